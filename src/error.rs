@@ -1,0 +1,83 @@
+//! Every way in which a call can fail. Each message names the cause and, where there is one, the remedy.
+
+use std::path::Path;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The caller's mistake. PHP sees a `ValueError`.
+    #[error("{0}")]
+    Argument(String),
+    #[error("{0}")]
+    Setting(String),
+    #[error("the store has no room left for {0}; flush it, or raise tally.max_size")]
+    Full(&'static str),
+    #[error("a stopped process holds part of the store; resume or kill it")]
+    Stuck,
+    #[error("the store is damaged ({0}); Tally salvages what it can, and `tally verify` checks the result")]
+    Damaged(&'static str),
+    #[error("the store file shrank or could not be written while in use; check the disk")]
+    Disturbed,
+    #[error("another process is {0} and has not finished; try again, or look for a stopped process")]
+    Busy(&'static str),
+    #[error("there is no store at {0}; check that tally.dir, tally.site and tally.database match the site's")]
+    NoStore(String),
+    #[error("{0}")]
+    File(String),
+    #[error("{message}")]
+    Database { failure: Failure, message: String },
+    #[error("{0}")]
+    Mail(String),
+    /// Something that was dealt with, and that the site should hear of.
+    #[error("{0}")]
+    Notice(String),
+    #[error("internal error ({0}); please report it")]
+    Internal(String),
+}
+
+/// What a database error means for the statement that met it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Failure {
+    /// The server cannot be used. A commit that was under way may have landed.
+    Away,
+    /// The transaction lost a race and was undone. Running it again should work.
+    Conflict,
+    /// A unique key already holds this value.
+    Duplicate,
+    /// A value does not suit its column.
+    Content,
+    MissingTable,
+    /// Anything else that a person has to mend, such as a missing column or privilege.
+    Schema,
+}
+
+impl Error {
+    pub fn file(action: &str, path: &Path, cause: impl Into<std::io::Error>) -> Self {
+        Self::File(format!("cannot {action} {}: {}", path.display(), cause.into()))
+    }
+
+    pub fn database(failure: Failure, message: impl Into<String>) -> Self {
+        Self::Database { failure, message: message.into() }
+    }
+
+    pub fn failure(&self) -> Option<Failure> {
+        match self {
+            Self::Database { failure, .. } => Some(*failure),
+            _ => None,
+        }
+    }
+}
+
+/// Fails with the caller's mistake unless `holds`.
+#[inline(always)]
+pub fn require(holds: bool, mistake: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::Argument(mistake.to_owned())) }
+}
+
+/// Users' bytes as they may stand in a message or a log line: quoted, on one line, and short.
+pub fn quoted(bytes: &[u8]) -> String {
+    let shown = &bytes[..bytes.len().min(200)];
+    let more = if shown.len() < bytes.len() { "…" } else { "" };
+    format!("{:?}{more}", String::from_utf8_lossy(shown))
+}

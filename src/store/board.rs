@@ -1,0 +1,168 @@
+//! The board: single words and short texts in the header that processes share without a lock.
+//!
+//! They steer and report, and nothing recorded depends on them, so any value must be harmless.
+
+use super::Store;
+use super::format::{Kind, Word, halves, header, pair, read_bytes, words_of};
+use crate::sys::lock::Held;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+/// The order is part of the file format: add at the end.
+#[derive(Debug, Clone, Copy)]
+pub enum Slot {
+    /// Not 0 once the file has been deleted or replaced.
+    Retired,
+    PathCheckAt,
+    CreatedAt,
+    FlushAt,
+    MailAt,
+    ExpiryAt,
+    PruneAt,
+    /// Until this time a `tally flush --every` does the housekeeping.
+    DaemonUntil,
+    /// Until this time pages do not try the database.
+    DatabaseRetryAt,
+    DatabaseFailures,
+    /// Which of the database's addresses answered last.
+    DatabaseAddress,
+    /// When a flush last wrote everything, and when one last began.
+    FlushedAt,
+    FlushTriedAt,
+    FlushFailures,
+    /// Since when the automatic flush has been waiting for a busy server.
+    BusySince,
+    Faults,
+    FaultAt,
+    Refused,
+    Repairs,
+    MailsSent,
+    MembersDropped,
+    RowsRejected,
+    /// Not 0 while mail that this host queued in the database waits to be fetched.
+    ClusterMail,
+    ClusterUsed,
+    /// A fingerprint of the settings that web requests use.
+    WebSettings,
+    TakeoverLogged,
+    MailFailures,
+    /// Part of the name of every cached read, so that a change drops them all.
+    CacheGeneration,
+}
+
+const LOG_SLOTS: usize = 48;
+const LOG_SLOT_COUNT: usize = 32;
+const FLUSH_MARKS: usize = LOG_SLOTS + LOG_SLOT_COUNT;
+const _: () = assert!(header::SLOTS + FLUSH_MARKS + Kind::ALL.len() < header::TEXTS);
+
+#[derive(Debug, Clone, Copy)]
+pub enum Text {
+    /// The database that the store belongs to, without credentials.
+    Database,
+    FlushError,
+    MailError,
+    Fault,
+    DatabaseError,
+}
+
+/// Work that one process at a time may do.
+#[derive(Debug, Clone, Copy)]
+pub enum Duty {
+    Open,
+    Flush,
+    Mail,
+    Expiry,
+    Fetch,
+}
+
+impl Store {
+    #[inline(always)]
+    fn word(&self, slot: usize) -> &AtomicU64 {
+        &self.header()[header::SLOTS + slot]
+    }
+
+    #[inline(always)]
+    pub fn get(&self, slot: Slot) -> i64 {
+        self.word(slot as usize).get() as i64
+    }
+
+    pub fn set(&self, slot: Slot, value: i64) {
+        self.word(slot as usize).put(value as u64);
+    }
+
+    pub fn add(&self, slot: Slot, count: u64) {
+        self.word(slot as usize).fetch_add(count, SeqCst);
+    }
+
+    /// Sets a slot and returns what it held.
+    pub fn swap(&self, slot: Slot, value: i64) -> i64 {
+        self.word(slot as usize).swap(value as u64, SeqCst) as i64
+    }
+
+    /// Brings a timer forward to `time`, if it is set later.
+    pub fn advance(&self, slot: Slot, time: i64) {
+        self.word(slot as usize).fetch_min(time as u64, SeqCst);
+    }
+
+    /// Whether a timer has run out. One set further ahead than `longest` shows a clock step, and has too.
+    #[inline(always)]
+    pub fn is_due(&self, slot: Slot, now: i64, longest: i64) -> bool {
+        is_due(self.get(slot), now, longest)
+    }
+
+    /// True for the one process that finds the timer run out and sets it `interval` ahead.
+    pub fn claim(&self, slot: Slot, now: i64, interval: i64) -> bool {
+        let (word, time) = (self.word(slot as usize), self.get(slot));
+        // A second's slack, for a process that read the clock just before another set the timer.
+        is_due(time, now, interval + 1)
+            && word.compare_exchange(time as u64, (now + interval) as u64, SeqCst, SeqCst).is_ok()
+    }
+
+    /// True once a minute for each `topic`, across all processes.
+    pub fn claim_log(&self, topic: &str, now: i64) -> bool {
+        let topic = self.key(topic.as_bytes()).hash as u32;
+        let slots = (LOG_SLOTS..FLUSH_MARKS).map(|slot| (self.word(slot), self.word(slot).get()));
+        let (old, recent): (Vec<_>, Vec<_>) = slots.partition(|slot| is_due(halves(slot.1).0.into(), now, 61));
+        let take = |(word, held): &(&AtomicU64, u64)| {
+            word.compare_exchange(*held, pair((now + 60) as u32, topic), SeqCst, SeqCst).is_ok()
+        };
+        !recent.iter().any(|slot| halves(slot.1).1 == topic) && old.first().is_some_and(take)
+    }
+
+    /// Changes before a batch of this kind is written, and again before it is acknowledged.
+    pub fn flush_mark(&self, kind: Kind) -> u64 {
+        self.word(FLUSH_MARKS + kind as usize).load(SeqCst)
+    }
+
+    pub fn change_flush_mark(&self, kind: Kind) {
+        self.word(FLUSH_MARKS + kind as usize).store(crate::sys::random(), SeqCst);
+    }
+
+    fn text_words(&self, text: Text) -> &[AtomicU64] {
+        &self.header()[header::TEXTS + text as usize * header::TEXT_WORDS..][..header::TEXT_WORDS]
+    }
+
+    pub fn text(&self, text: Text) -> String {
+        let (words, mut bytes) = (self.text_words(text), Vec::new());
+        read_bytes(&words[1..], words[0].get() as usize, &mut bytes);
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    /// Keeps the first 600 bytes.
+    pub fn set_text(&self, text: Text, value: &str) {
+        let words = self.text_words(text);
+        words[1..].iter().zip(words_of(value.as_bytes())).for_each(|(word, value)| word.put(value));
+        words[0].put(value.len() as u64);
+    }
+
+    /// Waits up to `wait` for the duty. It ends when the result is dropped or the process dies.
+    pub fn hold(&self, duty: Duty, wait: Duration) -> Option<Held<'_>> {
+        self.token.hold(duty as u64, wait)
+    }
+}
+
+#[inline(always)]
+fn is_due(time: i64, now: i64, longest: i64) -> bool {
+    time <= now || time > now.saturating_add(longest)
+}

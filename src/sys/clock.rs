@@ -1,0 +1,50 @@
+//! The wall clock, read without a system call.
+
+use std::time::{Duration, Instant};
+
+/// The real time, or a time that a test has frozen.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Clock {
+    pub frozen: Option<i64>,
+}
+
+impl Clock {
+    pub const REAL: Self = Self { frozen: None };
+
+    /// Unix seconds.
+    #[inline(always)]
+    pub fn seconds(self) -> i64 {
+        // SAFETY: `time` accepts a null pointer.
+        self.frozen.unwrap_or_else(|| unsafe { libc::time(std::ptr::null_mut()) })
+    }
+
+    /// Unix milliseconds, as fine as the kernel's tick (1 to 10 ms).
+    #[inline(always)]
+    pub fn millis(self) -> i64 {
+        if let Some(seconds) = self.frozen {
+            return seconds * 1000;
+        }
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: `time` is valid for writing.
+        unsafe { libc::clock_gettime(libc::CLOCK_REALTIME_COARSE, &mut time) };
+        time.tv_sec * 1000 + i64::from(time.tv_nsec as u32 / 1_000_000)
+    }
+}
+
+/// The end of a bounded wait. Neither clock steps nor a frozen clock move it.
+#[derive(Debug, Clone, Copy)]
+pub struct Deadline(Instant);
+
+impl Deadline {
+    pub fn after(wait: Duration) -> Self {
+        Self(Instant::now() + wait)
+    }
+
+    pub fn passed(self) -> bool {
+        Instant::now() >= self.0
+    }
+
+    pub fn left(self) -> Duration {
+        self.0.saturating_duration_since(Instant::now())
+    }
+}

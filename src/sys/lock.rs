@@ -1,0 +1,174 @@
+//! Locks between processes that survive the death of their holder.
+//!
+//! Each process draws a random token and holds an open-file-description lock on that byte of the store file.
+//! A lock word is taken by swapping the token in. A waiter asks the kernel whether the holder's byte is still
+//! locked, which works across PID namespaces, C libraries and reboots, where robust mutexes do not.
+
+use super::clock::Deadline;
+use crate::error::{Error, Result};
+use std::fs::File;
+use std::io;
+use std::os::fd::{IntoRawFd, RawFd};
+use std::sync::Once;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
+use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64};
+use std::time::{Duration, Instant};
+
+/// Tokens lie in `FIRST_TOKEN..2 * FIRST_TOKEN`. The bytes below are free for duties.
+const FIRST_TOKEN: u64 = 1 << 61;
+/// Set in a lock word once someone has waited out its holder, so that nobody else has to. Unlocking clears it.
+const STUCK: u64 = 1 << 63;
+/// Long enough for a holder that the scheduler or a CPU quota has put aside.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+/// Descriptors that a forked child closes at once. It would otherwise keep its parent's token alive.
+static DESCRIPTORS: [AtomicI32; 256] = [const { AtomicI32::new(-1) }; 256];
+static FORKS: AtomicU32 = AtomicU32::new(0);
+
+extern "C" fn in_forked_child() {
+    for descriptor in &DESCRIPTORS {
+        let fd = descriptor.swap(-1, SeqCst);
+        if fd >= 0 {
+            // SAFETY: the `Token` that owned it sees the fork and no longer uses it.
+            unsafe { libc::close(fd) };
+        }
+    }
+    FORKS.fetch_add(1, SeqCst);
+    super::disturb();
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Taken {
+    Free,
+    /// The holder died, perhaps halfway through a change.
+    FromTheDead,
+}
+
+/// One thread's presence in a store.
+pub struct Token {
+    value: u64,
+    slot: usize,
+    forks: u32,
+}
+
+impl Token {
+    /// `file` must be a description of its own that is never mapped, since a mapping keeps its locks alive.
+    pub fn new(file: File) -> io::Result<Self> {
+        static AT_FORK: Once = Once::new();
+        // SAFETY: the handler only closes descriptors and touches atomics.
+        AT_FORK.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) });
+        let fd = std::os::fd::AsRawFd::as_raw_fd(&file);
+        let slot = DESCRIPTORS
+            .iter()
+            .position(|slot| slot.compare_exchange(-1, fd, SeqCst, SeqCst).is_ok())
+            .ok_or_else(|| io::Error::other("too many stores are open in this process"))?;
+        let _ = file.into_raw_fd();
+        Ok(Self { value: FIRST_TOKEN | (super::random() % FIRST_TOKEN), slot, forks: FORKS.load(SeqCst) })
+    }
+
+    /// From here on the others see this process as alive.
+    pub fn announce(&self) -> io::Result<()> {
+        self.control(libc::F_OFD_SETLK, libc::F_WRLCK, self.value, 1).map(drop)
+    }
+
+    pub fn is_alone(&self) -> bool {
+        !self.others_hold(FIRST_TOKEN, FIRST_TOKEN)
+    }
+
+    #[inline(always)]
+    pub fn lock(&self, word: &AtomicU64) -> Result<Taken> {
+        match word.compare_exchange(0, self.value, Acquire, Relaxed) {
+            Ok(_) => Ok(Taken::Free),
+            Err(_) => self.contend(word),
+        }
+    }
+
+    #[cold]
+    fn contend(&self, word: &AtomicU64) -> Result<Taken> {
+        let take = |from| word.compare_exchange(from, self.value, Acquire, Relaxed).is_ok();
+        let start = Instant::now();
+        let (mut watched, mut since) = (0, start);
+        loop {
+            // Long pauses leave the cache line with the holder, which gets more done than fair turns would.
+            for _ in 0..12 {
+                (0..64).for_each(|_| std::hint::spin_loop());
+                if word.load(Relaxed) == 0 && take(0) {
+                    return Ok(Taken::Free);
+                }
+            }
+            let holder = word.load(Relaxed);
+            let token = holder & !STUCK;
+            let alive = token / FIRST_TOKEN == 1 && self.others_hold(token, 1);
+            if !alive && take(holder) {
+                return Ok(if holder == 0 { Taken::Free } else { Taken::FromTheDead });
+            }
+            if holder != watched {
+                (watched, since) = (holder, Instant::now());
+            }
+            if alive && (holder & STUCK != 0 || since.elapsed() > PATIENCE) {
+                let _ = word.compare_exchange(holder, holder | STUCK, Relaxed, Relaxed);
+                return Err(Error::Stuck);
+            }
+            if start.elapsed() > PATIENCE * 4 {
+                return Err(Error::Stuck);
+            }
+            std::thread::sleep((start.elapsed() / 8).min(Duration::from_millis(2)));
+        }
+    }
+
+    /// Takes the kernel's lock on one low byte of the file. The kernel releases it if this process dies.
+    pub fn hold(&self, byte: u64, wait: Duration) -> Option<Held<'_>> {
+        let deadline = Deadline::after(wait);
+        while self.control(libc::F_OFD_SETLK, libc::F_WRLCK, byte, 1).is_err() {
+            if deadline.passed() {
+                return None;
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        Some(Held { token: self, byte })
+    }
+
+    /// If the kernel will not say, the holder counts as alive: a wait is bounded, a wrong takeover is not.
+    fn others_hold(&self, start: u64, len: u64) -> bool {
+        !matches!(self.control(libc::F_OFD_GETLK, libc::F_WRLCK, start, len), Ok(libc::F_UNLCK))
+    }
+
+    fn descriptor(&self) -> Option<RawFd> {
+        (self.forks == FORKS.load(SeqCst)).then(|| DESCRIPTORS[self.slot].load(SeqCst))
+    }
+
+    fn control(&self, command: i32, kind: i32, start: u64, len: u64) -> io::Result<i32> {
+        let fd = self.descriptor().ok_or(io::ErrorKind::NotConnected)?;
+        // SAFETY: all-zero is a valid `flock`, and the descriptor is this token's own.
+        unsafe {
+            let mut lock: libc::flock = std::mem::zeroed();
+            (lock.l_type, lock.l_start, lock.l_len) = (kind as i16, start as i64, len as i64);
+            if libc::fcntl(fd, command, &mut lock) < 0 {
+                return Err(io::Error::last_os_error());
+            }
+            Ok(lock.l_type.into())
+        }
+    }
+}
+
+impl Drop for Token {
+    fn drop(&mut self) {
+        if let Some(fd) = self.descriptor() {
+            DESCRIPTORS[self.slot].store(-1, SeqCst);
+            // SAFETY: the descriptor is this token's own.
+            unsafe { libc::close(fd) };
+        }
+    }
+}
+
+#[must_use]
+pub struct Held<'a> {
+    token: &'a Token,
+    byte: u64,
+}
+
+impl Drop for Held<'_> {
+    fn drop(&mut self) {
+        let _ = self.token.control(libc::F_OFD_SETLK, libc::F_UNLCK, self.byte, 1);
+    }
+}
