@@ -1,0 +1,44 @@
+//! Decisions that the database makes for all hosts, each in one transaction and by the database's clock.
+
+pub mod outbox;
+pub mod row;
+
+use crate::db::{Db, Patience, Table};
+use crate::error::Result;
+use crate::settings::Database;
+use crate::site::Site;
+use crate::store::Slot;
+use crate::sys::clock::Deadline;
+
+/// How long a refusal is repeated without asking, and so how long a reset takes to show on other hosts.
+pub const REMEMBER_MILLIS: i64 = 4000;
+/// Unix milliseconds, free of the session's time zone and its ambiguous hour.
+const NOW: &str = "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) DIV 1000)";
+
+/// With SQLite there is only this host.
+#[inline(always)]
+pub fn applies(site: &Site, choice: Option<bool>) -> bool {
+    choice.unwrap_or(site.settings.cluster)
+        && !matches!(site.settings.database, Ok(Database::Embedded | Database::Sqlite(_)))
+}
+
+/// Whether this host has to take its share of the cluster's housekeeping.
+pub fn is_in_use(site: &Site) -> bool {
+    applies(site, None) || (site.store.get(Slot::ClusterUsed) != 0 && applies(site, Some(true)))
+}
+
+pub fn tables() -> Vec<Table> {
+    vec![row::table(), outbox::table()]
+}
+
+/// Runs `work` in a transaction. None if the database could not decide, which is counted and logged.
+pub fn decide<T>(site: &Site, more_tables: &[Table], mut work: impl FnMut(&mut Db) -> Result<T>) -> Option<T> {
+    site.store.set(Slot::ClusterUsed, 1);
+    let all_tables = || [&tables(), more_tables].concat();
+    let decision = site.database(Patience::Page, |db| db.with_tables(all_tables, |db| db.transaction(&mut work)));
+    decision.inspect_err(|error| site.fault(error)).ok()
+}
+
+pub fn prune(site: &Site, db: &mut Db, deadline: Deadline) -> Result<()> {
+    if is_in_use(site) { db.prune(row::TABLE, &format!("`lapses` < {NOW}"), Vec::new(), deadline) } else { Ok(()) }
+}

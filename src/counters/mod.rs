@@ -1,0 +1,93 @@
+//! Hit counters: the site total by the minute, and any other key by the day.
+//!
+//! A delta exists only while it has hits to flush. Its one word of value is their number.
+
+mod read;
+mod sql;
+mod top;
+
+pub use read::{Days, by_day, by_minute, hits, recent_hits};
+pub use sql::{HITS, SITE_HITS};
+pub use top::top;
+
+use crate::day::Day;
+use crate::db::Patience;
+use crate::error::{Error, Result, quoted, require};
+use crate::flush::Flusher;
+use crate::site::Site;
+use crate::store::{Entry, Fate, Kind, Slot, halves, pair};
+
+pub const MOST_KEY_BYTES: usize = 512;
+
+#[inline(always)]
+pub fn check(by: i64) -> Result<()> {
+    require(by >= 0, "$by must be 0 or more")
+}
+
+#[inline(always)]
+pub fn hit(site: &Site, key: &[u8], by: u64) -> Result<()> {
+    if key.is_empty() {
+        return hit_site(site, by);
+    }
+    if key.len() > MOST_KEY_BYTES {
+        return Err(too_long(key));
+    }
+    add(site, Kind::Hits, key, site.today().0 as u32, by)
+}
+
+/// The day is kept beside the minute, since the flusher's time zone may not be the page's.
+#[inline(always)]
+pub fn hit_site(site: &Site, by: u64) -> Result<()> {
+    add(site, Kind::SiteHits, &pair((site.now() / 60) as u32, site.today().0 as u32).to_be_bytes(), 0, by)
+}
+
+#[cold]
+fn too_long(key: &[u8]) -> Error {
+    Error::Notice(format!("a counter key over {MOST_KEY_BYTES} bytes was not counted: {}", quoted(key)))
+}
+
+#[inline(always)]
+fn add(site: &Site, kind: Kind, key: &[u8], tag: u32, by: u64) -> Result<()> {
+    let key = site.store.key(key);
+    site.store.step(key.shard(), |step| {
+        match step.find(kind, key, tag)? {
+            Some(record) => match record.get(0).checked_add(by).filter(|&sum| sum <= i64::MAX as u64) {
+                Some(sum) => step.set(record, 0, sum),
+                None => return Err(Error::Full("a count this large")),
+            },
+            None if by == 0 => {}
+            None => _ = step.insert(kind, key, tag, Fate::Kept, &[by])?,
+        }
+        Ok(())
+    })
+}
+
+fn minute_and_day(entry: &Entry) -> (i64, Day) {
+    let (minute, day) = halves(entry.key.first_chunk().map_or(0, |key| u64::from_be_bytes(*key)));
+    (minute.into(), Day(day as i32))
+}
+
+fn count(entry: &Entry) -> i64 {
+    entry.get(0) as i64
+}
+
+/// The hits of a kind that wait for a flush.
+pub fn unflushed(entries: &[Entry]) -> i64 {
+    entries.iter().map(count).fold(0, i64::saturating_add)
+}
+
+/// When the oldest of the site's unflushed hits was recorded.
+pub fn oldest_site_hit(entries: &[Entry]) -> Option<i64> {
+    entries.iter().map(|entry| minute_and_day(entry).0 * 60 + 59).min()
+}
+
+/// Deletes a key's counts. It flushes first, so that no batch still under way can bring them back.
+pub fn forget(site: &Site, key: &[u8]) -> Result<()> {
+    let feature = if key.is_empty() { &SITE_HITS } else { &HITS };
+    let flusher = Flusher::new(site, Patience::Full)?;
+    flusher.flush_only(feature)?;
+    let tables = || feature.all_tables(&site.settings);
+    site.database(Patience::Full, |db| db.with_tables(tables, |db| db.transaction(|db| sql::delete(db, key))))?;
+    site.store.add(Slot::CacheGeneration, 1);
+    Ok(())
+}

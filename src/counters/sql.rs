@@ -1,0 +1,84 @@
+//! The counters' tables, and the writing of their deltas.
+
+use super::{count, minute_and_day};
+use crate::day::Day;
+use crate::db::{Db, Table, Value};
+use crate::error::{Result, quoted};
+use crate::flush::{Feature, rejected};
+use crate::site::Site;
+use crate::store::{Entry, Kind};
+use crate::sys::clock::Deadline;
+use crate::values;
+use std::collections::BTreeMap;
+
+/// How far back hits are kept by the minute.
+pub const RECENT_SECONDS: i64 = 48 * 3600;
+/// SQLite would turn a sum that overflows into a float.
+const COUNT: &str = "`count` BIGINT NOT NULL{| CHECK (typeof(`count`) = 'integer')}";
+
+pub static SITE_HITS: Feature = Feature {
+    name: "site_hits",
+    kind: Kind::SiteHits,
+    tables: |_| {
+        vec![
+            Table::new("site_hits", &format!("`date` {{DATE|INTEGER}} NOT NULL PRIMARY KEY, {COUNT}")),
+            Table::new("tally_minutes", &format!("`minute` BIGINT NOT NULL PRIMARY KEY, {COUNT}")),
+        ]
+    },
+    write: write_site_hits,
+    describe: |entry| format!("{} site hits on {}", count(entry), minute_and_day(entry).1),
+    prune: |site, db, deadline| {
+        db.prune("tally_minutes", "`minute` < ?", values![(site.now() - RECENT_SECONDS) / 60 - 60], deadline)
+    },
+};
+
+pub static HITS: Feature = Feature {
+    name: "hits",
+    kind: Kind::Hits,
+    tables: |_| {
+        let columns = format!(
+            "`name` {{VARBINARY(512)|BLOB}} NOT NULL, `day` {{DATE|TEXT}} NOT NULL, {COUNT}, PRIMARY KEY (`name`, `day`)"
+        );
+        vec![Table::new("tally_hits", &columns).indexed("day")]
+    },
+    write: write_hits,
+    describe: |entry| format!("{} hits of {} on {}", count(entry), quoted(&entry.key), Day(entry.tag as i32)),
+    prune: prune_hits,
+};
+
+/// The date goes as the text `Ymd`, which a DATE, an INT and a CHAR(8) column all take.
+fn write_site_hits(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
+    let days = super::read::summed(entries.iter().map(|entry| (minute_and_day(entry).1, count(entry))));
+    db.add_counts("site_hits", &["date", "count"], days.into_iter().map(|(day, sum)| values![day.compact(), sum]))?;
+    let minutes = entries.iter().map(|entry| values![minute_and_day(entry).0, count(entry)]);
+    db.add_counts("tally_minutes", &["minute", "count"], minutes).map(|()| 0)
+}
+
+fn write_hits(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
+    let mut days = BTreeMap::new();
+    let rows = entries.iter().map(|entry| {
+        let day = days.entry(entry.tag).or_insert_with(|| Value::from(Day(entry.tag as i32).to_string()));
+        [Value::from(&entry.key[..]), day.clone(), count(entry).into()]
+    });
+    db.add_counts("tally_hits", &["name", "day", "count"], rows).map(|()| 0)
+}
+
+/// Today counts as one of the days to keep.
+fn prune_hits(site: &Site, db: &mut Db, deadline: Deadline) -> Result<()> {
+    let first = i64::from(site.today().0) - site.settings.keep_days + 1;
+    if site.settings.keep_days == 0 || first < 0 {
+        return Ok(());
+    }
+    db.prune("tally_hits", "`day` < ?", values![Day(first as i32).to_string()], deadline)
+}
+
+pub fn delete(db: &mut Db, key: &[u8]) -> Result<()> {
+    let aside = format!("DELETE FROM `{}` WHERE `feature` = ?", rejected::TABLE);
+    if key.is_empty() {
+        db.execute("DELETE FROM `site_hits`", Vec::new())?;
+        db.execute("DELETE FROM `tally_minutes`", Vec::new())?;
+        return db.execute(&aside, values![SITE_HITS.name]).map(drop);
+    }
+    db.execute("DELETE FROM `tally_hits` WHERE `name` = ?", values![key])?;
+    db.execute(&format!("{aside} AND `name` = ?"), values![HITS.name, key]).map(drop)
+}

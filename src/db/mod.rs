@@ -1,0 +1,168 @@
+//! MySQL and SQLite behind one interface. Names are quoted with backticks, which both understand.
+
+mod bulk;
+mod mysql;
+mod sqlite;
+mod table;
+mod value;
+
+pub use bulk::marks;
+pub use table::Table;
+pub use value::{Row, Value};
+
+use crate::error::{Error, Failure, Result};
+use crate::settings::Database;
+use crate::sys::clock::Deadline;
+use crate::sys::folder::Folder;
+use std::time::Duration;
+
+pub const EMBEDDED_FILE: &str = "tally.sqlite";
+
+/// Who is waiting, and so how long each answer may take.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Patience {
+    /// A visitor.
+    Page,
+    /// A worker whose visitor has had the response.
+    Slice,
+    /// A caller that asked for the work.
+    Full,
+}
+
+impl Patience {
+    pub fn timeout(self, page: Duration) -> Duration {
+        page.max(Duration::from_secs(match self {
+            Self::Page => 0,
+            Self::Slice => 5,
+            Self::Full => 15,
+        }))
+    }
+}
+
+enum Connection {
+    MySql(Box<mysql::Connection>),
+    Sqlite(rusqlite::Connection),
+}
+
+pub struct Db {
+    /// None after a failure of the link: a connection that timed out answers with the previous query's rows.
+    connection: Option<Connection>,
+    is_mysql: bool,
+    timeout: Duration,
+    /// Which of the database's addresses this is.
+    pub address: usize,
+}
+
+impl Db {
+    /// Tries each address, starting with number `first`.
+    pub fn connect(database: &Database, folder: &Folder, patience: Patience, first: usize) -> Result<Self> {
+        let page = if let Database::MySql(mysql) = database { mysql.timeout } else { Duration::from_secs(1) };
+        let timeout = patience.timeout(page);
+        let (connection, address) = match database {
+            Database::MySql(settings) => {
+                let (connection, address) = mysql::connect(settings, timeout, first)?;
+                (Connection::MySql(Box::new(connection)), address)
+            }
+            Database::Embedded => (Connection::Sqlite(sqlite::open(folder, EMBEDDED_FILE, timeout)?), 0),
+            Database::Sqlite(path) => (Connection::Sqlite(sqlite::open_path(path, timeout)?), 0),
+        };
+        Ok(Self {
+            is_mysql: matches!(connection, Connection::MySql(_)),
+            connection: Some(connection),
+            timeout,
+            address,
+        })
+    }
+
+    pub fn is_mysql(&self) -> bool {
+        self.is_mysql
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.connection.is_some()
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        matches!(&self.connection, Some(Connection::MySql(connection)) if connection.read_only)
+    }
+
+    /// The text for this dialect.
+    pub fn pick<'a>(&self, mysql: &'a str, sqlite: &'a str) -> &'a str {
+        if self.is_mysql { mysql } else { sqlite }
+    }
+
+    /// Returns the rows, and how many rows were changed.
+    fn run(&mut self, sql: &str, parameters: Vec<Value>) -> Result<(Vec<Row>, u64)> {
+        let outcome = match &mut self.connection {
+            Some(Connection::MySql(connection)) => connection.run(sql, parameters),
+            Some(Connection::Sqlite(connection)) => sqlite::run(connection, sql, &parameters),
+            None => Err(Error::database(Failure::Away, "the connection to the database was lost")),
+        };
+        if outcome.as_ref().is_err_and(|error| error.failure() == Some(Failure::Away)) {
+            self.disconnect();
+        }
+        outcome
+    }
+
+    /// Closes the link without the goodbye that could wait for a stalled server.
+    fn disconnect(&mut self) {
+        if let Some(Connection::MySql(connection)) = self.connection.take() {
+            connection.cut();
+        }
+    }
+
+    /// For a connection that belongs to the parent of this process.
+    pub fn abandon(mut self) {
+        if let Some(Connection::MySql(connection)) = self.connection.take() {
+            connection.abandon();
+        }
+    }
+
+    pub fn query(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Vec<Row>> {
+        self.run(sql, parameters).map(|outcome| outcome.0)
+    }
+
+    /// The first column of the first row, or 0.
+    pub fn number(&mut self, sql: &str, parameters: Vec<Value>) -> Result<i64> {
+        Ok(self.query(sql, parameters)?.first().map_or(0, |row| row[0].int()))
+    }
+
+    pub fn execute(&mut self, sql: &str, parameters: Vec<Value>) -> Result<u64> {
+        self.run(sql, parameters).map(|outcome| outcome.1)
+    }
+
+    /// Runs `work` in a transaction, and again, for a bounded time, whenever it loses a race.
+    pub fn transaction<T>(&mut self, mut work: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
+        if let Some(Connection::MySql(connection)) = &self.connection
+            && let Err(error) = connection.require_writable()
+        {
+            self.disconnect();
+            return Err(error);
+        }
+        let deadline = Deadline::after(self.timeout * 2);
+        let mut pause = 500;
+        loop {
+            match self.enclosed(self.pick("START TRANSACTION", "BEGIN IMMEDIATE"), &mut work) {
+                Err(error) if error.failure() == Some(Failure::Conflict) && !deadline.passed() => {
+                    std::thread::sleep(Duration::from_micros(crate::sys::random() % pause));
+                    pause = (pause * 2).min(self.timeout.as_micros() as u64 / 30);
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Runs reads that all see the same instant.
+    pub fn snapshot<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.enclosed(self.pick("START TRANSACTION WITH CONSISTENT SNAPSHOT", "BEGIN"), work)
+    }
+
+    fn enclosed<T>(&mut self, begin: &str, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.execute(begin, Vec::new())?;
+        let outcome = work(self).and_then(|value| self.execute("COMMIT", Vec::new()).map(|_| value));
+        if outcome.is_err() && self.is_connected() {
+            let _ = self.execute("ROLLBACK", Vec::new()); // SQLite may have rolled back already.
+        }
+        outcome
+    }
+}

@@ -1,0 +1,179 @@
+//! This host's copy of a row: read on first use, read again once it is a minute old, and standing alone
+//! while the database is away.
+
+use super::name::Name;
+use super::row::{self, AT, EXISTS, LIMIT, PERIOD, Row, TIMES};
+use super::sql::{self, EVENTS};
+use crate::day::DAY;
+use crate::db::{Db, Patience};
+use crate::error::Result;
+use crate::flush::read::Read;
+use crate::flush::rejected;
+use crate::site::Site;
+use crate::store::{Entry, Fate, Key, Kind, Record, Step};
+
+const FRESH_FOR: i64 = 60;
+/// While one process reads the row again, the others go on with the copy.
+const READER_LEASE: i64 = 5;
+
+pub struct Copy<'a> {
+    pub key: Key<'a>,
+    name: &'a Name<'a>,
+    now: i64,
+    record: Option<Record<'a>>,
+}
+
+#[inline(always)]
+fn times(record: Record) -> [i64; 5] {
+    std::array::from_fn(|n| record.get(TIMES + n) as i64)
+}
+
+#[inline(always)]
+fn set_times(step: &mut Step, record: Record, times: [i64; 5]) {
+    (0..5).for_each(|n| step.set(record, TIMES + n, times[n] as u64));
+}
+
+impl<'a> Copy<'a> {
+    #[inline(always)]
+    pub(super) fn find(site: &Site, step: &Step<'a>, name: &'a Name, key: Key<'a>) -> Result<Self> {
+        Ok(Self { key, name, now: site.now(), record: step.find(Kind::Event, key, 0)? })
+    }
+
+    /// A second's slack, for a process that read the clock just before another read the row.
+    #[inline(always)]
+    pub(super) fn is_younger_than(&self, seconds: i64) -> bool {
+        self.record.is_some_and(|record| (-1..seconds).contains(&self.now.wrapping_sub(record.get(AT) as i64)))
+    }
+
+    #[inline(always)]
+    pub(super) fn existing(&self) -> Option<Record<'a>> {
+        self.record.filter(|record| record.get(EXISTS) != 0)
+    }
+
+    #[inline(always)]
+    pub fn is_reached(&self) -> Option<bool> {
+        let Some(record) = self.existing() else { return Some(false) };
+        row::is_reached(record.get(LIMIT) as i64, record.get(PERIOD) as i64, times(record), self.now)
+    }
+
+    #[inline(always)]
+    pub fn init(&mut self, step: &mut Step<'a>, limit: i64, period: i64) -> Result<()> {
+        if self.existing().is_none() {
+            let read_at = self.record.map_or(self.now - FRESH_FOR + READER_LEASE, |record| record.get(AT) as i64);
+            self.install(
+                step,
+                Some(&Row { spelling: self.name.spelling.into(), limit, period, times: [0; 5] }),
+                read_at,
+            )?;
+            self.delta(step)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn shift(&mut self, step: &mut Step<'a>) -> Result<bool> {
+        let Some(copy) = self.existing() else { return Ok(false) };
+        for record in [copy, self.delta(step)?] {
+            set_times(step, record, row::shifted(times(record), self.now));
+        }
+        Ok(true)
+    }
+
+    pub fn reset(&mut self, step: &mut Step<'a>) -> Result<()> {
+        let Some(copy) = self.existing() else { return Ok(()) };
+        let delta = self.delta(step)?;
+        step.set(delta, AT, times(copy).into_iter().fold(self.now.max(delta.get(AT) as i64), i64::max) as u64);
+        [copy, delta].into_iter().for_each(|record| set_times(step, record, [0; 5]));
+        Ok(())
+    }
+
+    /// The live delta. It carries limit and period, so that it can insert the row if there is none.
+    #[inline(always)]
+    fn delta(&self, step: &mut Step<'a>) -> Result<Record<'a>> {
+        match step.find(Kind::EventDelta, self.key, 0)? {
+            Some(delta) => Ok(delta),
+            None => self.begin_delta(step),
+        }
+    }
+
+    #[cold]
+    fn begin_delta(&self, step: &mut Step<'a>) -> Result<Record<'a>> {
+        let row = self.record.map(|record| Row { times: [0; 5], ..Row::of(&record.copy()) });
+        step.insert(Kind::EventDelta, self.key, 0, Fate::Kept, &Row::words(row.as_ref(), 0))
+    }
+
+    #[cold]
+    pub(super) fn install(&mut self, step: &mut Step<'a>, row: Option<&Row>, read_at: i64) -> Result<()> {
+        self.record = Some(step.replace(
+            Kind::Event,
+            self.key,
+            0,
+            self.fate(row.map(|row| row.period)),
+            &Row::words(row, read_at),
+        )?);
+        Ok(())
+    }
+
+    /// A copy outlasts its period, since in an outage it is all that there is.
+    fn fate(&self, period: Option<i64>) -> Fate {
+        Fate::Lapses(self.now + period.map_or(FRESH_FOR, |period| period.clamp(0, 36_500 * DAY) + DAY))
+    }
+
+    #[cold]
+    fn lease(&self, step: &mut Step) -> Result<()> {
+        let Some(record) = self.record else { return Ok(()) };
+        step.set(record, AT, (self.now - FRESH_FOR + READER_LEASE) as u64);
+        step.set_fate(record, self.fate(self.existing().map(|record| record.get(PERIOD) as i64)))
+    }
+}
+
+/// Runs `act` in one step on a copy that is fresh or, failing that, on what there is.
+#[inline(always)]
+pub fn with_copy<'a, T>(
+    site: &'a Site,
+    name: &'a Name,
+    mut act: impl FnMut(&mut Step<'a>, &mut Copy<'a>) -> Result<T>,
+) -> Result<T> {
+    let key = site.store.key(name.key());
+    let mut has_asked = false;
+    loop {
+        let outcome = site.store.step(key.shard(), |step| {
+            let mut copy = Copy::find(site, step, name, key)?;
+            if has_asked || copy.is_younger_than(FRESH_FOR) {
+                act(step, &mut copy).map(Some)
+            } else {
+                copy.lease(step).map(|()| None)
+            }
+        })?;
+        match outcome {
+            Some(value) => return Ok(value),
+            None => refresh(site, name, Patience::Page).unwrap_or_else(|error| site.fault(&error)),
+        }
+        has_asked = true;
+    }
+}
+
+/// Reads the row and applies what it lacks: deltas that were set aside, then sealed ones, then the live one.
+#[cold]
+pub(super) fn refresh(site: &Site, name: &Name, patience: Patience) -> Result<()> {
+    let key = site.store.key(name.key());
+    let query = |db: &mut Db, _: &[Entry]| {
+        let row = sql::find(db, name, false)?;
+        Ok(rejected::of_key(db, &EVENTS, key.bytes)?.iter().fold(row, |row, delta| Some(Row::merged(row, delta))))
+    };
+    let read =
+        Read { site, feature: &EVENTS, deltas: &|| site.store.entries_of(Kind::EventDelta, key.bytes), query: &query };
+    read.accepted(patience, |snapshot, _| {
+        site.store.step(key.shard(), |step| {
+            if site.store.flush_mark(Kind::EventDelta) != snapshot.mark {
+                return Ok(None);
+            }
+            let mut deltas: Vec<_> =
+                step.with_key(key)?.into_iter().filter(|r| r.is(Kind::EventDelta)).map(Record::copy).collect();
+            deltas.retain(|delta| snapshot.lacks(delta));
+            deltas.sort_by_key(|delta| delta.batch().is_none());
+            let row = deltas.iter().fold(snapshot.stored.clone(), |row, delta| Some(Row::merged(row, delta)));
+            Copy::find(site, step, name, key)?.install(step, row.as_ref(), site.now()).map(Some)
+        })
+    })
+}

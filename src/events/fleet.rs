@@ -1,0 +1,64 @@
+//! Counted events decided in the database, for all hosts. Each function returns None if the database could
+//! not decide, and the caller then goes on with this host's copy.
+
+use super::copy::Copy;
+use super::{Name, Row, sql};
+use crate::cluster::{self, REMEMBER_MILLIS};
+use crate::db::Db;
+use crate::error::Result;
+use crate::site::Site;
+
+/// Runs `work` with the database's time, and keeps the row that it returns as this host's copy.
+pub fn decide<T>(
+    site: &Site,
+    name: &Name,
+    mut work: impl FnMut(&mut Db, i64) -> Result<(Option<Row>, T)>,
+) -> Option<T> {
+    let (now, (mut row, value)) = cluster::decide(site, &[sql::table()], |db| {
+        let now = db.number("SELECT UNIX_TIMESTAMP()", Vec::new())?;
+        Ok((now, work(db, now)?))
+    })?;
+    // The copy is judged by this host's clock. A second's difference may only be the two ticking apart.
+    let offset = Some(site.clock().seconds() - now).filter(|offset| offset.abs() > 1).unwrap_or(0);
+    row.iter_mut().flat_map(|row| &mut row.times).filter(|time| **time != 0).for_each(|time| *time += offset);
+    let key = site.store.key(name.key());
+    let installed = site.store.step(key.shard(), |step| {
+        let mut copy = Copy::find(site, step, name, key)?;
+        // An event that exists only here, unflushed or set aside, goes on limiting here.
+        if row.is_some() || copy.existing().is_none() { copy.install(step, row.as_ref(), site.now()) } else { Ok(()) }
+    });
+    installed.unwrap_or_else(|error| site.fault(&error));
+    Some(value)
+}
+
+fn copy_is(site: &Site, name: &Name, test: impl Fn(&Copy) -> bool) -> bool {
+    let key = site.store.key(name.key());
+    site.store.step(key.shard(), |step| Ok(test(&Copy::find(site, step, name, key)?))).unwrap_or(false)
+}
+
+/// Whether the database said so a moment ago.
+pub fn is_known_reached(site: &Site, name: &Name) -> bool {
+    copy_is(site, name, |copy| copy.is_younger_than(REMEMBER_MILLIS / 1000) && copy.is_reached() == Some(true))
+}
+
+pub fn init(site: &Site, name: &Name, limit: i64, period: i64) -> Option<()> {
+    if copy_is(site, name, |copy| copy.is_younger_than(60) && copy.existing().is_some()) {
+        return Some(());
+    }
+    decide(site, name, |db, _| Ok((Some(sql::lock_or_insert(db, name, limit, period)?), ())))
+}
+
+/// None also if the database has no such row, since this host may.
+pub fn change(site: &Site, name: &Name, change: impl Fn(&mut Row, i64)) -> Option<bool> {
+    decide(site, name, |db, now| {
+        let Some(mut row) = sql::find(db, name, true)? else { return Ok((None, None)) };
+        change(&mut row, now);
+        sql::update(db, name.uid, &row).map(|()| (Some(row), Some(true)))
+    })?
+}
+
+pub fn refresh_unless_reached(site: &Site, name: &Name) {
+    if !is_known_reached(site, name) {
+        decide(site, name, |db, _| Ok((sql::find(db, name, false)?, ())));
+    }
+}

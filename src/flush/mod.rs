@@ -1,0 +1,189 @@
+//! The flush: seal, write, acknowledge. It knows no feature by name.
+//!
+//! Every hit is in exactly one place: a live delta, a sealed batch, or the database. A batch's id is written
+//! in the same transaction as its rows, so a batch that is tried again lands once.
+
+mod batch;
+pub mod read;
+pub mod rejected;
+mod write;
+
+pub use write::{batches_table, weakness, write_once};
+
+use crate::crash_point;
+use crate::db::{Db, Patience, Table};
+use crate::error::{Error, Failure, Result};
+use crate::settings::Settings;
+use crate::site::Site;
+use crate::store::{Duty, Entry, Kind, Slot, Text};
+use crate::sys::clock::Deadline;
+use crate::sys::lock::Held;
+use batch::{Batch, Sealer};
+use std::time::Duration;
+
+const PRUNE_INTERVAL: i64 = 3600;
+
+/// Something whose deltas go to the database.
+pub struct Feature {
+    /// Stands in reports and in `tally_rejected`.
+    pub name: &'static str,
+    pub kind: Kind,
+    pub tables: fn(&Settings) -> Vec<Table>,
+    /// Applies deltas, given in key order, inside the batch's transaction. Returns how many had no row to go to.
+    pub write: fn(&Site, &mut Db, &[Entry]) -> Result<u64>,
+    /// A delta in words.
+    pub describe: fn(&Entry) -> String,
+    /// Deletes rows that are too old to keep.
+    pub prune: fn(&Site, &mut Db, Deadline) -> Result<()>,
+}
+
+impl Feature {
+    /// Its own tables and those of the flush.
+    pub fn all_tables(&self, settings: &Settings) -> Vec<Table> {
+        [(self.tables)(settings), vec![batches_table(), rejected::table()]].concat()
+    }
+}
+
+pub fn prune_nothing(_: &Site, _: &mut Db, _: Deadline) -> Result<()> {
+    Ok(())
+}
+
+#[derive(Debug, Default)]
+pub struct Report {
+    /// Deltas written, by feature.
+    pub written: Vec<(&'static str, u64)>,
+    pub batches: u64,
+    pub rejected: u64,
+    pub dropped: u64,
+    pub warnings: Vec<String>,
+    /// Time ran out before everything was written.
+    pub is_partial: bool,
+}
+
+/// The one flusher of a store.
+pub struct Flusher<'a> {
+    site: &'a Site,
+    patience: Patience,
+    _duty: Held<'a>,
+}
+
+impl<'a> Flusher<'a> {
+    pub fn new(site: &'a Site, patience: Patience) -> Result<Self> {
+        let wait = Duration::from_secs(if patience == Patience::Full { 10 } else { 0 });
+        let duty = site.store.hold(Duty::Flush, wait).ok_or(Error::Busy("flushing"))?;
+        Ok(Self { site, patience, _duty: duty })
+    }
+
+    /// Writes all that was recorded before the call. With a deadline, starts no batch after it.
+    /// A feature that fails holds back only itself; the first failure is returned.
+    pub fn flush(&self, features: &[&Feature], deadline: Option<Deadline>) -> Result<Report> {
+        let (site, store) = (self.site, &self.site.store);
+        store.set(Slot::FlushTriedAt, site.now());
+        let (mut report, mut outcome) = (Report::default(), Ok(()));
+        for feature in features {
+            report.written.push((feature.name, 0));
+            let result = self.flush_feature(feature, deadline, &mut report);
+            let is_away = result.as_ref().is_err_and(|error| error.failure() == Some(Failure::Away));
+            outcome = outcome.and(result);
+            if is_away {
+                break;
+            }
+        }
+        store.tidy();
+        // Even after a failure: limits, mail and the backlog then survive a power cut.
+        outcome = outcome.and(store.sync());
+        crash_point!("flush-finished");
+        site.log_notices();
+        if let Err(error) = outcome {
+            store.add(Slot::FlushFailures, 1);
+            store.set_text(Text::FlushError, &error.to_string());
+            return Err(error);
+        }
+        store.set(Slot::FlushFailures, 0);
+        if !report.is_partial {
+            store.set(Slot::FlushedAt, site.now());
+        }
+        Ok(report)
+    }
+
+    /// Writes one feature's deltas, for a caller that is about to work on its tables.
+    pub fn flush_only(&self, feature: &Feature) -> Result<()> {
+        self.flush_feature(feature, None, &mut Report::default())
+    }
+
+    /// Once an hour, deletes old rows. Only after a whole flush, when no batch id of this store is still needed.
+    pub fn prune(&self, features: &[&Feature], more: impl Fn(&mut Db, Deadline) -> Result<()>) -> Result<()> {
+        if !self.site.store.claim(Slot::PruneAt, self.site.now(), PRUNE_INTERVAL) {
+            return Ok(());
+        }
+        let deadline = Deadline::after(self.patience.timeout(Duration::from_millis(200)) / 2);
+        self.site.database(self.patience, |db| {
+            write::prune_batches(self.site, db, deadline)?;
+            features.iter().try_for_each(|feature| (feature.prune)(self.site, db, deadline))?;
+            more(db, deadline)
+        })
+    }
+
+    fn flush_feature(&self, feature: &Feature, deadline: Option<Deadline>, report: &mut Report) -> Result<()> {
+        let site = self.site;
+        if site.store.shards_with(feature.kind).next().is_none() {
+            return Ok(());
+        }
+        let mut sealer = Sealer::new(&site.store, feature.kind, if deadline.is_some() { 10_000 } else { 100_000 });
+        for batch in sealer.unfinished()? {
+            self.land(feature, batch, report)?;
+        }
+        if sealer.has_more() {
+            // Nothing is sealed during an outage, so new hits go on adding to the records that are there.
+            site.database(self.patience, |_| Ok(()))?;
+        }
+        while sealer.has_more() {
+            if report.batches > 0 && deadline.is_some_and(Deadline::passed) {
+                report.is_partial = true;
+                break;
+            }
+            self.land(feature, sealer.seal(), report)?;
+        }
+        sealer.finish()
+    }
+
+    fn land(&self, feature: &Feature, mut batch: Batch, report: &mut Report) -> Result<()> {
+        let (site, store) = (self.site, &self.site.store);
+        if batch.entries.is_empty() {
+            return Ok(());
+        }
+        crash_point!("flush-sealed");
+        // A power cut must not bring these deltas back unsealed once the database may have them.
+        store.sync()?;
+        crash_point!("flush-synced");
+        batch.sort();
+        store.change_flush_mark(feature.kind);
+        let write = || site.database(self.patience, |db| write_once(site, db, feature, batch.id, &batch.entries));
+        let landing = match write() {
+            // With several addresses, the next may well take it.
+            Err(error) if error.failure() == Some(Failure::Away) && site.has_spare_address() => write(),
+            outcome => outcome,
+        }?;
+        crash_point!("flush-written");
+        store.change_flush_mark(feature.kind);
+        batch.acknowledge(store)?;
+        crash_point!("flush-acknowledged");
+
+        report.batches += 1;
+        if let Some(written) = report.written.last_mut() {
+            written.1 += landing.written;
+        }
+        report.rejected += landing.rejections.len() as u64;
+        report.dropped += landing.dropped;
+        store.add(Slot::RowsRejected, landing.rejections.len() as u64);
+        store.add(Slot::MembersDropped, landing.dropped);
+        if let Some(reason) = landing.rejections.first() {
+            site.fault(&Error::Notice(format!("a row is set aside, and `tally rejected` shows it: \"{reason}\"")));
+        }
+        for warning in landing.warnings {
+            site.log(&warning);
+            report.warnings.push(warning);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,142 @@
+//! Reads that add what is flushed to what is not, and count nothing twice while a flush runs.
+//!
+//! A reader copies its deltas, then takes the rows and the ids of those deltas' batches from one snapshot.
+//! The flusher changes a mark before it writes and before it acknowledges. While the mark stands, no other
+//! batch can land or vanish, so the snapshot stays right, and can be cached.
+
+use super::{Feature, write};
+use crate::db::{Db, Patience};
+use crate::error::{Error, Result};
+use crate::site::Site;
+use crate::store::{Duty, Entry, Fate, Kind, Slot};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+/// How long a cached figure stands in for a database that cannot be read.
+const KEPT_FOR: i64 = 3600;
+const RETRY_AFTER: i64 = 5;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Snapshot<S> {
+    pub mark: u64,
+    fresh_until: i64,
+    /// The database could not be read, and `stored` is what was last known.
+    is_stale: bool,
+    landed: Vec<u64>,
+    pub stored: S,
+}
+
+impl<S> Snapshot<S> {
+    /// Whether `stored` still lacks this delta.
+    pub fn lacks(&self, entry: &Entry) -> bool {
+        entry.batch().is_none_or(|batch| !self.landed.contains(&batch))
+    }
+}
+
+pub struct View<S> {
+    pub stored: S,
+    /// The deltas that `stored` lacks.
+    pub unflushed: Vec<Entry>,
+    pub is_stale: bool,
+}
+
+pub struct Read<'a, S> {
+    pub site: &'a Site,
+    pub feature: &'a Feature,
+    /// Copies the deltas that bear on the answer.
+    pub deltas: &'a dyn Fn() -> Result<Vec<Entry>>,
+    pub query: &'a dyn Fn(&mut Db, &[Entry]) -> Result<S>,
+}
+
+impl<S> Read<'_, S> {
+    /// Takes a snapshot, and has `accept` use it if the mark still stands. `accept` returns None if it has not.
+    pub fn accepted<T>(
+        &self,
+        patience: Patience,
+        mut accept: impl FnMut(Snapshot<S>, Vec<Entry>) -> Result<Option<T>>,
+    ) -> Result<T> {
+        let (site, mut duty) = (self.site, None);
+        for attempt in 0..8 {
+            if attempt >= 4 && duty.is_none() {
+                duty = site.store.hold(Duty::Flush, Duration::from_millis(250)); // Flushes follow too fast to slip between.
+            }
+            let mark = site.store.flush_mark(self.feature.kind);
+            let deltas = (self.deltas)()?;
+            let read = |db: &mut Db| Ok((write::landed(db, &deltas)?, (self.query)(db, &deltas)?));
+            let tables = || self.feature.all_tables(&site.settings);
+            let (landed, stored) = site.database(patience, |db| db.with_tables(tables, |db| db.snapshot(read)))?;
+            let fresh_until = site.now() + site.settings.flush_interval();
+            if site.store.flush_mark(self.feature.kind) == mark
+                && let Some(value) = accept(Snapshot { mark, fresh_until, is_stale: false, landed, stored }, deltas)?
+            {
+                return Ok(value);
+            }
+        }
+        Err(Error::Busy("flushing"))
+    }
+
+    /// Asks the database now.
+    pub fn fresh(&self, patience: Patience) -> Result<View<S>> {
+        self.accepted(patience, |snapshot, deltas| Ok(Some(view(snapshot, deltas))))
+    }
+}
+
+impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
+    /// Asks the database only if no snapshot cached as `name` is fresh and `suffices`. In an outage, returns
+    /// what is known.
+    pub fn cached(&self, name: &[u8], suffices: impl Fn(&S, &[Entry]) -> bool) -> Result<View<S>> {
+        let (site, name) = (self.site, cache_name(self.site, self.feature, name));
+        let key = site.store.key(&name);
+        let deltas = (self.deltas)()?;
+        let bytes = site.store.step(key.shard(), |step| step.blob(Kind::Cache, key))?;
+        let known: Snapshot<S> = bytes.and_then(|bytes| postcard::from_bytes(&bytes).ok()).unwrap_or_default();
+        let left = known.fresh_until.saturating_sub(site.now());
+        if known.mark == site.store.flush_mark(self.feature.kind)
+            && (1..=site.settings.flush_interval().max(RETRY_AFTER) + 1).contains(&left)
+            && (known.is_stale || suffices(&known.stored, &deltas))
+        {
+            return Ok(view(known, deltas));
+        }
+        let (snapshot, deltas) = match self.accepted(Patience::Page, |snapshot, deltas| Ok(Some((snapshot, deltas)))) {
+            Ok(fresh) => fresh,
+            Err(error) => {
+                site.fault(&error);
+                let mark = site.store.flush_mark(self.feature.kind);
+                (Snapshot { mark, fresh_until: site.now() + RETRY_AFTER, is_stale: true, ..known }, deltas)
+            }
+        };
+        let (bytes, fate) = (postcard::to_stdvec(&snapshot).unwrap_or_default(), Fate::Lapses(site.now() + KEPT_FOR));
+        // With no room for it, the next read just asks again.
+        let _ = site.store.step(key.shard(), |step| {
+            step.remove_all(Kind::Cache, key)?;
+            step.insert_blob(Kind::Cache, key, fate, &bytes)
+        });
+        Ok(view(snapshot, deltas))
+    }
+}
+
+fn view<S>(snapshot: Snapshot<S>, mut deltas: Vec<Entry>) -> View<S> {
+    deltas.retain(|entry| snapshot.lacks(entry));
+    View { stored: snapshot.stored, unflushed: deltas, is_stale: snapshot.is_stale }
+}
+
+fn cache_name(site: &Site, feature: &Feature, name: &[u8]) -> Vec<u8> {
+    [&[feature.kind as u8], &site.store.get(Slot::CacheGeneration).to_le_bytes()[..4], name].concat()
+}
+
+/// Keeps a total from falling in an outage, when what was flushed since the last snapshot is in neither the
+/// cache nor the store. It then goes on from the figure last shown.
+pub fn steady(site: &Site, feature: &Feature, name: &[u8], total: i64, is_stale: bool) -> i64 {
+    let name = [&cache_name(site, feature, name)[..], b"="].concat();
+    let key = site.store.key(&name);
+    let shown = site.store.step(key.shard(), |step| {
+        let earlier = step.find(Kind::Cache, key, 0)?.filter(|_| is_stale);
+        let missing =
+            earlier.map_or(0, |record| (record.get(0) as i64).saturating_sub(total).max(record.get(1) as i64));
+        let shown = total.saturating_add(missing);
+        step.replace(Kind::Cache, key, 0, Fate::Lapses(site.now() + KEPT_FOR), &[shown as u64, missing as u64])?;
+        Ok(shown)
+    });
+    shown.unwrap_or(total)
+}

@@ -1,0 +1,96 @@
+//! One batch, one transaction: the batch's id, its deltas, and whatever the database rejects of them.
+
+use super::{Feature, rejected};
+use crate::day::DAY;
+use crate::db::{Db, Table, Value, marks};
+use crate::error::{Failure, Result};
+use crate::site::Site;
+use crate::store::Entry;
+use crate::sys::clock::{Clock, Deadline};
+use crate::{crash_point, values};
+
+const BATCHES: &str = "tally_batches";
+
+pub fn batches_table() -> Table {
+    Table::new(BATCHES, "`id` BIGINT NOT NULL PRIMARY KEY, `host` BIGINT NOT NULL, `at` BIGINT NOT NULL").indexed("at")
+}
+
+#[derive(Default)]
+pub struct Landing {
+    pub written: u64,
+    pub dropped: u64,
+    pub rejections: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// Writes a batch, unless the database already has its id.
+pub fn write_once(site: &Site, db: &mut Db, feature: &Feature, id: u64, entries: &[Entry]) -> Result<Landing> {
+    let mut warnings = Vec::new();
+    for table in (feature.tables)(&site.settings) {
+        warnings.extend(db.weak_engine(&table.name)?.map(|engine| weakness(&table.name, &engine)));
+    }
+    // Without transactions a statement that fails halfway cannot be undone, so each holds one row.
+    let most = if warnings.is_empty() { usize::MAX } else { 1 };
+    let write = |db: &mut Db| {
+        let mut landing = Landing { warnings: warnings.clone(), ..Landing::default() };
+        let row = values![id as i64, site.host_id(), Clock::REAL.seconds()];
+        match db.insert(BATCHES, &["id", "host", "at"], [row].into_iter(), "") {
+            Err(error) if error.failure() == Some(Failure::Duplicate) => return Ok(landing),
+            outcome => outcome?,
+        }
+        crash_point!("flush-id-inserted");
+        entries.chunks(most).try_for_each(|entries| apply(site, db, feature, entries, &mut landing))?;
+        crash_point!("flush-committing");
+        Ok(landing)
+    };
+    if most == 1 {
+        feature.all_tables(&site.settings).iter().try_for_each(|table| db.create(table))?;
+    }
+    db.with_tables(|| feature.all_tables(&site.settings), |db| db.transaction(write))
+}
+
+pub fn weakness(table: &str, engine: &str) -> String {
+    format!(
+        "the table {table} is {engine}, which has no transactions, so a flush that is cut off can count some rows \
+         twice; run ALTER TABLE `{table}` ENGINE=InnoDB"
+    )
+}
+
+/// Halves what the database rejects for its content, until the rows at fault stand alone.
+fn apply(site: &Site, db: &mut Db, feature: &Feature, entries: &[Entry], landing: &mut Landing) -> Result<()> {
+    db.execute("SAVEPOINT part", Vec::new())?;
+    let error = match (feature.write)(site, db, entries) {
+        Ok(dropped) => {
+            landing.written += entries.len() as u64;
+            landing.dropped += dropped;
+            return Ok(());
+        }
+        Err(error) if matches!(error.failure(), Some(Failure::Content | Failure::Duplicate)) => error,
+        Err(error) => return Err(error),
+    };
+    db.execute("ROLLBACK TO SAVEPOINT part", Vec::new())?;
+    if let [entry] = entries {
+        landing.rejections.push(error.to_string());
+        return rejected::set_aside(site, db, feature, entry, &error.to_string());
+    }
+    entries.chunks(entries.len().div_ceil(2)).try_for_each(|half| apply(site, db, feature, half, landing))
+}
+
+/// Those of the deltas' batches that the database has.
+pub fn landed(db: &mut Db, entries: &[Entry]) -> Result<Vec<u64>> {
+    let ids: std::collections::BTreeSet<_> = entries.iter().filter_map(Entry::batch).collect();
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let sql = format!("SELECT `id` FROM `{BATCHES}` WHERE `id` IN ({})", marks(ids.len()));
+    let rows = db.query(&sql, ids.into_iter().map(|id| Value::Int(id as i64)).collect())?;
+    Ok(rows.iter().map(|row| row[0].int() as u64).collect())
+}
+
+/// A host knows that its own old batches are acknowledged. Another host may have been off for months with
+/// one still sealed, so its ids stay much longer.
+pub fn prune_batches(site: &Site, db: &mut Db, deadline: Deadline) -> Result<()> {
+    let now = Clock::REAL.seconds();
+    let parameters = values![now - DAY, site.host_id(), now - 400 * DAY];
+    db.prune(BATCHES, "`at` < ? AND (`host` = ? OR `at` < ?)", parameters, deadline)
+}

@@ -1,0 +1,20 @@
+//! Tally: hit counters, rate limits, throttled mail, member statistics and page-expiry reminders for PHP.
+//!
+//! Imports point down this list and never up: `ext`; `operate`; the features (`notify`, `counters`, `limits`,
+//! `events`, `members`, `expiry`); `cluster`; `flush`; `mail`; `site`; `db`; `settings`; `store`; `sys`.
+
+pub mod cluster;
+pub mod counters;
+pub mod data;
+pub mod day;
+pub mod db;
+pub mod error;
+pub mod events;
+pub mod flush;
+pub mod limits;
+pub mod mail;
+pub mod notify;
+pub mod settings;
+pub mod site;
+pub mod store;
+pub mod sys;

@@ -1,0 +1,89 @@
+//! Limits: an exact sliding log and a token bucket. They live in the store, or for a cluster in the database.
+
+mod bucket;
+mod fleet;
+pub mod inspect;
+mod log;
+mod verdict;
+
+pub use bucket::Bucket;
+pub use fleet::{decide_in_row, remember, remembered};
+pub use log::{Log, Mode};
+pub use verdict::{Rule, Verdict};
+
+use crate::cluster;
+use crate::error::{Error, Result};
+use crate::site::Site;
+use crate::store::Kind;
+use sha2::{Digest, Sha256};
+use std::borrow::Cow;
+
+/// The tags of the records that one key can have. A log's tag is its period.
+pub mod tag {
+    pub const SEGMENT: u32 = 0;
+    /// Added to the period: a refusal by the cluster, remembered for a moment.
+    pub const REFUSAL: u32 = 1 << 31;
+    pub const SUPPRESSED: u32 = u32::MAX - 1;
+    pub const BUCKET: u32 = u32::MAX;
+}
+
+const LONGEST_KEPT: usize = 127;
+
+/// A long key is stored as its start and its hash, which together are longer than any key kept whole.
+#[inline(always)]
+pub fn stored_key(key: &[u8]) -> Cow<'_, [u8]> {
+    if key.len() <= LONGEST_KEPT { key.into() } else { shortened(key).into() }
+}
+
+#[cold]
+fn shortened(key: &[u8]) -> Vec<u8> {
+    [&key[..LONGEST_KEPT + 1 - 32], &Sha256::digest(key)[..]].concat()
+}
+
+/// With `Mode::Allow`, a refusal's `retry_after` is not worked out.
+#[inline(always)]
+pub fn attempt(site: &Site, key: &[u8], rule: Rule, mode: Mode, in_cluster: Option<bool>) -> Result<Verdict> {
+    let key = stored_key(key);
+    if cluster::applies(site, in_cluster) {
+        fleet::attempt(site, &key, rule)
+    } else {
+        attempt_here(site, &key, rule, mode)
+    }
+}
+
+#[inline(always)]
+fn attempt_here(site: &Site, key: &[u8], rule: Rule, mode: Mode) -> Result<Verdict> {
+    let log = Log { kind: Kind::Limit, key: site.store.key(key), rule };
+    // The clock is read under the lock, so that time never runs backwards between two processes.
+    match site.store.step(log.key.shard(), |step| log.admit(step, site.clock().millis(), mode)) {
+        Err(error @ Error::Full(_)) => squeeze(site, log, error),
+        outcome => outcome,
+    }
+}
+
+/// When limits have used up their room, a key that already has a log goes on in the room that it has.
+#[cold]
+fn squeeze(site: &Site, log: Log, error: Error) -> Result<Verdict> {
+    let verdict = site.store.step(log.key.shard(), |step| match step.find(log.kind, log.key, log.rule.period)? {
+        Some(_) => log.admit(step, site.clock().millis(), Mode::Squeeze),
+        None => Err(error.clone()),
+    })?;
+    site.fault(&error);
+    Ok(verdict)
+}
+
+/// Clears all that a key has used: its logs, its bucket and its notifications.
+pub fn reset(site: &Site, key: &[u8], in_cluster: Option<bool>) -> Result<()> {
+    let key = stored_key(key);
+    if cluster::applies(site, in_cluster) {
+        cluster::decide(site, &[], |db| cluster::row::delete(db, &key));
+    }
+    let key = site.store.key(&key);
+    site.store.step(key.shard(), |step| {
+        let records = step.with_key(key)?.into_iter().filter(|record| record.tag() != tag::SEGMENT);
+        for record in records.filter(|record| record.is(Kind::Limit) || record.is(Kind::Notification)) {
+            log::remove(step, record)?;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,72 @@
+//! Hands a mail to PHP's `sendmail_path`, as `mail()` does. The command is the site's own, and users' text
+//! reaches it on standard input only.
+
+use super::Outcome;
+use crate::error::{Error, Result};
+use crate::sys::clock::Deadline;
+use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::process::{Pid, Signal, kill_process_group};
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+fn unusable(why: impl std::fmt::Display) -> Error {
+    Error::Mail(format!("cannot send mail through sendmail_path: {why}; install a mail server or set tally.smtp"))
+}
+
+pub fn send(command: &str, text: &[u8], timeout: Duration) -> Result<Outcome> {
+    if command.trim().is_empty() {
+        return Err(unusable("it is empty"));
+    }
+    let text: Vec<u8> = text.iter().copied().filter(|&byte| byte != b'\r').collect(); // Local mail has bare line feeds.
+    match run(command, &text, timeout).map_err(unusable)? {
+        (0, _) => Ok(Outcome::Sent),
+        // From sysexits.h: bad data, no such user, no such host.
+        (code @ (65 | 67 | 68), said) => Ok(Outcome::Refused(format!("exit code {code}: {said}"))),
+        (code, said) => Err(unusable(format!("exit code {code}: {said}"))),
+    }
+}
+
+pub fn check(command: &str) -> Result<String> {
+    let program = command.split_whitespace().next().ok_or_else(|| unusable("it is empty"))?;
+    match run(&format!("command -v {program}"), &[], Duration::from_secs(5)).map_err(unusable)? {
+        (0, _) => Ok(format!("sendmail_path, {program}")),
+        _ => Err(unusable(format!("{program} is not there"))),
+    }
+}
+
+/// Returns the exit code and the start of standard error. Files in memory stand in for pipes, which could block.
+fn run(command: &str, input: &[u8], timeout: Duration) -> io::Result<(i32, String)> {
+    let file = || memfd_create("tally-mail", MemfdFlags::CLOEXEC).map(File::from);
+    let (stdin, stderr) = (file()?, file()?);
+    stdin.write_all_at(input, 0)?;
+    let mut shell = Command::new("/bin/sh");
+    let mut child = shell
+        .args(["-c", command])
+        .stdin(stdin)
+        .stdout(Stdio::null())
+        .stderr(stderr.try_clone()?)
+        .process_group(0)
+        .spawn()?;
+    let deadline = Deadline::after(timeout);
+    let code = loop {
+        match child.try_wait() {
+            Ok(Some(status)) => break status.code().unwrap_or(-1),
+            Ok(None) if deadline.passed() => {
+                kill_process_group(Pid::from_child(&child), Signal::KILL)?;
+                child.wait()?;
+                return Err(io::Error::other("it did not finish in time"));
+            }
+            Ok(None) => std::thread::sleep(Duration::from_millis(2)),
+            // A script that ignores SIGCHLD never learns an exit code. Sending again would never end.
+            Err(cause) if cause.raw_os_error() == Some(libc::ECHILD) => break 0,
+            Err(cause) => return Err(cause),
+        }
+    };
+    let mut said = [0; 200];
+    let length = stderr.read_at(&mut said, 0)?;
+    Ok((code, String::from_utf8_lossy(&said[..length]).trim().replace(char::is_control, " ")))
+}

@@ -1,0 +1,156 @@
+//! The settings, checked and typed. A bad one is replaced by its default and named in `problems`.
+
+mod database;
+mod raw;
+mod smtp;
+mod url;
+mod values;
+
+pub use database::{Database, MySql, Tls};
+pub use raw::{DEFAULTS, Raw};
+pub use smtp::{Security, Smtp};
+pub use values::{recipients, site_name, switch};
+
+use crate::error::{Error, Result, quoted};
+use lettre::message::Mailbox;
+use std::path::{Path, PathBuf};
+use values::*;
+
+const SHARED_DIR: &str = "/var/lib/tally";
+pub const MOST_RECIPIENTS: usize = 32;
+
+pub struct Settings {
+    /// As given, with `tally.config` applied.
+    pub raw: Raw,
+    pub problems: Vec<String>,
+    /// A bad address has no default: counts must not reach a database that nobody chose.
+    pub database: Result<Database>,
+    pub dir: PathBuf,
+    /// The folder is this user's stand-in for a shared one.
+    pub dir_is_private: bool,
+    pub site: String,
+    pub max_size: u64,
+    pub auto_flush: i64,
+    pub busy_load: f64,
+    pub keep_days: i64,
+    pub fail_open: bool,
+    pub cluster: bool,
+    pub testing: bool,
+    pub smtp: Result<Option<Smtp>>,
+    pub mail_from: Mailbox,
+    pub admin_email: Vec<Mailbox>,
+    pub alert_email: Vec<Mailbox>,
+    pub members: Members,
+    pub expiry: Expiry,
+}
+
+pub struct Members {
+    pub table: String,
+    pub id_column: String,
+    pub seen_column: String,
+    pub hits_column: String,
+    pub fields: Vec<String>,
+    /// Member, last seen, hits.
+    pub session_keys: [String; 3],
+}
+
+pub struct Expiry {
+    /// Each with its port, if one was given.
+    pub hosts: Vec<(String, Option<u16>)>,
+    pub owner_domains: Vec<String>,
+    pub exclude: Vec<String>,
+    pub webmaster: Vec<Mailbox>,
+    pub clear_by_owner: bool,
+    pub template: Option<PathBuf>,
+}
+
+struct Reader<'a> {
+    raw: &'a Raw,
+    problems: Vec<String>,
+}
+
+impl Reader<'_> {
+    fn read<T>(&mut self, name: &str, parse: impl Fn(&str) -> Parsed<T>) -> T {
+        let value = self.raw.get(name);
+        parse(value).unwrap_or_else(|why| {
+            self.problems.push(format!("tally.{name} {why}, not {}; the default is used", quoted(value.as_bytes())));
+            parse(raw::default_of(name)).expect("every default is valid")
+        })
+    }
+
+    /// For a value that may hold a password, and so is never repeated.
+    fn read_secret<T>(&mut self, name: &str, parse: impl Fn(&str, &str) -> Parsed<T>) -> Result<T> {
+        parse(self.raw.get(name), self.raw.get(&format!("{name}_password_file"))).map_err(|why| {
+            let problem = format!("tally.{name} {why}");
+            self.problems.push(problem.clone());
+            Error::Setting(problem)
+        })
+    }
+}
+
+impl Settings {
+    pub fn new(mut raw: Raw) -> Self {
+        let mut problems = Vec::new();
+        let config = raw.apply_config(&mut problems);
+        let mut reader = Reader { raw: &raw, problems };
+        let database = config.clone().and(reader.read_secret("database", Database::parse));
+        let dir = reader.read("dir", path);
+        let dir_is_private = dir.is_none() && !Path::new(SHARED_DIR).is_dir();
+        let private = || format!("/var/tmp/tally-{}", rustix::process::geteuid().as_raw());
+        let alert_email = reader.read("alert_email", recipients);
+        let unreadable = || format!("unset-{}", digest(raw.get(if config.is_ok() { "database" } else { "config" })));
+        Self {
+            site: reader
+                .read("site", site_name)
+                .unwrap_or_else(|| database.as_ref().map_or_else(|_| unreadable(), Database::site_name)),
+            database,
+            dir: dir.unwrap_or_else(|| if dir_is_private { private().into() } else { SHARED_DIR.into() }),
+            dir_is_private,
+            max_size: reader.read("max_size", size),
+            auto_flush: reader.read("auto_flush", |text| count(text, "seconds")),
+            busy_load: reader.read("busy_load", load),
+            keep_days: reader.read("keep_days", |text| count(text, "days")),
+            fail_open: reader.read("fail_open", switch),
+            cluster: reader.read("cluster", switch),
+            testing: (reader.read("legacy_names", switch), reader.read("testing", switch)).1,
+            smtp: reader.read_secret("smtp", Smtp::parse),
+            mail_from: reader.read("mail_from", sender),
+            admin_email: reader.read("admin_email", recipients),
+            members: Members {
+                table: reader.read("members_table", sql_name),
+                id_column: reader.read("members_id_column", sql_name),
+                seen_column: reader.read("members_seen_column", sql_name),
+                hits_column: reader.read("members_hits_column", sql_name),
+                fields: reader.read("members_fields", |text| fields(text, &raw)),
+                session_keys: reader.read("session_keys", session_keys),
+            },
+            expiry: Expiry {
+                hosts: reader.read("expiry_hosts", |text| items(text).map(host).collect()),
+                owner_domains: reader.read("expiry_owner_domains", |text| items(text).map(domain).collect()),
+                exclude: reader.read("expiry_exclude", |text| Ok(items(text).map(path_prefix).collect())),
+                webmaster: Some(reader.read("expiry_webmaster", recipients))
+                    .filter(|list| !list.is_empty())
+                    .unwrap_or_else(|| alert_email.clone()),
+                clear_by_owner: reader.read("expiry_clear", clear_mode),
+                template: reader.read("expiry_template", path),
+            },
+            alert_email,
+            problems: reader.problems,
+            raw,
+        }
+    }
+
+    /// Every setting with its value, passwords masked.
+    pub fn shown(&self) -> Vec<(String, String)> {
+        let masked = |name: &str, value: &str| match name {
+            "database" | "smtp" => url::masked(value),
+            _ => value.to_owned(),
+        };
+        DEFAULTS.iter().map(|(name, _)| (format!("tally.{name}"), masked(name, self.raw.get(name)))).collect()
+    }
+
+    /// How long a figure from the database is shown before it is read again.
+    pub fn flush_interval(&self) -> i64 {
+        if self.auto_flush == 0 { 60 } else { self.auto_flush }
+    }
+}

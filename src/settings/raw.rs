@@ -1,0 +1,107 @@
+//! The settings as text: from php.ini, then from the file that `tally.config` names.
+
+use crate::error::{Error, Result, quoted};
+
+/// Each name without its `tally.`, and its default.
+pub const DEFAULTS: [(&str, &str); 30] = [
+    ("database", ""),
+    ("database_password_file", ""),
+    ("dir", ""),
+    ("site", ""),
+    ("config", ""),
+    ("max_size", "256M"),
+    ("auto_flush", "60"),
+    ("busy_load", "1.0"),
+    ("keep_days", "0"),
+    ("fail_open", "1"),
+    ("cluster", "0"),
+    ("legacy_names", "1"),
+    ("testing", "0"),
+    ("smtp", ""),
+    ("smtp_password_file", ""),
+    ("mail_from", ""),
+    ("admin_email", ""),
+    ("alert_email", ""),
+    ("members_table", "members"),
+    ("members_id_column", "member_id"),
+    ("members_seen_column", "timestamp"),
+    ("members_hits_column", "hits"),
+    ("members_fields", ""),
+    ("session_keys", "memberid,timestamp,hits"),
+    ("expiry_hosts", ""),
+    ("expiry_owner_domains", ""),
+    ("expiry_exclude", ""),
+    ("expiry_webmaster", ""),
+    ("expiry_clear", "page"),
+    ("expiry_template", ""),
+];
+
+fn position(name: &str) -> Option<usize> {
+    DEFAULTS.iter().position(|default| default.0 == name)
+}
+
+pub(super) fn default_of(name: &str) -> &'static str {
+    position(name).map_or("", |index| DEFAULTS[index].1)
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Raw([String; DEFAULTS.len()]);
+
+impl Default for Raw {
+    fn default() -> Self {
+        Self::read(|name| default_of(name).into())
+    }
+}
+
+impl Raw {
+    pub fn read(value_of: impl Fn(&str) -> String) -> Self {
+        Self(DEFAULTS.map(|(name, _)| value_of(name)))
+    }
+
+    /// Without the spaces and quotes that some ways of setting a value leave on it.
+    pub fn get(&self, name: &str) -> &str {
+        let value = position(name).map_or("", |index| self.0[index].trim());
+        let unquoted = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
+        unquoted('"').or_else(|| unquoted('\'')).map_or(value, str::trim)
+    }
+
+    /// Panics on a name that is no setting.
+    pub fn with(mut self, name: &str, value: impl ToString) -> Self {
+        self.0[position(name).expect("a setting's name")] = value.to_string();
+        self
+    }
+
+    /// The file wins over php.ini, so that a pool and its cron agree whatever their own ini files say.
+    pub(super) fn apply_config(&mut self, problems: &mut Vec<String>) -> Result<()> {
+        let path = self.get("config").to_owned();
+        if path.is_empty() {
+            return Ok(());
+        }
+        let file = ini::Ini::load_from_file_noescape(&path).map_err(|cause| {
+            let cause = match cause {
+                ini::Error::Io(cause) => cause.to_string(),
+                ini::Error::Parse(cause) => format!("{} at line {}", cause.msg, cause.line),
+            };
+            let problem = format!("tally.config: cannot read {path}: {cause}");
+            problems.push(problem.clone());
+            Error::Setting(problem)
+        })?;
+        for (name, value) in file.iter().flat_map(|(_, section)| section.iter()) {
+            let name = name.trim().to_ascii_lowercase();
+            let short = name.strip_prefix("tally.").unwrap_or(&name);
+            match position(short) {
+                Some(index) => self.0[index] = value.into(),
+                None => problems.push(format!("tally.config: {path} has {}", unknown(short))),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Only the first word is repeated: a line that lacks its `=` may run on into a password.
+pub fn unknown(name: &str) -> String {
+    let name = name.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).next().unwrap_or_default();
+    let nearest = DEFAULTS.iter().min_by_key(|(known, _)| strsim::damerau_levenshtein(known, name));
+    let nearest = nearest.map_or("", |default| default.0);
+    format!("a line for {} that sets nothing; did you mean tally.{nearest} = …?", quoted(name.as_bytes()))
+}

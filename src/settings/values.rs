@@ -1,0 +1,141 @@
+//! Reads single values, as people type them.
+
+use super::{MOST_RECIPIENTS, Raw};
+use lettre::message::{Mailbox, Mailboxes};
+use std::path::{Path, PathBuf};
+
+const SIZES: std::ops::RangeInclusive<u64> = 4 << 20..=4 << 30;
+
+/// What a parser says of a bad value: the end of a sentence that starts with the setting's name.
+pub type Parsed<T> = Result<T, String>;
+
+pub fn digest(text: &str) -> String {
+    format!("{:08x}", rapidhash::v3::rapidhash_v3(text.as_bytes()) as u32)
+}
+
+pub fn items(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c == ',' || c == ';' || c.is_whitespace()).filter(|item| !item.is_empty())
+}
+
+/// PHP turns an unquoted `Off` into the empty string.
+pub fn switch(text: &str) -> Parsed<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "1" | "on" | "yes" | "true" => Ok(true),
+        "" | "0" | "off" | "no" | "false" | "none" => Ok(false),
+        _ => Err("must be 0 or 1".into()),
+    }
+}
+
+pub fn count(text: &str, unit: &str) -> Parsed<i64> {
+    let digits = text.trim_end_matches(char::is_alphabetic);
+    let fits = unit.starts_with(&text[digits.len()..].to_ascii_lowercase());
+    match digits.trim().parse::<u32>() {
+        Ok(count) if fits => Ok(count.into()),
+        _ if switch(text) == Ok(false) => Ok(0),
+        _ => Err(format!("must be a whole number of {unit}")),
+    }
+}
+
+pub fn size(text: &str) -> Parsed<u64> {
+    let bytes = parse_size::Config::new().with_binary().parse_size(text).ok();
+    bytes.filter(|bytes| SIZES.contains(bytes)).ok_or_else(|| "must be a size from 4M to 4G".into())
+}
+
+pub fn load(text: &str) -> Parsed<f64> {
+    text.parse().ok().filter(|load| *load >= 0.0).ok_or_else(|| "must be a number such as 1.5".into())
+}
+
+pub fn path(text: &str) -> Parsed<Option<PathBuf>> {
+    match text {
+        "" => Ok(None),
+        _ if text.starts_with('/') => Ok(Some(Path::new(text).components().collect())),
+        _ => Err("must be a path that starts with /".into()),
+    }
+}
+
+pub fn site_name(text: &str) -> Parsed<Option<String>> {
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "._-".contains(c));
+    if !is_plain || text.starts_with('.') || text.len() > 100 {
+        return Err("must be up to 100 letters, digits, dots and dashes".into());
+    }
+    Ok((!text.is_empty()).then(|| text.into()))
+}
+
+/// Addresses as they are typed into a mail program: with or without names, between commas or semicolons.
+pub fn recipients(text: &str) -> Parsed<Vec<Mailbox>> {
+    if text.contains(['\r', '\n', '\0']) {
+        return Err("must not contain a line break".into());
+    }
+    let text = text.replace(';', ",");
+    let text = text.trim_matches(|c: char| c == ',' || c.is_whitespace());
+    if text.is_empty() {
+        return Ok(Vec::new());
+    }
+    let list = (text.len() <= 4000).then(|| text.parse::<Mailboxes>().ok()).flatten();
+    let mut list: Vec<_> = list.ok_or("must be mail addresses with commas between them")?.into_iter().collect();
+    let mut seen = std::collections::HashSet::new();
+    list.retain(|mailbox| seen.insert(mailbox.email.clone()));
+    if list.len() > MOST_RECIPIENTS { Err(format!("must be at most {MOST_RECIPIENTS} addresses")) } else { Ok(list) }
+}
+
+pub fn sender(text: &str) -> Parsed<Mailbox> {
+    let parsed = match text {
+        "" => format!("tally@{}", crate::sys::host_name()).parse().or_else(|_| "tally@localhost".parse()),
+        _ => text.parse(),
+    };
+    parsed.map_err(|_| "must be one mail address".into())
+}
+
+pub fn sql_name(text: &str) -> Parsed<String> {
+    let name = text.trim_matches('`');
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_-$ ".contains(c));
+    if is_plain && (1..=64).contains(&name.len()) { Ok(name.into()) } else { Err("must be a plain SQL name".into()) }
+}
+
+pub fn fields(text: &str, raw: &Raw) -> Parsed<Vec<String>> {
+    let mut names: Vec<_> = items(text).map(sql_name).collect::<Parsed<_>>()?;
+    let mut seen = std::collections::HashSet::new();
+    names.retain(|name| seen.insert(name.to_lowercase()));
+    let taken =
+        [raw.get("members_id_column"), raw.get("members_seen_column"), raw.get("members_hits_column"), "hits", "seen"];
+    if names.len() > 16 || taken.iter().any(|name| seen.contains(&name.to_lowercase())) {
+        return Err("must be up to 16 columns other than the id, `hits` and `seen`".into());
+    }
+    Ok(names)
+}
+
+pub fn session_keys(text: &str) -> Parsed<[String; 3]> {
+    let keys: Vec<_> = items(text).map(String::from).collect();
+    keys.try_into().map_err(|_| "must be three keys: member, last seen and hits".into())
+}
+
+/// People paste whole addresses, so a scheme and a closing slash are let through.
+pub fn host(text: &str) -> Parsed<(String, Option<u16>)> {
+    let bare = text.split_once("://").map_or(text, |(_, rest)| rest).trim_end_matches('/');
+    let url = ::url::Url::parse(&format!("http://{bare}")).ok().filter(|url| url.path() == "/" && !bare.contains('*'));
+    let port = bare.rsplit_once(':').and_then(|(_, port)| port.parse().ok());
+    url.and_then(|url| Some((url.host_str()?.trim_end_matches('.').to_owned(), port)))
+        .ok_or_else(|| "must be names such as www.example.org or example.org:8080".into())
+}
+
+pub fn domain(text: &str) -> Parsed<String> {
+    match ::url::Host::parse(text.trim_matches(['@', '.'])) {
+        Ok(::url::Host::Domain(domain)) if !domain.contains('*') => Ok(domain),
+        _ => Err("must be domains such as example.org".into()),
+    }
+}
+
+pub fn path_prefix(text: &str) -> String {
+    format!(
+        "/{}",
+        percent_encoding::percent_decode_str(text.trim_matches('*').trim_start_matches('/')).decode_utf8_lossy()
+    )
+}
+
+pub fn clear_mode(text: &str) -> Parsed<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "page" => Ok(false),
+        "owner" => Ok(true),
+        _ => Err("must be page or owner".into()),
+    }
+}

@@ -1,0 +1,136 @@
+//! A site as one process sees it: its settings, its open store and, for a while, a database connection.
+
+mod connection;
+mod worker;
+
+pub use worker::Worker;
+
+use crate::day::Day;
+use crate::error::{Error, Result};
+use crate::settings::Settings;
+use crate::store::{FILE_NAME, Opening, Slot, Store, Text};
+use crate::sys::clock::Clock;
+use crate::sys::folder::Folder;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+/// What Tally needs from the program that it runs in. None of it is called under a shard's lock.
+#[derive(Clone, Copy)]
+pub struct Host {
+    pub log: fn(&str),
+    /// Seconds east of UTC, in the current time zone, at a Unix time.
+    pub utc_offset: fn(i64) -> i32,
+    /// The shell command that takes a mail when there is no `tally.smtp`.
+    pub sendmail: fn() -> String,
+}
+
+pub struct Site {
+    pub settings: Rc<Settings>,
+    pub store: Store,
+    pub folder: Folder,
+    pub host: Host,
+    /// The time of the current call, in Unix seconds.
+    now: Cell<i64>,
+    /// This process has queued mail since it last delivered.
+    pub has_queued_mail: Cell<bool>,
+    connection: RefCell<Option<connection::Connection>>,
+}
+
+impl Site {
+    /// With `create` false, a missing store is an error.
+    pub fn open(settings: Rc<Settings>, host: Host, create: bool) -> Result<Self> {
+        let missing = || Error::NoStore(settings.dir.join(&settings.site).join(FILE_NAME).display().to_string());
+        let dir = match Folder::open(&settings.dir)? {
+            Some(dir) => dir,
+            None if !create => return Err(missing()),
+            None if settings.dir_is_private => Folder::create_private(&settings.dir)?,
+            None => Folder::create(&settings.dir)?,
+        };
+        let dir = if settings.dir_is_private { dir.require_private()? } else { dir };
+        let folder =
+            if create { dir.create_child(&settings.site)? } else { dir.child(&settings.site)?.ok_or_else(missing)? };
+        let identity = settings.database.as_ref().map(|database| database.identity()).unwrap_or_default();
+        let store =
+            Store::open(&folder, Opening { max_bytes: settings.max_size, create_for: create.then_some(&identity) })?;
+        if store.text(Text::Database).is_empty() {
+            store.set_text(Text::Database, &identity); // It was created while `tally.database` was unreadable.
+        }
+        let now = Cell::new(Clock::REAL.seconds());
+        Ok(Self {
+            settings,
+            store,
+            folder,
+            host,
+            now,
+            has_queued_mail: Cell::new(false),
+            connection: RefCell::default(),
+        })
+    }
+
+    pub fn set_clock(&self, clock: Clock) {
+        self.store.clock.set(clock);
+        self.now.set(clock.seconds());
+    }
+
+    #[inline(always)]
+    pub fn clock(&self) -> Clock {
+        self.store.clock.get()
+    }
+
+    /// When the current call began.
+    #[inline(always)]
+    pub fn now(&self) -> i64 {
+        self.now.get()
+    }
+
+    /// The current time on the site's wall clock, as seconds since 1970.
+    #[inline(always)]
+    pub fn local_now(&self) -> i64 {
+        self.now() + i64::from((self.host.utc_offset)(self.now()))
+    }
+
+    #[inline(always)]
+    pub fn today(&self) -> Day {
+        Day::of(self.local_now())
+    }
+
+    /// Names this host's rows in the database. It differs between hosts that were cloned from one image.
+    pub fn host_id(&self) -> i64 {
+        (self.store.fingerprint(&[crate::sys::boot_id(), crate::sys::host_name().into()].concat()) >> 1) as i64
+    }
+
+    /// Logs a message, unless one that begins alike was logged in the last minute by any process.
+    pub fn log(&self, message: &str) -> bool {
+        let is_first = self.store.claim_log(topic(message), Clock::REAL.seconds());
+        if is_first {
+            (self.host.log)(message);
+        }
+        is_first
+    }
+
+    /// Counts and logs something that went wrong in a call that must not fail for it.
+    #[cold]
+    pub fn fault(&self, error: &Error) {
+        self.store.add(Slot::Faults, 1);
+        if matches!(error, Error::Full(_) | Error::File(_) | Error::Stuck) {
+            self.store.add(Slot::Refused, 1);
+        }
+        let message = error.to_string();
+        if self.log(&message) {
+            self.store.set_text(Text::Fault, &message);
+            self.store.set(Slot::FaultAt, self.now());
+        }
+    }
+
+    /// Logs what repairs of the store have found.
+    pub fn log_notices(&self) {
+        for notice in self.store.take_notices() {
+            self.fault(&Error::Notice(notice));
+        }
+    }
+}
+
+/// Users' text is always quoted, so what comes before the first quote says what kind of message this is.
+fn topic(message: &str) -> &str {
+    message.split('"').next().unwrap_or(message)
+}

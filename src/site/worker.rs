@@ -1,0 +1,112 @@
+//! Keeps a site open in one process: opens it on first use, and again after a fork or the loss of its file.
+
+use super::{Host, Site, topic};
+use crate::error::{Error, Result};
+use crate::settings::Settings;
+use crate::sys::clock::Clock;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+pub struct Worker {
+    pub settings: Rc<Settings>,
+    host: Host,
+    site: Option<Site>,
+    clock: Clock,
+    /// The real second in which the site was last checked, or failed to open.
+    checked: i64,
+    failure: Option<Error>,
+    /// Faults met while there was no store to count them in, and when each kind was last logged.
+    pub faults: u64,
+    logged: HashMap<String, i64>,
+}
+
+impl Worker {
+    pub fn new(settings: Settings, host: Host) -> Self {
+        let (settings, logged) = (Rc::new(settings), HashMap::new());
+        Self { settings, host, site: None, clock: Clock::REAL, checked: 0, failure: None, faults: 0, logged }
+    }
+
+    /// The open site, with a store created if there is none.
+    #[inline(always)]
+    pub fn site(&mut self) -> Result<&Site> {
+        let second = Clock::REAL.seconds();
+        if second != self.checked || self.site.as_ref().is_none_or(|site| site.store.is_disturbed()) {
+            return self.check(second, true);
+        }
+        self.site.as_ref().ok_or(Error::Disturbed)
+    }
+
+    /// The open site, if there is a store.
+    pub fn existing_site(&mut self) -> Result<&Site> {
+        self.check(Clock::REAL.seconds(), false)
+    }
+
+    /// The site if it is open and fit for use, without trying to open it.
+    #[inline]
+    pub fn open_site(&self) -> Option<&Site> {
+        self.site.as_ref().filter(|site| !site.store.is_disturbed())
+    }
+
+    #[cold]
+    fn check(&mut self, second: i64, create: bool) -> Result<&Site> {
+        let is_recent = std::mem::replace(&mut self.checked, second) == second;
+        let lost = self.site.take_if(|site| !site.store.is_current(second));
+        if self.site.is_none() {
+            if let Some(failure) =
+                self.failure.take().filter(|failure| is_recent && !matches!(failure, Error::NoStore(_)))
+            {
+                return Err(self.failure.insert(failure).clone());
+            }
+            // The old handle goes first, so that this process does not count as a survivor of its own store.
+            let was_removed = lost.is_some_and(|site| site.store.is_retired());
+            match Site::open(self.settings.clone(), self.host, create) {
+                Ok(site) => self.welcome(site, was_removed),
+                Err(error) => return Err(self.failure.insert(error).clone()),
+            }
+        }
+        let site = self.site.as_ref().ok_or(Error::Disturbed)?;
+        site.set_clock(self.clock);
+        site.log_notices();
+        Ok(site)
+    }
+
+    fn welcome(&mut self, site: Site, was_removed: bool) {
+        for problem in &self.settings.problems {
+            site.log(problem);
+        }
+        if was_removed {
+            site.fault(&Error::Notice(format!(
+                "the store {} was deleted or replaced while in use; what it had not flushed is not in the new one",
+                site.store.path.display()
+            )));
+        }
+        self.site = Some(site);
+    }
+
+    pub fn set_clock(&mut self, clock: Clock) {
+        self.clock = clock;
+        self.checked = 0;
+    }
+
+    /// Counts and logs a fault, whether or not there is a store.
+    #[cold]
+    pub fn fault(&mut self, error: &Error) {
+        if let Some(site) = self.open_site() {
+            return site.fault(error);
+        }
+        self.faults += 1;
+        let now = Clock::REAL.seconds();
+        for message in self.settings.problems.iter().chain([&error.to_string()]) {
+            let last = self.logged.entry(topic(message).into()).or_default();
+            if last.abs_diff(now) >= 60 {
+                *last = now;
+                (self.host.log)(message);
+            }
+        }
+    }
+
+    /// After a panic nothing held in this process is trusted.
+    pub fn close(&mut self) {
+        self.site = None;
+    }
+}
