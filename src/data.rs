@@ -58,6 +58,14 @@ impl Data {
         Self::Map(items.into_iter().map(|(name, value)| (name.to_string(), value.into())).collect())
     }
 
+    /// One map with the entries of two.
+    pub fn and(self, more: Self) -> Self {
+        match (self, more) {
+            (Self::Map(entries), Self::Map(more)) => Self::Map([entries, more].concat()),
+            (first, _) => first,
+        }
+    }
+
     /// Null for an empty text.
     pub fn unless_empty(text: String) -> Self {
         Some(text).filter(|text| !text.is_empty()).into()

@@ -22,9 +22,9 @@ pub fn applies(site: &Site, choice: Option<bool>) -> bool {
         && !matches!(site.settings.database, Ok(Database::Embedded | Database::Sqlite(_)))
 }
 
-/// Whether this host has to take its share of the cluster's housekeeping.
+/// Whether the database may hold limits to prune, or mail to fetch.
 pub fn is_in_use(site: &Site) -> bool {
-    applies(site, None) || (site.store.get(Slot::ClusterUsed) != 0 && applies(site, Some(true)))
+    applies(site, None) || site.store.get(Slot::ClusterUsed) != 0
 }
 
 pub fn tables() -> Vec<Table> {
@@ -40,5 +40,9 @@ pub fn decide<T>(site: &Site, more_tables: &[Table], mut work: impl FnMut(&mut D
 }
 
 pub fn prune(site: &Site, db: &mut Db, deadline: Deadline) -> Result<()> {
-    if is_in_use(site) { db.prune(row::TABLE, &format!("`lapses` < {NOW}"), Vec::new(), deadline) } else { Ok(()) }
+    if is_in_use(site) && db.is_mysql() {
+        db.prune(row::TABLE, &format!("`lapses` < {NOW}"), Vec::new(), deadline)
+    } else {
+        Ok(())
+    }
 }

@@ -91,7 +91,7 @@ impl Db {
         if self.is_mysql { mysql } else { sqlite }
     }
 
-    /// Returns the rows, and how many rows were changed.
+    /// Returns the rows, and how many rows a change found.
     fn run(&mut self, sql: &str, parameters: Vec<Value>) -> Result<(Vec<Row>, u64)> {
         let outcome = match &mut self.connection {
             Some(Connection::MySql(connection)) => connection.run(sql, parameters),

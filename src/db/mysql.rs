@@ -43,6 +43,7 @@ fn connect_to(settings: &MySql, address: usize, password: &str, timeout: Duratio
         .socket(settings.socket.as_ref())
         .tcp_port(*port)
         .prefer_socket(false)
+        .additional_capabilities(mysql::consts::CapabilityFlags::CLIENT_FOUND_ROWS)
         .tcp_connect_timeout(Some(timeout.min(Duration::from_secs(3))))
         .read_timeout(Some(timeout))
         .write_timeout(Some(timeout))

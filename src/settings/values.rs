@@ -118,8 +118,11 @@ pub fn host(text: &str) -> Parsed<(String, Option<u16>)> {
         .ok_or_else(|| "must be names such as www.example.org or example.org:8080".into())
 }
 
+/// `*.example.org` stands for the domains below it, and keeps its dot.
 pub fn domain(text: &str) -> Parsed<String> {
-    match ::url::Host::parse(text.trim_matches(['@', '.'])) {
+    let text = text.trim_start_matches(['*', '@']);
+    match ::url::Host::parse(text.trim_matches('.')) {
+        Ok(::url::Host::Domain(domain)) if text.starts_with('.') => Ok(format!(".{domain}")),
         Ok(::url::Host::Domain(domain)) if !domain.contains('*') => Ok(domain),
         _ => Err("must be domains such as example.org".into()),
     }

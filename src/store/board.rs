@@ -19,6 +19,8 @@ pub enum Slot {
     FlushAt,
     MailAt,
     ExpiryAt,
+    /// The last week whose pages this host knows to have left `expirydata-live`.
+    ExpiryWeek,
     PruneAt,
     /// Until this time a `tally flush --every` does the housekeeping.
     DaemonUntil,

@@ -95,12 +95,26 @@ pub enum Kind {
     ExpiredPage,
     Mail,
     Cache,
+    ExpiryMark,
 }
 
 impl Kind {
-    pub const ALL: [Self; 11] = {
+    pub const ALL: [Self; 12] = {
         use Kind::*;
-        [SiteHits, Hits, Limit, Notification, Event, EventDelta, Member, SessionMark, ExpiredPage, Mail, Cache]
+        [
+            SiteHits,
+            Hits,
+            Limit,
+            Notification,
+            Event,
+            EventDelta,
+            Member,
+            SessionMark,
+            ExpiredPage,
+            Mail,
+            Cache,
+            ExpiryMark,
+        ]
     };
 
     pub fn from_byte(byte: u8) -> Option<Self> {
@@ -118,6 +132,7 @@ impl Kind {
             Self::Member => "members",
             Self::SessionMark => "session marks",
             Self::ExpiredPage => "expired pages",
+            Self::ExpiryMark => "pages seen",
             Self::Mail => "mail",
             Self::Cache => "cached reads",
         }

@@ -100,6 +100,22 @@ impl Folder {
         fs::renameat(&self.fd, name, &self.fd, to).map_err(|cause| Error::file("rename", &self.path.join(name), cause))
     }
 
+    pub fn remove(&self, name: &str) -> Result<()> {
+        fs::unlinkat(&self.fd, name, AtFlags::empty())
+            .map_err(|cause| Error::file("remove", &self.path.join(name), cause))
+    }
+
+    /// When an entry was last modified, in Unix seconds.
+    pub fn modified(&self, name: &str) -> Option<i64> {
+        fs::statat(&self.fd, name, AtFlags::SYMLINK_NOFOLLOW).ok().map(|stat| stat.st_mtime)
+    }
+
+    pub fn list(&self) -> Result<Listing> {
+        let fd =
+            fs::openat(&self.fd, ".", FOLDER, Mode::empty()).map_err(|cause| Error::file("list", &self.path, cause))?;
+        Ok(Listing { fd, path: self.path.clone() })
+    }
+
     fn find_or_make<T>(
         &self,
         name: &str,
@@ -133,6 +149,28 @@ impl Folder {
     }
 }
 
+/// A folder opened for reading.
+pub struct Listing {
+    fd: OwnedFd,
+    path: PathBuf,
+}
+
+impl Listing {
+    /// One at a time, so a folder of any size takes the same memory.
+    pub fn names(&self) -> impl Iterator<Item = Result<String>> {
+        let (entries, failure) =
+            fs::Dir::read_from(&self.fd).map_or_else(|cause| (None, Some(Err(cause))), |dir| (Some(dir), None));
+        entries.into_iter().flatten().chain(failure).map(|entry| match entry {
+            Ok(entry) => Ok(entry.file_name().to_string_lossy().into_owned()),
+            Err(cause) => Err(Error::file("list", &self.path, cause)),
+        })
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        fs::fsync(&self.fd).map_err(|cause| Error::file("sync", &self.path, cause))
+    }
+}
+
 fn require_regular(stat: &fs::Stat, path: &Path) -> Result<()> {
     let linked = stat.st_nlink > 1 && geteuid().is_root();
     if FileType::from_raw_mode(stat.st_mode) != FileType::RegularFile || linked {
@@ -153,7 +191,7 @@ fn denied(action: &str, path: &Path, cause: Errno) -> Error {
     let error = Error::file(action, path, cause);
     match cause {
         Errno::ACCESS => Error::File(format!(
-            "{error}; user {} must be in the group of tally.dir, and that group must be able to write there",
+            "{error}; user {} must be in its group, and that group must be able to write there",
             geteuid().as_raw()
         )),
         Errno::NOTDIR | Errno::LOOP => Error::File(format!("{error}; Tally follows no link there")),

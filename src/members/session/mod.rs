@@ -1,0 +1,96 @@
+//! Moves a session's figures into the store, exactly once.
+//!
+//! The store and the session cannot change together, so a move has three parts:
+//! 1. One step adds the hits and leaves a mark: how many of this session's hits have moved, and a random receipt.
+//! 2. One write zeroes the session's hits and puts the receipt into it.
+//! 3. The mark is removed.
+//!
+//! Whoever finds a mark looks for its receipt in the session. If it is there the hits are new. If not, the
+//! marked number of them have moved already.
+
+mod files;
+pub mod format;
+mod serialized;
+
+pub use files::{Harvest, SessionFiles};
+pub use serialized::Scalar;
+
+use super::{Id, add};
+use crate::crash_point;
+use crate::day::DAY;
+use crate::error::Result;
+use crate::site::Site;
+use crate::store::{Fate, Kind};
+use sha2::{Digest, Sha256};
+
+/// The session key that holds the receipt.
+pub const RECEIPT_KEY: &str = "tally_move";
+const MARK_KEPT: i64 = 30 * DAY;
+
+/// What a member's session holds.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Figures<'a> {
+    pub member: Id<'a>,
+    pub seen: Option<i64>,
+    pub hits: u64,
+    pub receipt: Option<i64>,
+}
+
+impl<'a> Figures<'a> {
+    /// From the values of the three keys and the receipt. None for a visitor who is no member.
+    pub fn new([member, seen, hits, receipt]: [Scalar<'a>; 4]) -> std::result::Result<Option<Self>, String> {
+        let member = match member {
+            Scalar::Nothing | Scalar::Text(b"") => return Ok(None),
+            Scalar::Text(name) => Id::parse(name).ok(),
+            number => number.whole().map(Id::number),
+        };
+        let hits = if hits == Scalar::Nothing { Some(0) } else { hits.whole().and_then(|hits| hits.try_into().ok()) };
+        Ok(Some(Self {
+            member: member.ok_or("its member is neither a number nor a name")?,
+            seen: seen.whole().filter(|&seen| seen > 0),
+            hits: hits.ok_or("its hits are not a whole number")?,
+            receipt: receipt.whole(),
+        }))
+    }
+}
+
+/// A move whose first part is done.
+pub struct Move {
+    pub hits: u64,
+    pub receipt: i64,
+    /// A hash of the session's id, which is a secret and so is not stored.
+    name: Vec<u8>,
+    shard: usize,
+}
+
+impl Move {
+    /// `file` tells a session from a later one with the same id; 0 if it has no file. `active` is when it was last used.
+    pub fn begin(site: &Site, session_id: &[u8], file: u64, figures: &Figures, active: i64) -> Result<Self> {
+        let (key, name) = (site.store.key(figures.member.key()), Sha256::digest(session_id)[..16].to_vec());
+        let receipt = (crate::sys::random() >> 33 | 1 << 30) as i64; // Always ten digits, and an int in any PHP.
+        let seen = figures.seen.unwrap_or(active).min(site.now());
+        crash_point!("session-read");
+        let hits = site.store.step(key.shard(), |step| {
+            let mark = step.find(Kind::SessionMark, step.key(&name), 0)?;
+            let unfinished = mark.filter(|mark| Some(mark.get(1) as i64) != figures.receipt && mark.get(2) == file);
+            let moved = unfinished.map_or(0, |mark| mark.get(0));
+            let hits = figures.hits.saturating_sub(moved);
+            add(step, key, &figures.member, hits, seen)?;
+            let mark = [moved + hits, receipt as u64, file];
+            step.replace(Kind::SessionMark, step.key(&name), 0, Fate::Lapses(site.now() + MARK_KEPT), &mark)?;
+            Ok(hits)
+        })?;
+        crash_point!("session-marked");
+        Ok(Self { hits, receipt, name, shard: key.shard() })
+    }
+
+    /// Once the session is known to be zeroed or gone.
+    pub fn finish(&self, site: &Site) -> Result<()> {
+        crash_point!("session-unmarking");
+        site.store.step(self.shard, |step| {
+            let mark = step.find(Kind::SessionMark, step.key(&self.name), 0)?;
+            mark.filter(|mark| mark.get(1) as i64 == self.receipt).into_iter().for_each(|mark| step.remove(mark));
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,167 @@
+//! Walks what PHP's `serialize` wrote. It builds nothing: objects and arrays are only stepped over.
+
+use std::ops::Range;
+
+pub const MOST_DEPTH: usize = 1024;
+
+pub type Parsed<T> = Result<T, &'static str>;
+const MALFORMED: &str = "it is cut short or in an unknown format";
+
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub enum Scalar<'a> {
+    /// Missing, null or false.
+    #[default]
+    Nothing,
+    Int(i64),
+    Float(f64),
+    Text(&'a [u8]),
+    Other,
+}
+
+impl Scalar<'_> {
+    /// The value as an integer, however it was stored. A fraction, as from `microtime`, is cut off.
+    pub fn whole(self) -> Option<i64> {
+        match self {
+            Self::Int(number) => Some(number),
+            Self::Float(number) if number.abs() < 9e15 => Some(number as i64),
+            Self::Text(text) => str::from_utf8(text).ok()?.trim().parse().ok(),
+            _ => None,
+        }
+    }
+}
+
+/// A value, and where it is written out. For a reference, that is where its target is.
+#[derive(Debug, Clone, Default)]
+pub struct Located<'a> {
+    pub value: Scalar<'a>,
+    pub span: Range<usize>,
+}
+
+pub struct Reader<'a> {
+    bytes: &'a [u8],
+    pub position: usize,
+    /// Where each value starts, in the order in which references count them.
+    slots: Vec<u32>,
+    /// A `Serializable` object hides how many slots it took, so later numbers cannot be followed.
+    countable: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, position: 0, slots: Vec::new(), countable: usize::MAX }
+    }
+
+    pub fn is_at_end(&self) -> bool {
+        self.position == self.bytes.len()
+    }
+
+    pub fn take(&mut self, count: usize) -> Parsed<&'a [u8]> {
+        let taken = self.bytes[self.position..].get(..count).ok_or(MALFORMED)?;
+        self.position += count;
+        Ok(taken)
+    }
+
+    pub fn expect(&mut self, text: &[u8]) -> Parsed<()> {
+        if self.take(text.len())? == text { Ok(()) } else { Err(MALFORMED) }
+    }
+
+    /// What comes before `end`, which is passed too.
+    pub fn until(&mut self, end: u8) -> Parsed<&'a [u8]> {
+        let length = self.bytes[self.position..].iter().position(|&byte| byte == end).ok_or(MALFORMED)?;
+        Ok(&self.take(length + 1)?[..length])
+    }
+
+    fn number<T: std::str::FromStr>(&mut self, end: u8) -> Parsed<T> {
+        str::from_utf8(self.until(end)?).ok().and_then(|text| text.parse().ok()).ok_or(MALFORMED)
+    }
+
+    /// `LENGTH:"…"`, then `end`.
+    fn string(&mut self, end: u8) -> Parsed<&'a [u8]> {
+        let length = self.number(b':')?;
+        self.expect(b"\"")?;
+        let text = self.take(length)?;
+        self.expect(&[b'"', end]).map(|()| text)
+    }
+
+    /// The head of the array that `php_serialize` wraps a session in. Returns its length.
+    pub fn open_array(&mut self) -> Parsed<usize> {
+        self.slots.push(self.position as u32);
+        self.expect(b"a:")?;
+        self.count()
+    }
+
+    fn count(&mut self) -> Parsed<usize> {
+        let count = self.number(b':')?;
+        self.expect(b"{").map(|()| count)
+    }
+
+    pub fn key(&mut self) -> Parsed<&'a [u8]> {
+        match self.take(2)? {
+            b"s:" => self.string(b';'),
+            b"i:" => self.until(b';'),
+            _ => Err(MALFORMED),
+        }
+    }
+
+    /// Steps over a value, and returns where it started.
+    pub fn skip(&mut self, depth: usize) -> Parsed<usize> {
+        if depth > MOST_DEPTH {
+            return Err("it is nested more than 1024 deep");
+        }
+        let start = self.position;
+        let kind = self.take(2)?;
+        if kind != b"R:" {
+            self.slots.push(start as u32);
+        }
+        match kind {
+            b"R:" | b"r:" => _ = self.number::<usize>(b';')?,
+            b"E:" => _ = self.string(b';')?,
+            b"a:" | b"O:" => {
+                if kind == b"O:" {
+                    self.string(b':')?;
+                }
+                for _ in 0..self.count()? {
+                    self.key()?;
+                    self.skip(depth + 1)?;
+                }
+                self.expect(b"}")?;
+            }
+            b"C:" => {
+                self.string(b':')?;
+                let length = self.count()?;
+                self.take(length)?;
+                self.expect(b"}")?;
+                self.countable = self.countable.min(self.slots.len());
+            }
+            _ => _ = self.scalar(kind)?.ok_or(MALFORMED)?,
+        }
+        Ok(start)
+    }
+
+    fn scalar(&mut self, kind: &[u8]) -> Parsed<Option<Scalar<'a>>> {
+        Ok(Some(match kind {
+            b"N;" => Scalar::Nothing,
+            b"b:" if self.number::<u8>(b';')? == 0 => Scalar::Nothing,
+            b"b:" => Scalar::Other,
+            b"i:" => Scalar::Int(self.number(b';')?),
+            b"d:" => Scalar::Float(self.number(b';')?),
+            b"s:" => Scalar::Text(self.string(b';')?),
+            _ => return Ok(None),
+        }))
+    }
+
+    /// The value that `skip` found at `start`, following a reference.
+    pub fn value_at(&self, start: usize) -> Parsed<Located<'a>> {
+        let mut reader = Self { position: start, ..Self::new(self.bytes) };
+        if reader.take(2)? == b"R:" {
+            let slot = reader.number::<usize>(b';')?.wrapping_sub(1);
+            let target = self.slots.get(slot).filter(|_| slot < self.countable);
+            reader.position = *target.ok_or("it has a reference that cannot be followed")? as usize;
+        } else {
+            reader.position = start;
+        }
+        let (start, kind) = (reader.position, reader.take(2)?);
+        let value = reader.scalar(kind)?.unwrap_or(Scalar::Other);
+        Ok(Located { value, span: start..reader.position })
+    }
+}
