@@ -11,11 +11,14 @@ pub mod db;
 pub mod error;
 pub mod events;
 pub mod expiry;
+#[cfg(feature = "php")]
+mod ext;
 pub mod flush;
 pub mod limits;
 pub mod mail;
 pub mod members;
 pub mod notify;
+pub mod operate;
 pub mod settings;
 pub mod site;
 pub mod store;

@@ -83,18 +83,18 @@ fn decode(log: &[u8]) -> Vec<(i64, u32)> {
         .collect()
 }
 
-/// Kind, period and the cost now in use, for each of a key's rows.
-pub fn usage(db: &mut Db, key: &[u8]) -> Result<Vec<(Option<Kind>, i64, u32)>> {
-    let sql = format!("SELECT {NOW}, `kind`, `period`, `log` FROM `{TABLE}` WHERE `name` = ?");
+/// The period and the cost now in use, for each of a key's rows.
+pub fn usage(db: &mut Db, key: &[u8]) -> Result<Vec<(i64, u32)>> {
+    let sql = format!("SELECT {NOW}, `period`, `log` FROM `{TABLE}` WHERE `name` = ?");
     let rows = if db.has_table(TABLE)? { db.query(&sql, vec![name(key)])? } else { Vec::new() };
     let used = |row: &[Value]| {
-        decode(&row[3].bytes())
+        decode(&row[2].bytes())
             .iter()
-            .filter(|item| item.0 > row[0].int() - row[2].int() * 1000)
+            .filter(|item| item.0 > row[0].int() - row[1].int() * 1000)
             .map(|item| item.1)
             .sum()
     };
-    Ok(rows.iter().map(|row| (Kind::from_byte(row[1].int() as u8), row[2].int(), used(row))).collect())
+    Ok(rows.iter().map(|row| (row[1].int(), used(row))).collect())
 }
 
 pub fn delete(db: &mut Db, key: &[u8]) -> Result<()> {

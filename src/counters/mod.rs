@@ -38,7 +38,7 @@ pub fn hit(site: &Site, key: &[u8], by: u64) -> Result<()> {
 /// The day is kept beside the minute, since the flusher's time zone may not be the page's.
 #[inline(always)]
 pub fn hit_site(site: &Site, by: u64) -> Result<()> {
-    add(site, Kind::SiteHits, &pair((site.now() / 60) as u32, site.today().0 as u32).to_be_bytes(), 0, by)
+    add(site, Kind::SiteHits, &site_key(site.now() / 60, site.today()), 0, by)
 }
 
 #[cold]
@@ -62,6 +62,11 @@ fn add(site: &Site, kind: Kind, key: &[u8], tag: u32, by: u64) -> Result<()> {
     })
 }
 
+#[inline(always)]
+fn site_key(minute: i64, day: Day) -> [u8; 8] {
+    pair(minute as u32, day.0 as u32).to_be_bytes()
+}
+
 fn minute_and_day(entry: &Entry) -> (i64, Day) {
     let (minute, day) = halves(entry.key.first_chunk().map_or(0, |key| u64::from_be_bytes(*key)));
     (minute.into(), Day(day as i32))
@@ -74,11 +79,6 @@ fn count(entry: &Entry) -> i64 {
 /// The hits of a kind that wait for a flush.
 pub fn unflushed(entries: &[Entry]) -> i64 {
     entries.iter().map(count).fold(0, i64::saturating_add)
-}
-
-/// When the oldest of the site's unflushed hits was recorded.
-pub fn oldest_site_hit(entries: &[Entry]) -> Option<i64> {
-    entries.iter().map(|entry| minute_and_day(entry).0 * 60 + 59).min()
 }
 
 /// Deletes a key's counts. It flushes first, so that no batch still under way can bring them back.

@@ -2,9 +2,9 @@
 
 use super::{count, minute_and_day};
 use crate::day::Day;
-use crate::db::{Db, Table, Value};
+use crate::db::{Db, Row, Table, Value};
 use crate::error::{Result, quoted};
-use crate::flush::{Feature, rejected};
+use crate::flush::{Feature, export_rows, rejected};
 use crate::site::Site;
 use crate::store::{Entry, Kind};
 use crate::sys::clock::Deadline;
@@ -16,6 +16,8 @@ pub const RECENT_SECONDS: i64 = 48 * 3600;
 /// SQLite would turn a sum that overflows into a float.
 const COUNT: &str = "`count` BIGINT NOT NULL{| CHECK (typeof(`count`) = 'integer')}";
 
+const NO_DAY: Day = Day(i32::MIN);
+
 pub static SITE_HITS: Feature = Feature {
     name: "site_hits",
     kind: Kind::SiteHits,
@@ -26,6 +28,7 @@ pub static SITE_HITS: Feature = Feature {
         ]
     },
     write: write_site_hits,
+    export: export_site_hits,
     describe: |entry| format!("{} site hits on {}", count(entry), minute_and_day(entry).1),
     prune: |site, db, deadline| {
         db.prune("tally_minutes", "`minute` < ?", values![(site.now() - RECENT_SECONDS) / 60 - 60], deadline)
@@ -42,16 +45,36 @@ pub static HITS: Feature = Feature {
         vec![Table::new("tally_hits", &columns).indexed("day")]
     },
     write: write_hits,
+    export: |_, db, offset| {
+        let rows = export_rows(db, "tally_hits", "`name`, `day`, `count`", offset)?;
+        let delta = |row: &Row| {
+            Some(Entry::new(row[0].bytes(), Day::parse(&row[1].bytes())?.0 as u32, vec![row[2].int() as u64]))
+        };
+        Ok(rows.iter().filter_map(delta).collect())
+    },
     describe: |entry| format!("{} hits of {} on {}", count(entry), quoted(&entry.key), Day(entry.tag as i32)),
     prune: prune_hits,
 };
 
 /// The date goes as the text `Ymd`, which a DATE, an INT and a CHAR(8) column all take.
 fn write_site_hits(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
-    let days = super::read::summed(entries.iter().map(|entry| (minute_and_day(entry).1, count(entry))));
+    let mut days = super::read::summed(entries.iter().map(|entry| (minute_and_day(entry).1, count(entry))));
+    days.remove(&NO_DAY);
     db.add_counts("site_hits", &["date", "count"], days.into_iter().map(|(day, sum)| values![day.compact(), sum]))?;
-    let minutes = entries.iter().map(|entry| values![minute_and_day(entry).0, count(entry)]);
+    let minutes =
+        entries.iter().map(|entry| values![minute_and_day(entry).0, count(entry)]).filter(|row| row[0].int() != 0);
     db.add_counts("tally_minutes", &["minute", "count"], minutes).map(|()| 0)
+}
+
+/// The two tables are copied apart: days with no minute, and minutes with no day.
+fn export_site_hits(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
+    let delta = |minute, day, row: &Row| Entry::new(super::site_key(minute, day).into(), 0, vec![row[1].int() as u64]);
+    let (days, minutes) = (
+        export_rows(db, "site_hits", "`date`, `count`", offset)?,
+        export_rows(db, "tally_minutes", "`minute`, `count`", offset)?,
+    );
+    let days = days.iter().filter_map(|row| Some(delta(0, Day::parse(&row[0].bytes())?, row)));
+    Ok(days.chain(minutes.iter().map(|row| delta(row[0].int(), NO_DAY, row))).collect())
 }
 
 fn write_hits(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {

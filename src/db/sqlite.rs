@@ -4,7 +4,7 @@
 use super::{Row, Value};
 use crate::error::{Error, Failure, Result};
 use crate::sys::folder::Folder;
-use rusqlite::types::ValueRef;
+use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
 use std::path::Path;
 use std::time::Duration;
@@ -41,7 +41,7 @@ pub fn run(connection: &Connection, sql: &str, parameters: &[Value]) -> Result<(
     let rows = connection.prepare_cached(sql).and_then(|mut statement| {
         let columns = statement.column_count();
         let read = |row: &rusqlite::Row| (0..columns).map(|column| row.get_ref(column).map(from_sqlite)).collect();
-        statement.query_map(rusqlite::params_from_iter(parameters.iter().map(to_sqlite)), read)?.collect()
+        statement.query_map(rusqlite::params_from_iter(parameters.iter().map(to_sqlite).map(ToSqlOutput::Borrowed)), read)?.collect()
     });
     Ok((rows.map_err(|cause| failure(connection, &cause))?, connection.changes()))
 }
@@ -66,11 +66,8 @@ fn from_sqlite(value: ValueRef) -> Value {
 }
 
 fn failure(connection: &Connection, cause: &rusqlite::Error) -> Error {
-    let said = match cause {
-        rusqlite::Error::SqlInputError { msg, .. } => msg.clone(),
-        _ => cause.to_string(),
-    };
-    let failure = match cause.sqlite_error().map(|error| (error.code, error.extended_code.get())) {
+    let said = cause.to_string();
+    let failure = match cause.sqlite_error().map(|error| (error.code, error.extended_code)) {
         _ if said.starts_with("no such table") => Failure::MissingTable,
         Some((_, ffi::SQLITE_CONSTRAINT_PRIMARYKEY | ffi::SQLITE_CONSTRAINT_UNIQUE)) => Failure::Duplicate,
         Some((ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch | ErrorCode::TooBig, _)) => Failure::Content,

@@ -80,6 +80,14 @@ impl Db {
         })
     }
 
+    /// Tries it, with a definition that is refused for its privilege or else for its error.
+    pub fn may_create(&mut self) -> Result<bool> {
+        match self.execute("CREATE TABLE `tally_probe` (`twice` INT, `twice` INT)", Vec::new()) {
+            Err(error) if error.failure() == Some(Failure::Away) => Err(error),
+            outcome => Ok(!outcome.is_err_and(|error| error.to_string().contains("(error 1142)"))),
+        }
+    }
+
     /// The engine of an existing table, if that engine has no transactions.
     pub fn weak_engine(&mut self, table: &str) -> Result<Option<String>> {
         if !self.is_mysql {

@@ -177,3 +177,15 @@ pub(super) fn refresh(site: &Site, name: &Name, patience: Patience) -> Result<()
         })
     })
 }
+
+/// Has every copy read again on its next use.
+pub fn outdate_copies(site: &Site) -> Result<()> {
+    site.store.shards_with(Kind::Event).try_for_each(|shard| {
+        site.store.step(shard, |step| {
+            step.all(Kind::Event)?.into_iter().try_for_each(|record| {
+                step.set(record, AT, 0);
+                step.commit()
+            })
+        })
+    })
+}

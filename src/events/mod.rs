@@ -9,7 +9,7 @@ mod name;
 mod row;
 pub mod sql;
 
-pub use copy::{Copy, with_copy};
+pub use copy::{Copy, outdate_copies, with_copy};
 pub use name::Name;
 pub use row::Row;
 pub use sql::EVENTS;

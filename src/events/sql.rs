@@ -4,12 +4,12 @@ use super::name::{Name, uid_of};
 use super::row::Row;
 use crate::db::{self, Db, Patience, Table, Value};
 use crate::error::{Error, Failure, Result, quoted};
-use crate::flush::{Feature, Flusher, prune_nothing};
+use crate::flush::{Feature, Flusher, export_rows, prune_nothing};
 use crate::site::Site;
 use crate::store::{Entry, Kind};
 use crate::values;
 
-const SELECT: &str = "SELECT `cevent`, `alimit`, `period`, `t1`, `t2`, `t3`, `t4`, `t5`, `uid` FROM `ceventlog`";
+const READ: &str = "`cevent`, `alimit`, `period`, `t1`, `t2`, `t3`, `t4`, `t5`, `uid`";
 pub const COLUMNS: [&str; 9] = ["uid", "cevent", "alimit", "period", "t1", "t2", "t3", "t4", "t5"];
 
 pub static EVENTS: Feature = Feature {
@@ -19,6 +19,13 @@ pub static EVENTS: Feature = Feature {
     write: |_, db, deltas| deltas.iter().try_for_each(|delta| merge(db, delta)).map(|()| 0),
     describe: |delta| {
         format!("changes to the event {} of user {}", quoted(&Row::of(delta).spelling), uid_of(&delta.key))
+    },
+    export: |_, db, offset| {
+        let delta = |row: &db::Row| {
+            let event = read(row);
+            Ok(Entry::new(Name::new(row[8].int(), &event.spelling)?.key().into(), 0, Row::words(Some(&event), 0)))
+        };
+        export_rows(db, "ceventlog", READ, offset)?.iter().map(delta).collect()
     },
     prune: prune_nothing,
 };
@@ -45,8 +52,10 @@ pub fn find(db: &mut Db, name: &Name, lock: bool) -> Result<Option<Row>> {
     if str::from_utf8(name.spelling).is_err() {
         return Ok(None);
     }
-    let exact =
-        format!("{SELECT} WHERE `uid` = ? AND `cevent` = ? {}", if lock { db.pick("FOR UPDATE", "") } else { "" });
+    let exact = format!(
+        "SELECT {READ} FROM `ceventlog` WHERE `uid` = ? AND `cevent` = ? {}",
+        if lock { db.pick("FOR UPDATE", "") } else { "" }
+    );
     let named =
         |db: &mut Db, spelling: &[u8]| match db.query(&exact, vec![name.uid.into(), Value::Text(spelling.into())]) {
             Err(error) if error.failure() == Some(Failure::Content) => Ok(None), // The column cannot hold such a name.
@@ -87,7 +96,7 @@ fn merge(db: &mut Db, delta: &Entry) -> Result<()> {
 
 /// Every row with its uid, this host's changes included.
 pub fn list(site: &Site, patience: Patience) -> Result<Vec<(i64, Row)>> {
-    let query = |db: &mut Db, _: &[Entry]| db.query(SELECT, Vec::new());
+    let query = |db: &mut Db, _: &[Entry]| db.query(&format!("SELECT {READ} FROM `ceventlog`"), Vec::new());
     let deltas = || site.store.entries(Kind::EventDelta);
     let mut view =
         crate::flush::read::Read { site, feature: &EVENTS, deltas: &deltas, query: &query }.fresh(patience)?;

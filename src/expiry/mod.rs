@@ -22,6 +22,7 @@ pub use record::{EXPIRED_PAGES, hit};
 pub use report::{list, preview};
 pub use run::{is_due, run};
 pub use scan::{scan, sitemap};
+pub use steps::copy_tables;
 
 /// Bytes from a page or a query as text, in whichever encoding they are.
 fn text(bytes: &[u8]) -> String {

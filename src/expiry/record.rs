@@ -25,6 +25,7 @@ pub static EXPIRED_PAGES: Feature = Feature {
     tables: |_| tables::all(),
     write,
     describe: |entry| format!("the expired page {}", quoted(&entry.key)),
+    export: |_, _, _| Ok(Vec::new()), // `copy_tables` can be repeated, and so needs no batches.
     prune: prune_nothing,
 };
 

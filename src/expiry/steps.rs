@@ -101,3 +101,15 @@ pub fn queue_mail(site: &Site, db: &mut Db, mut queued: impl FnMut(&Mail)) -> Re
     copy(db, expired, LAST_WEEK)?;
     clear(db, TEMP)
 }
+
+/// Copies one database's pages into another. A week under way starts again there with the next Sunday.
+pub fn copy_tables(from: &mut Db, to: &mut Db) -> Result<()> {
+    for (source, target) in [(TEMP, LIVE), (LIVE, LIVE), (LAST_WEEK, LAST_WEEK)] {
+        if from.has_table(source)? {
+            each_chunk(from, source, "", |_, pages| {
+                to.with_tables(super::tables::all, |db| db.transaction(|db| add_missing(db, target, &pages)))
+            })?;
+        }
+    }
+    Ok(())
+}

@@ -22,6 +22,7 @@ use batch::{Batch, Sealer};
 use std::time::Duration;
 
 const PRUNE_INTERVAL: i64 = 3600;
+pub const EXPORT_ROWS: usize = 10_000;
 
 /// Something whose deltas go to the database.
 pub struct Feature {
@@ -33,6 +34,8 @@ pub struct Feature {
     pub write: fn(&Site, &mut Db, &[Entry]) -> Result<u64>,
     /// A delta in words.
     pub describe: fn(&Entry) -> String,
+    /// Reads up to `EXPORT_ROWS` rows of an SQLite database, from an offset on, as the deltas that would make them.
+    pub export: fn(&Site, &mut Db, usize) -> Result<Vec<Entry>>,
     /// Deletes rows that are too old to keep.
     pub prune: fn(&Site, &mut Db, Deadline) -> Result<()>,
 }
@@ -42,6 +45,12 @@ impl Feature {
     pub fn all_tables(&self, settings: &Settings) -> Vec<Table> {
         [(self.tables)(settings), vec![batches_table(), rejected::table()]].concat()
     }
+}
+
+/// One stretch of an SQLite table, for `Feature::export`.
+pub fn export_rows(db: &mut Db, table: &str, columns: &str, offset: usize) -> Result<Vec<crate::db::Row>> {
+    let sql = format!("SELECT {columns} FROM `{table}` ORDER BY rowid LIMIT {EXPORT_ROWS} OFFSET {offset}");
+    if db.has_table(table)? { db.query(&sql, Vec::new()) } else { Ok(Vec::new()) }
 }
 
 pub fn prune_nothing(_: &Site, _: &mut Db, _: Deadline) -> Result<()> {
@@ -102,6 +111,10 @@ impl<'a> Flusher<'a> {
         store.set(Slot::FlushFailures, 0);
         if !report.is_partial {
             store.set(Slot::FlushedAt, site.now());
+            store.set(Slot::BacklogSince, 0);
+            if features.iter().any(|feature| store.shards_with(feature.kind).next().is_some()) {
+                store.set(Slot::BacklogSince, site.now()); // What is there came during the flush.
+            }
         }
         Ok(report)
     }
@@ -158,7 +171,9 @@ impl<'a> Flusher<'a> {
         crash_point!("flush-synced");
         batch.sort();
         store.change_flush_mark(feature.kind);
-        let write = || site.database(self.patience, |db| write_once(site, db, feature, batch.id, &batch.entries));
+        let write = || {
+            site.database(self.patience, |db| write_once(site, db, feature, (batch.id, site.host_id()), &batch.entries))
+        };
         let landing = match write() {
             // With several addresses, the next may well take it.
             Err(error) if error.failure() == Some(Failure::Away) && site.has_spare_address() => write(),

@@ -80,3 +80,12 @@ pub fn replay(site: &Site, db: &mut Db, feature: &Feature, rejected: &Rejected) 
     site.store.change_flush_mark(feature.kind);
     Ok(())
 }
+
+pub fn count(db: &mut Db) -> Result<i64> {
+    if db.has_table(TABLE)? { db.number(&format!("SELECT COUNT(*) FROM `{TABLE}`"), Vec::new()) } else { Ok(0) }
+}
+
+/// The table's rows as they stand, in the order of `COLUMNS`.
+pub fn rows(db: &mut Db) -> Result<Vec<Row>> {
+    db.query(&format!("SELECT `{}` FROM `{TABLE}`", COLUMNS.join("`, `")), Vec::new())
+}

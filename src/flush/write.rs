@@ -23,8 +23,14 @@ pub struct Landing {
     pub warnings: Vec<String>,
 }
 
-/// Writes a batch, unless the database already has its id.
-pub fn write_once(site: &Site, db: &mut Db, feature: &Feature, id: u64, entries: &[Entry]) -> Result<Landing> {
+/// Writes a batch, unless the database already has its id. The host decides how long that id is kept.
+pub fn write_once(
+    site: &Site,
+    db: &mut Db,
+    feature: &Feature,
+    (id, host): (u64, i64),
+    entries: &[Entry],
+) -> Result<Landing> {
     let mut warnings = Vec::new();
     for table in (feature.tables)(&site.settings) {
         warnings.extend(db.weak_engine(&table.name)?.map(|engine| weakness(&table.name, &engine)));
@@ -33,7 +39,7 @@ pub fn write_once(site: &Site, db: &mut Db, feature: &Feature, id: u64, entries:
     let most = if warnings.is_empty() { usize::MAX } else { 1 };
     let write = |db: &mut Db| {
         let mut landing = Landing { warnings: warnings.clone(), ..Landing::default() };
-        let row = values![id as i64, site.host_id(), Clock::REAL.seconds()];
+        let row = values![id as i64, host, Clock::REAL.seconds()];
         match db.insert(BATCHES, &["id", "host", "at"], [row].into_iter(), "") {
             Err(error) if error.failure() == Some(Failure::Duplicate) => return Ok(landing),
             outcome => outcome?,

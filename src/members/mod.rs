@@ -47,6 +47,10 @@ impl Field {
         if entry.tag & FIELD == 0 { None } else { postcard::from_bytes(&entry.bytes(0)).ok() }
     }
 
+    fn words(&self) -> Vec<u64> {
+        with_bytes(&[], &postcard::to_stdvec(self).unwrap_or_default())
+    }
+
     fn keep(&self, site: &Site, id: &Id) -> Result<()> {
         if matches!(&self.value, Value::Text(text) if text.len() > MOST_FIELD_BYTES) {
             return Err(Error::Notice(format!(
@@ -54,7 +58,7 @@ impl Field {
                 self.column
             )));
         }
-        let (key, value) = (site.store.key(id.key()), with_bytes(&[], &postcard::to_stdvec(self).unwrap_or_default()));
+        let (key, value) = (site.store.key(id.key()), self.words());
         let tag = (site.store.fingerprint(self.column.as_bytes()) as u32) << 2 | FIELD | id.tag();
         site.store.step(key.shard(), |step| step.replace(Kind::Member, key, tag, Fate::Kept, &value).map(drop))
     }

@@ -32,18 +32,7 @@ pub fn member(site: &Site, id: &Id) -> Result<Option<Member>> {
     let query = |db: &mut Db, _: &[Entry]| -> Result<Option<Row>> {
         let table = MembersTable::inspect(&site.settings, db)?;
         let Some(id) = table.bind(id).filter(|id| str::from_utf8(&id.bytes()).is_ok()) else { return Ok(None) };
-        let fields: String = names
-            .fields
-            .iter()
-            .map(|name| if table.has(name) { format!(", `{name}`") } else { ", NULL".into() })
-            .collect();
-        let sql = format!(
-            "SELECT `{}`, {}{fields} FROM `{}` WHERE `{}` = ?",
-            names.hits_column,
-            table.seen(),
-            names.table,
-            names.id_column
-        );
+        let sql = format!("SELECT {} FROM `{}` WHERE `{}` = ?", table.figures(), names.table, names.id_column);
         Ok(db.query(&sql, vec![id])?.pop())
     };
     let name = [&[id.tag() as u8], id.key(), names.fields.join(",").as_bytes(), &[id.key().len() as u8]].concat();

@@ -98,6 +98,17 @@ impl<'a> MembersTable<'a> {
         }
     }
 
+    /// SQL for hits, last-seen and each allowed field.
+    pub(super) fn figures(&self) -> String {
+        let field = |name: &String| if self.has(name) { format!(", `{name}`") } else { ", NULL".into() };
+        format!(
+            "`{}`, {}{}",
+            self.names.hits_column,
+            self.seen(),
+            self.names.fields.iter().map(field).collect::<String>()
+        )
+    }
+
     /// SQL for the last-seen column as a Unix time.
     pub(super) fn seen(&self) -> String {
         let column = &self.names.seen_column;

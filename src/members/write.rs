@@ -1,10 +1,10 @@
 //! Writes members' deltas, a hundred members to an `UPDATE`.
 
 use super::table::{MembersTable, definition};
-use super::{Field, HITS, Id, SEEN};
+use super::{FIELD, Field, HITS, Id, SEEN};
 use crate::db::{Db, Value, marks};
 use crate::error::{Error, Failure, Result, quoted};
-use crate::flush::{Feature, prune_nothing};
+use crate::flush::{Feature, export_rows, prune_nothing};
 use crate::site::Site;
 use crate::store::{Entry, Kind};
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,6 +23,7 @@ pub static MEMBERS: Feature = Feature {
             None => format!("{} hits of the member {member}", entry.get(HITS)),
         }
     },
+    export,
     prune: prune_nothing,
 };
 
@@ -149,4 +150,22 @@ fn update(db: &mut Db, table: &MembersTable, changes: &[(Value, Change)], with_s
         &format!("UPDATE `{}` SET {} WHERE `{id}` IN ({})", table.names.table, sets.join(", "), marks(changes.len())),
         parameters,
     )
+}
+
+fn export(site: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
+    let names = &site.settings.members;
+    if !db.has_table(&names.table)? {
+        return Ok(Vec::new());
+    }
+    let table = MembersTable::inspect(&site.settings, db)?;
+    let mut entries = Vec::new();
+    for row in export_rows(db, &names.table, &format!("`{}`, {}", names.id_column, table.figures()), offset)? {
+        let id = Id::of(row[0].bytes().into());
+        entries.push(Entry::new(id.key().into(), id.tag(), vec![row[1].int() as u64, row[2].int() as u64]));
+        for (column, value) in names.fields.iter().zip(&row[3..]).filter(|field| *field.1 != Value::Null) {
+            let field = Field { column: column.clone(), value: value.clone() };
+            entries.push(Entry::new(id.key().into(), FIELD | id.tag(), field.words()));
+        }
+    }
+    Ok(entries)
 }

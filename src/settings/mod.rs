@@ -7,7 +7,7 @@ mod url;
 mod values;
 
 pub use database::{Database, MySql, Tls};
-pub use raw::{DEFAULTS, Raw};
+pub use raw::{DEFAULTS, Raw, unknown};
 pub use smtp::{Security, Smtp};
 pub use values::{recipients, site_name, switch};
 

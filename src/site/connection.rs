@@ -33,7 +33,7 @@ impl Site {
     pub fn own_database(&self) -> Result<&Database> {
         let database = self.settings.database.as_ref().map_err(Clone::clone)?;
         let owner = self.store.text(Text::Database);
-        if database.is(&owner) {
+        if self.is_moving || database.is(&owner) {
             return Ok(database);
         }
         Err(Error::Setting(format!(

@@ -33,6 +33,8 @@ pub struct Site {
     now: Cell<i64>,
     /// This process has queued mail since it last delivered.
     pub has_queued_mail: Cell<bool>,
+    /// Lets `tally move` flush the store to a database that it does not belong to.
+    pub is_moving: bool,
     connection: RefCell<Option<connection::Connection>>,
 }
 
@@ -63,6 +65,7 @@ impl Site {
             host,
             now,
             has_queued_mail: Cell::new(false),
+            is_moving: false,
             connection: RefCell::default(),
         })
     }

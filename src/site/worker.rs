@@ -105,8 +105,14 @@ impl Worker {
         }
     }
 
-    /// After a panic nothing held in this process is trusted.
-    pub fn close(&mut self) {
-        self.site = None;
+    /// Neither a connection nor a frozen clock outlives a request.
+    #[inline]
+    pub fn end_request(&mut self) {
+        if let Some(site) = &self.site {
+            site.disconnect();
+        }
+        if self.clock != Clock::REAL {
+            self.set_clock(Clock::REAL);
+        }
     }
 }

@@ -33,6 +33,8 @@ pub enum Slot {
     FlushedAt,
     FlushTriedAt,
     FlushFailures,
+    /// When the oldest unflushed delta was made, or 0.
+    BacklogSince,
     /// Since when the automatic flush has been waiting for a busy server.
     BusySince,
     Faults,
@@ -95,6 +97,11 @@ impl Store {
 
     pub fn add(&self, slot: Slot, count: u64) {
         self.word(slot as usize).fetch_add(count, SeqCst);
+    }
+
+    /// Sets bits in a slot, and returns what it held.
+    pub fn mark(&self, slot: Slot, bits: u64) -> u64 {
+        self.word(slot as usize).fetch_or(bits, SeqCst)
     }
 
     /// Sets a slot and returns what it held.

@@ -3,10 +3,10 @@
 //! Before a word of a record changes, its old value goes into the shard's undo list. Emptying the list is the
 //! commit. Whoever takes the lock from a dead holder plays the list backwards.
 
-use super::Store;
 use super::format::{Kind, Word, halves, pair, shard, words_of};
 use super::record::{CHECK, Entry, FATE, Fate, Key, MOST_WORDS, Place, Record, SHAPE, Shape, VALUE};
 use super::shard::Shard;
+use super::{Slot, Store};
 use crate::crash_point;
 use crate::error::{Error, Result};
 use crate::sys::lock::Taken;
@@ -110,6 +110,10 @@ impl<'a> Step<'a> {
         record.head[FATE].put(fate.word());
         record.head[CHECK].put(self.shard.salt(place, shape, key).wrapping_add(record.sum()));
         self.shard.note_due(kind, place, fate.due())?;
+        let store = self.shard.store;
+        if fate == Fate::Kept && kind != Kind::Mail && store.get(Slot::BacklogSince) == 0 {
+            store.set(Slot::BacklogSince, store.clock.get().seconds());
+        }
         self.shard.list(key.hash as u32, place)?;
         self.remember(record, SHAPE, 0);
         crash_point!("record-written"); // Killed here, the place still reads as free.

@@ -1,0 +1,118 @@
+/* Drops a site's old definitions of the drop-in names from each file's syntax tree before it is compiled. */
+
+#include "php.h"
+
+/* The bit for a name is 1 << its position, and the class comes last. */
+static const struct {
+    const char *name;
+    uint32_t parameters;
+} functions[] = {
+    {"InitCEvent", 4}, {"ResetCEvent", 2}, {"ShiftCEvent", 2}, {"CEventLimitReached", 2},
+    {"lazyRecordHit", 0}, {"saveHitsToDb", 0}, {"AdminMessageNotify", 0},
+};
+#define FUNCTION_COUNT (sizeof functions / sizeof functions[0])
+#define ADMIN_MESSAGE 6
+
+/* The names dropped since they were last logged. */
+uint32_t tally_taken_over;
+static bool has_admin_message;
+static zend_ast_process_t earlier_hook;
+
+const char *tally_takeover_name(uint32_t position)
+{
+    return position < FUNCTION_COUNT ? functions[position].name : "SiteStatCounter";
+}
+
+static bool is_named(const zend_ast_decl *declaration, const char *name)
+{
+    return zend_binary_strcasecmp(ZSTR_VAL(declaration->name), ZSTR_LEN(declaration->name), name, strlen(name)) == 0;
+}
+
+static bool is_function(const zend_ast_decl *declaration, const char *name, uint32_t parameters)
+{
+    return is_named(declaration, name) && zend_ast_get_list(declaration->child[0])->children == parameters;
+}
+
+/* Whether Tally's class can stand in: nothing else in it may be reachable from outside. */
+static bool is_plain_counter(const zend_ast_decl *class)
+{
+    if (class->child[0] || class->child[1] || (class->flags & (ZEND_ACC_INTERFACE | ZEND_ACC_TRAIT | ZEND_ACC_ENUM))) {
+        return false;
+    }
+    const zend_ast_list *members = zend_ast_get_list(class->child[2]);
+    for (uint32_t n = 0; n < members->children; n++) {
+        const zend_ast *member = members->child[n];
+        if (!member) {
+            continue;
+        }
+        const zend_ast_decl *method = member->kind == ZEND_AST_METHOD ? (const zend_ast_decl *) member : NULL;
+        bool is_hidden = (method ? method->flags : member->attr) & (ZEND_ACC_PRIVATE | ZEND_ACC_PROTECTED);
+        bool is_ours = method && (is_function(method, "lazyRecordHit", 0) || is_function(method, "saveHitsToDb", 0));
+        if (!is_hidden && !is_ours) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static uint32_t bit_for(const zend_ast *statement)
+{
+    const zend_ast_decl *declaration = (const zend_ast_decl *) statement;
+    if (statement->kind == ZEND_AST_CLASS) {
+        return is_named(declaration, "SiteStatCounter") && is_plain_counter(declaration) ? 1 << FUNCTION_COUNT : 0;
+    }
+    for (uint32_t n = 0; statement->kind == ZEND_AST_FUNC_DECL && n < FUNCTION_COUNT; n++) {
+        if (is_function(declaration, functions[n].name, functions[n].parameters)) {
+            return n != ADMIN_MESSAGE || has_admin_message ? 1 << n : 0;
+        }
+    }
+    return 0;
+}
+
+static void drop_definitions(zend_ast *tree)
+{
+    zend_ast_list *statements = zend_ast_get_list(tree);
+    for (uint32_t n = 0; n < statements->children; n++) {
+        zend_ast *statement = statements->child[n];
+        uint32_t bit;
+        if (!statement) {
+            continue;
+        } else if (statement->kind == ZEND_AST_STMT_LIST) {
+            drop_definitions(statement);
+        } else if (statement->kind == ZEND_AST_NAMESPACE) {
+            if (!statement->child[1]) {
+                return; /* The rest of the file is in a namespace, where the names are free. */
+            } else if (!statement->child[0]) {
+                drop_definitions(statement->child[1]);
+            }
+        } else if ((bit = bit_for(statement))) {
+            tally_taken_over |= bit;
+            zend_ast_destroy(statement);
+            statements->child[n] = NULL;
+        }
+    }
+}
+
+static void hook(zend_ast *tree)
+{
+    if (tree && tree->kind == ZEND_AST_STMT_LIST) {
+        drop_definitions(tree);
+    }
+    if (earlier_hook) {
+        earlier_hook(tree);
+    }
+}
+
+void tally_install_takeover(bool with_admin_message)
+{
+    has_admin_message = with_admin_message;
+    earlier_hook = zend_ast_process;
+    zend_ast_process = hook;
+}
+
+void tally_remove_takeover(void)
+{
+    if (zend_ast_process == hook) {
+        zend_ast_process = earlier_hook;
+    }
+}

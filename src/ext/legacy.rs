@@ -1,0 +1,61 @@
+//! The drop-in names. They are untyped and never throw: what would have been a failed query is answered as one.
+
+use super::call::{Call, Outcome, bytes_of, int_of, mask};
+use super::signature::{Function, function};
+use super::state::{self, quietly};
+use crate::error::{Error, Result};
+use crate::events::{self, Name};
+use crate::site::Site;
+use crate::{counters, notify, operate};
+
+const RECORD_HIT: Function = function!("lazyRecordHit()", |_| Ok(quietly(|site| counters::hit_site(site, 1), |_| ())?));
+const SAVE_HITS: Function =
+    function!("saveHitsToDb()", |_| Ok(quietly(|site| operate::flush(site).map(|_| true), |_| false)?));
+
+pub const FUNCTIONS: &[Function] = &[
+    function!("InitCEvent($uid, $cevent, $limit, $period)", init),
+    function!("ResetCEvent($uid, $cevent)", |call| on_event(call, (), events::reset)),
+    function!("ShiftCEvent($uid, $cevent)", |call| Ok((!on_event(call, false, events::shift)?).then_some(0i64))),
+    function!("CEventLimitReached($uid, $cevent)", |call| Ok(
+        on_event(call, Some(false), events::is_reached)?.map(i64::from)
+    )),
+    RECORD_HIT,
+    SAVE_HITS,
+];
+pub const ADMIN_MESSAGE: Function =
+    function!("AdminMessageNotify()", |_| Ok(quietly(|site| notify::admin_message(site).map(drop), |_| ())?));
+pub const COUNTER_METHODS: &[Function] = &[RECORD_HIT, SAVE_HITS];
+pub const SERVER_METHODS: &[Function] =
+    &[function!("isNotBusy()", |_| Ok(!operate::is_busy(state::with_worker(|worker| worker.settings.busy_load))))];
+
+/// Whatever would have read as an integer in SQL: `1`, `"1"`, `" 1"`, `1.0` or `true`.
+#[inline(always)]
+fn integer(call: &Call, position: u32) -> Option<i64> {
+    let value = call.untyped(position, mask::INT)?;
+    int_of(value).or_else(|| str::from_utf8(bytes_of(value)?).ok()?.trim().parse().ok())
+}
+
+#[cold]
+fn bad_arguments() -> Error {
+    Error::Notice(
+        "a counted event was ignored, since its uid, limit or period is no integer, or its name is missing".into(),
+    )
+}
+
+#[inline(always)]
+fn on_event<T>(call: &Call, failed: T, work: impl FnOnce(&Site, &Name) -> Result<T>) -> Outcome<T> {
+    let name = integer(call, 0).zip(call.untyped(1, 0).and_then(bytes_of));
+    let work = |site: &Site| {
+        let (uid, spelling) = name.ok_or_else(bad_arguments)?;
+        work(site, &Name::new(uid, spelling)?)
+    };
+    Ok(quietly(work, |_| failed)?)
+}
+
+#[inline(always)]
+fn init(call: &Call) -> Outcome<()> {
+    let numbers = integer(call, 2).zip(integer(call, 3));
+    on_event(call, (), |site, name| {
+        numbers.ok_or_else(bad_arguments).and_then(|(limit, period)| events::init(site, name, limit, period))
+    })
+}

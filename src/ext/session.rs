@@ -1,0 +1,117 @@
+//! The session functions. The current session is read from `$_SESSION`, so it works with any save handler.
+
+use super::call::{Call, Outcome, bytes_of, int_of};
+use super::{glue, state};
+use crate::error::{Error, Result};
+use crate::members::session::{Figures, Move, RECEIPT_KEY, Scalar, SessionFiles};
+use crate::site::Site;
+use std::sync::{Mutex, PoisonError};
+
+const SESSION_ACTIVE: i64 = 2;
+
+/// A move out of the current session, whose mark stays until PHP has written that session.
+struct Pending {
+    id: Vec<u8>,
+    files: Option<(SessionFiles, u64)>,
+    moved: Move,
+}
+
+static PENDING: Mutex<Vec<Pending>> = Mutex::new(Vec::new());
+
+fn pending() -> std::sync::MutexGuard<'static, Vec<Pending>> {
+    PENDING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn files() -> Result<SessionFiles> {
+    let (handler, mut path) = (glue::setting("session.save_handler"), glue::setting("session.save_path"));
+    // An application's handler may extend PHP's own, and then its sessions are files too.
+    if handler != "files" && !(handler == "user" && path.contains('/') && !path.contains("://")) {
+        return Err(Error::Setting(format!(
+            "stored sessions can be read only from files, and session.save_handler is {handler:?}"
+        )));
+    }
+    if path.is_empty() {
+        path = glue::call(c"sys_get_temp_dir").and_then(|folder| folder.string()).unwrap_or_else(|| "/tmp".into());
+    }
+    SessionFiles::new(&path, &glue::setting("session.serialize_handler"))
+}
+
+fn active_id() -> Option<Vec<u8>> {
+    glue::call(c"session_status").filter(|status| int_of(status) == Some(SESSION_ACTIVE))?;
+    bytes_of(&glue::call(c"session_id")?).map(<[u8]>::to_vec)
+}
+
+pub fn flush(call: &Call) -> Outcome<i64> {
+    let (wanted, active, files) = (call.string_or_null(0)?, active_id(), files());
+    let work = |site: &Site| match (wanted, &active) {
+        (Some(id), _) if Some(id) != active.as_deref() => SessionFiles::check_id(id).and(files)?.flush(site, id),
+        (_, Some(id)) => flush_current(site, id, files.ok()),
+        _ if value(&site.settings.members.session_keys[0]) == Scalar::Nothing => Ok(0),
+        _ => Err(Error::Notice(
+            "tally_session_flush() needs an open session; call it before the session is closed".into(),
+        )),
+    };
+    Ok(state::quietly(work, |_| 0)? as i64)
+}
+
+/// The result must be used before the application's code runs again.
+fn value<'a>(key: &str) -> Scalar<'a> {
+    // SAFETY: the pointer is null or into `$_SESSION`, which only the application's code changes.
+    let Some(value) = (unsafe { glue::tally_session_get(key.as_ptr(), key.len()).as_ref() }) else {
+        return Scalar::Nothing;
+    };
+    let nothing = if value.is_null() || value.is_false() { Scalar::Nothing } else { Scalar::Other };
+    int_of(value)
+        .map(Scalar::Int)
+        .or(bytes_of(value).map(Scalar::Text))
+        .or(value.double().map(Scalar::Float))
+        .unwrap_or(nothing)
+}
+
+fn flush_current(site: &Site, id: &[u8], files: Option<SessionFiles>) -> Result<u64> {
+    let [member, seen, hits] = &site.settings.members.session_keys;
+    let values = [member, seen, hits, RECEIPT_KEY].map(value);
+    let unusable = |why| Error::Notice(format!("the current session was not flushed: {why}"));
+    let Some(figures) = Figures::new(values).map_err(unusable)? else { return Ok(0) };
+    // This process has zeroed the session itself, so it needs no receipt to know that the hits are new.
+    pending().extract_if(.., |earlier| earlier.id == id).try_for_each(|earlier| earlier.moved.finish(site))?;
+    let files = files.map(|files| (files.identity(id), files)).map(|(identity, files)| (files, identity));
+    let moved = Move::begin(site, id, files.as_ref().map_or(0, |files| files.1), &figures, site.now())?;
+    for (key, number) in [(hits.as_str(), 0), (RECEIPT_KEY, moved.receipt)] {
+        // SAFETY: the key is valid for the call, and `figures` is not used after it.
+        unsafe { glue::tally_session_set(key.as_ptr(), key.len(), number) };
+    }
+    let count = moved.hits;
+    pending().push(Pending { id: id.into(), files, moved });
+    Ok(count)
+}
+
+/// Removes the marks of sessions that have been written or destroyed.
+#[inline]
+pub fn finish_moves() -> Result<()> {
+    let moves = std::mem::take(&mut *pending());
+    moves.iter().try_for_each(|Pending { id, files, moved }| {
+        state::with_site(|site| match files {
+            Some((files, identity)) if files.missed(site, id, *identity, moved) => Ok(()),
+            _ => moved.finish(site),
+        })
+    })
+}
+
+/// For a worker whose request never ends.
+pub fn finish_moves_if_closed() -> Result<()> {
+    if pending().is_empty() || active_id().is_some() { Ok(()) } else { finish_moves() }
+}
+
+pub fn collect(call: &Call) -> Outcome<i64> {
+    let max_idle =
+        call.int_or_null(0)?.unwrap_or_else(|| glue::setting("session.gc_maxlifetime").trim().parse().unwrap_or(1440));
+    crate::error::require(max_idle >= 0, "$maxIdle must be 0 or more")?;
+    let files = files();
+    let work = |site: &Site| {
+        let harvest = files?.collect(site, max_idle)?;
+        harvest.messages.into_iter().for_each(|message| site.fault(&Error::Notice(message)));
+        Ok(harvest.removed)
+    };
+    Ok(state::quietly(work, |_| 0)? as i64)
+}

@@ -1,0 +1,155 @@
+//! What the process keeps between calls: a worker for each set of settings, and which one the request uses.
+
+use super::glue;
+use crate::error::{Error, Result};
+use crate::operate::web_settings;
+use crate::settings::{Raw, Settings};
+use crate::site::{Host, Site, Worker};
+use std::cell::{Cell, RefCell};
+use std::panic::{AssertUnwindSafe, PanicHookInfo, catch_unwind};
+
+/// An Apache process can serve many virtual hosts, each with settings of its own.
+const MOST_WORKERS: usize = 64;
+
+const HOST: Host = Host {
+    log: glue::log,
+    utc_offset: |time| glue::tally_utc_offset(time),
+    sendmail: || glue::setting("sendmail_path"),
+};
+
+struct Known {
+    raw: Raw,
+    worker: Box<Worker>,
+}
+
+pub struct Process {
+    /// Null until the request first calls Tally.
+    current: Cell<*mut Worker>,
+    /// The one used last comes last.
+    known: RefCell<Vec<Known>>,
+    /// The file that `tally --site` names.
+    config: RefCell<Option<String>>,
+    /// The worker has yet to leave its settings in the store.
+    pub is_unpublished: Cell<bool>,
+    panic: RefCell<String>,
+}
+
+// SAFETY: PHP without thread safety runs on one thread, and Tally starts none.
+unsafe impl Sync for Process {}
+
+pub static PROCESS: Process = Process {
+    current: Cell::new(std::ptr::null_mut()),
+    known: RefCell::new(Vec::new()),
+    config: RefCell::new(None),
+    is_unpublished: Cell::new(false),
+    panic: RefCell::new(String::new()),
+};
+
+pub fn raw_settings() -> Raw {
+    let raw = Raw::read(|name| glue::setting(&format!("tally.{name}")));
+    match &*PROCESS.config.borrow() {
+        Some(path) => raw.with("config", path),
+        None => raw,
+    }
+}
+
+#[cold]
+fn choose_worker() -> *mut Worker {
+    let mut known = PROCESS.known.borrow_mut();
+    // SAFETY: only this thread touches it.
+    if unsafe { (&raw mut glue::tally_settings_changed).replace(false) } || known.is_empty() {
+        let raw = raw_settings();
+        let chosen = known.iter().position(|known| known.raw == raw).map(|position| known.remove(position));
+        if known.len() == MOST_WORKERS {
+            known.remove(0);
+        }
+        PROCESS.is_unpublished.set(PROCESS.is_unpublished.get() || chosen.is_none());
+        known.push(
+            chosen.unwrap_or_else(|| Known { worker: Box::new(Worker::new(Settings::new(raw.clone()), HOST)), raw }),
+        );
+    }
+    PROCESS.current.set(known.last_mut().map_or(std::ptr::null_mut(), |known| &raw mut *known.worker));
+    PROCESS.current.get()
+}
+
+/// `work` must not run the application's code, which could call Tally again.
+#[inline(always)]
+pub fn with_worker<T>(work: impl FnOnce(&mut Worker) -> T) -> T {
+    let current = PROCESS.current.get();
+    // SAFETY: the worker is boxed, is dropped only between calls, and `work` cannot come back here.
+    work(unsafe { &mut *if current.is_null() { choose_worker() } else { current } })
+}
+
+/// Whether this request has called Tally.
+#[inline(always)]
+pub fn is_in_use() -> bool {
+    !PROCESS.current.get().is_null()
+}
+
+#[inline(always)]
+pub fn unless_it_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(after_panic()))
+}
+
+pub fn note_panic(panic: &PanicHookInfo) {
+    PROCESS.panic.replace(panic.to_string());
+}
+
+#[cold]
+fn after_panic() -> Error {
+    if is_in_use() {
+        // A connection may be in the middle of a transaction.
+        with_worker(|worker| worker.open_site().map(Site::disconnect));
+    }
+    Error::Internal(PROCESS.panic.take())
+}
+
+/// For a call that throws when it fails.
+#[inline(always)]
+pub fn with_site<T>(work: impl FnOnce(&Site) -> Result<T>) -> Result<T> {
+    unless_it_panics(|| with_worker(|worker| work(worker.site()?)))
+}
+
+/// For a call that must not break the page: a fault is counted and logged, and `otherwise` answers.
+/// Only the caller's own mistake is returned.
+#[inline(always)]
+pub fn quietly<T>(work: impl FnOnce(&Site) -> Result<T>, otherwise: impl FnOnce(&Error) -> T) -> Result<T> {
+    match with_site(work) {
+        Err(error) if !matches!(error, Error::Argument(_)) => {
+            fault(&error);
+            Ok(otherwise(&error))
+        }
+        outcome => outcome,
+    }
+}
+
+#[cold]
+pub fn fault(error: &Error) {
+    with_worker(|worker| worker.fault(error));
+}
+
+pub fn publish_settings(site: &Site) {
+    PROCESS.is_unpublished.set(false);
+    let _ = web_settings::publish(site, &glue::setting("date.timezone")); // Only `tally check` would miss it.
+}
+
+/// Has the rest of this process use another `tally.config`.
+pub fn use_config(path: Option<String>) {
+    end_request();
+    PROCESS.config.replace(path);
+    // SAFETY: only this thread touches it.
+    unsafe { glue::tally_settings_changed = true };
+}
+
+#[inline]
+pub fn end_request() {
+    if is_in_use() {
+        with_worker(Worker::end_request);
+        PROCESS.current.set(std::ptr::null_mut());
+    }
+}
+
+pub fn close_all() {
+    PROCESS.current.set(std::ptr::null_mut());
+    PROCESS.known.take();
+}

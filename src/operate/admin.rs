@@ -1,0 +1,217 @@
+//! What the `tally` command and the dashboard ask for, by name. Arguments and results are plain data.
+
+use super::{FEATURES, check, housekeeping, relocate, status};
+use crate::counters::{self, Days};
+use crate::data::Data;
+use crate::db::{Patience, Table};
+use crate::error::{Error, Result, quoted};
+use crate::events::{self, Name};
+use crate::flush::rejected;
+use crate::limits::inspect;
+use crate::mail::outbox;
+use crate::members::{self, session::SessionFiles};
+use crate::settings::Settings;
+use crate::site::{Site, Worker};
+use crate::{cluster, data, expiry};
+
+/// What the dashboard and the checker image need.
+pub const FOR_PAGES: [&str; 7] =
+    ["now", "report", "hits_by_day", "hits_by_minute", "members_online", "limits", "expiry_list"];
+
+pub struct Arguments(pub Vec<Data>);
+
+impl Arguments {
+    fn bytes(&self, position: usize) -> Option<&[u8]> {
+        if let Some(Data::Bytes(bytes)) = self.0.get(position) { Some(bytes) } else { None }
+    }
+
+    pub fn text(&self, position: usize) -> Option<String> {
+        self.bytes(position).map(|bytes| String::from_utf8_lossy(bytes).into_owned())
+    }
+
+    fn int(&self, position: usize) -> Option<i64> {
+        if let Some(Data::Int(number)) = self.0.get(position) { Some(*number) } else { None }
+    }
+
+    fn flag(&self, position: usize) -> bool {
+        self.0.get(position) == Some(&Data::Bool(true))
+    }
+}
+
+/// Every table that Tally may create, each once.
+pub(super) fn tables(settings: &Settings, with_cluster: bool) -> Vec<Table> {
+    let is_used = |name: &str| name != expiry::EXPIRED_PAGES.name || with_cluster || !settings.expiry.hosts.is_empty();
+    let mut tables: Vec<_> = FEATURES
+        .iter()
+        .filter(|feature| is_used(feature.name))
+        .flat_map(|feature| feature.all_tables(settings))
+        .collect();
+    tables.extend(cluster::tables().into_iter().filter(|_| with_cluster || !settings.expiry.hosts.is_empty()));
+    tables.sort_by(|one, other| one.name.cmp(&other.name));
+    tables.dedup_by(|one, other| one.name == other.name);
+    tables
+}
+
+pub fn run(worker: &mut Worker, operation: &str, given: &Arguments) -> Result<Data> {
+    let settings = worker.settings.clone();
+    Ok(match operation {
+        "settings" => Data::map(settings.shown()),
+        "unknown_setting" => crate::settings::unknown(&given.text(0).unwrap_or_default()).into(),
+        "is_busy" => super::is_busy(settings.busy_load).into(),
+        "schema" => {
+            let tables = tables(&settings, true).into_iter().filter(|table| given.flag(0) || !table.mysql.is_empty());
+            Data::list(tables.flat_map(|table| table.statements(!given.flag(0))))
+        }
+        "stores" => {
+            let stores = status::stores(&settings.dir)?.into_iter();
+            Data::list(stores.map(
+                |(site, database)| data! { "current" => site == settings.site, "site" => site, "database" => database },
+            ))
+        }
+        "check" => check::check(&settings, worker.existing_site(), &given.text(0).unwrap_or_default()),
+        "require_store" => worker.existing_site().map(|_| Data::Null)?,
+        _ => on_site(worker.site()?, operation, given)?,
+    })
+}
+
+fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
+    Ok(match operation {
+        "now" => site.now().into(),
+        "report" => site
+            .fault(&Error::Notice(format!(
+                "{} {}",
+                given.text(0).unwrap_or_default(),
+                quoted(given.bytes(1).unwrap_or_default())
+            )))
+            .into(),
+        "serve" => housekeeping::serve(site).into(),
+        "move" => relocate::relocate(site, given.text(0).as_deref())?,
+        "repair" => site.store.repair()?.into(),
+        "verify" => {
+            let (records, faults) = site.store.verify()?;
+            data! { "records" => records, "faults" => Data::list(faults), "repaired" => Data::list(site.store.take_notices()) }
+        }
+        "require_database" => {
+            site.database(Patience::Slice, |db| db.query("SELECT 1", Vec::new()).map(|_| Data::Null))?
+        }
+        "hits_by_day" => Data::map(counters::by_day(
+            site,
+            given.bytes(0).unwrap_or_default(),
+            Days::parse(given.bytes(1), given.bytes(2))?,
+        )?),
+        "hits_by_minute" => Data::map(counters::by_minute(site, given.int(0).unwrap_or(3600))?),
+        "members_online" => {
+            let online = members::online(site, given.int(0).unwrap_or(300))?;
+            Data::list(online.into_iter().map(|(id, seen)| data! { "member" => id, "seen" => seen }))
+        }
+        "events" => {
+            Data::list(events::sql::list(site, Patience::Slice)?.into_iter().map(|(uid, row)| event(site, uid, &row)))
+        }
+        "events_edit" => {
+            let name = Name::new(given.int(0).unwrap_or(0), given.bytes(1).unwrap_or_default())?;
+            let change = |row: &mut events::Row| {
+                (row.limit, row.period) = (given.int(2).unwrap_or(row.limit), given.int(3).unwrap_or(row.period));
+                row.times = if given.flag(4) { [0; 5] } else { row.times };
+            };
+            events::sql::edit(site, &name, change)?.into()
+        }
+        "limits" => limits(site, given.bytes(0), given.flag(1), given.int(2).unwrap_or(i64::MAX) as usize)?,
+        "outbox" | "outbox_retry" | "outbox_drop" => mails(site, operation, given.text(0))?,
+        "rejected_count" => site.database(Patience::Page, rejected::count)?.into(),
+        "rejected" | "rejected_retry" | "rejected_drop" => set_aside(site, operation, given.int(0))?,
+        "sessions_gc" => {
+            let files = SessionFiles::new(&given.text(0).unwrap_or_default(), &given.text(1).unwrap_or_default())?;
+            let harvest = files.collect(site, given.int(2).unwrap_or(-1))?;
+            data! {
+                "removed" => harvest.removed,
+                "hits" => harvest.hits,
+                "in_use" => harvest.in_use,
+                "faults" => harvest.faults,
+                "messages" => Data::list(harvest.messages),
+            }
+        }
+        "expiry_list" => expiry::list(site, Patience::Page)?,
+        "expiry_scan" => expiry::scan(site, &given.text(0).unwrap_or_default(), given.flag(1))?,
+        _ => return Err(Error::Argument(format!("{} is no operation", quoted(operation.as_bytes())))),
+    })
+}
+
+fn event(site: &Site, uid: i64, row: &events::Row) -> Data {
+    data! {
+        "uid" => uid,
+        "event" => &row.spelling[..],
+        "limit" => row.limit,
+        "period" => row.period,
+        "reached" => row.is_reached(site.now()),
+        "times" => Data::list(row.times),
+    }
+}
+
+fn limits(site: &Site, key: Option<&[u8]>, only_reached: bool, most: usize) -> Result<Data> {
+    let mut shown = Vec::new();
+    let mut show = |key: &[u8], kind: &str, period: Option<i64>, used: i64, limit: Option<i64>| {
+        if shown.len() < most && (!only_reached || limit.is_some_and(|limit| used >= limit)) {
+            shown.push(data! { "key" => key, "kind" => kind, "period" => period, "used" => used, "limit" => limit });
+        }
+    };
+    inspect::each(site, key, |usage| {
+        show(&usage.entry.key, usage.name(), usage.period().map(i64::from), usage.used(), usage.limit());
+        Ok(())
+    })?;
+    if let Some(key) = key.filter(|_| cluster::is_in_use(site) && cluster::applies(site, Some(true))) {
+        let rows = site.database(Patience::Slice, |db| cluster::row::usage(db, &crate::limits::stored_key(key)))?;
+        rows.into_iter().for_each(|(period, used)| show(key, "cluster", Some(period), used.into(), None));
+    }
+    Ok(Data::List(shown))
+}
+
+/// Lists the mails, or the one with this id, after doing `operation` to each.
+fn mails(site: &Site, operation: &str, id: Option<String>) -> Result<Data> {
+    let mut shown = Vec::new();
+    for mut queued in outbox::list(site) {
+        let own_id = format!("{:016x}", queued.mail.id);
+        if id.as_ref().is_some_and(|id| !id.trim().eq_ignore_ascii_case(&own_id)) {
+            continue;
+        }
+        match operation {
+            "outbox_retry" => queued.retry(site)?,
+            "outbox_drop" => queued.remove(site)?,
+            _ => {}
+        }
+        let names = |recipients: Vec<(usize, String)>| Data::list(recipients.into_iter().map(|recipient| recipient.1));
+        shown.push(data! {
+            "id" => own_id,
+            "queued" => queued.mail.time,
+            "subject" => &*queued.mail.subject,
+            "waiting" => names(queued.waiting()),
+            "refused" => names(queued.recipients(queued.progress.refused)),
+            "attempts" => queued.progress.attempts,
+            "reason" => Data::unless_empty(queued.reason),
+        });
+    }
+    Ok(Data::List(shown))
+}
+
+/// Lists the rows that are set aside, or the one with this id, after doing `operation` to each.
+fn set_aside(site: &Site, operation: &str, id: Option<i64>) -> Result<Data> {
+    site.database(Patience::Full, |db| {
+        let mut shown = Vec::new();
+        for row in rejected::list(db, id)? {
+            let feature = FEATURES.iter().find(|feature| feature.name == row.feature);
+            let outcome = match (operation, feature) {
+                ("rejected_drop", _) => rejected::delete(db, row.id).map(drop),
+                ("rejected_retry", Some(feature)) => rejected::replay(site, db, feature, &row),
+                ("rejected_retry", None) => Err(Error::Notice("a newer Tally set this row aside".into())),
+                _ => Ok(()),
+            };
+            shown.push(data! {
+                "id" => row.id,
+                "at" => row.at,
+                "what" => feature.map_or(row.feature.clone(), |feature| (feature.describe)(&row.entry)),
+                "reason" => row.reason,
+                "error" => outcome.err().map(|error| error.to_string()),
+            });
+        }
+        Ok(Data::List(shown))
+    })
+}

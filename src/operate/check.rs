@@ -1,0 +1,244 @@
+//! `tally check`: tries everything that a site depends on, and gives the remedy for each fault.
+
+use super::status::{backlog, fullest, outbox_counts, stores};
+use super::{ALERT_AT_FILL, web_settings};
+use crate::data::Data;
+use crate::db::{Db, Patience};
+use crate::error::{Error, Result};
+use crate::flush::{rejected, weakness};
+use crate::members::MembersTable;
+use crate::settings::{Database, Settings};
+use crate::site::Site;
+use crate::store::{Kind, Slot, Text};
+use crate::{cluster, data, mail};
+use std::os::unix::fs::MetadataExt;
+
+/// The automatic flush may rightly wait ten intervals for a busy server.
+const LATE_INTERVALS: i64 = 15;
+const MAIL_LATE: i64 = 1800;
+
+const OK: &str = "ok";
+const WARNING: &str = "warning";
+const CRITICAL: &str = "critical";
+
+#[derive(Default)]
+struct Findings(Vec<Data>);
+
+impl Findings {
+    fn add(&mut self, subject: &str, level: &str, message: impl ToString) {
+        self.0.push(data! { "subject" => subject, "level" => level, "message" => message.to_string() });
+    }
+}
+
+pub fn check(settings: &Settings, site: Result<&Site>, time_zone: &str) -> Data {
+    let mut findings = Findings::default();
+    for problem in &settings.problems {
+        let has_no_default = settings.database.as_ref().is_err_and(|error| error.to_string() == *problem);
+        findings.add("settings", if has_no_default { CRITICAL } else { WARNING }, problem);
+    }
+    folder(settings, &mut findings);
+    match site {
+        Ok(site) => {
+            store(site, time_zone, &mut findings);
+            if let Err(error) = site.database(Patience::Slice, |db| database(site, db, &mut findings)) {
+                findings.add("database", CRITICAL, error);
+            }
+            outbox(site, &mut findings);
+        }
+        Err(error) => findings.add("store", CRITICAL, error),
+    }
+    Data::List(findings.0)
+}
+
+fn folder(settings: &Settings, findings: &mut Findings) {
+    if settings.dir_is_private {
+        let remedy = "sudo install -d -g www-data -m 3771 /var/lib/tally";
+        findings.add(
+            "folder",
+            WARNING,
+            format!(
+                "{} is this user's alone, so cron and the web server may each have a store; run: {remedy}",
+                settings.dir.display()
+            ),
+        );
+    }
+    let folder = settings.dir.join(&settings.site);
+    let Ok(about) = folder.metadata() else { return };
+    let entries = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let mut faults = 0;
+    for (path, entry) in entries
+        .filter_map(|entry| Some((entry.path(), entry.metadata().ok()?)))
+        .chain([(folder.clone(), about.clone())])
+    {
+        let (path, is_shared) = (path.display(), entry.gid() == about.gid() && entry.mode() & 0o060 == 0o060);
+        let fault = if entry.mode() & 0o006 != 0 {
+            format!("{path} is open to all users; run: chmod o= {path}")
+        } else if !is_shared && about.mode() & 0o070 != 0 {
+            format!("{path} is closed to the folder's group; run: chgrp {} {path} && chmod g+rw {path}", about.gid())
+        } else {
+            continue;
+        };
+        findings.add("folder", CRITICAL, fault);
+        faults += 1;
+    }
+    if faults == 0 {
+        findings.add(
+            "folder",
+            OK,
+            format!("{} belongs to user {} and group {}", folder.display(), about.uid(), about.gid()),
+        );
+    }
+}
+
+fn store(site: &Site, time_zone: &str, findings: &mut Findings) {
+    let (store, backlog, (kind, fill)) = (&site.store, backlog(site), fullest(site));
+    let room = format!("{} have {:.0}% of their room", kind.name(), fill * 100.0);
+    match fill {
+        1.0.. => {
+            findings.add("store", CRITICAL, format!("{room}, and new keys are refused; flush, or raise tally.max_size"))
+        }
+        ALERT_AT_FILL.. => findings.add("store", WARNING, format!("{room}; raise tally.max_size")),
+        _ => findings.add("store", OK, format!("{:.0}% full", fill * 100.0)),
+    }
+    backlog.error.into_iter().for_each(|error| findings.add("store", CRITICAL, error));
+
+    let (age, failures) = (backlog.age.unwrap_or(0), store.get(Slot::FlushFailures));
+    let waiting =
+        format!("{} records wait, the oldest for {age} s", backlog.records.iter().map(|count| count.1).sum::<u64>());
+    if failures != 0 {
+        findings.add(
+            "flush",
+            CRITICAL,
+            format!("{waiting}; the last {failures} flushes failed: {}", store.text(Text::FlushError)),
+        );
+    } else if age > LATE_INTERVALS * site.settings.flush_interval() {
+        findings.add(
+            "flush",
+            CRITICAL,
+            format!("{waiting}, and nothing is flushing them; run `tally flush` from cron, or set tally.auto_flush"),
+        );
+    } else {
+        findings.add("flush", OK, waiting);
+    }
+
+    let others: Vec<_> = stores(&site.settings.dir)
+        .unwrap_or_default()
+        .into_iter()
+        .map(|store| store.0)
+        .filter(|name| *name != site.settings.site)
+        .collect();
+    match web_settings::differences(site, time_zone).unwrap_or_default() {
+        Some(differences) if differences.is_empty() => findings.add("settings", OK, "web requests have the same settings"),
+        Some(differences) => differences.iter().for_each(|line| findings.add("settings", WARNING, format!("{line}; put the settings in one file that tally.config names"))),
+        None if others.is_empty() => findings.add("settings", OK, "no web request has used this store yet"),
+        None => findings.add("settings", WARNING, format!(
+            "no web request has used this store, and the folder also holds {}; if the site uses one of those, its tally.database or tally.site differs from the command line's",
+            others.join(", ")
+        )),
+    }
+}
+
+fn database(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
+    let (settings, is_embedded) = (&site.settings, matches!(site.settings.database, Ok(Database::Embedded)));
+    db.transaction(|_| Ok(()))?; // Fails on a read-only node.
+    findings.add("database", OK, format!("{} answers", site.own_database()?.identity()));
+    if is_embedded && site.store.get(Slot::TakeoverLogged) != 0 {
+        findings.add("database", WARNING, "Tally has taken over the site's own functions, and their data now goes to SQLite, not the site's MySQL; set tally.database and run `tally move`");
+    }
+    if !db.is_mysql() && settings.cluster {
+        findings.add("database", WARNING, "tally.cluster is on, but with SQLite that means this host alone; set tally.database to a MySQL that all hosts share");
+    }
+    let mut missing = Vec::new();
+    for table in super::admin::tables(settings, cluster::is_in_use(site)).iter().filter(|table| !table.mysql.is_empty())
+    {
+        if !db.has_table(&table.name)? {
+            missing.push(table.name.clone());
+        } else if let Some(engine) = db.weak_engine(&table.name)? {
+            findings.add("tables", WARNING, weakness(&table.name, &engine));
+        }
+    }
+    for (table, columns) in
+        [("site_hits", "`date`, `count`".into()), ("ceventlog", crate::events::sql::COLUMNS.join(", "))]
+    {
+        let write =
+            format!("UPDATE `{table}` SET `{0}` = `{0}` WHERE 0", if table == "site_hits" { "count" } else { "t1" });
+        if db.has_table(table)?
+            && let Err(error) = db
+                .query(&format!("SELECT {columns} FROM `{table}` LIMIT 0"), Vec::new())
+                .and_then(|_| db.execute(&write, Vec::new()))
+        {
+            findings.add(
+                "tables",
+                CRITICAL,
+                format!("{error}; {table} needs the columns {columns}, and this account must be able to change them"),
+            );
+        }
+    }
+    match missing.is_empty() {
+        true => findings.add("tables", OK, "all are there"),
+        false if db.may_create()? => {
+            findings.add("tables", OK, format!("{} will be created when first needed", missing.join(", ")))
+        }
+        false => findings.add(
+            "tables",
+            WARNING,
+            format!("this account may not create {}; run the SQL that `tally schema` prints", missing.join(", ")),
+        ),
+    }
+    members(site, db, findings)?;
+    let aside = rejected::count(db)?;
+    if aside > 0 {
+        findings.add("tables", WARNING, format!("{aside} rows are set aside; see `tally rejected`"));
+    }
+    Ok(())
+}
+
+fn members(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
+    let names = &site.settings.members;
+    let is_used = site.store.shards_with(Kind::Member).next().is_some() || !names.fields.is_empty();
+    if !db.has_table(&names.table)? && !(is_used && db.is_mysql()) {
+        return Ok(());
+    }
+    match MembersTable::inspect(&site.settings, db) {
+        Ok(table) => {
+            for field in names.fields.iter().filter(|field| !table.is_own && !table.has(field)) {
+                findings.add(
+                    "members",
+                    WARNING,
+                    format!("{} has no column {field}; add it, or take it out of tally.members_fields", names.table),
+                );
+            }
+            db.weak_engine(&names.table)?
+                .into_iter()
+                .for_each(|engine| findings.add("members", WARNING, weakness(&names.table, &engine)));
+        }
+        Err(error @ Error::Database { .. }) if is_used => findings.add("members", CRITICAL, error),
+        Err(_) => {} // The application has a table of that name, and does not use it with Tally.
+    }
+    Ok(())
+}
+
+fn outbox(site: &Site, findings: &mut Findings) {
+    let (settings, (waiting, refused, age)) = (&site.settings, outbox_counts(site));
+    let is_wanted = waiting > 0
+        || !matches!(settings.smtp, Ok(None))
+        || !settings.expiry.hosts.is_empty()
+        || !settings.admin_email.is_empty()
+        || !settings.alert_email.is_empty();
+    match mail::check_transport(site) {
+        Ok(way) => findings.add("mail", OK, format!("it leaves by {way}")),
+        Err(error) if is_wanted => findings.add("mail", CRITICAL, error),
+        Err(error) => findings.add("mail", OK, format!("none is set up or waiting, and none could leave: {error}")),
+    }
+    if let Some(age) = age.filter(|&age| age > MAIL_LATE) {
+        findings.add("mail", WARNING, format!("{waiting} mails wait, the oldest for {age} s; see `tally outbox`"));
+    }
+    if refused > 0 {
+        findings.add("mail", WARNING, format!("{refused} mails were refused for good; see `tally outbox`"));
+    }
+}

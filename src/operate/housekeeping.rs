@@ -1,0 +1,111 @@
+//! Work that falls due, done in bounded slices at the end of a request by whichever worker wins it.
+
+use crate::db::Patience;
+use crate::error::Error;
+use crate::site::Site;
+use crate::store::Slot;
+use crate::sys::clock::{Clock, Deadline};
+use crate::{cluster, expiry, mail, sys};
+use std::time::Duration;
+
+/// A busy server puts the automatic flush off for this many intervals at most.
+const MOST_BUSY_INTERVALS: i64 = 10;
+/// How long requests go on leaving the work to a `tally flush --every` that has fallen silent.
+const DAEMON_SILENCE: i64 = 5;
+
+pub(super) fn slice(patience: Patience) -> Duration {
+    Duration::from_millis(match patience {
+        Patience::Page => 100,
+        Patience::Slice => 2000,
+        Patience::Full => 600_000,
+    })
+}
+
+#[derive(Clone, Copy)]
+pub struct Due {
+    flush: bool,
+    expiry: bool,
+    mail: bool,
+}
+
+/// What this request should do, if anything. With nothing due it reads a few shared words and no more.
+#[inline]
+pub fn claim(site: &Site) -> Option<Due> {
+    let due = Due { flush: is_flush_due(site), ..besides_flush(site) };
+    if !(due.flush || due.expiry || due.mail)
+        || !site.store.is_due(Slot::DaemonUntil, Clock::REAL.seconds(), DAEMON_SILENCE + 1)
+    {
+        return None;
+    }
+    Some(Due { flush: due.flush && claim_flush(site), ..due }).filter(|due| due.flush || due.expiry || due.mail)
+}
+
+#[inline]
+fn besides_flush(site: &Site) -> Due {
+    Due { flush: false, expiry: expiry::is_due(site), mail: mail::is_due(site) || cluster::outbox::is_waiting(site) }
+}
+
+#[inline]
+fn is_flush_due(site: &Site) -> bool {
+    let interval = site.settings.auto_flush;
+    interval != 0 && site.store.is_due(Slot::FlushAt, site.now(), interval + 1)
+}
+
+#[cold]
+fn claim_flush(site: &Site) -> bool {
+    let (store, now, interval) = (&site.store, site.now(), site.settings.auto_flush);
+    let was_due_at = store.get(Slot::FlushAt);
+    if !store.claim(Slot::FlushAt, now, interval) {
+        return false;
+    }
+    // Each host drifts to a phase of its own, so that hosts started together do not flush together.
+    let is_new = was_due_at == 0;
+    store.set(
+        Slot::FlushAt,
+        now + interval - (sys::random() % (interval as u64 / if is_new { 2 } else { 5 } + 1)) as i64,
+    );
+    if is_new || !super::is_busy(site.settings.busy_load) {
+        store.set(Slot::BusySince, 0);
+        return !is_new;
+    }
+    let since =
+        Some(store.get(Slot::BusySince)).filter(|since| (1..=now).contains(since)).unwrap_or(was_due_at.min(now));
+    let last_moment = since + MOST_BUSY_INTERVALS * interval;
+    store.set(Slot::BusySince, if now >= last_moment { 0 } else { since });
+    if now < last_moment {
+        store.advance(Slot::FlushAt, last_moment);
+    }
+    now >= last_moment
+}
+
+impl Due {
+    /// Never fails: what goes wrong is counted and logged.
+    pub fn run(self, site: &Site, patience: Patience) {
+        let report = |error: Error| {
+            if !matches!(error, Error::Busy(_)) {
+                site.fault(&error);
+            }
+        };
+        if self.mail {
+            super::send_mail(site, patience, Duration::ZERO);
+        }
+        if self.flush {
+            match super::write(site, patience, Some(Deadline::after(slice(patience)))) {
+                Ok(written) if written.is_partial => site.store.set(Slot::FlushAt, site.now()),
+                outcome => outcome.map(drop).unwrap_or_else(report),
+            }
+        }
+        if self.expiry {
+            expiry::run(site, patience, Some(Deadline::after(slice(patience)))).map(drop).unwrap_or_else(report);
+        }
+        if site.has_queued_mail.get() {
+            super::send_mail(site, patience, Duration::ZERO);
+        }
+    }
+}
+
+/// One beat of `tally flush --every`, between its flushes.
+pub fn serve(site: &Site) {
+    site.store.set(Slot::DaemonUntil, Clock::REAL.seconds() + DAEMON_SILENCE);
+    besides_flush(site).run(site, Patience::Slice);
+}

@@ -1,0 +1,124 @@
+//! Running a site: the flush of every feature, housekeeping, health, and what the `tally` command asks for.
+
+pub mod admin;
+mod check;
+pub mod housekeeping;
+mod relocate;
+mod status;
+pub mod web_settings;
+
+pub use status::status;
+
+use crate::data::Data;
+use crate::db::Patience;
+use crate::error::{Error, Result};
+use crate::flush::{Feature, Flusher, Report};
+use crate::limits::Rule;
+use crate::mail::{self, Delivery, Mail};
+use crate::site::Site;
+use crate::store::{Slot, Text};
+use crate::sys::clock::Deadline;
+use crate::{cluster, counters, data, events, expiry, members, notify};
+use std::time::{Duration, Instant};
+
+pub static FEATURES: [&Feature; 5] =
+    [&counters::SITE_HITS, &counters::HITS, &events::EVENTS, &members::MEMBERS, &expiry::EXPIRED_PAGES];
+
+const ALERT_AFTER_FAILURES: i64 = 3;
+const ALERT_AT_FILL: f64 = 0.9;
+const ALERT_EVERY: i64 = 6 * 3600;
+
+pub fn is_busy(site_busy_load: f64) -> bool {
+    crate::sys::load::per_core() > site_busy_load
+}
+
+/// Writes all that was recorded before the call, and sends due mail even if that fails.
+pub fn flush(site: &Site) -> Result<Data> {
+    let started = Instant::now();
+    let written = write(site, Patience::Full, None);
+    let delivery = send_mail(site, Patience::Full, Duration::from_secs(10));
+    let report = written?;
+    Ok(data! {
+        "written" => Data::map(report.written),
+        "batches" => report.batches,
+        "rejected" => report.rejected,
+        "dropped" => report.dropped,
+        "warnings" => Data::list(report.warnings),
+        "mail" => data! {
+            "sent" => delivery.sent,
+            "deferred" => delivery.deferred,
+            "refused" => delivery.refused,
+            "error" => delivery.error.map(|error| error.to_string()),
+        },
+        "seconds" => started.elapsed().as_secs_f64(),
+    })
+}
+
+/// The flush, and the chores that go with it.
+fn write(site: &Site, patience: Patience, deadline: Option<Deadline>) -> Result<Report> {
+    let fullest = status::fullest(site);
+    let outcome = match Flusher::new(site, patience) {
+        Ok(flusher) => flusher.flush(&FEATURES, deadline).inspect(|report| {
+            if report.batches > 0 || cluster::is_in_use(site) || site.settings.keep_days > 0 {
+                chores(site, &flusher, patience, report).unwrap_or_else(|error| site.fault(&error));
+            }
+        }),
+        Err(error) => Err(error),
+    };
+    if site.store.get(Slot::FlushFailures) >= ALERT_AFTER_FAILURES {
+        let cause = site.store.text(Text::FlushError);
+        alert(
+            site,
+            "flushes keep failing",
+            &format!("The counts are safe in the store while it has room. The last error:\n\n{cause}"),
+        );
+    }
+    if fullest.1 >= ALERT_AT_FILL {
+        let (kind, percent) = (fullest.0.name(), fullest.1 * 100.0);
+        alert(
+            site,
+            "the store is nearly full",
+            &format!("It has given {kind} {percent:.0}% of their room. Raise tally.max_size."),
+        );
+    }
+    outcome
+}
+
+fn chores(site: &Site, flusher: &Flusher, patience: Patience, report: &Report) -> Result<()> {
+    if cluster::is_in_use(site) {
+        cluster::outbox::fetch(site, patience, Duration::ZERO)?;
+    }
+    if report.is_partial { Ok(()) } else { flusher.prune(&FEATURES, |db, deadline| cluster::prune(site, db, deadline)) }
+}
+
+/// Throttled on this host alone, since the database may be the trouble.
+fn alert(site: &Site, what: &str, detail: &str) {
+    if site.settings.alert_email.is_empty() {
+        return;
+    }
+    let subject = format!("Tally on {}: {what}", crate::sys::host_name());
+    let body = format!("{detail}\n\nThe store is {}. `tally check` says more.\n", site.store.path.display());
+    let mail = Mail::new(site, &site.settings.alert_email, subject.as_bytes(), body.as_bytes());
+    let rule = Rule { limit: 1, period: ALERT_EVERY as u32, cost: 1 };
+    let queued = notify::notify(site, format!("tally alert: {what}").as_bytes(), rule, &mail, Some(false));
+    queued.map(drop).unwrap_or_else(|error| site.fault(&error));
+}
+
+/// Fetches what this host has queued in the database, and delivers. Waits up to `wait` for another deliverer.
+pub fn send_mail(site: &Site, patience: Patience, wait: Duration) -> Delivery {
+    if cluster::outbox::is_waiting(site) {
+        // As a page would, so that a database that is away is not tried by every request.
+        cluster::outbox::fetch(site, Patience::Page, wait).unwrap_or_else(|error| site.fault(&error));
+    }
+    mail::deliver(site, patience, wait, Deadline::after(housekeeping::slice(patience)))
+}
+
+/// Does every step of the expiry checker that is due, and sends its mail.
+pub fn run_expiry(site: &Site, is_dry: bool) -> Result<Data> {
+    if is_dry {
+        return expiry::preview(site).map(Data::from);
+    }
+    let report = expiry::run(site, Patience::Full, None)?;
+    let delivery = send_mail(site, Patience::Full, Duration::from_secs(10));
+    Ok(Data::from(report).and(data! { "mail_error" => delivery.error.as_ref().map(Error::to_string) }))
+}

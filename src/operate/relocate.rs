@@ -1,0 +1,130 @@
+//! `tally move`: brings what a site has recorded to the database that its settings now name.
+//!
+//! Every part can be killed and run again. An embedded SQLite database is first renamed with a random id, from
+//! which the ids of its batches are derived, so each of its rows lands once.
+
+use super::FEATURES;
+use super::status::stores;
+use crate::data::Data;
+use crate::db::{Db, EMBEDDED_FILE, Patience};
+use crate::error::{Error, Result};
+use crate::flush::{EXPORT_ROWS, Flusher, rejected, write_once};
+use crate::mail::outbox;
+use crate::settings::{Database, Settings};
+use crate::site::Site;
+use crate::store::{Duty, Slot, Text};
+use crate::{cluster, crash_point, data, events, expiry, limits};
+use std::rc::Rc;
+use std::time::Duration;
+
+const MOVING: &str = "tally.sqlite.moving-";
+
+/// `from` names the old store. It may be left out if this store is the old one, or the old one is `default`.
+pub fn relocate(site: &Site, from: Option<&str>) -> Result<Data> {
+    let database = site.settings.database.as_ref().map_err(Clone::clone)?;
+    let from = source_name(site, from)?;
+    let open = |raw: crate::settings::Raw| {
+        let raw = raw.with("config", "").with("site", &from).with("dir", site.settings.dir.display());
+        let mut source = Site::open(Rc::new(Settings::new(raw)), site.host, false)?;
+        source.is_moving = true;
+        source.set_clock(site.clock());
+        Ok::<_, Error>(source)
+    };
+    let source = open(site.settings.raw.clone())?;
+    source.database(Patience::Full, |db| db.transaction(|_| Ok(())))?; // Nothing is touched if the new one is away.
+    let (old, mut rows) = (source.store.text(Text::Database), 0);
+    if old == Database::Embedded.identity() && !database.is(&old) {
+        // Only SQLite can say whether a batch that is still sealed has landed there.
+        let embedded = open(site.settings.raw.clone().with("database", ""))?;
+        let flusher = Flusher::new(&embedded, Patience::Full)?;
+        flusher.flush(&FEATURES, None)?;
+        cluster::outbox::fetch(&embedded, Patience::Full, Duration::from_secs(10))?;
+        embedded.disconnect();
+        embedded.folder.rename(EMBEDDED_FILE, &format!("{MOVING}{:016x}", crate::sys::random()))?;
+        crash_point!("move-renamed");
+        if from == site.settings.site {
+            site.store.set_text(Text::Database, &database.identity());
+        }
+    }
+    let flusher = Flusher::new(&source, Patience::Full)?;
+    for name in source.folder.list()?.names().collect::<Result<Vec<_>>>()? {
+        if let Some(id) = name.strip_prefix(MOVING).and_then(|id| u64::from_str_radix(id, 16).ok()) {
+            rows += copy_sqlite(&source, &name, id)?;
+            source.folder.rename(&name, &name.replace("moving", "moved"))?;
+        }
+    }
+    if from == site.settings.site {
+        site.store.set_text(Text::Database, &database.identity());
+    }
+    let backlog: u64 = flusher.flush(&FEATURES, None)?.written.iter().map(|written| written.1).sum();
+    let (limits, mails) = if from == site.settings.site { (0, 0) } else { carry(&source, site)? };
+    events::outdate_copies(site)?;
+    site.store.add(Slot::CacheGeneration, 1);
+    site.store.sync()?;
+    Ok(
+        data! { "from" => from, "to" => database.identity(), "rows" => rows, "backlog" => backlog, "limits" => limits, "mails" => mails },
+    )
+}
+
+fn source_name(site: &Site, from: Option<&str>) -> Result<String> {
+    if let Some(from) = from {
+        let name = crate::settings::site_name(from).map_err(|why| Error::Argument(format!("--from {why}")))?;
+        return name.ok_or_else(|| Error::Argument("--from needs the name of a store".into()));
+    }
+    let is_half_moved = site.folder.list()?.names().flatten().any(|name| name.starts_with(MOVING));
+    if site.own_database().is_err() || is_half_moved {
+        return Ok(site.settings.site.clone());
+    }
+    let others: Vec<_> = stores(&site.settings.dir)?
+        .into_iter()
+        .map(|store| store.0)
+        .filter(|name| *name != site.settings.site)
+        .collect();
+    match &others[..] {
+        [] => Ok(site.settings.site.clone()),
+        [only] if only == "default" => Ok(only.clone()),
+        // Another store may be another site's, whose counts must not come here by a guess.
+        _ => Err(Error::Argument(format!("say which store to move with --from: {}", others.join(", ")))),
+    }
+}
+
+fn copy_sqlite(source: &Site, name: &str, id: u64) -> Result<u64> {
+    let file = Database::Sqlite(source.folder.path.join(name));
+    let (mut old, mut rows) = (Db::connect(&file, &source.folder, Patience::Full, 0)?, 0);
+    for feature in FEATURES {
+        for offset in (0..).step_by(EXPORT_ROWS) {
+            let entries = (feature.export)(source, &mut old, offset)?;
+            if entries.is_empty() {
+                break;
+            }
+            let batch = rapidhash::v3::rapidhash_v3(format!("{id} {} {offset}", feature.name).as_bytes()) >> 1;
+            // Under no host's name, so that the ids are kept for as long as any are.
+            rows +=
+                source.database(Patience::Full, |db| write_once(source, db, feature, (batch, 0), &entries))?.written;
+            crash_point!("move-batch-written");
+        }
+    }
+    let aside = if old.has_table(rejected::TABLE)? { rejected::rows(&mut old)? } else { Vec::new() };
+    source.database(Patience::Full, |db| {
+        expiry::copy_tables(&mut old, db)?;
+        let copy =
+            |db: &mut Db| db.insert(rejected::TABLE, &rejected::COLUMNS, aside.iter().cloned(), &db.ignoring("id"));
+        db.with_tables(|| vec![rejected::table()], copy)
+    })?;
+    Ok(rows)
+}
+
+/// Limits and mail, from one store to another.
+fn carry(source: &Site, site: &Site) -> Result<(u64, usize)> {
+    let mut count = 0;
+    limits::inspect::each(source, None, |usage| {
+        count += 1;
+        usage.carry_to(site)
+    })?;
+    let _delivery = source.store.hold(Duty::Mail, Duration::from_secs(30)).ok_or(Error::Busy("sending mail"))?;
+    let mails = outbox::list(source);
+    mails.iter().try_for_each(|queued| outbox::queue_alone(site, &queued.mail, queued.progress))?;
+    site.store.sync()?;
+    mails.iter().try_for_each(|queued| queued.remove(source))?;
+    Ok((count, mails.len()))
+}
