@@ -51,6 +51,8 @@ pub struct Db {
     timeout: Duration,
     /// Which of the database's addresses this is.
     pub address: usize,
+    /// A `COMMIT` has been sent since this was last cleared.
+    pub may_have_committed: bool,
 }
 
 impl Db {
@@ -71,6 +73,7 @@ impl Db {
             connection: Some(connection),
             timeout,
             address,
+            may_have_committed: false,
         })
     }
 
@@ -80,10 +83,6 @@ impl Db {
 
     pub fn is_connected(&self) -> bool {
         self.connection.is_some()
-    }
-
-    pub fn is_read_only(&self) -> bool {
-        matches!(&self.connection, Some(Connection::MySql(connection)) if connection.read_only)
     }
 
     /// The text for this dialect.
@@ -152,6 +151,22 @@ impl Db {
         }
     }
 
+    /// Like `transaction`, unless some table has no transactions: servers refuse to mix those with others.
+    /// `work` then runs bare, and a named lock keeps the other hosts out.
+    pub fn exclusively<T>(&mut self, is_weak: bool, mut work: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
+        if !is_weak {
+            return self.transaction(work);
+        }
+        self.transaction(|_| Ok(()))?; // Fails on a read-only node.
+        let name = "CONCAT('tally ', LEFT(DATABASE(), 58))";
+        if self.number(&format!("SELECT GET_LOCK({name}, {})", self.timeout.as_secs() / 2), Vec::new())? != 1 {
+            return Err(Error::database(Failure::Conflict, "another host is writing to a table without transactions"));
+        }
+        let outcome = work(self);
+        let released = self.execute(&format!("DO RELEASE_LOCK({name})"), Vec::new());
+        outcome.and_then(|value| released.map(|_| value))
+    }
+
     /// Runs reads that all see the same instant.
     pub fn snapshot<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.enclosed(self.pick("START TRANSACTION WITH CONSISTENT SNAPSHOT", "BEGIN"), work)
@@ -159,7 +174,10 @@ impl Db {
 
     fn enclosed<T>(&mut self, begin: &str, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.execute(begin, Vec::new())?;
-        let outcome = work(self).and_then(|value| self.execute("COMMIT", Vec::new()).map(|_| value));
+        let outcome = work(self).and_then(|value| {
+            self.may_have_committed = true;
+            self.execute("COMMIT", Vec::new()).map(|_| value)
+        });
         if outcome.is_err() && self.is_connected() {
             let _ = self.execute("ROLLBACK", Vec::new()); // SQLite may have rolled back already.
         }

@@ -45,7 +45,8 @@ fn connect_to(settings: &MySql, address: usize, password: &str, timeout: Duratio
         .prefer_socket(false)
         .additional_capabilities(mysql::consts::CapabilityFlags::CLIENT_FOUND_ROWS)
         .tcp_connect_timeout(Some(timeout.min(Duration::from_secs(3))))
-        .read_timeout(Some(timeout))
+        // The server cannot give up on a lock in under a second, and that answer is worth waiting for.
+        .read_timeout(Some(if timeout.as_secs() == 1 { timeout.max(Duration::from_millis(1200)) } else { timeout }))
         .write_timeout(Some(timeout))
         .max_allowed_packet(Some(64 << 20))
         .ssl_opts(tls(settings));

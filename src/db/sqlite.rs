@@ -41,7 +41,9 @@ pub fn run(connection: &Connection, sql: &str, parameters: &[Value]) -> Result<(
     let rows = connection.prepare_cached(sql).and_then(|mut statement| {
         let columns = statement.column_count();
         let read = |row: &rusqlite::Row| (0..columns).map(|column| row.get_ref(column).map(from_sqlite)).collect();
-        statement.query_map(rusqlite::params_from_iter(parameters.iter().map(to_sqlite).map(ToSqlOutput::Borrowed)), read)?.collect()
+        statement
+            .query_map(rusqlite::params_from_iter(parameters.iter().map(to_sqlite).map(ToSqlOutput::Borrowed)), read)?
+            .collect()
     });
     Ok((rows.map_err(|cause| failure(connection, &cause))?, connection.changes()))
 }

@@ -4,9 +4,11 @@
 use super::copy::Copy;
 use super::{Name, Row, sql};
 use crate::cluster::{self, REMEMBER_MILLIS};
-use crate::db::Db;
+use crate::db::{Db, Patience};
 use crate::error::Result;
+use crate::flush::Flusher;
 use crate::site::Site;
+use crate::store::Kind;
 
 /// Runs `work` with the database's time, and keeps the row that it returns as this host's copy.
 pub fn decide<T>(
@@ -14,6 +16,10 @@ pub fn decide<T>(
     name: &Name,
     mut work: impl FnMut(&mut Db, i64) -> Result<(Option<Row>, T)>,
 ) -> Option<T> {
+    // What this host decided alone, in an outage, has to be in the row before the row decides.
+    if !site.store.entries_of(Kind::EventDelta, name.key()).ok()?.is_empty() {
+        Flusher::new(site, Patience::Page).and_then(|flusher| flusher.flush_only(&sql::EVENTS)).ok()?;
+    }
     let (now, (mut row, value)) = cluster::decide(site, &[sql::table()], |db| {
         let now = db.number("SELECT UNIX_TIMESTAMP()", Vec::new())?;
         Ok((now, work(db, now)?))

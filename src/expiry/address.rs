@@ -23,12 +23,15 @@ pub fn normalise(text: &str) -> Option<Url> {
     };
     let query = url.query().unwrap_or_default().split('&').filter(is_kept).collect::<Vec<_>>().join("&");
     url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
-    let file = url.path_segments()?.next_back()?.to_ascii_lowercase();
-    if file.strip_prefix("index.").is_some_and(|ending| INDEX_ENDINGS.contains(&ending)) {
-        let folder = url.path()[..url.path().len() - file.len()].to_owned();
+    if let Some(folder) = folder_of_index(url.path()).map(String::from) {
         url.set_path(&folder);
     }
     (url.as_str().len() <= MOST_URL_BYTES).then_some(url)
+}
+
+fn folder_of_index(path: &str) -> Option<&str> {
+    let (folder, file) = path.split_at(path.rfind('/')? + 1);
+    INDEX_ENDINGS.contains(&file.to_ascii_lowercase().strip_prefix("index.")?).then_some(folder)
 }
 
 /// Says why not, if the page may not be recorded or fetched.
@@ -44,8 +47,8 @@ pub fn permit(settings: &Expiry, url: &Url) -> Result<(), &'static str> {
     for segment in decoded.split(['/', '\\']).filter(|segment| !["", "."].contains(segment)) {
         if segment == ".." { _ = segments.pop() } else { segments.push(segment) }
     }
-    let path = format!("/{}/", segments.join("/"));
-    if settings.exclude.iter().any(|prefix| path.starts_with(prefix)) {
+    let path = format!("/{}/", segments.join("/")).replace("//", "/");
+    if settings.exclude.iter().any(|prefix| path.starts_with(prefix) || folder_of_index(prefix) == Some(&path)) {
         Err("its path is in tally.expiry_exclude")
     } else {
         Ok(())
@@ -54,6 +57,8 @@ pub fn permit(settings: &Expiry, url: &Url) -> Result<(), &'static str> {
 
 /// The owner's address in lower case, if it is one and may be mailed.
 pub fn usable_owner(settings: &Expiry, owner: &str) -> Option<Mailbox> {
+    let owner =
+        owner.split_once(" (").filter(|(address, _)| address.contains('@')).map_or(owner, |(address, _)| address);
     let email = owner.trim().to_lowercase().parse::<Mailbox>().ok()?.email;
     let is_listed =
         |listed: &String| email.domain() == listed || (listed.starts_with('.') && email.domain().ends_with(listed));

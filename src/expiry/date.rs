@@ -30,7 +30,8 @@ fn without_time(text: &str) -> String {
     let date = date.strip_suffix('t').filter(|date| date.ends_with(|c: char| c.is_ascii_digit())).unwrap_or(date);
     let year =
         after.split_whitespace().skip(1).find(|word| word.len() == 4 && word.bytes().all(|byte| byte.is_ascii_digit()));
-    format!("{date} {}", year.unwrap_or_default())
+    let has_year = date.split(|c: char| !c.is_ascii_digit()).filter(|number| !number.is_empty()).count() > 1;
+    format!("{date} {}", year.filter(|_| !has_year).unwrap_or_default())
 }
 
 fn date(text: &str) -> Option<NaiveDate> {
@@ -70,7 +71,7 @@ mod tests {
     fn dates_read_as_people_mean_them() {
         let spellings = "15/6/03|15/06/2003| 15 / 6 / 03 |15.06.2003|15. 6. 2003|15-6-03|2003-06-15|2003/6/15|20030615|15 June 2003|\
             15\u{a0}JUNE  2003|15th of June, 2003|June 15, 2003|15-Jun-2003 23:59:59 EST|2003-06-15T23:30:00-05:00|\
-            2003-06-15 08:00|Sun, 15 Jun 2003 08:00:00 +0100|Sunday, 15-Jun-03 08:00:00 GMT|Sun Jun 15 08:00:00 2003";
+            2003-06-15 08:00|2003-06-15T08:00:00 0100|Sun, 15 Jun 2003 08:00:00 +0100|Sunday, 15-Jun-03 08:00:00 GMT|Sun Jun 15 08:00:00 2003";
         for spelling in spellings.split('|') {
             assert_eq!(parse(spelling), Expiry::On(Day::parse(b"2003-06-15").unwrap()), "{spelling}");
         }

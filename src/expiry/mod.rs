@@ -28,7 +28,8 @@ pub use steps::copy_tables;
 fn text(bytes: &[u8]) -> String {
     let mut detector = chardetng::EncodingDetector::new(chardetng::Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
-    detector.guess(None, chardetng::Utf8Detection::Allow).decode(bytes).0.into_owned()
+    // The domain only leans a doubtful guess towards Latin-1.
+    detector.guess(Some(b"uk"), chardetng::Utf8Detection::Allow).decode(bytes).0.into_owned()
 }
 
 /// On one line, and of at most `most` characters.

@@ -16,7 +16,8 @@ pub struct Declaration {
     pub expiry: Expiry,
     /// The date as the page has it.
     pub written: String,
-    pub owner: String,
+    /// Best first. Some are placeholders.
+    pub owners: Vec<String>,
     pub message: String,
 }
 
@@ -100,9 +101,25 @@ fn attribute(element: &Element, name: &str) -> String {
 }
 
 pub fn read(html: &[u8]) -> Declaration {
-    let (found, mut script) = (Found::default(), String::new());
+    let found = Found::default();
+    let fallback = search(&text(html), &found);
+    search(&fallback, &found);
+    let written = found.first(&DATES, 200);
+    let owners =
+        OWNERS.iter().map(|place| address(&found.first(&[place], MOST_OWNER_CHARS))).filter(|owner| !owner.is_empty());
+    let message = found.first(&["message"], MOST_MESSAGE_CHARS);
+    Declaration { expiry: date::parse(&written), written, owners: owners.collect(), message }
+}
+
+/// Returns what stands in `noscript`, which a parser takes for text.
+fn search(html: &str, found: &Found) -> String {
+    let (mut script, mut fallback) = (String::new(), String::new());
     let settings = RewriteStrSettings::new()
         .with_strict(false)
+        .append_element_content_handler(on_text!("noscript", |chunk| {
+            fallback.push_str(chunk.as_str());
+            Ok(())
+        }))
         .append_element_content_handler(element!("img[src]", |image| {
             found.image(&attribute(image, "src"));
             Ok(())
@@ -128,17 +145,11 @@ pub fn read(html: &[u8]) -> Declaration {
             }
             Ok(())
         }));
-    let _ = rewrite_str(&text(html), settings); // Only handlers and limits can fail it, and there are none that do.
-    let (written, owner) = (found.first(&DATES, 200), found.first(&OWNERS, MOST_OWNER_CHARS));
-    let address = owner
-        .split_once(':')
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("mailto"))
-        .map_or(&*owner, |(_, rest)| rest);
-    let owner = address.split('?').next().unwrap_or_default().trim().into();
-    Declaration {
-        expiry: date::parse(&written),
-        written,
-        owner,
-        message: found.first(&["message"], MOST_MESSAGE_CHARS),
-    }
+    let _ = rewrite_str(html, settings); // Only handlers and limits can fail it, and there are none that do.
+    fallback
+}
+
+fn address(owner: &str) -> String {
+    let scheme = owner.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("mailto"));
+    scheme.map_or(owner, |(_, rest)| rest).split('?').next().unwrap_or_default().trim().into()
 }

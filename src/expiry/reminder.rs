@@ -8,7 +8,6 @@ use crate::mail::{MOST_BODY_BYTES, Mail};
 use crate::site::Site;
 use chrono::Months;
 use lettre::message::Mailbox;
-use std::collections::HashSet;
 
 const MOST_TEMPLATE_BYTES: usize = 16 << 10;
 
@@ -60,12 +59,7 @@ impl<'a> Reminders<'a> {
     pub fn for_owner(&mut self, pages: &[Page]) -> Option<Mail> {
         let owner = usable_owner(&self.site.settings.expiry, &pages.first()?.owner);
         let mut listing = Listing::default();
-        // Anyone can hang a query on a page's address. One that changes nothing is not listed again.
-        let plain: HashSet<_> = pages.iter().map(|page| (page.url.as_str(), &page.date, &page.message)).collect();
-        let is_echo = |page: &Page| {
-            page.url.split_once('?').is_some_and(|(url, _)| plain.contains(&(url, &page.date, &page.message)))
-        };
-        for page in pages.iter().filter(|page| !is_echo(page)) {
+        for page in pages {
             listing.add(page, "");
             let month_later =
                 Day::parse(page.date.as_bytes()).and_then(|day| day.date().checked_add_months(Months::new(1)));

@@ -96,16 +96,15 @@ pub fn list(site: &Site, patience: Patience) -> Result<Data> {
 pub fn preview(site: &Site) -> Result<Report> {
     let (mut report, now, mut seen) = (Report::default(), site.local_now(), HashSet::new());
     let first_hit = site.store.entries(Kind::ExpiredPage)?.iter().map(|entry| entry.get(1) as i64).min();
-    let (state, hints) = site.database(Patience::Full, |db| {
+    let (mut state, hints) = site.database(Patience::Full, |db| {
         let state = if db.has_table(QUEUE)? { State::read(db)? } else { None };
         let state = state.or(first_hit.map(|time| State::finished(Week::of(time)))).unwrap_or(first_state(now));
         let is_under_way = state.phase != Phase::Mailed && state.week >= Week::of(now);
         Ok::<_, Error>((state, [read(db, TEMP)?, if is_under_way { Vec::new() } else { live(site, db)? }].concat()))
     })?;
-    if let Some(first) = Step::due(state, now) {
-        let last = if now >= Week::of(now).monday() { Step::Mail } else { Step::Recheck };
-        report.steps =
-            [Step::Move, Step::Recheck, Step::Mail][first as usize..=(last as usize).max(first as usize)].into();
+    while let Some(step) = Step::due(state, now) {
+        report.steps.push(step);
+        state = step.done(state, now);
     }
     let fetcher = Fetcher::new(&site.settings.expiry, page_timeout(Patience::Full));
     let (mut by_owner, mut updaters) = (BTreeMap::<String, Vec<Page>>::new(), HashSet::new());

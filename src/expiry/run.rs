@@ -35,8 +35,21 @@ impl Step {
         ["move", "recheck", "mail"][self as usize]
     }
 
+    /// The state after this step.
+    pub fn done(self, state: State, local_now: i64) -> State {
+        match self {
+            Self::Move => State { phase: Phase::Rechecking, ..State::finished(Week::of(local_now)) },
+            Self::Recheck => State { phase: Phase::Rechecked, ..state },
+            Self::Mail => State::finished(state.week),
+        }
+    }
+
     pub fn due(state: State, local_now: i64) -> Option<Self> {
         match state.phase {
+            // A missed Monday is caught up, unless a new Monday has come too: its mail then covers both weeks.
+            Phase::Rechecked if state.week < Week::of(local_now) && local_now < Week::of(local_now).monday() => {
+                Some(Self::Mail)
+            }
             _ if state.week < Week::of(local_now) => Some(Self::Move),
             Phase::Rechecking => Some(Self::Recheck),
             Phase::Rechecked if local_now >= state.week.monday() => Some(Self::Mail),
@@ -112,7 +125,8 @@ impl Run<'_> {
         };
         self.site.database(self.patience, |db| {
             all_tables().iter().try_for_each(|table| db.create(table))?;
-            db.transaction(&mut locked)
+            let engines = [tables::LIVE, tables::TEMP, tables::LAST_WEEK].map(|table| db.weak_engine(table));
+            db.exclusively(engines.iter().any(|engine| matches!(engine, Ok(Some(_)))), &mut locked)
         })
     }
 
@@ -124,12 +138,11 @@ impl Run<'_> {
                 return Ok(None);
             } else if step == Step::Move {
                 steps::move_live(db)?;
-                *state = State { phase: Phase::Rechecking, ..State::finished(Week::of(self.local_now)) };
             } else {
                 self.site.store.set(Slot::ClusterUsed, 1); // Should this process die, a flush then finds the mail.
                 steps::queue_mail(self.site, db, |mail| mails.add_mail(mail))?;
-                state.phase = Phase::Mailed;
             }
+            *state = step.done(*state, self.local_now);
             Ok(Some(mails.mails))
         })?;
         if let Some(mails) = mails {
@@ -161,7 +174,7 @@ impl Run<'_> {
                 let pages = steps::unchecked(db, if done.is_empty() { 0 } else { after })?;
                 if pages.is_empty() && done.is_empty() {
                     steps::end_recheck(site, db)?;
-                    state.phase = Phase::Rechecked;
+                    *state = Step::Recheck.done(*state, self.local_now);
                 }
                 Ok(Some(pages))
             })?;

@@ -135,14 +135,30 @@ pub fn clear(db: &mut Db, table: &str) -> Result<()> {
     db.execute(&format!("DELETE FROM `{table}`"), Vec::new()).map(drop)
 }
 
+fn present(db: &mut Db, table: &str, pages: &[Page]) -> Result<HashSet<String>> {
+    let select = format!("SELECT `url` FROM `{table}` WHERE `url` IN ({})", marks(pages.len()));
+    Ok(db
+        .query(&select, pages.iter().map(|page| page.url.as_str().into()).collect())?
+        .iter()
+        .map(|row| row[0].text())
+        .collect())
+}
+
 /// Appends the pages that a table does not have. One that does not fit goes in without its hints, if it can.
 pub fn add_missing(db: &mut Db, table: &str, pages: &[Page]) -> Result<()> {
     let insert = format!("INSERT INTO `{table}` ({COLUMNS}) VALUES (?, ?, ?, ?)");
     for pages in pages.chunks(CHUNK) {
-        let select = format!("SELECT `url` FROM `{table}` WHERE `url` IN ({})", marks(pages.len()));
-        let rows = db.query(&select, pages.iter().map(|page| page.url.as_str().into()).collect())?;
-        let mut present: HashSet<_> = rows.iter().map(|row| row[0].text()).collect();
-        for page in pages.iter().filter(|page| present.insert(page.url.clone())) {
+        let mut seen = present(db, table, pages)?;
+        let rows = pages.iter().filter(|page| seen.insert(page.url.clone())).map(Page::row);
+        match db.insert(table, &["url", "owner", "expirydate", "message"], rows, "") {
+            Err(error) if matches!(error.failure(), Some(Failure::Content | Failure::Duplicate)) => {}
+            outcome => {
+                outcome?;
+                continue;
+            }
+        }
+        let mut seen = present(db, table, pages)?; // MyISAM keeps the rows before the one that failed.
+        for page in pages.iter().filter(|page| seen.insert(page.url.clone())) {
             match db.execute(&insert, page.row()) {
                 Err(error) if error.failure() == Some(Failure::Content) => {
                     db.execute(&insert, Page { owner: String::new(), message: String::new(), ..page.clone() }.row())?;

@@ -67,8 +67,8 @@ impl Checked {
                 (Verdict::Unreadable, String::new(), format!("its date {:?} is unreadable", declared.written))
             }
         };
-        let owner =
-            usable_owner(&site.settings.expiry, &declared.owner).map_or(declared.owner, |owner| owner.to_string());
+        let usable = declared.owners.iter().find_map(|owner| usable_owner(&site.settings.expiry, owner));
+        let owner = usable.map(|owner| owner.to_string()).or(declared.owners.first().cloned()).unwrap_or_default();
         Self { page: Page { url: hint.url, owner, date, message: declared.message }, verdict, reason }
     }
 

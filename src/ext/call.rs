@@ -87,7 +87,7 @@ pub fn bytes_of(value: &Zval) -> Option<&[u8]> {
 #[inline(always)]
 pub fn int_of(value: &Zval) -> Option<i64> {
     // SAFETY: the type says which member of the union is set.
-    (type_bit(value) == mask::INT).then(|| unsafe { value.value.lval })
+    if type_bit(value) == mask::INT { Some(unsafe { value.value.lval }) } else { None }
 }
 
 impl Call {

@@ -35,10 +35,18 @@ fn integer(call: &Call, position: u32) -> Option<i64> {
     int_of(value).or_else(|| str::from_utf8(bytes_of(value)?).ok()?.trim().parse().ok())
 }
 
+/// MySQL rounded what it put into an integer column.
+#[inline(always)]
+fn rounded(call: &Call, position: u32) -> Option<i64> {
+    let float = || str::from_utf8(bytes_of(call.untyped(position, 0)?)?).ok()?.trim().parse::<f64>().ok();
+    integer(call, position).or_else(|| float().filter(|number| number.is_finite()).map(|number| number.round() as i64))
+}
+
 #[cold]
 fn bad_arguments() -> Error {
     Error::Notice(
-        "a counted event was ignored, since its uid, limit or period is no integer, or its name is missing".into(),
+        "a counted event was ignored, since its uid is no integer, its limit or period no number, or its name missing"
+            .into(),
     )
 }
 
@@ -54,7 +62,7 @@ fn on_event<T>(call: &Call, failed: T, work: impl FnOnce(&Site, &Name) -> Result
 
 #[inline(always)]
 fn init(call: &Call) -> Outcome<()> {
-    let numbers = integer(call, 2).zip(integer(call, 3));
+    let numbers = rounded(call, 2).zip(rounded(call, 3));
     on_event(call, (), |site, name| {
         numbers.ok_or_else(bad_arguments).and_then(|(limit, period)| events::init(site, name, limit, period))
     })

@@ -73,16 +73,16 @@ fn flush_current(site: &Site, id: &[u8], files: Option<SessionFiles>) -> Result<
     let values = [member, seen, hits, RECEIPT_KEY].map(value);
     let unusable = |why| Error::Notice(format!("the current session was not flushed: {why}"));
     let Some(figures) = Figures::new(values).map_err(unusable)? else { return Ok(0) };
-    // This process has zeroed the session itself, so it needs no receipt to know that the hits are new.
-    pending().extract_if(.., |earlier| earlier.id == id).try_for_each(|earlier| earlier.moved.finish(site))?;
+    let mut pending = pending();
+    let unsaved = pending.iter().rfind(|earlier| earlier.id == id).map(|earlier| &earlier.moved);
     let files = files.map(|files| (files.identity(id), files)).map(|(identity, files)| (files, identity));
-    let moved = Move::begin(site, id, files.as_ref().map_or(0, |files| files.1), &figures, site.now())?;
+    let moved = Move::begin(site, id, files.as_ref().map_or(0, |files| files.1), &figures, site.now(), unsaved)?;
     for (key, number) in [(hits.as_str(), 0), (RECEIPT_KEY, moved.receipt)] {
         // SAFETY: the key is valid for the call, and `figures` is not used after it.
         unsafe { glue::tally_session_set(key.as_ptr(), key.len(), number) };
     }
     let count = moved.hits;
-    pending().push(Pending { id: id.into(), files, moved });
+    pending.push(Pending { id: id.into(), files, moved });
     Ok(count)
 }
 
@@ -104,12 +104,13 @@ pub fn finish_moves_if_closed() -> Result<()> {
 }
 
 pub fn collect(call: &Call) -> Outcome<i64> {
-    let max_idle =
-        call.int_or_null(0)?.unwrap_or_else(|| glue::setting("session.gc_maxlifetime").trim().parse().unwrap_or(1440));
-    crate::error::require(max_idle >= 0, "$maxIdle must be 0 or more")?;
+    let max_idle = call.int_or_null(0)?;
+    crate::error::require(max_idle.unwrap_or(0) >= 0, "$maxIdle must be 0 or more")?;
+    let unclear = || Error::Setting("session.gc_maxlifetime is no plain number of seconds; pass $maxIdle".into());
+    let max_idle = max_idle.or_else(|| glue::setting("session.gc_maxlifetime").trim().parse().ok()).ok_or_else(unclear);
     let files = files();
     let work = |site: &Site| {
-        let harvest = files?.collect(site, max_idle)?;
+        let harvest = files?.collect(site, max_idle?)?;
         harvest.messages.into_iter().for_each(|message| site.fault(&Error::Notice(message)));
         Ok(harvest.removed)
     };

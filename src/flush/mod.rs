@@ -83,7 +83,7 @@ impl<'a> Flusher<'a> {
         Ok(Self { site, patience, _duty: duty })
     }
 
-    /// Writes all that was recorded before the call. With a deadline, starts no batch after it.
+    /// Writes all that was recorded before the call. With a deadline, starts no second batch of a feature after it.
     /// A feature that fails holds back only itself; the first failure is returned.
     pub fn flush(&self, features: &[&Feature], deadline: Option<Deadline>) -> Result<Report> {
         let (site, store) = (self.site, &self.site.store);
@@ -124,14 +124,19 @@ impl<'a> Flusher<'a> {
         self.flush_feature(feature, None, &mut Report::default())
     }
 
-    /// Once an hour, deletes old rows. Only after a whole flush, when no batch id of this store is still needed.
-    pub fn prune(&self, features: &[&Feature], more: impl Fn(&mut Db, Deadline) -> Result<()>) -> Result<()> {
+    /// Once an hour, deletes old rows. Batch ids go only after a whole flush, when this store needs none of them.
+    pub fn prune(
+        &self,
+        features: &[&Feature],
+        is_whole: bool,
+        more: impl Fn(&mut Db, Deadline) -> Result<()>,
+    ) -> Result<()> {
         if !self.site.store.claim(Slot::PruneAt, self.site.now(), PRUNE_INTERVAL) {
             return Ok(());
         }
         let deadline = Deadline::after(self.patience.timeout(Duration::from_millis(200)) / 2);
         self.site.database(self.patience, |db| {
-            write::prune_batches(self.site, db, deadline)?;
+            is_whole.then(|| write::prune_batches(self.site, db, deadline)).transpose()?;
             features.iter().try_for_each(|feature| (feature.prune)(self.site, db, deadline))?;
             more(db, deadline)
         })
@@ -150,8 +155,10 @@ impl<'a> Flusher<'a> {
             // Nothing is sealed during an outage, so new hits go on adding to the records that are there.
             site.database(self.patience, |_| Ok(()))?;
         }
+        let earlier_batches = report.batches;
         while sealer.has_more() {
-            if report.batches > 0 && deadline.is_some_and(Deadline::passed) {
+            // Each feature gets one batch however late it is, or a busy one would starve those after it.
+            if report.batches > earlier_batches && deadline.is_some_and(Deadline::passed) {
                 report.is_partial = true;
                 break;
             }

@@ -87,12 +87,13 @@ impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
     /// what is known.
     pub fn cached(&self, name: &[u8], suffices: impl Fn(&S, &[Entry]) -> bool) -> Result<View<S>> {
         let (site, name) = (self.site, cache_name(self.site, self.feature, name));
-        let key = site.store.key(&name);
+        let (key, mark) = (site.store.key(&name), site.store.flush_mark(self.feature.kind));
         let deltas = (self.deltas)()?;
         let bytes = site.store.step(key.shard(), |step| step.blob(Kind::Cache, key))?;
         let known: Snapshot<S> = bytes.and_then(|bytes| postcard::from_bytes(&bytes).ok()).unwrap_or_default();
         let left = known.fresh_until.saturating_sub(site.now());
-        if known.mark == site.store.flush_mark(self.feature.kind)
+        if known.mark == mark
+            && mark == site.store.flush_mark(self.feature.kind)
             && (1..=site.settings.flush_interval().max(RETRY_AFTER) + 1).contains(&left)
             && (known.is_stale || suffices(&known.stored, &deltas))
         {
@@ -103,6 +104,7 @@ impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
             Err(error) => {
                 site.fault(&error);
                 let mark = site.store.flush_mark(self.feature.kind);
+                let deltas = (self.deltas)()?; // The first copy may be older than the cached snapshot.
                 (Snapshot { mark, fresh_until: site.now() + RETRY_AFTER, is_stale: true, ..known }, deltas)
             }
         };

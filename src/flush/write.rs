@@ -35,24 +35,33 @@ pub fn write_once(
     for table in (feature.tables)(&site.settings) {
         warnings.extend(db.weak_engine(&table.name)?.map(|engine| weakness(&table.name, &engine)));
     }
-    // Without transactions a statement that fails halfway cannot be undone, so each holds one row.
-    let most = if warnings.is_empty() { usize::MAX } else { 1 };
+    let is_weak = !warnings.is_empty();
     let write = |db: &mut Db| {
         let mut landing = Landing { warnings: warnings.clone(), ..Landing::default() };
         let row = values![id as i64, host, Clock::REAL.seconds()];
-        match db.insert(BATCHES, &["id", "host", "at"], [row].into_iter(), "") {
+        let insert_id = |db: &mut Db| db.insert(BATCHES, &["id", "host", "at"], [row.clone()].into_iter(), "");
+        if is_weak {
+            // Nothing can be undone, so each statement holds one row, and the id goes last: a cut repeats rows
+            // and loses none.
+            if db.number(&format!("SELECT COUNT(*) FROM `{BATCHES}` WHERE `id` = ?"), values![id as i64])? == 0 {
+                entries.chunks(1).try_for_each(|entry| apply(site, db, feature, entry, false, &mut landing))?;
+                insert_id(db)?;
+            }
+            return Ok(landing);
+        }
+        match insert_id(db) {
             Err(error) if error.failure() == Some(Failure::Duplicate) => return Ok(landing),
             outcome => outcome?,
         }
         crash_point!("flush-id-inserted");
-        entries.chunks(most).try_for_each(|entries| apply(site, db, feature, entries, &mut landing))?;
+        apply(site, db, feature, entries, true, &mut landing)?;
         crash_point!("flush-committing");
         Ok(landing)
     };
-    if most == 1 {
+    if is_weak {
         feature.all_tables(&site.settings).iter().try_for_each(|table| db.create(table))?;
     }
-    db.with_tables(|| feature.all_tables(&site.settings), |db| db.transaction(write))
+    db.with_tables(|| feature.all_tables(&site.settings), |db| db.exclusively(is_weak, write))
 }
 
 pub fn weakness(table: &str, engine: &str) -> String {
@@ -63,8 +72,15 @@ pub fn weakness(table: &str, engine: &str) -> String {
 }
 
 /// Halves what the database rejects for its content, until the rows at fault stand alone.
-fn apply(site: &Site, db: &mut Db, feature: &Feature, entries: &[Entry], landing: &mut Landing) -> Result<()> {
-    db.execute("SAVEPOINT part", Vec::new())?;
+fn apply(
+    site: &Site,
+    db: &mut Db,
+    feature: &Feature,
+    entries: &[Entry],
+    can_undo: bool,
+    landing: &mut Landing,
+) -> Result<()> {
+    can_undo.then(|| db.execute("SAVEPOINT part", Vec::new())).transpose()?;
     let error = match (feature.write)(site, db, entries) {
         Ok(dropped) => {
             landing.written += entries.len() as u64;
@@ -74,12 +90,12 @@ fn apply(site: &Site, db: &mut Db, feature: &Feature, entries: &[Entry], landing
         Err(error) if matches!(error.failure(), Some(Failure::Content | Failure::Duplicate)) => error,
         Err(error) => return Err(error),
     };
-    db.execute("ROLLBACK TO SAVEPOINT part", Vec::new())?;
+    can_undo.then(|| db.execute("ROLLBACK TO SAVEPOINT part", Vec::new())).transpose()?;
     if let [entry] = entries {
         landing.rejections.push(error.to_string());
         return rejected::set_aside(site, db, feature, entry, &error.to_string());
     }
-    entries.chunks(entries.len().div_ceil(2)).try_for_each(|half| apply(site, db, feature, half, landing))
+    entries.chunks(entries.len().div_ceil(2)).try_for_each(|half| apply(site, db, feature, half, can_undo, landing))
 }
 
 /// Those of the deltas' batches that the database has.

@@ -55,7 +55,9 @@ impl Bucket {
         site.store.step(key.shard(), |step| {
             let (now, record) = (site.clock().millis(), step.find(Kind::Limit, key, tag::BUCKET)?);
             // If the clock has stepped back, the bucket goes on filling from now.
-            let mut state = record.map_or((0.0, now), |r| (f64::from_bits(r.get(0)), (r.get(1) as i64).clamp(0, now)));
+            let mut state = record.map_or((0.0, now), |r| {
+                (f64::from_bits(r.get(0)).min(self.burst as f64), (r.get(1) as i64).clamp(0, now))
+            });
             let (verdict, missing) = self.admit(state.0, now - state.1);
             if verdict.allowed && self.cost != 0 {
                 state = (missing, now);

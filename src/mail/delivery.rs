@@ -14,8 +14,9 @@ use std::time::Duration;
 /// The longest that the outbox goes unlooked at, should a deliverer die. Also the longest back-off of a server.
 const LONGEST_PAUSE: i64 = 300;
 const LONGEST_DEFERRAL: i64 = 3600;
-/// About five days of deferrals, after which a mail counts as refused.
-const MOST_ATTEMPTS: u64 = 128;
+/// A mail that is this old, has been tried this often and is still deferred counts as refused.
+const GIVE_UP_AFTER: i64 = 5 * crate::day::DAY;
+const LEAST_ATTEMPTS: u64 = 20;
 
 #[derive(Debug, Default)]
 pub struct Delivery {
@@ -39,8 +40,10 @@ fn rest(site: &Site) -> bool {
     site.store.shards_with(Kind::Mail).next().is_some()
 }
 
-fn timeout(patience: Patience) -> Duration {
-    Duration::from_secs(if patience == Patience::Page { 2 } else { 20 })
+/// It doubles with each failure: a server that is merely slow would otherwise get the same mail for ever.
+fn timeout(site: &Site, patience: Patience) -> Duration {
+    let seconds = if patience == Patience::Page { 2 } else { 15 } << site.store.get(Slot::MailFailures).clamp(0, 3);
+    Duration::from_secs(seconds.min(30))
 }
 
 /// Sends every mail that is due, starting none after `deadline`. Waits up to `wait` for another deliverer.
@@ -51,7 +54,7 @@ pub fn deliver(site: &Site, patience: Patience, wait: Duration, deadline: Deadli
     while store.shards_with(Kind::Mail).next().is_some() {
         let Some(held) = store.hold(Duty::Mail, wait) else { break };
         store.set(Slot::MailAt, site.now() + LONGEST_PAUSE);
-        if let Err(error) = round(site, timeout(patience), deadline, &mut delivery) {
+        if let Err(error) = round(site, timeout(site, patience), deadline, &mut delivery) {
             let failures = store.get(Slot::MailFailures).clamp(0, 16);
             store.set(Slot::MailFailures, failures + 1);
             store.set(Slot::MailAt, site.clock().seconds() + (5 << failures).min(LONGEST_PAUSE));
@@ -82,7 +85,7 @@ fn round(site: &Site, timeout: Duration, deadline: Deadline, delivery: &mut Deli
             site.store.advance(Slot::MailAt, queued.progress.next_try);
         }
     }
-    session.map(smtp::Session::quit);
+    session.into_iter().for_each(smtp::Session::quit);
     Ok(())
 }
 
@@ -94,14 +97,15 @@ fn attempt(
     delivery: &mut Delivery,
 ) -> Result<()> {
     let server = site.settings.smtp.as_ref().map_err(Clone::clone)?;
+    session.take_if(|session| session.is_spent);
     if let (Some(server), None) = (server, &session) {
         *session = Some(smtp::Session::open(server, timeout)?);
     }
-    let waiting = queued.waiting();
+    let (waiting, from) = (queued.waiting(), &site.settings.mail_from);
     crash_point!("mail-sending");
-    let outcomes = match (queued.mail.formatted(), session) {
+    let outcomes = match (queued.mail.formatted(from.clone()), session) {
         (Err(error), _) => Ok(vec![Outcome::Refused(error.to_string()); waiting.len()]),
-        (Ok(text), Some(session)) => session.send(&queued.mail.from, waiting.iter().map(|to| to.1.as_str()), &text),
+        (Ok(text), Some(session)) => session.send(&from.email, waiting.iter().map(|to| to.1.as_str()), &text),
         (Ok(text), None) => sendmail::send(&(site.host.sendmail)(), &text, timeout).map(|one| vec![one; waiting.len()]),
     };
     crash_point!("mail-sent");
@@ -113,7 +117,9 @@ fn attempt(
                 delivery.sent += 1;
                 site.store.add(Slot::MailsSent, 1);
             }
-            Outcome::Deferred(why) if queued.progress.attempts < MOST_ATTEMPTS => {
+            Outcome::Deferred(why)
+                if queued.progress.attempts < LEAST_ATTEMPTS || site.now() - queued.mail.time < GIVE_UP_AFTER =>
+            {
                 queued.progress.next_try = site.now() + (15 << queued.progress.attempts.min(16)).min(LONGEST_DEFERRAL);
                 queued.reason = format!("{recipient}: {why}");
                 delivery.deferred += 1;

@@ -15,7 +15,8 @@ pub struct Mail {
     /// Names the mail in the outbox and makes its Message-ID. Below 2^63.
     pub id: u64,
     pub time: i64,
-    pub from: String,
+    /// Of the Message-ID.
+    pub domain: String,
     pub to: Vec<String>,
     pub subject: String,
     pub body: Vec<u8>,
@@ -33,7 +34,7 @@ impl Mail {
         Self {
             id: crate::sys::random() >> 1,
             time: site.now(),
-            from: site.settings.mail_from.to_string(),
+            domain: site.settings.mail_from.email.domain().into(),
             to: to.iter().map(Mailbox::to_string).collect(),
             subject: lines.map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" "),
             body: body.into(),
@@ -54,10 +55,10 @@ impl Mail {
         postcard::from_bytes(bytes).ok()
     }
 
-    pub(super) fn formatted(&self) -> Result<Vec<u8>> {
-        let from = mailbox(&self.from)?;
+    /// The sender is the one now set, so that mending a sender that the server refuses frees the mail.
+    pub(super) fn formatted(&self, from: Mailbox) -> Result<Vec<u8>> {
         let mut message = lettre::Message::builder()
-            .message_id(Some(format!("<{:016x}.{}@{}>", self.id, self.time, from.email.domain())))
+            .message_id(Some(format!("<{:016x}.{}@{}>", self.id, self.time, self.domain)))
             .date(UNIX_EPOCH + Duration::from_secs(self.time.clamp(0, u32::MAX.into()) as u64))
             .reply_to(from.clone())
             .from(from)

@@ -41,7 +41,8 @@ pub fn queue(site: &Site, step: &mut Step, mail: &Mail) -> Result<()> {
 fn queue_with(site: &Site, step: &mut Step, mail: &Mail, progress: Progress) -> Result<()> {
     let id = mail.id.to_le_bytes();
     let key = step.key(&id);
-    if step.find(Kind::Mail, key, PROGRESS)?.is_none() {
+    if step.blob(Kind::Mail, key)?.is_none() {
+        step.remove_all(Kind::Mail, key)?; // Only a power cut leaves anything here.
         step.insert_blob(Kind::Mail, key, Fate::Kept, &mail.encode())?;
         step.insert(Kind::Mail, key, PROGRESS, Fate::Kept, &progress.words())?;
     }
@@ -76,12 +77,14 @@ fn list_shard(step: &mut Step, shard: usize) -> Result<Vec<Queued>> {
     for id in ids {
         let key = step.key(&id);
         let mail = step.blob(Kind::Mail, key)?.and_then(|bytes| Mail::decode(&bytes));
-        let Some((mail, record)) = mail.zip(step.find(Kind::Mail, key, PROGRESS)?) else {
+        let Some(mail) = mail else {
             step.remove_all(Kind::Mail, key)?;
             continue;
         };
-        let (sent, refused) = halves(record.get(2));
-        let progress = Progress { next_try: record.get(0) as i64, attempts: record.get(1), sent, refused };
+        let record = step.find(Kind::Mail, key, PROGRESS)?;
+        let word = |index| record.map_or(0, |record| record.get(index));
+        let (sent, refused) = halves(word(2));
+        let progress = Progress { next_try: word(0) as i64, attempts: word(1), sent, refused };
         let reason = step.find(Kind::Mail, key, REASON)?.map(|record| record.copy().bytes(0)).unwrap_or_default();
         mails.push(Queued { mail, progress, reason: String::from_utf8_lossy(&reason).into_owned(), shard });
     }
@@ -106,7 +109,7 @@ impl Queued {
         let id = self.mail.id.to_le_bytes();
         site.store.step(self.shard, |step| {
             let key = step.key(&id);
-            if step.find(Kind::Mail, key, PROGRESS)?.is_some() {
+            if !step.with_key(key)?.is_empty() {
                 step.replace(Kind::Mail, key, PROGRESS, Fate::Kept, &self.progress.words())?;
                 step.commit()?; // The progress must be kept even if there is no room for the reason.
                 let reason = &self.reason.as_bytes()[..self.reason.floor_char_boundary(500)];

@@ -10,7 +10,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 fn unusable(why: impl std::fmt::Display) -> Error {
@@ -41,32 +41,29 @@ pub fn check(command: &str) -> Result<String> {
 /// Returns the exit code and the start of standard error. Files in memory stand in for pipes, which could block.
 fn run(command: &str, input: &[u8], timeout: Duration) -> io::Result<(i32, String)> {
     let file = || memfd_create("tally-mail", MemfdFlags::CLOEXEC).map(File::from);
-    let (stdin, stderr) = (file()?, file()?);
+    let (stdin, stdout, stderr) = (file()?, file()?, file()?);
     stdin.write_all_at(input, 0)?;
-    let mut shell = Command::new("/bin/sh");
-    let mut child = shell
-        .args(["-c", command])
+    // The shell reports the exit code itself, since a script that ignores SIGCHLD would never learn it.
+    let mut child = Command::new("/bin/sh")
+        .args(["-c", "(eval \"$0\") >/dev/null; echo $?", command])
         .stdin(stdin)
-        .stdout(Stdio::null())
+        .stdout(stdout.try_clone()?)
         .stderr(stderr.try_clone()?)
         .process_group(0)
         .spawn()?;
     let deadline = Deadline::after(timeout);
-    let code = loop {
-        match child.try_wait() {
-            Ok(Some(status)) => break status.code().unwrap_or(-1),
-            Ok(None) if deadline.passed() => {
-                kill_process_group(Pid::from_child(&child), Signal::KILL)?;
-                child.wait()?;
-                return Err(io::Error::other("it did not finish in time"));
-            }
-            Ok(None) => std::thread::sleep(Duration::from_millis(2)),
-            // A script that ignores SIGCHLD never learns an exit code. Sending again would never end.
-            Err(cause) if cause.raw_os_error() == Some(libc::ECHILD) => break 0,
-            Err(cause) => return Err(cause),
+    while matches!(child.try_wait(), Ok(None)) {
+        if deadline.passed() {
+            kill_process_group(Pid::from_child(&child), Signal::KILL)?;
+            let _ = child.wait();
+            return Err(io::Error::other("it did not finish in time"));
         }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    let start = |file: &File| {
+        let mut bytes = [0; 200];
+        file.read_at(&mut bytes, 0)
+            .map(|length| String::from_utf8_lossy(&bytes[..length]).trim().replace(char::is_control, " "))
     };
-    let mut said = [0; 200];
-    let length = stderr.read_at(&mut said, 0)?;
-    Ok((code, String::from_utf8_lossy(&said[..length]).trim().replace(char::is_control, " ")))
+    Ok((start(&stdout)?.parse().unwrap_or(-1), start(&stderr)?))
 }

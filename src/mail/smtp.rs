@@ -4,6 +4,7 @@ use super::Outcome;
 use super::message::mailbox;
 use crate::error::{Error, Result};
 use crate::settings::{Security, Smtp};
+use lettre::Address;
 use lettre::transport::smtp::Error as SmtpError;
 use lettre::transport::smtp::authentication::{Credentials, Mechanism};
 use lettre::transport::smtp::client::{Certificate, SmtpConnection, TlsParameters};
@@ -14,6 +15,7 @@ use std::time::Duration;
 pub struct Session {
     connection: SmtpConnection,
     place: String,
+    pub is_spent: bool,
 }
 
 fn one_line(cause: impl ToString) -> String {
@@ -31,19 +33,20 @@ impl Session {
     pub fn open(server: &Smtp, timeout: Duration) -> Result<Self> {
         let place = format!("{}:{}", server.host, server.port);
         match connect(server, timeout) {
-            Ok(connection) => Ok(Self { connection, place }),
+            Ok(connection) => Ok(Self { connection, place, is_spent: false }),
             Err(cause) => Err(unusable(&place, cause)),
         }
     }
 
     /// One outcome for each recipient. An error means that the server cannot be used at all.
-    pub fn send<'a>(&mut self, from: &str, to: impl Iterator<Item = &'a str>, text: &[u8]) -> Result<Vec<Outcome>> {
-        let from = mailbox(from)?.email;
+    pub fn send<'a>(&mut self, from: &Address, to: impl Iterator<Item = &'a str>, text: &[u8]) -> Result<Vec<Outcome>> {
         let is_international =
             !text.is_ascii() && self.connection.server_info().supports_feature(Extension::SmtpUtfEight);
         let parameters = if is_international { vec![MailParameter::SmtpUtfEight] } else { Vec::new() };
         // A refused sender is a fault of the settings, which the mail should outlast.
-        self.connection.command(Mail::new(Some(from), parameters)).map_err(|cause| unusable(&self.place, cause))?;
+        self.connection
+            .command(Mail::new(Some(from.clone()), parameters))
+            .map_err(|cause| unusable(&self.place, cause))?;
         let mut outcomes = Vec::new();
         for recipient in to {
             let answer = self.connection.command(Rcpt::new(mailbox(recipient)?.email, Vec::new()));
@@ -59,9 +62,8 @@ impl Session {
                 .filter(|outcome| **outcome == Outcome::Sent)
                 .for_each(|outcome| *outcome = last.clone());
         }
-        if last != Outcome::Sent {
-            let _ = self.connection.command(Rset); // If the link is gone, the next mail finds out.
-        }
+        // An answer that came late would be taken for the next mail's.
+        self.is_spent = last != Outcome::Sent && self.connection.command(Rset).is_err();
         Ok(outcomes)
     }
 

@@ -29,6 +29,7 @@ impl<'a> MembersTable<'a> {
     /// Fails, naming it, if a column for id, last-seen or hits is missing.
     pub fn inspect(settings: &'a Settings, db: &mut Db) -> Result<Self> {
         let names = &settings.members;
+        names.problem.clone().map_or(Ok(()), |problem| Err(Error::database(Failure::Schema, problem)))?;
         let missing = |error: Error| match error.failure() {
             Some(Failure::MissingTable) => {
                 Error::database(Failure::MissingTable, format!("{error}; set tally.members_table"))

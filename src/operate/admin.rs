@@ -77,14 +77,18 @@ pub fn run(worker: &mut Worker, operation: &str, given: &Arguments) -> Result<Da
 fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
     Ok(match operation {
         "now" => site.now().into(),
-        "report" => site
-            .fault(&Error::Notice(format!(
+        "report" => {
+            site.fault(&Error::Notice(format!(
                 "{} {}",
                 given.text(0).unwrap_or_default(),
                 quoted(given.bytes(1).unwrap_or_default())
-            )))
-            .into(),
-        "serve" => housekeeping::serve(site).into(),
+            )));
+            Data::Null
+        }
+        "serve" => {
+            housekeeping::serve(site);
+            Data::Null
+        }
         "move" => relocate::relocate(site, given.text(0).as_deref())?,
         "repair" => site.store.repair()?.into(),
         "verify" => {
@@ -116,6 +120,20 @@ fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
             events::sql::edit(site, &name, change)?.into()
         }
         "limits" => limits(site, given.bytes(0), given.flag(1), given.int(2).unwrap_or(i64::MAX) as usize)?,
+        "limits_reset" => {
+            let key = given.bytes(0).unwrap_or_default();
+            if cluster::is_in_use(site) && cluster::applies(site, Some(true)) {
+                let delete = |db: &mut crate::db::Db| cluster::row::delete(db, &crate::limits::stored_key(key));
+                site.database(Patience::Slice, |db| db.with_tables(cluster::tables, |db| db.transaction(delete)))?;
+            }
+            crate::limits::reset(site, key, Some(false))?.into()
+        }
+        "send_mail" => {
+            let delivery = super::send_mail(site, Patience::Full, std::time::Duration::from_secs(10));
+            let unsent = delivery.refused + delivery.deferred;
+            let unsent = (unsent > 0).then(|| format!("{unsent} recipients did not take it; see `tally outbox`"));
+            Data::list(delivery.error.map(|error| error.to_string()).into_iter().chain(unsent))
+        }
         "outbox" | "outbox_retry" | "outbox_drop" => mails(site, operation, given.text(0))?,
         "rejected_count" => site.database(Patience::Page, rejected::count)?.into(),
         "rejected" | "rejected_retry" | "rejected_drop" => set_aside(site, operation, given.int(0))?,

@@ -201,7 +201,7 @@ fn database(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
 fn members(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
     let names = &site.settings.members;
     let is_used = site.store.shards_with(Kind::Member).next().is_some() || !names.fields.is_empty();
-    if !db.has_table(&names.table)? && !(is_used && db.is_mysql()) {
+    if !(db.has_table(&names.table)? || (is_used && db.is_mysql())) {
         return Ok(());
     }
     match MembersTable::inspect(&site.settings, db) {

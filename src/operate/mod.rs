@@ -11,7 +11,7 @@ pub use status::status;
 
 use crate::data::Data;
 use crate::db::Patience;
-use crate::error::{Error, Result};
+use crate::error::{Error, Failure, Result};
 use crate::flush::{Feature, Flusher, Report};
 use crate::limits::Rule;
 use crate::mail::{self, Delivery, Mail};
@@ -57,14 +57,11 @@ pub fn flush(site: &Site) -> Result<Data> {
 /// The flush, and the chores that go with it.
 fn write(site: &Site, patience: Patience, deadline: Option<Deadline>) -> Result<Report> {
     let fullest = status::fullest(site);
-    let outcome = match Flusher::new(site, patience) {
-        Ok(flusher) => flusher.flush(&FEATURES, deadline).inspect(|report| {
-            if report.batches > 0 || cluster::is_in_use(site) || site.settings.keep_days > 0 {
-                chores(site, &flusher, patience, report).unwrap_or_else(|error| site.fault(&error));
-            }
-        }),
-        Err(error) => Err(error),
-    };
+    let outcome = Flusher::new(site, patience).and_then(|flusher| {
+        let outcome = flusher.flush(&FEATURES, deadline);
+        chores(site, &flusher, patience, &outcome).unwrap_or_else(|error| site.fault(&error));
+        outcome
+    });
     if site.store.get(Slot::FlushFailures) >= ALERT_AFTER_FAILURES {
         let cause = site.store.text(Text::FlushError);
         alert(
@@ -84,11 +81,18 @@ fn write(site: &Site, patience: Patience, deadline: Option<Deadline>) -> Result<
     outcome
 }
 
-fn chores(site: &Site, flusher: &Flusher, patience: Patience, report: &Report) -> Result<()> {
+fn chores(site: &Site, flusher: &Flusher, patience: Patience, flushed: &Result<Report>) -> Result<()> {
+    let is_answering =
+        flushed.as_ref().err().is_none_or(|error| error.failure().is_some_and(|failure| failure != Failure::Away));
+    let has_rows = flushed.as_ref().is_ok_and(|report| report.batches > 0) || site.settings.keep_days > 0;
+    if !is_answering || !(has_rows || cluster::is_in_use(site)) {
+        return Ok(());
+    }
     if cluster::is_in_use(site) {
         cluster::outbox::fetch(site, patience, Duration::ZERO)?;
     }
-    if report.is_partial { Ok(()) } else { flusher.prune(&FEATURES, |db, deadline| cluster::prune(site, db, deadline)) }
+    let is_whole = flushed.as_ref().is_ok_and(|report| !report.is_partial);
+    flusher.prune(&FEATURES, is_whole, |db, deadline| cluster::prune(site, db, deadline))
 }
 
 /// Throttled on this host alone, since the database may be the trouble.

@@ -32,6 +32,11 @@ pub fn relocate(site: &Site, from: Option<&str>) -> Result<Data> {
     };
     let source = open(site.settings.raw.clone())?;
     source.database(Patience::Full, |db| db.transaction(|_| Ok(())))?; // Nothing is touched if the new one is away.
+    // From here on a batch may land in the new database, so the store must flush to no other.
+    let rebind = || {
+        source.store.set_text(Text::Database, &database.identity());
+        source.store.sync()
+    };
     let (old, mut rows) = (source.store.text(Text::Database), 0);
     if old == Database::Embedded.identity() && !database.is(&old) {
         // Only SQLite can say whether a batch that is still sealed has landed there.
@@ -41,10 +46,9 @@ pub fn relocate(site: &Site, from: Option<&str>) -> Result<Data> {
         cluster::outbox::fetch(&embedded, Patience::Full, Duration::from_secs(10))?;
         embedded.disconnect();
         embedded.folder.rename(EMBEDDED_FILE, &format!("{MOVING}{:016x}", crate::sys::random()))?;
+        embedded.folder.list()?.sync()?;
         crash_point!("move-renamed");
-        if from == site.settings.site {
-            site.store.set_text(Text::Database, &database.identity());
-        }
+        rebind()?; // Still holding the duty, so that no old worker flushes to a new SQLite file first.
     }
     let flusher = Flusher::new(&source, Patience::Full)?;
     for name in source.folder.list()?.names().collect::<Result<Vec<_>>>()? {
@@ -53,9 +57,7 @@ pub fn relocate(site: &Site, from: Option<&str>) -> Result<Data> {
             source.folder.rename(&name, &name.replace("moving", "moved"))?;
         }
     }
-    if from == site.settings.site {
-        site.store.set_text(Text::Database, &database.identity());
-    }
+    rebind()?;
     let backlog: u64 = flusher.flush(&FEATURES, None)?.written.iter().map(|written| written.1).sum();
     let (limits, mails) = if from == site.settings.site { (0, 0) } else { carry(&source, site)? };
     events::outdate_copies(site)?;

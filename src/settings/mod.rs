@@ -45,6 +45,8 @@ pub struct Settings {
 }
 
 pub struct Members {
+    /// A bad name has no default: hits must not reach a table that nobody chose.
+    pub problem: Option<String>,
     pub table: String,
     pub id_column: String,
     pub seen_column: String,
@@ -73,7 +75,9 @@ impl Reader<'_> {
     fn read<T>(&mut self, name: &str, parse: impl Fn(&str) -> Parsed<T>) -> T {
         let value = self.raw.get(name);
         parse(value).unwrap_or_else(|why| {
-            self.problems.push(format!("tally.{name} {why}, not {}; the default is used", quoted(value.as_bytes())));
+            let is_sql_name = name.ends_with("_table") || name.ends_with("_column");
+            let meanwhile = if is_sql_name { "members' hits wait in the store" } else { "the default is used" };
+            self.problems.push(format!("tally.{name} {why}, not {}; {meanwhile}", quoted(value.as_bytes())));
             parse(raw::default_of(name)).expect("every default is valid")
         })
     }
@@ -117,6 +121,9 @@ impl Settings {
             mail_from: reader.read("mail_from", sender),
             admin_email: reader.read("admin_email", recipients),
             members: Members {
+                problem: ["table", "id_column", "seen_column", "hits_column"].iter().find_map(|name| {
+                    Some(format!("tally.members_{name} {}", sql_name(raw.get(&format!("members_{name}"))).err()?))
+                }),
                 table: reader.read("members_table", sql_name),
                 id_column: reader.read("members_id_column", sql_name),
                 seen_column: reader.read("members_seen_column", sql_name),

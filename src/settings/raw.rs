@@ -90,6 +90,10 @@ impl Raw {
             let name = name.trim().to_ascii_lowercase();
             let short = name.strip_prefix("tally.").unwrap_or(&name);
             match position(short) {
+                // The parser takes a semicolon for a comment only after a space.
+                Some(index) if value.trim_start_matches(|c: char| c.is_ascii_alphanumeric()).starts_with(';') => {
+                    self.0[index] = value.split(';').next().unwrap_or_default().into();
+                }
                 Some(index) => self.0[index] = value.into(),
                 None => problems.push(format!("tally.config: {path} has {}", unknown(short))),
             }

@@ -129,6 +129,7 @@ pub fn domain(text: &str) -> Parsed<String> {
 }
 
 pub fn path_prefix(text: &str) -> String {
+    let text = text.split_once("://").map_or(text, |(_, rest)| rest.find('/').map_or("", |path| &rest[path..]));
     format!(
         "/{}",
         percent_encoding::percent_decode_str(text.trim_matches('*').trim_start_matches('/')).decode_utf8_lossy()

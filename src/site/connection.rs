@@ -65,14 +65,15 @@ impl Site {
         let started = Instant::now();
         let kept =
             self.connection.take().filter(|kept| kept.patience == patience && kept.used.elapsed() < LONGEST_IDLE);
-        let mut outcome = kept.and_then(|mut kept| kept.db.take()).map(|db| self.work_on(db, patience, &mut work));
-        if outcome.as_ref().is_some_and(is_away) && started.elapsed() < Duration::from_millis(200) {
-            outcome = None;
-        }
+        let outcome = kept.and_then(|mut kept| kept.db.take()).and_then(|db| {
+            let (outcome, may_have_committed) = self.work_on(db, patience, &mut work);
+            let was_closed = is_away(&outcome) && !may_have_committed && started.elapsed() < Duration::from_millis(200);
+            (!was_closed).then_some(outcome)
+        });
         let outcome = outcome.unwrap_or_else(|| {
             let db = Db::connect(database, &self.folder, patience, store.get(Slot::DatabaseAddress) as usize)?;
             store.set(Slot::DatabaseAddress, db.address as i64);
-            self.work_on(db, patience, &mut work)
+            self.work_on(db, patience, &mut work).0
         });
         match &outcome {
             Err(error) if is_away(&outcome) => {
@@ -87,8 +88,14 @@ impl Site {
         outcome
     }
 
-    fn work_on<T>(&self, mut db: Db, patience: Patience, work: &mut impl FnMut(&mut Db) -> Result<T>) -> Result<T> {
-        let outcome = work(&mut db);
+    /// Also says whether a commit was sent.
+    fn work_on<T>(
+        &self,
+        mut db: Db,
+        patience: Patience,
+        work: &mut impl FnMut(&mut Db) -> Result<T>,
+    ) -> (Result<T>, bool) {
+        let outcome = (work(&mut db), std::mem::take(&mut db.may_have_committed));
         if db.is_connected() {
             let kept = Connection { db: Some(db), patience, process: std::process::id(), used: Instant::now() };
             self.connection.replace(Some(kept));

@@ -34,10 +34,10 @@ impl Step<'_> {
         Ok((hash == Some(self.key(&bytes).hash)).then_some(bytes))
     }
 
-    /// Removes every record of a kind with this key, committing as it goes, lowest tag first.
+    /// Removes every record of a kind with this key, committing as it goes, highest tag first: a blob is broken at once.
     pub fn remove_all(&mut self, kind: Kind, key: Key) -> Result<()> {
         let mut records = self.with_key(key)?;
-        records.sort_by_key(|record| record.tag());
+        records.sort_by_key(|record| std::cmp::Reverse(record.tag()));
         for record in records.into_iter().filter(|record| record.is(kind)) {
             self.remove(record);
             self.commit()?;

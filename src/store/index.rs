@@ -99,6 +99,9 @@ impl<'a> Shard<'a> {
         for position in before..pages {
             match self.claim(None) {
                 Ok(Some(number)) => directory[position].put(number.into()),
+                Ok(None) | Err(Error::File(_)) if before > 0 => {
+                    return release(&directory[before..position]).map(|()| false);
+                }
                 refused => return release(&directory[before..position]).and(refused).map(|_| false),
             }
         }

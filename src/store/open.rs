@@ -8,12 +8,13 @@ use crate::crash_point;
 use crate::error::{Error, Result};
 use crate::sys::clock::Clock;
 use crate::sys::folder::Folder;
-use crate::sys::lock::Token;
+use crate::sys::lock::{Held, Token};
 use crate::sys::mapping::{Mapping, PAGE_BYTES};
 use crate::sys::{self};
 use rapidhash::v3::RapidSecrets;
 use std::fs::{File, Metadata};
 use std::os::unix::fs::{FileExt, MetadataExt};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 pub const FILE_NAME: &str = "store";
@@ -83,7 +84,7 @@ impl Store {
             }
         }
 
-        let held = store.hold(Duty::Open, OPEN_WAIT).ok_or(Error::Busy("opening the store"))?;
+        let held = store.hold_for_opening()?;
         if !store.is_at_path(&identity) {
             return Ok(None);
         }
@@ -109,9 +110,17 @@ impl Store {
         Ok(Some(store))
     }
 
+    /// A process waits out a stopped opener once, and after that only looks.
+    fn hold_for_opening(&self) -> Result<Held<'_>> {
+        static HAS_WAITED: AtomicBool = AtomicBool::new(false);
+        let held = self.hold(Duty::Open, if HAS_WAITED.load(Relaxed) { Duration::ZERO } else { OPEN_WAIT });
+        HAS_WAITED.store(held.is_none(), Relaxed);
+        held.ok_or(Error::Busy("opening the store"))
+    }
+
     /// Finishes creation, or recovers from a reboot or truncation.
     fn settle(&self, identity: &Metadata, is_new: bool) -> Result<()> {
-        let _held = self.hold(Duty::Open, OPEN_WAIT).ok_or(Error::Busy("opening the store"))?;
+        let _held = self.hold_for_opening()?;
         crash_point!("create-header-written");
         let (announced, whole) = (self.header()[header::PAGES].get(), self.is_whole()?);
         if !whole && announced != 0 && !is_new {

@@ -4,7 +4,7 @@
 
 use super::chain::{EMPTY, span};
 use super::format::{self, GRANULE_WORDS, GRANULES, Kind, MAGIC, Owner, SHARDS, Word, chain, header, pair, shard};
-use super::record::{CHECK, Fate, Place, Record, SHAPE};
+use super::record::{CHECK, Fate, Place, Record, SHAPE, VALUE};
 use super::shard::Shard;
 use super::step::Undo;
 use super::{Slot, Store};
@@ -61,12 +61,14 @@ impl<'a> Shard<'a> {
         self.words[shard::EPOCH].put(!self.store.header()[header::EPOCH].get());
     }
 
-    /// Undoes a dead holder's step and rebuilds. An undo list from before a power cut means nothing.
+    /// Undoes a dead holder's step and rebuilds. An undo list from before a power cut is not to be trusted.
     #[cold]
     pub fn take_over(self) -> Result<()> {
-        if !self.needs_repair() {
+        let undos = (self.words[shard::UNDO_COUNT].get() as usize).min(shard::MOST_UNDOS);
+        if self.needs_repair() {
+            undos.checked_sub(1).map(|last| self.heal(self.undo(last)));
+        } else {
             self.store.add(Slot::Repairs, 1);
-            let undos = (self.words[shard::UNDO_COUNT].get() as usize).min(shard::MOST_UNDOS);
             for position in (0..undos).rev() {
                 let _ = self.restore(&self.undo(position)); // A damaged item leaves a record that fails its check.
                 crash_point!("repair-word-restored");
@@ -74,6 +76,16 @@ impl<'a> Shard<'a> {
         }
         self.words[shard::UNDO_COUNT].put(0);
         self.rebuild()
+    }
+
+    /// Applies an item of an untrusted list, if its record was left half written and has nothing to lose.
+    fn heal(self, undo: Undo) -> Option<()> {
+        let record = Record::at(self.store.page(undo.place.page()).ok()?, undo.place)?;
+        let is_sound = || self.check(record, &mut Vec::new()).is_some();
+        if undo.word > CHECK && undo.word < VALUE + record.words() && !is_sound() {
+            let _ = self.restore(&undo); // If it is still not sound, the rebuild drops it.
+        }
+        Some(())
     }
 
     /// Puts one word back, and returns what it held.

@@ -60,33 +60,23 @@ zend_long tally_verdict_property(zend_execute_data *execute_data, uint32_t posit
     return Z_ISUNDEF_P(property) ? 0 : zval_get_long(property);
 }
 
-/* An application that asks whether Server exists is about to declare its own. */
-static bool is_being_asked(void)
+/* Any other look-up, such as class_exists() or unserialize(), is after the application's own class. */
+static bool is_calling_is_not_busy(void)
 {
     const zend_execute_data *call = EG(current_execute_data);
-    if (!call || !call->func) {
+    if (!call || !call->func || !ZEND_USER_CODE(call->func->type)) {
         return false;
     }
-    if (ZEND_USER_CODE(call->func->type)) {
-#ifdef ZEND_FRAMELESS_ICALL_1
-        /* From PHP 8.4, class_exists() runs without a frame of its own. */
-        return ZEND_OP_IS_FRAMELESS_ICALL(call->opline->opcode);
-#else
-        return false;
-#endif
-    }
-    if (!call->func->common.function_name) {
-        return false;
-    }
-    const zend_string *name = call->func->common.function_name;
-    return zend_string_equals_literal(name, "class_exists") || zend_string_equals_literal(name, "class_alias");
+    const zend_op *op = call->opline;
+    return op->opcode == ZEND_INIT_STATIC_METHOD_CALL && op->op2_type == IS_CONST
+        && zend_string_equals_literal_ci(Z_STR_P(RT_CONSTANT(op, op->op2)), "isNotBusy");
 }
 
 /* No alias is registered, so the name stays free for the application. */
 static zend_class_entry *autoload(zend_string *name, zend_string *lower_name)
 {
     zend_class_entry *found = earlier_autoload ? earlier_autoload(name, lower_name) : NULL;
-    if (found || EG(exception) || !zend_string_equals_literal(lower_name, "server") || is_being_asked()) {
+    if (found || EG(exception) || !zend_string_equals_literal(lower_name, "server") || !is_calling_is_not_busy()) {
         return found;
     }
     return server_class;

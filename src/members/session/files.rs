@@ -115,7 +115,7 @@ impl SessionFiles {
         let session = Session::parse(&bytes, &site.settings.members.session_keys, self.format)
             .map_err(|why| stored.fault(why))?;
         let Some(figures) = Figures::new(session.values()).map_err(|why| stored.fault(why))? else { return Ok(None) };
-        let moved = Move::begin(site, stored.id.as_bytes(), identity(file), &figures, file.mtime())?;
+        let moved = Move::begin(site, stored.id.as_bytes(), identity(file), &figures, file.mtime(), None)?;
         // Even a file that is about to go: a request may have it open, waiting for the lock.
         stored.file.write_all_at(&session.zeroed(moved.receipt), 0).map_err(|cause| stored.fault(cause))?;
         let _ = file.modified().and_then(|time| stored.file.set_modified(time));

@@ -61,27 +61,37 @@ pub struct Move {
     /// A hash of the session's id, which is a secret and so is not stored.
     name: Vec<u8>,
     shard: usize,
+    marked: u64,
 }
 
 impl Move {
     /// `file` tells a session from a later one with the same id; 0 if it has no file. `active` is when it was last used.
-    pub fn begin(site: &Site, session_id: &[u8], file: u64, figures: &Figures, active: i64) -> Result<Self> {
+    /// `unsaved` is an earlier move of this request, which has zeroed the session in memory only.
+    pub fn begin(
+        site: &Site,
+        session_id: &[u8],
+        file: u64,
+        figures: &Figures,
+        active: i64,
+        unsaved: Option<&Self>,
+    ) -> Result<Self> {
         let (key, name) = (site.store.key(figures.member.key()), Sha256::digest(session_id)[..16].to_vec());
         let receipt = (crate::sys::random() >> 33 | 1 << 30) as i64; // Always ten digits, and an int in any PHP.
         let seen = figures.seen.unwrap_or(active).min(site.now());
         crash_point!("session-read");
-        let hits = site.store.step(key.shard(), |step| {
+        let unsaved = unsaved.filter(|earlier| earlier.shard == key.shard());
+        let (hits, marked) = site.store.step(key.shard(), |step| {
             let mark = step.find(Kind::SessionMark, step.key(&name), 0)?;
             let unfinished = mark.filter(|mark| Some(mark.get(1) as i64) != figures.receipt && mark.get(2) == file);
-            let moved = unfinished.map_or(0, |mark| mark.get(0));
-            let hits = figures.hits.saturating_sub(moved);
+            let moved = unsaved.map_or(unfinished.map_or(0, |mark| mark.get(0)), |earlier| earlier.marked);
+            let hits = if unsaved.is_some() { figures.hits } else { figures.hits.saturating_sub(moved) };
             add(step, key, &figures.member, hits, seen)?;
-            let mark = [moved + hits, receipt as u64, file];
+            let mark = [moved.saturating_add(hits), receipt as u64, file];
             step.replace(Kind::SessionMark, step.key(&name), 0, Fate::Lapses(site.now() + MARK_KEPT), &mark)?;
-            Ok(hits)
+            Ok((hits, mark[0]))
         })?;
         crash_point!("session-marked");
-        Ok(Self { hits, receipt, name, shard: key.shard() })
+        Ok(Self { hits, receipt, name, shard: key.shard(), marked })
     }
 
     /// Once the session is known to be zeroed or gone.
