@@ -1,0 +1,18 @@
+<?php
+
+/**
+ * Member statistics kept in the session, as the old recipe does. logout.php or `tally sessions gc` collects them.
+ */
+
+declare(strict_types=1);
+
+namespace Example;
+
+require __DIR__ . '/layout.php';
+
+$member = member();
+$hits = (is_int($_SESSION['hits'] ?? null) ? $_SESSION['hits'] : 0) + 1;
+$_SESSION['hits'] = $hits;
+$_SESSION['timestamp'] = time();
+
+page('Browsing', sprintf('<p>%s has viewed %d pages in this session.', escape($member), $hits));

@@ -1,0 +1,23 @@
+<?php
+
+/**
+ * The hit counter, as the old recipe calls it, and the figures that it shows its visitors.
+ */
+
+declare(strict_types=1);
+
+namespace Example;
+
+require __DIR__ . '/layout.php';
+
+\SiteStatCounter::lazyRecordHit();
+
+$since = static fn (string $day): int => tally_hits('', date('Y-m-d', (int) strtotime($day)));
+page('Welcome', sprintf(
+    '<p>You are visitor number <b>%d</b>.<p>Last hour: %d. Last day: %d. Last week: %d. Last month: %d.',
+    tally_hits(),
+    tally_recent_hits(3600),
+    tally_recent_hits(86400),
+    $since('-6 days'),
+    $since('-29 days'),
+));

@@ -1,0 +1,13 @@
+<?php
+
+/**
+ * Who has been here in the last five minutes.
+ */
+
+declare(strict_types=1);
+
+namespace Example;
+
+require __DIR__ . '/layout.php';
+
+page('Who is online', '<p>' . (implode(', ', array_map(escape(...), tally_members_online(300))) ?: 'Nobody'));

@@ -1,0 +1,70 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Tally\Cli\Commands;
+
+use Tally\Cli\Command;
+use Tally\Cli\Input;
+use Tally\Cli\Output;
+use Tally\Report;
+
+final class Counts
+{
+    private const DAYS = ['--from DAY' => 'the first day, as 2003-06-15', '--to DAY' => 'the last day'];
+
+    /** @return list<Command> */
+    public static function commands(): array
+    {
+        return [
+            new Command(
+                'hits [KEY]',
+                "Show a key's hits, or the site's",
+                self::hits(...),
+                ['hits', 'hits /about --from 2026-01-01 --by-day'],
+                self::DAYS + ['--by-day' => 'list each day'],
+            ),
+            new Command(
+                'top [COUNT]',
+                'List the keys with most hits',
+                self::top(...),
+                ['top', 'top 20 --prefix /blog/'],
+                self::DAYS + ['--prefix TEXT' => 'only keys that start with this'],
+            ),
+        ];
+    }
+
+    private static function hits(Input $input, Output $output): int
+    {
+        [$key, $from, $to] = [$input->text('KEY') ?? '', $input->text('--from'), $input->text('--to')];
+        $total = tally_hits($key, $from, $to);
+        $days = $input->has('--by-day') ? Report::of('hits_by_day', $key, $from, $to) : new Report(null);
+        $output->json(new Report(['key' => $key, 'hits' => $total, 'days' => $days->data]));
+        foreach ($days->items() as $day => $hits) {
+            $output->line("$day  {$hits->int()}");
+        }
+        $output->line((string) $total);
+        return self::vouch($output);
+    }
+
+    private static function top(Input $input, Output $output): int
+    {
+        [$from, $to, $prefix] = [$input->text('--from'), $input->text('--to'), $input->text('--prefix') ?? ''];
+        $top = new Report(tally_top($input->int('COUNT') ?? 10, $from, $to, $prefix));
+        $output->json($top);
+        $output->table(['hits', 'key'], $top->rows(['hits', 'key']), 'No key has hits.');
+        return self::vouch($output);
+    }
+
+    /** Reads answer in an outage too, with what is known. A script must be able to tell. */
+    private static function vouch(Output $output): int
+    {
+        try {
+            tally_admin('require_database');
+            return Command::OK;
+        } catch (\Tally\Exception $error) {
+            $output->error("these figures may lack flushed hits: {$error->getMessage()}");
+            return Command::FAILED;
+        }
+    }
+}

@@ -1,0 +1,146 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Tally\Cli\Commands;
+
+use Tally\Cli\Application;
+use Tally\Cli\Command;
+use Tally\Cli\Input;
+use Tally\Cli\Output;
+use Tally\Cli\Sites;
+use Tally\Cli\UsageError;
+use Tally\Report;
+
+final class Flush
+{
+    /** @return list<Command> */
+    public static function commands(): array
+    {
+        return [new Command(
+            'flush',
+            'Write what is recorded to the database, and send due mail',
+            self::run(...),
+            ['flush', 'flush --all --if-idle --quiet', 'flush --drain --timeout 20'],
+            [
+                '--all' => "serve php.ini's site and each one in /etc/tally",
+                '--if-idle' => 'do nothing while the server is busy',
+                '--every SECONDS' => 'keep running, and take all housekeeping off the web workers',
+                '--drain' => 'go on until nothing is left and no mail waits, for a stop hook',
+                '--timeout SECONDS' => 'when --drain gives up (25)',
+                '--quiet' => 'print only errors',
+            ],
+            needsStore: false,
+        )];
+    }
+
+    private static function run(Input $input, Output $output): int
+    {
+        foreach ([['--every', '--drain'], ['--if-idle', '--drain'], ['--all', '--site']] as [$one, $other]) {
+            if ($input->has($one) && $input->has($other)) {
+                throw new UsageError("$one and $other do not go together");
+            }
+        }
+        $every = $input->seconds('--every');
+        $giveUpAt = microtime(true) + ($input->seconds('--timeout') ?? 25);
+        if ($every !== null) {
+            self::serve($input, $output, $every);
+        }
+        while (($code = self::round($input, $output)) === Command::FAILED && $input->has('--drain')) {
+            if (microtime(true) > $giveUpAt) {
+                $output->error('the store is not drained; keep its folder, and flush it later');
+                break;
+            }
+            usleep(500000);
+        }
+        return $code;
+    }
+
+    /** A failure is printed and outlived. Ending this process at any moment is safe. */
+    private static function serve(Input $input, Output $output, int $every): never
+    {
+        $beat = 0;
+        while (true) {
+            self::eachSite($input, static fn (): Report => Report::of('serve'));
+            if ($beat++ % $every === 0) {
+                self::round($input, $output);
+            }
+            sleep(1);
+        }
+    }
+
+    /**
+     * @param callable(): Report $work
+     * @return array<string, Report|\RuntimeException> By site; '' is the one that the settings name.
+     */
+    private static function eachSite(Input $input, callable $work): array
+    {
+        $outcomes = [];
+        foreach ($input->has('--all') ? ['', ...Sites::names()] : [''] as $site) {
+            try {
+                Sites::choose($site === '' ? $input->text('--site') : Sites::folder() . "/$site.ini");
+                tally_admin('require_store');
+                $outcomes[$site] = $work();
+            } catch (\RuntimeException $error) {
+                $outcomes[$site] = $error;
+            }
+        }
+        return $outcomes;
+    }
+
+    private static function round(Input $input, Output $output): int
+    {
+        $outcomes = self::eachSite($input, static fn (): Report => self::flush($input));
+        $hasStore = static fn (Report|\RuntimeException $outcome): bool
+            => $outcome instanceof Report || Application::exitCode($outcome) !== Command::NO_STORE;
+        // A site that has had no visitor yet is no failure while another has a store.
+        $found = array_filter($outcomes, $hasStore);
+        [$code, $json] = [$found === [] ? Command::NO_STORE : Command::OK, []];
+        foreach ($found ?: $outcomes as $site => $outcome) {
+            $report = $outcome instanceof Report ? $outcome : new Report(['error' => $outcome->getMessage()]);
+            $prefix = $site === '' ? '' : "$site: ";
+            $json[] = ['site' => "$site", 'report' => $report->data];
+            $errors = array_filter([$report->text('error'), $report->text('mail.error')]);
+            foreach ([...$errors, ...$report->texts('warnings')] as $message) {
+                $output->error($prefix . $message);
+            }
+            $code = $errors === [] ? $code : max($code, Command::FAILED);
+            if (!$input->has('--quiet') && $outcome instanceof Report) {
+                $output->line($prefix . self::summary($report));
+            }
+        }
+        $output->json(new Report($input->has('--all') ? $json : $json[0]['report'] ?? null));
+        return $code;
+    }
+
+    private static function flush(Input $input): Report
+    {
+        if ($input->has('--if-idle') && Report::of('is_busy')->flag()) {
+            return new Report(['skipped' => true]);
+        }
+        $report = tally_flush();
+        $status = new Report($input->has('--drain') ? tally_status() : []);
+        [$records, $mails] = [$status->int('backlog.records'), $status->int('outbox.waiting')];
+        $left = $records + $mails > 0 ? ['error' => "$records records and $mails mails wait"] : [];
+        return new Report($report + $left);
+    }
+
+    private static function summary(Report $report): string
+    {
+        if ($report->flag('skipped')) {
+            return 'Not flushed, since the server is busy.';
+        }
+        $written = array_sum(array_map(static fn (Report $count): int => $count->int(), $report->items('written')));
+        $parts = ["Wrote $written records", "sent {$report->int('mail.sent')} mails"];
+        $rest = [
+            'rejected' => 'rows set aside',
+            'dropped' => 'members without a row',
+            'mail.refused' => 'mails refused',
+            'mail.deferred' => 'mails deferred',
+        ];
+        foreach ($rest as $path => $what) {
+            $parts = $report->int($path) > 0 ? [...$parts, "{$report->int($path)} $what"] : $parts;
+        }
+        return implode(', ', $parts) . '.';
+    }
+}

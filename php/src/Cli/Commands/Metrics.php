@@ -1,0 +1,53 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Tally\Cli\Commands;
+
+use Tally\Cli\Command;
+use Tally\Cli\Input;
+use Tally\Cli\Output;
+use Tally\Report;
+
+final class Metrics
+{
+    /** Name => the path in the status, and the help. */
+    private const METRICS = [
+        'store_fill_ratio' => ['store.fill', 'How near the fullest kind of record is to being refused.'],
+        'store_used_bytes' => ['store.used', 'Bytes of the store in use.'],
+        'store_max_bytes' => ['store.max_size', 'The size that the store may grow to.'],
+        'store_repairs_total' => ['store.repairs', 'Repairs after a killed process or damage.'],
+        'backlog_records' => ['backlog.records', 'Records that wait for a flush.'],
+        'backlog_hits' => ['backlog.hits', 'Hits that wait for a flush.'],
+        'backlog_age_seconds' => ['backlog.age', 'Age of the oldest record that waits.'],
+        'last_flush_timestamp_seconds' => ['flush.last', 'When a flush last wrote everything.'],
+        'flush_failures' => ['flush.failures', 'Flushes that have failed in a row.'],
+        'rows_rejected_total' => ['flush.rows_rejected', 'Rows that the database would not take.'],
+        'members_dropped_total' => ['flush.members_dropped', 'Members who had no row.'],
+        'outbox_waiting' => ['outbox.waiting', 'Mails that wait.'],
+        'outbox_refused' => ['outbox.refused', 'Mails that were refused for good.'],
+        'outbox_age_seconds' => ['outbox.age', 'Age of the oldest mail that waits.'],
+        'mails_sent_total' => ['outbox.sent', 'Mails sent, by recipient.'],
+        'faults_total' => ['faults.count', 'Faults that calls met without failing the page.'],
+        'refused_total' => ['faults.refused', 'Calls that the store could not take.'],
+    ];
+
+    /** @return list<Command> */
+    public static function commands(): array
+    {
+        return [new Command('metrics', "Print the status in Prometheus's text format", self::run(...), ['metrics'])];
+    }
+
+    private static function run(Input $input, Output $output): int
+    {
+        [$status, $values] = [new Report(tally_status()), []];
+        foreach (self::METRICS as $name => [$path, $help]) {
+            $values["tally_$name"] = $status->at($path)->data ?? 0;
+            $output->line("# HELP tally_$name $help");
+            $output->line("# TYPE tally_$name " . (str_ends_with($name, '_total') ? 'counter' : 'gauge'));
+            $output->line("tally_{$name}{site=\"{$status->text('site')}\"} " . ($status->text($path) ?: '0'));
+        }
+        $output->json(new Report($values));
+        return Command::OK;
+    }
+}

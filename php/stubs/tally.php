@@ -1,0 +1,289 @@
+<?php
+
+/**
+ * Tally's functions and classes, for editors and type checkers. This file is never run.
+ *
+ * Keys are bytes. Periods are seconds, times are Unix seconds, and days are `Y-m-d` in PHP's time zone.
+ * A wrong argument throws ValueError. Any other fault is logged and counted, and throws only where stated.
+ */
+
+declare(strict_types=1);
+
+namespace {
+    /** Adds to today's count of a key. The key '' is the site total. False if it was not recorded. */
+    function tally_hit(string $key = '', int $by = 1): bool
+    {
+    }
+
+    /** A key's hits, flushed or not. Both days are included, and null leaves that end open. */
+    function tally_hits(string $key = '', ?string $from = null, ?string $to = null): int
+    {
+    }
+
+    /**
+     * The keys with most hits, most first, without the site total.
+     *
+     * @return list<array{key: string, hits: int}>
+     */
+    function tally_top(int $n = 10, ?string $from = null, ?string $to = null, string $prefix = ''): array
+    {
+    }
+
+    /** The site total in every minute that overlaps the last $seconds, up to 48 hours. */
+    function tally_recent_hits(int $seconds = 3600): int
+    {
+    }
+
+    /**
+     * Deletes a key's counts, flushed or not.
+     *
+     * @throws Tally\Exception
+     */
+    function tally_forget(string $key): void
+    {
+    }
+
+    /** Whether $cost more stays within $limit in the last $period seconds. Logs it if so; a cost of 0 only asks. */
+    function tally_allow(string $key, int $limit, int $period, int $cost = 1, ?bool $cluster = null): bool
+    {
+    }
+
+    /** Like tally_allow(), with what remains and when to retry. */
+    function tally_limit(string $key, int $limit, int $period, int $cost = 1, ?bool $cluster = null): Tally\Verdict
+    {
+    }
+
+    /** A token bucket that holds $burst tokens and gains $perSecond. */
+    function tally_bucket(string $key, int $burst, float $perSecond, int $cost = 1): Tally\Verdict
+    {
+    }
+
+    /** Clears all that a key has used: logs, bucket and notifications. */
+    function tally_limit_reset(string $key, ?bool $cluster = null): void
+    {
+    }
+
+    /** Queues a mail unless $limit have been queued in the last $period seconds. True if it was queued. */
+    function tally_notify(
+        string $key,
+        int $limit,
+        int $period,
+        string $to,
+        string $subject,
+        string $body = '',
+        ?bool $cluster = null
+    ): bool {
+    }
+
+    /**
+     * Adds a hit to a member, who is last seen now.
+     *
+     * @param array<string, scalar|null> $fields Columns listed in tally.members_fields.
+     */
+    function tally_member_hit(int|string $member, array $fields = []): bool
+    {
+    }
+
+    /**
+     * A member's hits, last-seen time and fields, flushed or not. Null for an unknown member.
+     *
+     * @return array{hits: int, seen: int|null, ...<string, int|string|null>}|null
+     */
+    function tally_member(int|string $member): ?array
+    {
+    }
+
+    /**
+     * The members seen in the last $seconds, most recent first.
+     *
+     * @return list<int|string>
+     */
+    function tally_members_online(int $seconds = 300): array
+    {
+    }
+
+    /** Moves a session's hits and last-seen time into the store, and returns the hits. Null is the current one. */
+    function tally_session_flush(?string $sessionId = null): int
+    {
+    }
+
+    /** Harvests and removes idle session files, and returns how many. Null is session.gc_maxlifetime. */
+    function tally_session_gc(?int $maxIdle = null): int
+    {
+    }
+
+    /** Notes a page for Sunday's recheck. True if it has expired and is recorded. */
+    function tally_expiry_hit(string $url, string $expiry, string $owner, string $message = ''): bool
+    {
+    }
+
+    /**
+     * Does every step of the expiry checker that is due.
+     *
+     * @return array<string, mixed>
+     * @throws Tally\Exception
+     */
+    function tally_expiry_run(bool $dryRun = false): array
+    {
+    }
+
+    /**
+     * Writes all that was recorded before the call, and sends due mail.
+     *
+     * @return array<string, mixed>
+     * @throws Tally\Exception
+     */
+    function tally_flush(): array
+    {
+    }
+
+    /** Does what the end of a web request does, for a worker whose request never ends. */
+    function tally_tick(): void
+    {
+    }
+
+    /**
+     * Fill, backlog, last flush, outbox and faults, without asking the database.
+     *
+     * @return array<string, mixed>
+     */
+    function tally_status(): array
+    {
+    }
+
+    /**
+     * Sets this request's clock, or with null releases it.
+     *
+     * @throws Tally\Exception Unless tally.testing is 1.
+     */
+    function tally_freeze_time(?int $unixTime): void
+    {
+    }
+
+    /**
+     * @internal For the tally command and the dashboard of the same release.
+     * @param list<scalar|null> $arguments
+     * @throws Tally\Exception
+     */
+    function tally_admin(string $operation, array $arguments = []): mixed
+    {
+    }
+
+    /**
+     * Creates a counted event. One that exists stays as it is.
+     *
+     * @param int|string $uid
+     * @param string $cevent
+     * @param int|string $limit From 1 to 5.
+     * @param int|string $period
+     * @return null
+     */
+    function InitCEvent($uid, $cevent, $limit, $period)
+    {
+    }
+
+    /**
+     * @param int|string $uid
+     * @param string $cevent
+     * @return null
+     */
+    function ResetCEvent($uid, $cevent)
+    {
+    }
+
+    /**
+     * Notes that the event has happened now.
+     *
+     * @param int|string $uid
+     * @param string $cevent
+     * @return 0|null 0 for an unknown event.
+     */
+    function ShiftCEvent($uid, $cevent)
+    {
+    }
+
+    /**
+     * @param int|string $uid
+     * @param string $cevent
+     * @return 0|1|null Null for a limit outside 1 to 5.
+     */
+    function CEventLimitReached($uid, $cevent)
+    {
+    }
+
+    /**
+     * Mails tally.admin_email at most twice a day. It exists only where php.ini sets that.
+     *
+     * @return null
+     */
+    function AdminMessageNotify()
+    {
+    }
+
+    /** @return null */
+    function lazyRecordHit()
+    {
+    }
+
+    /** @return bool Whether a whole flush succeeded. */
+    function saveHitsToDb()
+    {
+    }
+
+    class SiteStatCounter
+    {
+        /** @return null */
+        public static function lazyRecordHit()
+        {
+        }
+
+        /** @return bool Whether a whole flush succeeded. */
+        public static function saveHitsToDb()
+        {
+        }
+    }
+
+    /** Stands for Tally\Server in an application that has no class of this name. */
+    class Server extends Tally\Server
+    {
+    }
+}
+
+namespace Tally {
+    class Exception extends \RuntimeException
+    {
+    }
+
+    class Server
+    {
+        /** @return bool Whether the load for each usable core is at most tally.busy_load. */
+        public static function isNotBusy()
+        {
+        }
+    }
+
+    final class Verdict
+    {
+        public readonly bool $allowed;
+        public readonly int $limit;
+        /** What is left after this call. */
+        public readonly int $remaining;
+        /** Whole seconds, rounded up, until this attempt would pass. 0 if it did. */
+        public readonly int $retryAfter;
+        /** It was decided without the store or the cluster. */
+        public readonly bool $degraded;
+
+        private function __construct()
+        {
+        }
+
+        /**
+         * RateLimit-Limit and RateLimit-Remaining; on a refusal also RateLimit-Reset and Retry-After.
+         *
+         * @return array<string, string>
+         */
+        public function headers(): array
+        {
+        }
+    }
+}
