@@ -82,7 +82,7 @@ impl<'a> Copy<'a> {
     pub fn reset(&mut self, step: &mut Step<'a>) -> Result<()> {
         let Some(copy) = self.existing() else { return Ok(()) };
         let delta = self.delta(step)?;
-        step.set(delta, AT, times(copy).into_iter().fold(self.now.max(delta.get(AT) as i64), i64::max) as u64);
+        step.set(delta, AT, self.now.max(delta.get(AT) as i64) as u64);
         [copy, delta].into_iter().for_each(|record| set_times(step, record, [0; 5]));
         Ok(())
     }

@@ -104,6 +104,8 @@ impl Store {
 
     /// Makes everything written so far survive a power cut.
     pub fn sync(&self) -> Result<()> {
+        #[cfg(feature = "crash-points")]
+        crate::sys::crash::copy_at_sync(&self.path);
         self.map.file().sync_data().map_err(|cause| Error::file("sync", &self.path, cause))
     }
 

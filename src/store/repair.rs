@@ -21,6 +21,10 @@ impl Store {
     /// and each shard is then rebuilt by its next user.
     pub(super) fn recover(&self) -> Result<()> {
         self.mend_owner_table(None)?;
+        let end = self.measure()?;
+        for word in (end..end.next_multiple_of(format::GROUP_PAGES)).filter_map(|lost| self.owner_word(lost).ok()) {
+            word.put(0); // The table may be newer than the file's length.
+        }
         crash_point!("recover-table-mended");
         for kind in Kind::ALL {
             self.change_flush_mark(kind);

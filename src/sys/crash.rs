@@ -28,3 +28,11 @@ pub fn reach(name: &str) {
         _ => kill_process(getpid(), Signal::KILL),
     };
 }
+
+/// With `TALLY_SYNCED=PATH`, keeps there what a power cut could no longer take away.
+#[cfg(feature = "crash-points")]
+pub fn copy_at_sync(store: &std::path::Path) {
+    if let Some(copy) = std::env::var_os("TALLY_SYNCED") {
+        std::fs::copy(store, copy).expect("TALLY_SYNCED is writable");
+    }
+}

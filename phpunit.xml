@@ -1,0 +1,12 @@
+<?xml version="1.0"?>
+<phpunit bootstrap="tests/php/bootstrap.php" cacheResult="false" failOnRisky="true" failOnSkipped="true" failOnWarning="true"
+         beStrictAboutTestsThatDoNotTestAnything="true" convertDeprecationsToExceptions="true">
+    <testsuites>
+        <testsuite name="api"><directory>tests/php/Api</directory></testsuite>
+        <testsuite name="database"><directory>tests/php/Database</directory></testsuite>
+        <testsuite name="command"><directory>tests/php/Command</directory></testsuite>
+        <testsuite name="web"><directory>tests/php/Web</directory></testsuite>
+        <testsuite name="torture"><directory>tests/php/Torture</directory></testsuite>
+        <testsuite name="install"><directory>tests/php/Install</directory></testsuite>
+    </testsuites>
+</phpunit>

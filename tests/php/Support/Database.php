@@ -1,0 +1,75 @@
+<?php
+
+namespace Tests\Support;
+
+/** A database as a test looks into it, through PDO. */
+final class Database
+{
+    private ?\PDO $pdo = null;
+
+    public function __construct(private string $dsn, public string $url = '', public string $name = '')
+    {
+    }
+
+    public static function sqlite(string $path): self
+    {
+        return new self("sqlite:$path");
+    }
+
+    public function isMysql(): bool
+    {
+        return $this->name !== '';
+    }
+
+    public function pdo(): \PDO
+    {
+        return $this->pdo ??= new \PDO($this->dsn, 'root');
+    }
+
+    public function rows(string $sql, array $parameters = []): array
+    {
+        $statement = $this->pdo()->prepare($sql);
+        $statement->execute($parameters);
+        return $statement->fetchAll(\PDO::FETCH_NUM);
+    }
+
+    public function column(string $sql): array
+    {
+        return array_column($this->rows($sql), 0);
+    }
+
+    public function pairs(string $sql): array
+    {
+        return array_map(intval(...), array_column($this->rows($sql), 1, 0));
+    }
+
+    /** 0 for a table that is not there yet. */
+    public function number(string $sql): int
+    {
+        try {
+            return (int) ($this->rows($sql)[0][0] ?? 0);
+        } catch (\PDOException $error) {
+            return preg_match('/no such table|1146/', $error->getMessage()) ? 0 : throw $error;
+        }
+    }
+
+    public function siteHits(): int
+    {
+        return $this->number('SELECT SUM(`count`) FROM site_hits');
+    }
+
+    public function keyedHits(): int
+    {
+        return $this->number('SELECT SUM(`count`) FROM tally_hits');
+    }
+
+    public function hitsByKey(): array
+    {
+        return $this->keyedHits() === 0 ? [] : $this->pairs('SELECT name, SUM(`count`) FROM tally_hits GROUP BY name');
+    }
+
+    public function close(): void
+    {
+        $this->pdo = null;
+    }
+}

@@ -1,0 +1,62 @@
+<?php
+
+namespace Tests\Support;
+
+abstract class TestCase extends \PHPUnit\Framework\TestCase
+{
+    /** Wednesday 17 June 2026, 12:00 UTC. */
+    protected const NOON = 1781697600;
+
+    protected function setUp(): void
+    {
+        mt_srand(Machine::seed());
+    }
+
+    protected function tearDown(): void
+    {
+        Process::stopAll(sharedToo: false);
+    }
+
+    public static function databases(): array
+    {
+        return ['sqlite' => ['sqlite'], 'mysql' => ['mysql']];
+    }
+
+    protected function site(string $database = 'sqlite', array $settings = []): Site
+    {
+        return new Site($settings, $database === 'mysql' ? MysqlServer::shared()->create() : null);
+    }
+
+    /** The URL of a database that nothing listens for. */
+    protected function deadDatabase(): string
+    {
+        return 'mysql://ann:s3cret@127.0.0.1:' . Machine::port() . '/shop';
+    }
+
+    protected function assertHas(string $needle, string $haystack): void
+    {
+        $this->assertStringContainsString($needle, $haystack);
+    }
+
+    protected function assertExit(int $code, Process $process): Process
+    {
+        $this->assertSame($code, $process->wait(), $process->output() . $process->errors());
+        return $process;
+    }
+
+    /** Fails if the crash point was never reached. */
+    protected function assertKilled(Process $process): void
+    {
+        $this->assertExit(-SIGKILL, $process);
+    }
+
+    protected function assertSound(Site $site): void
+    {
+        $this->assertExit(0, $site->command('verify'));
+    }
+
+    protected function assertBetween(int|float $least, int|float $most, int|float $value, string $what = ''): void
+    {
+        $this->assertTrue($least <= $value && $value <= $most, "$what: $value is not from $least to $most; seed " . Machine::seed());
+    }
+}

@@ -1,0 +1,62 @@
+<?php
+
+namespace Tests\Torture;
+
+use Tests\Support\Machine;
+use Tests\Support\Process;
+use Tests\Support\TestCase;
+use Tests\Support\Workload;
+
+final class CrashPointTest extends TestCase
+{
+    private const ONCE = ['create-file-empty', 'create-header-written', 'recover-table-mended', 'recover-finished', 'repair-word-restored'];
+    private const FEW = [
+        'create-drafted', 'file-extended', 'file-tables-marked', 'flush-finished', 'mail-queued', 'mail-sending', 'mail-sent',
+        'flush-sealed', 'flush-synced', 'flush-id-inserted', 'flush-committing', 'flush-written', 'flush-acknowledged',
+        'repair-chains-cleared', 'repair-pages-adopted', 'repair-finished',
+    ];
+    private const MANY = [
+        'page-claimed', 'page-stamped', 'page-unstamped', 'index-cleared', 'index-slot-moved', 'record-allocated', 'record-written',
+        'record-published', 'record-removed', 'record-unlisted', 'record-lapsed', 'undo-noted', 'word-written', 'step-committed',
+        'flush-record-sealed', 'flush-record-acknowledged',
+    ];
+
+    public static function plans(): \Generator
+    {
+        mt_srand(Machine::seed());
+        foreach ([...self::ONCE, ...self::FEW, ...self::MANY] as $point) {
+            $most = in_array($point, self::ONCE) ? 1 : (in_array($point, self::FEW) ? 2 : (str_starts_with($point, 'index') ? 20 : 150));
+            foreach (array_unique(array_map(fn () => mt_rand(1, $most), range(1, Machine::scale(1, 12)))) as $visit) {
+                yield "$point:$visit" => ["$point:$visit"];
+            }
+        }
+    }
+
+    /** @dataProvider plans */
+    public function testAKillLosesNothingAcknowledgedAndDoublesNothing(string $plan): void
+    {
+        $workload = new Workload($this->site());
+        if (preg_match('/^(recover|repair)/', $plan)) {
+            $this->assertKilled($workload->start('word-written:' . mt_rand(100, 999)));
+            $plan === 'repair-word-restored:1' || $workload->reboot();
+        }
+        $this->assertKilled($workload->start($plan));
+        $workload->start(flushes: 0)->result();
+        $totals = $workload->totals();
+        foreach ($workload->bounds() as $what => [, $acknowledged, $begun]) {
+            $this->assertBetween($acknowledged, $begun, $totals[$what] ?? 0, $what);
+        }
+        $this->assertLessThanOrEqual(Workload::LIMIT, $totals['limit']);
+        $this->assertSame($totals['mail decided'], $totals['mail']);
+        $this->assertSound($workload->site);
+    }
+
+    public function testEveryCrashPointHasATestAndNoneIsInTheRelease(): void
+    {
+        $points = explode("\n", trim(Process::run(['grep', '-rhoP', '(?<=crash_point!\(")[a-z-]+', Machine::ROOT . '/src'])));
+        $tests = implode(array_map(file_get_contents(...), glob(Machine::ROOT . '/tests/php/*/*Test.php')));
+        $this->assertSame([], array_filter($points, fn ($point) => !preg_match("/['\"]{$point}['\":]/", $tests)));
+        $this->assertHas('TALLY_CRASH', file_get_contents(Machine::extension(withCrashPoints: true)));
+        $this->assertFalse(str_contains(file_get_contents(Machine::extension()), 'TALLY_CRASH'));
+    }
+}

@@ -1,0 +1,48 @@
+"""Forwards loopback ports to one loopback server, and breaks the first connection of each at a chosen packet.
+
+Usage: proxy.py UPSTREAM_PORT FAULT...  A fault is cut:N or stall:N, and N counts packets in both directions.
+Prints the ports as JSON, then a line for each fault that is reached and the length of each whole connection.
+"""
+import asyncio
+import json
+import sys
+
+
+def serve(fault):
+    action, at = fault.split(":")
+    connections = 0
+
+    async def handle(reader, writer):
+        nonlocal connections
+        connections += 1
+        is_first, packets = connections == 1, 0
+        up_reader, up_writer = await asyncio.open_connection("127.0.0.1", int(sys.argv[1]))
+
+        async def pump(source, target):
+            nonlocal packets
+            while data := await source.read(1 << 20):
+                packets += 1
+                if is_first and packets >= int(at):
+                    print("reached", fault, flush=True)
+                    if action == "cut":
+                        return
+                    continue
+                target.write(data)
+                await target.drain()
+
+        pumps = [asyncio.create_task(pump(reader, up_writer)), asyncio.create_task(pump(up_reader, writer))]
+        await asyncio.wait(pumps, return_when=asyncio.FIRST_COMPLETED)
+        print("packets", packets, flush=True)
+        writer.close()
+        up_writer.close()
+
+    return asyncio.start_server(handle, "127.0.0.1", 0)
+
+
+async def main():
+    servers = [await serve(fault) for fault in sys.argv[2:]]
+    print(json.dumps([server.sockets[0].getsockname()[1] for server in servers]), flush=True)
+    await asyncio.Event().wait()
+
+
+asyncio.run(main())
