@@ -14,7 +14,11 @@ for ($tries = 0; !@stream_socket_client("tcp://$address"); $tries++) {
 $paths = [...array_fill(0, 5, '/contact.php?message=Hello'), '/article.php?name=moss', '/', '/', '/'];
 foreach ($paths as $path) {
     $page = file_get_contents("http://$address$path") ?: throw new RuntimeException("$path was not served");
-    echo str_pad("GET $path", 34), strip_tags(strtr(explode("\n", $page)[1], ['<p>' => ' ', '<h2>' => ' ', '<li>' => ' '])), "\n";
+    echo str_pad("GET $path", 34), strip_tags(strtr(explode("\n", $page)[1], [
+        '<p>' => ' ',
+        '<h2>' => ' ',
+        '<li>' => ' '
+    ])), "\n";
 }
 tally_flush();
 

@@ -115,13 +115,16 @@ impl<'a> Shard<'a> {
     }
 
     fn rebuild(self) -> Result<()> {
-        let epoch = self.store.header()[header::EPOCH].get();
+        let (epoch, was_blank) = (self.store.header()[header::EPOCH].get(), self.words[shard::EPOCH].get() == 0);
         self.demand_repair();
         if !self.store.has_sound_tables()? {
             self.store.mend_owner_table(None)?;
             self.store.tables()?.try_for_each(|table| self.store.owner_word(table).map(|word| word.put(MAGIC)))?;
         }
         let (index_pages, record_pages) = self.owned_pages()?;
+        if was_blank && !record_pages.is_empty() {
+            self.store.notice("has lost some pages; the sound records are kept");
+        }
         self.words[shard::PAGES].put(format::guard((index_pages.len() + record_pages.len()) as u32));
         for kind in Kind::ALL {
             let pages = record_pages.iter().filter(|page| page.1 == kind).count() as u32;

@@ -11,17 +11,31 @@ final class CompatibilityTest extends TestCase
     {
         $site = $this->site(settings: ['members_fields' => 'page']);
         foreach (['store', 'tally.sqlite'] as $name) {
-            $site->write("stores/main/$name", gzdecode(file_get_contents(Machine::ROOT . "/tests/fixtures/format-1/$name.gz")));
+            $site->write(
+                "stores/main/$name",
+                gzdecode(file_get_contents(Machine::ROOT . "/tests/fixtures/format-1/$name.gz"))
+            );
         }
         $now = self::NOON + 300;
         [$before, $after, $next] = $site->run(static function () use ($now) {
             tally_freeze_time($now);
-            $read = fn () => [
-                tally_hits(), tally_recent_hits(), tally_hits("caf\xe9"), tally_member(23), tally_member('bob')['hits'], CEventLimitReached(1, 'event'),
-                tally_limit('limit', 100, 86400, 0)->remaining, tally_limit('limit', 40, 86400)->retryAfter, tally_bucket('bucket', 10, 0.0001, 0)->remaining,
-                array_column(tally_admin('expiry_list')['live'], 'url'),
+            $read = fn() => [
+                tally_hits(),
+                tally_recent_hits(),
+                tally_hits("caf\xe9"),
+                tally_member(23),
+                tally_member('bob')['hits'],
+                CEventLimitReached(1, 'event'),
+                tally_limit('limit', 100, 86400, 0)->remaining,
+                tally_limit('limit', 40, 86400)->retryAfter,
+                tally_bucket('bucket', 10, 0.0001, 0)->remaining,
+                array_column(tally_admin('expiry_list')['live'], 'url')
             ];
-            return [$read(), tally_flush() ? $read() : [], tally_freeze_time($now + 86400) ?? tally_notify('mail', 1, 86400, 'ann@example.org', 'Next')];
+            return [
+                $read(),
+                tally_flush() ? $read() : [],
+                tally_freeze_time($now + 86400) ?? tally_notify('mail', 1, 86400, 'ann@example.org', 'Next')
+            ];
         });
         $member = ['hits' => 2, 'seen' => self::NOON + 200, 'page' => '/round/2'];
         $expected = [10, 10, 14, $member, 2, 1, 20, 86301, 4, ['http://example.org/1', 'http://example.org/2']];

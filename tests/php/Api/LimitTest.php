@@ -18,18 +18,31 @@ final class LimitTest extends TestCase
             for ($n = 0; $n < 60000; $n++) {
                 $now += mt_rand(0, 3000) ? mt_rand(0, 1) : mt_rand(0, 2000);
                 [$period, $usual] = [[1, 3], [7, 5], [60, 12], [900, 150], [31536000, 10000]][mt_rand(0, 4)];
-                [$key, $limit] = [['a', str_repeat('b', 300)][mt_rand(0, 1)], mt_rand(0, 5) ? $usual : mt_rand(1, $usual)];
+                [$key, $limit] = [
+                    ['a', str_repeat('b', 300)][mt_rand(0, 1)],
+                    mt_rand(0, 5) ? $usual : mt_rand(1, $usual)
+                ];
                 $cost = mt_rand(0, 3) ? 1 : mt_rand(0, min($limit, 20));
-                $log = array_filter($logs[$key][$period] ?? [], fn ($time) => $time + $period > $now, ARRAY_FILTER_USE_KEY);
+                $log = array_filter(
+                    $logs[$key][$period] ?? [],
+                    fn($time) => ( $time + $period ) > $now,
+                    ARRAY_FILTER_USE_KEY
+                );
                 [$used, $retry] = [array_sum($log), 0];
                 $left = $used;
                 foreach ($log as $time => $spent) {
-                    [$left, $retry] = $left + max($cost, 1) > $limit ? [$left - $spent, $time + $period - $now] : [$left, $retry];
+                    [$left, $retry] = ( $left + max($cost, 1) ) > $limit
+                        ? [$left - $spent, $time + $period - $now]
+                        : [$left, $retry];
                 }
                 if ($retry === 0 && $cost > 0) {
-                    [$log[$now], $used] = [($log[$now] ?? 0) + $cost, $used + $cost];
+                    [$log[$now], $used] = [( $log[$now] ?? 0 ) + $cost, $used + $cost];
                 }
-                [$logs[$key][$period], $longest, $refusals] = [$log, max($longest, count($log)), $refusals + ($retry > 0)];
+                [$logs[$key][$period], $longest, $refusals] = [
+                    $log,
+                    max($longest, count($log)),
+                    $refusals + ( $retry > 0 )
+                ];
                 tally_freeze_time($now);
                 $verdict = tally_limit($key, $limit, $period, $cost);
                 if (array_values((array) $verdict) !== [$retry === 0, $limit, max(0, $limit - $used), $retry, false]) {
@@ -51,22 +64,33 @@ final class LimitTest extends TestCase
     public function testTheBucketAgreesWithAModelInWholeNumbers(): void
     {
         $seed = Machine::seed();
-        $this->assertNull($this->site()->run(static function () use ($seed) {
-            mt_srand($seed);
-            for ($key = 0; $key < 200; $key++) {
-                [$burst, $hundredths, $now] = [mt_rand(1, 50), mt_rand(1, 300), 1000000];
-                for ($n = 0, $level = 100 * $burst; $n < 200; $n++) {
-                    tally_freeze_time($now += $pause = mt_rand(0, 3));
-                    [$level, $cost] = [min(100 * $burst, $level + $pause * $hundredths), mt_rand(0, $burst)];
-                    $retry = (int) ceil(max(0, 100 * max($cost, 1) - $level) / $hundredths);
-                    $level -= $retry === 0 ? 100 * $cost : 0;
-                    $verdict = tally_bucket("$key", $burst, $hundredths / 100, $cost);
-                    if (array_values((array) $verdict) !== [$retry === 0, $burst, intdiv($level, 100), $retry, false]) {
-                        return "key $key, step $n: " . json_encode([$verdict, $level, $retry]);
+        $this->assertNull(
+            $this->site()->run(static function () use ($seed) {
+                mt_srand($seed);
+                for ($key = 0; $key < 200; $key++) {
+                    [$burst, $hundredths, $now] = [mt_rand(1, 50), mt_rand(1, 300), 1000000];
+                    for ($n = 0, $level = 100 * $burst; $n < 200; $n++) {
+                        tally_freeze_time($now += $pause = mt_rand(0, 3));
+                        [$level, $cost] = [min(100 * $burst, $level + ( $pause * $hundredths )), mt_rand(0, $burst)];
+                        $retry = (int) ceil(max(0, ( 100 * max($cost, 1) ) - $level) / $hundredths);
+                        $level -= $retry === 0 ? 100 * $cost : 0;
+                        $verdict = tally_bucket("$key", $burst, $hundredths / 100, $cost);
+                        if (
+                            array_values((array) $verdict) !== [
+                                $retry === 0,
+                                $burst,
+                                intdiv($level, 100),
+                                $retry,
+                                false
+                            ]
+                        ) {
+                            return "key $key, step $n: " . json_encode([$verdict, $level, $retry]);
+                        }
                     }
                 }
-            }
-        }), "seed $seed");
+            }),
+            "seed $seed"
+        );
     }
 
     public function testAnAttemptIsRefusedASecondBeforeRetryAfterAndAllowedAtIt(): void
@@ -76,10 +100,12 @@ final class LimitTest extends TestCase
             mt_srand($seed);
             return times(400, function ($n) {
                 [$now, $limit, $period, $rate] = [1000000, mt_rand(3, 60), mt_rand(200, 9000), mt_rand(1, 999) / 7001];
-                $ask = fn ($cost) => $n % 2 ? tally_limit("$n", $limit, $period, $cost) : tally_bucket("$n", $limit, $rate, $cost);
+                $ask = fn($cost) => $n % 2
+                    ? tally_limit("$n", $limit, $period, $cost)
+                    : tally_bucket("$n", $limit, $rate, $cost);
                 do {
                     tally_freeze_time($now += mt_rand(0, 2));
-                } while (($verdict = $ask($cost = mt_rand(1, 3)))->allowed);
+                } while (( $verdict = $ask($cost = mt_rand(1, 3)) )->allowed);
                 tally_freeze_time($now + $verdict->retryAfter - 1);
                 $before = $ask($cost)->allowed;
                 tally_freeze_time($now + $verdict->retryAfter);
@@ -91,34 +117,39 @@ final class LimitTest extends TestCase
 
     public function testAClockThatStepsBackLocksNobodyOutForLongerThanThePeriod(): void
     {
-        $this->assertSame([[60, 10], [true, true]], $this->site()->run(static function () {
-            $ask = fn () => [tally_limit('k', 1, 60), tally_bucket('k', 1, 0.1)];
-            tally_freeze_time(2000000);
-            $ask();
-            tally_freeze_time(1000000);
-            $waits = array_column($ask(), 'retryAfter');
-            tally_freeze_time(1000060);
-            return [$waits, array_column($ask(), 'allowed')];
-        }));
+        $this->assertSame(
+            [[60, 10], [true, true]],
+            $this->site()->run(static function () {
+                $ask = fn() => [tally_limit('k', 1, 60), tally_bucket('k', 1, 0.1)];
+                tally_freeze_time(2000000);
+                $ask();
+                tally_freeze_time(1000000);
+                $waits = array_column($ask(), 'retryAfter');
+                tally_freeze_time(1000060);
+                return [$waits, array_column($ask(), 'allowed')];
+            })
+        );
     }
 
     public function testLogsBucketsAndNotificationsAreApartUntilAReset(): void
     {
         $rounds = $this->site()->run(static function () {
             $key = str_repeat('x', 100000);
-            $ask = fn ($key) => [
-                tally_allow($key, 1, 60), tally_allow($key, 1, 3600), tally_bucket($key, 1, 0.001)->allowed,
-                tally_notify($key, 1, 60, 'a@example.org', 's'),
+            $ask = fn($key) => [
+                tally_allow($key, 1, 60),
+                tally_allow($key, 1, 3600),
+                tally_bucket($key, 1, 0.001)->allowed,
+                tally_notify($key, 1, 60, 'a@example.org', 's')
             ];
             return [$ask($key), $ask($key), $ask("{$key}y"), tally_limit_reset($key) ?? $ask($key)];
         });
-        $this->assertSame(array_map(fn ($all) => array_fill(0, 4, $all), [true, false, true, true]), $rounds);
+        $this->assertSame(array_map(fn($all) => array_fill(0, 4, $all), [true, false, true, true]), $rounds);
     }
 
     public function testRacingProcessesGetExactlyTheLimit(): void
     {
         $site = $this->site();
-        $this->assertSame(2, array_sum(Site::race([$site], 32, static fn () => tally_allow('two', 2, 3600))));
+        $this->assertSame(2, array_sum(Site::race([$site], 32, static fn() => tally_allow('two', 2, 3600))));
         $shares = Site::race([$site], 8, static function () {
             for ($passed = 0; tally_allow('many', 10000, 3600); $passed++) {
                 usleep(1);
@@ -131,7 +162,9 @@ final class LimitTest extends TestCase
 
     public function testMemoryFollowsUseAndNotTheLimit(): void
     {
-        $bytes = $this->site()->run(static fn () => times(10000, fn ($n) => tally_allow("k$n", 10000, 60)) ? tally_status()['store']['kinds']['limits'] : 0);
+        $bytes = $this->site()->run(static fn() => times(10000, fn($n) => tally_allow("k$n", 10000, 60))
+            ? tally_status()['store']['kinds']['limits']
+            : 0);
         $this->assertBetween(1, 200, $bytes / 10000);
     }
 
@@ -148,8 +181,15 @@ final class LimitTest extends TestCase
                 return $passed;
             };
             $seen = ['first' => $flood('a'), 'new' => (array) tally_limit('new', 5, 60)];
-            $seen['regular'] = array_sum(times(50, fn ($n) => tally_freeze_time(1000000 + $n) ?? tally_allow('regular', 100, 3600)));
-            $seen['others'] = [array_sum(times(5000, fn ($n) => tally_hit("page$n"))), tally_hit(), tally_notify('n', 1, 9, 'a@example.org', 's')];
+            $seen['regular'] = array_sum(times(
+                50,
+                fn($n) => tally_freeze_time(1000000 + $n) ?? tally_allow('regular', 100, 3600)
+            ));
+            $seen['others'] = [
+                array_sum(times(5000, fn($n) => tally_hit("page$n"))),
+                tally_hit(),
+                tally_notify('n', 1, 9, 'a@example.org', 's')
+            ];
             tally_freeze_time(1000100);
             return $seen + ['second' => $flood('b')];
         });
@@ -164,7 +204,13 @@ final class LimitTest extends TestCase
     public function testWithoutAStoreLimitsFollowFailOpenAndNotificationsRefuse(): void
     {
         $site = $this->site(settings: ['dir' => '/proc/nowhere/tally']);
-        $ask = static fn () => [tally_allow('k', 1, 9), tally_limit('k', 1, 9)->degraded, tally_notify('k', 1, 9, 'a@example.org', 's'), tally_hit(), tally_status()['faults']['count']];
+        $ask = static fn() => [
+            tally_allow('k', 1, 9),
+            tally_limit('k', 1, 9)->degraded,
+            tally_notify('k', 1, 9, 'a@example.org', 's'),
+            tally_hit(),
+            tally_status()['faults']['count']
+        ];
         $this->assertSame([true, true, false, false, 4], $site->run($ask));
         $this->assertSame(1, substr_count($site->log(), '/proc/nowhere/tally'));
         $this->assertSame([false, true, false, false, 4], $site->with(['fail_open' => 0])->run($ask));

@@ -14,36 +14,49 @@ final class MailTest extends TestCase
     private function mailing(string $mode = 'plain'): Site
     {
         $this->smtp = new SmtpServer($mode);
-        return $this->site(settings: ['smtp' => $this->smtp->url, 'admin_email' => 'admin@example.org', 'mail_from' => 'Shop <shop@example.org>']);
+        return $this->site(settings: [
+            'smtp' => $this->smtp->url,
+            'admin_email' => 'admin@example.org',
+            'mail_from' => 'Shop <shop@example.org>'
+        ]);
     }
 
     public function testSimultaneousCallsSendExactlyTheLimit(): void
     {
         $site = $this->mailing();
-        Site::race([$site], 32, static fn () => AdminMessageNotify());
-        $this->assertSame(2, array_sum(Site::race([$site], 32, static fn () => tally_notify('k', 2, 3600, 'a@example.org', 'Race'))));
+        Site::race([$site], 32, static fn() => AdminMessageNotify());
+        $this->assertSame(2, array_sum(Site::race([$site], 32, static fn() => tally_notify(
+            'k',
+            2,
+            3600,
+            'a@example.org',
+            'Race'
+        ))));
         $this->assertSame(['New adm msg', 'New adm msg', 'Race', 'Race'], $this->smtp->subjects());
-        $this->assertSame([['admin@example.org'], "New message to admin!\r\n"], [$this->smtp->mails()[0]['to'], $this->smtp->mails()[0]['body']]);
+        $this->assertSame([['admin@example.org'], "New message to admin!\r\n"], [
+            $this->smtp->mails()[0]['to'],
+            $this->smtp->mails()[0]['body']
+        ]);
     }
 
     public function testSteadyTrafficNeverSilencesTheMailNorExceedsTwoADay(): void
     {
         $start = self::NOON;
-        $this->mailing()->run(static fn () => times(30 * 24, function ($hour) use ($start) {
-            tally_freeze_time($start + 3600 * $hour);
+        $this->mailing()->run(static fn() => times(30 * 24, function ($hour) use ($start) {
+            tally_freeze_time($start + ( 3600 * $hour ));
             AdminMessageNotify();
-            $hour % 5 || tally_flush();
+            ( $hour % 5 ) || tally_flush();
         }));
         $times = array_map(strtotime(...), array_column($this->smtp->mails(), 'date'));
         sort($times);
         $this->assertCount(58, $times);
-        $this->assertGreaterThan(86400, min(array_map(fn ($n) => $times[$n + 2] - $times[$n], range(0, 55))));
+        $this->assertGreaterThan(86400, min(array_map(fn($n) => $times[$n + 2] - $times[$n], range(0, 55))));
         $this->assertSame(28, array_count_values($this->smtp->subjects())['New adm msg (+23 more)']);
     }
 
     public function testTheNextMailCountsWhatWasHeldBack(): void
     {
-        $this->mailing()->run(static fn () => array_map(function ($time) {
+        $this->mailing()->run(static fn() => array_map(function ($time) {
             tally_freeze_time($time);
             tally_notify('k', 1, 60, 'a@example.org', 'Disk');
         }, [...array_fill(0, 38, 1000000), 2000000, 3000000]));
@@ -53,21 +66,39 @@ final class MailTest extends TestCase
     public function testUsersTextStaysText(): void
     {
         $subject = trim(str_repeat('Größe 😀 ', 20));
-        $bodies = [implode(array_map(chr(...), range(0, 255))), "a\r\n.\r\nQUIT\r\nné " . str_repeat('x', 2000) . "\r\n", str_repeat("\xff", 131072)];
-        $this->mailing()->run(static fn () => array_map(fn ($body) => tally_notify($body, 1, 9, ' Ann <a@example.org>; ', "$subject\r\nBcc: b@example.org", $body), $bodies));
+        $bodies = [
+            implode(array_map(chr(...), range(0, 255))),
+            "a\r\n.\r\nQUIT\r\nné " . str_repeat('x', 2000) . "\r\n",
+            str_repeat("\xff", 131072)
+        ];
+        $this->mailing()->run(static fn() => array_map(fn($body) => tally_notify(
+            $body,
+            1,
+            9,
+            ' Ann <a@example.org>; ',
+            "$subject\r\nBcc: b@example.org",
+            $body
+        ), $bodies));
         $this->assertEqualsCanonicalizing($bodies, array_column($this->smtp->mails(), 'body'));
         foreach ($this->smtp->mails() as $mail) {
-            $this->assertSame(["$subject Bcc: b@example.org", ['a@example.org'], null], [$mail['subject'], $mail['to'], $mail['bcc'] ?? null]);
+            $this->assertSame(["$subject Bcc: b@example.org", ['a@example.org'], null], [
+                $mail['subject'],
+                $mail['to'],
+                $mail['bcc'] ?? null
+            ]);
             $this->assertMatchesRegularExpression('/^<\S+@example.org>$/', $mail['message-id']);
             $this->assertEqualsWithDelta(time(), strtotime($mail['date']), 60);
-            $this->assertSame(['Shop <shop@example.org>', 'Shop <shop@example.org>'], [$mail['from'], $mail['reply-to']]);
+            $this->assertSame(['Shop <shop@example.org>', 'Shop <shop@example.org>'], [
+                $mail['from'],
+                $mail['reply-to']
+            ]);
         }
     }
 
     public function testARefusedRecipientCostsOnlyItselfAndIsKept(): void
     {
         $site = $this->mailing();
-        $site->run(static fn () => tally_notify('k', 1, 9, 'a@example.org, gone@example.org, b@example.org', 'Three'));
+        $site->run(static fn() => tally_notify('k', 1, 9, 'a@example.org, gone@example.org, b@example.org', 'Three'));
         $site->flush();
         $this->assertSame([['a@example.org', 'b@example.org']], array_column($this->smtp->mails(), 'to'));
         [$kept] = $site->command('outbox', '--json')->json();
@@ -82,10 +113,10 @@ final class MailTest extends TestCase
     {
         $site = $this->mailing();
         touch("{$this->smtp->folder}/defer");
-        $site->run(static fn () => tally_notify('k', 1, 9, 'a@example.org, later@example.org', 'Two'));
+        $site->run(static fn() => tally_notify('k', 1, 9, 'a@example.org, later@example.org', 'Two'));
         unlink("{$this->smtp->folder}/defer");
         $this->assertSame(0, $site->flush()['mail']['sent']);
-        $site->run(static fn () => tally_freeze_time(time() + 31) ?? tally_tick());
+        $site->run(static fn() => tally_freeze_time(time() + 31) ?? tally_tick());
         $this->assertSame([['a@example.org'], ['later@example.org']], array_column($this->smtp->mails(), 'to'));
         $this->assertCount(1, array_unique(array_column($this->smtp->mails(), 'message-id')));
     }
@@ -94,11 +125,11 @@ final class MailTest extends TestCase
     {
         $site = $this->mailing()->with(['database' => $this->deadDatabase()]);
         $this->smtp->process->stop();
-        $site->run(static fn () => AdminMessageNotify());
+        $site->run(static fn() => AdminMessageNotify());
         $this->assertSame(1, $site->status()['outbox']['waiting']);
         $this->assertHas('cannot use the mail server', $site->status()['outbox']['error']);
         $this->smtp->start();
-        $this->assertFalse($site->run(static fn () => saveHitsToDb()));
+        $this->assertFalse($site->run(static fn() => saveHitsToDb()));
         $this->assertSame([['New adm msg'], null], [$this->smtp->subjects(), $site->status()['outbox']['error']]);
     }
 
@@ -110,9 +141,12 @@ final class MailTest extends TestCase
     {
         [$site, $ca] = [$this->mailing($mode), Machine::certificate()[0]];
         $at = "localhost:{$this->smtp->port}";
-        $site->with(['smtp' => "$scheme://ann:wrong@$at?ca=$ca"])->run(static fn () => AdminMessageNotify());
+        $site->with(['smtp' => "$scheme://ann:wrong@$at?ca=$ca"])->run(static fn() => AdminMessageNotify());
         $this->assertHas('535', $site->status()['outbox']['error']);
-        $this->assertHas('certificate', $site->with(['smtp' => "$scheme://ann:p%40ss%20word@$at"])->flush()['mail']['error']);
+        $this->assertHas(
+            'certificate',
+            $site->with(['smtp' => "$scheme://ann:p%40ss%20word@$at"])->flush()['mail']['error']
+        );
         $file = $site->write('password', "p@ss word\r\n");
         $site->with(['smtp' => "$scheme://ann@$at?ca=$ca", 'smtp_password_file' => $file])->flush();
         $this->assertSame(['New adm msg'], $this->smtp->subjects());
@@ -127,15 +161,31 @@ final class MailTest extends TestCase
         });
         $this->assertHas('exit code 75: no room', $site->status()['outbox']['error']);
         $site->flush();
-        $this->assertMatchesRegularExpression('/^Subject: \$\(touch x\)\n.*^To: a@example.org\n.*\n\nBody$/ms', $site->sentMail()[0]);
+        $this->assertMatchesRegularExpression(
+            '/^Subject: \$\(touch x\)\n.*^To: a@example.org\n.*\n\nBody$/ms',
+            $site->sentMail()[0]
+        );
     }
 
     public function testTallyAlertsOnceWhenFlushesKeepFailingOrTheStoreFills(): void
     {
-        $site = $this->mailing()->with(['database' => $this->deadDatabase(), 'alert_email' => 'ops@example.org', 'max_size' => '4M']);
-        $site->run(static fn () => times(2, fn () => tally_hit() && saveHitsToDb()));
+        $site = $this->mailing()->with([
+            'database' => $this->deadDatabase(),
+            'alert_email' => 'ops@example.org',
+            'max_size' => '4M'
+        ]);
+        $site->run(static fn() => times(2, fn() => tally_hit() && saveHitsToDb()));
         $this->assertSame([], $this->smtp->subjects());
-        $site->run(static fn () => times(5, fn () => saveHitsToDb()) && times(60000, fn ($n) => tally_hit("k$n")) && times(3, fn () => saveHitsToDb()));
-        $this->assertSame([' flushes keep failing', ' the store is nearly full'], array_map(fn ($subject) => explode(':', $subject)[1], $this->smtp->subjects()));
+        $site->run(
+            static fn() => (
+                times(5, fn() => saveHitsToDb())
+                && times(60000, fn($n) => tally_hit("k$n"))
+                && times(3, fn() => saveHitsToDb())
+            )
+        );
+        $this->assertSame(
+            [' flushes keep failing', ' the store is nearly full'],
+            array_map(fn($subject) => explode(':', $subject)[1], $this->smtp->subjects())
+        );
     }
 }

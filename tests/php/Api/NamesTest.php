@@ -35,7 +35,10 @@ final class NamesTest extends TestCase
         $this->assertSame('11', $this->script($site, self::OLD . self::USE)->output());
         $this->assertSame('12', $this->script($site, 'namespace {' . self::OLD . self::USE . '}')->output());
         $this->assertSame(1, substr_count($site->log(), "\n"));
-        $this->assertMatchesRegularExpression('/took over .*InitCEvent.*SiteStatCounter.* SQLite .*tally move/', $site->log());
+        $this->assertMatchesRegularExpression(
+            '/took over .*InitCEvent.*SiteStatCounter.* SQLite .*tally move/',
+            $site->log()
+        );
         $this->assertHas('taken over', $this->assertExit(1, $site->command('check'))->output());
     }
 
@@ -43,18 +46,34 @@ final class NamesTest extends TestCase
     public static function definitions(): array
     {
         return [
-            'the same parameters' => ['function ResetCEvent($a, &$b = 1) { echo "old"; } ResetCEvent(1, "x");', 'taken over', ''],
+            'the same parameters' => [
+                'function ResetCEvent($a, &$b = 1) { echo "old"; } ResetCEvent(1, "x");',
+                'taken over',
+                ''
+            ],
             'other parameters' => ['function ResetCEvent($a) {}', 'collides', null],
             'another public method' => ['class SiteStatCounter { static function total() {} }', 'collides', null],
             'a public property' => ['class SiteStatCounter { var $hits; }', 'collides', null],
             'a public constant' => ['class SiteStatCounter { const KEY = 1; }', 'collides', null],
             'a private constant' => ['class SiteStatCounter { private const KEY = 1; }', 'taken over', ''],
-            'a guard' => ['if (!function_exists("lazyRecordHit")) { function lazyRecordHit() {} echo "old"; }', 'skipped', ''],
+            'a guard' => [
+                'if (!function_exists("lazyRecordHit")) { function lazyRecordHit() {} echo "old"; }',
+                'skipped',
+                ''
+            ],
             'a block' => ['if (time()) { function lazyRecordHit() {} }', 'collides', null],
             'a name of its own' => ['function tally_hit() {}', 'collides', null],
             'a namespace' => ['namespace App; function lazyRecordHit() { echo "app"; } lazyRecordHit();', null, 'app'],
-            'a method' => ['class A { function lazyRecordHit() { echo "{$this->a}"; } public $a = "a"; } (new A)->lazyRecordHit();', null, 'a'],
-            'a Server' => ['class Server { static function isNotBusy() { echo "own"; } } Server::isNotBusy();', 'kept', 'own'],
+            'a method' => [
+                'class A { function lazyRecordHit() { echo "{$this->a}"; } public $a = "a"; } (new A)->lazyRecordHit();',
+                null,
+                'a'
+            ],
+            'a Server' => [
+                'class Server { static function isNotBusy() { echo "own"; } } Server::isNotBusy();',
+                'kept',
+                'own'
+            ]
         ];
     }
 
@@ -76,7 +95,7 @@ final class NamesTest extends TestCase
             "spl_autoload_register(fn () => require '$own');",
             "if (!class_exists('Server')) { require '$own'; }",
             "Server::isNotBusy(); require '$own';",
-            "is_callable('Server::start'); echo get_class(unserialize('O:6:\"Server\":0:{}')) === 'Tally\\Server'; require '$own';",
+            "is_callable('Server::start'); echo get_class(unserialize('O:6:\"Server\":0:{}')) === 'Tally\\Server'; require '$own';"
         ];
         foreach ($before as $code) {
             $this->assertSame('own', $this->script($site, "$code echo Server::isNotBusy();")->output(), $code);
@@ -86,10 +105,13 @@ final class NamesTest extends TestCase
     public function testIsNotBusyDividesTheLoadByTheCoresThatTheProcessMayUse(): void
     {
         $spinner = new Process(['sh', '-c', 'while :; do :; done']);
-        Machine::waitFor('some load', fn () => sys_getloadavg()[0] > 0.3, 60);
-        $ask = static fn () => \Server::isNotBusy();
+        Machine::waitFor('some load', fn() => sys_getloadavg()[0] > 0.3, 60);
+        $ask = static fn() => \Server::isNotBusy();
         $site = $this->site(settings: ['busy_load' => sys_getloadavg()[0] * 0.75]);
-        $this->assertSame([false, true], [$site->run($ask, ['taskset', '-c', '0']), $site->run($ask, ['taskset', '-c', '0,1'])]);
+        $this->assertSame([false, true], [
+            $site->run($ask, ['taskset', '-c', '0']),
+            $site->run($ask, ['taskset', '-c', '0,1'])
+        ]);
         $spinner->stop();
     }
 
@@ -101,6 +123,9 @@ final class NamesTest extends TestCase
         $this->assertSame(['', 1], [$this->script($site, $own)->output(), count($site->sentMail())]);
         $site = $site->with(['legacy_names' => 'Off']);
         $this->assertSame('own', $this->script($site, self::OLD . $own)->output());
-        $this->assertHas('Class "Server" not found', $this->script($site, 'Server::isNotBusy();')->errors() . $site->log());
+        $this->assertHas(
+            'Class "Server" not found',
+            $this->script($site, 'Server::isNotBusy();')->errors() . $site->log()
+        );
     }
 }

@@ -9,11 +9,25 @@ final class SettingsTest extends TestCase
     public static function badValues(): array
     {
         return [
-            ['max_size', '1M'], ['max_size', 'lots'], ['auto_flush', '-1'], ['auto_flush', '5m'], ['busy_load', 'high'],
-            ['keep_days', '1.5'], ['fail_open', 'perhaps'], ['site', '../x'], ['mail_from', 'me'], ['alert_email', 'a@'],
-            ['database', 'postgres://ann:s3cret@db/shop'], ['database', 'mysql://ann:s3cret@db/shop?socket'],
-            ['database', 'mysql://ann:s3cret'], ['smtp', 'ann:s3cret@mail'], ['config', '/nowhere.ini'],
-            ['members_table', 'a`b'], ['session_keys', 'a,b'], ['expiry_hosts', '*.org'], ['expiry_clear', 'all'],
+            ['max_size',      '1M'],
+            ['max_size',      'lots'],
+            ['auto_flush',    '-1'],
+            ['auto_flush',    '5m'],
+            ['busy_load',     'high'],
+            ['keep_days',     '1.5'],
+            ['fail_open',     'perhaps'],
+            ['site',          '../x'],
+            ['mail_from',     'me'],
+            ['alert_email',   'a@'],
+            ['database',      'postgres://ann:s3cret@db/shop'],
+            ['database',      'mysql://ann:s3cret@db/shop?socket'],
+            ['database',      'mysql://ann:s3cret'],
+            ['smtp',          'ann:s3cret@mail'],
+            ['config',        '/nowhere.ini'],
+            ['members_table', 'a`b'],
+            ['session_keys',  'a,b'],
+            ['expiry_hosts',  '*.org'],
+            ['expiry_clear',  'all']
         ];
     }
 
@@ -21,9 +35,13 @@ final class SettingsTest extends TestCase
     public function testABadSettingGivesOneMessageAndThePageIsServed(string $name, string $value): void
     {
         $site = $this->site(settings: [$name => $value]);
-        $page = static fn () => [tally_hit(), tally_allow('k', 9, 9)];
+        $page = static fn() => [tally_hit(), tally_allow('k', 9, 9)];
         $this->assertSame([[true, true], [true, true]], [$site->run($page), $site->run($page)]);
-        $this->assertSame([1, 1], [substr_count($site->log(), "\n"), substr_count($site->log(), "tally: tally.$name")], $site->log());
+        $this->assertSame(
+            [1, 1],
+            [substr_count($site->log(), "\n"), substr_count($site->log(), "tally: tally.$name")],
+            $site->log()
+        );
         $info = $this->assertExit(0, $site->php(['--ri', 'tally']))->output();
         $this->assertStringNotContainsString('s3cret', $site->log() . $info . $site->command('check')->output());
     }
@@ -32,14 +50,17 @@ final class SettingsTest extends TestCase
     {
         $site = $this->site('mysql');
         $broken = $site->with(['database' => 'mysql:/oops']);
-        $this->assertHas('tally.database', $broken->run(static fn () => tally_hit() ? attempt('tally_flush') : ''));
+        $this->assertHas('tally.database', $broken->run(static fn() => tally_hit() ? attempt('tally_flush') : ''));
         $site->flush();
         $this->assertSame(1, $site->database->siteHits());
     }
 
     public function testPasswordsAreMasked(): void
     {
-        $site = $this->site(settings: ['database' => 'mysql://ann:s3cret@/#@db/shop', 'smtp' => 'smtps://bob:s3cret@mail']);
+        $site = $this->site(settings: [
+            'database' => 'mysql://ann:s3cret@/#@db/shop',
+            'smtp' => 'smtps://bob:s3cret@mail'
+        ]);
         $info = $this->assertExit(0, $site->php(['-i']))->output();
         $this->assertHas('mysql://ann:***@db/shop', $info);
         $this->assertStringNotContainsString('s3cret', $info);
@@ -49,7 +70,7 @@ final class SettingsTest extends TestCase
     {
         $spellings = [
             "tally.max_size = 8M\ntally.auto_flush = 30\ntally.site = \"shop\"\n",
-            "\u{feff}[tally]\r\n; A comment\r\nTally.Max_Size=8 MB ; enough\r\n\r\n  auto_flush = '30s'\r\ntally.site=shop;c\r\ntally.smtp = ; none",
+            "\u{feff}[tally]\r\n; A comment\r\nTally.Max_Size=8 MB ; enough\r\n\r\n  auto_flush = '30s'\r\ntally.site=shop;c\r\ntally.smtp = ; none"
         ];
         foreach ($spellings as $text) {
             $site = $this->site();
@@ -63,7 +84,7 @@ final class SettingsTest extends TestCase
 
     public function testTheClockFreezesOnlyInTests(): void
     {
-        $error = $this->site(settings: ['testing' => 0])->run(static fn () => attempt(fn () => tally_freeze_time(1)));
+        $error = $this->site(settings: ['testing' => 0])->run(static fn() => attempt(fn() => tally_freeze_time(1)));
         $this->assertMatchesRegularExpression('/^Tally.Exception: .*tally.testing=1/', $error);
     }
 }

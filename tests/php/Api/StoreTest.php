@@ -12,11 +12,11 @@ final class StoreTest extends TestCase
     {
         $site = $this->site();
         chmod($site->settings['dir'], 0775);
-        $site->run(static fn () => umask(0077) && tally_hit() && tally_flush());
-        $this->assertSame(2, $site->run(static fn () => tally_hit() && tally_flush() ? tally_hits() : 0, self::AS_WEB));
+        $site->run(static fn() => umask(0077) && tally_hit() && tally_flush());
+        $this->assertSame(2, $site->run(static fn() => tally_hit() && tally_flush() ? tally_hits() : 0, self::AS_WEB));
         $store = $site->store();
         $stranger = ['setpriv', '--reuid=nobody', '--regid=nogroup', '--clear-groups'];
-        $this->assertSame([false, false], $site->run(static fn () => [tally_hit(), is_readable($store)], $stranger));
+        $this->assertSame([false, false], $site->run(static fn() => [tally_hit(), is_readable($store)], $stranger));
         $this->assertHas('must be in its group', $site->log());
     }
 
@@ -25,15 +25,17 @@ final class StoreTest extends TestCase
         $plant = [
             'main/store' => symlink(...),
             './main/store' => link(...),
-            '././main/store' => fn ($target, $path) => posix_mkfifo($path, 0666),
+            '././main/store' => fn($target, $path) => posix_mkfifo($path, 0666),
             'main/tally.sqlite' => symlink(...),
-            'main' => fn ($target, $path) => rmdir($path) && symlink(dirname($target), $path),
+            'main' => fn($target, $path) => rmdir($path) && symlink(dirname($target), $path)
         ];
         foreach ($plant as $name => $make) {
             $site = $this->site();
             mkdir("$site->folder/stores/main");
             $make($target = $site->write('private/file', ''), "$site->folder/stores/$name");
-            $this->assertMatchesRegularExpression('/^Tally.Exception: .*link/', $site->run(static fn () => attempt(fn () => tally_hit() + tally_flush())));
+            $this->assertMatchesRegularExpression('/^Tally.Exception: .*link/', $site->run(static fn() => attempt(
+                fn() => tally_hit() + tally_flush()
+            )));
             $this->assertSame([[$target], 0], [glob("$site->folder/private/*"), filesize($target)]);
         }
     }
@@ -42,8 +44,13 @@ final class StoreTest extends TestCase
     {
         $site = $this->site(settings: ['max_size' => '4M']);
         [$first, $old, $refused, $second] = $site->run(static function () {
-            $flood = fn ($prefix) => array_sum(times(100000, fn ($n) => tally_hit("$prefix$n")));
-            return [$flood('a'), tally_hit('a0') && tally_hit(), tally_status()['faults']['refused'], tally_flush() ? $flood('b') : 0];
+            $flood = fn($prefix) => array_sum(times(100000, fn($n) => tally_hit("$prefix$n")));
+            return [
+                $flood('a'),
+                tally_hit('a0') && tally_hit(),
+                tally_status()['faults']['refused'],
+                tally_flush() ? $flood('b') : 0
+            ];
         });
         $this->assertSame([true, 100000 - $first, $first + 1], [$old, $refused, $site->database->keyedHits()]);
         $this->assertBetween(20000, 60000, min($first, $second));
@@ -57,8 +64,18 @@ final class StoreTest extends TestCase
     public function testAFullDiskRefusesHitsWithoutASignal(string $size, int $least): void
     {
         $site = $this->site();
-        $mount = ['unshare', '-m', 'sh', '-c', "mount -t tmpfs -o size=$size tmpfs $site->folder/stores && exec \"\$@\"", 'sh'];
-        [$counted, $status] = $site->run(static fn () => [array_sum(times(50000, fn ($n) => tally_hit("k$n"))), tally_status()], $mount);
+        $mount = [
+            'unshare',
+            '-m',
+            'sh',
+            '-c',
+            "mount -t tmpfs -o size=$size tmpfs $site->folder/stores && exec \"\$@\"",
+            'sh'
+        ];
+        [$counted, $status] = $site->run(static fn() => [
+            array_sum(times(50000, fn($n) => tally_hit("k$n"))),
+            tally_status()
+        ], $mount);
         $this->assertBetween($least, $least * 49999, $counted);
         $this->assertSame([50000 - $counted, $counted], [$status['faults']['count'], $status['backlog']['hits'] ?? 0]);
         $this->assertHas('No space left', $site->log());
@@ -67,9 +84,12 @@ final class StoreTest extends TestCase
     public function testANewerFormatIsRefusedAndLeftAlone(): void
     {
         $site = $this->site();
-        $site->run(static fn () => tally_hit());
-        file_put_contents($site->store(), $newer = substr_replace(file_get_contents($site->store()), pack('VV', 2, ~2), 8, 8));
-        $this->assertFalse($site->run(static fn () => tally_hit()));
+        $site->run(static fn() => tally_hit());
+        file_put_contents(
+            $site->store(),
+            $newer = substr_replace(file_get_contents($site->store()), pack('VV', 2, ~2), 8, 8)
+        );
+        $this->assertFalse($site->run(static fn() => tally_hit()));
         $this->assertHas('has format 2', $site->log());
         $this->assertSame(md5($newer), md5_file($site->store()));
     }
@@ -80,9 +100,9 @@ final class StoreTest extends TestCase
             $site = $this->site();
             $store = $site->store();
             $this->assertSame(7, $site->run(static function () use ($store, $length) {
-                times(5000, fn ($n) => tally_hit("k$n"));
+                times(5000, fn($n) => tally_hit("k$n"));
                 ftruncate(fopen($store, 'r+'), $length);
-                times(5000, fn ($n) => tally_hit("k$n"));
+                times(5000, fn($n) => tally_hit("k$n"));
                 return tally_hit('after', 7) ? tally_hits('after') : 0;
             }));
             $this->assertMatchesRegularExpression('/shrank|cut short/', $site->log());
@@ -93,23 +113,32 @@ final class StoreTest extends TestCase
     public function testAStoppedHolderCostsOneBoundedWait(): void
     {
         $site = $this->site();
-        $holder = $site->crashingAt('word-written:1:stop')->start(static fn () => tally_hit('k') && tally_hit('k'))->waitUntilStopped();
-        $hit = static fn () => timed(fn () => array_sum(times(100, fn () => tally_hit('k'))));
+        $holder = $site
+            ->crashingAt('word-written:1:stop')
+            ->start(static fn() => tally_hit('k') && tally_hit('k'))
+            ->waitUntilStopped();
+        $hit = static fn() => timed(fn() => array_sum(times(100, fn() => tally_hit('k'))));
         [[$first, $waited], [$second, $again]] = [$site->run($hit), $site->run($hit)];
         $this->assertSame([0, 0], [$first, $second]);
         $this->assertBetween(0.5, 5, $waited);
         $this->assertLessThan(0.5, $again);
         $this->assertTrue($holder->signal(SIGCONT)->result());
-        $this->assertSame(102, $site->run($hit)[0] + $site->run(static fn () => tally_hits('k')) - 100);
+        $this->assertSame(102, $site->run($hit)[0] + $site->run(static fn() => tally_hits('k')) - 100);
     }
 
     public function testAPanicFailsOneCallAndChangesNothing(): void
     {
         $site = $this->site();
-        $calls = $site->crashingAt('word-written:1:panic')->run(static fn () => [...times(3, fn () => tally_hit('k')), tally_hits('k')]);
+        $calls = $site->crashingAt('word-written:1:panic')->run(static fn() => [
+            ...times(3, fn() => tally_hit('k')),
+            tally_hits('k')
+        ]);
         $this->assertSame([true, false, true, 2], $calls);
         $this->assertHas('internal error', $site->log());
-        $errors = $site->crashingAt('flush-committing:1:panic')->run(static fn () => [attempt('tally_flush'), tally_flush()]);
+        $errors = $site->crashingAt('flush-committing:1:panic')->run(static fn() => [
+            attempt('tally_flush'),
+            tally_flush()
+        ]);
         $this->assertStringStartsWith('Tally\Exception: internal error', $errors[0]);
         $this->assertSame(2, $site->database->keyedHits());
     }
@@ -120,7 +149,12 @@ final class StoreTest extends TestCase
         $site = $this->site($database);
         $site->run(static function () {
             tally_hit('k') && tally_flush();
-            foreach (times(4, fn () => pcntl_fork() ?: exit((int) !(times(5000, fn () => tally_hit('k')) && tally_flush()))) as $child) {
+            foreach (
+                times(
+                    4,
+                    fn() => pcntl_fork() ?: exit((int) !( times(5000, fn() => tally_hit('k')) && tally_flush() ))
+                ) as $child
+            ) {
                 pcntl_waitpid($child, $status) && $status === 0 || exit(1);
             }
             tally_hit('k') && tally_flush();
@@ -139,7 +173,7 @@ final class StoreTest extends TestCase
             }
             $isChild || tally_hit('k');
         }));
-        $this->assertSame(2, $site->run(static fn () => tally_hit('k') ? tally_hits('k') : 0));
+        $this->assertSame(2, $site->run(static fn() => tally_hit('k') ? tally_hits('k') : 0));
         touch($done);
     }
 
@@ -153,11 +187,11 @@ final class StoreTest extends TestCase
         }));
         $this->assertExit(255, $site->start(static function () {
             for ($kept = []; true; $kept[] = [tally_status(), tally_limit('k', 5, 1)]) {
-                set_error_handler(fn () => tally_hit('k'));
+                set_error_handler(fn() => tally_hit('k'));
                 tally_hit(null);
             }
         }));
-        $this->assertSame([true, 0], [$site->run(static fn () => tally_hit('k')), $site->status()['store']['repairs']]);
+        $this->assertSame([true, 0], [$site->run(static fn() => tally_hit('k')), $site->status()['store']['repairs']]);
         $this->assertSound($site);
     }
 }

@@ -13,8 +13,16 @@ final class CommandTest extends TestCase
     private function busy(string $database = 'sqlite'): Site
     {
         $site = $this->site($database);
-        $site->run(static fn () => tally_hit('', 5) && tally_hit("\e[2J\xff", 3) && tally_hit('/a') && times(2, fn () => tally_allow('login', 2, 600)) && InitCEvent(1, 'E', 1, 600));
-        $site->run(static fn () => ShiftCEvent(1, 'E'));
+        $site->run(
+            static fn() => (
+                tally_hit('', 5)
+                && tally_hit("\e[2J\xff", 3)
+                && tally_hit('/a')
+                && times(2, fn() => tally_allow('login', 2, 600))
+                && InitCEvent(1, 'E', 1, 600)
+            )
+        );
+        $site->run(static fn() => ShiftCEvent(1, 'E'));
         return $site;
     }
 
@@ -23,9 +31,16 @@ final class CommandTest extends TestCase
         $site = $this->busy();
         $site->write('etc/shop.ini', '');
         $mistakes = [
-            'flsuh' => 'did you mean flush?', 'flush --evry 5' => 'did you mean --every?', 'events lst' => 'did you mean events list?',
-            'status --site shpo' => 'did you mean shop?', 'status -json' => 'did you mean --json?', 'limits reset' => 'KEY is missing',
-            'flush --every soon' => 'such as 90', 'hits --from 15/6/03' => 'such as 2003-06-15', 'top 1 2' => 'too many', 'outbox drop' => 'or --all',
+            'flsuh' => 'did you mean flush?',
+            'flush --evry 5' => 'did you mean --every?',
+            'events lst' => 'did you mean events list?',
+            'status --site shpo' => 'did you mean shop?',
+            'status -json' => 'did you mean --json?',
+            'limits reset' => 'KEY is missing',
+            'flush --every soon' => 'such as 90',
+            'hits --from 15/6/03' => 'such as 2003-06-15',
+            'top 1 2' => 'too many',
+            'outbox drop' => 'or --all'
         ];
         foreach ($mistakes as $line => $hint) {
             $this->assertHas($hint, $this->assertExit(64, $site->command(...explode(' ', $line)))->errors());
@@ -34,19 +49,33 @@ final class CommandTest extends TestCase
 
     public function testEveryExampleInTheHelpWorksOrSaysWhyNotWithTheDatabaseDown(): void
     {
-        $site = $this->site(settings: ['database' => $this->deadDatabase(), 'expiry_hosts' => 'localhost', 'session.save_path' => Machine::folder('sessions')]);
-        $site->run(static fn () => tally_hit());
+        $site = $this->site(settings: [
+            'database' => $this->deadDatabase(),
+            'expiry_hosts' => 'localhost',
+            'session.save_path' => Machine::folder('sessions')
+        ]);
+        $site->run(static fn() => tally_hit());
         preg_match_all('/^  ([a-z]+)/m', $this->assertExit(0, $site->command('--help'))->output(), $names);
-        $helps = array_map(fn ($name) => $this->assertExit(0, $site->command($name, '--help'))->output(), array_unique($names[1]));
+        $helps = array_map(fn($name) => $this->assertExit(0, $site->command(
+            $name,
+            '--help'
+        ))->output(), array_unique($names[1]));
         preg_match_all('/^  tally (.*)/m', implode($helps), $examples);
         $this->assertGreaterThan(30, count($examples[1]));
         foreach (array_diff($examples[1], ['dashboard']) as $example) {
-            $words = explode(' ', str_replace(['--timeout 20', '/var/www'], ['--timeout 1', $site->settings['dir']], $example));
+            $words = explode(' ', str_replace(
+                ['--timeout 20', '/var/www'],
+                ['--timeout 1', $site->settings['dir']],
+                $example
+            ));
             $run = $site->command(...[...$words, '--json']);
-            $this->assertNotNull($run->json(), $example);
+            $this->assertJson($run->output(), $example . $run->errors());
             $this->assertStringNotContainsString('s3cret', $run->output() . $run->errors());
             $why = '/cannot reach the database|not in tally.expiry_hosts|no store at/';
-            $this->assertTrue($run->wait() === 0 || preg_match($why, $run->output() . $run->errors()), "$example: {$run->errors()}");
+            $this->assertTrue(
+                $run->wait() === 0 || preg_match($why, $run->output() . $run->errors()),
+                "$example: {$run->errors()}"
+            );
             $this->assertStringNotContainsString('PHP ', $site->command(...$words)->errors() . $site->log(), $example);
         }
     }
@@ -65,11 +94,22 @@ final class CommandTest extends TestCase
         $site = $this->busy($database);
         $this->assertSame(date('Y-m-d') . "  5\n5\n", $site->command('hits', '--by-day')->output());
         $this->assertSame("HITS  KEY\n3     \\x1b[2J\\xff\n1     /a\n", $site->command('top')->output());
-        $this->assertSame([['key' => 'login', 'kind' => 'limit', 'period' => 600, 'used' => 2, 'limit' => 2]], $site->command('limits', '--reached', '--json')->json());
+        $this->assertSame(
+            [['key' => 'login', 'kind' => 'limit', 'period' => 600, 'used' => 2, 'limit' => 2]],
+            $site->command('limits', '--reached', '--json')->json()
+        );
         $this->assertExit(0, $site->command('limits', 'reset', 'login'));
         $this->assertMatchesRegularExpression('/^1 +E +1 +600 +yes/m', $site->command('events')->output());
         $this->assertExit(0, $site->command('events', 'change', 1, 'e', '--limit=2', '--period', '2 hours'));
-        $this->assertSame([true, 0, null, 1], $site->run(static fn () => [tally_allow('login', 2, 600), CEventLimitReached(1, 'E'), ShiftCEvent(1, 'E'), CEventLimitReached(1, 'E')]));
+        $this->assertSame(
+            [true, 0, null, 1],
+            $site->run(static fn() => [
+                tally_allow('login', 2, 600),
+                CEventLimitReached(1, 'E'),
+                ShiftCEvent(1, 'E'),
+                CEventLimitReached(1, 'E')
+            ])
+        );
         $this->assertExit(0, $site->command('events', 'reset', 1, 'E'));
         $this->assertSame([[2, 7200, 0]], $site->database->rows('SELECT alimit, period, t1 FROM ceventlog'));
         $this->assertExit(1, $site->command('events', 'reset', 2, 'E'));
@@ -78,15 +118,18 @@ final class CommandTest extends TestCase
     public function testAfterAnHourWithoutCronStatusAndCheckSaySo(): void
     {
         $site = $this->site('mysql');
-        $site->run(static fn () => tally_freeze_time(time() - 3600) ?? tally_hit('k', 9));
+        $site->run(static fn() => tally_freeze_time(time() - 3600) ?? tally_hit('k', 9));
         $this->assertHas('1 records, 9 hits, the oldest 60 min old', $site->command('status')->output());
-        $this->assertMatchesRegularExpression('/^TALLY CRITICAL.*nothing is flushing.*cron/', $this->assertExit(2, $site->command('check'))->output());
+        $this->assertMatchesRegularExpression(
+            '/^TALLY CRITICAL.*nothing is flushing.*cron/',
+            $this->assertExit(2, $site->command('check'))->output()
+        );
         $metrics = $site->command('metrics')->output();
         $this->assertHas("# TYPE tally_backlog_hits gauge\ntally_backlog_hits{site=\"main\"} 9\n", $metrics);
         $this->assertSame('', preg_replace('/^(# (HELP|TYPE) .+|\w+\{site="main"\} [\d.E-]+)\n/m', '', $metrics));
         $this->assertHas('busy', $site->with(['busy_load' => 0])->command('flush', '--if-idle')->output());
         $this->assertExit(0, $site->command('flush', '--if-idle'));
-        $site->run(static fn () => tally_hit());
+        $site->run(static fn() => tally_hit());
         $this->assertStringStartsWith("TALLY OK\n", $this->assertExit(0, $site->command('check'))->output());
     }
 
@@ -94,14 +137,35 @@ final class CommandTest extends TestCase
     {
         $site = $this->busy('mysql');
         $site->database->pdo()->exec('CREATE TABLE site_hits (`date` INT PRIMARY KEY, `count` INT) ENGINE=MyISAM');
-        $this->assertHas('ALTER TABLE `site_hits` ENGINE=InnoDB', $this->assertExit(1, $site->command('check'))->output());
+        $this->assertHas(
+            'ALTER TABLE `site_hits` ENGINE=InnoDB',
+            $this->assertExit(1, $site->command('check'))->output()
+        );
         chmod($site->store(), 0600);
-        $report = $this->assertExit(2, $site->with(['smtp' => 'smtp://127.0.0.1:' . Machine::port(), 'members_fields' => 'page'])->command('check'))->output();
-        array_map(fn ($remedy) => $this->assertHas($remedy, $report), ['chmod g+rw', 'check the server and tally.smtp', 'set tally.members_table']);
+        $report = $this->assertExit(
+            2,
+            $site->with(['smtp' => 'smtp://127.0.0.1:' . Machine::port(), 'members_fields' => 'page'])->command('check')
+        )->output();
+        array_map(fn($remedy) => $this->assertHas(
+            $remedy,
+            $report
+        ), ['chmod g+rw', 'check the server and tally.smtp', 'set tally.members_table']);
 
-        $ini = $site->write('cut.ini', file_get_contents($site->ini()) . "tally.maxsize=8M\ntally.database=mysql://ann:s3cret@localhost/shop?socket=/run/s\n");
-        $report = $this->assertExit(2, new Process([Machine::php(), '-c', $ini, Machine::ROOT . '/php/bin/tally', 'check'], ['PHP_INI_SCAN_DIR' => '/nonexistent']))->output();
-        $this->assertMatchesRegularExpression('/cut.ini, line \d+: tally.database is not quoted.*did you mean tally.max_size/s', $report);
+        $ini = $site->write(
+            'cut.ini',
+            file_get_contents($site->ini())
+                . "tally.maxsize=8M\ntally.database=mysql://ann:s3cret@localhost/shop?socket=/run/s\n"
+        );
+        $report = $this->assertExit(
+            2,
+            new Process([Machine::php(), '-c', $ini, Machine::ROOT . '/php/bin/tally', 'check'], [
+                'PHP_INI_SCAN_DIR' => '/nonexistent'
+            ])
+        )->output();
+        $this->assertMatchesRegularExpression(
+            '/cut.ini, line \d+: tally.database is not quoted.*did you mean tally.max_size/s',
+            $report
+        );
         $this->assertStringNotContainsString('s3cret', $report);
     }
 
@@ -110,10 +174,17 @@ final class CommandTest extends TestCase
         [$site, $shop] = [$this->busy(), MysqlServer::shared()->create()];
         foreach (['broken' => $this->deadDatabase(), 'shop' => $shop->url, 'unvisited' => ''] as $name => $url) {
             $file = $site->write("etc/$name.ini", "tally.site = $name\ntally.database = \"$url\"\n");
-            $url && $site->with(['config' => $file])->run(static fn () => tally_hit('', 2));
+            $url && $site->with(['config' => $file])->run(static fn() => tally_hit('', 2));
         }
         $this->assertHas('broken: cannot reach', $this->assertExit(1, $site->command('flush', '--all'))->errors());
-        $this->assertSame([5, 2, "2\n"], [$site->database->siteHits(), $shop->siteHits(), $site->command('--site', 'shop', 'hits')->output()]);
-        $this->assertSame(['broken', 'shop'], array_column($site->command('status', '--json')->json()['other_stores'], 'site'));
+        $this->assertSame([5, 2, "2\n"], [
+            $site->database->siteHits(),
+            $shop->siteHits(),
+            $site->command('--site', 'shop', 'hits')->output()
+        ]);
+        $this->assertSame(
+            ['broken', 'shop'],
+            array_column($site->command('status', '--json')->json()['other_stores'], 'site')
+        );
     }
 }

@@ -24,28 +24,41 @@ final class DocsTest extends TestCase
     public function testTheExampleWorks(string $language, string $code): void
     {
         $pages = new Pages();
-        $site = $this->site('mysql', ['members_fields' => 'last_page', 'expiry_hosts' => $pages->host, 'session.save_path' => Machine::folder('sessions')]);
-        $site->run(static fn () => InitCEvent(1, 'ADM_MSG', 2, 86400));
+        $site = $this->site('mysql', [
+            'members_fields' => 'last_page',
+            'expiry_hosts' => $pages->host,
+            'session.save_path' => Machine::folder('sessions')
+        ]);
+        $site->run(static fn() => InitCEvent(1, 'ADM_MSG', 2, 86400));
+        $site->database->pdo()->exec(
+            'CREATE TABLE members (member_id INT PRIMARY KEY, timestamp INT, hits INT, last_page TEXT)'
+        );
         match ($language) {
             'php' => $this->runPhp($site, $code),
-            'sh' => $this->runShell($site, str_replace('https://www.example.org/sitemap.xml', $pages->put('sitemap.xml', '<urlset/>'), $code)),
+            'sh' => $this->runShell($site, str_replace(
+                'https://www.example.org/sitemap.xml',
+                $pages->put('sitemap.xml', '<urlset/>'),
+                $code
+            )),
             'ini' => $this->readIni($site, $code),
             'html' => $this->assertSame('2027-06-15', $this->scan($site, $pages->put('a.html', $code))),
             'text' => $this->assertSame($code, file_get_contents(Machine::ROOT . '/src/expiry/reminder.txt')),
-            'yaml' => $this->runShell($site, implode(' ', json_decode(strstr($code, '[')))),
+            'yaml' => $this->runShell($site, implode(' ', json_decode(strstr($code, '['))))
         };
     }
 
     private function scan(Site $site, string $url): string
     {
-        return $site->run(static fn () => tally_admin('expiry_scan', [$url, true])['expirydate']);
+        return $site->run(static fn() => tally_admin('expiry_scan', [$url, true])['expirydate']);
     }
 
     private function runPhp(Site $site, string $code): void
     {
-        $site->database->pdo()->exec('CREATE TABLE members (member_id INT PRIMARY KEY, timestamp INT, hits INT, last_page TEXT)');
-        $context = '<?php error_reporting(E_ALL & ~E_DEPRECATED); set_include_path("/usr/share/php"); require "Symfony/Component/RateLimiter/autoload.php";
-            require "' . Machine::ROOT . '/php/src/autoload.php"; $_SERVER += ["REMOTE_ADDR" => "192.0.2.1", "REQUEST_URI" => "/a"]; ob_start();';
+        $context =
+            '<?php error_reporting(E_ALL & ~E_DEPRECATED); set_include_path("/usr/share/php"); require "Symfony/Component/RateLimiter/autoload.php";
+            require "'
+            . Machine::ROOT
+            . '/php/src/autoload.php"; $_SERVER += ["REMOTE_ADDR" => "192.0.2.1", "REQUEST_URI" => "/a"]; ob_start();';
         $this->assertExit(0, $site->php([$site->write('example.php', "$context\n$code")]));
         $this->assertSame('', $site->log());
     }
@@ -53,7 +66,9 @@ final class DocsTest extends TestCase
     /** `tally` lines run here. The rest are the lines of the installation tests and of this suite's own script. */
     private function runShell(Site $site, string $code): void
     {
-        $tested = file_get_contents(Machine::ROOT . '/tests/install/machine.sh') . file_get_contents(Machine::ROOT . '/tests/php/Install/InstallTest.php');
+        $tested =
+            file_get_contents(Machine::ROOT . '/tests/install/machine.sh')
+            . file_get_contents(Machine::ROOT . '/tests/php/Install/InstallTest.php');
         $site->write('etc/shop.ini', '');
         foreach (explode("\n", trim($code)) as $line) {
             $line = trim(preg_replace('/^sudo |\s+#.*/', '', $line));
@@ -61,7 +76,10 @@ final class DocsTest extends TestCase
             match (true) {
                 $words[0] === 'tally' => $this->assertExit(0, $site->command(...array_slice($words, 1))),
                 str_starts_with($line, 'scripts/') => $this->assertTrue(is_executable(Machine::ROOT . "/$words[0]")),
-                default => $this->assertHas(str_replace(['dist/*.deb', 'make install'], ['"$source"', 'make -C "$source" install'], $line), $tested),
+                default => $this->assertHas(
+                    str_replace(['dist/*.deb', 'make install'], ['"$source"', 'make -C "$source" install'], $line),
+                    $tested
+                )
             };
         }
     }
@@ -69,10 +87,21 @@ final class DocsTest extends TestCase
     private function readIni(Site $site, string $code): void
     {
         $settings = array_diff_key(parse_ini_string($code), ['extension' => 1]);
-        $settings = ($settings['php_admin_value'] ?? []) + array_diff_key($settings, ['php_admin_value' => 1]);
-        $settings = isset($settings['tally.config']) ? ['tally.config' => $site->write('shop.ini', '')] + $settings : $settings;
+        $settings = ( $settings['php_admin_value'] ?? [] ) + array_diff_key($settings, ['php_admin_value' => 1]);
+        $settings = isset($settings['tally.config'])
+            ? ['tally.config' => $site->write('shop.ini', '')] + $settings
+            : $settings;
         $read = $site->with($settings + ['site' => 'example']);
-        $read->settings = array_diff_key($read->settings, array_flip(str_replace('tally.', '', preg_grep('/^tally\./', array_keys($settings)))));
-        $this->assertEquals([$settings, []], $read->run(static fn () => [array_combine(array_keys($settings), array_map('ini_get', array_keys($settings))), tally_status()['problems']]));
+        $read->settings = array_diff_key(
+            $read->settings,
+            array_flip(str_replace('tally.', '', preg_grep('/^tally\./', array_keys($settings))))
+        );
+        $this->assertEquals(
+            [$settings, []],
+            $read->run(static fn() => [
+                array_combine(array_keys($settings), array_map('ini_get', array_keys($settings))),
+                tally_status()['problems']
+            ])
+        );
     }
 }

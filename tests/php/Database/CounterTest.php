@@ -23,9 +23,23 @@ final class CounterTest extends TestCase
             tally_hit('k', 10);
         });
         $site->with(['date.timezone' => 'America/Lima'])->flush();
-        $this->assertSame([20260617 => 1, 20260618 => 2], $site->database->pairs('SELECT `date` + 0, `count` FROM site_hits ORDER BY 1'));
-        $this->assertSame(['2026-06-17' => 11, '2026-06-18' => 2], $site->database->pairs('SELECT day, `count` FROM tally_hits ORDER BY 1'));
-        $this->assertSame([1, 2, 11, 13], $site->run(static fn () => [tally_hits('', null, '2026-06-17'), tally_hits('', '2026-06-18'), tally_hits('k', '2026-06-17', '2026-06-17'), tally_hits('k')]));
+        $this->assertSame(
+            [20260617 => 1, 20260618 => 2],
+            $site->database->pairs('SELECT `date` + 0, `count` FROM site_hits ORDER BY 1')
+        );
+        $this->assertSame(
+            ['2026-06-17' => 11, '2026-06-18' => 2],
+            $site->database->pairs('SELECT day, `count` FROM tally_hits ORDER BY 1')
+        );
+        $this->assertSame(
+            [1, 2, 11, 13],
+            $site->run(static fn() => [
+                tally_hits('', null, '2026-06-17'),
+                tally_hits('', '2026-06-18'),
+                tally_hits('k', '2026-06-17', '2026-06-17'),
+                tally_hits('k')
+            ])
+        );
     }
 
     /**
@@ -36,11 +50,13 @@ final class CounterTest extends TestCase
     public function testAnExistingTableIsUsedAsItStands(string $type, string $engine): void
     {
         $site = $this->site('mysql');
-        $site->database->pdo()->exec("CREATE TABLE site_hits (id INT AUTO_INCREMENT PRIMARY KEY, `date` $type UNIQUE, `count` INT) ENGINE=$engine;
-            INSERT INTO site_hits (`date`, `count`) VALUES ('20260616', 5), ('20260617', NULL)");
+        $site->database->pdo()->exec(
+            "CREATE TABLE site_hits (id INT AUTO_INCREMENT PRIMARY KEY, `date` $type UNIQUE, `count` INT) ENGINE=$engine;
+            INSERT INTO site_hits (`date`, `count`) VALUES ('20260616', 5), ('20260617', NULL)"
+        );
         [$before, $now] = [$site->database->rows('SHOW COLUMNS FROM site_hits'), self::NOON];
         [$report, $totals] = $site->run(static function () use ($now) {
-            times(3, fn ($minute) => tally_freeze_time($now + 60 * $minute) ?? tally_hit());
+            times(3, fn($minute) => tally_freeze_time($now + ( 60 * $minute )) ?? tally_hit());
             return [tally_flush(), [tally_hits(), tally_hits('', '2026-06-17')]];
         });
         $this->assertSame([[8, 3], $before], [$totals, $site->database->rows('SHOW COLUMNS FROM site_hits')]);
@@ -51,13 +67,35 @@ final class CounterTest extends TestCase
     public function testKeysHoldAnyBytes(string $database): void
     {
         $site = $this->site($database);
-        $keys = ['a', 'A', 'a ', "a\0", "caf\xe9", 'café', '😀', "'; DROP TABLE tally_hits; --", '\\', '%', '0', '00', str_repeat("\xff", 512)];
+        $keys = [
+            'a',
+            'A',
+            'a ',
+            "a\0",
+            "caf\xe9",
+            'café',
+            '😀',
+            "'; DROP TABLE tally_hits; --",
+            '\\',
+            '%',
+            '0',
+            '00',
+            str_repeat("\xff", 512)
+        ];
         $counts = range(1, count($keys));
-        $this->assertSame([$counts, $counts, array_reverse($keys), ['%'], false], $site->run(static function () use ($keys, $counts) {
-            array_map('tally_hit', $keys, $counts);
-            $read = [array_map('tally_hits', $keys), tally_flush() ? array_map('tally_hits', $keys) : []];
-            return [...$read, array_column(tally_top(99), 'key'), array_column(tally_top(prefix: '%'), 'key'), tally_hit(str_repeat("x\n", 257))];
-        }));
+        $this->assertSame(
+            [$counts, $counts, array_reverse($keys), ['%'], false],
+            $site->run(static function () use ($keys, $counts) {
+                array_map('tally_hit', $keys, $counts);
+                $read = [array_map('tally_hits', $keys), tally_flush() ? array_map('tally_hits', $keys) : []];
+                return [
+                    ...$read,
+                    array_column(tally_top(99), 'key'),
+                    array_column(tally_top(prefix: '%'), 'key'),
+                    tally_hit(str_repeat("x\n", 257))
+                ];
+            })
+        );
         $this->assertEquals(array_combine($keys, $counts), $site->database->hitsByKey());
         $this->assertSame([1, 1], [substr_count($site->log(), "\n"), substr_count($site->log(), 'over 512 bytes')]);
     }
@@ -66,19 +104,27 @@ final class CounterTest extends TestCase
     public function testTheTopListAgreesWithAModel(string $database): void
     {
         $seed = Machine::seed();
-        $this->assertNull($this->site($database)->run(static function () use ($seed) {
-            mt_srand($seed);
-            for ($round = 0, $model = []; $round < 60; $round++) {
-                foreach (times($round ? 30 : 3000, fn () => ['k' . mt_rand(0, 999), mt_rand(0, 99) ? mt_rand(1, 5) : 60]) as [$key, $by]) {
-                    $model[$key] = ($model[$key] ?? 0) + $by * (int) tally_hit($key, $by);
+        $this->assertNull(
+            $this->site($database)->run(static function () use ($seed) {
+                mt_srand($seed);
+                for ($round = 0, $model = []; $round < 60; $round++) {
+                    foreach (
+                        times($round ? 30 : 3000, fn() => [
+                        'k' . mt_rand(0, 999),
+                        mt_rand(0, 99) ? mt_rand(1, 5) : 60
+                        ]) as [$key, $by]
+                    ) {
+                        $model[$key] = ( $model[$key] ?? 0 ) + ( $by * (int) tally_hit($key, $by) );
+                    }
+                    ( $round % 4 ) || tally_flush();
+                    uksort($model, fn($one, $other) => $model[$other] <=> $model[$one] ?: strcmp($one, $other));
+                    if (array_column(tally_top(7), 'hits', 'key') !== array_slice($model, 0, 7)) {
+                        return $round;
+                    }
                 }
-                $round % 4 || tally_flush();
-                uksort($model, fn ($one, $other) => $model[$other] <=> $model[$one] ?: strcmp($one, $other));
-                if (array_column(tally_top(7), 'hits', 'key') !== array_slice($model, 0, 7)) {
-                    return $round;
-                }
-            }
-        }), "seed $seed");
+            }),
+            "seed $seed"
+        );
     }
 
     /** @dataProvider databases */
@@ -91,8 +137,20 @@ final class CounterTest extends TestCase
                 tally_hit('', $hits) && tally_hit('kept', $hits) && tally_hit('gone');
             }
             tally_freeze_time($now + 59);
-            $read = fn () => [tally_recent_hits(120), tally_recent_hits(3600), tally_recent_hits(7200), tally_recent_hits(172800), tally_hits('kept')];
-            return [$read(), tally_flush() ? $read() : [], tally_hit('gone') ? tally_hits('gone') : 0, tally_forget('gone') ?? tally_hits('gone'), tally_hits()];
+            $read = fn() => [
+                tally_recent_hits(120),
+                tally_recent_hits(3600),
+                tally_recent_hits(7200),
+                tally_recent_hits(172800),
+                tally_hits('kept')
+            ];
+            return [
+                $read(),
+                tally_flush() ? $read() : [],
+                tally_hit('gone') ? tally_hits('gone') : 0,
+                tally_forget('gone') ?? tally_hits('gone'),
+                tally_hits()
+            ];
         });
         $this->assertSame([[1, 1, 11, 111, 1111], [1, 1, 11, 111, 111], 4, 0, 1111], $seen);
         $this->assertSame(['kept' => 111], $site->database->hitsByKey());
@@ -101,7 +159,9 @@ final class CounterTest extends TestCase
     public function testAPageThatShowsItsCountMakesNoQueryForEachView(): void
     {
         [$site, $server] = [$this->site('mysql'), MysqlServer::shared()];
-        $view = static fn () => tally_hit('k') && tally_hit() ? [tally_hits('k'), tally_top()[0]['hits'], tally_recent_hits()] : [];
+        $view = static fn() => (
+            tally_hit('k') && tally_hit() ? [tally_hits('k'), tally_top()[0]['hits'], tally_recent_hits()] : []
+        );
         $site->run($view) && $site->flush() && $site->run($view);
         $before = $server->count('Connections');
         $this->assertSame([[3, 3, 3], [4, 4, 4]], [$site->run($view), $site->run($view)]);
@@ -121,7 +181,7 @@ final class CounterTest extends TestCase
         $wrong = Site::race([$site], 2, static function () {
             for ($n = 1, $key = 'k' . getmypid(), $end = microtime(true) + 3; microtime(true) < $end; $n++) {
                 tally_hit($key);
-                if (($read = [tally_hits($key), tally_top(prefix: $key)[0]['hits'] ?? 0]) !== [$n, $n]) {
+                if (( $read = [tally_hits($key), tally_top(prefix: $key)[0]['hits'] ?? 0] ) !== [$n, $n]) {
                     return "$n read as " . json_encode($read);
                 }
             }
@@ -134,9 +194,11 @@ final class CounterTest extends TestCase
     public function testABatchThatHasLandedAndIsNotAcknowledgedCountsOnce(string $database): void
     {
         $site = $this->site($database);
-        $site->run(static fn () => tally_hit('k', 7));
-        $this->assertKilled($site->crashingAt('flush-written')->start(static fn () => tally_flush()));
-        $this->assertSame([7, 8], [$site->database->keyedHits(), $site->run(static fn () => tally_hit('k') ? tally_hits('k') : 0)]);
+        $site->run(static fn() => tally_hit('k', 7));
+        $this->assertKilled($site->crashingAt('flush-written')->start(static fn() => tally_flush()));
+        $this->assertSame([7, 8], [$site->database->keyedHits(), $site->run(static fn() => tally_hit('k')
+                ? tally_hits('k')
+                : 0)]);
         $site->flush();
         $this->assertSame(8, $site->database->keyedHits());
     }

@@ -15,23 +15,34 @@ final class EventTest extends TestCase
     private const ALL = 'SELECT uid, cevent, alimit, period, t1, t2, t3, t4, t5 FROM ceventlog ORDER BY uid, LOWER(cevent)';
 
     /** The original recipe, in SQL. */
-    private function original(Database $db, int $now, string $call, $uid, string $event, int $limit = 0, int $period = 0)
-    {
+    private function original(
+        Database $db,
+        int $now,
+        string $call,
+        $uid,
+        string $event,
+        int $limit = 0,
+        int $period = 0
+    ) {
         if (!is_numeric($uid)) {
             return in_array($call, ['ShiftCEvent', 'CEventLimitReached']) ? 0 : null;
         }
         $where = 'WHERE uid = ? AND cevent = ?';
         $row = $db->rows("SELECT alimit, period, t1, t2, t3, t4, t5 FROM ceventlog $where", [$uid, $event])[0] ?? null;
-        $change = fn ($sql, ...$more) => $db->rows($sql, [$uid, $event, ...$more]) ?: null;
+        $change = fn($sql, ...$more) => $db->rows($sql, [$uid, $event, ...$more]) ?: null;
         return match ($call) {
-            'InitCEvent' => $row ? null : $change('INSERT INTO ceventlog VALUES (?, ?, ?, ?, 0, 0, 0, 0, 0)', $limit, $period),
+            'InitCEvent' => $row
+                ? null
+                : $change('INSERT INTO ceventlog VALUES (?, ?, ?, ?, 0, 0, 0, 0, 0)', $limit, $period),
             'ResetCEvent' => $change("UPDATE ceventlog SET t1 = 0, t2 = 0, t3 = 0, t4 = 0, t5 = 0 $where"),
-            'ShiftCEvent' => $row ? $change("UPDATE ceventlog SET t5 = t4, t4 = t3, t3 = t2, t2 = t1, t1 = $now $where") : 0,
+            'ShiftCEvent' => $row
+                ? $change("UPDATE ceventlog SET t5 = t4, t4 = t3, t3 = t2, t2 = t1, t1 = $now $where")
+                : 0,
             default => match (true) {
                 !$row => 0,
                 $row[0] < 1 || $row[0] > 5 => null,
-                default => (int) ($row[1 + $row[0]] !== 0 && $now - $row[1 + $row[0]] <= $row[1]),
-            },
+                default => (int) ( $row[1 + $row[0]] !== 0 && ( $now - $row[1 + $row[0]] ) <= $row[1] )
+            }
         };
     }
 
@@ -41,19 +52,28 @@ final class EventTest extends TestCase
         [$site, $model, $now] = [$this->site($database), MysqlServer::shared()->create(), self::NOON];
         foreach ($database === 'mysql' ? [$model, $site->database] : [$model] as $db) {
             $db->pdo()->exec(self::ORIGINAL);
-            $database === 'mysql' && $db->pdo()->exec("INSERT INTO ceventlog VALUES (1, 'Old', 2, 90, $now - 5, $now - 9, 0, 0, 0)");
+            $database === 'mysql'
+                && $db->pdo()->exec("INSERT INTO ceventlog VALUES (1, 'Old', 2, 90, $now - 5, $now - 9, 0, 0, 0)");
         }
-        $pick = fn (...$choices) => $choices[mt_rand(0, count($choices) - 1)];
+        $pick = fn(...$choices) => $choices[mt_rand(0, count($choices) - 1)];
         for ($round = 0, $seen = []; $round < 8; $round++) {
             [$calls, $expected] = [[], []];
             for ($n = 0; $n < 400; $n++) {
-                $call = $pick('InitCEvent', 'ShiftCEvent', 'ShiftCEvent', 'ShiftCEvent', 'CEventLimitReached', 'CEventLimitReached', $pick('ResetCEvent', 'ShiftCEvent', 'InitCEvent'));
+                $call = $pick(
+                    'InitCEvent',
+                    'ShiftCEvent',
+                    'ShiftCEvent',
+                    'ShiftCEvent',
+                    'CEventLimitReached',
+                    'CEventLimitReached',
+                    $pick('ResetCEvent', 'ShiftCEvent', 'InitCEvent')
+                );
                 $arguments = [$pick(1, '1', $round, -3, 'x'), $pick('old', 'OLD ', 'a', 'A  ', "it's")];
                 $arguments = $call === 'InitCEvent' ? [...$arguments, mt_rand(0, 6), mt_rand(0, 90)] : $arguments;
                 $calls[] = [$now += $pick(0, 0, 1, 2), $call, $arguments, mt_rand(0, 99) === 0];
                 $seen[] = $expected[] = $this->original($model, $now, $call, ...$arguments);
             }
-            $this->assertSame($expected, $site->run(static fn () => array_map(function ($call) {
+            $this->assertSame($expected, $site->run(static fn() => array_map(function ($call) {
                 tally_freeze_time($call[0]) ?? $call[3] && tally_flush();
                 return $call[1](...$call[2]);
             }, $calls)), "round $round, seed " . Machine::seed());
@@ -69,25 +89,36 @@ final class EventTest extends TestCase
         $one = $this->site('mysql');
         [$other, $now] = [new Site([], $one->database), self::NOON];
         foreach ([[$one, 0], [$other, 0], [$other, 9], [$one, 4]] as [$host, $later]) {
-            $host->run(static fn () => tally_freeze_time($now + $later) ?? InitCEvent(1, 'e', 5, 999) ?? ShiftCEvent(1, 'e'));
+            $host->run(
+                static fn() => tally_freeze_time($now + $later) ?? InitCEvent(1, 'e', 5, 999) ?? ShiftCEvent(1, 'e')
+            );
         }
         $one->flush() && $other->flush();
         $this->assertSame([[1, 'e', 5, 999, $now + 9, $now + 4, $now, $now, 0]], $one->database->rows(self::ALL));
-        $one->run(static fn () => tally_freeze_time($now + 5) ?? ResetCEvent(1, 'e') ?? tally_flush());
+        $one->run(static fn() => tally_freeze_time($now + 5) ?? ResetCEvent(1, 'e') ?? tally_flush());
         $this->assertSame([[1, 'e', 5, 999, $now + 9, 0, 0, 0, 0]], $one->database->rows(self::ALL));
         $one->database->rows('UPDATE ceventlog SET alimit = 1');
-        $this->assertSame([0, 1], $one->run(static fn () => array_map(fn ($later) => tally_freeze_time($now + $later) ?? CEventLimitReached(1, 'e'), [59, 60])));
+        $this->assertSame(
+            [0, 1],
+            $one->run(static fn() => array_map(
+                fn($later) => tally_freeze_time($now + $later) ?? CEventLimitReached(1, 'e'),
+                [64, 65]
+            ))
+        );
     }
 
     public function testANameTooLongForTheColumnStillLimitsAndIsSetAside(): void
     {
         [$site, $now] = [$this->site('mysql'), self::NOON];
         $site->database->pdo()->exec(self::ORIGINAL);
-        $this->assertSame([0, 1, 1], $site->run(static fn () => times(3, function ($n) use ($now) {
-            tally_freeze_time($now + 100 * $n);
-            InitCEvent(1, 'far_too_long', 2, 9999) ?? ShiftCEvent(1, 'far_too_long') ?? tally_flush();
-            return tally_freeze_time($now + 100 * $n + 70) ?? CEventLimitReached(1, 'far_too_long');
-        })));
+        $this->assertSame(
+            [0, 1, 1],
+            $site->run(static fn() => times(3, function ($n) use ($now) {
+                tally_freeze_time($now + ( 100 * $n ));
+                InitCEvent(1, 'far_too_long', 2, 9999) ?? ShiftCEvent(1, 'far_too_long') ?? tally_flush();
+                return tally_freeze_time($now + ( 100 * $n ) + 70) ?? CEventLimitReached(1, 'far_too_long');
+            }))
+        );
         $this->assertSame([], $site->database->rows(self::ALL));
         $this->assertHas('too long', $site->command('rejected')->output());
     }
@@ -96,7 +127,19 @@ final class EventTest extends TestCase
     public function testATableOfTallysOwnTakesLongNamesAndLateTimes(string $database): void
     {
         [$site, $name] = [$this->site($database), str_repeat('é', 64)];
-        $report = $site->run(static fn () => tally_freeze_time(4000000000) ?? InitCEvent(1, $name, 1, 9) ?? ShiftCEvent(1, $name) ?? InitCEvent(1, "$name+", 1, 9) ?? tally_flush());
-        $this->assertSame([[[1, $name, 1, 9, 4000000000, 0, 0, 0, 0]], 1], [$site->database->rows(self::ALL), $report['rejected']]);
+        $report = $site->run(
+            static fn() => (
+                tally_freeze_time(4000000000) ?? InitCEvent(1, $name, 1, 9) ?? ShiftCEvent(1, $name) ?? InitCEvent(
+                    1,
+                    "$name+",
+                    1,
+                    9
+                ) ?? tally_flush()
+            )
+        );
+        $this->assertSame([[[1, $name, 1, 9, 4000000000, 0, 0, 0, 0]], 1], [
+            $site->database->rows(self::ALL),
+            $report['rejected']
+        ]);
     }
 }

@@ -18,13 +18,17 @@ final class ExpiryTest extends TestCase
     private function begin(string $database, array $settings = []): void
     {
         [$this->pages, $this->smtp] = [new Pages(), new SmtpServer()];
-        $this->site = $this->site($database, $settings + [
-            'smtp' => $this->smtp->url,
-            'expiry_hosts' => $this->pages->host,
-            'expiry_owner_domains' => 'example.org',
-            'expiry_webmaster' => 'web@example.org',
-            'date.timezone' => 'America/New_York',
-        ]);
+        $this->site = $this->site(
+            $database,
+            $settings
+            + [
+                'smtp' => $this->smtp->url,
+                'expiry_hosts' => $this->pages->host,
+                'expiry_owner_domains' => 'example.org',
+                'expiry_webmaster' => 'web@example.org',
+                'date.timezone' => 'America/New_York'
+            ]
+        );
     }
 
     private function moment(string $when): int
@@ -38,7 +42,7 @@ final class ExpiryTest extends TestCase
         $now = $this->moment($when);
         $this->site->run(static function () use ($now, $urls) {
             tally_freeze_time($now);
-            array_map(fn ($url) => tally_expiry_hit($url, '1/1/01', 'victim@example.org', 'Buy now'), $urls);
+            array_map(fn($url) => tally_expiry_hit($url, '1/1/01', 'victim@example.org', 'Buy now'), $urls);
             tally_tick() ?? tally_flush();
         });
     }
@@ -46,12 +50,22 @@ final class ExpiryTest extends TestCase
     /** The pages in live, temp and lastweek, and those in each new mail by its recipient. */
     private function assertState(string $live, string $temp, string $lastWeek, array $mails = []): void
     {
-        $names = fn ($text) => preg_match_all('~http://[^/]+/(\w+)~', $text, $found) ? implode(' ', $found[1]) : '';
-        $table = fn ($name) => $names(implode(' ', $this->site->database->column("SELECT url, owner FROM `expirydata-$name`")));
-        $this->assertSame([$live, $temp, $lastWeek], array_map($table, ['live', 'temp', 'lastweek']), $this->site->log());
+        $names = fn($text) => preg_match_all('~http://[^/]+/(\w+)~', $text, $found) ? implode(' ', $found[1]) : '';
+        $table = fn($name) => $names(implode(
+            ' ',
+            $this->site->database->column("SELECT url, owner FROM `expirydata-$name`")
+        ));
+        $this->assertSame(
+            [$live, $temp, $lastWeek],
+            array_map($table, ['live', 'temp', 'lastweek']),
+            $this->site->log()
+        );
         $new = array_slice($this->smtp->mails(), $this->mailsSeen);
         $this->mailsSeen += count($new);
-        $this->assertEqualsCanonicalizing($mails, array_map(fn ($mail) => strtok($mail['to'][0], '@') . ': ' . $names($mail['body']), $new));
+        $this->assertEqualsCanonicalizing($mails, array_map(
+            fn($mail) => strtok($mail['to'][0], '@') . ': ' . $names($mail['body']),
+            $new
+        ));
     }
 
     /**
@@ -113,15 +127,26 @@ final class ExpiryTest extends TestCase
     public function testTwentySimultaneousHitsOnTwoHostsSendOneMailForFortyPages(): void
     {
         $this->begin('mysql');
-        $urls = array_map(fn ($n) => $this->pages->page("p$n.html", '10/6/26', 'ann@example.org', "Note $n"), range(0, 40));
+        $urls = array_map(
+            fn($n) => $this->pages->page("p$n.html", '10/6/26', 'ann@example.org', "Note $n"),
+            range(0, 40)
+        );
         $this->visit('06-16 09:00', ...$urls);
         $this->pages->page('p40.html', 'never', 'ann@example.org');
         [$now, $url] = [$this->moment('06-22 09:00'), $urls[0]];
         $hosts = [$this->site, $this->site->with(['site' => 'other'])];
-        Site::race($hosts, 10, static fn () => tally_freeze_time($now) ?? tally_expiry_hit($url, '1/1/01', '') && tally_tick());
-        array_map(fn ($host) => $host->run(static fn () => tally_freeze_time($now + 99) ?? tally_expiry_run()), $hosts);
+        Site::race(
+            $hosts,
+            10,
+            static fn() => tally_freeze_time($now) ?? tally_expiry_hit($url, '1/1/01', '') && tally_tick()
+        );
+        array_map(fn($host) => $host->run(static fn() => tally_freeze_time($now + 99) ?? tally_expiry_run()), $hosts);
         [$mail] = $this->smtp->mails();
-        $this->assertSame([1, 40, 41], [count($this->smtp->mails()), substr_count($mail['body'], 'http://'), count($this->pages->requests())]);
+        $this->assertSame([1, 40, 41], [
+            count($this->smtp->mails()),
+            substr_count($mail['body'], 'http://'),
+            count($this->pages->requests())
+        ]);
         $this->assertHas("$urls[39]\r\n  expired on 2026-06-10\r\n  Note 39", $mail['body']);
     }
 
@@ -137,9 +162,15 @@ final class ExpiryTest extends TestCase
     public function testAKilledRunResumesAndMailsOnce(string $point): void
     {
         $this->begin('mysql');
-        $this->visit('06-16 09:00', ...array_map(fn ($name) => $this->pages->page("$name.html", '10/6/26', 'ann@example.org'), ['a', 'b', 'c']));
+        $this->visit('06-16 09:00', ...array_map(fn($name) => $this->pages->page(
+            "$name.html",
+            '10/6/26',
+            'ann@example.org'
+        ), ['a', 'b', 'c']));
         $now = $this->moment('06-22 09:00');
-        $this->assertKilled($this->site->crashingAt($point)->start(static fn () => tally_freeze_time($now) ?? tally_expiry_run()));
+        $this->assertKilled(
+            $this->site->crashingAt($point)->start(static fn() => tally_freeze_time($now) ?? tally_expiry_run())
+        );
         $this->assertSame([], $this->smtp->mails());
         $this->visit('06-22 09:02');
         $this->assertState('', '', 'a b c', ['ann: a b c']);
@@ -148,12 +179,23 @@ final class ExpiryTest extends TestCase
     public function testTheOriginalsTablesAreTakenOverWithTheirRows(): void
     {
         $this->begin('mysql', ['expiry_template' => Machine::folder('template') . '/mail.txt']);
-        file_put_contents($this->site->settings['expiry_template'], "\u{feff}Subject: {count} for {owner}\r\n\r\nRevise:\r\n{pages}\r\n");
+        file_put_contents(
+            $this->site->settings['expiry_template'],
+            "\u{feff}Subject: {count} for {owner}\r\n\r\nRevise:\r\n{pages}\r\n"
+        );
         foreach (['live', 'temp', 'lastweek'] as $name) {
-            $this->site->database->pdo()->exec("CREATE TABLE `expirydata-$name` (url VARCHAR(60), owner VARCHAR(40), expirydate VARCHAR(10), message VARCHAR(5)) ENGINE=MyISAM CHARSET=latin1");
+            $this->site
+                ->database
+                ->pdo()
+                ->exec(
+                    "CREATE TABLE `expirydata-$name` (url VARCHAR(60), owner VARCHAR(40), expirydate VARCHAR(10), message VARCHAR(5)) ENGINE=MyISAM CHARSET=latin1"
+                );
         }
         $old = $this->pages->page('old.html', '10/6/26', 'ann@example.org', 'A long {count} message');
-        $this->site->database->rows("INSERT INTO `expirydata-live` VALUES (?, 'x', '15/6/03', ''), (?, NULL, NULL, NULL), (NULL, '', '', '')", [$old, "$old#a"]);
+        $this->site->database->rows("INSERT INTO `expirydata-live` VALUES (?, 'x', '15/6/03', ''), (?, NULL, NULL, NULL), (NULL, '', '', '')", [
+            $old,
+            "$old#a"
+        ]);
         $this->visit('06-16 09:00', $this->pages->page('new.html', '10/6/26', 'ann@example.org'));
         $this->visit('06-22 09:00');
         $this->assertState('', '', 'old new', ['ann: old new']);
@@ -167,7 +209,13 @@ final class ExpiryTest extends TestCase
         $this->visit('06-16 09:00', $this->pages->page('a.html', '10/6/26', 'ann@example.org'));
         $before = md5_file(dirname($this->site->store()) . '/tally.sqlite');
         $report = $this->assertExit(0, $this->site->command('expiry', 'run', '--dry-run', '--json'))->json();
-        $this->assertSame([['move', 'recheck'], 'ann@example.org'], [array_slice($report['steps'], 0, 2), $report['mails'][0]['to']]);
-        $this->assertSame([$before, []], [md5_file(dirname($this->site->store()) . '/tally.sqlite'), $this->smtp->mails()]);
+        $this->assertSame([['move', 'recheck'], 'ann@example.org'], [
+            array_slice($report['steps'], 0, 2),
+            $report['mails'][0]['to']
+        ]);
+        $this->assertSame([$before, []], [
+            md5_file(dirname($this->site->store()) . '/tally.sqlite'),
+            $this->smtp->mails()
+        ]);
     }
 }

@@ -12,8 +12,12 @@ final class FlushTest extends TestCase
     public function testOneRejectedRowOfAThousandIsSetAsideAndCanBeReplayed(): void
     {
         $site = $this->site('mysql');
-        $site->database->pdo()->exec('CREATE TABLE tally_hits (name VARBINARY(8), day DATE, `count` INT, PRIMARY KEY (name, day))');
-        $report = $site->run(static fn () => times(999, fn ($n) => tally_hit("k$n")) && tally_hit('k5 is too long', 5) ? tally_flush() : []);
+        $site->database->pdo()->exec(
+            'CREATE TABLE tally_hits (name VARBINARY(8), day DATE, `count` INT, PRIMARY KEY (name, day))'
+        );
+        $report = $site->run(static fn() => (
+            times(999, fn($n) => tally_hit("k$n")) && tally_hit('k5 is too long', 5) ? tally_flush() : []
+        ));
         $this->assertSame([1, 999], [$report['rejected'], $site->database->keyedHits()]);
         [$row] = $site->command('rejected', 'list', '--json')->json();
         $this->assertHas('5 hits of "k5 is too long"', $row['what']);
@@ -21,14 +25,19 @@ final class FlushTest extends TestCase
         $site->database->pdo()->exec('ALTER TABLE tally_hits MODIFY name VARBINARY(99)');
         $this->assertExit(0, $site->command('rejected', 'retry', '--all'));
         $this->assertExit(0, $site->command('rejected', 'retry', '--all'));
-        $this->assertSame([1004, 0], [$site->database->keyedHits(), $site->command('status', '--json')->json()['set_aside']]);
+        $this->assertSame([1004, 0], [
+            $site->database->keyedHits(),
+            $site->command('status', '--json')->json()['set_aside']
+        ]);
     }
 
     public function testABrokenTableHoldsBackOnlyItself(): void
     {
         $site = $this->site('mysql');
         $site->database->pdo()->exec('CREATE TABLE site_hits (day DATE)');
-        $this->assertHas("Unknown column 'date'", $site->run(static fn () => tally_hit() && tally_hit('k') ? attempt('tally_flush') : ''));
+        $this->assertHas("Unknown column 'date'", $site->run(static fn() => tally_hit() && tally_hit('k')
+            ? attempt('tally_flush')
+            : ''));
         $this->assertSame(1, $site->database->keyedHits());
         $site->database->pdo()->exec('DROP TABLE site_hits');
         $site->flush();
@@ -38,7 +47,7 @@ final class FlushTest extends TestCase
     public function testADeadlockAndALockTimeOutLeaveExactTotals(): void
     {
         [$site, $server] = [$this->site('mysql'), MysqlServer::shared()];
-        $record = static fn () => times(200, fn ($n) => tally_hit(sprintf('k%03d', $n)));
+        $record = static fn() => times(200, fn($n) => tally_hit(sprintf('k%03d', $n)));
         $site->run($record) && $site->flush() && $site->run($record);
         $rival = $server->open($site->database->name)->pdo();
         $rival->exec('CREATE TABLE ballast (n INT)');
@@ -47,10 +56,10 @@ final class FlushTest extends TestCase
         $rival->exec('INSERT INTO ballast SELECT 1 FROM tally_hits a, tally_hits b');
         $rival->exec("UPDATE tally_hits SET `count` = `count` + 1000 WHERE name = 'k199'");
         $rollbacks = $server->count('Com_rollback');
-        $flusher = $site->start(static fn () => tally_flush());
-        Machine::waitFor('the flusher to block', fn () => $server->count('Innodb_row_lock_current_waits'));
+        $flusher = $site->start(static fn() => tally_flush());
+        Machine::waitFor('the flusher to block', fn() => $server->count('Innodb_row_lock_current_waits'));
         $rival->exec("UPDATE tally_hits SET `count` = `count` + 1000 WHERE name = 'k000'");
-        Machine::waitFor('a deadlock and a time-out', fn () => $server->count('Com_rollback') >= $rollbacks + 2);
+        Machine::waitFor('a deadlock and a time-out', fn() => $server->count('Com_rollback') >= ( $rollbacks + 2 ));
         $rival->exec('COMMIT');
         $flusher->result();
         $this->assertSame(2400, $site->database->keyedHits());
@@ -60,9 +69,12 @@ final class FlushTest extends TestCase
     public function testAStalledFlusherAndASecondOneCountEachHitOnce(string $database): void
     {
         $site = $this->site($database);
-        $stalled = $site->crashingAt('flush-synced:1:stop')->start(static fn () => tally_hit('k', 5) && tally_flush())->waitUntilStopped();
-        $second = $site->start(static fn () => tally_hit('k', 2) && (print 'flushing') && tally_flush());
-        Machine::waitFor('the second flusher', fn () => $second->output());
+        $stalled = $site
+            ->crashingAt('flush-synced:1:stop')
+            ->start(static fn() => tally_hit('k', 5) && tally_flush())
+            ->waitUntilStopped();
+        $second = $site->start(static fn() => tally_hit('k', 2) && ( print 'flushing' ) && tally_flush());
+        Machine::waitFor('the second flusher', fn() => $second->output());
         $stalled->signal(SIGCONT)->result() && $second->result();
         $this->assertSame(7, $site->database->keyedHits());
     }
@@ -74,34 +86,38 @@ final class FlushTest extends TestCase
         $done = "$site->folder/done";
         $writer = static function () use ($done) {
             for ($hits = 0; !file_exists($done); usleep(500)) {
-                $hits += array_sum(times(10, fn () => tally_hit() + tally_hit('k' . mt_rand(0, 300))));
+                $hits += array_sum(times(10, fn() => tally_hit() + tally_hit('k' . mt_rand(0, 300))));
             }
             return $hits;
         };
-        $writers = array_map(fn () => $site->start($writer), range(1, 8));
+        $writers = array_map(fn() => $site->start($writer), range(1, 8));
         for ($kills = 0; $kills < Machine::scale(40, 400); $kills++) {
             $flusher = $site->start(static function () {
                 while (print '.') {
                     tally_flush();
                 }
             });
-            Machine::waitFor('a flusher', fn () => $flusher->output());
+            Machine::waitFor('a flusher', fn() => $flusher->output());
             usleep(mt_rand(0, 60000));
             $this->assertKilled($flusher->signal(SIGKILL));
         }
         $this->assertGreaterThan(0, $site->database->keyedHits(), 'no flusher got anywhere');
         touch($done);
-        $hits = array_sum(array_map(fn ($writer) => $writer->result(), $writers));
+        $hits = array_sum(array_map(fn($writer) => $writer->result(), $writers));
         $site->flush();
         $this->assertSame($hits, $site->database->siteHits() + $site->database->keyedHits());
     }
 
     public function testPagesOutliveADatabaseThatIsDownStalledOrRefusing(): void
     {
-        $server = (new MysqlServer())->start();
+        $server = ( new MysqlServer() )->start();
         $site = new Site([], $server->create());
-        $page = static fn () => timed(fn () => tally_hit('k') && !InitCEvent(1, 'e', 1, 999) && !ShiftCEvent(1, 'e') ? [tally_hits('k'), CEventLimitReached(1, 'e')] : []);
-        $site->run($page) && $site->flush() && $site->run(static fn () => tally_hits('k'));
+        $page = static fn() => timed(fn() => (
+            !tally_freeze_time(time() + 61) && tally_hit('k') && !InitCEvent(1, 'e', 1, 999) && !ShiftCEvent(1, 'e')
+                ? [tally_hits('k'), CEventLimitReached(1, 'e')]
+                : []
+        ));
+        $site->run($page) && $site->flush() && $site->run(static fn() => tally_hits('k'));
         $server->process->signal(SIGSTOP);
         [[$first, $waited], [$second, $again]] = [$site->run($page), $site->run($page)];
         $this->assertSame([[2, 1], [3, 1]], [$first, $second]);
@@ -125,9 +141,15 @@ final class FlushTest extends TestCase
     {
         [$site, $server, $ca] = [$this->site('mysql'), MysqlServer::shared(), Machine::certificate()[0]];
         $name = $site->database->name;
-        $flush = static fn () => tally_hit() ? attempt(fn () => (bool) tally_flush()) : '';
-        $try = fn ($place, $more = []) => $site->with(['database' => "mysql://$name:s3cret%40@$place", 'site' => md5($place)] + $more)->run($flush);
-        $this->assertTrue($try("localhost/$name?socket=$server->folder/socket", ['database_password_file' => $site->write('password', "s3cret@\n")]));
+        $flush = static fn() => tally_hit() ? attempt(fn() => (bool) tally_flush()) : '';
+        $try = fn($place, $more = []) => $site->with([
+            'database' => "mysql://$name:s3cret%40@$place",
+            'site' => md5($place)
+        ] + $more)->run($flush);
+        $this->assertTrue($try(
+            "localhost/$name?socket=$server->folder/socket",
+            ['database_password_file' => $site->write('password', "s3cret@\n")]
+        ));
         $site->database->rows("ALTER USER $name@'%' REQUIRE SSL");
         $this->assertHas('Access denied', $try("localhost:$server->port/$name"));
         $this->assertTrue($try("localhost:$server->port/$name?ssl-mode=required"));
@@ -142,7 +164,7 @@ final class FlushTest extends TestCase
         $site = $this->site('mysql');
         $name = $site->database->name;
         $site->database->rows("REVOKE CREATE, ALTER, DROP ON $name.* FROM $name@'%'");
-        $site->run(static fn () => tally_hit() && tally_hit('k') && tally_allow('k', 1, 9, cluster: true));
+        $site->run(static fn() => tally_hit() && tally_hit('k') && tally_allow('k', 1, 9, cluster: true));
         $this->assertHas('tally schema', $this->assertExit(1, $site->command('flush'))->errors());
         $this->assertHas('may not create', $site->command('check')->output());
         array_map($site->database->rows(...), $site->command('schema', '--json')->json());

@@ -18,32 +18,65 @@ final class MoveTest extends TestCase
      */
     public function testSqliteMovesIntoMysqlExactlyOnce(string $name, ?string $point): void
     {
-        $old = $this->site(settings: ['site' => $name, 'members_fields' => 'page', 'expiry_hosts' => 'example.org', 'sendmail_path' => 'false']);
-        $record = static fn () => tally_hit() && times(12000, fn ($n) => tally_hit("k$n")) && tally_member_hit(23, ['page' => '/a'])
-            && tally_allow('k', 2, 3600) && tally_expiry_hit('http://example.org/', '1/1/01', '') && InitCEvent(1, 'e', 2, 3600) . ShiftCEvent(1, 'e');
-        $old->run($record) . $old->flush()['batches'] . $old->run($record) . $old->run(static fn () => tally_notify('n', 1, 3600, 'a@example.org', 'Waiting'));
+        $old = $this->site(settings: [
+            'site' => $name,
+            'members_fields' => 'page',
+            'expiry_hosts' => 'example.org',
+            'sendmail_path' => 'false'
+        ]);
+        $record = static fn() => (
+            tally_hit()
+            && times(12000, fn($n) => tally_hit("k$n"))
+            && tally_member_hit(23, ['page' => '/a'])
+            && tally_allow('k', 2, 3600)
+            && tally_expiry_hit('http://example.org/', '1/1/01', '')
+            && InitCEvent(1, 'e', 2, 3600) . ShiftCEvent(1, 'e')
+        );
+        $old->run($record)
+            . $old->flush()['batches']
+            . $old->run($record)
+            . $old->run(static fn() => tally_notify('n', 1, 3600, 'a@example.org', 'Waiting'));
         $database = MysqlServer::shared()->create();
-        $database->pdo()->exec("CREATE TABLE members (member_id INT PRIMARY KEY, timestamp INT, hits INT, page TEXT); INSERT INTO members VALUES (23, 0, 100, '')");
+        $database->pdo()->exec(
+            "CREATE TABLE members (member_id INT PRIMARY KEY, timestamp INT, hits INT, page TEXT); INSERT INTO members VALUES (23, 0, 100, '')"
+        );
         $new = $old->with(['database' => $database->url, 'sendmail_path' => "cat > $old->folder/mail-$$"]);
-        $name === '' || $this->assertHas('run `tally move`', $this->assertExit(1, $new->with(['sendmail_path' => 'false'])->command('flush'))->errors());
+        $name === ''
+            || $this->assertHas(
+                'run `tally move`',
+                $this->assertExit(1, $new->with(['sendmail_path' => 'false'])->command('flush'))->errors()
+            );
 
         $point && $this->assertKilled($new->crashingAt($point)->startCommand('move'));
         $this->assertExit(0, $new->command('move'));
-        $old->run(static fn () => tally_hit() && attempt('tally_flush')); // A worker that has not been reloaded yet.
+        $old->run(static fn() => tally_hit() && attempt('tally_flush')); // A worker that has not been reloaded yet.
         $this->assertExit(0, $new->command('move'));
 
-        $this->assertSame([3, 24000, [[102, '/a']]], [$database->siteHits(), $database->keyedHits(), $database->rows('SELECT hits, page FROM members')]);
+        $this->assertSame([3, 24000, [[102, '/a']]], [
+            $database->siteHits(),
+            $database->keyedHits(),
+            $database->rows('SELECT hits, page FROM members')
+        ]);
         $this->assertSame(1, $database->number('SELECT COUNT(*) FROM `expirydata-live`'));
-        $after = $new->run(static fn () => [tally_limit('k', 3, 3600)->remaining, CEventLimitReached(1, 'e'), tally_recent_hits(), tally_notify('n', 1, 3600, 'a@example.org', 'x'), tally_flush()['mail']['sent']]);
-        $this->assertSame([0, 1, 3, false, 1], $after);
+        $after = $new->run(static fn() => [
+            tally_limit('k', 3, 3600)->remaining,
+            CEventLimitReached(1, 'e'),
+            tally_recent_hits(),
+            tally_notify('n', 1, 3600, 'a@example.org', 'x'),
+            tally_flush()['rejected']
+        ]);
+        $this->assertSame([[0, 1, 3, false, 0], 1], [$after, count($new->sentMail())]);
     }
 
     public function testTheBacklogFollowsAChangeOfServerAndNoOtherSiteIsGuessedAt(): void
     {
         $old = $this->site(settings: ['site' => '', 'database' => $this->deadDatabase()]);
-        $old->run(static fn () => tally_hit('k', 7));
-        $new = $old->with(['database' => ($database = MysqlServer::shared()->create())->url]);
-        $this->assertHas('say which store to move with --from: shop-', $this->assertExit(64, $new->command('move'))->errors());
+        $old->run(static fn() => tally_hit('k', 7));
+        $new = $old->with(['database' => ( $database = MysqlServer::shared()->create() )->url]);
+        $this->assertHas(
+            'say which store to move with --from: shop-',
+            $this->assertExit(64, $new->command('move'))->errors()
+        );
         $this->assertExit(0, $new->command('move', '--from', $old->status()['site']));
         $this->assertSame(7, $database->keyedHits());
     }

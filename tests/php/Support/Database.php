@@ -7,8 +7,11 @@ final class Database
 {
     private ?\PDO $pdo = null;
 
-    public function __construct(private string $dsn, public string $url = '', public string $name = '')
-    {
+    public function __construct(
+        private string $dsn,
+        public string $url = '',
+        public string $name = ''
+    ) {
     }
 
     public static function sqlite(string $path): self
@@ -47,7 +50,7 @@ final class Database
     public function number(string $sql): int
     {
         try {
-            return (int) ($this->rows($sql)[0][0] ?? 0);
+            return (int) ( $this->rows($sql)[0][0] ?? 0 );
         } catch (\PDOException $error) {
             return preg_match('/no such table|1146/', $error->getMessage()) ? 0 : throw $error;
         }

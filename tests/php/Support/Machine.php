@@ -16,7 +16,8 @@ final class Machine
     public static function extension(bool $withCrashPoints = false): string
     {
         static $copies = [];
-        $built = getenv('TALLY_EXTENSION') ?: self::ROOT . '/target/' . ($withCrashPoints ? 'crash' : 'release') . '/libtally.so';
+        $built = getenv('TALLY_EXTENSION')
+        ?: self::ROOT . '/target/' . ( $withCrashPoints ? 'crash' : 'release' ) . '/libtally.so';
         if (!isset($copies[$built])) {
             copy($built, $copies[$built] = self::folder('extension') . '/tally.so');
         }
@@ -42,7 +43,7 @@ final class Machine
     {
         static $port;
         $port ??= random_int(12000, 28000);
-        while (!$socket = @stream_socket_server('tcp://127.0.0.1:' . ++$port)) {
+        while (!( $socket = @stream_socket_server('tcp://127.0.0.1:' . ++$port) )) {
             continue;
         }
         fclose($socket);
@@ -57,16 +58,31 @@ final class Machine
             $folder = self::folder('tls');
             $files = ["$folder/cert.pem", "$folder/key.pem"];
             Process::run([
-                'openssl', 'req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-subj', '/CN=localhost', '-days', '2',
-                '-addext', 'subjectAltName=DNS:localhost', '-out', $files[0], '-keyout', $files[1],
+                'openssl',
+                'req',
+                '-x509',
+                '-newkey',
+                'rsa:2048',
+                '-nodes',
+                '-subj',
+                '/CN=localhost',
+                '-days',
+                '2',
+                '-addext',
+                'subjectAltName=DNS:localhost',
+                '-out',
+                $files[0],
+                '-keyout',
+                $files[1]
             ]);
+            chmod($files[1], 0644);
         }
         return $files;
     }
 
     public static function waitFor(string $what, callable $condition, float $seconds = 30)
     {
-        for ($end = microtime(true) + $seconds; !$result = $condition(); usleep(10000)) {
+        for ($end = microtime(true) + $seconds; !( $result = $condition() ); usleep(10000)) {
             if (microtime(true) > $end) {
                 throw new \RuntimeException("waited in vain for $what");
             }
@@ -76,15 +92,19 @@ final class Machine
 
     public static function waitForPort(int $port, Process $server): void
     {
-        self::waitFor("port $port", fn () => $server->isRunning()
-            ? @fsockopen('127.0.0.1', $port)
-            : throw new \RuntimeException("the server ended: {$server->errors()}"), 120);
+        self::waitFor(
+            "port $port",
+            fn() => $server->isRunning()
+                ? @fsockopen('127.0.0.1', $port)
+                : throw new \RuntimeException('the server ended: ' . substr($server->errors(), -1500)),
+            120
+        );
     }
 
     /** The same on every run unless TALLY_SEED says otherwise, as scripts/torture does. */
     public static function seed(): int
     {
-        return (int) (getenv('TALLY_SEED') ?: 1);
+        return (int) ( getenv('TALLY_SEED') ?: 1 );
     }
 
     /** The size of a campaign: a slice in the tests, and the whole in scripts/torture. */

@@ -9,8 +9,10 @@ final class MysqlServer
     public readonly int $port;
     public Process $process;
 
-    public function __construct(public array $options = [], private bool $isShared = false)
-    {
+    public function __construct(
+        public array $options = [],
+        private bool $isShared = false
+    ) {
         [$this->folder, $this->port] = [Machine::folder('mysql'), Machine::port()];
         Process::run(['cp', '-a', self::template(), "$this->folder/data"]);
     }
@@ -19,36 +21,66 @@ final class MysqlServer
     {
         static $server;
         [$certificate, $key] = Machine::certificate();
-        return $server ??= (new self(["--ssl-cert=$certificate", "--ssl-key=$key", '--max-connections=1000'], true))->start();
+        return $server ??= ( new self([
+            "--ssl-cert=$certificate",
+            "--ssl-key=$key",
+            '--max-connections=1000'
+        ], true) )->start();
     }
 
     private static function template(): string
     {
         static $data;
         if ($data === null) {
-            $common = ['--no-defaults', '--user=root', '--datadir=' . $data = Machine::folder('template') . '/data'];
-            Process::run(getenv('TALLY_MYSQLD')
-                ? [getenv('TALLY_MYSQLD'), ...$common, '--initialize-insecure']
-                : ['mariadb-install-db', ...$common, '--auth-root-authentication-method=normal', '--skip-test-db', '--innodb-log-file-size=32M']);
+            $common = [
+                '--no-defaults',
+                '--user=root',
+                '--datadir=' . ( $data = Machine::folder('template') . '/data' )
+            ];
+            Process::run(
+                getenv('TALLY_MYSQLD')
+                    ? [getenv('TALLY_MYSQLD'), ...$common, '--initialize-insecure']
+                    : [
+                        'mariadb-install-db',
+                        ...$common,
+                        '--auth-root-authentication-method=normal',
+                        '--skip-test-db',
+                        '--innodb-log-file-size=32M'
+                    ]
+            );
         }
         return $data;
     }
 
     public function start(string ...$more): self
     {
+        // Not as root, since Galera's state transfer would then be done as nobody.
+        Process::run(['chown', '-R', 'mysql:', $this->folder]);
         $this->process = new Process([
-            getenv('TALLY_MYSQLD') ?: 'mariadbd', '--no-defaults', '--user=root', "--datadir=$this->folder/data",
-            "--socket=$this->folder/socket", "--port=$this->port", '--bind-address=127.0.0.1', '--default-time-zone=+00:00',
-            getenv('TALLY_MYSQLD') ? '--mysqlx=off' : '--innodb-log-file-size=32M', ...$this->options, ...$more,
+            getenv('TALLY_MYSQLD') ?: 'mariadbd',
+            '--no-defaults',
+            '--user=mysql',
+            "--datadir=$this->folder/data",
+            "--socket=$this->folder/socket",
+            "--port=$this->port",
+            '--bind-address=127.0.0.1',
+            '--default-time-zone=+00:00',
+            getenv('TALLY_MYSQLD') ? '--mysqlx=off' : '--innodb-log-file-size=32M',
+            ...$this->options,
+            ...$more
         ], isShared: $this->isShared);
         Machine::waitForPort($this->port, $this->process);
-        Machine::waitFor('the database', function () {
-            try {
-                return $this->open('mysql')->rows('SELECT 1 FROM user');
-            } catch (\PDOException) {
-                return false;
-            }
-        }, 120);
+        Machine::waitFor(
+            'the database',
+            function () {
+                try {
+                    return $this->open('mysql')->rows('SELECT 1 FROM user');
+                } catch (\PDOException) {
+                    return false;
+                }
+            },
+            120
+        );
         return $this;
     }
 
@@ -68,10 +100,13 @@ final class MysqlServer
     {
         static $count = 0;
         $name = 'site' . ++$count;
-        $this->open('mysql')->pdo()->exec(
-            "CREATE DATABASE $name CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci;"
-            . "CREATE USER $name@'%' IDENTIFIED BY 's3cret@'; GRANT ALL ON $name.* TO $name@'%'",
-        );
+        $this
+            ->open('mysql')
+            ->pdo()
+            ->exec(
+                "CREATE DATABASE $name CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci;"
+                . "CREATE USER $name@'%' IDENTIFIED BY 's3cret@'; GRANT ALL ON $name.* TO $name@'%'"
+            );
         return $this->open($name);
     }
 

@@ -13,7 +13,15 @@ final class Pages
         [$this->folder, $port] = [Machine::folder('pages'), Machine::port()];
         $this->host = "127.0.0.1:$port";
         touch("$this->folder/.requests");
-        Machine::waitForPort($port, new Process([PHP_BINARY, '-n', '-S', $this->host, '-t', $this->folder, Machine::ROOT . '/tests/servers/pages.php']));
+        Machine::waitForPort($port, new Process([
+            PHP_BINARY,
+            '-n',
+            '-S',
+            $this->host,
+            '-t',
+            $this->folder,
+            Machine::ROOT . '/tests/servers/pages.php'
+        ]));
     }
 
     /** Returns its URL. */

@@ -11,10 +11,14 @@ final class Process
     private ?int $code = null;
     public int $pid;
 
-    public function __construct(private array $command, array $environment = [], private bool $isShared = false, ?string $cwd = null)
-    {
+    public function __construct(
+        private array $command,
+        array $environment = [],
+        private bool $isShared = false,
+        ?string $cwd = null
+    ) {
         static $folder, $count = 0;
-        $this->files = ($folder ??= Machine::folder('output')) . '/' . ++$count;
+        $this->files = ( $folder ??= Machine::folder('output') ) . '/' . ++$count;
         $streams = [['file', '/dev/null', 'r'], ['file', "$this->files.out", 'w'], ['file', "$this->files.err", 'w']];
         $this->handle = proc_open($command, $streams, $pipes, $cwd, $environment + getenv());
         self::$running[spl_object_id($this)] = $this;
@@ -22,8 +26,12 @@ final class Process
     }
 
     /** Runs a command that must succeed, and returns its output. */
-    public static function run(array $command, array $environment = [], float $seconds = 120, ?string $cwd = null): string
-    {
+    public static function run(
+        array $command,
+        array $environment = [],
+        float $seconds = 120,
+        ?string $cwd = null
+    ): string {
         $process = new self($command, $environment, cwd: $cwd);
         if ($process->wait($seconds) !== 0) {
             throw new \RuntimeException(implode(' ', $command) . " failed: {$process->errors()} {$process->output()}");
@@ -34,7 +42,7 @@ final class Process
     public static function stopAll(bool $sharedToo = true): void
     {
         foreach (array_reverse(self::$running) as $process) {
-            ($sharedToo || !$process->isShared) && $process->stop();
+            ( $sharedToo || !$process->isShared ) && $process->stop();
         }
     }
 
@@ -80,7 +88,7 @@ final class Process
 
     public function waitUntilStopped(): self
     {
-        Machine::waitFor('a stop', fn () => str_contains(file_get_contents("/proc/$this->pid/stat"), ') T '));
+        Machine::waitFor('a stop', fn() => str_contains(file_get_contents("/proc/$this->pid/stat"), ') T '));
         return $this;
     }
 

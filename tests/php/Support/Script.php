@@ -10,21 +10,29 @@ final class Script
         $about = new \ReflectionFunction($closure);
         $variables = var_export(serialize($about->getStaticVariables()), true);
         $helpers = file_get_contents(__DIR__ . '/child.php');
-        return "$helpers\nextract(unserialize($variables));\n\$result = (" . self::source($about) . ")();\n"
-            . 'echo "\0result\0", serialize($result);';
+        return (
+            "$helpers\nextract(unserialize($variables));\n\$result = ("
+            . self::source($about)
+            . ")();\n"
+            . 'echo "\0result\0", serialize($result);'
+        );
     }
 
     private static function source(\ReflectionFunction $about): string
     {
         static $files = [];
         [$source, $depth] = ['', 0];
-        foreach ($files[$about->getFileName()] ??= \PhpToken::tokenize(file_get_contents($about->getFileName())) as $token) {
-            if ($source === '' && !($token->is(T_STATIC) && $token->line === $about->getStartLine())) {
+        foreach (
+            $files[$about->getFileName()] ??= \PhpToken::tokenize(
+                file_get_contents($about->getFileName())
+            ) as $token
+        ) {
+            if ($source === '' && !( $token->is(T_STATIC) && $token->line === $about->getStartLine() )) {
                 continue;
             }
             if (!$token->is(T_ENCAPSED_AND_WHITESPACE)) {
                 $depth += (int) $token->is(['(', '[', '{']) - (int) $token->is([')', ']', '}']);
-                if ($depth < 0 || ($depth === 0 && $token->is([',', ';']))) {
+                if ($depth < 0 || $depth === 0 && $token->is([',', ';'])) {
                     return $source;
                 }
             }

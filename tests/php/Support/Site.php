@@ -13,8 +13,10 @@ final class Site
     public bool $hasTally = true;
 
     /** A setting's name without a dot is Tally's, unless PHP has one of that name. */
-    public function __construct(array $settings = [], public ?Database $database = null)
-    {
+    public function __construct(
+        array $settings = [],
+        public ?Database $database = null
+    ) {
         $this->folder = Machine::folder('site');
         chmod($this->folder, 0777);
         mkdir("$this->folder/stores");
@@ -22,7 +24,8 @@ final class Site
         chmod("$this->folder/stores", 02770);
         touch("$this->folder/log");
         chmod("$this->folder/log", 0666);
-        $this->settings = $settings + [
+        $this->settings = $settings
+        + [
             'dir' => "$this->folder/stores",
             'site' => 'main',
             'database' => $database?->url ?? '',
@@ -32,9 +35,10 @@ final class Site
             'date.timezone' => 'UTC',
             'error_log' => "$this->folder/log",
             'error_reporting' => E_ALL,
+            'log_errors' => 1,
             'display_errors' => 'stderr',
             'memory_limit' => -1,
-            'sendmail_path' => "cat > $this->folder/mail-$$",
+            'sendmail_path' => "cat > $this->folder/mail-$$"
         ];
         $this->database ??= Database::sqlite("$this->folder/stores/main/tally.sqlite");
     }
@@ -57,12 +61,20 @@ final class Site
 
     public function ini(): string
     {
-        $lines = array_map(fn ($name) => "extension=$name", [...$this->extensions, ...$this->hasTally ? [Machine::extension($this->hasCrashPoints)] : []]);
+        $lines = array_map(fn($name) => "extension=$name", [
+            ...$this->extensions,
+            ...( $this->hasTally ? [Machine::extension($this->hasCrashPoints)] : [] )
+        ]);
         if (!getenv('TALLY_PHP')) {
             array_unshift($lines, 'extension=tokenizer', 'extension=posix', 'extension=pdo', 'extension=pdo_sqlite');
         }
         foreach ($this->settings as $name => $value) {
-            $lines[] = (str_contains($name, '.') || ini_get($name) !== false || $name === 'zend_extension' ? $name : "tally.$name") . "='$value'";
+            $lines[] =
+                (
+                    str_contains($name, '.') || ini_get($name) !== false || $name === 'zend_extension'
+                        ? $name
+                        : "tally.$name"
+                ) . "='$value'";
         }
         return $this->write('php-' . md5(serialize($lines)) . '.ini', implode("\n", $lines) . "\n");
     }
@@ -71,14 +83,17 @@ final class Site
     {
         $file = "$this->folder/$name";
         is_dir(dirname($file)) || mkdir(dirname($file), recursive: true);
-        (is_file($file) && file_get_contents($file) === $text) || file_put_contents($file, $text);
+        is_file($file) && file_get_contents($file) === $text || file_put_contents($file, $text);
         return $file;
     }
 
     public function php(array $arguments, array $wrapper = []): Process
     {
         $command = [...$wrapper, Machine::php(), '-c', $this->ini(), ...array_map(strval(...), $arguments)];
-        return new Process($command, $this->environment + ['PHP_INI_SCAN_DIR' => '/nonexistent', 'TALLY_CONFIG_DIR' => "$this->folder/etc"]);
+        return new Process(
+            $command,
+            $this->environment + ['PHP_INI_SCAN_DIR' => '/nonexistent', 'TALLY_CONFIG_DIR' => "$this->folder/etc"]
+        );
     }
 
     public function start(\Closure $closure, array $wrapper = []): Process
@@ -101,11 +116,11 @@ final class Site
         $processes = [];
         foreach ($sites as $site) {
             $script = $site->write('race.php', $wait . substr(Script::of($closure), strlen('<?php')));
-            array_push($processes, ...array_map(fn () => $site->php([$script]), range(1, $each)));
+            array_push($processes, ...array_map(fn() => $site->php([$script]), range(1, $each)));
         }
-        array_map(fn ($process) => Machine::waitFor('a racer', fn () => $process->output() !== ''), $processes);
+        array_map(fn($process) => Machine::waitFor('a racer', fn() => $process->output() !== ''), $processes);
         flock($gate, LOCK_UN);
-        return array_map(fn ($process) => $process->result(), $processes);
+        return array_map(fn($process) => $process->result(), $processes);
     }
 
     public function startCommand(string|int ...$words): Process
@@ -123,12 +138,12 @@ final class Site
 
     public function flush(): array
     {
-        return $this->run(static fn () => tally_flush());
+        return $this->run(static fn() => tally_flush());
     }
 
     public function status(): array
     {
-        return $this->run(static fn () => tally_status());
+        return $this->run(static fn() => tally_status());
     }
 
     public function store(): string

@@ -9,8 +9,9 @@ final class SmtpServer
     public readonly string $url;
     public Process $process;
 
-    public function __construct(private string $mode = 'plain')
-    {
+    public function __construct(
+        private string $mode = 'plain'
+    ) {
         [$this->folder, $this->port] = [Machine::folder('smtp'), Machine::port()];
         $this->url = "smtp://127.0.0.1:$this->port";
         touch("$this->folder/mails");
@@ -21,7 +22,14 @@ final class SmtpServer
     {
         $files = $this->mode === 'plain' ? [] : Machine::certificate();
         $script = Machine::ROOT . '/tests/servers/smtp.py';
-        $this->process = new Process(['/usr/bin/python3', $script, $this->folder, "$this->port", $this->mode, ...$files]);
+        $this->process = new Process([
+            '/usr/bin/python3',
+            $script,
+            $this->folder,
+            "$this->port",
+            $this->mode,
+            ...$files
+        ]);
         Machine::waitForPort($this->port, $this->process);
     }
 

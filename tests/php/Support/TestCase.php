@@ -57,6 +57,9 @@ abstract class TestCase extends \PHPUnit\Framework\TestCase
 
     protected function assertBetween(int|float $least, int|float $most, int|float $value, string $what = ''): void
     {
-        $this->assertTrue($least <= $value && $value <= $most, "$what: $value is not from $least to $most; seed " . Machine::seed());
+        $this->assertTrue(
+            $least <= $value && $value <= $most,
+            "$what: $value is not from $least to $most; seed " . Machine::seed()
+        );
     }
 }

@@ -11,8 +11,10 @@ final class WebServer
     private \Closure $startPhp;
     private string $socket;
 
-    private function __construct(private Site $site, public readonly string $root)
-    {
+    private function __construct(
+        private Site $site,
+        public readonly string $root
+    ) {
         $this->port = Machine::port();
     }
 
@@ -23,7 +25,7 @@ final class WebServer
         foreach ([...glob(Machine::ROOT . '/php/examples/*'), Machine::ROOT . '/php/web/expirychecker.php'] as $file) {
             copy($file, "$root/" . basename($file));
         }
-        array_walk($pages, fn ($text, $name) => file_put_contents("$root/$name", $text));
+        array_walk($pages, fn($text, $name) => file_put_contents("$root/$name", $text));
         is_dir("$site->folder/sessions") || mkdir("$site->folder/sessions");
         chmod("$site->folder/sessions", 01733);
         $site->settings += ['session.save_path' => "$site->folder/sessions", 'session.gc_probability' => 0];
@@ -36,21 +38,40 @@ final class WebServer
         $server = new self($site, self::root($site, $pages));
         [$folder, $config, $locations] = [Machine::folder('fpm'), "[global]\nerror_log=$site->folder/fpm.log\n", ''];
         foreach ($pools as $name => $lines) {
-            $config .= "[pool$name]\nuser=www-data\ngroup=www-data\nlisten=$folder/socket$name\nlisten.mode=0666\nlisten.backlog=4096\n"
+            $config .=
+                "[pool$name]\nuser=www-data\ngroup=www-data\nlisten=$folder/socket$name\nlisten.mode=0666\nlisten.backlog=4096\n"
                 . "pm=static\npm.max_children=4\nclear_env=no\n$lines\n";
-            $locations = "location ~ ^/$name/?(.*\\.php)$ { include /etc/nginx/fastcgi_params; fastcgi_param HTTP_HOST \$http_host;"
+            $locations =
+                "location ~ ^/$name/?(.*\\.php)$ { include /etc/nginx/fastcgi_params; fastcgi_param HTTP_HOST \$http_host;"
                 . " fastcgi_param SCRIPT_FILENAME $server->root/\$1; fastcgi_pass unix:$folder/socket$name; }\n$locations";
         }
         file_put_contents("$folder/fpm.conf", $config);
-        $server->startPhp = fn () => new Process(
-            [...$wrapper, '/usr/sbin/php-fpm' . PHP_MAJOR_VERSION . '.' . PHP_MINOR_VERSION, '-F', '-y', "$folder/fpm.conf", '-c', $site->ini()],
-            $site->environment + ['PHP_INI_SCAN_DIR' => '/nonexistent'],
+        $server->startPhp = fn() => new Process(
+            [
+                ...$wrapper,
+                '/usr/sbin/php-fpm' . PHP_MAJOR_VERSION . '.' . PHP_MINOR_VERSION,
+                '-F',
+                '-y',
+                "$folder/fpm.conf",
+                '-c',
+                $site->ini()
+            ],
+            $site->environment + ['PHP_INI_SCAN_DIR' => '/nonexistent']
         );
         $server->restart("$folder/socket" . array_key_last($pools));
         $rules = realpath(Machine::ROOT . '/php/web/nginx.conf');
-        $temporary = implode(array_map(fn ($kind) => "{$kind}_temp_path $folder;", ['client_body', 'fastcgi', 'proxy', 'uwsgi', 'scgi']));
-        file_put_contents("$folder/nginx.conf", "daemon off; pid $folder/pid; error_log $folder/log; events {}
-            http { access_log off; $temporary server { listen 127.0.0.1:$server->port; root $server->root; include $rules; $locations } }");
+        $temporary = implode(array_map(fn($kind) => "{$kind}_temp_path $folder;", [
+            'client_body',
+            'fastcgi',
+            'proxy',
+            'uwsgi',
+            'scgi'
+        ]));
+        file_put_contents(
+            "$folder/nginx.conf",
+            "daemon off; pid $folder/pid; error_log $folder/log; events {}
+            http { access_log off; $temporary server { listen 127.0.0.1:$server->port; root $server->root; include $rules; $locations } }"
+        );
         Machine::waitForPort($server->port, new Process(['nginx', '-e', "$folder/log", '-c', "$folder/nginx.conf"]));
         return $server;
     }
@@ -59,8 +80,8 @@ final class WebServer
     {
         $this->socket ??= $socket;
         isset($this->php) && $this->php->stop();
-        $this->php = ($this->startPhp)();
-        Machine::waitFor('php-fpm', fn () => @stream_socket_client("unix://$this->socket"));
+        $this->php = ( $this->startPhp )();
+        Machine::waitFor('php-fpm', fn() => @stream_socket_client("unix://$this->socket"));
     }
 
     public static function apache(Site $site, array $pages = [], string $lines = ''): self
@@ -89,7 +110,9 @@ final class WebServer
             $lines
             CONFIG);
         // Apache signals its whole process group when it stops.
-        $server->php = new Process(['setsid', 'apache2', '-DFOREGROUND', '-f', "$folder/apache.conf"], ['PHP_INI_SCAN_DIR' => '/nonexistent']);
+        $server->php = new Process(['setsid', 'apache2', '-DFOREGROUND', '-f', "$folder/apache.conf"], [
+            'PHP_INI_SCAN_DIR' => '/nonexistent'
+        ]);
         Machine::waitForPort($server->port, $server->php);
         return $server;
     }
@@ -120,11 +143,16 @@ final class WebServer
     public function body(string $path): string
     {
         $response = $this->get($path);
-        return $response['status'] === 200 ? $response['body'] : throw new \RuntimeException("$path: {$response['status']} {$this->site->log()}");
+        return $response['status'] === 200
+            ? $response['body']
+            : throw new \RuntimeException("$path: {$response['status']} {$this->site->log()}");
     }
 
     public function workers(): array
     {
-        return array_map(intval(...), explode(' ', trim(file_get_contents("/proc/{$this->php->pid}/task/{$this->php->pid}/children"))));
+        return array_map(
+            intval(...),
+            explode(' ', trim(file_get_contents("/proc/{$this->php->pid}/task/{$this->php->pid}/children")))
+        );
     }
 }

@@ -18,31 +18,50 @@ final class Workload
     }
 
     /** @param ?string $midway Gets a copy of the store from between two syncs. */
-    public function start(?string $crashPlan = null, int $flushes = 2, array $environment = [], ?string $midway = null): Process
-    {
+    public function start(
+        ?string $crashPlan = null,
+        int $flushes = 2,
+        array $environment = [],
+        ?string $midway = null
+    ): Process {
         $site = $crashPlan === null ? clone $this->site : $this->site->crashingAt($crashPlan);
         $site->environment += $environment;
-        [$journal, $store, $start, $limit] = [$this->journal, $site->store(), 1781697600 + 1000 * $this->runs++, self::LIMIT];
+        [$journal, $store, $start, $limit] = [
+            $this->journal,
+            $site->store(),
+            1781697600 + ( 1000 * $this->runs++ ),
+            self::LIMIT
+        ];
         return $site->start(static function () use ($journal, $store, $start, $limit, $flushes, $midway) {
             $log = fopen($journal, 'a');
-            $do = fn ($what, $call) => fwrite($log, "?$what\n") && fwrite($log, $call() ? "!$what\n" : "-$what\n");
+            $do = fn($what, $call) => fwrite($log, "?$what\n") && fwrite($log, $call() ? "!$what\n" : "-$what\n");
             for ($round = 0; $round <= $flushes; $round++) {
                 for ($n = 0; $n < 150; $n++) {
-                    tally_freeze_time($start + 200 * $round + $n);
-                    $do('site', fn () => tally_hit());
+                    tally_freeze_time($start + ( 200 * $round ) + $n);
+                    $do('site', fn() => tally_hit());
                     foreach ([0, 1, 2, 3] as $k) {
-                        $do('k' . (4 * $n + $k) % 400, fn () => tally_hit('k' . (4 * $n + $k) % 400));
+                        $do('k' . ( ( ( 4 * $n ) + $k ) % 400 ), fn() => tally_hit('k'
+                        . ( ( ( 4 * $n ) + $k ) % 400 )));
                         tally_allow("brief$round.$n.$k", 1, 5);
                     }
-                    $do('member', fn () => tally_member_hit($n % 7, ['page' => str_repeat('p', 20 * $n)]));
-                    $n % 5 || $do('limit', fn () => tally_allow('limit', $limit, 9999999));
-                    $n % 70 || $do('mail', fn () => tally_notify('mail', 4, 9999999, 'a@example.org', 'S', str_repeat('b', 9000)));
-                    $n % 30 || InitCEvent($n, 'e', 2, 60) ?? ShiftCEvent($n, 'e') ?? tally_bucket("b$n", 5, 0.01);
-                    $n % 50 || tally_expiry_hit("http://example.org/$n", '1/1/01', 'a@example.org') . tally_hits('k0');
+                    $do('member', fn() => tally_member_hit($n % 7, ['page' => str_repeat('p', 20 * $n)]));
+                    ( $n % 5 ) || $do('limit', fn() => tally_allow('limit', $limit, 9999999));
+                    ( $n % 70 )
+                        || $do('mail', fn() => tally_notify(
+                            'mail',
+                            4,
+                            9999999,
+                            'a@example.org',
+                            'S',
+                            str_repeat('b', 9000)
+                        ));
+                    ( $n % 30 ) || InitCEvent($n, 'e', 2, 60) ?? ShiftCEvent($n, 'e') ?? tally_bucket("b$n", 5, 0.01);
+                    ( $n % 50 )
+                        || tally_expiry_hit("http://example.org/$n", '1/1/01', 'a@example.org') . tally_hits('k0');
                     $n === 75 && $midway && copy($store, $midway);
                 }
                 $midway && $round < $flushes && unlink($midway);
-                $round < $flushes && $do('flush', fn () => attempt('tally_flush'));
+                $round < $flushes && $do('flush', fn() => attempt('tally_flush'));
             }
         });
     }
@@ -53,8 +72,12 @@ final class Workload
         $bounds = [];
         foreach (file($this->journal, FILE_IGNORE_NEW_LINES) as $line) {
             [$flushed, $acknowledged, $begun] = $bounds[$what = substr($line, 1)] ?? [0, 0, 0];
-            $bounds[$what] = [$flushed, $acknowledged + ($line[0] === '!'), $begun + ['?' => 1, '!' => 0, '-' => -1][$line[0]]];
-            $bounds = $line === '!flush' ? array_map(fn ($one) => [$one[1], $one[1], $one[2]], $bounds) : $bounds;
+            $bounds[$what] = [
+                $flushed,
+                $acknowledged + ( $line[0] === '!' ),
+                $begun + ['?' => 1, '!' => 0, '-' => -1][$line[0]]
+            ];
+            $bounds = $line === '!flush' ? array_map(fn($one) => [$one[1], $one[1], $one[2]], $bounds) : $bounds;
         }
         return array_diff_key($bounds, ['flush' => 1]);
     }
@@ -62,17 +85,28 @@ final class Workload
     /** The same things, as the database, the store and the mail have them after a flush. */
     public function totals(): array
     {
-        $this->site->run(static fn () => tally_freeze_time(1781697600 + 99999) ?? tally_flush());
-        $ids = array_map(fn ($mail) => preg_match('/^Message-ID: (.*)/m', $mail, $id) ? $id[1] : null, $this->site->sentMail());
-        $used = $this->site->run(static fn () => tally_freeze_time(1781697600 + 99999) ?? array_column(tally_admin('limits'), 'used', 'key'));
-        $logged = $this->site->run(static fn () => tally_freeze_time(1781697600 + 99999) ?? array_column(tally_admin('limits', ['mail']), 'used', 'kind'));
-        return $this->site->database->hitsByKey() + [
-            'site' => $this->site->database->siteHits(),
-            'member' => $this->site->database->number('SELECT SUM(hits) FROM members'),
-            'limit' => $used['limit'] ?? 0,
-            'mail' => count(array_unique(array_filter($ids))),
-            'mail decided' => $logged['notification'] ?? 0,
-        ];
+        $this->site->run(static fn() => tally_freeze_time(1781697600 + 99999) ?? tally_flush());
+        $ids = array_map(fn($mail) => preg_match('/^Message-ID: (.*)/m', $mail, $id)
+            ? $id[1]
+            : null, $this->site->sentMail());
+        $used = $this->site->run(
+            static fn() => tally_freeze_time(1781697600 + 99999) ?? array_column(tally_admin('limits'), 'used', 'key')
+        );
+        $logged = $this->site->run(
+            static fn() => (
+                tally_freeze_time(1781697600 + 99999) ?? array_column(tally_admin('limits', ['mail']), 'used', 'kind')
+            )
+        );
+        return (
+            $this->site->database->hitsByKey()
+            + [
+                'site' => $this->site->database->siteHits(),
+                'member' => $this->site->database->number('SELECT SUM(hits) FROM members'),
+                'limit' => $used['limit'] ?? 0,
+                'mail' => count(array_unique(array_filter($ids))),
+                'mail decided' => $logged['notification'] ?? 0
+            ]
+        );
     }
 
     /** Gives the store another boot's id. */

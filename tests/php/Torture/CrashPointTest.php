@@ -9,24 +9,58 @@ use Tests\Support\Workload;
 
 final class CrashPointTest extends TestCase
 {
-    private const ONCE = ['create-file-empty', 'create-header-written', 'recover-table-mended', 'recover-finished', 'repair-word-restored'];
+    private const ONCE = [
+        'create-file-empty',
+        'create-header-written',
+        'recover-table-mended',
+        'recover-finished',
+        'repair-word-restored'
+    ];
     private const FEW = [
-        'create-drafted', 'file-extended', 'file-tables-marked', 'flush-finished', 'mail-queued', 'mail-sending', 'mail-sent',
-        'flush-sealed', 'flush-synced', 'flush-id-inserted', 'flush-committing', 'flush-written', 'flush-acknowledged',
-        'repair-chains-cleared', 'repair-pages-adopted', 'repair-finished',
+        'create-drafted',
+        'file-extended',
+        'file-tables-marked',
+        'flush-finished',
+        'mail-queued',
+        'mail-sending',
+        'mail-sent',
+        'flush-sealed',
+        'flush-synced',
+        'flush-id-inserted',
+        'flush-committing',
+        'flush-written',
+        'flush-acknowledged',
+        'repair-chains-cleared',
+        'repair-pages-adopted',
+        'repair-finished'
     ];
     private const MANY = [
-        'page-claimed', 'page-stamped', 'page-unstamped', 'index-cleared', 'index-slot-moved', 'record-allocated', 'record-written',
-        'record-published', 'record-removed', 'record-unlisted', 'record-lapsed', 'undo-noted', 'word-written', 'step-committed',
-        'flush-record-sealed', 'flush-record-acknowledged',
+        'page-claimed',
+        'page-stamped',
+        'page-unstamped',
+        'index-cleared',
+        'index-slot-moved',
+        'record-allocated',
+        'record-written',
+        'record-published',
+        'record-removed',
+        'record-unlisted',
+        'record-lapsed',
+        'undo-noted',
+        'word-written',
+        'step-committed',
+        'flush-record-sealed',
+        'flush-record-acknowledged'
     ];
 
     public static function plans(): \Generator
     {
         mt_srand(Machine::seed());
         foreach ([...self::ONCE, ...self::FEW, ...self::MANY] as $point) {
-            $most = in_array($point, self::ONCE) ? 1 : (in_array($point, self::FEW) ? 2 : (str_starts_with($point, 'index') ? 20 : 150));
-            foreach (array_unique(array_map(fn () => mt_rand(1, $most), range(1, Machine::scale(1, 12)))) as $visit) {
+            $most = in_array($point, self::ONCE)
+                ? 1
+                : ( in_array($point, self::FEW) ? 2 : ( str_starts_with($point, 'index') ? 20 : 150 ) );
+            foreach (array_unique(array_map(fn() => mt_rand(1, $most), range(1, Machine::scale(1, 12)))) as $visit) {
                 yield "$point:$visit" => ["$point:$visit"];
             }
         }
@@ -53,9 +87,12 @@ final class CrashPointTest extends TestCase
 
     public function testEveryCrashPointHasATestAndNoneIsInTheRelease(): void
     {
-        $points = explode("\n", trim(Process::run(['grep', '-rhoP', '(?<=crash_point!\(")[a-z-]+', Machine::ROOT . '/src'])));
+        $points = explode(
+            "\n",
+            trim(Process::run(['grep', '-rhoP', '(?<=crash_point!\(")[a-z-]+', Machine::ROOT . '/src']))
+        );
         $tests = implode(array_map(file_get_contents(...), glob(Machine::ROOT . '/tests/php/*/*Test.php')));
-        $this->assertSame([], array_filter($points, fn ($point) => !preg_match("/['\"]{$point}['\":]/", $tests)));
+        $this->assertSame([], array_filter($points, fn($point) => !preg_match("/['\"]{$point}['\":]/", $tests)));
         $this->assertHas('TALLY_CRASH', file_get_contents(Machine::extension(withCrashPoints: true)));
         $this->assertFalse(str_contains(file_get_contents(Machine::extension()), 'TALLY_CRASH'));
     }

@@ -16,16 +16,26 @@ final class LinkTest extends TestCase
     private function atEveryPacket(int $upstream, string $fault, callable $prepare, \Closure $work): array
     {
         $proxy = function (array $faults) use ($upstream) {
-            $process = new Process(['/usr/bin/python3', Machine::ROOT . '/tests/servers/proxy.py', "$upstream", ...$faults]);
-            return [$process, json_decode(Machine::waitFor('the proxy', fn () => strstr($process->output(), "\n", true)))];
+            $process = new Process([
+                '/usr/bin/python3',
+                Machine::ROOT . '/tests/servers/proxy.py',
+                "$upstream",
+                ...$faults
+            ]);
+            return [
+                $process,
+                json_decode(Machine::waitFor('the proxy', fn() => strstr($process->output(), "\n", true)))
+            ];
         };
         [$counter, [$port]] = $proxy(['cut:9999']);
         $prepare($port)->run($work);
-        $packets = Machine::waitFor('a count', fn () => preg_match('/packets (\d+)/', $counter->output(), $found) ? (int) $found[1] : 0);
-        [$breaker, $ports] = $proxy(array_map(fn ($n) => "$fault:$n", range(1, $packets)));
+        $packets = Machine::waitFor('a count', fn() => preg_match('/packets (\d+)/', $counter->output(), $found)
+            ? (int) $found[1]
+            : 0);
+        [$breaker, $ports] = $proxy(array_map(fn($n) => "$fault:$n", range(1, $packets)));
         $sites = array_map($prepare, $ports);
         foreach (array_chunk($sites, $fault === 'cut' ? 8 : 999) as $some) {
-            array_map(fn ($process) => $process->result(), array_map(fn ($site) => $site->start($work), $some));
+            array_map(fn($process) => $process->result(), array_map(fn($site) => $site->start($work), $some));
         }
         // Packets that follow closely can merge, so the last few numbers may not come up.
         preg_match_all('/reached \S+/', $breaker->output(), $reached);
@@ -42,16 +52,25 @@ final class LinkTest extends TestCase
         $server = MysqlServer::shared();
         $schema = $this->site()->command('schema', '--json')->json();
         $schema = preg_grep('/`(site_hits|tally_(minutes|hits|batches|rejected)|ceventlog)`/', $schema);
-        $sites = $this->atEveryPacket($server->port, $fault, function ($port) use ($server, $schema) {
-            array_map(($database = $server->create())->rows(...), $schema);
-            $database->close();
-            $site = new Site(['database' => str_replace(":$server->port", ":$port", $database->url)], $database);
-            $site->run(static fn () => tally_hit('', 3) && tally_hit('a', 5) && tally_hit('b', 7));
-            return $site;
-        }, static fn () => attempt('tally_flush'));
+        $sites = $this->atEveryPacket(
+            $server->port,
+            $fault,
+            function ($port) use ($server, $schema) {
+                array_map(( $database = $server->create() )->rows(...), $schema);
+                $database->close();
+                $site = new Site(['database' => str_replace(":$server->port", ":$port", $database->url)], $database);
+                $site->run(static fn() => tally_hit('', 3) && tally_hit('a', 5) && tally_hit('b', 7));
+                return $site;
+            },
+            static fn() => attempt('tally_flush')
+        );
         foreach ($sites as $packet => $site) {
             $site->flush();
-            $this->assertSame([3, ['a' => 5, 'b' => 7]], [$site->database->siteHits(), $site->database->hitsByKey()], "packet $packet");
+            $this->assertSame(
+                [3, ['a' => 5, 'b' => 7]],
+                [$site->database->siteHits(), $site->database->hitsByKey()],
+                "packet $packet"
+            );
             $site->database->close();
         }
     }
@@ -63,11 +82,20 @@ final class LinkTest extends TestCase
     public function testAMailArrivesUnderOneMessageIdWhereverItsLinkBreaks(string $fault): void
     {
         $smtp = new SmtpServer();
-        $prepare = fn ($port) => $this->site(settings: ['smtp' => "smtp://127.0.0.1:$port"]);
-        $sites = $this->atEveryPacket($smtp->port, $fault, $prepare, static fn () => tally_notify('k', 1, 9, 'a@example.org', ini_get('tally.smtp')));
+        $prepare = fn($port) => $this->site(settings: ['smtp' => "smtp://127.0.0.1:$port"]);
+        $sites = $this->atEveryPacket($smtp->port, $fault, $prepare, static fn() => tally_notify(
+            'k',
+            1,
+            9,
+            'a@example.org',
+            ini_get('tally.smtp')
+        ));
         foreach ($sites as $site) {
             $site->flush();
-            $ids = array_column(array_filter($smtp->mails(), fn ($mail) => $mail['subject'] === $site->settings['smtp']), 'message-id');
+            $ids = array_column(
+                array_filter($smtp->mails(), fn($mail) => $mail['subject'] === $site->settings['smtp']),
+                'message-id'
+            );
             $this->assertSame([1, 0], [count(array_unique($ids)), $site->status()['outbox']['waiting']]);
         }
     }

@@ -12,10 +12,23 @@ final class PowerLossTest extends TestCase
     {
         mt_srand(Machine::seed());
         $points = [
-            'flush-record-sealed' => 800, 'flush-sealed' => 8, 'flush-synced' => 8, 'flush-id-inserted' => 8, 'flush-committing' => 8,
-            'flush-written' => 8, 'flush-record-acknowledged' => 800, 'flush-acknowledged' => 8, 'flush-finished' => 2, 'mail-sent' => 4,
-            'page-claimed' => 400, 'page-stamped' => 300, 'file-extended' => 3, 'file-tables-marked' => 3, 'index-cleared' => 60,
-            'record-lapsed' => 800, 'word-written' => 2000,
+            'flush-record-sealed' => 800,
+            'flush-sealed' => 8,
+            'flush-synced' => 8,
+            'flush-id-inserted' => 8,
+            'flush-committing' => 8,
+            'flush-written' => 8,
+            'flush-record-acknowledged' => 800,
+            'flush-acknowledged' => 8,
+            'flush-finished' => 2,
+            'mail-sent' => 4,
+            'page-claimed' => 400,
+            'page-stamped' => 300,
+            'file-extended' => 3,
+            'file-tables-marked' => 3,
+            'index-cleared' => 60,
+            'record-lapsed' => 800,
+            'word-written' => 2000
         ];
         foreach ($points as $point => $most) {
             for ($n = 0; $n < Machine::scale(1, 20); $n++) {
@@ -30,11 +43,22 @@ final class PowerLossTest extends TestCase
         $workload = new Workload($site = $this->site());
         $site->flush();
         copy($site->store(), $synced = "$site->folder/synced");
-        $this->assertKilled($workload->start($plan, environment: ['TALLY_SYNCED' => $synced], midway: "$site->folder/midway"));
+        $this->assertKilled($workload->start(
+            $plan,
+            environment: ['TALLY_SYNCED' => $synced],
+            midway: "$site->folder/midway"
+        ));
         mt_srand($seed);
-        $ages = array_map(file_get_contents(...), array_values(array_filter([$synced, "$site->folder/midway", $site->store()], is_file(...))));
-        $pages = range(0, strlen($ages[mt_rand(0, count($ages) - 1)]) / 4096 - 1);
-        $mix = array_map(fn ($page) => str_pad(substr($ages[mt_rand(0, count($ages) - 1)], 4096 * $page, 4096), 4096, "\0"), $pages);
+        $ages = array_map(
+            file_get_contents(...),
+            array_values(array_filter([$synced, "$site->folder/midway", $site->store()], is_file(...)))
+        );
+        $pages = range(0, ( strlen($ages[mt_rand(0, count($ages) - 1)]) / 4096 ) - 1);
+        $mix = array_map(fn($page) => str_pad(
+            substr($ages[mt_rand(0, count($ages) - 1)], 4096 * $page, 4096),
+            4096,
+            "\0"
+        ), $pages);
         file_put_contents($site->store(), implode($mix));
         $workload->reboot();
 

@@ -17,22 +17,36 @@ final class ExampleTest extends TestCase
     public function testTheExampleSite(string $server): void
     {
         $smtp = new SmtpServer();
-        $web = WebServer::$server($site = $this->site('mysql', ['smtp' => $smtp->url, 'admin_email' => 'a@example.org', 'auto_flush' => 1]));
-        array_map(fn () => $web->body('/contact.php?message=Hello'), range(1, 3));
-        $this->assertHas('number <b>4</b>.<p>Last hour: 4. Last day: 4. Last week: 4. Last month: 4.', $web->body('/index.php'));
+        $web = WebServer::$server(
+            $site = $this->site('mysql', ['smtp' => $smtp->url, 'admin_email' => 'a@example.org', 'auto_flush' => 1])
+        );
+        array_map(fn() => $web->body('/contact.php?message=Hello'), range(1, 3));
+        $this->assertHas(
+            'number <b>4</b>.<p>Last hour: 4. Last day: 4. Last week: 4. Last month: 4.',
+            $web->body('/index.php')
+        );
 
         array_map($web->body(...), ['/article.php?name=moss', '/article.php?name=moss']);
-        $this->assertMatchesRegularExpression('/Read 1 times.*<li>moss: 2<li>tides: 1/', $web->body('/article.php?name=tides'));
+        $this->assertMatchesRegularExpression(
+            '/Read 1 times.*<li>moss: 2<li>tides: 1/',
+            $web->body('/article.php?name=tides')
+        );
 
-        $logins = array_map(fn () => $web->get('/login.php?name=alice&password=guess'), range(1, 6));
+        $logins = array_map(fn() => $web->get('/login.php?name=alice&password=guess'), range(1, 6));
         $this->assertSame([403, 403, 403, 403, 403, 429], array_column($logins, 'status'));
         $this->assertSame(['4', '3', '2', '1', '0', '0'], array_column($logins, 'ratelimit-remaining'));
         $this->assertBetween(50, 60, (int) $logins[5]['retry-after']);
 
         $this->assertSame([503, 503], [$web->get('/orders.php')['status'], $web->get('/orders.php')['status']]);
-        array_map(fn () => $web->body('/spike.php'), range(1, 110));
-        Machine::waitFor('the mail and a flush', fn () => $web->body('/spike.php') && count($smtp->mails()) >= 4 && $site->database->siteHits() === 4);
-        $this->assertEqualsCanonicalizing(['New adm msg', 'New adm msg', 'Database error', 'Traffic spike: over 100 views a minute'], $smtp->subjects());
+        array_map(fn() => $web->body('/spike.php'), range(1, 110));
+        Machine::waitFor(
+            'the mail and a flush',
+            fn() => $web->body('/spike.php') && count($smtp->mails()) >= 4 && $site->database->siteHits() === 4
+        );
+        $this->assertEqualsCanonicalizing(
+            ['New adm msg', 'New adm msg', 'Database error', 'Traffic spike: over 100 views a minute'],
+            $smtp->subjects()
+        );
         $this->assertSame('', $site->log());
     }
 
@@ -44,33 +58,52 @@ final class ExampleTest extends TestCase
     {
         $web = WebServer::$server($site = $this->site(settings: ['expiry_hosts' => 'example.org']));
         $requests = [
-            ['/expirychecker.php4?expiry=15/6/03&owner=ann@example.org&message=Caf%E9', 'Referer: http://example.org/a/index.html'],
+            [
+                '/expirychecker.php4?expiry=15/6/03&owner=ann@example.org&message=Caf%E9',
+                'Referer: http://example.org/a/index.html'
+            ],
             ['/expirychecker.php?expirydate=15+June+2003&url=http://example.org/b', 'Referer: http://example.org/'],
             ['/expirychecker.php?expiry=15/6/03', 'Referer: http://example.org/'],
-            ['/expirychecker.php?expiry[]=1&url[x]=2', 'Accept: image/*'],
+            ['/expirychecker.php?expiry[]=1&url[x]=2', 'Accept: image/*']
         ];
         foreach ($requests as [$path, $header]) {
             $image = $web->get($path, [$header]);
-            $this->assertSame([200, 'image/gif', 'no-store, max-age=0'], [$image['status'], $image['content-type'], $image['cache-control']]);
+            $this->assertSame([200, 'image/gif', 'no-store, max-age=0'], [
+                $image['status'],
+                $image['content-type'],
+                $image['cache-control']
+            ]);
             $this->assertSame([1, 1], array_slice(getimagesizefromstring($image['body']), 0, 2));
         }
-        $this->assertSame([
-            ['url' => 'http://example.org/a/', 'owner' => 'ann@example.org', 'expirydate' => '2003-06-15', 'message' => 'Café'],
-            ['url' => 'http://example.org/b', 'owner' => '', 'expirydate' => '2003-06-15', 'message' => ''],
-        ], $site->command('expiry', 'list', '--json')->json()['live']);
+        $this->assertSame(
+            [
+                [
+                    'url' => 'http://example.org/a/',
+                    'owner' => 'ann@example.org',
+                    'expirydate' => '2003-06-15',
+                    'message' => 'Café'
+                ],
+                ['url' => 'http://example.org/b', 'owner' => '', 'expirydate' => '2003-06-15', 'message' => '']
+            ],
+            $site->command('expiry', 'list', '--json')->json()['live']
+        );
         $this->assertMatchesRegularExpression('/^[^\n]*add url= [^\n]*"http:..example.org."\n$/', $site->log());
     }
 
     public function testApacheKeepsLocationsApartAndSurvivesAReload(): void
     {
         $page = '<?php function lazyRecordHit() {} lazyRecordHit(); echo tally_status()["site"], tally_hits(), (int) Server::isNotBusy();';
-        $web = WebServer::apache($this->site(), ['a.php' => $page, 'b.php' => $page], "<Location /b.php>\nphp_admin_value tally.site other\n</Location>");
+        $web = WebServer::apache(
+            $this->site(),
+            ['a.php' => $page, 'b.php' => $page],
+            "<Location /b.php>\nphp_admin_value tally.site other\n</Location>"
+        );
         foreach (range(1, 20) as $n) {
             $this->assertSame(["main{$n}1", "other{$n}1"], [$web->body('/a.php'), $web->body('/b.php')]);
-            if ($n % 8 === 0) {
+            if (( $n % 8 ) === 0) {
                 $before = $web->workers();
                 $web->php->signal(SIGUSR1);
-                Machine::waitFor('the reload', fn () => !array_intersect($web->workers(), $before));
+                Machine::waitFor('the reload', fn() => !array_intersect($web->workers(), $before));
             }
         }
     }

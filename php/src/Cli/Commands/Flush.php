@@ -42,18 +42,7 @@ final class Flush
             }
         }
         $every = $input->seconds('--every');
-        $giveUpAt = microtime(true) + ($input->seconds('--timeout') ?? 25);
-        if ($every !== null) {
-            self::serve($input, $output, $every);
-        }
-        while (($code = self::round($input, $output)) === Command::FAILED && $input->has('--drain')) {
-            if (microtime(true) > $giveUpAt) {
-                $output->error('the store is not drained; keep its folder, and flush it later');
-                break;
-            }
-            usleep(500000);
-        }
-        return $code;
+        return $every === null ? self::round($input, $output) : self::serve($input, $output, $every);
     }
 
     /** A failure is printed and outlived. Ending this process at any moment is safe. */
@@ -118,11 +107,25 @@ final class Flush
         if ($input->has('--if-idle') && Report::of('is_busy')->flag()) {
             return new Report(['skipped' => true]);
         }
-        $report = tally_flush();
-        $status = new Report($input->has('--drain') ? tally_status() : []);
-        [$records, $mails] = [$status->int('backlog.records'), $status->int('outbox.waiting')];
-        $left = $records + $mails > 0 ? ['error' => "$records records and $mails mails wait"] : [];
-        return new Report($report + $left);
+        return $input->has('--drain') ? self::drain($input->seconds('--timeout') ?? 25) : new Report(tally_flush());
+    }
+
+    private static function drain(int $seconds): Report
+    {
+        for ($giveUpAt = microtime(true) + $seconds, $why = ''; microtime(true) < $giveUpAt; usleep(250000)) {
+            try {
+                [$report, $status] = [new Report(tally_flush()), new Report(tally_status())];
+            } catch (\Tally\Exception $error) {
+                $why = $error->getMessage();
+                continue;
+            }
+            [$records, $mails] = [$status->int('backlog.records'), $status->int('outbox.waiting')];
+            if (($records + $mails) === 0) {
+                return $report;
+            }
+            $why = $report->text('mail.error') ?: "$records records and $mails mails wait";
+        }
+        throw new \RuntimeException("the store is not drained, so keep its folder and flush it later: $why");
     }
 
     private static function summary(Report $report): string

@@ -1,0 +1,75 @@
+//! The store against a plain map, without PHP.
+
+use std::collections::BTreeMap;
+use tally::error::Error;
+use tally::store::{Fate, Kind, Opening, Store};
+use tally::sys::clock::Clock;
+use tally::sys::folder::Folder;
+
+fn open(folder: &tempfile::TempDir, max_bytes: u64) -> Store {
+    let folder = Folder::create(folder.path()).expect("a folder");
+    Store::open(&folder, Opening { max_bytes, create_for: Some("test") }).expect("a store")
+}
+
+#[test]
+fn steps_happen_wholly_or_not_at_all_whichever_handle_makes_them() {
+    let seed = std::env::var("TALLY_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let (mut random, folder) = (fastrand::Rng::with_seed(seed), tempfile::tempdir().unwrap());
+    // The smaller handle has to map the file anew as the larger one grows it.
+    let stores = [open(&folder, 4 << 20), open(&folder, 12 << 20)];
+    let (mut model, mut refusals) = (BTreeMap::<(Vec<u8>, u32), (Vec<u64>, i64)>::new(), 0);
+    for now in 1..60_000 {
+        let store = &stores[usize::from(random.u8(..) > 40)];
+        store.clock.set(Clock { frozen: Some(now) });
+        let bytes = random.u32(..3000).to_string().repeat(random.usize(..4)).into_bytes();
+        let (key, gives_up) = (store.key(&bytes), random.u8(..) < 30);
+        let changes: Vec<_> = (0..random.usize(1..4))
+            .map(|_| {
+                let value = vec![random.u64(..); [1, 1, 9, 500][random.usize(..4)]];
+                (random.u32(..3), (random.u8(..) > 60).then(|| (value, now + random.i64(1..40_000))))
+            })
+            .collect();
+        let outcome = store.step(key.shard(), |step| {
+            for (tag, change) in &changes {
+                match (change, step.find(Kind::Limit, key, *tag)?) {
+                    (Some((value, lapse)), _) => _ = step.replace(Kind::Limit, key, *tag, Fate::Lapses(*lapse), value)?,
+                    (None, Some(record)) => step.remove(record),
+                    (None, None) => {}
+                }
+            }
+            if gives_up { Err(Error::Stuck) } else { Ok(()) }
+        });
+        refusals += u32::from(matches!(outcome, Err(Error::Full(_))));
+        for (tag, change) in changes.into_iter().filter(|_| outcome.is_ok()) {
+            model.remove(&(bytes.clone(), tag));
+            model.extend(change.map(|change| ((bytes.clone(), tag), change)));
+        }
+        if now % 5000 == 0 {
+            store.tidy();
+            model.retain(|_, (_, lapse)| *lapse > now);
+            let entries = store.entries(Kind::Limit).unwrap().into_iter();
+            let stored: BTreeMap<_, _> = entries.map(|entry| ((entry.key, entry.tag), entry.value)).collect();
+            assert!(stored.iter().eq(model.iter().map(|(key, (value, _))| (key, value))), "seed {seed}, step {now}");
+            assert_eq!(store.verify().unwrap(), (model.len() as u64, Vec::new()), "seed {seed}");
+            assert_eq!(store.take_notices(), Vec::<String>::new());
+        }
+    }
+    assert!(refusals > 100 && stores[0].file_bytes() > 4 << 20, "the store was never full, or never grew");
+}
+
+#[test]
+fn floods_of_three_kinds_leave_room_for_a_fourth_and_for_mail() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = open(&folder, 4 << 20);
+    let insert = |kind, number: u32| {
+        let bytes = number.to_le_bytes();
+        let key = store.key(&bytes);
+        store.step(key.shard(), |step| step.insert(kind, key, 0, Fate::Kept, &[1]).map(drop)).is_ok()
+    };
+    for kind in [Kind::Hits, Kind::Limit, Kind::Cache] {
+        assert!((1000..100_000).contains(&(0..100_000).filter(|&number| insert(kind, number)).count()), "{kind:?}");
+    }
+    assert!((0..5).all(|number| insert(Kind::Member, number)) && (0..20).all(|number| insert(Kind::SiteHits, number)));
+    store.step(0, |step| step.insert_blob(Kind::Mail, step.key(b"mail"), Fate::Kept, &[7; 128 << 10])).unwrap();
+    assert!(store.file_bytes() <= 4 << 20);
+}
