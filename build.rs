@@ -19,7 +19,7 @@ fn compile_glue() {
         build.flag("-isystem").flag(include.trim_start_matches("-I"));
     }
     build
-        .files(["engine", "classes", "takeover", "request"].map(|name| format!("src/ext/c/{name}.c")))
+        .files(["engine", "classes", "takeover", "request", "zone"].map(|name| format!("src/ext/c/{name}.c")))
         .define("_GNU_SOURCE", None)
         .flag("-fvisibility=hidden")
         .flag("-Wno-unused-parameter")

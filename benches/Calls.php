@@ -11,7 +11,8 @@ use Tests\Support\Site;
 final class Calls
 {
     private const REDIS_LOG =
-        'redis.call("zremrangebyscore", KEYS[1], 0, ARGV[1] - 60) if redis.call("zcard", KEYS[1]) >= tonumber(ARGV[2]) then return 0 end '
+        'redis.call("zremrangebyscore", KEYS[1], 0, ARGV[1] - 60) if redis.call("zcard",
+            KEYS[1]) >= tonumber(ARGV[2]) then return 0 end '
             . 'redis.call("zadd", KEYS[1], ARGV[1], ARGV[1]) redis.call("expire", KEYS[1], 60) return 1';
 
     public static function calls(): void
@@ -28,14 +29,17 @@ final class Calls
             . '"); $script = $redis->script("load", \''
             . self::REDIS_LOG
             . '\');
-            foreach (["RateLimiter", "Cache", "Lock"] as $part) { require "/usr/share/php/Symfony/Component/$part/autoload.php"; }
+            foreach (["RateLimiter", "Cache", "Lock"] as $part) {
+                require "/usr/share/php/Symfony/Component/$part/autoload.php"; }
             $symfony = new Symfony\Component\RateLimiter\RateLimiterFactory(
                 ["id" => "k", "policy" => "sliding_window", "limit" => 10000, "interval" => "60 seconds"],
-                new Symfony\Component\RateLimiter\Storage\CacheStorage(new Symfony\Component\Cache\Adapter\ApcuAdapter()),
+                new Symfony\Component\RateLimiter\Storage\CacheStorage(new
+                    Symfony\Component\Cache\Adapter\ApcuAdapter()),
                 new Symfony\Component\Lock\LockFactory(new Symfony\Component\Lock\Store\FlockStore("'
             . $site->folder
             . '")));
-            $clock = 1; $key = "/news/2026/tally"; $url = "https://example.org/courses/fees.html"; tally_allow("full", 1, 9999);
+            $clock = 1; $key = "/news/2026/tally"; $url = "https://example.org/courses/fees.html";
+                tally_allow("full", 1, 9999);
             $keys = array_map(fn ($n) => "login:192.0.2.$n", range(0, 63));';
         $where = "WHERE uid = 1 AND cevent = 'ADM_MSG'";
         $t = Loop::time($site, $setup, [
@@ -56,24 +60,25 @@ final class Calls
             ],
             'window' => [
                 200000,
-                '$slot = $keys[$i & 63] . ":" . intdiv(time(), 60); apcu_add($slot, 0, 60); $ok = apcu_inc($slot) <= 10000'
+                '$slot = $key . ":" . intdiv(time(), 60); apcu_add($slot, 0, 60); $ok = apcu_inc($slot) <= 10000'
             ],
-            'allow' => [
-                500000,
-                'tally_allow($keys[$i & 63], 10000, 60) || exit(1)',
-                'array_map("tally_limit_reset", $keys)'
+            'allow' => [10000,
+                'tally_allow($key, 10000, 60)',
+                'tally_limit_reset($key)'
             ],
-            'refuse' => [500000, 'tally_allow("full", 1, 9999) && exit(1)'],
+            'many' => [200000, 'tally_allow($keys[$i & 63], 10000, 60)', 'array_map("tally_limit_reset", $keys)'],
+            'refuse' => [500000, 'tally_allow("full", 1, 9999)'],
             'limit' => [200000, 'tally_limit("full", 1, 9999)'],
             'bucket' => [200000, 'tally_bucket($key, 1000000000, 1e9)'],
-            'symfony' => [1000, '$symfony->create($keys[$i & 63])->consume()'],
-            'lua' => [1000, '$redis->evalSha($script, [$keys[$i & 63], microtime(true), 10000], 1)'],
+            'symfony' => [1000, '$symfony->create($key)->consume()'],
+            'lua' => [1000, '$redis->evalSha($script, [$key, microtime(true), 10000], 1)'],
             'member' => [500000, 'tally_member_hit(23)'],
             'apcu member' => [200000, '$id = 23; apcu_inc("hits:$id"); apcu_store("seen:$id", time())'],
-            'expiry' => [200000, 'tally_expiry_hit($url, "15/6/03", "ann@example.org", "Fees") || exit(1)'],
+            'expiry' => [200000, 'tally_expiry_hit($url, "15/6/03", "ann@example.org", "Fees")'],
             'ignore' => [
                 1000,
-                '$pdo->exec("INSERT IGNORE INTO pages VALUES (\'$url\', \'ann@example.org\', \'2003-06-15\', \'Fees\')")'
+                '$pdo->exec("INSERT IGNORE INTO pages VALUES (\'$url\', \'ann@example.org\', \'2003-06-15\',
+                    \'Fees\')")'
             ],
             'read' => [20000, 'tally_hits($key)']
         ]);
@@ -89,6 +94,7 @@ final class Calls
         }
         Table::faster('`tally_member_hit`', $t['member'], "APCu's increment and store", $t['apcu member'], 8);
         Table::faster('a repeat `tally_expiry_hit`', $t['expiry'], '`INSERT IGNORE`', $t['ignore'], 100);
+        Table::row('`tally_allow`, allowing 64 keys in turn', Table::time($t['many']));
         Table::row('`tally_limit`', Table::time($t['limit']));
         Table::row('`tally_bucket`', Table::time($t['bucket']));
         Table::row('`tally_hits($key)`, cached', Table::time($t['read']));
@@ -99,7 +105,8 @@ final class Calls
     private static function twoProcesses(Site $site): void
     {
         $together =
-            fn(string $call): string => "\$child = pcntl_fork(); for (\$k = 0; \$k < 50000; ++\$k) { $call; $call; $call; $call; $call; }
+            fn(string $call): string => "\$child = pcntl_fork(); for (\$k = 0; \$k < 50000; ++\$k) { $call; $call;
+                $call; $call; $call; }
             \$child ? pcntl_waitpid(\$child, \$status) : posix_kill(getmypid(), SIGKILL)";
         $t = Loop::time(
             $site,

@@ -22,20 +22,25 @@ final class Flushes
     {
         $t = self::script(Loop::site(), '
             tally_hit("first") && tally_flush();
-            $pdo->exec("CREATE TABLE plain LIKE tally_hits; CREATE TABLE members (member_id INT PRIMARY KEY, timestamp INT, hits INT);
+            $pdo->exec("CREATE TABLE plain LIKE tally_hits;
+                CREATE TABLE members (member_id INT PRIMARY KEY, timestamp INT, hits INT);
                 INSERT INTO members SELECT seq, 0, 0 FROM seq_1_to_100000");
             $keys = array_map(fn ($n) => sprintf("/page/%010d", $n), range(1, 100000));
-            $update = $pdo->prepare("UPDATE members SET hits = hits + 1, timestamp = GREATEST(timestamp, ?) WHERE member_id = ?");
+            $update = $pdo->prepare("UPDATE members SET hits = hits + 1, timestamp = GREATEST(timestamp,
+                ?) WHERE member_id = ?");
             for ($round = 0; $round < 7; $round++) {
                 array_map("tally_hit", $keys);
                 $times["keys"][] = took("tally_flush");
                 $rows = array_chunk(array_map(fn ($key) => "(\'$key\', \'" . date("Y-m-d") . "\', 1)", $keys), 1000);
-                $statements = array_map(fn ($some) => "INSERT INTO plain VALUES " . implode(",", $some) . " ON DUPLICATE KEY UPDATE count = count + VALUES(count)", $rows);
-                $times["plain"][] = took(fn () => $pdo->beginTransaction() && array_map($pdo->exec(...), $statements) && $pdo->commit());
+                $statements = array_map(fn ($some) => "INSERT INTO plain VALUES " . implode(",",
+                    $some) . " ON DUPLICATE KEY UPDATE count = count + VALUES(count)", $rows);
+                $times["plain"][] = took(fn () => $pdo->beginTransaction() && array_map($pdo->exec(...),
+                    $statements) && $pdo->commit());
                 if ($round < 3) {
                     array_map("tally_member_hit", range(1, 100000));
                     $times["members"][] = took("tally_flush");
-                    $times["rows"][] = took(fn () => $pdo->beginTransaction() && array_map(fn ($id) => $update->execute([time(), $id]), range(1, 100000)) && $pdo->commit());
+                    $times["rows"][] = took(fn () => $pdo->beginTransaction()
+                        && array_map(fn ($id) => $update->execute([time(), $id]), range(1, 100000)) && $pdo->commit());
                 }
             }');
         Table::atMost('100,000 keys to MariaDB', $t['keys'], 'sorted 1,000-row upserts', $t['plain'], 1.3);

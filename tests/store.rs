@@ -32,7 +32,9 @@ fn steps_happen_wholly_or_not_at_all_whichever_handle_makes_them() {
         let outcome = store.step(key.shard(), |step| {
             for (tag, change) in &changes {
                 match (change, step.find(Kind::Limit, key, *tag)?) {
-                    (Some((value, lapse)), _) => _ = step.replace(Kind::Limit, key, *tag, Fate::Lapses(*lapse), value)?,
+                    (Some((value, lapse)), _) => {
+                        _ = step.replace(Kind::Limit, key, *tag, Fate::Lapses(*lapse), value)?
+                    }
                     (None, Some(record)) => step.remove(record),
                     (None, None) => {}
                 }

@@ -9,10 +9,14 @@ use tally::store::{Fate, Kind, Opening, Store};
 use tally::sys::folder::Folder;
 
 pub fn address(bytes: &[u8]) {
-    let settings = Settings::new(Raw::default().with("expiry_hosts", "example.org").with("expiry_owner_domains", "example.org"));
+    let settings =
+        Settings::new(Raw::default().with("expiry_hosts", "example.org").with("expiry_owner_domains", "example.org"));
     let text = String::from_utf8_lossy(bytes);
     if let Some(url) = address::normalise(&text).filter(|url| address::permit(&settings.expiry, url).is_ok()) {
-        assert!(["http://example.org/", "https://example.org/"].iter().any(|start| url.as_str().starts_with(start)), "{url}");
+        assert!(
+            ["http://example.org/", "https://example.org/"].iter().any(|start| url.as_str().starts_with(start)),
+            "{url}"
+        );
         assert!(url.as_str().is_ascii() && address::normalise(url.as_str()).is_some(), "{url}");
     }
     if let Some(owner) = address::usable_owner(&settings.expiry, &text).map(|owner| owner.to_string()) {
@@ -48,7 +52,11 @@ pub fn settings(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let names = DEFAULTS.iter().map(|default| default.0).filter(|name| *name != "config");
     let settings = Settings::new(names.fold(Raw::default(), |raw, name| raw.with(name, &text)));
-    assert!(!settings.site.contains('/') && !settings.members.table.contains('`') && settings.shown().len() == DEFAULTS.len());
+    assert!(
+        !settings.site.contains('/')
+            && !settings.members.table.contains('`')
+            && settings.shown().len() == DEFAULTS.len()
+    );
     let secret = Settings::new(Raw::default().with("database", format!("mysql://ann:\u{1f511}{text}@db/shop")));
     assert!(!format!("{:?}{:?}", secret.shown(), secret.problems).contains('\u{1f511}'));
 }

@@ -15,7 +15,7 @@ use crate::db::Patience;
 use crate::error::{Error, Result, quoted, require};
 use crate::flush::Flusher;
 use crate::site::Site;
-use crate::store::{Entry, Fate, Kind, Slot, halves, pair};
+use crate::store::{Entry, Fate, Kind, Record, Slot, Step, halves, pair};
 
 pub const MOST_KEY_BYTES: usize = 512;
 
@@ -32,13 +32,32 @@ pub fn hit(site: &Site, key: &[u8], by: u64) -> Result<()> {
     if key.len() > MOST_KEY_BYTES {
         return Err(too_long(key));
     }
-    add(site, Kind::Hits, key, site.today().0 as u32, by)
+    let day = site.today().0 as u32;
+    match site.store.quick(
+        Kind::Hits,
+        site.store.key(key),
+        day,
+        #[inline(always)]
+        |step, record| add_to(step, record, by),
+    ) {
+        Some(()) => Ok(()),
+        None => add_or_insert(site, Kind::Hits, key, day, by),
+    }
 }
 
 /// The day is kept beside the minute, since the flusher's time zone may not be the page's.
 #[inline(always)]
 pub fn hit_site(site: &Site, by: u64) -> Result<()> {
-    add(site, Kind::SiteHits, &site_key(site.now() / 60, site.today()), 0, by)
+    let key = site_key(site.minute(), site.today());
+    match site.store.quick_at(
+        site.total.get(),
+        key,
+        #[inline(always)]
+        |step, record| add_to(step, record, by),
+    ) {
+        Some(()) => Ok(()),
+        None => add_or_insert(site, Kind::SiteHits, &key, 0, by),
+    }
 }
 
 #[cold]
@@ -47,16 +66,21 @@ fn too_long(key: &[u8]) -> Error {
 }
 
 #[inline(always)]
-fn add(site: &Site, kind: Kind, key: &[u8], tag: u32, by: u64) -> Result<()> {
+fn add_to(step: &mut Step, record: Record, by: u64) -> Option<()> {
+    record.get(0).checked_add(by).filter(|&sum| sum <= i64::MAX as u64).map(|sum| step.set(record, 0, sum))
+}
+
+#[inline(never)]
+fn add_or_insert(site: &Site, kind: Kind, key: &[u8], tag: u32, by: u64) -> Result<()> {
     let key = site.store.key(key);
     site.store.step(key.shard(), |step| {
-        match step.find(kind, key, tag)? {
-            Some(record) => match record.get(0).checked_add(by).filter(|&sum| sum <= i64::MAX as u64) {
-                Some(sum) => step.set(record, 0, sum),
-                None => return Err(Error::Full("a count this large")),
-            },
-            None if by == 0 => {}
-            None => _ = step.insert(kind, key, tag, Fate::Kept, &[by])?,
+        let record = match step.find(kind, key, tag)? {
+            Some(record) => add_to(step, record, by).map(|()| record).ok_or(Error::Full("a count this large"))?,
+            None if by == 0 => return Ok(()),
+            None => step.insert(kind, key, tag, Fate::Kept, &[by])?,
+        };
+        if kind == Kind::SiteHits {
+            site.total.set(step.bookmark(record));
         }
         Ok(())
     })

@@ -189,3 +189,19 @@ pub fn outdate_copies(site: &Site) -> Result<()> {
         })
     })
 }
+
+/// Looks at a fresh copy without a full step. None if there is no such copy.
+#[inline(always)]
+pub(super) fn glance<T>(site: &Site, name: &Name, look: impl FnOnce(&Copy) -> T) -> Option<T> {
+    let key = site.store.key(name.key());
+    site.store.quick(
+        Kind::Event,
+        key,
+        0,
+        #[inline(always)]
+        |_, record| {
+            let copy = Copy { key, name, now: site.now(), record: Some(record) };
+            copy.is_younger_than(FRESH_FOR).then(|| look(&copy))
+        },
+    )
+}

@@ -1,7 +1,7 @@
 //! Counted events decided in the database, for all hosts. Each function returns None if the database could
 //! not decide, and the caller then goes on with this host's copy.
 
-use super::copy::Copy;
+use super::copy::{Copy, glance};
 use super::{Name, Row, sql};
 use crate::cluster::{self, REMEMBER_MILLIS};
 use crate::db::{Db, Patience};
@@ -37,20 +37,13 @@ pub fn decide<T>(
     Some(value)
 }
 
-fn copy_is(site: &Site, name: &Name, test: impl Fn(&Copy) -> bool) -> bool {
-    let key = site.store.key(name.key());
-    site.store.step(key.shard(), |step| Ok(test(&Copy::find(site, step, name, key)?))).unwrap_or(false)
-}
-
 /// Whether the database said so a moment ago.
 pub fn is_known_reached(site: &Site, name: &Name) -> bool {
-    copy_is(site, name, |copy| copy.is_younger_than(REMEMBER_MILLIS / 1000) && copy.is_reached() == Some(true))
+    glance(site, name, |copy| copy.is_younger_than(REMEMBER_MILLIS / 1000) && copy.is_reached() == Some(true))
+        == Some(true)
 }
 
 pub fn init(site: &Site, name: &Name, limit: i64, period: i64) -> Option<()> {
-    if copy_is(site, name, |copy| copy.is_younger_than(60) && copy.existing().is_some()) {
-        return Some(());
-    }
     decide(site, name, |db, _| Ok((Some(sql::lock_or_insert(db, name, limit, period)?), ())))
 }
 

@@ -21,7 +21,8 @@ use crate::site::Site;
 /// An existing row stays as it is, limit and period too.
 #[inline]
 pub fn init(site: &Site, name: &Name, limit: i64, period: i64) -> Result<()> {
-    if cluster::applies(site, None) && fleet::init(site, name, limit, period).is_some() {
+    let exists = copy::glance(site, name, |copy| copy.existing().is_some()) == Some(true);
+    if exists || (cluster::applies(site, None) && fleet::init(site, name, limit, period).is_some()) {
         return Ok(());
     }
     with_copy(site, name, |step, copy| copy.init(step, limit, period))
@@ -51,7 +52,10 @@ pub fn is_reached(site: &Site, name: &Name) -> Result<Option<bool>> {
     if cluster::applies(site, None) {
         fleet::refresh_unless_reached(site, name);
     }
-    let reached = with_copy(site, name, |_, copy| Ok(copy.is_reached()))?;
+    let reached = match copy::glance(site, name, |copy| copy.is_reached()) {
+        Some(reached) => reached,
+        None => with_copy(site, name, |_, copy| Ok(copy.is_reached()))?,
+    };
     if reached.is_none() {
         report_bad_limit(site, name);
     }

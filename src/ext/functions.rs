@@ -87,20 +87,24 @@ fn without_store(limit: i64, cost: i64, error: &Error) -> Verdict {
 }
 
 #[inline(always)]
-fn attempt(call: &Call, mode: Mode) -> Outcome<Verdict> {
+fn attempt<T>(call: &Call, mode: Mode, answer: impl Fn(Verdict) -> T) -> Outcome<T> {
     let (key, limit, period, cost, cluster) =
         (call.string(0)?, call.int(1, 0)?, call.int(2, 0)?, call.int(3, 1)?, call.bool_or_null(4)?);
     let rule = Rule::new(limit, period, cost)?;
-    Ok(quietly(|site| limits::attempt(site, key, rule, mode, cluster), |error| without_store(limit, cost, error))?)
+    Ok(quietly(
+        #[inline(always)]
+        |site| limits::attempt(site, key, rule, mode, cluster, &answer),
+        |error| answer(without_store(limit, cost, error)),
+    )?)
 }
 
 #[inline(always)]
 fn allow(call: &Call) -> Outcome<bool> {
-    Ok(attempt(call, Mode::Allow)?.allowed)
+    attempt(call, Mode::Allow, |verdict| verdict.allowed)
 }
 
 fn limit(call: &Call) -> Outcome<Verdict> {
-    attempt(call, Mode::Verdict)
+    attempt(call, Mode::Verdict, |verdict| verdict)
 }
 
 fn bucket(call: &Call) -> Outcome<Verdict> {

@@ -27,6 +27,7 @@ extern "C" fn start(module_type: i32, module: i32) -> i32 {
     for (name, default) in DEFAULTS {
         glue::register_setting(module, &format!("tally.{name}"), default);
     }
+    glue::tally_watch_zone(state::zone_changed);
     let raw = state::raw_settings();
     let with_legacy_names = switch(raw.get("legacy_names")).unwrap_or(true);
     let with_admin_message = with_legacy_names && !raw.get("admin_email").is_empty();
@@ -53,6 +54,7 @@ extern "C" fn start(module_type: i32, module: i32) -> i32 {
 /// php-fpm's workers never come here. Apache does on every reload, and then unloads the library.
 extern "C" fn stop(_: i32, module: i32) -> i32 {
     state::close_all();
+    glue::tally_unwatch_zone();
     glue::tally_remove_takeover();
     glue::tally_remove_autoloader();
     glue::tally_unregister_settings(module);

@@ -69,7 +69,15 @@ fn choose_worker() -> *mut Worker {
         );
     }
     PROCESS.current.set(known.last_mut().map_or(std::ptr::null_mut(), |known| &raw mut *known.worker));
+    zone_changed();
     PROCESS.current.get()
+}
+
+/// PHP has set or restored its time zone, or a new request has begun.
+pub extern "C" fn zone_changed() {
+    if is_in_use() {
+        with_worker(Worker::review_zone);
+    }
 }
 
 /// `work` must not run the application's code, which could call Tally again.
@@ -107,7 +115,15 @@ fn after_panic() -> Error {
 /// For a call that throws when it fails.
 #[inline(always)]
 pub fn with_site<T>(work: impl FnOnce(&Site) -> Result<T>) -> Result<T> {
-    unless_it_panics(|| with_worker(|worker| work(worker.site()?)))
+    unless_it_panics(
+        #[inline(always)]
+        || {
+            with_worker(
+                #[inline(always)]
+                |worker| work(worker.site()?),
+            )
+        },
+    )
 }
 
 /// For a call that must not break the page: a fault is counted and logged, and `otherwise` answers.

@@ -7,12 +7,11 @@ use super::{Log, Mode, Rule, Verdict, attempt_here, tag};
 use crate::cluster::{self, REMEMBER_MILLIS, row::Row};
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::{Fate, Kind, Step, pair};
+use crate::store::{Fate, Kind, Record, Step, pair};
 
 /// The clocks of a cluster's nodes may differ by this much. More shows a clock step.
 const NODE_SKEW: i64 = 5000;
 
-#[inline]
 pub(super) fn attempt(site: &Site, key: &[u8], rule: Rule) -> Result<Verdict> {
     let log = Log { kind: Kind::Limit, key: site.store.key(key), rule };
     match site.store.step(log.key.shard(), |step| remembered(step, &log, site.clock().millis())) {
@@ -57,13 +56,15 @@ pub fn decide_in_row(row: &mut Row, rule: Rule) -> Verdict {
 }
 
 /// A refusal of this very attempt that is recent enough to stand.
-#[inline(always)]
 pub fn remembered(step: &Step, log: &Log, now: i64) -> Result<Option<Verdict>> {
-    let Some(record) = step.find(log.kind, log.key, tag::REFUSAL + log.rule.period)? else { return Ok(None) };
-    let (age, wait) = (now.wrapping_sub(record.get(1) as i64), record.get(2) as i64);
-    let stands =
-        record.get(0) == pair(log.rule.limit, log.rule.room()) && (0..wait.min(REMEMBER_MILLIS)).contains(&age);
-    Ok(stands.then(|| Verdict::refuse(log.rule.limit.into(), record.get(3) as i64, wait - age)))
+    Ok(step.find(log.kind, log.key, tag::REFUSAL + log.rule.period)?.and_then(|record| standing(record, log.rule, now)))
+}
+
+#[inline(always)]
+pub(super) fn standing(refusal: Record, rule: Rule, now: i64) -> Option<Verdict> {
+    let (age, wait) = (now.wrapping_sub(refusal.get(1) as i64), refusal.get(2) as i64);
+    let stands = refusal.get(0) == pair(rule.limit, rule.room()) && (0..wait.min(REMEMBER_MILLIS)).contains(&age);
+    stands.then(|| Verdict::refuse(rule.limit.into(), refusal.get(3) as i64, wait - age))
 }
 
 /// Notes the cluster's verdict in the store. The verdict stands even if that fails.

@@ -9,7 +9,7 @@ use super::verdict::{MOST_LIMIT, Rule, Verdict};
 use crate::error::Result;
 use crate::store::{Entry, Fate, Key, Kind, Record, Step, halves, pair};
 
-/// The running total (16 bits), the number of inline items less one (2), the last limit (14) and the skew in seconds (32).
+/// The running total (16 bits), the number of inline items (3), the last limit (14) and the skew in seconds (31).
 const STATE: usize = 0;
 /// The numbers of the first live item in the segments, and of the next to be written.
 const SPAN: usize = 1;
@@ -65,17 +65,14 @@ struct State {
 impl State {
     #[inline(always)]
     fn of(word: u64) -> Self {
-        Self {
-            total: word as u16,
-            inline: (word >> 16 & 3) as usize + 1,
-            limit: word as u32 >> 18,
-            skew: (word >> 32) as i64 * 1000,
-        }
+        let (inline, limit) = (((word >> 16) as usize & 7).min(INLINE), (word >> 19) as u32 & 0x3fff);
+        Self { total: word as u16, inline, limit, skew: (word >> 33) as i64 * 1000 }
     }
 
     #[inline(always)]
     fn word(self) -> u64 {
-        pair(u32::from(self.total) | (self.inline as u32 - 1) << 16 | self.limit << 18, (self.skew / 1000) as u32)
+        let skew = (self.skew as u64 / 1000).min(i32::MAX as u64);
+        u64::from(self.total) | (self.inline as u64) << 16 | u64::from(self.limit) << 19 | skew << 33
     }
 
     #[inline(always)]
@@ -91,55 +88,96 @@ pub struct Log<'k> {
     pub rule: Rule,
 }
 
+/// What has to be done before a log can decide.
+pub enum Chore {
+    /// The clock has stepped back by this many milliseconds in all.
+    Skew(i64),
+    Restart,
+    DropLapsed {
+        horizon: i64,
+    },
+    MakeRoom {
+        horizon: i64,
+    },
+    /// It refuses, and more than its oldest item has to lapse.
+    FindBlocker {
+        horizon: i64,
+        oldest: u64,
+    },
+}
+
 impl Log<'_> {
     /// Decides an attempt made at `clock` milliseconds, and logs it if it passes.
-    #[inline(always)]
     pub fn admit(&self, step: &mut Step, clock: i64, mode: Mode) -> Result<Verdict> {
-        let rule = self.rule;
-        let Some(record) = step.find(self.kind, self.key, rule.period)? else { return self.begin(step, clock) };
-        let mut state = State::of(record.get(STATE));
-        let newest = Item(record.get(ITEMS + state.inline - 1));
-        if clock + state.skew < newest.time() {
-            state.skew = ((newest.time() - clock) / 1000).min(u32::MAX.into()) * 1000;
+        let Some(record) = step.find(self.kind, self.key, self.rule.period)? else { return self.begin(step, clock) };
+        let mut degraded = false;
+        // Each chore is needed once at most, unless the record is damaged.
+        for _ in 0..4 {
+            let mut state = State::of(record.get(STATE));
+            match self.decide(step, record, clock, mode) {
+                Ok(verdict) => return Ok(Verdict { degraded, ..verdict }),
+                Err(Chore::Restart) => break,
+                Err(Chore::Skew(skew)) => state.skew = skew,
+                Err(Chore::DropLapsed { horizon }) => self.drop_lapsed(step, record, horizon)?,
+                Err(Chore::MakeRoom { horizon }) => {
+                    (state.inline, degraded) = self.make_room(step, record, state, horizon, mode)?
+                }
+                Err(Chore::FindBlocker { horizon, oldest }) => {
+                    let blocker = self.blocker(step, record, state, Item(oldest))?;
+                    return Ok(self.rule.refused(state.used_from(Item(oldest)), blocker.time() - horizon));
+                }
+            }
             step.set(record, STATE, state.word());
+        }
+        self.begin(step, clock)
+    }
+
+    /// The decision itself, which needs only the log's own record. With a chore, it has changed nothing.
+    #[inline(always)]
+    pub fn decide(
+        &self,
+        step: &mut Step,
+        record: Record,
+        clock: i64,
+        mode: Mode,
+    ) -> std::result::Result<Verdict, Chore> {
+        let (rule, mut state) = (self.rule, State::of(record.get(STATE)));
+        let newest = Item(record.get(ITEMS + state.inline.saturating_sub(1)));
+        if newest.time() - (clock + state.skew) >= 1000 {
+            return Err(Chore::Skew(newest.time() - clock));
         }
         let now = (clock + state.skew).max(newest.time());
         let horizon = now - rule.millis();
-        if newest.time() <= horizon {
-            return self.begin(step, clock);
-        }
-        let mut oldest = Item(record.get(OLDEST));
-        if oldest.0 != 0 && oldest.time() <= horizon {
-            oldest = self.drop_lapsed(step, record, horizon)?;
-        }
-        if oldest.0 == 0 {
-            oldest = inline_items(record, state).find(|item| item.time() > horizon).unwrap_or(newest);
-        }
+        let oldest = match Item(record.get(OLDEST)) {
+            Item(0) => inline_items(record, state).find(|item| item.time() > horizon).ok_or(Chore::Restart)?,
+            oldest if oldest.time() > horizon => oldest,
+            _ => return Err(Chore::DropLapsed { horizon }),
+        };
         let used = state.used_from(oldest);
         if used > rule.room() && (mode != Mode::Force || used > 3 * MOST_LIMIT as u32) {
-            let wait =
-                if mode == Mode::Allow { 0 } else { self.blocker(step, record, state, oldest)?.time() - horizon };
-            return Ok(rule.refused(used, wait));
+            if mode != Mode::Allow && used != rule.room() + 1 {
+                return Err(Chore::FindBlocker { horizon, oldest: oldest.0 });
+            }
+            return Ok(rule.refused(used, oldest.time() - horizon));
         }
-        let mut is_squeezed = false;
         if rule.cost != 0 {
-            if newest.time() != now {
+            if newest.time() != now || state.inline == 0 {
                 if state.inline == INLINE {
-                    (state.inline, is_squeezed) = self.make_room(step, record, state, horizon, mode)?;
+                    return Err(Chore::MakeRoom { horizon });
                 }
                 step.set(record, ITEMS + state.inline, Item::new(now, state.total).0);
-                step.set_fate(record, self.fate(now - state.skew))?;
+                step.extend(record, self.lapse(now - state.skew));
                 state.inline += 1;
             }
             (state.total, state.limit) = (state.total.wrapping_add(rule.cost as u16), rule.limit);
             step.set(record, STATE, state.word());
         }
-        Ok(Verdict { degraded: is_squeezed, ..rule.allowed(used.min(rule.room())) })
+        Ok(rule.allowed(used.min(rule.room())))
     }
 
     #[inline(always)]
-    fn fate(&self, clock: i64) -> Fate {
-        Fate::Lapses((clock + self.rule.millis() + 999) / 1000)
+    fn lapse(&self, time: i64) -> i64 {
+        (time + self.rule.millis() + 999) / 1000
     }
 
     /// Starts a log, or starts one again that has wholly lapsed.
@@ -147,7 +185,7 @@ impl Log<'_> {
         if self.rule.cost != 0 {
             let state = State { total: self.rule.cost as u16, inline: 1, limit: self.rule.limit, skew: 0 };
             let value = [state.word(), 0, 0, Item::new(clock, 0).0, 0, 0, 0];
-            step.replace(self.kind, self.key, self.rule.period, self.fate(clock), &value)?;
+            step.replace(self.kind, self.key, self.rule.period, Fate::Lapses(self.lapse(clock)), &value)?;
         }
         Ok(self.rule.allowed(0))
     }
@@ -176,7 +214,7 @@ impl Log<'_> {
     fn spill(&self, step: &mut Step, record: Record, items: [u64; INLINE], skew: i64) -> Result<()> {
         let (first, next) = span(record);
         let (name, start) = (self.segment_name(next), (next % SEGMENT_ITEMS) as usize);
-        let (key, fate) = (step.key(&name), self.fate(Item(items[INLINE - 1]).time() - skew));
+        let (key, fate) = (step.key(&name), Fate::Lapses(self.lapse(Item(items[INLINE - 1]).time() - skew)));
         match step.find(self.kind, key, tag::SEGMENT)?.filter(|_| start != 0) {
             Some(segment) => {
                 items.iter().enumerate().for_each(|(position, &item)| step.set(segment, start + position, item));
@@ -221,21 +259,16 @@ impl Log<'_> {
         Ok(None)
     }
 
-    /// Returns the oldest item left in the segments, or 0.
-    fn drop_lapsed(&self, step: &mut Step, record: Record, horizon: i64) -> Result<Item> {
+    fn drop_lapsed(&self, step: &mut Step, record: Record, horizon: i64) -> Result<()> {
         let live = self.seek(step, record, |item| item.time() > horizon)?;
         let (span, oldest) = live.map_or((0, Item(0)), |(number, item)| (pair(number, span(record).1), item));
         step.set(record, SPAN, span);
         step.set(record, OLDEST, oldest.0);
-        Ok(oldest)
+        Ok(())
     }
 
     /// The item that has to lapse before this attempt can pass.
-    #[inline(always)]
     fn blocker(&self, step: &Step, record: Record, state: State, oldest: Item) -> Result<Item> {
-        if state.used_from(oldest) == self.rule.room() + 1 {
-            return Ok(oldest);
-        }
         let mut blocker = oldest;
         let mut leaves_room = |item: Item| {
             let leaves_room = state.used_from(item) <= self.rule.room();

@@ -18,7 +18,7 @@ use crate::db::Value;
 use crate::error::{Error, Result, quoted};
 use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::{Entry, Fate, Key, Kind, Step, with_bytes};
+use crate::store::{Entry, Fate, Key, Kind, Record, Step, with_bytes};
 
 const HITS: usize = 0;
 const SEEN: usize = 1;
@@ -68,21 +68,41 @@ impl Field {
 #[inline(always)]
 pub fn hit(site: &Site, id: &Id, fields: &[Field]) -> Result<()> {
     let key = site.store.key(id.key());
-    site.store.step(key.shard(), |step| add(step, key, id, 1, site.now()))?;
+    if site
+        .store
+        .quick(
+            Kind::Member,
+            key,
+            id.tag(),
+            #[inline(always)]
+            |step, record| add_to(step, record, 1, site.now()),
+        )
+        .is_none()
+    {
+        first_hit(site, id)?;
+    }
     for field in fields {
         field.keep(site, id).unwrap_or_else(|error| site.fault(&error));
     }
     Ok(())
 }
 
-#[inline(always)]
+#[inline(never)]
+fn first_hit(site: &Site, id: &Id) -> Result<()> {
+    let key = site.store.key(id.key());
+    site.store.step(key.shard(), |step| add(step, key, id, 1, site.now()))
+}
+
 fn add(step: &mut Step, key: Key, id: &Id, hits: u64, seen: i64) -> Result<()> {
-    match step.find(Kind::Member, key, id.tag())? {
-        Some(record) => {
-            step.set(record, HITS, record.get(HITS).saturating_add(hits).min(i64::MAX as u64));
-            step.set(record, SEEN, record.get(SEEN).max(seen as u64));
-        }
-        None => _ = step.insert(Kind::Member, key, id.tag(), Fate::Kept, &[hits, seen as u64])?,
+    if step.find(Kind::Member, key, id.tag())?.and_then(|record| add_to(step, record, hits, seen)).is_none() {
+        step.insert(Kind::Member, key, id.tag(), Fate::Kept, &[hits, seen as u64])?;
     }
     Ok(())
+}
+
+#[inline(always)]
+fn add_to(step: &mut Step, record: Record, hits: u64, seen: i64) -> Option<()> {
+    step.set(record, HITS, record.get(HITS).saturating_add(hits).min(i64::MAX as u64));
+    step.set(record, SEEN, record.get(SEEN).max(seen as u64));
+    Some(())
 }

@@ -8,7 +8,7 @@ pub use worker::Worker;
 use crate::day::Day;
 use crate::error::{Error, Result};
 use crate::settings::Settings;
-use crate::store::{FILE_NAME, Opening, Slot, Store, Text};
+use crate::store::{Bookmark, FILE_NAME, Opening, Slot, Store, Text};
 use crate::sys::clock::Clock;
 use crate::sys::folder::Folder;
 use std::cell::{Cell, RefCell};
@@ -24,13 +24,31 @@ pub struct Host {
     pub sendmail: fn() -> String,
 }
 
+/// Worked out once a second, and when the time zone changes.
+#[derive(Clone, Copy)]
+struct Moment {
+    seconds: i64,
+    minute: i64,
+    local_seconds: i64,
+    day: Day,
+}
+
+impl Moment {
+    fn new(seconds: i64, host: Host) -> Self {
+        let local_seconds = seconds + i64::from((host.utc_offset)(seconds));
+        Self { seconds, minute: seconds / 60, local_seconds, day: Day::of(local_seconds) }
+    }
+}
+
 pub struct Site {
     pub settings: Rc<Settings>,
     pub store: Store,
     pub folder: Folder,
     pub host: Host,
-    /// The time of the current call, in Unix seconds.
-    now: Cell<i64>,
+    /// The time of the current call.
+    now: Cell<Moment>,
+    /// Where the site total was last found.
+    pub total: Cell<Bookmark>,
     /// This process has queued mail since it last delivered.
     pub has_queued_mail: Cell<bool>,
     /// Lets `tally move` flush the store to a database that it does not belong to.
@@ -57,13 +75,14 @@ impl Site {
         if store.text(Text::Database).is_empty() {
             store.set_text(Text::Database, &identity); // It was created while `tally.database` was unreadable.
         }
-        let now = Cell::new(Clock::REAL.seconds());
+        let now = Cell::new(Moment::new(Clock::REAL.seconds(), host));
         Ok(Self {
             settings,
             store,
             folder,
             host,
             now,
+            total: Cell::default(),
             has_queued_mail: Cell::new(false),
             is_moving: false,
             connection: RefCell::default(),
@@ -72,7 +91,7 @@ impl Site {
 
     pub fn set_clock(&self, clock: Clock) {
         self.store.clock.set(clock);
-        self.now.set(clock.seconds());
+        self.now.set(Moment::new(clock.seconds(), self.host));
     }
 
     #[inline(always)]
@@ -83,18 +102,23 @@ impl Site {
     /// When the current call began.
     #[inline(always)]
     pub fn now(&self) -> i64 {
-        self.now.get()
+        self.now.get().seconds
+    }
+
+    #[inline(always)]
+    pub fn minute(&self) -> i64 {
+        self.now.get().minute
     }
 
     /// The current time on the site's wall clock, as seconds since 1970.
     #[inline(always)]
     pub fn local_now(&self) -> i64 {
-        self.now() + i64::from((self.host.utc_offset)(self.now()))
+        self.now.get().local_seconds
     }
 
     #[inline(always)]
     pub fn today(&self) -> Day {
-        Day::of(self.local_now())
+        self.now.get().day
     }
 
     /// Names this host's rows in the database. It differs between hosts that were cloned from one image.

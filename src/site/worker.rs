@@ -83,6 +83,11 @@ impl Worker {
         self.site = Some(site);
     }
 
+    /// To be called when the host's time zone may have changed.
+    pub fn review_zone(&mut self) {
+        self.checked = 0;
+    }
+
     pub fn set_clock(&mut self, clock: Clock) {
         self.clock = clock;
         self.checked = 0;

@@ -11,6 +11,7 @@ mod format;
 mod index;
 mod open;
 mod pages;
+mod quick;
 mod record;
 mod repair;
 mod shard;
@@ -21,14 +22,15 @@ pub use blob::MOST_BLOB_BYTES;
 pub use board::{Duty, Slot, Text};
 pub use format::{Kind, SHARDS, VERSION, halves, pair};
 pub use open::{FILE_NAME, Opening};
+pub use quick::Bookmark;
 pub use record::{Entry, Fate, Key, Record, with_bytes};
 pub use step::Step;
 
 use crate::error::{Error, Result};
 use crate::sys::clock::Clock;
-use crate::sys::lock::Token;
+use crate::sys::lock::{Taken, Token};
 use crate::sys::mapping::{Mapping, PAGE_BYTES, Page};
-use rapidhash::v3::{RapidSecrets, rapidhash_v3_nano_inline};
+use rapidhash::v3::{RapidSecrets, rapidhash_v3_inline};
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 
@@ -48,7 +50,7 @@ pub struct Store {
 impl Store {
     #[inline(always)]
     pub fn key<'k>(&self, bytes: &'k [u8]) -> Key<'k> {
-        Key { bytes, hash: rapidhash_v3_nano_inline::<true, false>(bytes, &self.secrets) }
+        Key { bytes, hash: rapidhash_v3_inline::<true, true, false>(bytes, &self.secrets) }
     }
 
     /// A hash that differs from store to store.
@@ -62,7 +64,12 @@ impl Store {
     /// network or start another step.
     #[inline(always)]
     pub fn step<'s, T>(&'s self, shard: usize, mut change: impl FnMut(&mut Step<'s>) -> Result<T>) -> Result<T> {
-        let mut step = Step::begin(self, shard)?;
+        let shard = self.shard(shard)?;
+        let taken = self.token.lock(&shard.words[format::shard::LOCK])?;
+        let mut step = Step::holding(shard);
+        if taken == Taken::FromTheDead || shard.needs_repair() {
+            shard.take_over()?;
+        }
         let mut first = true;
         loop {
             match change(&mut step) {

@@ -186,15 +186,16 @@ impl<'a> Record<'a> {
     /// Compares contents only: the caller has compared the lengths.
     #[inline(always)]
     pub(super) fn has_key(self, key: &[u8]) -> bool {
-        let (whole, rest) = key.as_chunks::<8>();
-        if !whole.iter().zip(self.key).all(|(chunk, word)| u64::from_le_bytes(*chunk) == word.get()) {
-            return false;
-        }
-        let tail = || match key.last_chunk::<8>() {
-            Some(last) => u64::from_le_bytes(*last) >> (64 - 8 * rest.len()),
-            None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+        let Some((last, earlier)) = self.key.split_last() else { return key.is_empty() };
+        let tail = match (key.last_chunk(), key.first_chunk().zip(key.last_chunk())) {
+            (Some(end), _) => u64::from_le_bytes(*end) >> (key.len().wrapping_neg() % 8 * 8),
+            (None, Some((start, end))) => {
+                u64::from(u32::from_le_bytes(*start)) | u64::from(u32::from_le_bytes(*end)) << (8 * (key.len() - 4))
+            }
+            (None, None) => key.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
         };
-        rest.is_empty() || self.key.last().is_some_and(|word| word.get() == tail())
+        last.get() == tail
+            && earlier.iter().zip(key.as_chunks().0).all(|(word, chunk)| word.get() == u64::from_le_bytes(*chunk))
     }
 
     pub(super) fn sum(self) -> u64 {

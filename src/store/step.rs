@@ -3,13 +3,12 @@
 //! Before a word of a record changes, its old value goes into the shard's undo list. Emptying the list is the
 //! commit. Whoever takes the lock from a dead holder plays the list backwards.
 
+use super::Slot;
 use super::format::{Kind, Word, halves, pair, shard, words_of};
 use super::record::{CHECK, Entry, FATE, Fate, Key, MOST_WORDS, Place, Record, SHAPE, Shape, VALUE};
 use super::shard::Shard;
-use super::{Slot, Store};
 use crate::crash_point;
 use crate::error::{Error, Result};
-use crate::sys::lock::Taken;
 use std::sync::atomic::AtomicU64;
 
 /// Holding one is holding the lock.
@@ -39,14 +38,20 @@ impl Shard<'_> {
 
 impl<'a> Step<'a> {
     #[inline(always)]
-    pub(super) fn begin(store: &'a Store, number: usize) -> Result<Self> {
-        let shard = store.shard(number)?;
-        let taken = store.token.lock(&shard.words[shard::LOCK])?;
-        let step = Self { shard, undos: 0, has_chores: false };
-        if taken == Taken::FromTheDead || shard.needs_repair() {
-            shard.take_over()?;
-        }
-        Ok(step)
+    pub(super) fn holding(shard: Shard<'a>) -> Self {
+        Self { shard, undos: 0, has_chores: false }
+    }
+
+    #[inline(always)]
+    pub(super) fn try_begin(shard: Shard<'a>) -> Option<Self> {
+        shard.store.token.try_lock(&shard.words[shard::LOCK]).then(|| Self::holding(shard))
+    }
+
+    #[inline(always)]
+    pub(super) fn finish_quickly(mut self) {
+        self.empty_undo_list();
+        self.shard.words[shard::LOCK].put(0);
+        std::mem::forget(self);
     }
 
     #[inline(always)]
@@ -153,6 +158,12 @@ impl<'a> Step<'a> {
         }
     }
 
+    /// Has a record lapse at `time`, unless it lapses later.
+    #[inline(always)]
+    pub fn extend(&mut self, record: Record, time: i64) {
+        self.write(record, FATE, &record.head[FATE], Fate::Lapses(time).word().max(record.head[FATE].get()));
+    }
+
     /// The room is freed when the step commits.
     pub fn remove(&mut self, record: Record) {
         self.remember(record, SHAPE, record.shape.0);
@@ -215,7 +226,7 @@ impl<'a> Step<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn finish(mut self) -> Result<()> {
+    pub(super) fn finish(&mut self) -> Result<()> {
         if self.shard.store.is_disturbed() {
             return Err(Error::Disturbed);
         }

@@ -76,11 +76,14 @@ impl Token {
     }
 
     #[inline(always)]
+    pub fn try_lock(&self, word: &AtomicU64) -> bool {
+        word.compare_exchange(0, self.value, Acquire, Relaxed).is_ok()
+    }
+
+    #[inline(always)]
     pub fn lock(&self, word: &AtomicU64) -> Result<Taken> {
-        match word.compare_exchange(0, self.value, Acquire, Relaxed) {
-            Ok(_) => Ok(Taken::Free),
-            Err(_) => self.contend(word),
-        }
+        // A plain look first: a swap that fails would still take the cache line from the holder.
+        if word.load(Relaxed) == 0 && self.try_lock(word) { Ok(Taken::Free) } else { self.contend(word) }
     }
 
     #[cold]

@@ -1,7 +1,6 @@
-/* Arguments, settings and the time zone: what PHP offers only as macros, or in structs whose layout varies. */
+/* Arguments and settings: what PHP offers only as macros, or in structs whose layout varies. */
 
 #include "php.h"
-#include "ext/date/php_date.h"
 
 #ifdef ZTS
 #error "Tally is not tested with thread-safe PHP; build it for a non-thread-safe one"
@@ -127,37 +126,4 @@ const char *tally_setting(const char *name)
 void tally_log(const char *line)
 {
     php_log_err(line);
-}
-
-static const zend_date_globals *date_globals;
-static char cached_zone[64];
-static int64_t cached_from = -1;
-static int32_t cached_offset;
-
-static zend_never_inline int32_t look_up_offset(int64_t time)
-{
-    zend_module_entry *date = zend_hash_str_find_ptr(&module_registry, ZEND_STRL("date"));
-    date_globals = date->globals_ptr;
-    /* Running out of memory must not jump over a caller that holds a lock. */
-    zend_try {
-        zend_string *offset = php_format_date("Z", 1, time, 1);
-        const char *zone = date_globals->timezone ? date_globals->timezone : date_globals->default_timezone;
-        cached_offset = atoi(ZSTR_VAL(offset));
-        cached_from = time - time % 900;
-        strlcpy(cached_zone, zone ? zone : "", sizeof cached_zone);
-        zend_string_release(offset);
-    } zend_end_try();
-    return cached_offset;
-}
-
-/* Zones change their offset only on a quarter of an hour, and a look-up opens the zone's file. */
-int32_t tally_utc_offset(int64_t time)
-{
-    if (EXPECTED(date_globals && (uint64_t) (time - cached_from) < 900)) {
-        const char *zone = date_globals->timezone ? date_globals->timezone : date_globals->default_timezone;
-        if (EXPECTED(strcmp(zone ? zone : "", cached_zone) == 0)) {
-            return cached_offset;
-        }
-    }
-    return look_up_offset(time);
 }

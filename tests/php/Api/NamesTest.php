@@ -65,7 +65,8 @@ final class NamesTest extends TestCase
             'a name of its own' => ['function tally_hit() {}', 'collides', null],
             'a namespace' => ['namespace App; function lazyRecordHit() { echo "app"; } lazyRecordHit();', null, 'app'],
             'a method' => [
-                'class A { function lazyRecordHit() { echo "{$this->a}"; } public $a = "a"; } (new A)->lazyRecordHit();',
+                'class A { function lazyRecordHit() { echo "{$this->a}"; } public $a = "a";
+                    } (new A)->lazyRecordHit();',
                 null,
                 'a'
             ],
@@ -95,7 +96,8 @@ final class NamesTest extends TestCase
             "spl_autoload_register(fn () => require '$own');",
             "if (!class_exists('Server')) { require '$own'; }",
             "Server::isNotBusy(); require '$own';",
-            "is_callable('Server::start'); echo get_class(unserialize('O:6:\"Server\":0:{}')) === 'Tally\\Server'; require '$own';"
+            "is_callable('Server::start'); echo get_class(unserialize('O:6:\"Server\":0:{}')) === 'Tally\\Server';
+                require '$own';"
         ];
         foreach ($before as $code) {
             $this->assertSame('own', $this->script($site, "$code echo Server::isNotBusy();")->output(), $code);

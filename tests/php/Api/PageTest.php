@@ -101,7 +101,8 @@ final class PageTest extends TestCase
                 $expired
             ],
             'eGMS' => [
-                '<meta name="eGMS.disposal.review" content="2003-06-15"><link rev=made href="MAILTO:bob@example.org?subject=x">',
+                '<meta name="eGMS.disposal.review" content="2003-06-15">
+                <link rev=made href="MAILTO:bob@example.org?subject=x">',
                 ['expired', '2003-06-15', 'bob@example.org', '']
             ],
             'range' => ['<meta name="dcterms.valid" content="2002-08-15/2003-06-15">', $expired],
@@ -111,7 +112,8 @@ final class PageTest extends TestCase
                 ['dropped', '', '', '']
             ],
             'image first' => [
-                '<meta name="article:expiration_time" content="2003-06-15"><img src="expirychecker.php?expiry=11 June 2222">',
+                '<meta name="article:expiration_time" content="2003-06-15">
+                <img src="expirychecker.php?expiry=11 June 2222">',
                 ['updated', '2222-06-11', '', '']
             ],
             'unreadable' => ['<img src="expirychecker.php?expiry=6/15/03">', ['unreadable', '', '', '']]

@@ -49,8 +49,10 @@ final class SessionTest extends TestCase
             $site->run(static function () use ($seed) {
                 error_reporting(E_ALL & ~E_DEPRECATED);
                 eval('enum Suit { case Hearts; }
-                class Basket { static $woken = 0; private $own = "x"; protected $kept = 1; public $item; function __wakeup() { self::$woken++; } }
-                class Old implements Serializable { function serialize() { return "}hits|i:9;"; } function unserialize($data) {} }');
+                class Basket { static $woken = 0; private $own = "x"; protected $kept = 1; public $item;
+                    function __wakeup() { self::$woken++; } }
+                class Old implements Serializable { function serialize() { return "}hits|i:9;";
+                    } function unserialize($data) {} }');
                 mt_srand($seed);
                 $value = function ($depth) use (&$value) {
                     return match (mt_rand(0, $depth > 4 ? 6 : 10)) {
@@ -169,7 +171,8 @@ final class SessionTest extends TestCase
                 eval('class Memory implements SessionHandlerInterface {
                 public $data = "memberid|i:23;hits|i:8;";
                 function open($path, $name): bool { return true; } function close(): bool { return true; }
-                function read($id): string { return $this->data; } function write($id, $data): bool { return (bool) $this->data = $data; }
+                function read($id): string { return $this->data;
+                    } function write($id, $data): bool { return (bool) $this->data = $data; }
                 function destroy($id): bool { return true; } function gc($idle): int { return 0; } }');
                 session_set_save_handler($handler = new \Memory()) && session_start();
                 $moved = [

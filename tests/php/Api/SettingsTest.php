@@ -70,7 +70,8 @@ final class SettingsTest extends TestCase
     {
         $spellings = [
             "tally.max_size = 8M\ntally.auto_flush = 30\ntally.site = \"shop\"\n",
-            "\u{feff}[tally]\r\n; A comment\r\nTally.Max_Size=8 MB ; enough\r\n\r\n  auto_flush = '30s'\r\ntally.site=shop;c\r\ntally.smtp = ; none"
+            "\u{feff}[tally]\r\n; A comment\r\nTally.Max_Size=8 MB ; enough\r\n\r\n"
+                . "  auto_flush = '30s'\r\ntally.site=shop;c\r\ntally.smtp = ; none"
         ];
         foreach ($spellings as $text) {
             $site = $this->site();

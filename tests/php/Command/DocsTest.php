@@ -55,7 +55,8 @@ final class DocsTest extends TestCase
     private function runPhp(Site $site, string $code): void
     {
         $context =
-            '<?php error_reporting(E_ALL & ~E_DEPRECATED); set_include_path("/usr/share/php"); require "Symfony/Component/RateLimiter/autoload.php";
+            '<?php error_reporting(E_ALL & ~E_DEPRECATED); set_include_path("/usr/share/php");
+                require "Symfony/Component/RateLimiter/autoload.php";
             require "'
             . Machine::ROOT
             . '/php/src/autoload.php"; $_SERVER += ["REMOTE_ADDR" => "192.0.2.1", "REQUEST_URI" => "/a"]; ob_start();';

@@ -20,7 +20,9 @@ final class CounterTest extends TestCase
                 lazyRecordHit() ?? tally_hit('k');
             }
             date_default_timezone_set('Pacific/Honolulu');
-            tally_hit('k', 10);
+            tally_hit('k', 4);
+            ini_set('date.timezone', 'America/Adak');
+            tally_hit('k', 6);
         });
         $site->with(['date.timezone' => 'America/Lima'])->flush();
         $this->assertSame(
@@ -51,7 +53,8 @@ final class CounterTest extends TestCase
     {
         $site = $this->site('mysql');
         $site->database->pdo()->exec(
-            "CREATE TABLE site_hits (id INT AUTO_INCREMENT PRIMARY KEY, `date` $type UNIQUE, `count` INT) ENGINE=$engine;
+            "CREATE TABLE site_hits (id INT AUTO_INCREMENT PRIMARY KEY, `date` $type UNIQUE,
+                `count` INT) ENGINE=$engine;
             INSERT INTO site_hits (`date`, `count`) VALUES ('20260616', 5), ('20260617', NULL)"
         );
         [$before, $now] = [$site->database->rows('SHOW COLUMNS FROM site_hits'), self::NOON];

@@ -10,9 +10,11 @@ use Tests\Support\TestCase;
 
 final class EventTest extends TestCase
 {
-    private const ORIGINAL = 'CREATE TABLE ceventlog (uid integer, cevent varchar(8) not null, alimit integer, period integer,
+    private const ORIGINAL = 'CREATE TABLE ceventlog (uid integer, cevent varchar(8) not null, alimit integer,
+        period integer,
         t1 integer, t2 integer, t3 integer, t4 integer, t5 integer, PRIMARY KEY (uid, cevent))';
-    private const ALL = 'SELECT uid, cevent, alimit, period, t1, t2, t3, t4, t5 FROM ceventlog ORDER BY uid, LOWER(cevent)';
+    private const ALL = 'SELECT uid, cevent, alimit, period, t1, t2, t3, t4, t5 FROM ceventlog ORDER BY uid,
+        LOWER(cevent)';
 
     /** The original recipe, in SQL. */
     private function original(

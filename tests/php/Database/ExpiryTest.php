@@ -188,11 +188,13 @@ final class ExpiryTest extends TestCase
                 ->database
                 ->pdo()
                 ->exec(
-                    "CREATE TABLE `expirydata-$name` (url VARCHAR(60), owner VARCHAR(40), expirydate VARCHAR(10), message VARCHAR(5)) ENGINE=MyISAM CHARSET=latin1"
+                    "CREATE TABLE `expirydata-$name` (url VARCHAR(60), owner VARCHAR(40), expirydate VARCHAR(10),
+                        message VARCHAR(5)) ENGINE=MyISAM CHARSET=latin1"
                 );
         }
         $old = $this->pages->page('old.html', '10/6/26', 'ann@example.org', 'A long {count} message');
-        $this->site->database->rows("INSERT INTO `expirydata-live` VALUES (?, 'x', '15/6/03', ''), (?, NULL, NULL, NULL), (NULL, '', '', '')", [
+        $this->site->database->rows("INSERT INTO `expirydata-live` VALUES (?, 'x', '15/6/03', ''), (?, NULL, NULL,
+            NULL), (NULL, '', '', '')", [
             $old,
             "$old#a"
         ]);

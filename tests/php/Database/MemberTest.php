@@ -118,7 +118,8 @@ final class MemberTest extends TestCase
             ? attempt('tally_flush')
             : ''));
         $site->database->pdo()->exec(
-            'CREATE TABLE members (member_id INT PRIMARY KEY, timestamp INT, hits INT); INSERT INTO members VALUES (1, 0, 0)'
+            'CREATE TABLE members (member_id INT PRIMARY KEY, timestamp INT, hits INT);
+                INSERT INTO members VALUES (1, 0, 0)'
         );
         $this->assertExit(1, $site->with(['members_table' => 'forum.users'])->command('flush'));
         $site->flush();

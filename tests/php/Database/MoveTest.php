@@ -38,7 +38,8 @@ final class MoveTest extends TestCase
             . $old->run(static fn() => tally_notify('n', 1, 3600, 'a@example.org', 'Waiting'));
         $database = MysqlServer::shared()->create();
         $database->pdo()->exec(
-            "CREATE TABLE members (member_id INT PRIMARY KEY, timestamp INT, hits INT, page TEXT); INSERT INTO members VALUES (23, 0, 100, '')"
+            "CREATE TABLE members (member_id INT PRIMARY KEY, timestamp INT, hits INT, page TEXT);
+                INSERT INTO members VALUES (23, 0, 100, '')"
         );
         $new = $old->with(['database' => $database->url, 'sendmail_path' => "cat > $old->folder/mail-$$"]);
         $name === ''

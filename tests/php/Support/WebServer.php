@@ -39,11 +39,14 @@ final class WebServer
         [$folder, $config, $locations] = [Machine::folder('fpm'), "[global]\nerror_log=$site->folder/fpm.log\n", ''];
         foreach ($pools as $name => $lines) {
             $config .=
-                "[pool$name]\nuser=www-data\ngroup=www-data\nlisten=$folder/socket$name\nlisten.mode=0666\nlisten.backlog=4096\n"
+                "[pool$name]\nuser=www-data\ngroup=www-data\nlisten=$folder/socket$name\n"
+                . "listen.mode=0666\nlisten.backlog=4096\n"
                 . "pm=static\npm.max_children=4\nclear_env=no\n$lines\n";
             $locations =
-                "location ~ ^/$name/?(.*\\.php)$ { include /etc/nginx/fastcgi_params; fastcgi_param HTTP_HOST \$http_host;"
-                . " fastcgi_param SCRIPT_FILENAME $server->root/\$1; fastcgi_pass unix:$folder/socket$name; }\n$locations";
+                "location ~ ^/$name/?(.*\\.php)$ { include /etc/nginx/fastcgi_params;
+                    fastcgi_param HTTP_HOST \$http_host;"
+                . " fastcgi_param SCRIPT_FILENAME $server->root/\$1; fastcgi_pass unix:$folder/socket$name;
+                    }\n$locations";
         }
         file_put_contents("$folder/fpm.conf", $config);
         $server->startPhp = fn() => new Process(
@@ -70,7 +73,8 @@ final class WebServer
         file_put_contents(
             "$folder/nginx.conf",
             "daemon off; pid $folder/pid; error_log $folder/log; events {}
-            http { access_log off; $temporary server { listen 127.0.0.1:$server->port; root $server->root; include $rules; $locations } }"
+            http { access_log off; $temporary server { listen 127.0.0.1:$server->port; root $server->root;
+                include $rules; $locations } }"
         );
         Machine::waitForPort($server->port, new Process(['nginx', '-e', "$folder/log", '-c', "$folder/nginx.conf"]));
         return $server;

@@ -66,7 +66,8 @@ final class GaleraTest extends TestCase
         $database = $nodes[0]->create();
         $rows = implode(',', array_map(fn($n) => "($n, 0, 0)", range(0, 19)));
         $database->pdo()->exec(
-            "CREATE TABLE members (member_id INT PRIMARY KEY, timestamp INT, hits INT); INSERT INTO members VALUES $rows"
+            "CREATE TABLE members (member_id INT PRIMARY KEY, timestamp INT, hits INT);
+                INSERT INTO members VALUES $rows"
         );
         $hosts = array_map(
             function ($n) use ($nodes, $database) {

@@ -14,14 +14,16 @@ final class KillTest extends TestCase
     {
         $site = $this->site('mysql', ['max_size' => '32M']);
         $site->extensions[] = 'shmop';
-        // Writers count what was acknowledged in shared memory, so that they spend their time in Tally and not the kernel.
+        // Writers count in shared memory, so that they spend their time in Tally and not the kernel.
         $board = shmop_open($key = random_int(1, 1 << 30), 'n', 0600, 16 * 64);
         $slot = fn($n) => array_values(unpack('P2', shmop_read($board, 64 * $n, 16)));
-        $script = $site->write('writer.php', '<?php [, $key, $slot, $id] = $argv; $board = shmop_open((int) $key, "w", 0, 0);
+        $script = $site->write('writer.php', '<?php [, $key, $slot, $id] = $argv;
+            $board = shmop_open((int) $key, "w", 0, 0);
             for ($hits = $allowed = 0; ; shmop_write($board, pack("PP", $hits, $allowed), 64 * $slot)) {
                 if ($slot >= '
         . self::WRITERS
-        . ') { shmop_write($board, pack("P", 1), 64 * $slot); try { tally_flush(); } catch (Tally\Exception) {} continue; }
+        . ') { shmop_write($board, pack("P", 1), 64 * $slot); try { tally_flush();
+            } catch (Tally\Exception) {} continue; }
                 $hits += (int) tally_hit("writer$id");
                 $allowed += (int) (($verdict = tally_limit("shared" . intdiv($id, 50), '
         . self::LIMIT

@@ -22,7 +22,8 @@ final class SoakTest extends TestCase
         $site->settings['zend_extension'] = 'opcache';
         $served = $site->write('served', '');
         chmod($served, 0666);
-        $page = "<?php lazyRecordHit(); file_put_contents('$served', '.', FILE_APPEND); tally_hit('k' . mt_rand(0, 500));
+        $page = "<?php lazyRecordHit(); file_put_contents('$served', '.', FILE_APPEND);
+            tally_hit('k' . mt_rand(0, 500));
             tally_limit('ip' . mt_rand(), 5, 1); InitCEvent(1, 'e', 2, 9); ShiftCEvent(1, 'e'); echo tally_hits('k0');
             if (mt_rand(0, 5000) === 0) { ini_set('log_errors', 0); missing(); }";
         $web = WebServer::fpm(

@@ -125,7 +125,8 @@ final class DashboardTest extends TestCase
         $site = $this->site(settings: ['database' => $this->deadDatabase()]);
         Process::run(['cp', '-r', Machine::ROOT . '/php/src', $site->folder]);
         $web = WebServer::fpm($site, [
-            'admin.php' => "<?php require '$site->folder/src/autoload.php'; tally_hit('/a'); echo (new Tally\\Dashboard('Shop'))->render();"
+            'admin.php' => "<?php require '$site->folder/src/autoload.php'; tally_hit('/a');
+                echo (new Tally\\Dashboard('Shop'))->render();"
         ]);
         $page = $web->body('/admin.php');
         array_map(fn($text) => $this->assertHas($text, $page), ['<h1>Shop', 'Database away', '<td>/a']);

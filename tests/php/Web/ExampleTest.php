@@ -92,7 +92,8 @@ final class ExampleTest extends TestCase
 
     public function testApacheKeepsLocationsApartAndSurvivesAReload(): void
     {
-        $page = '<?php function lazyRecordHit() {} lazyRecordHit(); echo tally_status()["site"], tally_hits(), (int) Server::isNotBusy();';
+        $page = '<?php function lazyRecordHit() {} lazyRecordHit();
+            echo tally_status()["site"], tally_hits(), (int) Server::isNotBusy();';
         $web = WebServer::apache(
             $this->site(),
             ['a.php' => $page, 'b.php' => $page],

@@ -126,7 +126,8 @@ final class FpmTest extends TestCase
     public function testTakeoverWorksWithOpcacheAndCheckNoticesOtherSettings(): void
     {
         $site = $this->site('mysql', ['zend_extension' => 'opcache', 'opcache.file_update_protection' => 0]);
-        $page = '<?php function lazyRecordHit() { echo "old"; } lazyRecordHit(); echo (int) Server::isNotBusy(), (int) opcache_is_script_cached(__FILE__);';
+        $page = '<?php function lazyRecordHit() { echo "old"; } lazyRecordHit();
+            echo (int) Server::isNotBusy(), (int) opcache_is_script_cached(__FILE__);';
         $web = WebServer::fpm(
             $site,
             ['page.php' => $page, 'admin.php' => '<?php tally_admin("use_config", ["/etc/passwd"]);'],
@@ -152,7 +153,8 @@ final class FpmTest extends TestCase
     {
         [$site, $server] = [$this->site('mysql'), MysqlServer::shared()];
         $site->database->pdo()->exec(
-            "CREATE TABLE members (member_id VARCHAR(20) PRIMARY KEY, timestamp INT, hits INT); INSERT INTO members VALUES ('alice', 0, 5)"
+            "CREATE TABLE members (member_id VARCHAR(20) PRIMARY KEY, timestamp INT, hits INT);
+                INSERT INTO members VALUES ('alice', 0, 5)"
         );
         [$web, $updates] = [WebServer::fpm($site), $server->count('Com_update')];
         $web->body('/login.php?name=alice&password=secret');

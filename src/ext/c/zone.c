@@ -1,0 +1,80 @@
+/* PHP's current time zone, which no Rust crate knows: its offset, and word of when a script changes it. */
+
+#include "php.h"
+#include "ext/date/php_date.h"
+
+static const zend_date_globals *date_globals;
+static char cached_zone[64];
+static int64_t cached_from = -1;
+static int32_t cached_offset;
+
+static zend_never_inline int32_t look_up_offset(int64_t time)
+{
+    zend_module_entry *date = zend_hash_str_find_ptr(&module_registry, ZEND_STRL("date"));
+    date_globals = date->globals_ptr;
+    /* Running out of memory must not jump over a caller that holds a lock. */
+    zend_try {
+        zend_string *offset = php_format_date("Z", 1, time, 1);
+        const char *zone = date_globals->timezone ? date_globals->timezone : date_globals->default_timezone;
+        cached_offset = atoi(ZSTR_VAL(offset));
+        cached_from = time - time % 900;
+        strlcpy(cached_zone, zone ? zone : "", sizeof cached_zone);
+        zend_string_release(offset);
+    } zend_end_try();
+    return cached_offset;
+}
+
+/* Zones change their offset only on a quarter of an hour, and a look-up opens the zone's file. */
+int32_t tally_utc_offset(int64_t time)
+{
+    if (EXPECTED(date_globals && (uint64_t) (time - cached_from) < 900)) {
+        const char *zone = date_globals->timezone ? date_globals->timezone : date_globals->default_timezone;
+        if (EXPECTED(strcmp(zone ? zone : "", cached_zone) == 0)) {
+            return cached_offset;
+        }
+    }
+    return look_up_offset(time);
+}
+
+static void (*on_change)(void);
+static zend_internal_function *setter;
+static zif_handler earlier_setter;
+static zend_ini_entry *setting;
+static ZEND_INI_MH((*earlier_on_modify));
+
+static ZEND_NAMED_FUNCTION(set_zone)
+{
+    earlier_setter(INTERNAL_FUNCTION_PARAM_PASSTHRU);
+    on_change();
+}
+
+static ZEND_INI_MH(on_modify)
+{
+    on_change();
+    return earlier_on_modify(entry, new_value, mh_arg1, mh_arg2, mh_arg3, stage);
+}
+
+/* Comparing the zone's name on every hit would be a tenth of the hit's cost. */
+void tally_watch_zone(void (*callback)(void))
+{
+    on_change = callback;
+    if ((setter = zend_hash_str_find_ptr(CG(function_table), ZEND_STRL("date_default_timezone_set")))) {
+        earlier_setter = setter->handler;
+        setter->handler = set_zone;
+    }
+    setting = zend_hash_str_find_ptr(EG(ini_directives), ZEND_STRL("date.timezone"));
+    earlier_on_modify = setting->on_modify;
+    setting->on_modify = on_modify;
+}
+
+/* The function is looked up again, since disable_functions may have removed it. */
+void tally_unwatch_zone(void)
+{
+    setter = zend_hash_str_find_ptr(CG(function_table), ZEND_STRL("date_default_timezone_set"));
+    if (setter && setter->handler == set_zone) {
+        setter->handler = earlier_setter;
+    }
+    if (setting->on_modify == on_modify) {
+        setting->on_modify = earlier_on_modify;
+    }
+}
