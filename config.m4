@@ -12,5 +12,5 @@ if test "$PHP_TALLY" != no; then
   PHP_SUBST([CARGO])
   PHP_SUBST([TALLY_PHP_CONFIG])
   PHP_ADD_MAKEFILE_FRAGMENT([$abs_srcdir/packaging/Makefile.frag])
-  PHP_MODULES="$PHP_MODULES tally-module"
+  PHP_MODULES="$PHP_MODULES modules/tally.so"
 fi

@@ -19,7 +19,7 @@ if [ "$way" = deb ]; then
     examples=/usr/share/tally/examples
     echo "timer $(ls /etc/systemd/system/timers.target.wants | grep tally)"
 else
-    make -C "$source" install >&2
+    make -C "$source" install CARGO=false >&2 # Under sudo, there is no Rust.
     install -d -g www-data -m 3771 /var/lib/tally
     echo extension=tally > "/etc/php/$php/mods-available/tally.ini"
     phpenmod tally
@@ -66,7 +66,7 @@ get shop "$examples/index.php" >/dev/null
 echo "visitor $(get www "$examples/index.php" | grep -oP '(?<=<b>)\d+')"
 echo "readable $(get www /run/peek.php site=default)$(get www /run/peek.php site=shop)" \
     "$(get shop /run/peek.php site=shop)$(get shop /run/peek.php site=default)"
-tally check | head -n 1
+tally check | sed -n 1p
 echo "mails $(grep -c '^Subject: New adm msg' /run/mail)"
 
 [ "$way" = clone ] && tally flush --quiet || dpkg --purge "php$php-tally" >&2
