@@ -3,7 +3,7 @@
 use super::sql::{HITS, RECENT_SECONDS, SITE_HITS};
 use super::{MOST_KEY_BYTES, count, minute_and_day};
 use crate::day::Day;
-use crate::db::{Db, Row};
+use crate::db::{Db, Patience, Row};
 use crate::error::{Error, Result, require};
 use crate::flush::Feature;
 use crate::flush::read::{Read, steady};
@@ -85,21 +85,24 @@ pub fn hits(site: &Site, key: &[u8], days: Days) -> Result<i64> {
     let (counter, name) = (Counter { site, key, days }, days.name(b't', key));
     let query =
         |db: &mut Db, _: &[Entry]| Ok(counter.select(db, "SUM(`count`)")?.first().map_or(0, |row| row[0].int()));
-    let view = Read { site, feature: counter.feature(), deltas: &|| counter.deltas(), query: &query }
-        .cached(&name, |_, _| true)?;
+    let view = Read { site, feature: counter.feature(), deltas: &|| counter.deltas(), query: &query }.cached(
+        Patience::Page,
+        &name,
+        |_, _| true,
+    )?;
     let total = view.stored.saturating_add(super::unflushed(&view.unflushed));
     Ok(steady(site, counter.feature(), &name, total, view.is_stale))
 }
 
 /// The days that have hits.
-pub fn by_day(site: &Site, key: &[u8], days: Days) -> Result<BTreeMap<Day, i64>> {
+pub fn by_day(site: &Site, patience: Patience, key: &[u8], days: Days) -> Result<BTreeMap<Day, i64>> {
     let counter = Counter { site, key, days };
     let query = |db: &mut Db, _: &[Entry]| {
         let rows = counter.select(db, "DAY, `count`")?;
         Ok(rows.iter().filter_map(|row| Some((Day::parse(&row[0].bytes())?, row[1].int()))).collect::<Vec<_>>())
     };
     let read = Read { site, feature: counter.feature(), deltas: &|| counter.deltas(), query: &query };
-    let view = read.cached(&days.name(b'd', key), |_, _| true)?;
+    let view = read.cached(patience, &days.name(b'd', key), |_, _| true)?;
     Ok(summed(view.stored.into_iter().chain(view.unflushed.iter().map(|entry| (counter.day(entry), count(entry))))))
 }
 
@@ -114,7 +117,7 @@ pub fn by_minute(site: &Site, seconds: i64) -> Result<BTreeMap<i64, i64>> {
         Ok(rows.iter().map(|row| (row[0].int(), row[1].int())).collect::<Vec<_>>())
     };
     let read = Read { site, feature: &SITE_HITS, deltas: &|| site.store.entries(Kind::SiteHits), query: &query };
-    let view = read.cached(&[b"m", &seconds.to_le_bytes()[..]].concat(), |_, _| true)?;
+    let view = read.cached(Patience::Page, &[b"m", &seconds.to_le_bytes()[..]].concat(), |_, _| true)?;
     let all = view.stored.into_iter().chain(view.unflushed.iter().map(|entry| (minute_and_day(entry).0, count(entry))));
     Ok(summed(all.filter(|(minute, _)| minutes.contains(minute)).map(|(minute, count)| (minute * 60, count))))
 }

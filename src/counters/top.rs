@@ -6,13 +6,14 @@
 use super::count;
 use super::read::{Days, summed};
 use super::sql::HITS;
+use crate::data::Data;
 use crate::day::Day;
-use crate::db::{Db, Row, Value, marks};
+use crate::db::{Db, Patience, Row, Value, marks};
 use crate::error::{Result, require};
 use crate::flush::read::Read;
 use crate::site::Site;
 use crate::store::{Entry, Kind};
-use crate::values;
+use crate::{data, values};
 use std::collections::BTreeMap;
 
 const SPARE_LEADERS: usize = 100;
@@ -51,11 +52,11 @@ impl Stored {
     }
 }
 
-pub fn top(site: &Site, length: i64, days: Days, prefix: &[u8]) -> Result<Vec<(Vec<u8>, i64)>> {
+pub fn top(site: &Site, patience: Patience, length: i64, days: Days, prefix: &[u8]) -> Result<Data> {
     require((0..=10_000).contains(&length), "$n must be from 0 to 10000")?;
     let length = length as usize;
     if length == 0 || prefix.len() > super::MOST_KEY_BYTES {
-        return Ok(Vec::new());
+        return Ok(Data::List(Vec::new()));
     }
     let deltas = || {
         let mut entries = site.store.entries(Kind::Hits)?;
@@ -78,8 +79,9 @@ pub fn top(site: &Site, length: i64, days: Days, prefix: &[u8]) -> Result<Vec<(V
     };
     let name = days.name(b'p', &[&length.to_le_bytes(), prefix].concat());
     let read = Read { site, feature: &HITS, deltas: &deltas, query: &query };
-    let view = read.cached(&name, |stored, deltas| stored.in_doubt(deltas, length).is_empty())?;
-    Ok(view.stored.ranking(&view.unflushed, length).into_iter().map(|(key, hits)| (key.to_vec(), hits)).collect())
+    let view = read.cached(patience, &name, |stored, deltas| stored.in_doubt(deltas, length).is_empty())?;
+    let leaders = view.stored.ranking(&view.unflushed, length);
+    Ok(Data::list(leaders.into_iter().map(|(key, hits)| data! { "key" => key, "hits" => hits })))
 }
 
 fn totals(db: &mut Db, days: Days, names: &str, mut parameters: Row, order: &str) -> Result<Vec<(Vec<u8>, i64)>> {

@@ -67,8 +67,7 @@ fn hits(call: &Call) -> Outcome<i64> {
 fn top(call: &Call) -> Outcome<Data> {
     let (length, days, prefix) =
         (call.int(0, 10)?, Days::parse(call.string_or_null(1)?, call.string_or_null(2)?)?, call.string(3)?);
-    let leaders = quietly(|site| counters::top(site, length, days, prefix), |_| Vec::new())?;
-    Ok(Data::list(leaders.into_iter().map(|(key, hits)| data! { "key" => &key[..], "hits" => hits })))
+    Ok(quietly(|site| counters::top(site, Patience::Page, length, days, prefix), |_| Data::List(Vec::new()))?)
 }
 
 fn recent_hits(call: &Call) -> Outcome<i64> {

@@ -84,8 +84,11 @@ impl<S> Read<'_, S> {
 
 impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
     /// Asks the database only if no snapshot cached as `name` is fresh and `suffices`. In an outage, returns
-    /// what is known.
-    pub fn cached(&self, name: &[u8], suffices: impl Fn(&S, &[Entry]) -> bool) -> Result<View<S>> {
+    /// what is known. A caller with more patience than a page gets fresh figures, or the error.
+    pub fn cached(&self, patience: Patience, name: &[u8], suffices: impl Fn(&S, &[Entry]) -> bool) -> Result<View<S>> {
+        if patience != Patience::Page {
+            return self.fresh(patience);
+        }
         let (site, name) = (self.site, cache_name(self.site, self.feature, name));
         let (key, mark) = (site.store.key(&name), site.store.flush_mark(self.feature.kind));
         let deltas = (self.deltas)()?;

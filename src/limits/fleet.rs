@@ -7,7 +7,7 @@ use super::{Log, Mode, Rule, Verdict, attempt_here, tag};
 use crate::cluster::{self, REMEMBER_MILLIS, row::Row};
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::{Fate, Kind, Record, Step, pair};
+use crate::store::{Entry, Fate, Kind, Record, Step, halves, pair};
 
 /// The clocks of a cluster's nodes may differ by this much. More shows a clock step.
 const NODE_SKEW: i64 = 5000;
@@ -65,6 +65,11 @@ pub(super) fn standing(refusal: Record, rule: Rule, now: i64) -> Option<Verdict>
     let (age, wait) = (now.wrapping_sub(refusal.get(1) as i64), refusal.get(2) as i64);
     let stands = refusal.get(0) == pair(rule.limit, rule.room()) && (0..wait.min(REMEMBER_MILLIS)).contains(&age);
     stands.then(|| Verdict::refuse(rule.limit.into(), refusal.get(3) as i64, wait - age))
+}
+
+/// The limit of a remembered refusal, and what remained of it.
+pub(super) fn limit_and_rest(refusal: &Entry) -> (i64, i64) {
+    (halves(refusal.get(0)).0.into(), refusal.get(3) as i64)
 }
 
 /// Notes the cluster's verdict in the store. The verdict stands even if that fails.

@@ -23,18 +23,24 @@ impl Usage {
             items.retain(|item| item.0 > now - log.rule.millis());
         }
         let is_live = matches!(entry.fate, crate::store::Fate::Lapses(time) if time > now / 1000);
-        Ok((!items.is_empty() || (is_live && entry.tag >= tag::SUPPRESSED)).then_some(Self { kind, entry, items }))
+        Ok((!items.is_empty() || (is_live && entry.tag > tag::REFUSAL)).then_some(Self { kind, entry, items }))
     }
 
     /// None for a bucket, or a count of suppressed mail.
     pub fn period(&self) -> Option<u32> {
-        Some(self.entry.tag).filter(|&tag| tag < tag::REFUSAL)
+        (self.entry.tag < tag::SUPPRESSED).then_some(self.entry.tag & !tag::REFUSAL)
+    }
+
+    /// The limit and what remained of it, if this is a refusal by the cluster.
+    fn refusal(&self) -> Option<(i64, i64)> {
+        (tag::REFUSAL..tag::SUPPRESSED).contains(&self.entry.tag).then(|| super::fleet::limit_and_rest(&self.entry))
     }
 
     pub fn name(&self) -> &'static str {
         match (self.kind, self.entry.tag) {
             (_, tag::BUCKET) => "bucket",
             (_, tag::SUPPRESSED) => "suppressed",
+            (_, tag::REFUSAL..) => "cluster refusal",
             (Kind::Limit, _) => "limit",
             _ => "notification",
         }
@@ -45,13 +51,17 @@ impl Usage {
         match self.entry.tag {
             tag::BUCKET => f64::from_bits(self.entry.get(0)).ceil() as i64,
             tag::SUPPRESSED => self.entry.get(0) as i64,
-            _ => self.items.iter().map(|item| i64::from(item.1)).sum(),
+            _ => match self.refusal() {
+                Some((limit, remaining)) => limit.saturating_sub(remaining),
+                None => self.items.iter().map(|item| i64::from(item.1)).sum(),
+            },
         }
     }
 
     /// The limit of the last attempt that was logged.
     pub fn limit(&self) -> Option<i64> {
-        self.period().map(|_| super::log::last_limit(&self.entry).into())
+        let logged = || self.period().map(|_| super::log::last_limit(&self.entry).into());
+        self.refusal().map(|refusal| refusal.0).or_else(logged)
     }
 
     /// Adds this to what another store has under the same key. Doing so again changes nothing.
@@ -59,7 +69,7 @@ impl Usage {
         let (key, tag) = (site.store.key(&self.entry.key), self.entry.tag);
         site.store.step(key.shard(), |step| {
             let existing = step.find(self.kind, key, tag)?;
-            let Some(period) = self.period() else {
+            let Some(period) = self.period().filter(|_| self.refusal().is_none()) else {
                 return existing
                     .map_or_else(|| step.insert(self.kind, key, tag, self.entry.fate, &self.entry.value), Ok)
                     .map(drop);

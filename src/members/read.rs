@@ -3,7 +3,7 @@
 use super::table::MembersTable;
 use super::write::{Change, MEMBERS};
 use super::{FIELD, Id, SEEN};
-use crate::db::{Db, Row, Value};
+use crate::db::{Db, Patience, Row, Value};
 use crate::error::{Result, require};
 use crate::flush::read::Read;
 use crate::site::Site;
@@ -36,7 +36,8 @@ pub fn member(site: &Site, id: &Id) -> Result<Option<Member>> {
         Ok(db.query(&sql, vec![id])?.pop())
     };
     let name = [&[id.tag() as u8], id.key(), names.fields.join(",").as_bytes(), &[id.key().len() as u8]].concat();
-    let view = Read { site, feature: &MEMBERS, deltas: &deltas, query: &query }.cached(&name, |_, _| true)?;
+    let view =
+        Read { site, feature: &MEMBERS, deltas: &deltas, query: &query }.cached(Patience::Page, &name, |_, _| true)?;
     if view.stored.is_none() && view.unflushed.is_empty() {
         return Ok(None);
     }
@@ -66,7 +67,7 @@ pub fn online(site: &Site, seconds: i64) -> Result<Vec<(Id<'static>, i64)>> {
         Ok(db.query(&sql, values![since])?.iter().map(|row| (row[0].bytes(), row[1].int())).collect::<Vec<_>>())
     };
     let read = Read { site, feature: &MEMBERS, deltas: &|| site.store.entries(Kind::Member), query: &query };
-    let view = read.cached(&[b"o", &seconds.to_le_bytes()[..]].concat(), |_, _| true)?;
+    let view = read.cached(Patience::Page, &[b"o", &seconds.to_le_bytes()[..]].concat(), |_, _| true)?;
     let unflushed = view.unflushed.iter().filter(|entry| entry.tag & FIELD == 0);
     let unflushed = unflushed.map(|entry| (Id::of_entry(entry).value().bytes(), entry.get(SEEN) as i64));
     let mut latest = BTreeMap::new();

@@ -33,6 +33,11 @@ impl Arguments {
         if let Some(Data::Int(number)) = self.0.get(position) { Some(*number) } else { None }
     }
 
+    /// The second and the third.
+    fn days(&self) -> Result<Days> {
+        Days::parse(self.bytes(1), self.bytes(2))
+    }
+
     fn flag(&self, position: usize) -> bool {
         self.0.get(position) == Some(&Data::Bool(true))
     }
@@ -64,12 +69,16 @@ pub fn run(worker: &mut Worker, operation: &str, given: &Arguments) -> Result<Da
         }
         "stores" => {
             let stores = status::stores(&settings.dir)?.into_iter();
-            Data::list(stores.map(
-                |(site, database)| data! { "current" => site == settings.site, "site" => site, "database" => database },
-            ))
+            Data::list(stores.map(|store| {
+                data! { "current" => store.name == settings.site, "site" => store.name, "database" => store.database }
+            }))
         }
-        "check" => check::check(&settings, worker.existing_site(), &given.text(0).unwrap_or_default()),
-        "require_store" => worker.existing_site().map(|_| Data::Null)?,
+        "check" => check::check(worker, &given.text(0).unwrap_or_default()),
+        "require_store" => match (worker.existing_site(), &settings.database) {
+            // Without its settings, nobody can say where the site's store would be.
+            (Err(Error::NoStore(_)), Err(cause)) => return Err(cause.clone()),
+            (site, _) => site.map(|_| Data::Null)?,
+        },
         _ => on_site(worker.site()?, operation, given)?,
     })
 }
@@ -95,14 +104,14 @@ fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
             let (records, faults) = site.store.verify()?;
             data! { "records" => records, "faults" => Data::list(faults), "repaired" => Data::list(site.store.take_notices()) }
         }
-        "require_database" => {
-            site.database(Patience::Slice, |db| db.query("SELECT 1", Vec::new()).map(|_| Data::Null))?
+        "hits" | "hits_by_day" => {
+            let patience = if operation == "hits" { Patience::Full } else { Patience::Page };
+            Data::map(counters::by_day(site, patience, given.bytes(0).unwrap_or_default(), given.days()?)?)
         }
-        "hits_by_day" => Data::map(counters::by_day(
-            site,
-            given.bytes(0).unwrap_or_default(),
-            Days::parse(given.bytes(1), given.bytes(2))?,
-        )?),
+        "top" => {
+            let (prefix, length) = (given.bytes(0).unwrap_or_default(), given.int(3).unwrap_or(10));
+            counters::top(site, Patience::Full, length, given.days()?, prefix)?
+        }
         "hits_by_minute" => Data::map(counters::by_minute(site, given.int(0).unwrap_or(3600))?),
         "members_online" => {
             let online = members::online(site, given.int(0).unwrap_or(300))?;

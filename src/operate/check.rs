@@ -1,6 +1,6 @@
 //! `tally check`: tries everything that a site depends on, and gives the remedy for each fault.
 
-use super::status::{backlog, fullest, outbox_counts, stores};
+use super::status::{backlog, fullest, other_stores, outbox_counts, stores};
 use super::{ALERT_AT_FILL, web_settings};
 use crate::data::Data;
 use crate::db::{Db, Patience};
@@ -8,10 +8,12 @@ use crate::error::{Error, Result};
 use crate::flush::{rejected, weakness};
 use crate::members::MembersTable;
 use crate::settings::{Database, Settings};
-use crate::site::Site;
+use crate::site::{Host, Site, Worker};
 use crate::store::{Kind, Slot, Text};
+use crate::sys::folder::Folder;
 use crate::{cluster, data, mail};
 use std::os::unix::fs::MetadataExt;
+use std::rc::Rc;
 
 /// The automatic flush may rightly wait ten intervals for a busy server.
 const LATE_INTERVALS: i64 = 15;
@@ -30,24 +32,71 @@ impl Findings {
     }
 }
 
-pub fn check(settings: &Settings, site: Result<&Site>, time_zone: &str) -> Data {
-    let mut findings = Findings::default();
+pub fn check(worker: &mut Worker, time_zone: &str) -> Data {
+    let (settings, host, mut findings) = (&*worker.settings.clone(), worker.host, Findings::default());
     for problem in &settings.problems {
         let has_no_default = settings.database.as_ref().is_err_and(|error| error.to_string() == *problem);
         findings.add("settings", if has_no_default { CRITICAL } else { WARNING }, problem);
     }
     folder(settings, &mut findings);
-    match site {
+    for stray in stores(&settings.dir).unwrap_or_default() {
+        if stray.is_stray && stray.name != settings.site {
+            let remedy = format!("if it is this site's, run `tally move --from {}`", stray.name);
+            let message = format!("a store holds what was recorded while a tally.database was unreadable; {remedy}");
+            findings.add("store", WARNING, message);
+        }
+    }
+    match worker.existing_site() {
         Ok(site) => {
             store(site, time_zone, &mut findings);
-            if let Err(error) = site.database(Patience::Slice, |db| database(site, db, &mut findings)) {
-                findings.add("database", CRITICAL, error);
-            }
-            outbox(site, &mut findings);
+            servers(site, &mut findings);
         }
-        Err(error) => findings.add("store", CRITICAL, error),
+        Err(error) => {
+            without_store(settings, &error, &mut findings);
+            with_scratch_store(settings, host, |site| servers(site, &mut findings))
+                .unwrap_or_else(|error| findings.add("database", WARNING, format!("it was not tried: {error}")));
+        }
     }
     Data::List(findings.0)
+}
+
+fn without_store(settings: &Settings, error: &Error, findings: &mut Findings) {
+    let (dir, others) = (settings.dir.display(), other_stores(settings).unwrap_or_default());
+    let is_roots_alone = settings
+        .dir
+        .metadata()
+        .is_ok_and(|dir| dir.uid() == 0 && (dir.gid() == 0 || dir.mode() & 0o020 == 0) && dir.mode() & 0o002 == 0);
+    match error {
+        Error::NoStore(_) if is_roots_alone && !settings.dir_is_private => {
+            let remedy = format!("if PHP runs as www-data, run: sudo install -d -g www-data -m 3771 {dir}");
+            findings.add("folder", CRITICAL, format!("only root may create a store in {dir}; {remedy}"));
+        }
+        Error::NoStore(_) if others.is_empty() => findings.add("store", WARNING, error),
+        Error::NoStore(_) => {
+            findings.add("store", CRITICAL, format!("{error}. The folder holds {}", others.join(", ")))
+        }
+        _ => findings.add("store", CRITICAL, error),
+    }
+}
+
+/// The servers can be tried before the site's first visitor, without leaving a store where it would look for one.
+fn with_scratch_store(settings: &Settings, host: Host, work: impl FnOnce(&Site)) -> Result<()> {
+    let path = std::env::temp_dir().join(format!("tally-check-{:016x}", crate::sys::random()));
+    Folder::create_private(&path)?.require_private()?;
+    let mut scratch = Settings::new(settings.raw.clone());
+    (scratch.dir, scratch.dir_is_private) = (path.clone(), true);
+    let outcome = Site::open(Rc::new(scratch), host, true).map(|site| {
+        site.store.tidy();
+        work(&site)
+    });
+    outcome.and(std::fs::remove_dir_all(&path).map_err(|cause| Error::file("remove", &path, cause)))
+}
+
+fn servers(site: &Site, findings: &mut Findings) {
+    if let Err(error) = site.database(Patience::Slice, |db| database(site, db, findings)) {
+        findings.add("database", CRITICAL, error);
+    }
+    outbox(site, findings);
 }
 
 fn folder(settings: &Settings, findings: &mut Findings) {
@@ -126,12 +175,7 @@ fn store(site: &Site, time_zone: &str, findings: &mut Findings) {
         findings.add("flush", OK, waiting);
     }
 
-    let others: Vec<_> = stores(&site.settings.dir)
-        .unwrap_or_default()
-        .into_iter()
-        .map(|store| store.0)
-        .filter(|name| *name != site.settings.site)
-        .collect();
+    let others = other_stores(&site.settings).unwrap_or_default();
     match web_settings::differences(site, time_zone).unwrap_or_default() {
         Some(differences) if differences.is_empty() => findings.add("settings", OK, "web requests have the same settings"),
         Some(differences) => differences.iter().for_each(|line| findings.add("settings", WARNING, format!("{line}; put the settings in one file that tally.config names"))),

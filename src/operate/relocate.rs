@@ -4,7 +4,7 @@
 //! which the ids of its batches are derived, so each of its rows lands once.
 
 use super::FEATURES;
-use super::status::stores;
+use super::status::other_stores;
 use crate::data::Data;
 use crate::db::{Db, EMBEDDED_FILE, Patience};
 use crate::error::{Error, Result};
@@ -19,9 +19,9 @@ use std::time::Duration;
 
 const MOVING: &str = "tally.sqlite.moving-";
 
-/// `from` names the old store. It may be left out if this store is the old one, or the old one is `default`.
+/// `from` names the old store. It may be left out if this store is the old one, or if a site with no
+/// name or file of its own has only `default` beside it.
 pub fn relocate(site: &Site, from: Option<&str>) -> Result<Data> {
-    let database = site.settings.database.as_ref().map_err(Clone::clone)?;
     let from = source_name(site, from)?;
     let open = |raw: crate::settings::Raw| {
         let raw = raw.with("config", "").with("site", &from).with("dir", site.settings.dir.display());
@@ -30,7 +30,14 @@ pub fn relocate(site: &Site, from: Option<&str>) -> Result<Data> {
         source.set_clock(site.clock());
         Ok::<_, Error>(source)
     };
-    let source = open(site.settings.raw.clone())?;
+    let mut raw = site.settings.raw.clone();
+    if from != site.settings.site && matches!(site.own_database()?, Database::Embedded) {
+        // To the old store, the embedded database would mean the one in its own folder.
+        site.database(Patience::Full, |_| Ok(()))?;
+        raw = raw.with("database", Database::Sqlite(site.folder.path.join(EMBEDDED_FILE)).identity());
+    }
+    let source = open(raw)?;
+    let database = source.own_database()?;
     source.database(Patience::Full, |db| db.transaction(|_| Ok(())))?; // Nothing is touched if the new one is away.
     // From here on a batch may land in the new database, so the store must flush to no other.
     let rebind = || {
@@ -77,16 +84,16 @@ fn source_name(site: &Site, from: Option<&str>) -> Result<String> {
     if site.own_database().is_err() || is_half_moved {
         return Ok(site.settings.site.clone());
     }
-    let others: Vec<_> = stores(&site.settings.dir)?
-        .into_iter()
-        .map(|store| store.0)
-        .filter(|name| *name != site.settings.site)
-        .collect();
+    let (others, raw) = (other_stores(&site.settings)?, &site.settings.raw);
     match &others[..] {
         [] => Ok(site.settings.site.clone()),
-        [only] if only == "default" => Ok(only.clone()),
+        [only] if only == "default" && raw.get("site").is_empty() && raw.get("config").is_empty() => Ok(only.clone()),
         // Another store may be another site's, whose counts must not come here by a guess.
-        _ => Err(Error::Argument(format!("say which store to move with --from: {}", others.join(", ")))),
+        _ => Err(Error::Argument(format!(
+            "say which store to move with --from: {}, or this site's own, {}",
+            others.join(", "),
+            site.settings.site
+        ))),
     }
 }
 

@@ -17,6 +17,8 @@ use std::path::{Path, PathBuf};
 use values::*;
 
 const SHARED_DIR: &str = "/var/lib/tally";
+/// Begins the name of a store that is named after a database setting that cannot be read.
+pub const UNSET: &str = "unset-";
 pub const MOST_RECIPIENTS: usize = 32;
 
 pub struct Settings {
@@ -102,7 +104,7 @@ impl Settings {
         let dir_is_private = dir.is_none() && !Path::new(SHARED_DIR).is_dir();
         let private = || format!("/var/tmp/tally-{}", rustix::process::geteuid().as_raw());
         let alert_email = reader.read("alert_email", recipients);
-        let unreadable = || format!("unset-{}", digest(raw.get(if config.is_ok() { "database" } else { "config" })));
+        let unreadable = || format!("{UNSET}{}", digest(raw.get(if config.is_ok() { "database" } else { "config" })));
         Self {
             site: reader
                 .read("site", site_name)

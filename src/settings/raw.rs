@@ -77,11 +77,7 @@ impl Raw {
         if path.is_empty() {
             return Ok(());
         }
-        let file = ini::Ini::load_from_file_noescape(&path).map_err(|cause| {
-            let cause = match cause {
-                ini::Error::Io(cause) => cause.to_string(),
-                ini::Error::Parse(cause) => format!("{} at line {}", cause.msg, cause.line),
-            };
+        let file = read_ini(&path).map_err(|cause| {
             let problem = format!("tally.config: cannot read {path}: {cause}");
             problems.push(problem.clone());
             Error::Setting(problem)
@@ -102,9 +98,31 @@ impl Raw {
     }
 }
 
-/// Only the first word is repeated: a line that lacks its `=` may run on into a password.
+fn read_ini(path: &str) -> std::result::Result<ini::Ini, String> {
+    let bytes = std::fs::read(path).map_err(|cause| cause.to_string())?;
+    let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+    let file =
+        ini::Ini::load_from_str_noescape(&text).map_err(|cause| format!("{} at line {}", cause.msg, cause.line))?;
+    // The parser lets a name or a value run on into the next lines, whose settings would then be missing.
+    for (name, value) in file.iter().flat_map(|(_, section)| section.iter()) {
+        let fault = match () {
+            _ if name.contains('\n') => "lacks its =",
+            _ if value.contains('\n') => "lacks a closing quote",
+            _ if value.contains(char::REPLACEMENT_CHARACTER) => "is not UTF-8; save the file in that encoding",
+            _ => continue,
+        };
+        return Err(format!("the line for {} {fault}", quoted(first_word(name).as_bytes())));
+    }
+    Ok(file)
+}
+
+/// All of a name that may be repeated: a line that lacks its `=` may run on into a password.
+fn first_word(name: &str) -> &str {
+    name.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).next().unwrap_or_default()
+}
+
 pub fn unknown(name: &str) -> String {
-    let name = name.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).next().unwrap_or_default();
+    let name = first_word(name);
     let nearest = DEFAULTS.iter().min_by_key(|(known, _)| strsim::damerau_levenshtein(known, name));
     let nearest = nearest.map_or("", |default| default.0);
     format!("a line for {} that sets nothing; did you mean tally.{nearest} = …?", quoted(name.as_bytes()))

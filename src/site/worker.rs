@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 pub struct Worker {
     pub settings: Rc<Settings>,
-    host: Host,
+    pub host: Host,
     site: Option<Site>,
     clock: Clock,
     /// The real second in which the site was last checked, or failed to open.

@@ -71,7 +71,9 @@ final class SettingsTest extends TestCase
         $spellings = [
             "tally.max_size = 8M\ntally.auto_flush = 30\ntally.site = \"shop\"\n",
             "\u{feff}[tally]\r\n; A comment\r\nTally.Max_Size=8 MB ; enough\r\n\r\n"
-                . "  auto_flush = '30s'\r\ntally.site=shop;c\r\ntally.smtp = ; none"
+                . "  auto_flush = '30s'\r\ntally.site=shop;c\r\ntally.smtp = ; none",
+            "; ge\xe4ndert\rtally.max_size = 8M\rtally.auto_flush = 30\rtally.site = shop\r",
+            mb_convert_encoding("\u{feff}max_size = 8M\r\nauto_flush = 30\r\nsite = shop\r\n", 'UTF-16LE')
         ];
         foreach ($spellings as $text) {
             $site = $this->site();
@@ -81,6 +83,36 @@ final class SettingsTest extends TestCase
         }
         $problems = $site->with(['config' => $site->write('shop.ini', 'tally.maxsize = 8M')])->status()['problems'];
         $this->assertHas('did you mean tally.max_size', $problems[0]);
+    }
+
+    public static function brokenLines(): array
+    {
+        return [
+            ["site = caf\xe9", 'not UTF-8'],
+            ['alert_email = "ops@example.org', 'lacks a closing quote'],
+            ['alert_email ops@example.org', 'lacks its =']
+        ];
+    }
+
+    /** @dataProvider brokenLines */
+    public function testABrokenLineIsNamedAndTheHitsWaitForTheRightDatabase(string $line, string $cause): void
+    {
+        $site = $this->site('mysql', ['site' => '']);
+        $database = "database = \"{$site->database->url}\"\n";
+        $shop = $site->with(['database' => '', 'config' => $site->write('etc/shop.ini', "$line\n$database")]);
+        $flush = $this->assertExit(1, $site->command('flush', '--all'));
+        $this->assertHas('shop: tally.config: cannot read', $flush->errors());
+        $shop->run(static fn() => tally_hit());
+        $said = $this->assertExit(1, $shop->command('flush'))->errors() . $shop->command('check')->output();
+        $this->assertHas($cause, $said);
+        $this->assertStringNotContainsString('s3cret', $said . $shop->log());
+
+        $site->write('etc/shop.ini', $database);
+        $shop->run(static fn() => tally_hit() && tally_flush());
+        preg_match('/`tally (move --from [\w-]+)`/', $this->assertExit(1, $shop->command('check'))->output(), $remedy);
+        $this->assertExit(0, $shop->command(...explode(' ', $remedy[1])));
+        $this->assertSame(2, $site->database->siteHits());
+        $this->assertStringNotContainsString('--from', $shop->command('check')->output());
     }
 
     public function testTheClockFreezesOnlyInTests(): void

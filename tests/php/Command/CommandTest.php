@@ -169,6 +169,41 @@ final class CommandTest extends TestCase
         $this->assertStringNotContainsString('s3cret', $report);
     }
 
+    public function testCheckTriesTheFolderAndTheServersBeforeThereIsAStore(): void
+    {
+        $site = $this->site('mysql');
+        $report = $this->assertExit(1, $site->command('check'))->output();
+        $this->assertMatchesRegularExpression('/no store at.*ok +database .* answers/s', $report);
+        $this->assertFileDoesNotExist($site->store());
+        $broken = $site->with(['database' => $this->deadDatabase(), 'smtp' => 'smtp://127.0.0.1:' . Machine::port()]);
+        chown($site->settings['dir'], 0) && chmod($site->settings['dir'], 0755);
+        $report = $this->assertExit(2, $broken->command('check'))->output();
+        foreach (['only root may create a store', 'cannot reach the database', 'tally.smtp'] as $fault) {
+            $this->assertHas($fault, $report);
+        }
+    }
+
+    public function testFiguresThatCannotBeReadWholeAreNotShown(): void
+    {
+        $site = $this->busy('mysql');
+        $site->flush();
+        $site->database->pdo()->exec('ALTER TABLE tally_hits CHANGE `count` other INT');
+        foreach ([$site->command('top'), $site->command('hits', '/a')] as $run) {
+            $this->assertSame([1, ''], [$run->wait(), $run->output()]);
+            $this->assertHas("Unknown column 'count'", $run->errors());
+        }
+    }
+
+    public function testScanFollowsLinksOnce(): void
+    {
+        $site = $this->site();
+        $release = dirname($site->write('releases/2/old.php', '<?php function InitCEvent($a) {}'));
+        $root = dirname($site->write('www/index.html', ''));
+        symlink($release, "$root/html") && symlink($root, "$release/up");
+        $found = $this->assertExit(1, $site->command('scan', $root, '--json'))->json();
+        $this->assertSame(["$root/html/old.php:1"], array_column($found, 'place'));
+    }
+
     public function testFlushAllServesEachSiteWhateverTheOthersDo(): void
     {
         [$site, $shop] = [$this->busy(), MysqlServer::shared()->create()];

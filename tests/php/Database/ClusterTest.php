@@ -162,10 +162,22 @@ final class ClusterTest extends TestCase
         ]);
     }
 
+    public function testALimitThatOtherHostsUsedUpIsShownAsReached(): void
+    {
+        [$one, $other] = $this->hosts(2);
+        $one->run(static fn() => times(3, fn() => tally_allow('login', 3, 600)));
+        $this->assertSame(
+            [['key' => 'login', 'kind' => 'cluster refusal', 'period' => 600, 'used' => 3, 'limit' => 3]],
+            $other->run(static fn() => tally_allow('login', 3, 600) ?: tally_admin('limits', [null, true]))
+        );
+    }
+
     public function testClonesOfADrainedImageKeepApartAndSeeEachOthersFigures(): void
     {
         [$image, $one, $other] = $this->hosts(3, ['auto_flush' => 60]);
+        $this->assertExit(0, $image->command('flush', '--drain')); // It has had no visitor.
         $image->run(static fn() => tally_hit('k'));
+        $this->assertExit(3, $image->with(['site' => 'mistyped'])->command('flush', '--drain'));
         $this->assertExit(1, $image->with(['database' => $image->database->url . '?socket=/nowhere'])->command(
             'flush',
             '--drain',

@@ -69,6 +69,26 @@ final class MoveTest extends TestCase
         $this->assertSame([[0, 1, 3, false, 0], 1], [$after, count($new->sentMail())]);
     }
 
+    /** @dataProvider databases */
+    public function testAMoveToTheEmbeddedDatabaseOfAnotherStoreLandsThere(string $database): void
+    {
+        $old = $this->site($database);
+        $old->run(static fn() => tally_hit('k', 5) && tally_flush() && tally_hit('k', 2));
+        $new = $old->with(['database' => '', 'site' => 'shop']);
+        $this->assertExit(0, $new->command('move', '--from', 'main'));
+        $this->assertExit(0, $new->command('move', '--from', 'main'));
+        $this->assertSame($database === 'sqlite' ? "7\n" : "2\n", $new->command('hits', 'k')->output());
+    }
+
+    public function testASiteWithANameNeverTakesTheDefaultStoreByAGuess(): void
+    {
+        $other = $this->site(settings: ['site' => '']);
+        $other->run(static fn() => tally_hit('k'));
+        $shop = $other->with(['site' => 'shop', 'database' => MysqlServer::shared()->create()->url]);
+        $this->assertHas("default, or this site's own, shop", $this->assertExit(64, $shop->command('move'))->errors());
+        $this->assertSame(1, $other->status()['backlog']['hits']);
+    }
+
     public function testTheBacklogFollowsAChangeOfServerAndNoOtherSiteIsGuessedAt(): void
     {
         $old = $this->site(settings: ['site' => '', 'database' => $this->deadDatabase()]);

@@ -29,7 +29,7 @@ final class Scan
         if (!class_exists(\PhpToken::class)) {
             throw new \RuntimeException("scan needs PHP's tokenizer extension");
         }
-        $found = self::scan(rtrim($folder, '/'));
+        $found = self::scan(rtrim($folder, '/'), new \ArrayObject());
         $report = new Report($found);
         $output->json($report);
         $columns = ['outcome', 'name', 'place', 'note'];
@@ -38,13 +38,18 @@ final class Scan
         return $obstacles === [] ? Command::OK : Command::FAILED;
     }
 
-    /** @return list<array{outcome: string, name: string, place: string, note: string}> */
-    private static function scan(string $path): array
+    /**
+     * @param \ArrayObject<string, true> $seen By real path, since links can lead to one place twice, or in a circle.
+     * @return list<array{outcome: string, name: string, place: string, note: string}>
+     */
+    private static function scan(string $path, \ArrayObject $seen): array
     {
         $isSource = is_file($path) && preg_match('/\.(php\d?|phtml|inc|module)$/i', $path) === 1;
-        if (!$isSource && !is_dir("$path/")) {
+        $real = (string) realpath($path ?: '/');
+        if ((!$isSource && !is_dir("$path/")) || $seen->offsetExists($real)) {
             return [];
         }
+        $seen[$real] = true;
         if (!is_readable("$path" ?: '/')) {
             return [['outcome' => 'unread', 'name' => '', 'place' => $path, 'note' => 'this user may not read it']];
         }
@@ -52,9 +57,7 @@ final class Scan
             return Definitions::in((string) file_get_contents($path), $path);
         }
         $inside = static fn (string $name): array
-            => str_starts_with($name, '.') || (is_link("$path/$name") && is_dir("$path/$name"))
-                ? []
-                : self::scan("$path/$name");
+            => str_starts_with($name, '.') ? [] : self::scan("$path/$name", $seen);
         return array_merge(...array_map($inside, scandir("$path/") ?: []));
     }
 }
