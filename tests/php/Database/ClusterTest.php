@@ -50,7 +50,8 @@ final class ClusterTest extends TestCase
         $before = $server->count('Questions');
         $this->assertSame(0, $other->run(static fn() => array_sum(times(100000, fn() => tally_allow('k', 1, 3600)))));
         $this->assertBetween(3, 99, $server->count('Questions') - $before);
-        $this->assertSame('cluster', $other->command('limits', 'show', 'k', '--json')->json()[0]['kind']);
+        $shown = $other->command('limits', 'show', 'k', '--json')->json();
+        $this->assertSame(1, array_column($shown, 'used', 'kind')['cluster']);
         $one->run(static fn() => tally_limit_reset('k'));
         $this->assertTrue($other->run(static fn() => tally_freeze_time(time() + 5) ?? tally_allow('k', 1, 3600)));
         $this->assertTrue($other->run(
