@@ -66,7 +66,7 @@ final class Sweeps
 
     public static function expiry(): void
     {
-        self::report('pages rechecked and mailed', 1000, ...array_map(function (int $count): array {
+        self::report('pages rechecked', 1000, ...array_map(function (int $count): array {
             $pages = new Pages();
             $site = new Site([
                 'expiry_hosts' => $pages->host,
@@ -83,8 +83,9 @@ final class Sweeps
                 )
             );
             $cost = self::watch($site->start(
-                static fn() => tally_freeze_time(1781697600 + ( 5 * 86400 )) ?? tally_expiry_run()['steps']
+                static fn() => tally_freeze_time(1781697600 + ( 4 * 86400 )) ?? tally_expiry_run()['steps']
             ));
+            $site->run(static fn() => tally_freeze_time(1781697600 + ( 5 * 86400 )) ?? tally_expiry_run()['steps']);
             return count($pages->requests()) === $count && count($site->sentMail()) === 50
                 ? $cost
                 : throw new \RuntimeException($site->log());

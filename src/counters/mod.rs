@@ -24,39 +24,31 @@ pub fn check(by: i64) -> Result<()> {
     require(by >= 0, "$by must be 0 or more")
 }
 
-#[inline(always)]
 pub fn hit(site: &Site, key: &[u8], by: u64) -> Result<()> {
-    if key.is_empty() {
-        return hit_site(site, by);
-    }
-    if key.len() > MOST_KEY_BYTES {
-        return Err(too_long(key));
-    }
-    let day = site.today().0 as u32;
-    match site.store.quick(
-        Kind::Hits,
-        site.store.key(key),
-        day,
-        #[inline(always)]
-        |step, record| add_to(step, record, by),
-    ) {
-        Some(()) => Ok(()),
-        None => add_or_insert(site, Kind::Hits, key, day, by),
+    match key.len() {
+        0 => add_or_insert(site, Kind::SiteHits, &site_key(site.minute(), site.today()), 0, by),
+        1..=MOST_KEY_BYTES => add_or_insert(site, Kind::Hits, key, site.today().0 as u32, by),
+        _ => Err(too_long(key)),
     }
 }
 
-/// The day is kept beside the minute, since the flusher's time zone may not be the page's.
+/// None if it takes `hit`.
 #[inline(always)]
-pub fn hit_site(site: &Site, by: u64) -> Result<()> {
-    let key = site_key(site.minute(), site.today());
-    match site.store.quick_at(
-        site.total.get(),
-        key,
-        #[inline(always)]
-        |step, record| add_to(step, record, by),
-    ) {
-        Some(()) => Ok(()),
-        None => add_or_insert(site, Kind::SiteHits, &key, 0, by),
+pub fn hit_quickly(site: &Site, key: &[u8], by: u64) -> Option<()> {
+    match key.len() {
+        0 => site.store.quick_at(
+            site.total.get(),
+            site_key(site.minute(), site.today()),
+            #[inline(always)]
+            |step, record| add_to(step, record, by),
+        ),
+        1..=MOST_KEY_BYTES => site.store.quick(
+            (Kind::Hits, site.today().0 as u32, 1),
+            site.store.key(key),
+            #[inline(always)]
+            |step, record| add_to(step, record, by),
+        ),
+        _ => None,
     }
 }
 
@@ -67,10 +59,10 @@ fn too_long(key: &[u8]) -> Error {
 
 #[inline(always)]
 fn add_to(step: &mut Step, record: Record, by: u64) -> Option<()> {
-    record.get(0).checked_add(by).filter(|&sum| sum <= i64::MAX as u64).map(|sum| step.set(record, 0, sum))
+    let sum = record.get(0).checked_add(by)?;
+    (sum <= i64::MAX as u64).then(|| step.set(record, 0, sum))
 }
 
-#[inline(never)]
 fn add_or_insert(site: &Site, kind: Kind, key: &[u8], tag: u32, by: u64) -> Result<()> {
     let key = site.store.key(key);
     site.store.step(key.shard(), |step| {
@@ -86,6 +78,7 @@ fn add_or_insert(site: &Site, kind: Kind, key: &[u8], tag: u32, by: u64) -> Resu
     })
 }
 
+/// The day is kept beside the minute, since the flusher's time zone may not be the page's.
 #[inline(always)]
 fn site_key(minute: i64, day: Day) -> [u8; 8] {
     pair(minute as u32, day.0 as u32).to_be_bytes()

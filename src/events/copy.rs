@@ -190,14 +190,13 @@ pub fn outdate_copies(site: &Site) -> Result<()> {
     })
 }
 
-/// Looks at a fresh copy without a full step. None if there is no such copy.
+/// Looks at a fresh copy without a full step. None if there is none, or its name is spelt much longer or shorter.
 #[inline(always)]
 pub(super) fn glance<T>(site: &Site, name: &Name, look: impl FnOnce(&Copy) -> T) -> Option<T> {
     let key = site.store.key(name.key());
     site.store.quick(
-        Kind::Event,
+        (Kind::Event, 0, super::row::SPELLING + 1 + name.spelling.len().div_ceil(8)),
         key,
-        0,
         #[inline(always)]
         |_, record| {
             let copy = Copy { key, name, now: site.now(), record: Some(record) };

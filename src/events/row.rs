@@ -9,7 +9,7 @@ pub const PERIOD: usize = 2;
 pub const TIMES: usize = 3;
 /// In a copy, when it was read. In a delta, the time of its reset, or 0.
 pub const AT: usize = 8;
-const SPELLING: usize = 9;
+pub const SPELLING: usize = 9;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Row {

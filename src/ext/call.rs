@@ -6,6 +6,7 @@
 use super::answer::Answer;
 use super::{glue, state};
 use crate::error::Error;
+use crate::site::Site;
 use ext_php_rs::types::{ZendHashTable, Zval};
 use ext_php_rs::zend::ExecuteData;
 
@@ -49,14 +50,59 @@ pub fn run<T: Answer>(
     (least, most): (u32, u32),
     body: impl FnOnce(&Call) -> Outcome<T>,
 ) {
-    // SAFETY: the engine keeps the number of arguments there for every call.
-    let call = Call { count: unsafe { frame.This.u2.num_args }, frame };
+    let call = Call::new(frame);
     if call.count < least || call.count > most {
         return glue::tally_wrong_count(least, most);
     }
     match state::unless_it_panics(|| Ok(body(&call).map(|answer| answer.give(result)))) {
         Ok(Ok(()) | Err(Thrown::Pending)) => {}
         Ok(Err(Thrown::Error(error))) | Err(error) => raise(&error),
+    }
+}
+
+/// Answers the common case of a hot function: arguments of the right types, and a record that is there already.
+/// `shortcut` has no errors to carry, only None, with which it must have changed nothing.
+#[inline(always)]
+pub fn try_shortcut<T: Answer>(
+    frame: &mut ExecuteData,
+    result: &mut Zval,
+    (least, most): (u32, u32),
+    shortcut: impl FnOnce(Plain, &Site) -> Option<T>,
+) -> bool {
+    let answer = state::with_ready_site(
+        #[inline(always)]
+        move |site| {
+            let call = Call::new(frame);
+            if (least..=most).contains(&call.count) { shortcut(Plain(&call), site) } else { None }
+        },
+    );
+    answer.map(|answer| answer.give(result)).is_some()
+}
+
+/// The arguments as they were passed. Each is None if it would need converting.
+#[derive(Clone, Copy)]
+pub struct Plain<'a>(&'a Call);
+
+impl<'a> Plain<'a> {
+    #[inline(always)]
+    fn get<T>(self, position: u32, default: T, read: impl FnOnce(&'a Zval) -> Option<T>) -> Option<T> {
+        // SAFETY: the frame owns the argument until the call returns.
+        self.0.slot(position).map_or(Some(default), |slot| read(unsafe { &*slot }))
+    }
+
+    #[inline(always)]
+    pub fn string(self, position: u32) -> Option<&'a [u8]> {
+        self.get(position, &[][..], bytes_of)
+    }
+
+    #[inline(always)]
+    pub fn int(self, position: u32, default: i64) -> Option<i64> {
+        self.get(position, default, int_of)
+    }
+
+    #[inline(always)]
+    pub fn bool_or_null(self, position: u32) -> Option<Option<bool>> {
+        self.get(position, None, |value| (type_bit(value) & (mask::BOOL | mask::NULL) != 0).then(|| bool_of(value)))
     }
 }
 
@@ -90,7 +136,18 @@ pub fn int_of(value: &Zval) -> Option<i64> {
     if type_bit(value) == mask::INT { Some(unsafe { value.value.lval }) } else { None }
 }
 
+#[inline(always)]
+fn bool_of(value: &Zval) -> Option<bool> {
+    (type_bit(value) & mask::BOOL != 0).then(|| type_bit(value) == mask::TRUE)
+}
+
 impl Call {
+    #[inline(always)]
+    fn new(frame: &mut ExecuteData) -> Self {
+        // SAFETY: the engine keeps the number of arguments there for every call.
+        Self { count: unsafe { frame.This.u2.num_args }, frame }
+    }
+
     #[inline(always)]
     fn slot(&self, position: u32) -> Option<*mut Zval> {
         const FIRST: usize = size_of::<ExecuteData>().div_ceil(size_of::<Zval>());
@@ -148,11 +205,7 @@ impl Call {
 
     #[inline(always)]
     pub fn bool_or_null(&self, position: u32) -> Outcome<Option<bool>> {
-        Ok(self
-            .typed(position, mask::BOOL | mask::NULL)?
-            .map(type_bit)
-            .filter(|&bit| bit != mask::NULL)
-            .map(|bit| bit == mask::TRUE))
+        Ok(self.typed(position, mask::BOOL | mask::NULL)?.and_then(bool_of))
     }
 
     #[inline(always)]

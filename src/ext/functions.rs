@@ -1,7 +1,7 @@
 //! Tally's own functions. `php/stubs/tally.php` documents them, and a test holds the two together.
 
 use super::answer::scalar;
-use super::call::{Call, Outcome, bytes_of, int_of, mask};
+use super::call::{Call, Outcome, Plain, bytes_of, int_of, mask};
 use super::signature::{Function, function};
 use super::state::{self, quietly, with_site, with_worker};
 use super::{glue, request, session};
@@ -14,20 +14,26 @@ use crate::mail::Mail;
 use crate::members::{self, Field, Id};
 use crate::operate::admin::{self, Arguments};
 use crate::operate::{self, housekeeping};
+use crate::site::Site;
 use crate::sys::clock::Clock;
 use crate::{data, expiry, notify, settings};
 use ext_php_rs::types::ZendHashTable;
 
 pub const ALL: &[Function] = &[
-    function!("tally_hit(string $key = '', int $by = 1): bool", hit),
+    function!("tally_hit(string $key = '', int $by = 1): bool", hit, hit_quickly),
     function!("tally_hits(string $key = '', ?string $from = null, ?string $to = null): int", hits),
     function!("tally_top(int $n = 10, ?string $from = null, ?string $to = null, string $prefix = ''): array", top),
     function!("tally_recent_hits(int $seconds = 3600): int", recent_hits),
     function!("tally_forget(string $key): void", forget),
-    function!("tally_allow(string $key, int $limit, int $period, int $cost = 1, ?bool $cluster = null): bool", allow),
+    function!(
+        "tally_allow(string $key, int $limit, int $period, int $cost = 1, ?bool $cluster = null): bool",
+        allow,
+        allow_quickly
+    ),
     function!(
         "tally_limit(string $key, int $limit, int $period, int $cost = 1, ?bool $cluster = null): Tally\\Verdict",
-        limit
+        limit,
+        limit_quickly
     ),
     function!("tally_bucket(string $key, int $burst, float $perSecond, int $cost = 1): Tally\\Verdict", bucket),
     function!("tally_limit_reset(string $key, ?bool $cluster = null): void", limit_reset),
@@ -53,6 +59,10 @@ pub const VERDICT_METHODS: &[Function] =
     &[function!("__construct()", |_| Ok(())), function!("headers(): array", headers)];
 
 #[inline(always)]
+fn hit_quickly(call: Plain, site: &Site) -> Option<bool> {
+    counters::hit_quickly(site, call.string(0)?, call.int(1, 1)?.try_into().ok()?).map(|()| true)
+}
+
 fn hit(call: &Call) -> Outcome<bool> {
     let (key, by) = (call.string(0)?, call.int(1, 1)?);
     counters::check(by)?;
@@ -86,24 +96,34 @@ fn without_store(limit: i64, cost: i64, error: &Error) -> Verdict {
 }
 
 #[inline(always)]
-fn attempt<T>(call: &Call, mode: Mode, answer: impl Fn(Verdict) -> T) -> Outcome<T> {
-    let (key, limit, period, cost, cluster) =
-        (call.string(0)?, call.int(1, 0)?, call.int(2, 0)?, call.int(3, 1)?, call.bool_or_null(4)?);
-    let rule = Rule::new(limit, period, cost)?;
-    Ok(quietly(
-        #[inline(always)]
-        |site| limits::attempt(site, key, rule, mode, cluster, &answer),
-        |error| answer(without_store(limit, cost, error)),
-    )?)
+fn attempt_quickly<T>(call: Plain, site: &Site, mode: Mode, answer: impl Fn(Verdict) -> T) -> Option<T> {
+    let rule = Rule::checked(call.int(1, 0)?, call.int(2, 0)?, call.int(3, 1)?).ok()?;
+    limits::attempt_quickly(site, call.string(0)?, rule, mode, call.bool_or_null(4)?, answer)
 }
 
 #[inline(always)]
+fn allow_quickly(call: Plain, site: &Site) -> Option<bool> {
+    attempt_quickly(call, site, Mode::Allow, |verdict| verdict.allowed)
+}
+
+#[inline(always)]
+fn limit_quickly(call: Plain, site: &Site) -> Option<Verdict> {
+    attempt_quickly(call, site, Mode::Verdict, |verdict| verdict)
+}
+
+fn attempt(call: &Call, mode: Mode) -> Outcome<Verdict> {
+    let (key, limit, period, cost, cluster) =
+        (call.string(0)?, call.int(1, 0)?, call.int(2, 0)?, call.int(3, 1)?, call.bool_or_null(4)?);
+    let rule = Rule::new(limit, period, cost)?;
+    Ok(quietly(|site| limits::attempt(site, key, rule, mode, cluster), |error| without_store(limit, cost, error))?)
+}
+
 fn allow(call: &Call) -> Outcome<bool> {
-    attempt(call, Mode::Allow, |verdict| verdict.allowed)
+    Ok(attempt(call, Mode::Allow)?.allowed)
 }
 
 fn limit(call: &Call) -> Outcome<Verdict> {
-    attempt(call, Mode::Verdict, |verdict| verdict)
+    attempt(call, Mode::Verdict)
 }
 
 fn bucket(call: &Call) -> Outcome<Verdict> {

@@ -8,7 +8,12 @@ use crate::events::{self, Name};
 use crate::site::Site;
 use crate::{counters, notify, operate};
 
-const RECORD_HIT: Function = function!("lazyRecordHit()", |_| Ok(quietly(|site| counters::hit_site(site, 1), |_| ())?));
+const RECORD_HIT: Function = function!(
+    "lazyRecordHit()",
+    |_| Ok(quietly(|site| counters::hit(site, b"", 1), |_| ())?),
+    #[inline(always)]
+    |_, site| counters::hit_quickly(site, b"", 1)
+);
 const SAVE_HITS: Function =
     function!("saveHitsToDb()", |_| Ok(quietly(|site| operate::flush(site).map(|_| true), |_| false)?));
 

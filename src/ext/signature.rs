@@ -12,12 +12,21 @@ pub struct Function {
     pub handler: extern "C" fn(&mut ExecuteData, &mut Zval),
 }
 
-/// `function!("signature", body)`, where the body is a `fn(&Call) -> Outcome<impl Answer>`.
+/// `function!("signature", body)`, where the body is a `fn(&Call) -> Outcome<impl Answer>`. A third argument is a
+/// shortcut that is tried first: see `call::try_shortcut`.
 macro_rules! function {
-    ($signature:literal, $body:expr) => {{
-        extern "C" fn handler(call: &mut ext_php_rs::zend::ExecuteData, result: &mut ext_php_rs::types::Zval) {
-            const COUNTS: (u32, u32) = $crate::ext::signature::counts($signature);
-            $crate::ext::call::run(call, result, COUNTS, $body);
+    ($signature:literal, $body:expr $(, $shortcut:expr)?) => {{
+        use ext_php_rs::{types::Zval, zend::ExecuteData};
+        const COUNTS: (u32, u32) = $crate::ext::signature::counts($signature);
+        #[inline(never)]
+        extern "C" fn in_full(frame: &mut ExecuteData, result: &mut Zval) {
+            $crate::ext::call::run(frame, result, COUNTS, $body);
+        }
+        extern "C" fn handler(frame: &mut ExecuteData, result: &mut Zval) {
+            $(if $crate::ext::call::try_shortcut(frame, result, COUNTS, $shortcut) {
+                return;
+            })?
+            in_full(frame, result);
         }
         $crate::ext::signature::Function { signature: $signature, handler }
     }};

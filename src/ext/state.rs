@@ -112,6 +112,25 @@ fn after_panic() -> Error {
     Error::Internal(PROCESS.panic.take())
 }
 
+/// None if the site needs any looking after first. After a panic, the call's full path gets it as an error.
+#[inline(always)]
+pub fn with_ready_site<T>(work: impl FnOnce(&Site) -> Option<T>) -> Option<T> {
+    // SAFETY: as in `with_worker`.
+    let site = unsafe { PROCESS.current.get().as_ref() }?.ready_site()?;
+    catch_unwind(AssertUnwindSafe(
+        #[inline(always)]
+        move || work(site),
+    ))
+    .unwrap_or_else(|_| fail_full_path())
+}
+
+#[cold]
+fn fail_full_path<T>() -> Option<T> {
+    let error = after_panic();
+    with_worker(|worker| worker.fail_once(error));
+    None
+}
+
 /// For a call that throws when it fails.
 #[inline(always)]
 pub fn with_site<T>(work: impl FnOnce(&Site) -> Result<T>) -> Result<T> {

@@ -11,6 +11,7 @@ use crate::store::{Entry, Fate, Kind, Record, Step, halves, pair};
 
 /// The clocks of a cluster's nodes may differ by this much. More shows a clock step.
 const NODE_SKEW: i64 = 5000;
+const REFUSAL_WORDS: usize = 4;
 
 pub(super) fn attempt(site: &Site, key: &[u8], rule: Rule) -> Result<Verdict> {
     let log = Log { kind: Kind::Limit, key: site.store.key(key), rule };
@@ -18,6 +19,12 @@ pub(super) fn attempt(site: &Site, key: &[u8], rule: Rule) -> Result<Verdict> {
         Ok(Some(refusal)) => Ok(refusal),
         _ => ask(site, &log),
     }
+}
+
+#[inline(never)]
+pub(super) fn refuse_quickly(site: &Site, key: &[u8], rule: Rule) -> Option<Verdict> {
+    let refusal = (Kind::Limit, tag::REFUSAL + rule.period, REFUSAL_WORDS);
+    site.store.quick(refusal, site.store.key(key), |_, record| standing(record, rule, site.clock().millis()))
 }
 
 #[cold]
@@ -61,7 +68,7 @@ pub fn remembered(step: &Step, log: &Log, now: i64) -> Result<Option<Verdict>> {
 }
 
 #[inline(always)]
-pub(super) fn standing(refusal: Record, rule: Rule, now: i64) -> Option<Verdict> {
+fn standing(refusal: Record, rule: Rule, now: i64) -> Option<Verdict> {
     let (age, wait) = (now.wrapping_sub(refusal.get(1) as i64), refusal.get(2) as i64);
     let stands = refusal.get(0) == pair(rule.limit, rule.room()) && (0..wait.min(REMEMBER_MILLIS)).contains(&age);
     stands.then(|| Verdict::refuse(rule.limit.into(), refusal.get(3) as i64, wait - age))
@@ -79,7 +86,8 @@ pub fn remember(site: &Site, log: &Log, verdict: Verdict) -> Verdict {
         if verdict.allowed {
             return log.admit(step, now, Mode::Force).map(drop);
         }
-        let value = [pair(log.rule.limit, log.rule.room()), now as u64, verdict.wait as u64, verdict.remaining as u64];
+        let value: [u64; REFUSAL_WORDS] =
+            [pair(log.rule.limit, log.rule.room()), now as u64, verdict.wait as u64, verdict.remaining as u64];
         let fate = Fate::Lapses((now + REMEMBER_MILLIS) / 1000 + 1);
         step.replace(log.kind, log.key, tag::REFUSAL + log.rule.period, fate, &value).map(drop)
     });

@@ -17,6 +17,7 @@ const SPAN: usize = 1;
 const OLDEST: usize = 2;
 const ITEMS: usize = 3;
 const INLINE: usize = 4;
+pub const WORDS: usize = ITEMS + INLINE;
 /// Divides 2^32, since item numbers wrap.
 const SEGMENT_ITEMS: u32 = 32;
 
@@ -184,7 +185,7 @@ impl Log<'_> {
     fn begin(&self, step: &mut Step, clock: i64) -> Result<Verdict> {
         if self.rule.cost != 0 {
             let state = State { total: self.rule.cost as u16, inline: 1, limit: self.rule.limit, skew: 0 };
-            let value = [state.word(), 0, 0, Item::new(clock, 0).0, 0, 0, 0];
+            let value: [u64; WORDS] = [state.word(), 0, 0, Item::new(clock, 0).0, 0, 0, 0];
             step.replace(self.kind, self.key, self.rule.period, Fate::Lapses(self.lapse(clock)), &value)?;
         }
         Ok(self.rule.allowed(0))

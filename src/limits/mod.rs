@@ -14,7 +14,7 @@ pub use verdict::{Rule, Verdict};
 use crate::cluster;
 use crate::error::{Error, Result};
 use crate::site::Site;
-use crate::store::{Kind, Record, Step};
+use crate::store::Kind;
 use sha2::{Digest, Sha256};
 use std::borrow::Cow;
 
@@ -40,44 +40,39 @@ fn shortened(key: &[u8]) -> Vec<u8> {
     [&key[..LONGEST_KEPT + 1 - 32], &Sha256::digest(key)[..]].concat()
 }
 
-/// With `Mode::Allow`, a refusal's `retry_after` may be too short. `answer` picks what is wanted of the verdict
-/// where it is made, so that the rest is never worked out.
+/// With `Mode::Allow`, a refusal's `retry_after` may be too short.
+pub fn attempt(site: &Site, key: &[u8], rule: Rule, mode: Mode, in_cluster: Option<bool>) -> Result<Verdict> {
+    let key = stored_key(key);
+    if cluster::applies(site, in_cluster) {
+        fleet::attempt(site, &key, rule)
+    } else {
+        attempt_here(site, &key, rule, mode)
+    }
+}
+
+/// None if it takes `attempt`. `answer` picks what is wanted of the verdict where it is made, so that the rest is
+/// never worked out.
 #[inline(always)]
-pub fn attempt<T>(
+pub fn attempt_quickly<T>(
     site: &Site,
     key: &[u8],
     rule: Rule,
     mode: Mode,
     in_cluster: Option<bool>,
     answer: impl Fn(Verdict) -> T,
-) -> Result<T> {
-    let is_shared = cluster::applies(site, in_cluster);
+) -> Option<T> {
     if key.len() > LONGEST_KEPT {
-        return attempt_in_full(site, key, rule, mode, is_shared).map(answer);
+        return None;
+    } else if cluster::applies(site, in_cluster) {
+        return fleet::refuse_quickly(site, key, rule).map(answer);
     }
     let log = Log { kind: Kind::Limit, key: site.store.key(key), rule };
-    let quick = if is_shared {
-        let standing = |_: &mut Step, record: Record| fleet::standing(record, rule, site.clock().millis()).map(&answer);
-        site.store.quick(log.kind, log.key, tag::REFUSAL + rule.period, standing)
-    } else {
-        site.store.quick(
-            log.kind,
-            log.key,
-            rule.period,
-            #[inline(always)]
-            |step, record| log.decide(step, record, site.clock().millis(), mode).ok().map(&answer),
-        )
-    };
-    match quick {
-        Some(answered) => Ok(answered),
-        None => attempt_in_full(site, key, rule, mode, is_shared).map(answer),
-    }
-}
-
-#[inline(never)]
-fn attempt_in_full(site: &Site, key: &[u8], rule: Rule, mode: Mode, is_shared: bool) -> Result<Verdict> {
-    let key = stored_key(key);
-    if is_shared { fleet::attempt(site, &key, rule) } else { attempt_here(site, &key, rule, mode) }
+    site.store.quick(
+        (log.kind, rule.period, log::WORDS),
+        log.key,
+        #[inline(always)]
+        |step, record| log.decide(step, record, site.clock().millis(), mode).ok().map(&answer),
+    )
 }
 
 fn attempt_here(site: &Site, key: &[u8], rule: Rule, mode: Mode) -> Result<Verdict> {

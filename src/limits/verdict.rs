@@ -1,6 +1,6 @@
 //! What is asked of a limit, and what it answers.
 
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result};
 
 pub const MOST_LIMIT: i64 = 10_000;
 /// Fifty years.
@@ -15,13 +15,20 @@ pub struct Rule {
 }
 
 impl Rule {
-    #[inline(always)]
     pub fn new(limit: i64, period: i64, cost: i64) -> Result<Self> {
-        require(limit >= 1, "$limit must be 1 or more")?;
-        require(limit <= MOST_LIMIT, "$limit must be at most 10000; for more, use tally_bucket()")?;
-        require((1..=LONGEST_PERIOD).contains(&period), "$period must be from 1 second to 50 years")?;
-        require((0..=limit).contains(&cost), "$cost must be from 0 to $limit")?;
-        Ok(Self { limit: limit as u32, period: period as u32, cost: cost as u32 })
+        Self::checked(limit, period, cost).map_err(|mistake| Error::Argument(mistake.into()))
+    }
+
+    /// Allocates nothing, even for a mistake.
+    #[inline(always)]
+    pub fn checked(limit: i64, period: i64, cost: i64) -> std::result::Result<Self, &'static str> {
+        match () {
+            _ if limit < 1 => Err("$limit must be 1 or more"),
+            _ if limit > MOST_LIMIT => Err("$limit must be at most 10000; for more, use tally_bucket()"),
+            _ if !(1..=LONGEST_PERIOD).contains(&period) => Err("$period must be from 1 second to 50 years"),
+            _ if !(0..=limit).contains(&cost) => Err("$cost must be from 0 to $limit"),
+            _ => Ok(Self { limit: limit as u32, period: period as u32, cost: cost as u32 }),
+        }
     }
 
     #[inline(always)]

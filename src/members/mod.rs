@@ -71,9 +71,8 @@ pub fn hit(site: &Site, id: &Id, fields: &[Field]) -> Result<()> {
     if site
         .store
         .quick(
-            Kind::Member,
+            (Kind::Member, id.tag(), SEEN + 1),
             key,
-            id.tag(),
             #[inline(always)]
             |step, record| add_to(step, record, 1, site.now()),
         )

@@ -15,6 +15,7 @@ pub struct Worker {
     /// The real second in which the site was last checked, or failed to open.
     checked: i64,
     failure: Option<Error>,
+    mishap: Option<Error>,
     /// Faults met while there was no store to count them in, and when each kind was last logged.
     pub faults: u64,
     logged: HashMap<String, i64>,
@@ -23,7 +24,17 @@ pub struct Worker {
 impl Worker {
     pub fn new(settings: Settings, host: Host) -> Self {
         let (settings, logged) = (Rc::new(settings), HashMap::new());
-        Self { settings, host, site: None, clock: Clock::REAL, checked: 0, failure: None, faults: 0, logged }
+        Self {
+            settings,
+            host,
+            site: None,
+            clock: Clock::REAL,
+            checked: 0,
+            failure: None,
+            mishap: None,
+            faults: 0,
+            logged,
+        }
     }
 
     /// The open site, with a store created if there is none.
@@ -36,19 +47,31 @@ impl Worker {
         self.site.as_ref().ok_or(Error::Disturbed)
     }
 
+    /// The site, if it has been checked in this second.
+    #[inline(always)]
+    pub fn ready_site(&self) -> Option<&Site> {
+        if Clock::REAL.seconds() == self.checked { self.open_site() } else { None }
+    }
+
+    /// Has the next request for the site fail.
+    pub fn fail_once(&mut self, error: Error) {
+        (self.mishap, self.checked) = (Some(error), 0);
+    }
+
     /// The open site, if there is a store.
     pub fn existing_site(&mut self) -> Result<&Site> {
         self.check(Clock::REAL.seconds(), false)
     }
 
     /// The site if it is open and fit for use, without trying to open it.
-    #[inline]
+    #[inline(always)]
     pub fn open_site(&self) -> Option<&Site> {
         self.site.as_ref().filter(|site| !site.store.is_disturbed())
     }
 
     #[cold]
     fn check(&mut self, second: i64, create: bool) -> Result<&Site> {
+        self.mishap.take().map_or(Ok(()), Err)?;
         let is_recent = std::mem::replace(&mut self.checked, second) == second;
         let lost = self.site.take_if(|site| !site.store.is_current(second));
         if self.site.is_none() {
@@ -58,9 +81,9 @@ impl Worker {
                 return Err(self.failure.insert(failure).clone());
             }
             // The old handle goes first, so that this process does not count as a survivor of its own store.
-            let was_removed = lost.is_some_and(|site| site.store.is_retired());
+            let loss = lost.and_then(|site| loss_of(&site));
             match Site::open(self.settings.clone(), self.host, create) {
-                Ok(site) => self.welcome(site, was_removed),
+                Ok(site) => self.welcome(site, loss),
                 Err(error) => return Err(self.failure.insert(error).clone()),
             }
         }
@@ -70,16 +93,11 @@ impl Worker {
         Ok(site)
     }
 
-    fn welcome(&mut self, site: Site, was_removed: bool) {
+    fn welcome(&mut self, site: Site, loss: Option<Error>) {
         for problem in &self.settings.problems {
             site.log(problem);
         }
-        if was_removed {
-            site.fault(&Error::Notice(format!(
-                "the store {} was deleted or replaced while in use; what it had not flushed is not in the new one",
-                site.store.path.display()
-            )));
-        }
+        loss.inspect(|loss| site.fault(loss));
         self.site = Some(site);
     }
 
@@ -120,4 +138,15 @@ impl Worker {
             self.set_clock(Clock::REAL);
         }
     }
+}
+
+/// What went wrong with a site that has to be opened again. None after a fork.
+fn loss_of(site: &Site) -> Option<Error> {
+    if site.store.is_retired() {
+        let path = site.store.path.display();
+        return Some(Error::Notice(format!(
+            "the store {path} was deleted or replaced while in use; what it had not flushed is not in the new one"
+        )));
+    }
+    site.store.has_file_failed().then_some(Error::Disturbed)
 }

@@ -126,6 +126,10 @@ impl Store {
         self.disturbances != crate::sys::disturbances()
     }
 
+    pub fn has_file_failed(&self) -> bool {
+        self.is_disturbed() && !self.token.is_inherited()
+    }
+
     pub fn file_bytes(&self) -> u64 {
         u64::from(self.map.measure().unwrap_or(0)) * PAGE_BYTES as u64
     }

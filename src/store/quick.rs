@@ -3,8 +3,8 @@
 //! It calls nothing and can fail only by giving up, so it all stays in registers. Whoever it gives up on makes
 //! a full step instead.
 
-use super::format::{Kind, Word, halves, shard};
-use super::record::{Fate, Key, Place, Record, Shape};
+use super::format::{GRANULE_WORDS, Kind, Word, halves, shard};
+use super::record::{FATE, Fate, Key, Place, Record, SEALED, SHAPE, Shape};
 use super::shard::Shard;
 use super::step::Step;
 use super::{Store, format};
@@ -44,7 +44,7 @@ impl Store {
         let record = Record::shaped(page, place, Shape::new(Kind::SiteHits, 8, 1, 0)).filter(|_| mark.place != 0)?;
         let mut step = Step::try_begin(shard)?;
         let is_there = page[format::page::STAMP].get() == mark.stamp
-            && record.head[super::record::SHAPE].get() == mark.shape
+            && record.head[SHAPE].get() == mark.shape
             && record.has_key(&key)
             && record.fate() == Fate::Kept;
         let value = if is_there && !shard.needs_repair() { change(&mut step, record) } else { None };
@@ -53,12 +53,12 @@ impl Store {
     }
 
     /// `change` may set words and extend a fate. If it returns None, it must have changed nothing.
+    /// With the number of the value's words known beforehand, no access to one needs a check.
     #[inline(always)]
     pub fn quick<T>(
         &self,
-        kind: Kind,
+        (kind, tag, words): (Kind, u32, usize),
         key: Key,
-        tag: u32,
         change: impl FnOnce(&mut Step, Record) -> Option<T>,
     ) -> Option<T> {
         let shard = Shard {
@@ -70,7 +70,7 @@ impl Store {
         let record = if shard.needs_repair() {
             None
         } else {
-            shard.find_quickly(Shape::new(kind, key.bytes.len(), 0, tag), key)
+            shard.find_quickly(Shape::new(kind, key.bytes.len(), words, tag), words, key)
         };
         let value = match record {
             Some(record) => change(&mut step, record),
@@ -83,24 +83,26 @@ impl Store {
 
 impl<'a> Shard<'a> {
     #[inline(always)]
-    fn find_quickly(self, wanted: Shape, key: Key) -> Option<Record<'a>> {
+    fn find_quickly(self, wanted: Shape, words: usize, key: Key) -> Option<Record<'a>> {
         let (map, capacity) = (&self.store.map, self.words[shard::INDEX_PAGES].get() as usize);
-        let mask = capacity.wrapping_mul(PAGE_WORDS).checked_sub(1)?;
-        for position in (0..MOST_SLOTS).map(|distance| (key.hash as u32 as usize + distance) & mask) {
-            let index_page = self.words[shard::DIRECTORY + position / PAGE_WORDS % shard::MOST_INDEX_PAGES].get();
-            let (place, hash) = halves(map.page(index_page as u32)?[position % PAGE_WORDS].get());
+        let mut position = key.hash as u32 as usize;
+        // Another key with the same hash and shape is too rare to go on looking past.
+        let (page, place) = loop {
+            let directory =
+                shard::DIRECTORY + ((position / PAGE_WORDS) & capacity.checked_sub(1)?) % shard::MOST_INDEX_PAGES;
+            let (place, hash) = halves(map.page(self.words[directory].get() as u32)?[position % PAGE_WORDS].get());
             if hash == key.hash as u32 {
-                let record = Record::at(map.page(Place(place).page())?, Place(place))?;
-                if record.shape.without_value() == wanted
-                    && record.has_key(key.bytes)
-                    && !matches!(record.fate(), Fate::Sealed(_))
-                {
-                    return Some(record);
+                let (page, start) = (map.page(Place(place).page())?, Place(place).granule() * GRANULE_WORDS);
+                if page[start + SHAPE].get() == wanted.0 && page[start + FATE].get() < SEALED {
+                    break (page, Place(place));
                 }
-            } else if place == 0 {
-                break;
             }
-        }
-        None
+            position += 1;
+            if place == 0 || position == key.hash as u32 as usize + MOST_SLOTS {
+                return None;
+            }
+        };
+        let record = Record::sized(page, place, wanted, (words, key.bytes.len()))?;
+        if record.has_key(key.bytes) { Some(record) } else { None }
     }
 }

@@ -42,7 +42,7 @@ pub enum Fate {
 }
 
 const KEPT: u64 = u32::MAX as u64;
-const SEALED: u64 = 1 << 63;
+pub(super) const SEALED: u64 = 1 << 63;
 
 impl Fate {
     #[inline(always)]
@@ -139,9 +139,20 @@ impl<'a> Record<'a> {
 
     #[inline(always)]
     pub(super) fn shaped(page: &'a Page, place: Place, shape: Shape) -> Option<Self> {
+        Self::sized(page, place, shape, (shape.value_words(), shape.key_bytes()))
+    }
+
+    /// For a caller that has the shape's lengths at hand.
+    #[inline(always)]
+    pub(super) fn sized(
+        page: &'a Page,
+        place: Place,
+        shape: Shape,
+        (words, key_bytes): (usize, usize),
+    ) -> Option<Self> {
         let (head, rest) = page[place.granule() * GRANULE_WORDS..].split_first_chunk()?;
-        let (value, rest) = rest.split_at_checked(shape.value_words())?;
-        Some(Self { place, shape, head, value, key: rest.get(..shape.key_bytes().div_ceil(8))? })
+        let (value, rest) = rest.split_at_checked(words)?;
+        Some(Self { place, shape, head, value, key: rest.get(..key_bytes.div_ceil(8))? })
     }
 
     pub fn is(self, kind: Kind) -> bool {
