@@ -58,7 +58,12 @@ pub fn settings(bytes: &[u8]) {
             && settings.shown().len() == DEFAULTS.len()
     );
     let secret = Settings::new(Raw::default().with("database", format!("mysql://ann:\u{1f511}{text}@db/shop")));
-    assert!(!format!("{:?}{:?}", secret.shown(), secret.problems).contains('\u{1f511}'));
+    let shows_key = |settings: Settings| format!("{:?}{:?}", settings.shown(), settings.problems).contains('\u{1f511}');
+    assert!(!shows_key(secret));
+    let file = tempfile::NamedTempFile::new_in("/dev/shm").expect("a file");
+    let line = "\ntally.database = \"mysql://ann:\u{1f511}@db/shop\"\n";
+    std::fs::write(&file, [text.replace('\u{1f511}', ""), line.into()].concat()).expect("its text");
+    assert!(!shows_key(Settings::new(Raw::default().with("config", file.path().display()))));
 }
 
 pub fn sitemap(bytes: &[u8]) {

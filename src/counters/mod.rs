@@ -38,6 +38,7 @@ pub fn hit_quickly(site: &Site, key: &[u8], by: u64) -> Option<()> {
     match key.len() {
         0 => site.store.quick_at(
             site.total.get(),
+            Kind::SiteHits,
             site_key(site.minute(), site.today()),
             #[inline(always)]
             |step, record| add_to(step, record, by),

@@ -198,7 +198,7 @@ impl<'a> Flusher<'a> {
         report.rejected += landing.rejections.len() as u64;
         report.dropped += landing.dropped;
         store.add(Slot::RowsRejected, landing.rejections.len() as u64);
-        store.add(Slot::MembersDropped, landing.dropped);
+        store.add(Slot::DeltasDropped, landing.dropped);
         if let Some(reason) = landing.rejections.first() {
             site.fault(&Error::Notice(format!("a row is set aside, and `tally rejected` shows it: \"{reason}\"")));
         }

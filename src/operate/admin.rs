@@ -73,6 +73,10 @@ pub fn run(worker: &mut Worker, operation: &str, given: &Arguments) -> Result<Da
                 data! { "current" => store.name == settings.site, "site" => store.name, "database" => store.database }
             }))
         }
+        // A folder that is missing, or one user's own, may just be the wrong place to look.
+        "is_unused" => {
+            (!settings.dir_is_private && settings.dir.is_dir() && status::stores(&settings.dir)?.is_empty()).into()
+        }
         "check" => check::check(worker, &given.text(0).unwrap_or_default()),
         "require_store" => match (worker.existing_site(), &settings.database) {
             // Without its settings, nobody can say where the site's store would be.
@@ -104,9 +108,12 @@ fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
             let (records, faults) = site.store.verify()?;
             data! { "records" => records, "faults" => Data::list(faults), "repaired" => Data::list(site.store.take_notices()) }
         }
-        "hits" | "hits_by_day" => {
-            let patience = if operation == "hits" { Patience::Full } else { Patience::Page };
-            Data::map(counters::by_day(site, patience, given.bytes(0).unwrap_or_default(), given.days()?)?)
+        "hits" => {
+            let days = counters::by_day(site, Patience::Full, given.bytes(0).unwrap_or_default(), given.days()?)?;
+            data! { "total" => days.values().copied().fold(0, i64::saturating_add), "days" => Data::map(days) }
+        }
+        "hits_by_day" => {
+            Data::map(counters::by_day(site, Patience::Page, given.bytes(0).unwrap_or_default(), given.days()?)?)
         }
         "top" => {
             let (prefix, length) = (given.bytes(0).unwrap_or_default(), given.int(3).unwrap_or(10));

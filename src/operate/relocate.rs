@@ -19,8 +19,7 @@ use std::time::Duration;
 
 const MOVING: &str = "tally.sqlite.moving-";
 
-/// `from` names the old store. It may be left out if this store is the old one, or if a site with no
-/// name or file of its own has only `default` beside it.
+/// `from` names the old store. It may be left out if this store belongs to another database, or is the only one.
 pub fn relocate(site: &Site, from: Option<&str>) -> Result<Data> {
     let from = source_name(site, from)?;
     let open = |raw: crate::settings::Raw| {
@@ -84,12 +83,10 @@ fn source_name(site: &Site, from: Option<&str>) -> Result<String> {
     if site.own_database().is_err() || is_half_moved {
         return Ok(site.settings.site.clone());
     }
-    let (others, raw) = (other_stores(&site.settings)?, &site.settings.raw);
-    match &others[..] {
+    // Another store may be another site's, whose counts must not come here by a guess.
+    match &other_stores(&site.settings)?[..] {
         [] => Ok(site.settings.site.clone()),
-        [only] if only == "default" && raw.get("site").is_empty() && raw.get("config").is_empty() => Ok(only.clone()),
-        // Another store may be another site's, whose counts must not come here by a guess.
-        _ => Err(Error::Argument(format!(
+        others => Err(Error::Argument(format!(
             "say which store to move with --from: {}, or this site's own, {}",
             others.join(", "),
             site.settings.site

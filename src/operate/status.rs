@@ -98,7 +98,7 @@ pub fn status(site: &Site) -> Data {
             "automatic" => site.settings.auto_flush,
             "daemon" => store.get(Slot::DaemonUntil) > Clock::REAL.seconds(),
             "rows_rejected" => store.get(Slot::RowsRejected),
-            "members_dropped" => store.get(Slot::MembersDropped),
+            "members_dropped" => store.get(Slot::DeltasDropped),
         },
         "outbox" => data! {
             "waiting" => waiting + usize::from(cluster::outbox::is_waiting(site)),

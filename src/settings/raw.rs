@@ -101,9 +101,13 @@ impl Raw {
 fn read_ini(path: &str) -> std::result::Result<ini::Ini, String> {
     let bytes = std::fs::read(path).map_err(|cause| cause.to_string())?;
     let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+    let text = text.replace("\\\n", "\\ \n"); // To PHP, a backslash does not continue a line.
     let file =
         ini::Ini::load_from_str_noescape(&text).map_err(|cause| format!("{} at line {}", cause.msg, cause.line))?;
-    // The parser lets a name or a value run on into the next lines, whose settings would then be missing.
+    // The parser lets a heading, a name or a value run on into the next lines, whose settings would then be missing.
+    if file.sections().flatten().any(|heading| heading.contains('\n')) {
+        return Err("a heading lacks its ]".into());
+    }
     for (name, value) in file.iter().flat_map(|(_, section)| section.iter()) {
         let fault = match () {
             _ if name.contains('\n') => "lacks its =",

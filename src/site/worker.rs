@@ -15,7 +15,10 @@ pub struct Worker {
     /// The real second in which the site was last checked, or failed to open.
     checked: i64,
     failure: Option<Error>,
+    /// For the next call to fail with.
     mishap: Option<Error>,
+    /// What became of the last store, to be logged in the next.
+    loss: Option<Error>,
     /// Faults met while there was no store to count them in, and when each kind was last logged.
     pub faults: u64,
     logged: HashMap<String, i64>,
@@ -32,6 +35,7 @@ impl Worker {
             checked: 0,
             failure: None,
             mishap: None,
+            loss: None,
             faults: 0,
             logged,
         }
@@ -81,9 +85,9 @@ impl Worker {
                 return Err(self.failure.insert(failure).clone());
             }
             // The old handle goes first, so that this process does not count as a survivor of its own store.
-            let loss = lost.and_then(|site| loss_of(&site));
+            self.loss = lost.and_then(|site| loss_of(&site)).or(self.loss.take());
             match Site::open(self.settings.clone(), self.host, create) {
-                Ok(site) => self.welcome(site, loss),
+                Ok(site) => self.welcome(site),
                 Err(error) => return Err(self.failure.insert(error).clone()),
             }
         }
@@ -93,11 +97,11 @@ impl Worker {
         Ok(site)
     }
 
-    fn welcome(&mut self, site: Site, loss: Option<Error>) {
+    fn welcome(&mut self, site: Site) {
         for problem in &self.settings.problems {
             site.log(problem);
         }
-        loss.inspect(|loss| site.fault(loss));
+        self.loss.take().inspect(|loss| site.fault(loss));
         self.site = Some(site);
     }
 

@@ -42,7 +42,7 @@ pub enum Slot {
     Refused,
     Repairs,
     MailsSent,
-    MembersDropped,
+    DeltasDropped,
     RowsRejected,
     /// Not 0 while mail that this host queued in the database waits to be fetched.
     ClusterMail,

@@ -127,7 +127,7 @@ impl Store {
     }
 
     pub fn has_file_failed(&self) -> bool {
-        self.is_disturbed() && !self.token.is_inherited()
+        self.map.has_failed()
     }
 
     pub fn file_bytes(&self) -> u64 {

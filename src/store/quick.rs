@@ -36,12 +36,13 @@ impl Store {
     pub fn quick_at<T>(
         &self,
         mark: Bookmark,
+        kind: Kind,
         key: [u8; 8],
         change: impl FnOnce(&mut Step, Record) -> Option<T>,
     ) -> Option<T> {
         let (place, words) = (Place(mark.place), self.map.page(format::FIRST_SHARD_PAGE + mark.shard)?);
         let (shard, page) = (Shard { store: self, words, number: mark.shard as usize }, self.map.page(place.page())?);
-        let record = Record::shaped(page, place, Shape::new(Kind::SiteHits, 8, 1, 0)).filter(|_| mark.place != 0)?;
+        let record = Record::shaped(page, place, Shape::new(kind, 8, 1, 0)).filter(|_| mark.place != 0)?;
         let mut step = Step::try_begin(shard)?;
         let is_there = page[format::page::STAMP].get() == mark.stamp
             && record.head[SHAPE].get() == mark.shape

@@ -116,13 +116,16 @@ impl<'a> Shard<'a> {
 
     fn rebuild(self) -> Result<()> {
         let (epoch, was_blank) = (self.store.header()[header::EPOCH].get(), self.words[shard::EPOCH].get() == 0);
+        // A holder that dies can leave a page that it had only just claimed. Otherwise none is blank.
+        let follows_a_kill = !self.needs_repair();
         self.demand_repair();
         if !self.store.has_sound_tables()? {
             self.store.mend_owner_table(None)?;
             self.store.tables()?.try_for_each(|table| self.store.owner_word(table).map(|word| word.put(MAGIC)))?;
         }
         let (index_pages, record_pages) = self.owned_pages()?;
-        if was_blank && !record_pages.is_empty() {
+        let is_lost = |page: &(u32, Kind)| was_blank || matches!(self.store.stamped_owner(page.0), Ok(None));
+        if !follows_a_kill && record_pages.iter().any(is_lost) {
             self.store.notice("has lost some pages; the sound records are kept");
         }
         self.words[shard::PAGES].put(format::guard((index_pages.len() + record_pages.len()) as u32));

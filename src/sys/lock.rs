@@ -136,13 +136,8 @@ impl Token {
         !matches!(self.control(libc::F_OFD_GETLK, libc::F_WRLCK, start, len), Ok(libc::F_UNLCK))
     }
 
-    /// Whether this process is a child of the one that drew the token.
-    pub fn is_inherited(&self) -> bool {
-        self.forks != FORKS.load(SeqCst)
-    }
-
     fn descriptor(&self) -> Option<RawFd> {
-        (!self.is_inherited()).then(|| DESCRIPTORS[self.slot].load(SeqCst))
+        (self.forks == FORKS.load(SeqCst)).then(|| DESCRIPTORS[self.slot].load(SeqCst))
     }
 
     fn control(&self, command: i32, kind: i32, start: u64, len: u64) -> io::Result<i32> {

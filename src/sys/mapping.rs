@@ -9,7 +9,7 @@ use std::cell::{Cell, RefCell};
 use std::fs::File;
 use std::io;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
 
 pub const PAGE_BYTES: usize = 4096;
 pub const PAGE_WORDS: usize = PAGE_BYTES / 8;
@@ -48,6 +48,11 @@ impl Mapping {
         (number < self.pages.get()).then(|| unsafe { &*self.base.get().add(number as usize) })
     }
 
+    /// Whether any page has been replaced after a SIGBUS.
+    pub fn has_failed(&self) -> bool {
+        self.views.borrow().iter().any(|view| FAILED[view.slot].load(SeqCst))
+    }
+
     /// Catches up with the file's length.
     pub fn measure(&self) -> io::Result<u32> {
         let pages = u32::try_from(self.file.metadata()?.len() / PAGE_BYTES as u64).map_err(io::Error::other)?;
@@ -80,6 +85,7 @@ impl Mapping {
 
 /// Start and length of each view, for the signal handler.
 static GUARDED: [(AtomicUsize, AtomicUsize); 512] = [const { (AtomicUsize::new(0), AtomicUsize::new(0)) }; 512];
+static FAILED: [AtomicBool; GUARDED.len()] = [const { AtomicBool::new(false) }; _];
 static EARLIER_HANDLER: OnceLock<libc::sigaction> = OnceLock::new();
 
 struct View {
@@ -97,6 +103,7 @@ impl View {
             .iter()
             .position(|(start, _)| start.compare_exchange(0, map.as_ptr() as usize, SeqCst, SeqCst).is_ok())
             .ok_or_else(|| io::Error::other("too many stores are open in this process"))?;
+        FAILED[slot].store(false, SeqCst);
         GUARDED[slot].1.store(bytes, SeqCst);
         Ok(Self { map, slot })
     }
@@ -133,7 +140,10 @@ extern "C" fn on_bus_error(signal: i32, info: *mut libc::siginfo_t, _: *mut libc
     // call made here is a bare system call.
     unsafe {
         let address = (*info).si_addr() as usize;
-        if GUARDED.iter().any(|(start, len)| address.wrapping_sub(start.load(SeqCst)) < len.load(SeqCst)) {
+        if let Some(slot) =
+            GUARDED.iter().position(|(start, len)| address.wrapping_sub(start.load(SeqCst)) < len.load(SeqCst))
+        {
+            FAILED[slot].store(true, SeqCst);
             let size = libc::sysconf(libc::_SC_PAGESIZE) as usize;
             let flags = libc::MAP_FIXED | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
             let page = (address & !(size - 1)) as *mut libc::c_void;

@@ -31,11 +31,14 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    /// Cron's ini may name another serializer than the site's, so the others are tried if `expected` fails.
+    /// Cron's ini may name another serializer than the site's, so the others are tried too. Some bytes can be read
+    /// in two formats, as one long key in the wrong one, so a reading that finds Tally's keys comes first.
     pub fn parse(bytes: &'a [u8], keys: &[String; 3], expected: Option<Format>) -> Parsed<Self> {
-        let mut attempts = expected.into_iter().chain(Format::ALL).map(|format| Self::parse_as(bytes, keys, format));
-        let first = attempts.next().unwrap_or(Err(""));
-        first.or_else(|why| attempts.find_map(Result::ok).ok_or(why))
+        let formats = expected.into_iter().chain(Format::ALL.into_iter().filter(|&format| Some(format) != expected));
+        let rank = |attempt: &Parsed<Self>| {
+            attempt.as_ref().map_or(usize::MAX, |session| session.values.iter().filter(|value| value.is_none()).count())
+        };
+        formats.map(|format| Self::parse_as(bytes, keys, format)).min_by_key(rank).unwrap_or(Err(""))
     }
 
     fn parse_as(bytes: &'a [u8], keys: &[String; 3], format: Format) -> Parsed<Self> {

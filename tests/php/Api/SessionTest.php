@@ -138,6 +138,14 @@ final class SessionTest extends TestCase
         $this->assertSame([10, $good, 5], [count(glob("$this->folder/*")), file_get_contents($target), $this->hits()]);
     }
 
+    public function testASessionThatAlsoReadsAsOneLongBinaryKeyKeepsItsHits(): void
+    {
+        $this->store('a', str_pad('memberid|i:23;page|s:79:"', 103, 'x') . 'x";hits|i:5;');
+        $this->store('b', str_pad('memberid|i:23;page|s:78:"', 103, 'x') . '";hits|i:5;');
+        $this->site->with(['session.serialize_handler' => 'php_binary'])->run(static fn() => tally_session_gc(60));
+        $this->assertSame(10, $this->hits());
+    }
+
     public function testNestedFoldersAndOtherKeys(): void
     {
         mkdir("$this->folder/a/b", recursive: true);

@@ -90,6 +90,7 @@ final class SettingsTest extends TestCase
         return [
             ["site = caf\xe9", 'not UTF-8'],
             ['alert_email = "ops@example.org', 'lacks a closing quote'],
+            ["[shop\nmax_size = 8M\n[database]", 'lacks its ]'],
             ['alert_email ops@example.org', 'lacks its =']
         ];
     }

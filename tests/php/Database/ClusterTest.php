@@ -179,6 +179,7 @@ final class ClusterTest extends TestCase
         $this->assertExit(0, $image->command('flush', '--drain')); // It has had no visitor.
         $image->run(static fn() => tally_hit('k'));
         $this->assertExit(3, $image->with(['site' => 'mistyped'])->command('flush', '--drain'));
+        $this->assertExit(3, $image->with(['dir' => "$image->folder/mistyped"])->command('flush', '--drain'));
         $this->assertExit(1, $image->with(['database' => $image->database->url . '?socket=/nowhere'])->command(
             'flush',
             '--drain',

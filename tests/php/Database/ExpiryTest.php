@@ -140,6 +140,7 @@ final class ExpiryTest extends TestCase
             10,
             static fn() => tally_freeze_time($now) ?? tally_expiry_hit($url, '1/1/01', '') && tally_tick()
         );
+        $this->assertNotEmpty($this->pages->requests(), 'the hits began no recheck');
         array_map(fn($host) => $host->run(static fn() => tally_freeze_time($now + 99) ?? tally_expiry_run()), $hosts);
         [$mail] = $this->smtp->mails();
         $this->assertSame([1, 40, 41], [

@@ -75,6 +75,8 @@ final class FlushTest extends TestCase
             ->waitUntilStopped();
         $second = $site->start(static fn() => tally_hit('k', 2) && ( print 'flushing' ) && tally_flush());
         Machine::waitFor('the second flusher', fn() => $second->output());
+        usleep(300000);
+        $this->assertSame([true, 0], [$second->isRunning(), $site->database->keyedHits()]);
         $stalled->signal(SIGCONT)->result() && $second->result();
         $this->assertSame(7, $site->database->keyedHits());
     }

@@ -48,10 +48,11 @@ final class MoveTest extends TestCase
                 $this->assertExit(1, $new->with(['sendmail_path' => 'false'])->command('flush'))->errors()
             );
 
-        $point && $this->assertKilled($new->crashingAt($point)->startCommand('move'));
-        $this->assertExit(0, $new->command('move'));
+        $move = $name === '' ? ['move', '--from', 'default'] : ['move'];
+        $point && $this->assertKilled($new->crashingAt($point)->startCommand(...$move));
+        $this->assertExit(0, $new->command(...$move));
         $old->run(static fn() => tally_hit() && attempt('tally_flush')); // A worker that has not been reloaded yet.
-        $this->assertExit(0, $new->command('move'));
+        $this->assertExit(0, $new->command(...$move));
 
         $this->assertSame([3, 24000, [[102, '/a']]], [
             $database->siteHits(),
@@ -80,12 +81,12 @@ final class MoveTest extends TestCase
         $this->assertSame($database === 'sqlite' ? "7\n" : "2\n", $new->command('hits', 'k')->output());
     }
 
-    public function testASiteWithANameNeverTakesTheDefaultStoreByAGuess(): void
+    public function testTheDefaultStoreIsNeverTakenByAGuess(): void
     {
         $other = $this->site(settings: ['site' => '']);
         $other->run(static fn() => tally_hit('k'));
-        $shop = $other->with(['site' => 'shop', 'database' => MysqlServer::shared()->create()->url]);
-        $this->assertHas("default, or this site's own, shop", $this->assertExit(64, $shop->command('move'))->errors());
+        $shop = $other->with(['database' => MysqlServer::shared()->create()->url]);
+        $this->assertHas("default, or this site's own", $this->assertExit(64, $shop->command('move'))->errors());
         $this->assertSame(1, $other->status()['backlog']['hits']);
     }
 

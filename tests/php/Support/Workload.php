@@ -13,7 +13,11 @@ final class Workload
 
     public function __construct(Site $site)
     {
-        $this->site = $site->with(['expiry_hosts' => 'example.org', 'members_fields' => 'page']);
+        $this->site = $site->with([
+            'expiry_hosts' => 'example.org',
+            'members_fields' => 'page',
+            'session.save_path' => Machine::folder('sessions')
+        ]);
         $this->journal = $site->write('journal', '');
     }
 
@@ -37,7 +41,7 @@ final class Workload
             $do = fn($what, $call) => fwrite($log, "?$what\n") && fwrite($log, $call() ? "!$what\n" : "-$what\n");
             for ($round = 0; $round <= $flushes; $round++) {
                 for ($n = 0; $n < 150; $n++) {
-                    tally_freeze_time($start + ( 200 * $round ) + $n);
+                    tally_freeze_time($now = $start + ( 200 * $round ) + $n);
                     $do('site', fn() => tally_hit());
                     foreach ([0, 1, 2, 3] as $k) {
                         $do('k' . ( ( ( 4 * $n ) + $k ) % 400 ), fn() => tally_hit('k'
@@ -55,9 +59,15 @@ final class Workload
                             'S',
                             str_repeat('b', 9000)
                         ));
-                    ( $n % 30 ) || InitCEvent($n, 'e', 2, 60) ?? ShiftCEvent($n, 'e') ?? tally_bucket("b$n", 5, 0.01);
-                    ( $n % 50 )
-                        || tally_expiry_hit("http://example.org/$n", '1/1/01', 'a@example.org') . tally_hits('k0');
+                    if ($n % 30 === 0) {
+                        InitCEvent($n, 'e', 2, 60) ?? ShiftCEvent($n, 'e') ?? tally_hits('k0');
+                        $do('shift', fn() => InitCEvent($now, 'once', 2, 60) ?? ShiftCEvent($now, 'once') === null);
+                        $do('bucket', fn() => tally_bucket('bucket', 999, 1e-9)->allowed);
+                        $do('expired', fn() => tally_expiry_hit("http://example.org/$now", '1/1/01', 'a@example.org'));
+                        $do('field', fn() => tally_member_hit($now, ['page' => "$now"]));
+                        file_put_contents(ini_get('session.save_path') . "/sess_$now", 'memberid|i:99;hits|i:1;');
+                        $do('session', fn() => tally_session_flush("$now"));
+                    }
                     $n === 75 && $midway && copy($store, $midway);
                 }
                 $midway && $round < $flushes && unlink($midway);
@@ -101,7 +111,16 @@ final class Workload
             $this->site->database->hitsByKey()
             + [
                 'site' => $this->site->database->siteHits(),
-                'member' => $this->site->database->number('SELECT SUM(hits) FROM members'),
+                'member' => $this->site->database->number('SELECT SUM(hits) FROM members WHERE member_id < 7'),
+                'session' => $this->site->database->number('SELECT SUM(hits) FROM members WHERE member_id = 99'),
+                'field' => $this->site->database->number(
+                    'SELECT COUNT(*) FROM members WHERE member_id > 99 AND page + 0 = member_id'
+                ),
+                'shift' => $this->site->database->number(
+                    "SELECT SUM((t1 = uid) + (t2 > 0)) FROM ceventlog WHERE cevent = 'once'"
+                ),
+                'expired' => $this->site->database->number('SELECT COUNT(*) FROM `expirydata-live`'),
+                'bucket' => $used['bucket'] ?? 0,
                 'limit' => $used['limit'] ?? 0,
                 'mail' => count(array_unique(array_filter($ids))),
                 'mail decided' => $logged['notification'] ?? 0

@@ -25,9 +25,12 @@ final class DamageTest extends TestCase
                     ? ( $bytes[$at] = chr(ord($bytes[$at]) ^ mt_rand(1, 255)) )
                     : ( $bytes = substr_replace($bytes, str_repeat("\0", 4096), $at, 4096) );
             }
-            array_map(unlink(...), glob(dirname($site->store()) . '/{tally.sqlite,store.*}', GLOB_BRACE));
+            // The first file comes back, since any other would be taken for a copy and rebuilt.
+            array_map(fn($aside) => rename($aside, $site->store()), glob($site->store() . '.damaged-*'));
+            array_map(unlink(...), glob(dirname($site->store()) . '/tally.sqlite'));
             $site->database->close();
             file_put_contents($site->store(), $bytes);
+            ( $case % 2 ) && $workload->reboot();
             file_put_contents("$site->folder/log", '');
             $checked->start(static function () {
                 tally_freeze_time(1781697600 + 150);
@@ -42,7 +45,7 @@ final class DamageTest extends TestCase
                     tally_status(),
                     tally_top(),
                     tally_members_online(),
-                    tally_bucket('b0', 5, 0.01),
+                    tally_bucket('bucket', 5, 0.01),
                     tally_admin('limits'),
                     attempt('tally_flush')
                 ];

@@ -47,6 +47,8 @@ final class KillTest extends TestCase
                 usleep(mt_rand(0, 3000));
                 if (( $id % 25 ) === 0) {
                     posix_kill($pid($process, $old), SIGSTOP) && usleep($id % 100 ? 20000 : 700000);
+                    // Half go on, which would do harm if a lock had been taken from them meanwhile.
+                    mt_rand(0, 1) && posix_kill($pid($process, $old), SIGCONT) && usleep(20000);
                 }
                 $this->assertTrue(
                     $process->isRunning() && posix_kill($pid($process, $old), SIGKILL),

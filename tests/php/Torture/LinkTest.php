@@ -52,6 +52,8 @@ final class LinkTest extends TestCase
         $server = MysqlServer::shared();
         $schema = $this->site()->command('schema', '--json')->json();
         $schema = preg_grep('/`(site_hits|tally_(minutes|hits|batches|rejected)|ceventlog)`/', $schema);
+        $schema[] = 'CREATE TABLE members (member_id INT PRIMARY KEY, timestamp INT, hits INT)';
+        $schema[] = 'INSERT INTO members VALUES (23, 0, 100)';
         $sites = $this->atEveryPacket(
             $server->port,
             $fault,
@@ -60,6 +62,10 @@ final class LinkTest extends TestCase
                 $database->close();
                 $site = new Site(['database' => str_replace(":$server->port", ":$port", $database->url)], $database);
                 $site->run(static fn() => tally_hit('', 3) && tally_hit('a', 5) && tally_hit('b', 7));
+                // With no way to the database, so that the proxy's packets are all the flush's.
+                $site->with(['database' => $site->settings['database'] . '?socket=/nowhere'])->run(
+                    static fn() => InitCEvent(1, 'e', 2, 60) ?? ShiftCEvent(1, 'e') ?? tally_member_hit(23)
+                );
                 return $site;
             },
             static fn() => attempt('tally_flush')
@@ -67,8 +73,12 @@ final class LinkTest extends TestCase
         foreach ($sites as $packet => $site) {
             $site->flush();
             $this->assertSame(
-                [3, ['a' => 5, 'b' => 7]],
-                [$site->database->siteHits(), $site->database->hitsByKey()],
+                [3, ['a' => 5, 'b' => 7], [[101, 1, 0]]],
+                [
+                    $site->database->siteHits(),
+                    $site->database->hitsByKey(),
+                    $site->database->rows('SELECT hits, t1 > 0, t2 FROM members, ceventlog')
+                ],
                 "packet $packet"
             );
             $site->database->close();

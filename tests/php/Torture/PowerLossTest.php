@@ -64,8 +64,8 @@ final class PowerLossTest extends TestCase
 
         $totals = $workload->totals();
         foreach ($workload->bounds() as $what => [$flushed, , $begun]) {
-            // A log's own record may be newer than a segment of it, and then forgets what that held.
-            $this->assertBetween($what === 'limit' ? min($flushed, 1) : $flushed, $begun, $totals[$what] ?? 0, $what);
+            // A log's own record may be newer than a segment of it, and then forgets the four that were inline.
+            $this->assertBetween($what === 'limit' ? $flushed - 4 : $flushed, $begun, $totals[$what] ?? 0, $what);
         }
         $this->assertSound($site);
         $this->assertNull($workload->start()->result());

@@ -38,8 +38,7 @@ final class Counts
     {
         [$key, $from, $to] = [$input->text('KEY') ?? '', $input->text('--from'), $input->text('--to')];
         $all = Report::of('hits', $key, $from, $to);
-        $total = array_sum(array_map(static fn (Report $hits): int => $hits->int(), $all->items()));
-        $days = $input->has('--by-day') ? $all : new Report(null);
+        [$total, $days] = [$all->int('total'), $input->has('--by-day') ? $all->at('days') : new Report(null)];
         $output->json(new Report(['key' => $key, 'hits' => $total, 'days' => $days->data]));
         foreach ($days->items() as $day => $hits) {
             $output->line("$day  {$hits->int()}");

@@ -84,7 +84,7 @@ final class Flush
             => $outcome instanceof Report || Application::exitCode($outcome) !== Command::NO_STORE;
         // A site that has had no visitor yet is no failure while another has a store.
         $found = array_filter($outcomes, $hasStore);
-        if ($found === [] && $input->has('--drain') && Report::of('stores')->items() === []) {
+        if ($found === [] && $input->has('--drain') && Report::of('is_unused')->flag()) {
             $outcomes = $found = ['' => new Report([])];
         }
         [$code, $json] = [$found === [] ? Command::NO_STORE : Command::OK, []];
