@@ -113,9 +113,7 @@ final class Workload
                 'site' => $this->site->database->siteHits(),
                 'member' => $this->site->database->number('SELECT SUM(hits) FROM members WHERE member_id < 7'),
                 'session' => $this->site->database->number('SELECT SUM(hits) FROM members WHERE member_id = 99'),
-                'field' => $this->site->database->number(
-                    'SELECT COUNT(*) FROM members WHERE member_id > 99 AND page + 0 = member_id'
-                ),
+                'field' => $this->fields(),
                 'shift' => $this->site->database->number(
                     "SELECT SUM((t1 = uid) + (t2 > 0)) FROM ceventlog WHERE cevent = 'once'"
                 ),
@@ -126,6 +124,15 @@ final class Workload
                 'mail decided' => $logged['notification'] ?? 0
             ]
         );
+    }
+
+    /** The column comes with the first field that is flushed, and a power cut may have taken them all. */
+    private function fields(): int
+    {
+        $database = $this->site->database;
+        return in_array('page', $database->column("SELECT name FROM pragma_table_info('members')"), true)
+            ? $database->number('SELECT COUNT(*) FROM members WHERE member_id > 99 AND page + 0 = member_id')
+            : 0;
     }
 
     /** Gives the store another boot's id. */
