@@ -55,7 +55,12 @@ impl Data {
     }
 
     pub fn map<T: Into<Data>>(items: impl IntoIterator<Item = (impl ToString, T)>) -> Self {
-        Self::Map(items.into_iter().map(|(name, value)| (name.to_string(), value.into())).collect())
+        Self::Map(
+            items
+                .into_iter()
+                .map(|(name, value)| (name.to_string(), value.into()))
+                .collect(),
+        )
     }
 
     /// One map with the entries of two.

@@ -3,7 +3,9 @@
 use chrono::{Datelike, NaiveDate};
 
 /// Days since 1 January 1970, in whichever time zone the day was worked out.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub struct Day(pub i32);
 
 pub const DAY: i64 = 86_400;
@@ -21,7 +23,15 @@ impl Day {
     /// Reads `Y-m-d`, or `Ymd` as `site_hits` holds it.
     pub fn parse(text: &[u8]) -> Option<Self> {
         let text = str::from_utf8(text).ok()?.trim();
-        let date = NaiveDate::parse_from_str(text, if text.contains('-') { "%Y-%m-%d" } else { "%Y%m%d" }).ok()?;
+        let date = NaiveDate::parse_from_str(
+            text,
+            if text.contains('-') {
+                "%Y-%m-%d"
+            } else {
+                "%Y%m%d"
+            },
+        )
+        .ok()?;
         Some(date.into()).filter(|day| (Self::FIRST..=Self::LAST).contains(day) && text.len() >= 8)
     }
 
@@ -53,9 +63,15 @@ mod tests {
 
     #[test]
     fn days_are_read_whole_or_not_at_all() {
-        assert_eq!((Day::FIRST.to_string(), Day::LAST.compact()), ("1000-01-01".into(), "99991231".into()));
+        assert_eq!(
+            (Day::FIRST.to_string(), Day::LAST.compact()),
+            ("1000-01-01".into(), "99991231".into())
+        );
         for text in ["2003-06-15", " 2003-6-15 ", "20030615"] {
-            assert_eq!(Day::parse(text.as_bytes()).unwrap().to_string(), "2003-06-15");
+            assert_eq!(
+                Day::parse(text.as_bytes()).unwrap().to_string(),
+                "2003-06-15"
+            );
         }
         for text in ["", "15-06-03", "2003-02-30", "2003-06-15 x", "2003111"] {
             assert_eq!(Day::parse(text.as_bytes()), None, "{text}");

@@ -15,13 +15,19 @@ pub enum Error {
     Full(&'static str),
     #[error("a stopped process holds part of the store; resume or kill it")]
     Stuck,
-    #[error("the store is damaged ({0}); Tally salvages what it can, and `tally verify` checks the result")]
+    #[error(
+        "the store is damaged ({0}); Tally salvages what it can, and `tally verify` checks the result"
+    )]
     Damaged(&'static str),
     #[error("the store file shrank or could not be written while in use; check the disk")]
     Disturbed,
-    #[error("another process is {0} and has not finished; try again, or look for a stopped process")]
+    #[error(
+        "another process is {0} and has not finished; try again, or look for a stopped process"
+    )]
     Busy(&'static str),
-    #[error("there is no store at {0}; check that tally.dir, tally.site and tally.database match the site's")]
+    #[error(
+        "there is no store at {0}; check that tally.dir, tally.site and tally.database match the site's"
+    )]
     NoStore(String),
     #[error("{0}")]
     File(String),
@@ -54,11 +60,18 @@ pub enum Failure {
 
 impl Error {
     pub fn file(action: &str, path: &Path, cause: impl Into<std::io::Error>) -> Self {
-        Self::File(format!("cannot {action} {}: {}", path.display(), cause.into()))
+        Self::File(format!(
+            "cannot {action} {}: {}",
+            path.display(),
+            cause.into()
+        ))
     }
 
     pub fn database(failure: Failure, message: impl Into<String>) -> Self {
-        Self::Database { failure, message: message.into() }
+        Self::Database {
+            failure,
+            message: message.into(),
+        }
     }
 
     pub fn failure(&self) -> Option<Failure> {
@@ -72,7 +85,11 @@ impl Error {
 /// Fails with the caller's mistake unless `holds`.
 #[inline(always)]
 pub fn require(holds: bool, mistake: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::Argument(mistake.to_owned())) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Error::Argument(mistake.to_owned()))
+    }
 }
 
 /// Users' bytes as they may stand in a message or a log line: quoted, on one line, and short.

@@ -14,19 +14,42 @@ const ADMIN_LIMIT: i64 = 2;
 const ADMIN_PERIOD: i64 = 86_400;
 
 /// True if the mail was queued.
-pub fn notify(site: &Site, key: &[u8], rule: Rule, mail: &Mail, in_cluster: Option<bool>) -> Result<bool> {
+pub fn notify(
+    site: &Site,
+    key: &[u8],
+    rule: Rule,
+    mail: &Mail,
+    in_cluster: Option<bool>,
+) -> Result<bool> {
     let key = limits::stored_key(key);
-    let log = Log { kind: Kind::Notification, key: site.store.key(&key), rule };
-    let throttle = Throttle { site, key: log.key, period: rule.period, mail };
+    let log = Log {
+        kind: Kind::Notification,
+        key: site.store.key(&key),
+        rule,
+    };
+    let throttle = Throttle {
+        site,
+        key: log.key,
+        period: rule.period,
+        mail,
+    };
     if cluster::applies(site, in_cluster) {
-        if site.store.step(log.key.shard(), |step| limits::remembered(step, &log, site.clock().millis()))?.is_some() {
+        if site
+            .store
+            .step(log.key.shard(), |step| {
+                limits::remembered(step, &log, site.clock().millis())
+            })?
+            .is_some()
+        {
             return throttle.suppress(1).map(|()| false);
         }
         let verdict = throttle.in_cluster(|carried| {
             cluster::decide(site, &[], |db| {
                 let mut row = Row::lock(db, log.kind, &key, rule.period)?;
                 let verdict = limits::decide_in_row(&mut row, rule);
-                throttle.settle_in(db, row, carried, verdict.allowed).map(|()| verdict)
+                throttle
+                    .settle_in(db, row, carried, verdict.allowed)
+                    .map(|()| verdict)
             })
         })?;
         if let Some(verdict) = verdict {
@@ -43,11 +66,23 @@ pub fn notify(site: &Site, key: &[u8], rule: Rule, mail: &Mail, in_cluster: Opti
 /// cannot silence it.
 pub fn admin_message(site: &Site) -> Result<bool> {
     if site.settings.admin_email.is_empty() {
-        return Err(Error::Setting("tally.admin_email has no address, so AdminMessageNotify() sent nothing".into()));
+        return Err(Error::Setting(
+            "tally.admin_email has no address, so AdminMessageNotify() sent nothing".into(),
+        ));
     }
     let name = Name::new(1, b"ADM_MSG")?;
-    let mail = Mail::new(site, &site.settings.admin_email, b"New adm msg", b"New message to admin!");
-    let throttle = Throttle { site, key: site.store.key(name.key()), period: 0, mail: &mail };
+    let mail = Mail::new(
+        site,
+        &site.settings.admin_email,
+        b"New adm msg",
+        b"New message to admin!",
+    );
+    let throttle = Throttle {
+        site,
+        key: site.store.key(name.key()),
+        period: 0,
+        mail: &mail,
+    };
     if cluster::applies(site, None) {
         if events::fleet::is_known_reached(site, &name) {
             return throttle.suppress(1).map(|()| false);
@@ -61,7 +96,9 @@ pub fn admin_message(site: &Site) -> Result<bool> {
                     event.shift(now);
                     events::sql::update(db, name.uid, &event)?;
                 }
-                throttle.settle_in(db, counts, carried, allowed).map(|()| (Some(event), allowed))
+                throttle
+                    .settle_in(db, counts, carried, allowed)
+                    .map(|()| (Some(event), allowed))
             })
         })?;
         if let Some(allowed) = allowed {
@@ -98,14 +135,23 @@ impl Throttle<'_> {
     fn settle_in(&self, db: &mut Db, mut row: Row, carried: u64, allowed: bool) -> Result<()> {
         row.suppressed = row.suppressed.saturating_add(carried + u64::from(!allowed));
         if allowed {
-            shared_outbox::queue(self.site, db, &self.mail.with_suppressed(std::mem::take(&mut row.suppressed)))?;
+            shared_outbox::queue(
+                self.site,
+                db,
+                &self
+                    .mail
+                    .with_suppressed(std::mem::take(&mut row.suppressed)),
+            )?;
         }
         row.save(db)
     }
 
     /// Hands this host's count to `decide`, and takes it back if the database could not.
     fn in_cluster<T>(&self, decide: impl FnOnce(u64) -> Option<T>) -> Result<Option<T>> {
-        let carried = self.site.store.step(self.key.shard(), |step| self.take_suppressed(step))?;
+        let carried = self
+            .site
+            .store
+            .step(self.key.shard(), |step| self.take_suppressed(step))?;
         let decision = decide(carried);
         if decision.is_none() && carried != 0 {
             self.suppress(carried)?;
@@ -121,17 +167,30 @@ impl Throttle<'_> {
     }
 
     fn suppress(&self, count: u64) -> Result<()> {
-        self.site.store.step(self.key.shard(), |step| self.add_suppressed(step, count))
+        self.site
+            .store
+            .step(self.key.shard(), |step| self.add_suppressed(step, count))
     }
 
     fn add_suppressed(&self, step: &mut Step, count: u64) -> Result<()> {
-        let earlier = step.find(Kind::Notification, self.key, tag::SUPPRESSED)?.map_or(0, |record| record.get(0));
+        let earlier = step
+            .find(Kind::Notification, self.key, tag::SUPPRESSED)?
+            .map_or(0, |record| record.get(0));
         let fate = Fate::Lapses(self.site.now() + i64::from(self.period) + SUPPRESSED_KEPT);
-        step.replace(Kind::Notification, self.key, tag::SUPPRESSED, fate, &[earlier.saturating_add(count)]).map(drop)
+        step.replace(
+            Kind::Notification,
+            self.key,
+            tag::SUPPRESSED,
+            fate,
+            &[earlier.saturating_add(count)],
+        )
+        .map(drop)
     }
 
     fn take_suppressed(&self, step: &mut Step) -> Result<u64> {
-        let Some(record) = step.find(Kind::Notification, self.key, tag::SUPPRESSED)? else { return Ok(0) };
+        let Some(record) = step.find(Kind::Notification, self.key, tag::SUPPRESSED)? else {
+            return Ok(0);
+        };
         step.remove(record);
         Ok(record.get(0))
     }

@@ -8,7 +8,14 @@ use tally::sys::folder::Folder;
 
 fn open(folder: &tempfile::TempDir, max_bytes: u64) -> Store {
     let folder = Folder::create(folder.path()).expect("a folder");
-    Store::open(&folder, Opening { max_bytes, create_for: Some("test") }).expect("a store")
+    Store::open(
+        &folder,
+        Opening {
+            max_bytes,
+            create_for: Some("test"),
+        },
+    )
+    .expect("a store")
 }
 
 #[test]
@@ -21,12 +28,19 @@ fn steps_happen_wholly_or_not_at_all_whichever_handle_makes_them() {
     for now in 1..60_000 {
         let store = &stores[usize::from(random.u8(..) > 40)];
         store.clock.set(Clock { frozen: Some(now) });
-        let bytes = random.u32(..3000).to_string().repeat(random.usize(..4)).into_bytes();
+        let bytes = random
+            .u32(..3000)
+            .to_string()
+            .repeat(random.usize(..4))
+            .into_bytes();
         let (key, gives_up) = (store.key(&bytes), random.u8(..) < 30);
         let changes: Vec<_> = (0..random.usize(1..4))
             .map(|_| {
                 let value = vec![random.u64(..); [1, 1, 9, 500][random.usize(..4)]];
-                (random.u32(..3), (random.u8(..) > 60).then(|| (value, now + random.i64(1..40_000))))
+                (
+                    random.u32(..3),
+                    (random.u8(..) > 60).then(|| (value, now + random.i64(1..40_000))),
+                )
             })
             .collect();
         let outcome = store.step(key.shard(), |step| {
@@ -50,13 +64,27 @@ fn steps_happen_wholly_or_not_at_all_whichever_handle_makes_them() {
             store.tidy();
             model.retain(|_, (_, lapse)| *lapse > now);
             let entries = store.entries(Kind::Limit).unwrap().into_iter();
-            let stored: BTreeMap<_, _> = entries.map(|entry| ((entry.key, entry.tag), entry.value)).collect();
-            assert!(stored.iter().eq(model.iter().map(|(key, (value, _))| (key, value))), "seed {seed}, step {now}");
-            assert_eq!(store.verify().unwrap(), (model.len() as u64, Vec::new()), "seed {seed}");
+            let stored: BTreeMap<_, _> = entries
+                .map(|entry| ((entry.key, entry.tag), entry.value))
+                .collect();
+            assert!(
+                stored
+                    .iter()
+                    .eq(model.iter().map(|(key, (value, _))| (key, value))),
+                "seed {seed}, step {now}"
+            );
+            assert_eq!(
+                store.verify().unwrap(),
+                (model.len() as u64, Vec::new()),
+                "seed {seed}"
+            );
             assert_eq!(store.take_notices(), Vec::<String>::new());
         }
     }
-    assert!(refusals > 100 && stores[0].file_bytes() > 4 << 20, "the store was never full, or never grew");
+    assert!(
+        refusals > 100 && stores[0].file_bytes() > 4 << 20,
+        "the store was never full, or never grew"
+    );
 }
 
 #[test]
@@ -66,12 +94,26 @@ fn floods_of_three_kinds_leave_room_for_a_fourth_and_for_mail() {
     let insert = |kind, number: u32| {
         let bytes = number.to_le_bytes();
         let key = store.key(&bytes);
-        store.step(key.shard(), |step| step.insert(kind, key, 0, Fate::Kept, &[1]).map(drop)).is_ok()
+        store
+            .step(key.shard(), |step| {
+                step.insert(kind, key, 0, Fate::Kept, &[1]).map(drop)
+            })
+            .is_ok()
     };
     for kind in [Kind::Hits, Kind::Limit, Kind::Cache] {
-        assert!((1000..100_000).contains(&(0..100_000).filter(|&number| insert(kind, number)).count()), "{kind:?}");
+        assert!(
+            (1000..100_000).contains(&(0..100_000).filter(|&number| insert(kind, number)).count()),
+            "{kind:?}"
+        );
     }
-    assert!((0..5).all(|number| insert(Kind::Member, number)) && (0..20).all(|number| insert(Kind::SiteHits, number)));
-    store.step(0, |step| step.insert_blob(Kind::Mail, step.key(b"mail"), Fate::Kept, &[7; 128 << 10])).unwrap();
+    assert!(
+        (0..5).all(|number| insert(Kind::Member, number))
+            && (0..20).all(|number| insert(Kind::SiteHits, number))
+    );
+    store
+        .step(0, |step| {
+            step.insert_blob(Kind::Mail, step.key(b"mail"), Fate::Kept, &[7; 128 << 10])
+        })
+        .unwrap();
     assert!(store.file_bytes() <= 4 << 20);
 }

@@ -9,18 +9,33 @@ use tally::store::{Fate, Kind, Opening, Store};
 use tally::sys::folder::Folder;
 
 pub fn address(bytes: &[u8]) {
-    let settings =
-        Settings::new(Raw::default().with("expiry_hosts", "example.org").with("expiry_owner_domains", "example.org"));
+    let settings = Settings::new(
+        Raw::default()
+            .with("expiry_hosts", "example.org")
+            .with("expiry_owner_domains", "example.org"),
+    );
     let text = String::from_utf8_lossy(bytes);
-    if let Some(url) = address::normalise(&text).filter(|url| address::permit(&settings.expiry, url).is_ok()) {
+    if let Some(url) =
+        address::normalise(&text).filter(|url| address::permit(&settings.expiry, url).is_ok())
+    {
         assert!(
-            ["http://example.org/", "https://example.org/"].iter().any(|start| url.as_str().starts_with(start)),
+            ["http://example.org/", "https://example.org/"]
+                .iter()
+                .any(|start| url.as_str().starts_with(start)),
             "{url}"
         );
-        assert!(url.as_str().is_ascii() && address::normalise(url.as_str()).is_some(), "{url}");
+        assert!(
+            url.as_str().is_ascii() && address::normalise(url.as_str()).is_some(),
+            "{url}"
+        );
     }
-    if let Some(owner) = address::usable_owner(&settings.expiry, &text).map(|owner| owner.to_string()) {
-        assert!(owner.ends_with("@example.org") && !owner.contains(['\r', '\n', ',']), "{owner}");
+    if let Some(owner) =
+        address::usable_owner(&settings.expiry, &text).map(|owner| owner.to_string())
+    {
+        assert!(
+            owner.ends_with("@example.org") && !owner.contains(['\r', '\n', ',']),
+            "{owner}"
+        );
     }
 }
 
@@ -32,16 +47,25 @@ pub fn date(bytes: &[u8]) {
 
 pub fn page(bytes: &[u8]) {
     let page = expiry::page::read(bytes);
-    assert!(page.owners.iter().chain([&page.message]).all(|text| !text.contains(char::is_control)), "{page:?}");
+    assert!(
+        page.owners
+            .iter()
+            .chain([&page.message])
+            .all(|text| !text.contains(char::is_control)),
+        "{page:?}"
+    );
 }
 
 pub fn session(bytes: &[u8]) {
     let keys = ["memberid", "timestamp", "hits"].map(String::from);
     for format in Format::ALL {
-        let Ok(session) = Session::parse(bytes, &keys, Some(format)) else { continue };
+        let Ok(session) = Session::parse(bytes, &keys, Some(format)) else {
+            continue;
+        };
         if session.values()[2].whole().is_some() {
             let zeroed = session.zeroed(1 << 30);
-            let again = Session::parse(&zeroed, &keys, Some(format)).expect("a zeroed session can be read");
+            let again =
+                Session::parse(&zeroed, &keys, Some(format)).expect("a zeroed session can be read");
             assert!(zeroed.len() >= bytes.len());
             assert_eq!(again.values()[2..], [Scalar::Int(0), Scalar::Int(1 << 30)]);
         }
@@ -50,38 +74,74 @@ pub fn session(bytes: &[u8]) {
 
 pub fn settings(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
-    let names = DEFAULTS.iter().map(|default| default.0).filter(|name| *name != "config");
+    let names = DEFAULTS
+        .iter()
+        .map(|default| default.0)
+        .filter(|name| *name != "config");
     let settings = Settings::new(names.fold(Raw::default(), |raw, name| raw.with(name, &text)));
     assert!(
         !settings.site.contains('/')
             && !settings.members.table.contains('`')
             && settings.shown().len() == DEFAULTS.len()
     );
-    let secret = Settings::new(Raw::default().with("database", format!("mysql://ann:\u{1f511}{text}@db/shop")));
-    let shows_key = |settings: Settings| format!("{:?}{:?}", settings.shown(), settings.problems).contains('\u{1f511}');
+    let secret = Settings::new(
+        Raw::default().with("database", format!("mysql://ann:\u{1f511}{text}@db/shop")),
+    );
+    let shows_key = |settings: Settings| {
+        format!("{:?}{:?}", settings.shown(), settings.problems).contains('\u{1f511}')
+    };
     assert!(!shows_key(secret));
     let file = tempfile::NamedTempFile::new_in("/dev/shm").expect("a file");
     let line = "\ntally.database = \"mysql://ann:\u{1f511}@db/shop\"\n";
     std::fs::write(&file, [text.replace('\u{1f511}', ""), line.into()].concat()).expect("its text");
-    assert!(!shows_key(Settings::new(Raw::default().with("config", file.path().display()))));
+    assert!(!shows_key(Settings::new(
+        Raw::default().with("config", file.path().display())
+    )));
 }
 
 pub fn sitemap(bytes: &[u8]) {
-    assert!(expiry::sitemap(bytes).ok().flatten().unwrap_or_default().len() <= bytes.len() / 5);
+    assert!(
+        expiry::sitemap(bytes)
+            .ok()
+            .flatten()
+            .unwrap_or_default()
+            .len()
+            <= bytes.len() / 5
+    );
 }
 
 fn open(folder: &tempfile::TempDir) -> tally::error::Result<Store> {
-    Store::open(&Folder::create(folder.path())?, Opening { max_bytes: 4 << 20, create_for: Some("fuzz") })
+    Store::open(
+        &Folder::create(folder.path())?,
+        Opening {
+            max_bytes: 4 << 20,
+            create_for: Some("fuzz"),
+        },
+    )
 }
 
 /// Inserts, changes and removes records of a few shards, so that most of a patch lands on pages in use.
 fn exercise(store: &Store) {
     for number in 0..120u8 {
-        let (bytes, kind) = ([number; 9], [Kind::Hits, Kind::Limit][usize::from(number % 2)]);
-        let (key, fate) = (store.key(&bytes), if number % 3 == 0 { Fate::Lapses(1) } else { Fate::Kept });
-        let _ = store.step(usize::from(number % 3), |step| match step.find(kind, key, 0)? {
-            Some(_) if number % 4 == 0 => step.remove_all(kind, key),
-            _ => step.replace(kind, key, 0, fate, &vec![1; usize::from(number)]).map(drop),
+        let (bytes, kind) = (
+            [number; 9],
+            [Kind::Hits, Kind::Limit][usize::from(number % 2)],
+        );
+        let (key, fate) = (
+            store.key(&bytes),
+            if number % 3 == 0 {
+                Fate::Lapses(1)
+            } else {
+                Fate::Kept
+            },
+        );
+        let _ = store.step(usize::from(number % 3), |step| {
+            match step.find(kind, key, 0)? {
+                Some(_) if number % 4 == 0 => step.remove_all(kind, key),
+                _ => step
+                    .replace(kind, key, 0, fate, &vec![1; usize::from(number)])
+                    .map(drop),
+            }
         });
     }
 }
@@ -97,9 +157,16 @@ pub fn store(bytes: &[u8]) {
     let (folder, (early, late)) = (scratch(), bytes.split_at(bytes.len() / 10 * 5));
     let path = folder.path().join("store");
     let patch = |patches: &[u8]| {
-        let file = std::fs::File::options().write(true).open(&path).expect("the file");
+        let file = std::fs::File::options()
+            .write(true)
+            .open(&path)
+            .expect("the file");
         for &[page, high, low, _, value] in patches.as_chunks().0 {
-            let page = u64::from(if page % 32 < 5 { page % 32 } else { page % 32 + 61 });
+            let page = u64::from(if page % 32 < 5 {
+                page % 32
+            } else {
+                page % 32 + 61
+            });
             let place = page * 4096 + u64::from(u16::from_be_bytes([high, low]) % 4096);
             std::os::unix::fs::FileExt::write_all_at(&file, &[value], place).expect("a patch");
         }

@@ -19,7 +19,10 @@ const NOW: &str = "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) D
 #[inline(always)]
 pub fn applies(site: &Site, choice: Option<bool>) -> bool {
     choice.unwrap_or(site.settings.cluster)
-        && !matches!(site.settings.database, Ok(Database::Embedded | Database::Sqlite(_)))
+        && !matches!(
+            site.settings.database,
+            Ok(Database::Embedded | Database::Sqlite(_))
+        )
 }
 
 /// Whether the database may hold limits to prune, or mail to fetch.
@@ -32,16 +35,27 @@ pub fn tables() -> Vec<Table> {
 }
 
 /// Runs `work` in a transaction. None if the database could not decide, which is counted and logged.
-pub fn decide<T>(site: &Site, more_tables: &[Table], mut work: impl FnMut(&mut Db) -> Result<T>) -> Option<T> {
+pub fn decide<T>(
+    site: &Site,
+    more_tables: &[Table],
+    mut work: impl FnMut(&mut Db) -> Result<T>,
+) -> Option<T> {
     site.store.set(Slot::ClusterUsed, 1);
     let all_tables = || [&tables(), more_tables].concat();
-    let decision = site.database(Patience::Page, |db| db.with_tables(all_tables, |db| db.transaction(&mut work)));
+    let decision = site.database(Patience::Page, |db| {
+        db.with_tables(all_tables, |db| db.transaction(&mut work))
+    });
     decision.inspect_err(|error| site.fault(error)).ok()
 }
 
 pub fn prune(site: &Site, db: &mut Db, deadline: Deadline) -> Result<()> {
     if is_in_use(site) && db.is_mysql() {
-        db.prune(row::TABLE, &format!("`lapses` < {NOW}"), Vec::new(), deadline)
+        db.prune(
+            row::TABLE,
+            &format!("`lapses` < {NOW}"),
+            Vec::new(),
+            deadline,
+        )
     } else {
         Ok(())
     }

@@ -25,11 +25,19 @@ pub fn table() -> Table {
 
 pub fn queue(site: &Site, db: &mut Db, mail: &Mail) -> Result<()> {
     let sql = format!("INSERT INTO `{TABLE}` VALUES (?, ?, {}, ?)", now(site, db));
-    db.execute(&sql, values![mail.id as i64, site.host_id(), &mail.encode()[..]]).map(drop)
+    db.execute(
+        &sql,
+        values![mail.id as i64, site.host_id(), &mail.encode()[..]],
+    )
+    .map(drop)
 }
 
 fn now(site: &Site, db: &Db) -> String {
-    if db.is_mysql() { NOW.into() } else { (site.now() * 1000).to_string() }
+    if db.is_mysql() {
+        NOW.into()
+    } else {
+        (site.now() * 1000).to_string()
+    }
 }
 
 /// To be called once a transaction that queued mail has committed, or may have.
@@ -45,14 +53,17 @@ pub fn is_waiting(site: &Site) -> bool {
 
 /// Moves this host's rows, and orphaned ones, into the store.
 pub fn fetch(site: &Site, patience: Patience, wait: Duration) -> Result<()> {
-    let Some(_duty) = site.store.hold(Duty::Fetch, wait) else { return Ok(()) };
+    let Some(_duty) = site.store.hold(Duty::Fetch, wait) else {
+        return Ok(());
+    };
     loop {
         let was_waiting = site.store.swap(Slot::ClusterMail, 0);
         match site.database(patience, |db| fetch_some(site, db)) {
             Ok(0) if !is_waiting(site) => return Ok(()),
             Ok(_) => {}
             Err(error) => {
-                site.store.add(Slot::ClusterMail, was_waiting.clamp(0, 1) as u64);
+                site.store
+                    .add(Slot::ClusterMail, was_waiting.clamp(0, 1) as u64);
                 return Err(error);
             }
         }
@@ -68,9 +79,13 @@ fn fetch_some(site: &Site, db: &mut Db) -> Result<usize> {
         return Ok(0);
     }
     let rows = db.transaction(|db| {
-        let rows = db.query(&format!("{select} {}", db.pick("FOR UPDATE", "")), values![host])?;
+        let rows = db.query(
+            &format!("{select} {}", db.pick("FOR UPDATE", "")),
+            values![host],
+        )?;
         let claim = format!("UPDATE `{TABLE}` SET `host` = ?, `at` = {now} WHERE `id` = ?");
-        rows.iter().try_for_each(|row| db.execute(&claim, values![host, row[0].int()]).map(drop))?;
+        rows.iter()
+            .try_for_each(|row| db.execute(&claim, values![host, row[0].int()]).map(drop))?;
         Ok(rows)
     })?;
     for mail in rows.iter().filter_map(|row| Mail::decode(&row[1].bytes())) {
@@ -79,6 +94,9 @@ fn fetch_some(site: &Site, db: &mut Db) -> Result<usize> {
     site.store.sync()?;
     crash_point!("mail-fetched");
     let delete = format!("DELETE FROM `{TABLE}` WHERE `id` = ?");
-    db.transaction(|db| rows.iter().try_for_each(|row| db.execute(&delete, values![row[0].int()]).map(drop)))?;
+    db.transaction(|db| {
+        rows.iter()
+            .try_for_each(|row| db.execute(&delete, values![row[0].int()]).map(drop))
+    })?;
     Ok(rows.len())
 }

@@ -42,13 +42,19 @@ impl Row {
     pub fn lock(db: &mut Db, kind: Kind, key: &[u8], period: u32) -> Result<Self> {
         let key = vec![name(key), (kind as i64).into(), i64::from(period).into()];
         db.execute(
-            &format!("INSERT INTO `{TABLE}` VALUES (?, ?, ?, '', 0, 0) {}", db.ignoring("period")),
+            &format!(
+                "INSERT INTO `{TABLE}` VALUES (?, ?, ?, '', 0, 0) {}",
+                db.ignoring("period")
+            ),
             key.clone(),
         )?;
-        let rows =
-            db.query(&format!("SELECT {NOW}, `log`, `suppressed` FROM `{TABLE}` WHERE {KEY} FOR UPDATE"), key.clone())?;
-        let row =
-            rows.first().ok_or_else(|| Error::database(Failure::Conflict, "a limit's row was deleted while in use"))?;
+        let rows = db.query(
+            &format!("SELECT {NOW}, `log`, `suppressed` FROM `{TABLE}` WHERE {KEY} FOR UPDATE"),
+            key.clone(),
+        )?;
+        let row = rows.first().ok_or_else(|| {
+            Error::database(Failure::Conflict, "a limit's row was deleted while in use")
+        })?;
         let as_read = (row[1].bytes(), row[2].int() as u64);
         Ok(Self {
             now: row[0].int(),
@@ -62,15 +68,31 @@ impl Row {
 
     /// Writes nothing if nothing has changed.
     pub fn save(&self, db: &mut Db) -> Result<()> {
-        let log: Vec<u8> =
-            self.log.iter().flat_map(|(time, cost)| (time << 16 | i64::from(*cost)).to_le_bytes()).collect();
+        let log: Vec<u8> = self
+            .log
+            .iter()
+            .flat_map(|(time, cost)| (time << 16 | i64::from(*cost)).to_le_bytes())
+            .collect();
         if (&log, self.suppressed) == (&self.as_read.0, self.as_read.1) {
             return Ok(());
         }
-        let lapses = self.now + 1000 * (self.period + 60).max(if self.suppressed == 0 { 0 } else { SUPPRESSED_KEPT });
-        let parameters = [values![&log[..], self.suppressed as i64, lapses], self.key.clone()].concat();
-        db.execute(&format!("UPDATE `{TABLE}` SET `log` = ?, `suppressed` = ?, `lapses` = ? WHERE {KEY}"), parameters)
-            .map(drop)
+        let lapses = self.now
+            + 1000
+                * (self.period + 60).max(if self.suppressed == 0 {
+                    0
+                } else {
+                    SUPPRESSED_KEPT
+                });
+        let parameters = [
+            values![&log[..], self.suppressed as i64, lapses],
+            self.key.clone(),
+        ]
+        .concat();
+        db.execute(
+            &format!("UPDATE `{TABLE}` SET `log` = ?, `suppressed` = ?, `lapses` = ? WHERE {KEY}"),
+            parameters,
+        )
+        .map(drop)
     }
 }
 
@@ -86,7 +108,11 @@ fn decode(log: &[u8]) -> Vec<(i64, u32)> {
 /// The period and the cost now in use, for each of a key's rows.
 pub fn usage(db: &mut Db, key: &[u8]) -> Result<Vec<(i64, u32)>> {
     let sql = format!("SELECT {NOW}, `period`, `log` FROM `{TABLE}` WHERE `name` = ?");
-    let rows = if db.has_table(TABLE)? { db.query(&sql, vec![name(key)])? } else { Vec::new() };
+    let rows = if db.has_table(TABLE)? {
+        db.query(&sql, vec![name(key)])?
+    } else {
+        Vec::new()
+    };
     let used = |row: &[Value]| {
         decode(&row[2].bytes())
             .iter()
@@ -98,5 +124,9 @@ pub fn usage(db: &mut Db, key: &[u8]) -> Result<Vec<(i64, u32)>> {
 }
 
 pub fn delete(db: &mut Db, key: &[u8]) -> Result<()> {
-    db.execute(&format!("DELETE FROM `{TABLE}` WHERE `name` = ?"), vec![name(key)]).map(drop)
+    db.execute(
+        &format!("DELETE FROM `{TABLE}` WHERE `name` = ?"),
+        vec![name(key)],
+    )
+    .map(drop)
 }

@@ -26,7 +26,13 @@ pub fn check(by: i64) -> Result<()> {
 
 pub fn hit(site: &Site, key: &[u8], by: u64) -> Result<()> {
     match key.len() {
-        0 => add_or_insert(site, Kind::SiteHits, &site_key(site.minute(), site.today()), 0, by),
+        0 => add_or_insert(
+            site,
+            Kind::SiteHits,
+            &site_key(site.minute(), site.today()),
+            0,
+            by,
+        ),
         1..=MOST_KEY_BYTES => add_or_insert(site, Kind::Hits, key, site.today().0 as u32, by),
         _ => Err(too_long(key)),
     }
@@ -55,7 +61,10 @@ pub fn hit_quickly(site: &Site, key: &[u8], by: u64) -> Option<()> {
 
 #[cold]
 fn too_long(key: &[u8]) -> Error {
-    Error::Notice(format!("a counter key over {MOST_KEY_BYTES} bytes was not counted: {}", quoted(key)))
+    Error::Notice(format!(
+        "a counter key over {MOST_KEY_BYTES} bytes was not counted: {}",
+        quoted(key)
+    ))
 }
 
 #[inline(always)]
@@ -68,7 +77,9 @@ fn add_or_insert(site: &Site, kind: Kind, key: &[u8], tag: u32, by: u64) -> Resu
     let key = site.store.key(key);
     site.store.step(key.shard(), |step| {
         let record = match step.find(kind, key, tag)? {
-            Some(record) => add_to(step, record, by).map(|()| record).ok_or(Error::Full("a count this large"))?,
+            Some(record) => add_to(step, record, by)
+                .map(|()| record)
+                .ok_or(Error::Full("a count this large"))?,
             None if by == 0 => return Ok(()),
             None => step.insert(kind, key, tag, Fate::Kept, &[by])?,
         };
@@ -86,7 +97,12 @@ fn site_key(minute: i64, day: Day) -> [u8; 8] {
 }
 
 fn minute_and_day(entry: &Entry) -> (i64, Day) {
-    let (minute, day) = halves(entry.key.first_chunk().map_or(0, |key| u64::from_be_bytes(*key)));
+    let (minute, day) = halves(
+        entry
+            .key
+            .first_chunk()
+            .map_or(0, |key| u64::from_be_bytes(*key)),
+    );
     (minute.into(), Day(day as i32))
 }
 
@@ -105,7 +121,9 @@ pub fn forget(site: &Site, key: &[u8]) -> Result<()> {
     let flusher = Flusher::new(site, Patience::Full)?;
     flusher.flush_only(feature)?;
     let tables = || feature.all_tables(&site.settings);
-    site.database(Patience::Full, |db| db.with_tables(tables, |db| db.transaction(|db| sql::delete(db, key))))?;
+    site.database(Patience::Full, |db| {
+        db.with_tables(tables, |db| db.transaction(|db| sql::delete(db, key)))
+    })?;
     site.store.add(Slot::CacheGeneration, 1);
     Ok(())
 }

@@ -23,15 +23,26 @@ pub static SITE_HITS: Feature = Feature {
     kind: Kind::SiteHits,
     tables: |_| {
         vec![
-            Table::new("site_hits", &format!("`date` {{DATE|INTEGER}} NOT NULL PRIMARY KEY, {COUNT}")),
-            Table::new("tally_minutes", &format!("`minute` BIGINT NOT NULL PRIMARY KEY, {COUNT}")),
+            Table::new(
+                "site_hits",
+                &format!("`date` {{DATE|INTEGER}} NOT NULL PRIMARY KEY, {COUNT}"),
+            ),
+            Table::new(
+                "tally_minutes",
+                &format!("`minute` BIGINT NOT NULL PRIMARY KEY, {COUNT}"),
+            ),
         ]
     },
     write: write_site_hits,
     export: export_site_hits,
     describe: |entry| format!("{} site hits on {}", count(entry), minute_and_day(entry).1),
     prune: |site, db, deadline| {
-        db.prune("tally_minutes", "`minute` < ?", values![(site.now() - RECENT_SECONDS) / 60 - 60], deadline)
+        db.prune(
+            "tally_minutes",
+            "`minute` < ?",
+            values![(site.now() - RECENT_SECONDS) / 60 - 60],
+            deadline,
+        )
     },
 };
 
@@ -48,42 +59,82 @@ pub static HITS: Feature = Feature {
     export: |_, db, offset| {
         let rows = export_rows(db, "tally_hits", "`name`, `day`, `count`", offset)?;
         let delta = |row: &Row| {
-            Some(Entry::new(row[0].bytes(), Day::parse(&row[1].bytes())?.0 as u32, vec![row[2].int() as u64]))
+            Some(Entry::new(
+                row[0].bytes(),
+                Day::parse(&row[1].bytes())?.0 as u32,
+                vec![row[2].int() as u64],
+            ))
         };
         Ok(rows.iter().filter_map(delta).collect())
     },
-    describe: |entry| format!("{} hits of {} on {}", count(entry), quoted(&entry.key), Day(entry.tag as i32)),
+    describe: |entry| {
+        format!(
+            "{} hits of {} on {}",
+            count(entry),
+            quoted(&entry.key),
+            Day(entry.tag as i32)
+        )
+    },
     prune: prune_hits,
 };
 
 /// The date goes as the text `Ymd`, which a DATE, an INT and a CHAR(8) column all take.
 fn write_site_hits(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
-    let mut days = super::read::summed(entries.iter().map(|entry| (minute_and_day(entry).1, count(entry))));
+    let mut days = super::read::summed(
+        entries
+            .iter()
+            .map(|entry| (minute_and_day(entry).1, count(entry))),
+    );
     days.remove(&NO_DAY);
-    db.add_counts("site_hits", &["date", "count"], days.into_iter().map(|(day, sum)| values![day.compact(), sum]))?;
-    let minutes =
-        entries.iter().map(|entry| values![minute_and_day(entry).0, count(entry)]).filter(|row| row[0].int() != 0);
-    db.add_counts("tally_minutes", &["minute", "count"], minutes).map(|()| 0)
+    db.add_counts(
+        "site_hits",
+        &["date", "count"],
+        days.into_iter()
+            .map(|(day, sum)| values![day.compact(), sum]),
+    )?;
+    let minutes = entries
+        .iter()
+        .map(|entry| values![minute_and_day(entry).0, count(entry)])
+        .filter(|row| row[0].int() != 0);
+    db.add_counts("tally_minutes", &["minute", "count"], minutes)
+        .map(|()| 0)
 }
 
 /// The two tables are copied apart: days with no minute, and minutes with no day.
 fn export_site_hits(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
-    let delta = |minute, day, row: &Row| Entry::new(super::site_key(minute, day).into(), 0, vec![row[1].int() as u64]);
+    let delta = |minute, day, row: &Row| {
+        Entry::new(
+            super::site_key(minute, day).into(),
+            0,
+            vec![row[1].int() as u64],
+        )
+    };
     let (days, minutes) = (
         export_rows(db, "site_hits", "`date`, `count`", offset)?,
         export_rows(db, "tally_minutes", "`minute`, `count`", offset)?,
     );
-    let days = days.iter().filter_map(|row| Some(delta(0, Day::parse(&row[0].bytes())?, row)));
-    Ok(days.chain(minutes.iter().map(|row| delta(row[0].int(), NO_DAY, row))).collect())
+    let days = days
+        .iter()
+        .filter_map(|row| Some(delta(0, Day::parse(&row[0].bytes())?, row)));
+    Ok(days
+        .chain(minutes.iter().map(|row| delta(row[0].int(), NO_DAY, row)))
+        .collect())
 }
 
 fn write_hits(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
     let mut days = BTreeMap::new();
     let rows = entries.iter().map(|entry| {
-        let day = days.entry(entry.tag).or_insert_with(|| Value::from(Day(entry.tag as i32).to_string()));
-        [Value::from(&entry.key[..]), day.clone(), count(entry).into()]
+        let day = days
+            .entry(entry.tag)
+            .or_insert_with(|| Value::from(Day(entry.tag as i32).to_string()));
+        [
+            Value::from(&entry.key[..]),
+            day.clone(),
+            count(entry).into(),
+        ]
     });
-    db.add_counts("tally_hits", &["name", "day", "count"], rows).map(|()| 0)
+    db.add_counts("tally_hits", &["name", "day", "count"], rows)
+        .map(|()| 0)
 }
 
 /// Today counts as one of the days to keep.
@@ -92,7 +143,12 @@ fn prune_hits(site: &Site, db: &mut Db, deadline: Deadline) -> Result<()> {
     if site.settings.keep_days == 0 || first < 0 {
         return Ok(());
     }
-    db.prune("tally_hits", "`day` < ?", values![Day(first as i32).to_string()], deadline)
+    db.prune(
+        "tally_hits",
+        "`day` < ?",
+        values![Day(first as i32).to_string()],
+        deadline,
+    )
 }
 
 pub fn delete(db: &mut Db, key: &[u8]) -> Result<()> {
@@ -103,5 +159,6 @@ pub fn delete(db: &mut Db, key: &[u8]) -> Result<()> {
         return db.execute(&aside, values![SITE_HITS.name]).map(drop);
     }
     db.execute("DELETE FROM `tally_hits` WHERE `name` = ?", values![key])?;
-    db.execute(&format!("{aside} AND `name` = ?"), values![HITS.name, key]).map(drop)
+    db.execute(&format!("{aside} AND `name` = ?"), values![HITS.name, key])
+        .map(drop)
 }

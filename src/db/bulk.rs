@@ -56,7 +56,13 @@ impl Db {
     }
 
     /// Deletes old rows a few thousand at a time, until none is left or time is up.
-    pub fn prune(&mut self, table: &str, condition: &str, parameters: Vec<Value>, deadline: Deadline) -> Result<()> {
+    pub fn prune(
+        &mut self,
+        table: &str,
+        condition: &str,
+        parameters: Vec<Value>,
+        deadline: Deadline,
+    ) -> Result<()> {
         let sql = match self.is_mysql {
             true => format!("DELETE FROM `{table}` WHERE {condition} LIMIT 5000"),
             false => format!(
@@ -64,7 +70,9 @@ impl Db {
             ),
         };
         if self.has_table(table)? {
-            while self.transaction(|db| db.execute(&sql, parameters.clone()))? == 5000 && !deadline.passed() {}
+            while self.transaction(|db| db.execute(&sql, parameters.clone()))? == 5000
+                && !deadline.passed()
+            {}
         }
         Ok(())
     }

@@ -57,15 +57,27 @@ pub struct Db {
 
 impl Db {
     /// Tries each address, starting with number `first`.
-    pub fn connect(database: &Database, folder: &Folder, patience: Patience, first: usize) -> Result<Self> {
-        let page = if let Database::MySql(mysql) = database { mysql.timeout } else { Duration::from_secs(1) };
+    pub fn connect(
+        database: &Database,
+        folder: &Folder,
+        patience: Patience,
+        first: usize,
+    ) -> Result<Self> {
+        let page = if let Database::MySql(mysql) = database {
+            mysql.timeout
+        } else {
+            Duration::from_secs(1)
+        };
         let timeout = patience.timeout(page);
         let (connection, address) = match database {
             Database::MySql(settings) => {
                 let (connection, address) = mysql::connect(settings, timeout, first)?;
                 (Connection::MySql(Box::new(connection)), address)
             }
-            Database::Embedded => (Connection::Sqlite(sqlite::open(folder, EMBEDDED_FILE, timeout)?), 0),
+            Database::Embedded => (
+                Connection::Sqlite(sqlite::open(folder, EMBEDDED_FILE, timeout)?),
+                0,
+            ),
             Database::Sqlite(path) => (Connection::Sqlite(sqlite::open_path(path, timeout)?), 0),
         };
         Ok(Self {
@@ -95,9 +107,15 @@ impl Db {
         let outcome = match &mut self.connection {
             Some(Connection::MySql(connection)) => connection.run(sql, parameters),
             Some(Connection::Sqlite(connection)) => sqlite::run(connection, sql, &parameters),
-            None => Err(Error::database(Failure::Away, "the connection to the database was lost")),
+            None => Err(Error::database(
+                Failure::Away,
+                "the connection to the database was lost",
+            )),
         };
-        if outcome.as_ref().is_err_and(|error| error.failure() == Some(Failure::Away)) {
+        if outcome
+            .as_ref()
+            .is_err_and(|error| error.failure() == Some(Failure::Away))
+        {
             self.disconnect();
         }
         outcome
@@ -123,7 +141,10 @@ impl Db {
 
     /// The first column of the first row, or 0.
     pub fn number(&mut self, sql: &str, parameters: Vec<Value>) -> Result<i64> {
-        Ok(self.query(sql, parameters)?.first().map_or(0, |row| row[0].int()))
+        Ok(self
+            .query(sql, parameters)?
+            .first()
+            .map_or(0, |row| row[0].int()))
     }
 
     pub fn execute(&mut self, sql: &str, parameters: Vec<Value>) -> Result<u64> {
@@ -153,14 +174,25 @@ impl Db {
 
     /// Like `transaction`, unless some table has no transactions: servers refuse to mix those with others.
     /// `work` then runs bare, and a named lock keeps the other hosts out.
-    pub fn exclusively<T>(&mut self, is_weak: bool, mut work: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn exclusively<T>(
+        &mut self,
+        is_weak: bool,
+        mut work: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         if !is_weak {
             return self.transaction(work);
         }
         self.transaction(|_| Ok(()))?; // Fails on a read-only node.
         let name = "CONCAT('tally ', LEFT(DATABASE(), 58))";
-        if self.number(&format!("SELECT GET_LOCK({name}, {})", self.timeout.as_secs() / 2), Vec::new())? != 1 {
-            return Err(Error::database(Failure::Conflict, "another host is writing to a table without transactions"));
+        if self.number(
+            &format!("SELECT GET_LOCK({name}, {})", self.timeout.as_secs() / 2),
+            Vec::new(),
+        )? != 1
+        {
+            return Err(Error::database(
+                Failure::Conflict,
+                "another host is writing to a table without transactions",
+            ));
         }
         let outcome = work(self);
         let released = self.execute(&format!("DO RELEASE_LOCK({name})"), Vec::new());
@@ -169,7 +201,10 @@ impl Db {
 
     /// Runs reads that all see the same instant.
     pub fn snapshot<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.enclosed(self.pick("START TRANSACTION WITH CONSISTENT SNAPSHOT", "BEGIN"), work)
+        self.enclosed(
+            self.pick("START TRANSACTION WITH CONSISTENT SNAPSHOT", "BEGIN"),
+            work,
+        )
     }
 
     fn enclosed<T>(&mut self, begin: &str, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {

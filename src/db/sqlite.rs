@@ -10,24 +10,39 @@ use std::path::Path;
 use std::time::Duration;
 
 pub fn open_path(path: &Path, timeout: Duration) -> Result<Connection> {
-    let folder = path.parent().map(Folder::open).transpose().map_err(away)?.flatten();
+    let folder = path
+        .parent()
+        .map(Folder::open)
+        .transpose()
+        .map_err(away)?
+        .flatten();
     match folder.zip(path.file_name()) {
         Some((folder, name)) => open(&folder, &name.to_string_lossy(), timeout),
-        None => Err(away(format!("the folder of {} does not exist; create it", path.display()))),
+        None => Err(away(format!(
+            "the folder of {} does not exist; create it",
+            path.display()
+        ))),
     }
 }
 
 pub fn open(folder: &Folder, name: &str, timeout: Duration) -> Result<Connection> {
     folder.ensure_file(name).map_err(away)?; // SQLite would create it for this user alone.
     let path = folder.path.join(name);
-    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NOFOLLOW | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
+        | OpenFlags::SQLITE_OPEN_NOFOLLOW
+        | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let opened = Connection::open_with_flags(&path, flags).and_then(|connection| {
         connection.busy_timeout(timeout)?;
         // EXTRA also syncs the journal's deletion, without which a power cut could undo a commit.
         connection.execute_batch("PRAGMA synchronous = EXTRA; PRAGMA trusted_schema = OFF")?;
         Ok(connection)
     });
-    opened.map_err(|cause| away(format!("cannot open the database {}: {cause}", path.display())))
+    opened.map_err(|cause| {
+        away(format!(
+            "cannot open the database {}: {cause}",
+            path.display()
+        ))
+    })
 }
 
 fn away(message: impl ToString) -> Error {
@@ -35,17 +50,35 @@ fn away(message: impl ToString) -> Error {
 }
 
 pub fn run(connection: &Connection, sql: &str, parameters: &[Value]) -> Result<(Vec<Row>, u64)> {
-    if parameters.iter().any(|value| matches!(value, Value::Text(bytes) if str::from_utf8(bytes).is_err())) {
-        return Err(Error::database(Failure::Content, "a value for a text column is not UTF-8")); // As on MySQL.
+    if parameters
+        .iter()
+        .any(|value| matches!(value, Value::Text(bytes) if str::from_utf8(bytes).is_err()))
+    {
+        return Err(Error::database(
+            Failure::Content,
+            "a value for a text column is not UTF-8",
+        )); // As on MySQL.
     }
     let rows = connection.prepare_cached(sql).and_then(|mut statement| {
         let columns = statement.column_count();
-        let read = |row: &rusqlite::Row| (0..columns).map(|column| row.get_ref(column).map(from_sqlite)).collect();
+        let read = |row: &rusqlite::Row| {
+            (0..columns)
+                .map(|column| row.get_ref(column).map(from_sqlite))
+                .collect()
+        };
         statement
-            .query_map(rusqlite::params_from_iter(parameters.iter().map(to_sqlite).map(ToSqlOutput::Borrowed)), read)?
+            .query_map(
+                rusqlite::params_from_iter(
+                    parameters.iter().map(to_sqlite).map(ToSqlOutput::Borrowed),
+                ),
+                read,
+            )?
             .collect()
     });
-    Ok((rows.map_err(|cause| failure(connection, &cause))?, connection.changes()))
+    Ok((
+        rows.map_err(|cause| failure(connection, &cause))?,
+        connection.changes(),
+    ))
 }
 
 fn to_sqlite(value: &Value) -> ValueRef<'_> {
@@ -69,12 +102,25 @@ fn from_sqlite(value: ValueRef) -> Value {
 
 fn failure(connection: &Connection, cause: &rusqlite::Error) -> Error {
     let said = cause.to_string();
-    let failure = match cause.sqlite_error().map(|error| (error.code, error.extended_code)) {
+    let failure = match cause
+        .sqlite_error()
+        .map(|error| (error.code, error.extended_code))
+    {
         _ if said.starts_with("no such table") => Failure::MissingTable,
-        Some((_, ffi::SQLITE_CONSTRAINT_PRIMARYKEY | ffi::SQLITE_CONSTRAINT_UNIQUE)) => Failure::Duplicate,
-        Some((ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch | ErrorCode::TooBig, _)) => Failure::Content,
+        Some((_, ffi::SQLITE_CONSTRAINT_PRIMARYKEY | ffi::SQLITE_CONSTRAINT_UNIQUE)) => {
+            Failure::Duplicate
+        }
+        Some((ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch | ErrorCode::TooBig, _)) => {
+            Failure::Content
+        }
         Some((ErrorCode::Unknown, _)) | None => Failure::Schema,
         Some(_) => Failure::Away,
     };
-    Error::database(failure, format!("the database {} says: {said}", connection.path().unwrap_or_default()))
+    Error::database(
+        failure,
+        format!(
+            "the database {} says: {said}",
+            connection.path().unwrap_or_default()
+        ),
+    )
 }

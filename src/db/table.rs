@@ -18,27 +18,48 @@ impl Table {
     pub fn new(name: &str, columns: &str) -> Self {
         let dialect = |side: usize| {
             let pieces = columns.split(['{', '}']).enumerate();
-            pieces.map(|(n, piece)| piece.split('|').nth(n % 2 * side).unwrap_or_default()).collect()
+            pieces
+                .map(|(n, piece)| piece.split('|').nth(n % 2 * side).unwrap_or_default())
+                .collect()
         };
-        Self { name: name.into(), mysql: dialect(0), sqlite: dialect(1), index: None }
+        Self {
+            name: name.into(),
+            mysql: dialect(0),
+            sqlite: dialect(1),
+            index: None,
+        }
     }
 
     pub fn indexed(self, column: &'static str) -> Self {
-        Self { index: Some(column), ..self }
+        Self {
+            index: Some(column),
+            ..self
+        }
     }
 
     pub fn statements(&self, is_mysql: bool) -> Vec<String> {
         let name = &self.name;
         if is_mysql {
-            let key = self.index.map(|column| format!(", KEY (`{column}`)")).unwrap_or_default();
+            let key = self
+                .index
+                .map(|column| format!(", KEY (`{column}`)"))
+                .unwrap_or_default();
             let options = "ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci";
-            return vec![format!("CREATE TABLE IF NOT EXISTS `{name}` ({}{key}) {options}", self.mysql)];
+            return vec![format!(
+                "CREATE TABLE IF NOT EXISTS `{name}` ({}{key}) {options}",
+                self.mysql
+            )];
         }
-        let index = |column| format!("CREATE INDEX IF NOT EXISTS `{name}_{column}` ON `{name}` (`{column}`)");
-        [format!("CREATE TABLE IF NOT EXISTS `{name}` ({})", self.sqlite)]
-            .into_iter()
-            .chain(self.index.map(index))
-            .collect()
+        let index = |column| {
+            format!("CREATE INDEX IF NOT EXISTS `{name}_{column}` ON `{name}` (`{column}`)")
+        };
+        [format!(
+            "CREATE TABLE IF NOT EXISTS `{name}` ({})",
+            self.sqlite
+        )]
+        .into_iter()
+        .chain(self.index.map(index))
+        .collect()
     }
 }
 
@@ -70,19 +91,25 @@ impl Db {
         if (self.is_mysql && table.mysql.is_empty()) || self.has_table(&table.name)? {
             return Ok(());
         }
-        let created =
-            table.statements(self.is_mysql).iter().try_for_each(|sql| self.execute(sql, Vec::new()).map(drop));
+        let created = table
+            .statements(self.is_mysql)
+            .iter()
+            .try_for_each(|sql| self.execute(sql, Vec::new()).map(drop));
         created.map_err(|error| match error.failure() {
-            Some(Failure::Schema) => {
-                Error::database(Failure::Schema, format!("{error}; `tally schema` prints the SQL to run"))
-            }
+            Some(Failure::Schema) => Error::database(
+                Failure::Schema,
+                format!("{error}; `tally schema` prints the SQL to run"),
+            ),
             _ => error,
         })
     }
 
     /// Tries it, with a definition that is refused for its privilege or else for its error.
     pub fn may_create(&mut self) -> Result<bool> {
-        match self.execute("CREATE TABLE `tally_probe` (`twice` INT, `twice` INT)", Vec::new()) {
+        match self.execute(
+            "CREATE TABLE `tally_probe` (`twice` INT, `twice` INT)",
+            Vec::new(),
+        ) {
             Err(error) if error.failure() == Some(Failure::Away) => Err(error),
             outcome => Ok(!outcome.is_err_and(|error| error.to_string().contains("(error 1142)"))),
         }
@@ -95,6 +122,9 @@ impl Db {
         }
         let sql = "SELECT engine FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = ? \
                    AND engine IN ('MyISAM', 'Aria', 'MEMORY', 'MRG_MyISAM', 'CSV', 'ARCHIVE')";
-        Ok(self.query(sql, vec![table.into()])?.first().map(|row| row[0].text()))
+        Ok(self
+            .query(sql, vec![table.into()])?
+            .first()
+            .map(|row| row[0].text()))
     }
 }

@@ -2,7 +2,9 @@
 
 pub type Row = Vec<Value>;
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub enum Value {
     Null,
     Int(i64),
@@ -16,7 +18,10 @@ impl Value {
     pub fn int(&self) -> i64 {
         match self {
             Self::Int(value) => *value,
-            _ => self.text().parse().unwrap_or_else(|_| self.text().parse::<f64>().unwrap_or(0.0) as i64),
+            _ => self
+                .text()
+                .parse()
+                .unwrap_or_else(|_| self.text().parse::<f64>().unwrap_or(0.0) as i64),
         }
     }
 

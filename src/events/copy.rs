@@ -36,13 +36,20 @@ fn set_times(step: &mut Step, record: Record, times: [i64; 5]) {
 impl<'a> Copy<'a> {
     #[inline(always)]
     pub(super) fn find(site: &Site, step: &Step<'a>, name: &'a Name, key: Key<'a>) -> Result<Self> {
-        Ok(Self { key, name, now: site.now(), record: step.find(Kind::Event, key, 0)? })
+        Ok(Self {
+            key,
+            name,
+            now: site.now(),
+            record: step.find(Kind::Event, key, 0)?,
+        })
     }
 
     /// A second's slack, for a process that read the clock just before another read the row.
     #[inline(always)]
     pub(super) fn is_younger_than(&self, seconds: i64) -> bool {
-        self.record.is_some_and(|record| (-1..seconds).contains(&self.now.wrapping_sub(record.get(AT) as i64)))
+        self.record.is_some_and(|record| {
+            (-1..seconds).contains(&self.now.wrapping_sub(record.get(AT) as i64))
+        })
     }
 
     #[inline(always)]
@@ -52,17 +59,33 @@ impl<'a> Copy<'a> {
 
     #[inline(always)]
     pub fn is_reached(&self) -> Option<bool> {
-        let Some(record) = self.existing() else { return Some(false) };
-        row::is_reached(record.get(LIMIT) as i64, record.get(PERIOD) as i64, times(record), self.now)
+        let Some(record) = self.existing() else {
+            return Some(false);
+        };
+        row::is_reached(
+            record.get(LIMIT) as i64,
+            record.get(PERIOD) as i64,
+            times(record),
+            self.now,
+        )
     }
 
     #[inline(always)]
     pub fn init(&mut self, step: &mut Step<'a>, limit: i64, period: i64) -> Result<()> {
         if self.existing().is_none() {
-            let read_at = self.record.map_or(self.now - FRESH_FOR + READER_LEASE, |record| record.get(AT) as i64);
+            let read_at = self
+                .record
+                .map_or(self.now - FRESH_FOR + READER_LEASE, |record| {
+                    record.get(AT) as i64
+                });
             self.install(
                 step,
-                Some(&Row { spelling: self.name.spelling.into(), limit, period, times: [0; 5] }),
+                Some(&Row {
+                    spelling: self.name.spelling.into(),
+                    limit,
+                    period,
+                    times: [0; 5],
+                }),
                 read_at,
             )?;
             self.delta(step)?;
@@ -72,7 +95,9 @@ impl<'a> Copy<'a> {
 
     #[inline(always)]
     pub fn shift(&mut self, step: &mut Step<'a>) -> Result<bool> {
-        let Some(copy) = self.existing() else { return Ok(false) };
+        let Some(copy) = self.existing() else {
+            return Ok(false);
+        };
         for record in [copy, self.delta(step)?] {
             set_times(step, record, row::shifted(times(record), self.now));
         }
@@ -80,10 +105,14 @@ impl<'a> Copy<'a> {
     }
 
     pub fn reset(&mut self, step: &mut Step<'a>) -> Result<()> {
-        let Some(copy) = self.existing() else { return Ok(()) };
+        let Some(copy) = self.existing() else {
+            return Ok(());
+        };
         let delta = self.delta(step)?;
         step.set(delta, AT, self.now.max(delta.get(AT) as i64) as u64);
-        [copy, delta].into_iter().for_each(|record| set_times(step, record, [0; 5]));
+        [copy, delta]
+            .into_iter()
+            .for_each(|record| set_times(step, record, [0; 5]));
         Ok(())
     }
 
@@ -98,12 +127,26 @@ impl<'a> Copy<'a> {
 
     #[cold]
     fn begin_delta(&self, step: &mut Step<'a>) -> Result<Record<'a>> {
-        let row = self.record.map(|record| Row { times: [0; 5], ..Row::of(&record.copy()) });
-        step.insert(Kind::EventDelta, self.key, 0, Fate::Kept, &Row::words(row.as_ref(), 0))
+        let row = self.record.map(|record| Row {
+            times: [0; 5],
+            ..Row::of(&record.copy())
+        });
+        step.insert(
+            Kind::EventDelta,
+            self.key,
+            0,
+            Fate::Kept,
+            &Row::words(row.as_ref(), 0),
+        )
     }
 
     #[cold]
-    pub(super) fn install(&mut self, step: &mut Step<'a>, row: Option<&Row>, read_at: i64) -> Result<()> {
+    pub(super) fn install(
+        &mut self,
+        step: &mut Step<'a>,
+        row: Option<&Row>,
+        read_at: i64,
+    ) -> Result<()> {
         self.record = Some(step.replace(
             Kind::Event,
             self.key,
@@ -116,14 +159,21 @@ impl<'a> Copy<'a> {
 
     /// A copy outlasts its period, since in an outage it is all that there is.
     fn fate(&self, period: Option<i64>) -> Fate {
-        Fate::Lapses(self.now + period.map_or(FRESH_FOR, |period| period.clamp(0, 36_500 * DAY) + DAY))
+        Fate::Lapses(
+            self.now + period.map_or(FRESH_FOR, |period| period.clamp(0, 36_500 * DAY) + DAY),
+        )
     }
 
     #[cold]
     fn lease(&self, step: &mut Step) -> Result<()> {
-        let Some(record) = self.record else { return Ok(()) };
+        let Some(record) = self.record else {
+            return Ok(());
+        };
         step.set(record, AT, (self.now - FRESH_FOR + READER_LEASE) as u64);
-        step.set_fate(record, self.fate(self.existing().map(|record| record.get(PERIOD) as i64)))
+        step.set_fate(
+            record,
+            self.fate(self.existing().map(|record| record.get(PERIOD) as i64)),
+        )
     }
 }
 
@@ -159,21 +209,35 @@ pub(super) fn refresh(site: &Site, name: &Name, patience: Patience) -> Result<()
     let key = site.store.key(name.key());
     let query = |db: &mut Db, _: &[Entry]| {
         let row = sql::find(db, name, false)?;
-        Ok(rejected::of_key(db, &EVENTS, key.bytes)?.iter().fold(row, |row, delta| Some(Row::merged(row, delta))))
+        Ok(rejected::of_key(db, &EVENTS, key.bytes)?
+            .iter()
+            .fold(row, |row, delta| Some(Row::merged(row, delta))))
     };
-    let read =
-        Read { site, feature: &EVENTS, deltas: &|| site.store.entries_of(Kind::EventDelta, key.bytes), query: &query };
+    let read = Read {
+        site,
+        feature: &EVENTS,
+        deltas: &|| site.store.entries_of(Kind::EventDelta, key.bytes),
+        query: &query,
+    };
     read.accepted(patience, |snapshot, _| {
         site.store.step(key.shard(), |step| {
             if site.store.flush_mark(Kind::EventDelta) != snapshot.mark {
                 return Ok(None);
             }
-            let mut deltas: Vec<_> =
-                step.with_key(key)?.into_iter().filter(|r| r.is(Kind::EventDelta)).map(Record::copy).collect();
+            let mut deltas: Vec<_> = step
+                .with_key(key)?
+                .into_iter()
+                .filter(|r| r.is(Kind::EventDelta))
+                .map(Record::copy)
+                .collect();
             deltas.retain(|delta| snapshot.lacks(delta));
             deltas.sort_by_key(|delta| delta.batch().is_none());
-            let row = deltas.iter().fold(snapshot.stored.clone(), |row, delta| Some(Row::merged(row, delta)));
-            Copy::find(site, step, name, key)?.install(step, row.as_ref(), site.now()).map(Some)
+            let row = deltas.iter().fold(snapshot.stored.clone(), |row, delta| {
+                Some(Row::merged(row, delta))
+            });
+            Copy::find(site, step, name, key)?
+                .install(step, row.as_ref(), site.now())
+                .map(Some)
         })
     })
 }
@@ -195,11 +259,20 @@ pub fn outdate_copies(site: &Site) -> Result<()> {
 pub(super) fn glance<T>(site: &Site, name: &Name, look: impl FnOnce(&Copy) -> T) -> Option<T> {
     let key = site.store.key(name.key());
     site.store.quick(
-        (Kind::Event, 0, super::row::SPELLING + 1 + name.spelling.len().div_ceil(8)),
+        (
+            Kind::Event,
+            0,
+            super::row::SPELLING + 1 + name.spelling.len().div_ceil(8),
+        ),
         key,
         #[inline(always)]
         |_, record| {
-            let copy = Copy { key, name, now: site.now(), record: Some(record) };
+            let copy = Copy {
+                key,
+                name,
+                now: site.now(),
+                record: Some(record),
+            };
             copy.is_younger_than(FRESH_FOR).then(|| look(&copy))
         },
     )

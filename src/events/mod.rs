@@ -22,14 +22,17 @@ use crate::site::Site;
 #[inline]
 pub fn init(site: &Site, name: &Name, limit: i64, period: i64) -> Result<()> {
     let exists = copy::glance(site, name, |copy| copy.existing().is_some()) == Some(true);
-    if exists || (cluster::applies(site, None) && fleet::init(site, name, limit, period).is_some()) {
+    if exists || (cluster::applies(site, None) && fleet::init(site, name, limit, period).is_some())
+    {
         return Ok(());
     }
     with_copy(site, name, |step, copy| copy.init(step, limit, period))
 }
 
 pub fn reset(site: &Site, name: &Name) -> Result<()> {
-    if cluster::applies(site, None) && fleet::change(site, name, |row, _| row.times = [0; 5]).is_some() {
+    if cluster::applies(site, None)
+        && fleet::change(site, name, |row, _| row.times = [0; 5]).is_some()
+    {
         return Ok(());
     }
     with_copy(site, name, |step, copy| copy.reset(step))

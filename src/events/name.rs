@@ -18,8 +18,17 @@ pub struct Name<'a> {
 impl<'a> Name<'a> {
     #[inline(always)]
     pub fn new(uid: i64, spelling: &'a [u8]) -> Result<Self> {
-        let mut name = Self { uid, spelling, short: [0; SHORT], short_bytes: 0, long: Vec::new() };
-        let trimmed = &spelling[..spelling.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)];
+        let mut name = Self {
+            uid,
+            spelling,
+            short: [0; SHORT],
+            short_bytes: 0,
+            long: Vec::new(),
+        };
+        let trimmed = &spelling[..spelling
+            .iter()
+            .rposition(|&byte| byte != b' ')
+            .map_or(0, |last| last + 1)];
         if spelling.len() <= SHORT - 8 && trimmed.is_ascii() {
             // A word at a time: the hash reads words, and would wait for bytes that were written singly.
             let words = name.short.as_chunks_mut::<8>().0;
@@ -28,7 +37,9 @@ impl<'a> Name<'a> {
                 *word = chunk
                     .iter()
                     .rev()
-                    .fold(0, |word, byte| word << 8 | u64::from(byte.to_ascii_lowercase()))
+                    .fold(0, |word, byte| {
+                        word << 8 | u64::from(byte.to_ascii_lowercase())
+                    })
                     .to_le_bytes();
             }
             name.short_bytes = (8 + trimmed.len()).next_multiple_of(8);
@@ -43,7 +54,11 @@ impl<'a> Name<'a> {
     /// The uid, then the folded name, padded with zeroes to whole words.
     #[inline(always)]
     pub fn key(&self) -> &[u8] {
-        if self.long.is_empty() { &self.short[..self.short_bytes] } else { &self.long }
+        if self.long.is_empty() {
+            &self.short[..self.short_bytes]
+        } else {
+            &self.long
+        }
     }
 }
 
@@ -57,7 +72,13 @@ fn long_key(uid: i64, spelling: &[u8], trimmed: &[u8]) -> Result<Vec<u8>> {
     }
     let mut key = uid.to_be_bytes().to_vec();
     for chunk in trimmed.utf8_chunks() {
-        key.extend(chunk.valid().to_lowercase().bytes().chain(chunk.invalid().iter().copied()));
+        key.extend(
+            chunk
+                .valid()
+                .to_lowercase()
+                .bytes()
+                .chain(chunk.invalid().iter().copied()),
+        );
     }
     if trimmed.last() == Some(&0) {
         key.push(b' '); // No folded name ends in a space, so this keeps the NUL apart from the padding.

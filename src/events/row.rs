@@ -56,8 +56,19 @@ impl Row {
     /// The value of a copy or a delta. With no row, of a copy that says so.
     pub fn words(row: Option<&Self>, at: i64) -> Vec<u64> {
         let (exists, row) = (row.is_some(), row.cloned().unwrap_or_default());
-        let words = [&[exists.into(), row.limit, row.period], &row.times[..], &[at]].concat();
-        with_bytes(&words.into_iter().map(|word| word as u64).collect::<Vec<_>>(), &row.spelling)
+        let words = [
+            &[exists.into(), row.limit, row.period],
+            &row.times[..],
+            &[at],
+        ]
+        .concat();
+        with_bytes(
+            &words
+                .into_iter()
+                .map(|word| word as u64)
+                .collect::<Vec<_>>(),
+            &row.spelling,
+        )
     }
 
     pub fn shift(&mut self, time: i64) {
@@ -71,12 +82,20 @@ impl Row {
     /// A row with one host's changes. A reset removes only times up to its own, so other hosts' later shifts stay.
     pub fn merged(row: Option<Self>, delta: &Entry) -> Self {
         let (changes, reset) = (Self::of(delta), delta.get(AT) as i64);
-        let mut row = row.unwrap_or_else(|| Self { times: [0; 5], ..changes.clone() });
+        let mut row = row.unwrap_or_else(|| Self {
+            times: [0; 5],
+            ..changes.clone()
+        });
         if reset != 0 {
             let mut later = row.times.into_iter().filter(|&time| time > reset);
             row.times = std::array::from_fn(|_| later.next().unwrap_or(0));
         }
-        changes.times.into_iter().rev().filter(|&time| time != 0).for_each(|time| row.shift(time));
+        changes
+            .times
+            .into_iter()
+            .rev()
+            .filter(|&time| time != 0)
+            .for_each(|time| row.shift(time));
         row
     }
 }

@@ -10,22 +10,40 @@ use crate::store::{Entry, Kind};
 use crate::values;
 
 const READ: &str = "`cevent`, `alimit`, `period`, `t1`, `t2`, `t3`, `t4`, `t5`, `uid`";
-pub const COLUMNS: [&str; 9] = ["uid", "cevent", "alimit", "period", "t1", "t2", "t3", "t4", "t5"];
+pub const COLUMNS: [&str; 9] = [
+    "uid", "cevent", "alimit", "period", "t1", "t2", "t3", "t4", "t5",
+];
 
 pub static EVENTS: Feature = Feature {
     name: "events",
     kind: Kind::EventDelta,
     tables: |_| vec![table()],
-    write: |_, db, deltas| deltas.iter().try_for_each(|delta| merge(db, delta)).map(|()| 0),
+    write: |_, db, deltas| {
+        deltas
+            .iter()
+            .try_for_each(|delta| merge(db, delta))
+            .map(|()| 0)
+    },
     describe: |delta| {
-        format!("changes to the event {} of user {}", quoted(&Row::of(delta).spelling), uid_of(&delta.key))
+        format!(
+            "changes to the event {} of user {}",
+            quoted(&Row::of(delta).spelling),
+            uid_of(&delta.key)
+        )
     },
     export: |_, db, offset| {
         let delta = |row: &db::Row| {
             let event = read(row);
-            Ok(Entry::new(Name::new(row[8].int(), &event.spelling)?.key().into(), 0, Row::words(Some(&event), 0)))
+            Ok(Entry::new(
+                Name::new(row[8].int(), &event.spelling)?.key().into(),
+                0,
+                Row::words(Some(&event), 0),
+            ))
         };
-        export_rows(db, "ceventlog", READ, offset)?.iter().map(delta).collect()
+        export_rows(db, "ceventlog", READ, offset)?
+            .iter()
+            .map(delta)
+            .collect()
     },
     prune: prune_nothing,
 };
@@ -56,34 +74,62 @@ pub fn find(db: &mut Db, name: &Name, lock: bool) -> Result<Option<Row>> {
         "SELECT {READ} FROM `ceventlog` WHERE `uid` = ? AND `cevent` = ? {}",
         if lock { db.pick("FOR UPDATE", "") } else { "" }
     );
-    let named =
-        |db: &mut Db, spelling: &[u8]| match db.query(&exact, vec![name.uid.into(), Value::Text(spelling.into())]) {
-            Err(error) if error.failure() == Some(Failure::Content) => Ok(None), // The column cannot hold such a name.
-            rows => Ok(rows?.first().map(read)),
-        };
+    let named = |db: &mut Db, spelling: &[u8]| match db
+        .query(&exact, vec![name.uid.into(), Value::Text(spelling.into())])
+    {
+        Err(error) if error.failure() == Some(Failure::Content) => Ok(None), // The column cannot hold such a name.
+        rows => Ok(rows?.first().map(read)),
+    };
     if let Some(row) = named(db, name.spelling)? {
         return Ok(Some(row));
     }
-    let others = db.query("SELECT `cevent` FROM `ceventlog` WHERE `uid` = ? LIMIT 1000", values![name.uid])?;
-    let is_same = |spelling: &Vec<u8>| Name::new(name.uid, spelling).is_ok_and(|other| other.key() == name.key());
-    others.iter().map(|row| row[0].bytes()).find(is_same).map_or(Ok(None), |spelling| named(db, &spelling))
+    let others = db.query(
+        "SELECT `cevent` FROM `ceventlog` WHERE `uid` = ? LIMIT 1000",
+        values![name.uid],
+    )?;
+    let is_same = |spelling: &Vec<u8>| {
+        Name::new(name.uid, spelling).is_ok_and(|other| other.key() == name.key())
+    };
+    others
+        .iter()
+        .map(|row| row[0].bytes())
+        .find(is_same)
+        .map_or(Ok(None), |spelling| named(db, &spelling))
 }
 
 /// Locks the row, which is inserted with zero times if it is missing.
 pub fn lock_or_insert(db: &mut Db, name: &Name, limit: i64, period: i64) -> Result<Row> {
     if find(db, name, false)?.is_none() {
-        let row = [values![name.uid], vec![Value::Text(name.spelling.into())], values![limit, period, 0, 0, 0, 0, 0]]
-            .concat();
-        db.insert("ceventlog", &COLUMNS, [row].into_iter(), &db.ignoring("uid"))?;
+        let row = [
+            values![name.uid],
+            vec![Value::Text(name.spelling.into())],
+            values![limit, period, 0, 0, 0, 0, 0],
+        ]
+        .concat();
+        db.insert(
+            "ceventlog",
+            &COLUMNS,
+            [row].into_iter(),
+            &db.ignoring("uid"),
+        )?;
     }
-    find(db, name, true)?.ok_or_else(|| Error::database(Failure::Content, "ceventlog cannot hold this event's name"))
+    find(db, name, true)?
+        .ok_or_else(|| Error::database(Failure::Content, "ceventlog cannot hold this event's name"))
 }
 
 pub fn update(db: &mut Db, uid: i64, row: &Row) -> Result<()> {
     let sql = "UPDATE `ceventlog` SET `t1` = ?, `t2` = ?, `t3` = ?, `t4` = ?, `t5` = ?, `alimit` = ?, `period` = ? \
                WHERE `uid` = ? AND `cevent` = ?";
-    let numbers = row.times.into_iter().chain([row.limit, row.period, uid]).map(Value::Int);
-    db.execute(sql, numbers.chain([Value::Text(row.spelling.clone())]).collect()).map(drop)
+    let numbers = row
+        .times
+        .into_iter()
+        .chain([row.limit, row.period, uid])
+        .map(Value::Int);
+    db.execute(
+        sql,
+        numbers.chain([Value::Text(row.spelling.clone())]).collect(),
+    )
+    .map(drop)
 }
 
 fn merge(db: &mut Db, delta: &Entry) -> Result<()> {
@@ -91,15 +137,25 @@ fn merge(db: &mut Db, delta: &Entry) -> Result<()> {
     let name = Name::new(uid_of(&delta.key), &changes.spelling)?;
     let row = lock_or_insert(db, &name, changes.limit, changes.period)?;
     let merged = Row::merged(Some(row.clone()), delta);
-    if merged == row { Ok(()) } else { update(db, name.uid, &merged) }
+    if merged == row {
+        Ok(())
+    } else {
+        update(db, name.uid, &merged)
+    }
 }
 
 /// Every row with its uid, this host's changes included.
 pub fn list(site: &Site, patience: Patience) -> Result<Vec<(i64, Row)>> {
-    let query = |db: &mut Db, _: &[Entry]| db.query(&format!("SELECT {READ} FROM `ceventlog`"), Vec::new());
+    let query =
+        |db: &mut Db, _: &[Entry]| db.query(&format!("SELECT {READ} FROM `ceventlog`"), Vec::new());
     let deltas = || site.store.entries(Kind::EventDelta);
-    let mut view =
-        crate::flush::read::Read { site, feature: &EVENTS, deltas: &deltas, query: &query }.fresh(patience)?;
+    let mut view = crate::flush::read::Read {
+        site,
+        feature: &EVENTS,
+        deltas: &deltas,
+        query: &query,
+    }
+    .fresh(patience)?;
     let mut rows = std::collections::BTreeMap::new();
     for (uid, row) in view.stored.iter().map(|row| (row[8].int(), read(row))) {
         rows.insert(Name::new(uid, &row.spelling)?.key().to_vec(), row.clone());
@@ -109,7 +165,10 @@ pub fn list(site: &Site, patience: Patience) -> Result<Vec<(i64, Row)>> {
         let row = Row::merged(rows.remove(&delta.key), delta);
         rows.insert(delta.key.clone(), row);
     }
-    Ok(rows.into_iter().map(|(key, row)| (uid_of(&key), row)).collect())
+    Ok(rows
+        .into_iter()
+        .map(|(key, row)| (uid_of(&key), row))
+        .collect())
 }
 
 /// An operator's edit, which this host sees at once. False if there is no such event.
@@ -117,11 +176,15 @@ pub fn edit(site: &Site, name: &Name, change: impl Fn(&mut Row)) -> Result<bool>
     let flusher = Flusher::new(site, Patience::Full)?;
     flusher.flush_only(&EVENTS)?;
     let edit = |db: &mut Db| {
-        let Some(mut row) = find(db, name, true)? else { return Ok(false) };
+        let Some(mut row) = find(db, name, true)? else {
+            return Ok(false);
+        };
         change(&mut row);
         update(db, name.uid, &row).map(|()| true)
     };
-    let exists = site.database(Patience::Full, |db| db.with_tables(|| vec![table()], |db| db.transaction(edit)))?;
+    let exists = site.database(Patience::Full, |db| {
+        db.with_tables(|| vec![table()], |db| db.transaction(edit))
+    })?;
     site.store.change_flush_mark(Kind::EventDelta);
     super::copy::refresh(site, name, Patience::Full).map(|()| exists)
 }

@@ -12,7 +12,9 @@ pub enum Expiry {
 }
 
 pub fn parse(text: &str) -> Expiry {
-    let text = text.trim_matches(|c: char| c.is_whitespace() || "\"'\u{feff}".contains(c)).to_lowercase();
+    let text = text
+        .trim_matches(|c: char| c.is_whitespace() || "\"'\u{feff}".contains(c))
+        .to_lowercase();
     match text.as_str() {
         "" | "0" | "-1" | "never" | "none" | "no" => Expiry::Never,
         _ if text.len() > 100 => Expiry::Unreadable,
@@ -25,25 +27,52 @@ pub fn parse(text: &str) -> Expiry {
 
 /// Cuts out `hh:mm` and all after it, but for the year that C's `asctime` puts last.
 fn without_time(text: &str) -> String {
-    let Some((before, after)) = text.split_once(':') else { return text.into() };
-    let date = before.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches(" at ");
-    let date = date.strip_suffix('t').filter(|date| date.ends_with(|c: char| c.is_ascii_digit())).unwrap_or(date);
-    let year =
-        after.split_whitespace().skip(1).find(|word| word.len() == 4 && word.bytes().all(|byte| byte.is_ascii_digit()));
-    let has_year = date.split(|c: char| !c.is_ascii_digit()).filter(|number| !number.is_empty()).count() > 1;
+    let Some((before, after)) = text.split_once(':') else {
+        return text.into();
+    };
+    let date = before
+        .trim_end_matches(|c: char| c.is_ascii_digit())
+        .trim_end_matches(" at ");
+    let date = date
+        .strip_suffix('t')
+        .filter(|date| date.ends_with(|c: char| c.is_ascii_digit()))
+        .unwrap_or(date);
+    let year = after
+        .split_whitespace()
+        .skip(1)
+        .find(|word| word.len() == 4 && word.bytes().all(|byte| byte.is_ascii_digit()));
+    let has_year = date
+        .split(|c: char| !c.is_ascii_digit())
+        .filter(|number| !number.is_empty())
+        .count()
+        > 1;
     format!("{date} {}", year.filter(|_| !has_year).unwrap_or_default())
 }
 
 fn date(text: &str) -> Option<NaiveDate> {
     let words = text.split(|c: char| c.is_whitespace() || "/.-,\u{2013}".contains(c));
     let (mut month, mut numbers) = (None, Vec::new());
-    for word in words.filter(|word| !["", "of"].contains(word) && word.parse::<Weekday>().is_err()) {
-        if let Ok(name) = word.replace("sept", "sep").parse::<Month>().or_else(|_| word.parse()) {
-            month.replace(name.number_from_month()).is_none().then_some(())?;
+    for word in words.filter(|word| !["", "of"].contains(word) && word.parse::<Weekday>().is_err())
+    {
+        if let Ok(name) = word
+            .replace("sept", "sep")
+            .parse::<Month>()
+            .or_else(|_| word.parse())
+        {
+            month
+                .replace(name.number_from_month())
+                .is_none()
+                .then_some(())?;
             continue;
         }
-        let digits = ["st", "nd", "rd", "th"].iter().find_map(|ending| word.strip_suffix(ending)).unwrap_or(word);
-        digits.bytes().all(|byte| byte.is_ascii_digit()).then_some(())?;
+        let digits = ["st", "nd", "rd", "th"]
+            .iter()
+            .find_map(|ending| word.strip_suffix(ending))
+            .unwrap_or(word);
+        digits
+            .bytes()
+            .all(|byte| byte.is_ascii_digit())
+            .then_some(())?;
         numbers.push(digits);
     }
     let (day, month, year) = match (month, &numbers[..]) {
@@ -73,7 +102,11 @@ mod tests {
             15\u{a0}JUNE  2003|15th of June, 2003|June 15, 2003|15-Jun-2003 23:59:59 EST|2003-06-15T23:30:00-05:00|\
             2003-06-15 08:00|2003-06-15T08:00:00 0100|Sun, 15 Jun 2003 08:00:00 +0100|Sunday, 15-Jun-03 08:00:00 GMT|Sun Jun 15 08:00:00 2003";
         for spelling in spellings.split('|') {
-            assert_eq!(parse(spelling), Expiry::On(Day::parse(b"2003-06-15").unwrap()), "{spelling}");
+            assert_eq!(
+                parse(spelling),
+                Expiry::On(Day::parse(b"2003-06-15").unwrap()),
+                "{spelling}"
+            );
         }
         for (spelling, day) in [
             ("05/06/03", "2003-06-05"),
@@ -83,7 +116,11 @@ mod tests {
             ("1 Sept 2001", "2001-09-01"),
             ("1 September 2001", "2001-09-01"),
         ] {
-            assert_eq!(parse(spelling), Expiry::On(Day::parse(day.as_bytes()).unwrap()), "{spelling}");
+            assert_eq!(
+                parse(spelling),
+                Expiry::On(Day::parse(day.as_bytes()).unwrap()),
+                "{spelling}"
+            );
         }
     }
 

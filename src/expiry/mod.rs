@@ -29,12 +29,18 @@ fn text(bytes: &[u8]) -> String {
     let mut detector = chardetng::EncodingDetector::new(chardetng::Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
     // The domain only leans a doubtful guess towards Latin-1.
-    detector.guess(Some(b"uk"), chardetng::Utf8Detection::Allow).decode(bytes).0.into_owned()
+    detector
+        .guess(Some(b"uk"), chardetng::Utf8Detection::Allow)
+        .decode(bytes)
+        .0
+        .into_owned()
 }
 
 /// On one line, and of at most `most` characters.
 fn tidy(text: &str, most: usize) -> String {
-    let words: Vec<_> =
-        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> = text
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty())
+        .collect();
     words.join(" ").chars().take(most).collect()
 }

@@ -22,8 +22,15 @@ pub struct Declaration {
 }
 
 /// Where a date may stand, best first. `http-equiv="expires"` is about caching, and `name="expires"` is noise.
-const DATES: [&str; 7] =
-    ["expiry", "expirydate", "article:expiration_time", "robots", "json-ld", "egms.disposal.review", "dcterms.valid"];
+const DATES: [&str; 7] = [
+    "expiry",
+    "expirydate",
+    "article:expiration_time",
+    "robots",
+    "json-ld",
+    "egms.disposal.review",
+    "dcterms.valid",
+];
 const OWNERS: [&str; 3] = ["owner", "made", "reply-to"];
 
 /// The first value found in each place.
@@ -33,21 +40,36 @@ struct Found(RefCell<HashMap<String, String>>);
 impl Found {
     fn note(&self, place: &str, value: Option<&str>) {
         if let Some(value) = value.map(str::trim).filter(|value| !value.is_empty()) {
-            self.0.borrow_mut().entry(place.into()).or_insert_with(|| value.into());
+            self.0
+                .borrow_mut()
+                .entry(place.into())
+                .or_insert_with(|| value.into());
         }
     }
 
     fn image(&self, source: &str) {
         let (path, query) = source.split_once('?').unwrap_or((source, ""));
-        if !path.trim().rsplit('/').next().is_some_and(|file| file.to_ascii_lowercase().starts_with("expirychecker.")) {
+        if !path
+            .trim()
+            .rsplit('/')
+            .next()
+            .is_some_and(|file| file.to_ascii_lowercase().starts_with("expirychecker."))
+        {
             return;
         }
         for (name, value) in query.split('&').filter_map(|pair| pair.split_once('=')) {
             let name = name.trim().to_ascii_lowercase();
             // In an address a plus is more likely itself than a space.
-            let value = if name == "owner" { value.trim_matches('+').into() } else { value.replace('+', " ") };
+            let value = if name == "owner" {
+                value.trim_matches('+').into()
+            } else {
+                value.replace('+', " ")
+            };
             if ["expiry", "expirydate", "owner", "message"].contains(&name.as_str()) {
-                self.note(&name, Some(&text(&percent_decode_str(&value).collect::<Vec<_>>())));
+                self.note(
+                    &name,
+                    Some(&text(&percent_decode_str(&value).collect::<Vec<_>>())),
+                );
             }
         }
     }
@@ -56,7 +78,9 @@ impl Found {
         let lower = content.to_lowercase();
         match name.trim().to_ascii_lowercase().as_str() {
             "robots" | "googlebot" => {
-                let rest = lower.split_once("unavailable_after").map(|(_, rest)| rest.trim_start_matches([' ', ':']));
+                let rest = lower
+                    .split_once("unavailable_after")
+                    .map(|(_, rest)| rest.trim_start_matches([' ', ':']));
                 // A date may hold commas, so it ends at the first part that is another directive.
                 let parts = rest.unwrap_or_default().split(',').enumerate();
                 let date: Vec<_> = parts
@@ -66,12 +90,18 @@ impl Found {
                 self.note("robots", Some(&date.join(",")));
             }
             "dcterms.valid" | "dc.date.valid" => {
-                let period_end = lower.split_once("end=").and_then(|(_, rest)| rest.split(';').next());
-                let range_end =
-                    lower.split_once('/').map(|(_, end)| end).filter(|end| !end.contains('/') && *end != "..");
+                let period_end = lower
+                    .split_once("end=")
+                    .and_then(|(_, rest)| rest.split(';').next());
+                let range_end = lower
+                    .split_once('/')
+                    .map(|(_, end)| end)
+                    .filter(|end| !end.contains('/') && *end != "..");
                 self.note("dcterms.valid", period_end.or(range_end));
             }
-            name @ ("article:expiration_time" | "egms.disposal.review" | "reply-to") => self.note(name, Some(content)),
+            name @ ("article:expiration_time" | "egms.disposal.review" | "reply-to") => {
+                self.note(name, Some(content))
+            }
             _ => {}
         }
     }
@@ -81,7 +111,10 @@ impl Found {
         match value {
             serde_json::Value::Array(items) => items.iter().for_each(|item| self.linked_data(item)),
             serde_json::Value::Object(item) => {
-                self.note("json-ld", item.get("expires").and_then(|date| date.as_str()));
+                self.note(
+                    "json-ld",
+                    item.get("expires").and_then(|date| date.as_str()),
+                );
                 ["@graph", "mainEntity"]
                     .iter()
                     .filter_map(|name| item.get(*name))
@@ -92,7 +125,10 @@ impl Found {
     }
 
     fn first(&self, places: &[&str], most: usize) -> String {
-        places.iter().find_map(|place| self.0.borrow().get(*place).map(|value| tidy(value, most))).unwrap_or_default()
+        places
+            .iter()
+            .find_map(|place| self.0.borrow().get(*place).map(|value| tidy(value, most)))
+            .unwrap_or_default()
     }
 }
 
@@ -105,10 +141,17 @@ pub fn read(html: &[u8]) -> Declaration {
     let fallback = search(&text(html), &found);
     search(&fallback, &found);
     let written = found.first(&DATES, 200);
-    let owners =
-        OWNERS.iter().map(|place| address(&found.first(&[place], MOST_OWNER_CHARS))).filter(|owner| !owner.is_empty());
+    let owners = OWNERS
+        .iter()
+        .map(|place| address(&found.first(&[place], MOST_OWNER_CHARS)))
+        .filter(|owner| !owner.is_empty());
     let message = found.first(&["message"], MOST_MESSAGE_CHARS);
-    Declaration { expiry: date::parse(&written), written, owners: owners.collect(), message }
+    Declaration {
+        expiry: date::parse(&written),
+        written,
+        owners: owners.collect(),
+        message,
+    }
 }
 
 /// Returns what stands in `noscript`, which a parser takes for text.
@@ -126,7 +169,9 @@ fn search(html: &str, found: &Found) -> String {
         }))
         .append_element_content_handler(element!("meta[content]", |meta| {
             let names = ["name", "property", "http-equiv"].map(|name| attribute(meta, name));
-            names.iter().for_each(|name| found.meta(name, &attribute(meta, "content")));
+            names
+                .iter()
+                .for_each(|name| found.meta(name, &attribute(meta, "content")));
             Ok(())
         }))
         .append_element_content_handler(element!("link[rev~=made i]", |link| {
@@ -141,7 +186,9 @@ fn search(html: &str, found: &Found) -> String {
         .append_element_content_handler(on_text!("script[type*='ld+json' i]", |chunk| {
             script.push_str(chunk.as_str());
             if chunk.last_in_text_node() {
-                found.linked_data(&serde_json::from_str(&std::mem::take(&mut script)).unwrap_or_default());
+                found.linked_data(
+                    &serde_json::from_str(&std::mem::take(&mut script)).unwrap_or_default(),
+                );
             }
             Ok(())
         }));
@@ -150,6 +197,14 @@ fn search(html: &str, found: &Found) -> String {
 }
 
 fn address(owner: &str) -> String {
-    let scheme = owner.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("mailto"));
-    scheme.map_or(owner, |(_, rest)| rest).split('?').next().unwrap_or_default().trim().into()
+    let scheme = owner
+        .split_once(':')
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("mailto"));
+    scheme
+        .map_or(owner, |(_, rest)| rest)
+        .split('?')
+        .next()
+        .unwrap_or_default()
+        .trim()
+        .into()
 }

@@ -46,11 +46,20 @@ pub fn hit(site: &Site, url: &[u8], expiry: &[u8], owner: &[u8], message: &[u8])
     }
     // A repeat is known by its bytes, before any parsing.
     let local_now = site.local_now();
-    let (key, tag) = (site.store.key(url), round(site, local_now) ^ site.store.fingerprint(expiry) as u32);
-    if site.store.step(key.shard(), |step| step.find(Kind::ExpiryMark, key, tag))?.is_some() {
+    let (key, tag) = (
+        site.store.key(url),
+        round(site, local_now) ^ site.store.fingerprint(expiry) as u32,
+    );
+    if site
+        .store
+        .step(key.shard(), |step| step.find(Kind::ExpiryMark, key, tag))?
+        .is_some()
+    {
         return Ok(true);
     }
-    let Some(address) = normalise(&text(url)).filter(|url| permit(&site.settings.expiry, url).is_ok()) else {
+    let Some(address) =
+        normalise(&text(url)).filter(|url| permit(&site.settings.expiry, url).is_ok())
+    else {
         return Ok(false);
     };
     let date = match date::parse(&text(&expiry[..expiry.len().min(200)])) {
@@ -64,11 +73,20 @@ pub fn hit(site: &Site, url: &[u8], expiry: &[u8], owner: &[u8], message: &[u8])
         _ => return Ok(false),
     };
     let hint = |bytes: &[u8], most| tidy(&text(&bytes[..bytes.len().min(4 * most)]), most);
-    record(site, &address, date, &hint(owner, MOST_OWNER_CHARS), &hint(message, MOST_MESSAGE_CHARS))?;
+    record(
+        site,
+        &address,
+        date,
+        &hint(owner, MOST_OWNER_CHARS),
+        &hint(message, MOST_MESSAGE_CHARS),
+    )?;
     if url != address.as_str().as_bytes() && !spend(site, b"spellings", 5 * MOST_FOR_A_HOST)? {
         return Ok(true); // Endless spellings of one page must not fill the store.
     }
-    site.store.step(key.shard(), |step| step.replace(Kind::ExpiryMark, key, tag, lapse(site), &[]).map(|_| true))
+    site.store.step(key.shard(), |step| {
+        step.replace(Kind::ExpiryMark, key, tag, lapse(site), &[])
+            .map(|_| true)
+    })
 }
 
 fn lapse(site: &Site) -> Fate {
@@ -76,17 +94,29 @@ fn lapse(site: &Site) -> Fate {
 }
 
 pub(super) fn record(site: &Site, url: &Url, date: Day, owner: &str, message: &str) -> Result<()> {
-    let (key, round) = (site.store.key(url.as_str().as_bytes()), round(site, site.local_now()));
-    if site.store.step(key.shard(), |step| step.find(Kind::ExpiryMark, key, round))?.is_some() {
+    let (key, round) = (
+        site.store.key(url.as_str().as_bytes()),
+        round(site, site.local_now()),
+    );
+    if site
+        .store
+        .step(key.shard(), |step| step.find(Kind::ExpiryMark, key, round))?
+        .is_some()
+    {
         return Ok(());
     }
-    let (host, path) =
-        (&url[Position::BeforeHost..Position::AfterPort], &url[Position::BeforeHost..Position::AfterPath]);
+    let (host, path) = (
+        &url[Position::BeforeHost..Position::AfterPort],
+        &url[Position::BeforeHost..Position::AfterPath],
+    );
     let mut bounds = vec![(format!("#{host}"), MOST_FOR_A_HOST)];
     if url.query().is_some() {
         bounds.splice(
             ..0,
-            [(format!("?{path}"), MOST_QUERIES_FOR_A_PATH), (format!("?{host}"), MOST_QUERIES_FOR_A_HOST)],
+            [
+                (format!("?{path}"), MOST_QUERIES_FOR_A_PATH),
+                (format!("?{host}"), MOST_QUERIES_FOR_A_HOST),
+            ],
         );
     }
     for (name, most) in bounds {
@@ -99,7 +129,10 @@ pub(super) fn record(site: &Site, url: &Url, date: Day, owner: &str, message: &s
     }
     // The hints are cut to what a record holds beside the longest address. The recheck reads them whole.
     let hints = format!("{owner}\n{message}");
-    let order = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+    let order = std::time::UNIX_EPOCH
+        .elapsed()
+        .unwrap_or_default()
+        .as_nanos() as u64;
     let value = with_bytes(
         &[order, site.local_now() as u64, date.0 as u64],
         &hints.as_bytes()[..hints.floor_char_boundary(1900)],
@@ -107,7 +140,10 @@ pub(super) fn record(site: &Site, url: &Url, date: Day, owner: &str, message: &s
     site.store.step(key.shard(), |step| {
         step.replace(Kind::ExpiryMark, key, round, lapse(site), &[])?;
         step.find(Kind::ExpiredPage, key, 0)?
-            .map_or_else(|| step.insert(Kind::ExpiredPage, key, 0, Fate::Kept, &value), Ok)
+            .map_or_else(
+                || step.insert(Kind::ExpiredPage, key, 0, Fate::Kept, &value),
+                Ok,
+            )
             .map(drop)
     })
 }
@@ -116,8 +152,13 @@ pub(super) fn record(site: &Site, url: &Url, date: Day, owner: &str, message: &s
 fn spend(site: &Site, name: &[u8], most: u64) -> Result<bool> {
     let (key, week) = (site.store.key(name), Week::of(site.local_now()).0 as u32);
     site.store.step(key.shard(), |step| {
-        let spent = step.find(Kind::ExpiryMark, key, week)?.map_or(0, |record| record.get(0));
-        Ok(spent < most && step.replace(Kind::ExpiryMark, key, week, lapse(site), &[spent + 1]).map(|_| true)?)
+        let spent = step
+            .find(Kind::ExpiryMark, key, week)?
+            .map_or(0, |record| record.get(0));
+        Ok(spent < most
+            && step
+                .replace(Kind::ExpiryMark, key, week, lapse(site), &[spent + 1])
+                .map(|_| true)?)
     })
 }
 
@@ -128,14 +169,26 @@ pub(super) fn pages(entries: &[Entry]) -> Vec<Page> {
     let page = |entry: &Entry| {
         let hints = String::from_utf8_lossy(&entry.bytes(3)).into_owned();
         let (owner, message) = hints.split_once('\n').unwrap_or_default();
-        let (url, date) = (String::from_utf8_lossy(&entry.key).into(), Day(entry.get(2) as i32).to_string());
-        Page { url, owner: owner.into(), date, message: message.into() }
+        let (url, date) = (
+            String::from_utf8_lossy(&entry.key).into(),
+            Day(entry.get(2) as i32).to_string(),
+        );
+        Page {
+            url,
+            owner: owner.into(),
+            date,
+            message: message.into(),
+        }
     };
     entries.into_iter().map(page).collect()
 }
 
 fn write(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
-    let first = entries.iter().map(|entry| entry.get(1) as i64).min().unwrap_or(0);
+    let first = entries
+        .iter()
+        .map(|entry| entry.get(1) as i64)
+        .min()
+        .unwrap_or(0);
     State::lock(db, State::finished(Week::of(first)))?;
     tables::add_missing(db, LIVE, &pages(entries)).map(|()| 0)
 }

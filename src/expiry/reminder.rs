@@ -21,8 +21,16 @@ struct Listing {
 
 impl Listing {
     fn add(&mut self, page: &Page, remark: &str) {
-        let lines = [&format!("{}\n  expired on {}", page.url, page.date), &page.message, remark];
-        let item = lines.into_iter().filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n  ");
+        let lines = [
+            &format!("{}\n  expired on {}", page.url, page.date),
+            &page.message,
+            remark,
+        ];
+        let item = lines
+            .into_iter()
+            .filter(|line| !line.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n  ");
         self.count += 1;
         if self.text.len() + item.len() < MOST_BODY_BYTES - 2 * MOST_TEMPLATE_BYTES {
             self.text += &format!("{item}\n\n");
@@ -42,17 +50,27 @@ impl<'a> Reminders<'a> {
     pub fn new(site: &'a Site) -> Result<Self> {
         let template = match &site.settings.expiry.template {
             Some(path) => super::text(
-                &std::fs::read(path).map_err(|cause| Error::file("read tally.expiry_template,", path, cause))?,
+                &std::fs::read(path)
+                    .map_err(|cause| Error::file("read tally.expiry_template,", path, cause))?,
             ),
             None => include_str!("reminder.txt").into(),
         };
         let template = template.trim_start().replace("\r\n", "\n");
-        let has_subject = template.get(..8).is_some_and(|start| start.eq_ignore_ascii_case("subject:"));
-        if !has_subject || template.matches("{pages}").count() != 1 || template.len() > MOST_TEMPLATE_BYTES {
+        let has_subject = template
+            .get(..8)
+            .is_some_and(|start| start.eq_ignore_ascii_case("subject:"));
+        if !has_subject
+            || template.matches("{pages}").count() != 1
+            || template.len() > MOST_TEMPLATE_BYTES
+        {
             let rule = "must start with a Subject: line, hold {pages} once, and be at most 16 KiB";
             return Err(Error::Setting(format!("tally.expiry_template {rule}")));
         }
-        Ok(Self { site, template, escalated: Listing::default() })
+        Ok(Self {
+            site,
+            template,
+            escalated: Listing::default(),
+        })
     }
 
     /// Takes all of one owner's pages. None if that owner may not be mailed.
@@ -61,18 +79,28 @@ impl<'a> Reminders<'a> {
         let mut listing = Listing::default();
         for page in pages {
             listing.add(page, "");
-            let month_later =
-                Day::parse(page.date.as_bytes()).and_then(|day| day.date().checked_add_months(Months::new(1)));
+            let month_later = Day::parse(page.date.as_bytes())
+                .and_then(|day| day.date().checked_add_months(Months::new(1)));
             match &owner {
                 None if page.owner.is_empty() => self.escalated.add(page, "it names no owner"),
-                None => self.escalated.add(page, &format!("its owner, {}, may not be mailed", page.owner)),
-                Some(owner) if month_later.is_some_and(|day| Day::from(day) < self.site.today()) => {
-                    self.escalated.add(page, &format!("over a month overdue; its owner is {owner}"));
+                None => self.escalated.add(
+                    page,
+                    &format!("its owner, {}, may not be mailed", page.owner),
+                ),
+                Some(owner)
+                    if month_later.is_some_and(|day| Day::from(day) < self.site.today()) =>
+                {
+                    self.escalated
+                        .add(page, &format!("over a month overdue; its owner is {owner}"));
                 }
                 Some(_) => {}
             }
         }
-        Some(self.mail(&[owner?], "These pages name you as their owner, and have passed their expiry date.", &listing))
+        Some(self.mail(
+            &[owner?],
+            "These pages name you as their owner, and have passed their expiry date.",
+            &listing,
+        ))
     }
 
     pub fn for_webmaster(&self) -> Option<Mail> {
@@ -87,8 +115,15 @@ impl<'a> Reminders<'a> {
     }
 
     fn mail(&self, to: &[Mailbox], reason: &str, listing: &Listing) -> Mail {
-        let more = format!("{}…and {} more, which `tally expiry list` shows.", listing.text, listing.left_out);
-        let pages = if listing.left_out > 0 { &more } else { listing.text.trim_end() };
+        let more = format!(
+            "{}…and {} more, which `tally expiry list` shows.",
+            listing.text, listing.left_out
+        );
+        let pages = if listing.left_out > 0 {
+            &more
+        } else {
+            listing.text.trim_end()
+        };
         let fill = |text: &str| {
             text.replace("{count}", &listing.count.to_string())
                 .replace("{reason}", reason)
@@ -96,7 +131,12 @@ impl<'a> Reminders<'a> {
         };
         let (subject, body) = self.template[8..].split_once('\n').unwrap_or_default();
         // The pages go in last, so that nothing in them is taken for a placeholder.
-        let body = body.trim_start_matches('\n').split("{pages}").map(fill).collect::<Vec<_>>().join(pages);
+        let body = body
+            .trim_start_matches('\n')
+            .split("{pages}")
+            .map(fill)
+            .collect::<Vec<_>>()
+            .join(pages);
         Mail::new(self.site, to, fill(subject).as_bytes(), body.as_bytes())
     }
 }

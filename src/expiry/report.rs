@@ -32,17 +32,26 @@ pub struct Report {
 impl Report {
     pub(super) fn add(&mut self, checked: &Checked) {
         self.counts[checked.verdict as usize] += 1;
-        self.problems.extend((checked.is_problem() && self.problems.len() < MOST_PROBLEMS).then(|| checked.data()));
+        self.problems.extend(
+            (checked.is_problem() && self.problems.len() < MOST_PROBLEMS).then(|| checked.data()),
+        );
     }
 
     pub(super) fn add_mail(&mut self, mail: &Mail) {
-        self.mails.push(data! { "to" => mail.to.join(", "), "subject" => &*mail.subject });
+        self.mails
+            .push(data! { "to" => mail.to.join(", "), "subject" => &*mail.subject });
     }
 }
 
 impl From<Report> for Data {
     fn from(report: Report) -> Self {
-        let verdicts = [Verdict::Expired, Verdict::Updated, Verdict::Dropped, Verdict::Unreadable, Verdict::Carried];
+        let verdicts = [
+            Verdict::Expired,
+            Verdict::Updated,
+            Verdict::Dropped,
+            Verdict::Unreadable,
+            Verdict::Carried,
+        ];
         data! {
             "steps" => Data::list(report.steps.iter().map(|step| step.name())),
             "finished" => !report.is_unfinished,
@@ -95,12 +104,34 @@ pub fn list(site: &Site, patience: Patience) -> Result<Data> {
 /// The steps that are due, and the mails that the next round would send if the pages stayed as they are now.
 pub fn preview(site: &Site) -> Result<Report> {
     let (mut report, now, mut seen) = (Report::default(), site.local_now(), HashSet::new());
-    let first_hit = site.store.entries(Kind::ExpiredPage)?.iter().map(|entry| entry.get(1) as i64).min();
+    let first_hit = site
+        .store
+        .entries(Kind::ExpiredPage)?
+        .iter()
+        .map(|entry| entry.get(1) as i64)
+        .min();
     let (mut state, hints) = site.database(Patience::Full, |db| {
-        let state = if db.has_table(QUEUE)? { State::read(db)? } else { None };
-        let state = state.or(first_hit.map(|time| State::finished(Week::of(time)))).unwrap_or(first_state(now));
+        let state = if db.has_table(QUEUE)? {
+            State::read(db)?
+        } else {
+            None
+        };
+        let state = state
+            .or(first_hit.map(|time| State::finished(Week::of(time))))
+            .unwrap_or(first_state(now));
         let is_under_way = state.phase != Phase::Mailed && state.week >= Week::of(now);
-        Ok::<_, Error>((state, [read(db, TEMP)?, if is_under_way { Vec::new() } else { live(site, db)? }].concat()))
+        Ok::<_, Error>((
+            state,
+            [
+                read(db, TEMP)?,
+                if is_under_way {
+                    Vec::new()
+                } else {
+                    live(site, db)?
+                },
+            ]
+            .concat(),
+        ))
     })?;
     while let Some(step) = Step::due(state, now) {
         report.steps.push(step);
@@ -108,18 +139,30 @@ pub fn preview(site: &Site) -> Result<Report> {
     }
     let fetcher = Fetcher::new(&site.settings.expiry, page_timeout(Patience::Full));
     let (mut by_owner, mut updaters) = (BTreeMap::<String, Vec<Page>>::new(), HashSet::new());
-    for hint in hints.iter().filter_map(cleaned).filter(|hint| seen.insert(hint.url.clone())) {
+    for hint in hints
+        .iter()
+        .filter_map(cleaned)
+        .filter(|hint| seen.insert(hint.url.clone()))
+    {
         let checked = Checked::fetch(site, &fetcher, hint);
         report.add(&checked);
         match checked.verdict {
-            Verdict::Expired => by_owner.entry(checked.page.owner.clone()).or_default().push(checked.page),
-            Verdict::Updated if site.settings.expiry.clear_by_owner => _ = updaters.insert(checked.page.owner),
+            Verdict::Expired => by_owner
+                .entry(checked.page.owner.clone())
+                .or_default()
+                .push(checked.page),
+            Verdict::Updated if site.settings.expiry.clear_by_owner => {
+                _ = updaters.insert(checked.page.owner)
+            }
             _ => {}
         }
     }
     by_owner.retain(|owner, _| owner.is_empty() || !updaters.contains(owner));
     let mut reminders = Reminders::new(site)?;
-    let mails: Vec<_> = by_owner.values().filter_map(|pages| reminders.for_owner(pages)).collect();
+    let mails: Vec<_> = by_owner
+        .values()
+        .filter_map(|pages| reminders.for_owner(pages))
+        .collect();
     for mail in mails.into_iter().chain(reminders.for_webmaster()) {
         report.mails.push(data! { "to" => mail.to.join(", "), "subject" => mail.subject, "body" => &mail.body[..] });
     }

@@ -38,8 +38,14 @@ impl Step {
     /// The state after this step.
     pub fn done(self, state: State, local_now: i64) -> State {
         match self {
-            Self::Move => State { phase: Phase::Rechecking, ..State::finished(Week::of(local_now)) },
-            Self::Recheck => State { phase: Phase::Rechecked, ..state },
+            Self::Move => State {
+                phase: Phase::Rechecking,
+                ..State::finished(Week::of(local_now))
+            },
+            Self::Recheck => State {
+                phase: Phase::Rechecked,
+                ..state
+            },
             Self::Mail => State::finished(state.week),
         }
     }
@@ -47,7 +53,9 @@ impl Step {
     pub fn due(state: State, local_now: i64) -> Option<Self> {
         match state.phase {
             // A missed Monday is caught up, unless a new Monday has come too: its mail then covers both weeks.
-            Phase::Rechecked if state.week < Week::of(local_now) && local_now < Week::of(local_now).monday() => {
+            Phase::Rechecked
+                if state.week < Week::of(local_now) && local_now < Week::of(local_now).monday() =>
+            {
                 Some(Self::Mail)
             }
             _ if state.week < Week::of(local_now) => Some(Self::Move),
@@ -61,7 +69,11 @@ impl Step {
 /// For a site that has no state yet. Arriving after Monday, it waits for Sunday.
 pub fn first_state(local_now: i64) -> State {
     let week = Week::of(local_now);
-    State::finished(if local_now < week.monday() + DAY { Week(week.0 - 1) } else { week })
+    State::finished(if local_now < week.monday() + DAY {
+        Week(week.0 - 1)
+    } else {
+        week
+    })
 }
 
 pub fn page_timeout(patience: Patience) -> Duration {
@@ -70,31 +82,57 @@ pub fn page_timeout(patience: Patience) -> Duration {
 
 #[inline]
 pub fn is_due(site: &Site) -> bool {
-    !site.settings.expiry.hosts.is_empty() && site.store.is_due(Slot::ExpiryAt, site.now(), LONGEST_PAUSE + 1)
+    !site.settings.expiry.hosts.is_empty()
+        && site
+            .store
+            .is_due(Slot::ExpiryAt, site.now(), LONGEST_PAUSE + 1)
 }
 
 /// With a deadline, stops after the page in hand once it has passed.
 pub fn run(site: &Site, patience: Patience, deadline: Option<Deadline>) -> Result<Report> {
     if site.settings.expiry.hosts.is_empty() {
         return Err(Error::Setting(
-            "tally.expiry_hosts is empty, so no page can be rechecked; list the site's hosts there".into(),
+            "tally.expiry_hosts is empty, so no page can be rechecked; list the site's hosts there"
+                .into(),
         ));
     }
     let wait = Duration::from_secs(if deadline.is_none() { 10 } else { 0 });
-    let _duty = site.store.hold(Duty::Expiry, wait).ok_or(Error::Busy("running the expiry checker"))?;
+    let _duty = site
+        .store
+        .hold(Duty::Expiry, wait)
+        .ok_or(Error::Busy("running the expiry checker"))?;
     site.store.set(Slot::ExpiryAt, site.now() + RETRY_AFTER);
     Flusher::new(site, patience)?.flush_only(&EXPIRED_PAGES)?;
-    let mut run = Run { site, patience, deadline, local_now: site.local_now(), report: Report::default() };
+    let mut run = Run {
+        site,
+        patience,
+        deadline,
+        local_now: site.local_now(),
+        report: Report::default(),
+    };
     let read = |db: &mut Db| db.with_tables(all_tables, State::read);
     loop {
-        let state = site.database(patience, read)?.map_or_else(|| run.change(|_, state| Ok(*state)), Ok)?;
+        let state = site
+            .database(patience, read)?
+            .map_or_else(|| run.change(|_, state| Ok(*state)), Ok)?;
         site.store.set(Slot::ExpiryWeek, state.week.0);
         let Some(step) = Step::due(state, run.local_now) else {
-            let next = if state.phase == Phase::Rechecked { state.week.monday() } else { state.week.end() };
-            site.store.set(Slot::ExpiryAt, site.now() + (next - run.local_now).min(LONGEST_PAUSE));
+            let next = if state.phase == Phase::Rechecked {
+                state.week.monday()
+            } else {
+                state.week.end()
+            };
+            site.store.set(
+                Slot::ExpiryAt,
+                site.now() + (next - run.local_now).min(LONGEST_PAUSE),
+            );
             return Ok(run.report);
         };
-        if !if step == Step::Recheck { run.recheck()? } else { run.switch(step)? } {
+        if !if step == Step::Recheck {
+            run.recheck()?
+        } else {
+            run.switch(step)?
+        } {
             run.report.is_unfinished = true;
             return Ok(run.report);
         }
@@ -125,8 +163,12 @@ impl Run<'_> {
         };
         self.site.database(self.patience, |db| {
             all_tables().iter().try_for_each(|table| db.create(table))?;
-            let engines = [tables::LIVE, tables::TEMP, tables::LAST_WEEK].map(|table| db.weak_engine(table));
-            db.exclusively(engines.iter().any(|engine| matches!(engine, Ok(Some(_)))), &mut locked)
+            let engines =
+                [tables::LIVE, tables::TEMP, tables::LAST_WEEK].map(|table| db.weak_engine(table));
+            db.exclusively(
+                engines.iter().any(|engine| matches!(engine, Ok(Some(_)))),
+                &mut locked,
+            )
         })
     }
 
@@ -169,7 +211,8 @@ impl Run<'_> {
                 {
                     return Ok(None);
                 }
-                done.iter().try_for_each(|(id, checked)| steps::save_verdict(db, *id, checked))?;
+                done.iter()
+                    .try_for_each(|(id, checked)| steps::save_verdict(db, *id, checked))?;
                 (state.host, state.lease) = (host, now + LEASE);
                 let pages = steps::unchecked(db, if done.is_empty() { 0 } else { after })?;
                 if pages.is_empty() && done.is_empty() {
@@ -183,7 +226,8 @@ impl Run<'_> {
                 self.report.steps.push(Step::Recheck);
                 return Ok(true);
             }
-            if !pages.is_empty() && !done.is_empty() && self.deadline.is_some_and(Deadline::passed) {
+            if !pages.is_empty() && !done.is_empty() && self.deadline.is_some_and(Deadline::passed)
+            {
                 site.store.set(Slot::ExpiryAt, 0);
                 return Ok(false);
             }
@@ -193,7 +237,8 @@ impl Run<'_> {
                 let checked = Checked::fetch(site, &fetcher, hint);
                 crash_point!("expiry-page-fetched");
                 if checked.is_problem() {
-                    let what = quoted(format!("{}: {}", checked.page.url, checked.reason).as_bytes());
+                    let what =
+                        quoted(format!("{}: {}", checked.page.url, checked.reason).as_bytes());
                     site.fault(&Error::Notice(format!(
                         "a page could not be rechecked, and `tally expiry list` shows all such: {what}"
                     )));

@@ -19,24 +19,36 @@ const MOST_ADDRESSES: usize = 50_000;
 
 /// A page's verdict, or a sitemap's addresses under `sitemap`. An expired page is recorded unless `is_dry`.
 pub fn scan(site: &Site, address: &str, is_dry: bool) -> Result<Data> {
-    let refuse = |why: &str| Error::Setting(format!("{} cannot be scanned: {why}", quoted(address.as_bytes())));
+    let refuse = |why: &str| {
+        Error::Setting(format!(
+            "{} cannot be scanned: {why}",
+            quoted(address.as_bytes())
+        ))
+    };
     let url = normalise(address).ok_or_else(|| refuse("it is no http:// or https:// address"))?;
     permit(&site.settings.expiry, &url).map_err(refuse)?;
-    let mut fetched = Fetcher::new(&site.settings.expiry, Duration::from_secs(30)).fetch(&url, MOST_SITEMAP_BYTES);
+    let mut fetched = Fetcher::new(&site.settings.expiry, Duration::from_secs(30))
+        .fetch(&url, MOST_SITEMAP_BYTES);
     if let Ok(Fetched::Body(body)) = &fetched
         && body.starts_with(&[0x1f, 0x8b])
     {
-        fetched = read_at_most(flate2::read::GzDecoder::new(&body[..]), MOST_SITEMAP_BYTES).map(Fetched::Body);
+        fetched = read_at_most(flate2::read::GzDecoder::new(&body[..]), MOST_SITEMAP_BYTES)
+            .map(Fetched::Body);
     }
     if let Ok(Fetched::Body(body)) = &fetched
         && let Some(addresses) = sitemap(body).map_err(|why| refuse(&why))?
     {
         return Ok(data! { "sitemap" => Data::list(addresses) });
     }
-    let hint = Page { url: url.to_string(), owner: String::new(), date: String::new(), message: String::new() };
+    let hint = Page {
+        url: url.to_string(),
+        owner: String::new(),
+        date: String::new(),
+        message: String::new(),
+    };
     let checked = Checked::judge(site, hint, fetched);
-    if let Some(date) =
-        Day::parse(checked.page.date.as_bytes()).filter(|_| checked.verdict == Verdict::Expired && !is_dry)
+    if let Some(date) = Day::parse(checked.page.date.as_bytes())
+        .filter(|_| checked.verdict == Verdict::Expired && !is_dry)
     {
         record(site, &url, date, &checked.page.owner, &checked.page.message)?;
     }
@@ -46,7 +58,8 @@ pub fn scan(site: &Site, address: &str, is_dry: bool) -> Result<Data> {
 /// The addresses in a sitemap or an index of sitemaps. None if the document is neither.
 pub fn sitemap(document: &[u8]) -> std::result::Result<Option<Vec<String>>, String> {
     let text = super::text(document);
-    let (mut reader, mut addresses, mut depth) = (quick_xml::Reader::from_str(&text), None::<Vec<String>>, 0);
+    let (mut reader, mut addresses, mut depth) =
+        (quick_xml::Reader::from_str(&text), None::<Vec<String>>, 0);
     loop {
         match (reader.read_event(), &mut addresses) {
             (Ok(Event::Start(root) | Event::Empty(root)), None)
@@ -56,12 +69,22 @@ pub fn sitemap(document: &[u8]) -> std::result::Result<Option<Vec<String>>, Stri
             }
             (Ok(Event::Start(_) | Event::Empty(_) | Event::Eof) | Err(_), None) => return Ok(None),
             // Deeper down, a `loc` belongs to an image or a video.
-            (Ok(Event::Start(tag)), Some(addresses)) if depth == 1 && tag.local_name().as_ref() == "loc" => {
-                let written =
-                    reader.read_text(tag.name()).map_err(|cause| format!("the sitemap is malformed: {cause}"))?;
-                let plain = written.trim().strip_prefix("<![CDATA[").and_then(|rest| rest.strip_suffix("]]>"));
-                addresses
-                    .push(plain.map_or_else(|| htmlize::unescape_attribute(written.trim()), Into::into).trim().into());
+            (Ok(Event::Start(tag)), Some(addresses))
+                if depth == 1 && tag.local_name().as_ref() == "loc" =>
+            {
+                let written = reader
+                    .read_text(tag.name())
+                    .map_err(|cause| format!("the sitemap is malformed: {cause}"))?;
+                let plain = written
+                    .trim()
+                    .strip_prefix("<![CDATA[")
+                    .and_then(|rest| rest.strip_suffix("]]>"));
+                addresses.push(
+                    plain
+                        .map_or_else(|| htmlize::unescape_attribute(written.trim()), Into::into)
+                        .trim()
+                        .into(),
+                );
                 if addresses.len() > MOST_ADDRESSES {
                     return Err(format!(
                         "the sitemap has more than {MOST_ADDRESSES} addresses; split it under an index"

@@ -15,9 +15,21 @@ use crate::values;
 
 /// A row that may date from the original, as Tally would have written it.
 pub fn cleaned(page: &Page) -> Option<Page> {
-    let date = if let Expiry::On(date) = date::parse(&page.date) { date.to_string() } else { String::new() };
-    let (owner, message) = (tidy(&page.owner, MOST_OWNER_CHARS), tidy(&page.message, MOST_MESSAGE_CHARS));
-    Some(Page { url: address::normalise(&page.url)?.into(), owner, date, message })
+    let date = if let Expiry::On(date) = date::parse(&page.date) {
+        date.to_string()
+    } else {
+        String::new()
+    };
+    let (owner, message) = (
+        tidy(&page.owner, MOST_OWNER_CHARS),
+        tidy(&page.message, MOST_MESSAGE_CHARS),
+    );
+    Some(Page {
+        url: address::normalise(&page.url)?.into(),
+        owner,
+        date,
+        message,
+    })
 }
 
 /// Sunday's move. Pages still in the temporary table, from a week whose mail never went, are rechecked too.
@@ -25,7 +37,11 @@ pub fn move_live(db: &mut Db) -> Result<()> {
     clear(db, QUEUE)?;
     for table in [TEMP, LIVE] {
         each_chunk(db, table, "", |db, pages| {
-            add_missing(db, QUEUE, &pages.iter().filter_map(cleaned).collect::<Vec<_>>())
+            add_missing(
+                db,
+                QUEUE,
+                &pages.iter().filter_map(cleaned).collect::<Vec<_>>(),
+            )
         })?;
     }
     copy(db, "", TEMP)?;
@@ -34,39 +50,63 @@ pub fn move_live(db: &mut Db) -> Result<()> {
 
 /// A page that an old table is too narrow for is still rechecked and mailed.
 fn copy(db: &mut Db, verdict: &str, table: &str) -> Result<()> {
-    each_chunk(db, QUEUE, &format!("WHERE `verdict` = '{verdict}' ORDER BY `id`"), |db, mut pages| {
-        while let Err(error) = add_missing(db, table, &pages) {
-            if error.failure() != Some(Failure::Content) {
-                return Err(error);
+    each_chunk(
+        db,
+        QUEUE,
+        &format!("WHERE `verdict` = '{verdict}' ORDER BY `id`"),
+        |db, mut pages| {
+            while let Err(error) = add_missing(db, table, &pages) {
+                if error.failure() != Some(Failure::Content) {
+                    return Err(error);
+                }
+                pages.swap_remove(
+                    (0..pages.len())
+                        .max_by_key(|&n| (pages[n].date.is_empty(), pages[n].url.len()))
+                        .unwrap_or(0),
+                );
             }
-            pages.swap_remove(
-                (0..pages.len()).max_by_key(|&n| (pages[n].date.is_empty(), pages[n].url.len())).unwrap_or(0),
-            );
-        }
-        Ok(())
-    })
+            Ok(())
+        },
+    )
 }
 
 /// The next pages to recheck, with their ids.
 pub fn unchecked(db: &mut Db, after: i64) -> Result<Vec<(i64, Page)>> {
-    let sql =
-        format!("SELECT `id`, {COLUMNS} FROM `{QUEUE}` WHERE `id` > ? AND `verdict` = '' ORDER BY `id` LIMIT 100");
-    Ok(db.query(&sql, values![after])?.iter().map(|row| (row[0].int(), Page::of(&row[1..]))).collect())
+    let sql = format!(
+        "SELECT `id`, {COLUMNS} FROM `{QUEUE}` WHERE `id` > ? AND `verdict` = '' ORDER BY `id` LIMIT 100"
+    );
+    Ok(db
+        .query(&sql, values![after])?
+        .iter()
+        .map(|row| (row[0].int(), Page::of(&row[1..])))
+        .collect())
 }
 
 pub fn save_verdict(db: &mut Db, id: i64, checked: &Checked) -> Result<()> {
     let sql = format!(
         "UPDATE `{QUEUE}` SET `url` = ?, `owner` = ?, `expirydate` = ?, `message` = ?, `verdict` = ?, `reason` = ? WHERE `id` = ?"
     );
-    db.execute(&sql, [checked.page.row(), values![checked.verdict.name(), &*checked.reason, id]].concat()).map(drop)
+    db.execute(
+        &sql,
+        [
+            checked.page.row(),
+            values![checked.verdict.name(), &*checked.reason, id],
+        ]
+        .concat(),
+    )
+    .map(drop)
 }
 
 /// Leaves the expired pages in the temporary table, and puts those that could not be fetched back into the live one.
 pub fn end_recheck(site: &Site, db: &mut Db) -> Result<()> {
-    let [expired, updated, dropped] = [Verdict::Expired, Verdict::Updated, Verdict::Dropped].map(Verdict::name);
+    let [expired, updated, dropped] =
+        [Verdict::Expired, Verdict::Updated, Verdict::Dropped].map(Verdict::name);
     if site.settings.expiry.clear_by_owner {
-        let owners = format!("SELECT DISTINCT `owner` FROM `{QUEUE}` WHERE `verdict` = '{updated}' AND `owner` <> ''");
-        let set = format!("`verdict` = '{dropped}', `reason` = 'its owner has updated another page'");
+        let owners = format!(
+            "SELECT DISTINCT `owner` FROM `{QUEUE}` WHERE `verdict` = '{updated}' AND `owner` <> ''"
+        );
+        let set =
+            format!("`verdict` = '{dropped}', `reason` = 'its owner has updated another page'");
         let sql = format!(
             "UPDATE `{QUEUE}` SET {set} WHERE `verdict` = '{expired}' AND `owner` IN (SELECT * FROM ({owners}) AS owners)"
         );
@@ -81,11 +121,14 @@ pub fn end_recheck(site: &Site, db: &mut Db) -> Result<()> {
 pub fn queue_mail(site: &Site, db: &mut Db, mut queued: impl FnMut(&Mail)) -> Result<()> {
     let (mut reminders, expired) = (Reminders::new(site)?, Verdict::Expired.name());
     let mut queue = |db: &mut Db, mail: Option<Mail>| {
-        mail.inspect(&mut queued).map_or(Ok(()), |mail| outbox::queue(site, db, &mail))
+        mail.inspect(&mut queued)
+            .map_or(Ok(()), |mail| outbox::queue(site, db, &mail))
     };
     let mut owned: Vec<Page> = Vec::new();
-    let order =
-        format!("WHERE `verdict` = '{expired}' ORDER BY {}, `id`", db.pick("CAST(`owner` AS BINARY)", "`owner`"));
+    let order = format!(
+        "WHERE `verdict` = '{expired}' ORDER BY {}, `id`",
+        db.pick("CAST(`owner` AS BINARY)", "`owner`")
+    );
     each_chunk(db, QUEUE, &order, |db, pages| {
         for page in pages {
             if owned.first().is_some_and(|first| first.owner != page.owner) {
@@ -107,7 +150,9 @@ pub fn copy_tables(from: &mut Db, to: &mut Db) -> Result<()> {
     for (source, target) in [(TEMP, LIVE), (LIVE, LIVE), (LAST_WEEK, LAST_WEEK)] {
         if from.has_table(source)? {
             each_chunk(from, source, "", |_, pages| {
-                to.with_tables(super::tables::all, |db| db.transaction(|db| add_missing(db, target, &pages)))
+                to.with_tables(super::tables::all, |db| {
+                    db.transaction(|db| add_missing(db, target, &pages))
+                })
             })?;
         }
     }

@@ -24,8 +24,11 @@ pub fn all() -> Vec<Table> {
     let rest = "`owner` VARCHAR(255) NOT NULL, `expirydate` {DATE|TEXT}, `message` TEXT";
     // The hidden key keeps the order of sighting, and replication needs one.
     let public = |name| {
-        Table::new(name, &format!("{{`id` BIGINT AUTO_INCREMENT PRIMARY KEY INVISIBLE, |}}{url}, {rest}"))
-            .indexed("url")
+        Table::new(
+            name,
+            &format!("{{`id` BIGINT AUTO_INCREMENT PRIMARY KEY INVISIBLE, |}}{url}, {rest}"),
+        )
+        .indexed("url")
     };
     let state = "`id` INT NOT NULL PRIMARY KEY, `week` BIGINT NOT NULL, `phase` INT NOT NULL, `host` BIGINT NOT NULL, \
                  `lease` BIGINT NOT NULL, `version` BIGINT NOT NULL";
@@ -52,12 +55,26 @@ pub struct Page {
 
 impl Page {
     pub fn of(row: &[Value]) -> Self {
-        Self { url: row[0].text(), owner: row[1].text(), date: row[2].text(), message: row[3].text() }
+        Self {
+            url: row[0].text(),
+            owner: row[1].text(),
+            date: row[2].text(),
+            message: row[3].text(),
+        }
     }
 
     pub fn row(&self) -> Row {
-        let date = if self.date.is_empty() { Value::Null } else { self.date.as_str().into() };
-        vec![self.url.as_str().into(), self.owner.as_str().into(), date, self.message.as_str().into()]
+        let date = if self.date.is_empty() {
+            Value::Null
+        } else {
+            self.date.as_str().into()
+        };
+        vec![
+            self.url.as_str().into(),
+            self.owner.as_str().into(),
+            date,
+            self.message.as_str().into(),
+        ]
     }
 
     pub fn data(&self) -> Data {
@@ -83,12 +100,24 @@ pub struct State {
 
 impl State {
     pub fn finished(week: Week) -> Self {
-        Self { week, phase: Phase::Mailed, host: 0, lease: 0 }
+        Self {
+            week,
+            phase: Phase::Mailed,
+            host: 0,
+            lease: 0,
+        }
     }
 
     pub fn read(db: &mut Db) -> Result<Option<Self>> {
-        let rows = db.query(&format!("SELECT `week`, `phase`, `host`, `lease` FROM `{STATE}`"), Vec::new())?;
-        let phase = |number| *[Phase::Rechecking, Phase::Rechecked].get(number as usize).unwrap_or(&Phase::Mailed);
+        let rows = db.query(
+            &format!("SELECT `week`, `phase`, `host`, `lease` FROM `{STATE}`"),
+            Vec::new(),
+        )?;
+        let phase = |number| {
+            *[Phase::Rechecking, Phase::Rechecked]
+                .get(number as usize)
+                .unwrap_or(&Phase::Mailed)
+        };
         Ok(rows.first().map(|row| Self {
             week: Week(row[0].int()),
             phase: phase(row[1].int()),
@@ -101,15 +130,31 @@ impl State {
     /// really changed, since Galera would not notice a lock alone.
     pub fn lock(db: &mut Db, first: Self) -> Result<Self> {
         let row = values![1, first.week.0, first.phase as i64, 0, 0, 0];
-        db.insert(STATE, &["id", "week", "phase", "host", "lease", "version"], [row].into_iter(), &db.ignoring("id"))?;
-        db.execute(&format!("UPDATE `{STATE}` SET `version` = `version` + 1"), Vec::new())?;
-        Self::read(db)?
-            .ok_or_else(|| Error::database(Failure::Conflict, "the expiry checker's state was deleted while in use"))
+        db.insert(
+            STATE,
+            &["id", "week", "phase", "host", "lease", "version"],
+            [row].into_iter(),
+            &db.ignoring("id"),
+        )?;
+        db.execute(
+            &format!("UPDATE `{STATE}` SET `version` = `version` + 1"),
+            Vec::new(),
+        )?;
+        Self::read(db)?.ok_or_else(|| {
+            Error::database(
+                Failure::Conflict,
+                "the expiry checker's state was deleted while in use",
+            )
+        })
     }
 
     pub fn save(self, db: &mut Db) -> Result<()> {
         let sql = format!("UPDATE `{STATE}` SET `week` = ?, `phase` = ?, `host` = ?, `lease` = ?");
-        db.execute(&sql, values![self.week.0, self.phase as i64, self.host, self.lease]).map(drop)
+        db.execute(
+            &sql,
+            values![self.week.0, self.phase as i64, self.host, self.lease],
+        )
+        .map(drop)
     }
 }
 
@@ -121,8 +166,10 @@ pub fn each_chunk(
     mut visit: impl FnMut(&mut Db, Vec<Page>) -> Result<()>,
 ) -> Result<()> {
     for offset in (0..).step_by(CHUNK) {
-        let rows =
-            db.query(&format!("SELECT {COLUMNS} FROM `{table}` {rest} LIMIT {CHUNK} OFFSET {offset}"), Vec::new())?;
+        let rows = db.query(
+            &format!("SELECT {COLUMNS} FROM `{table}` {rest} LIMIT {CHUNK} OFFSET {offset}"),
+            Vec::new(),
+        )?;
         visit(db, rows.iter().map(|row| Page::of(row)).collect())?;
         if rows.len() < CHUNK {
             break;
@@ -132,13 +179,20 @@ pub fn each_chunk(
 }
 
 pub fn clear(db: &mut Db, table: &str) -> Result<()> {
-    db.execute(&format!("DELETE FROM `{table}`"), Vec::new()).map(drop)
+    db.execute(&format!("DELETE FROM `{table}`"), Vec::new())
+        .map(drop)
 }
 
 fn present(db: &mut Db, table: &str, pages: &[Page]) -> Result<HashSet<String>> {
-    let select = format!("SELECT `url` FROM `{table}` WHERE `url` IN ({})", marks(pages.len()));
+    let select = format!(
+        "SELECT `url` FROM `{table}` WHERE `url` IN ({})",
+        marks(pages.len())
+    );
     Ok(db
-        .query(&select, pages.iter().map(|page| page.url.as_str().into()).collect())?
+        .query(
+            &select,
+            pages.iter().map(|page| page.url.as_str().into()).collect(),
+        )?
         .iter()
         .map(|row| row[0].text())
         .collect())
@@ -149,9 +203,13 @@ pub fn add_missing(db: &mut Db, table: &str, pages: &[Page]) -> Result<()> {
     let insert = format!("INSERT INTO `{table}` ({COLUMNS}) VALUES (?, ?, ?, ?)");
     for pages in pages.chunks(CHUNK) {
         let mut seen = present(db, table, pages)?;
-        let rows = pages.iter().filter(|page| seen.insert(page.url.clone())).map(Page::row);
+        let rows = pages
+            .iter()
+            .filter(|page| seen.insert(page.url.clone()))
+            .map(Page::row);
         match db.insert(table, &["url", "owner", "expirydate", "message"], rows, "") {
-            Err(error) if matches!(error.failure(), Some(Failure::Content | Failure::Duplicate)) => {}
+            Err(error)
+                if matches!(error.failure(), Some(Failure::Content | Failure::Duplicate)) => {}
             outcome => {
                 outcome?;
                 continue;
@@ -161,7 +219,15 @@ pub fn add_missing(db: &mut Db, table: &str, pages: &[Page]) -> Result<()> {
         for page in pages.iter().filter(|page| seen.insert(page.url.clone())) {
             match db.execute(&insert, page.row()) {
                 Err(error) if error.failure() == Some(Failure::Content) => {
-                    db.execute(&insert, Page { owner: String::new(), message: String::new(), ..page.clone() }.row())?;
+                    db.execute(
+                        &insert,
+                        Page {
+                            owner: String::new(),
+                            message: String::new(),
+                            ..page.clone()
+                        }
+                        .row(),
+                    )?;
                 }
                 Err(error) if error.failure() != Some(Failure::Duplicate) => return Err(error),
                 _ => {}

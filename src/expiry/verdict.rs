@@ -44,12 +44,20 @@ impl Checked {
         let url = normalise(&hint.url).ok_or("it is no web address");
         match url.and_then(|url| permit(&site.settings.expiry, &url).map(|()| url)) {
             Ok(url) => Self::judge(site, hint, fetcher.fetch(&url, MOST_PAGE_BYTES)),
-            Err(why) => Self { page: hint, verdict: Verdict::Dropped, reason: why.into() },
+            Err(why) => Self {
+                page: hint,
+                verdict: Verdict::Dropped,
+                reason: why.into(),
+            },
         }
     }
 
     pub fn judge(site: &Site, hint: Page, fetched: Result<Fetched, String>) -> Self {
-        let unread = |page, verdict, reason: &str| Self { page, verdict, reason: super::tidy(reason, 500) };
+        let unread = |page, verdict, reason: &str| Self {
+            page,
+            verdict,
+            reason: super::tidy(reason, 500),
+        };
         let declared = match fetched {
             Ok(Fetched::Body(html)) => page::read(&html),
             Ok(Fetched::Gone) => return unread(hint, Verdict::Dropped, "it is gone"),
@@ -57,19 +65,40 @@ impl Checked {
             Err(why) => return unread(hint, Verdict::Carried, &why),
         };
         let (verdict, date, reason) = match declared.expiry {
-            Expiry::On(date) if date < site.today() => (Verdict::Expired, date.to_string(), String::new()),
+            Expiry::On(date) if date < site.today() => {
+                (Verdict::Expired, date.to_string(), String::new())
+            }
             Expiry::On(date) => (Verdict::Updated, date.to_string(), String::new()),
-            Expiry::Never if declared.written.is_empty() => {
-                (Verdict::Dropped, String::new(), "it declares no expiry".into())
-            }
+            Expiry::Never if declared.written.is_empty() => (
+                Verdict::Dropped,
+                String::new(),
+                "it declares no expiry".into(),
+            ),
             Expiry::Never => (Verdict::Updated, String::new(), String::new()),
-            Expiry::Unreadable => {
-                (Verdict::Unreadable, String::new(), format!("its date {:?} is unreadable", declared.written))
-            }
+            Expiry::Unreadable => (
+                Verdict::Unreadable,
+                String::new(),
+                format!("its date {:?} is unreadable", declared.written),
+            ),
         };
-        let usable = declared.owners.iter().find_map(|owner| usable_owner(&site.settings.expiry, owner));
-        let owner = usable.map(|owner| owner.to_string()).or(declared.owners.first().cloned()).unwrap_or_default();
-        Self { page: Page { url: hint.url, owner, date, message: declared.message }, verdict, reason }
+        let usable = declared
+            .owners
+            .iter()
+            .find_map(|owner| usable_owner(&site.settings.expiry, owner));
+        let owner = usable
+            .map(|owner| owner.to_string())
+            .or(declared.owners.first().cloned())
+            .unwrap_or_default();
+        Self {
+            page: Page {
+                url: hint.url,
+                owner,
+                date,
+                message: declared.message,
+            },
+            verdict,
+            reason,
+        }
     }
 
     pub fn is_problem(&self) -> bool {
@@ -77,6 +106,8 @@ impl Checked {
     }
 
     pub fn data(&self) -> Data {
-        self.page.data().and(data! { "verdict" => self.verdict.name(), "reason" => &*self.reason })
+        self.page
+            .data()
+            .and(data! { "verdict" => self.verdict.name(), "reason" => &*self.reason })
     }
 }

@@ -42,7 +42,14 @@ impl<T: Answer> Answer for Option<T> {
 
 impl Answer for Verdict {
     fn give(self, result: &mut Zval) {
-        glue::tally_new_verdict(result, self.allowed, self.limit, self.remaining, self.retry_after(), self.degraded);
+        glue::tally_new_verdict(
+            result,
+            self.allowed,
+            self.limit,
+            self.remaining,
+            self.retry_after(),
+            self.degraded,
+        );
     }
 }
 
@@ -61,12 +68,16 @@ impl Answer for Data {
             Data::Bytes(bytes) => result.set_zend_string(ZendStr::new(bytes, false)),
             Data::List(items) => {
                 let mut array = ZendHashTable::new();
-                items.into_iter().for_each(|item| _ = array.push(value(item)));
+                items
+                    .into_iter()
+                    .for_each(|item| _ = array.push(value(item)));
                 result.set_hashtable(array);
             }
             Data::Map(entries) => {
                 let mut array = ZendHashTable::new();
-                entries.into_iter().for_each(|(name, item)| _ = array.insert(name.as_str(), value(item)));
+                entries
+                    .into_iter()
+                    .for_each(|(name, item)| _ = array.insert(name.as_str(), value(item)));
                 result.set_hashtable(array);
             }
         }
@@ -77,7 +88,12 @@ impl Answer for Data {
 pub fn scalar(value: &Zval) -> Option<Data> {
     let value = value.dereference();
     let text = || bytes_of(value).map(Data::from);
-    let other =
-        || value.bool().map(Data::Bool).or(value.double().map(Data::Float)).or(value.is_null().then_some(Data::Null));
+    let other = || {
+        value
+            .bool()
+            .map(Data::Bool)
+            .or(value.double().map(Data::Float))
+            .or(value.is_null().then_some(Data::Null))
+    };
     int_of(value).map(Data::Int).or_else(text).or_else(other)
 }

@@ -12,7 +12,9 @@ use ext_php_rs::zend::ExecuteData;
 
 /// PHP's `MAY_BE_*`: one bit for each type of value.
 pub mod mask {
-    use ext_php_rs::ffi::{IS_ARRAY, IS_DOUBLE, IS_FALSE, IS_LONG, IS_NULL, IS_RESOURCE, IS_STRING, IS_TRUE};
+    use ext_php_rs::ffi::{
+        IS_ARRAY, IS_DOUBLE, IS_FALSE, IS_LONG, IS_NULL, IS_RESOURCE, IS_STRING, IS_TRUE,
+    };
 
     pub const NULL: u32 = 1 << IS_NULL;
     pub const TRUE: u32 = 1 << IS_TRUE;
@@ -73,7 +75,11 @@ pub fn try_shortcut<T: Answer>(
         #[inline(always)]
         move |site| {
             let call = Call::new(frame);
-            if (least..=most).contains(&call.count) { shortcut(Plain(&call), site) } else { None }
+            if (least..=most).contains(&call.count) {
+                shortcut(Plain(&call), site)
+            } else {
+                None
+            }
         },
     );
     answer.map(|answer| answer.give(result)).is_some()
@@ -85,9 +91,16 @@ pub struct Plain<'a>(&'a Call);
 
 impl<'a> Plain<'a> {
     #[inline(always)]
-    fn get<T>(self, position: u32, default: T, read: impl FnOnce(&'a Zval) -> Option<T>) -> Option<T> {
+    fn get<T>(
+        self,
+        position: u32,
+        default: T,
+        read: impl FnOnce(&'a Zval) -> Option<T>,
+    ) -> Option<T> {
         // SAFETY: the frame owns the argument until the call returns.
-        self.0.slot(position).map_or(Some(default), |slot| read(unsafe { &*slot }))
+        self.0
+            .slot(position)
+            .map_or(Some(default), |slot| read(unsafe { &*slot }))
     }
 
     #[inline(always)]
@@ -102,7 +115,9 @@ impl<'a> Plain<'a> {
 
     #[inline(always)]
     pub fn bool_or_null(self, position: u32) -> Option<Option<bool>> {
-        self.get(position, None, |value| (type_bit(value) & (mask::BOOL | mask::NULL) != 0).then(|| bool_of(value)))
+        self.get(position, None, |value| {
+            (type_bit(value) & (mask::BOOL | mask::NULL) != 0).then(|| bool_of(value))
+        })
     }
 }
 
@@ -133,7 +148,11 @@ pub fn bytes_of(value: &Zval) -> Option<&[u8]> {
 #[inline(always)]
 pub fn int_of(value: &Zval) -> Option<i64> {
     // SAFETY: the type says which member of the union is set.
-    if type_bit(value) == mask::INT { Some(unsafe { value.value.lval }) } else { None }
+    if type_bit(value) == mask::INT {
+        Some(unsafe { value.value.lval })
+    } else {
+        None
+    }
 }
 
 #[inline(always)]
@@ -145,20 +164,26 @@ impl Call {
     #[inline(always)]
     fn new(frame: &mut ExecuteData) -> Self {
         // SAFETY: the engine keeps the number of arguments there for every call.
-        Self { count: unsafe { frame.This.u2.num_args }, frame }
+        Self {
+            count: unsafe { frame.This.u2.num_args },
+            frame,
+        }
     }
 
     #[inline(always)]
     fn slot(&self, position: u32) -> Option<*mut Zval> {
         const FIRST: usize = size_of::<ExecuteData>().div_ceil(size_of::<Zval>());
         // SAFETY: the arguments follow the frame, and there are `count` of them.
-        (position < self.count).then(|| unsafe { self.frame.cast::<Zval>().add(FIRST + position as usize) })
+        (position < self.count)
+            .then(|| unsafe { self.frame.cast::<Zval>().add(FIRST + position as usize) })
     }
 
     /// The argument as one of the types in `mask`. None if it was left out.
     #[inline(always)]
     pub fn typed(&self, position: u32, mask: u32) -> Outcome<Option<&Zval>> {
-        let Some(slot) = self.slot(position) else { return Ok(None) };
+        let Some(slot) = self.slot(position) else {
+            return Ok(None);
+        };
         // SAFETY: the frame owns the argument until the call returns, and it is borrowed only after any conversion.
         unsafe {
             if type_bit(&*slot) & mask == 0 && !glue::tally_coerce(slot, position + 1, mask) {
@@ -173,30 +198,46 @@ impl Call {
     pub fn untyped(&self, position: u32, mask: u32) -> Option<&Zval> {
         let slot = self.slot(position)?;
         // SAFETY: as in `typed`.
-        unsafe { (type_bit(&*slot) & (mask | mask::STRING) != 0 || glue::tally_stringify(slot)).then(|| &*slot) }
+        unsafe {
+            (type_bit(&*slot) & (mask | mask::STRING) != 0 || glue::tally_stringify(slot))
+                .then(|| &*slot)
+        }
     }
 
     /// Empty if it was left out.
     #[inline(always)]
     pub fn string(&self, position: u32) -> Outcome<&[u8]> {
-        Ok(self.typed(position, mask::STRING)?.and_then(bytes_of).unwrap_or_default())
+        Ok(self
+            .typed(position, mask::STRING)?
+            .and_then(bytes_of)
+            .unwrap_or_default())
     }
 
     pub fn string_or_null(&self, position: u32) -> Outcome<Option<&[u8]>> {
-        Ok(self.typed(position, mask::STRING | mask::NULL)?.and_then(bytes_of))
+        Ok(self
+            .typed(position, mask::STRING | mask::NULL)?
+            .and_then(bytes_of))
     }
 
     #[inline(always)]
     pub fn int(&self, position: u32, default: i64) -> Outcome<i64> {
-        Ok(self.typed(position, mask::INT)?.and_then(int_of).unwrap_or(default))
+        Ok(self
+            .typed(position, mask::INT)?
+            .and_then(int_of)
+            .unwrap_or(default))
     }
 
     pub fn int_or_null(&self, position: u32) -> Outcome<Option<i64>> {
-        Ok(self.typed(position, mask::INT | mask::NULL)?.and_then(int_of))
+        Ok(self
+            .typed(position, mask::INT | mask::NULL)?
+            .and_then(int_of))
     }
 
     pub fn float(&self, position: u32) -> Outcome<f64> {
-        Ok(self.typed(position, mask::FLOAT)?.and_then(Zval::double).unwrap_or_default())
+        Ok(self
+            .typed(position, mask::FLOAT)?
+            .and_then(Zval::double)
+            .unwrap_or_default())
     }
 
     pub fn bool(&self, position: u32) -> Outcome<bool> {
@@ -205,7 +246,9 @@ impl Call {
 
     #[inline(always)]
     pub fn bool_or_null(&self, position: u32) -> Outcome<Option<bool>> {
-        Ok(self.typed(position, mask::BOOL | mask::NULL)?.and_then(bool_of))
+        Ok(self
+            .typed(position, mask::BOOL | mask::NULL)?
+            .and_then(bool_of))
     }
 
     #[inline(always)]

@@ -20,9 +20,19 @@ use crate::{data, expiry, notify, settings};
 use ext_php_rs::types::ZendHashTable;
 
 pub const ALL: &[Function] = &[
-    function!("tally_hit(string $key = '', int $by = 1): bool", hit, hit_quickly),
-    function!("tally_hits(string $key = '', ?string $from = null, ?string $to = null): int", hits),
-    function!("tally_top(int $n = 10, ?string $from = null, ?string $to = null, string $prefix = ''): array", top),
+    function!(
+        "tally_hit(string $key = '', int $by = 1): bool",
+        hit,
+        hit_quickly
+    ),
+    function!(
+        "tally_hits(string $key = '', ?string $from = null, ?string $to = null): int",
+        hits
+    ),
+    function!(
+        "tally_top(int $n = 10, ?string $from = null, ?string $to = null, string $prefix = ''): array",
+        top
+    ),
     function!("tally_recent_hits(int $seconds = 3600): int", recent_hits),
     function!("tally_forget(string $key): void", forget),
     function!(
@@ -35,28 +45,54 @@ pub const ALL: &[Function] = &[
         limit,
         limit_quickly
     ),
-    function!("tally_bucket(string $key, int $burst, float $perSecond, int $cost = 1): Tally\\Verdict", bucket),
-    function!("tally_limit_reset(string $key, ?bool $cluster = null): void", limit_reset),
+    function!(
+        "tally_bucket(string $key, int $burst, float $perSecond, int $cost = 1): Tally\\Verdict",
+        bucket
+    ),
+    function!(
+        "tally_limit_reset(string $key, ?bool $cluster = null): void",
+        limit_reset
+    ),
     function!(
         "tally_notify(string $key, int $limit, int $period, string $to, string $subject, string $body = '', ?bool $cluster = null): bool",
         notify
     ),
-    function!("tally_member_hit(int|string $member, array $fields = []): bool", member_hit),
+    function!(
+        "tally_member_hit(int|string $member, array $fields = []): bool",
+        member_hit
+    ),
     function!("tally_member(int|string $member): ?array", member),
-    function!("tally_members_online(int $seconds = 300): array", members_online),
-    function!("tally_session_flush(?string $sessionId = null): int", session::flush),
-    function!("tally_session_gc(?int $maxIdle = null): int", session::collect),
-    function!("tally_expiry_hit(string $url, string $expiry, string $owner, string $message = ''): bool", expiry_hit),
+    function!(
+        "tally_members_online(int $seconds = 300): array",
+        members_online
+    ),
+    function!(
+        "tally_session_flush(?string $sessionId = null): int",
+        session::flush
+    ),
+    function!(
+        "tally_session_gc(?int $maxIdle = null): int",
+        session::collect
+    ),
+    function!(
+        "tally_expiry_hit(string $url, string $expiry, string $owner, string $message = ''): bool",
+        expiry_hit
+    ),
     function!("tally_expiry_run(bool $dryRun = false): array", expiry_run),
     function!("tally_flush(): array", |_| Ok(with_site(operate::flush)?)),
     function!("tally_tick(): void", tick),
     function!("tally_status(): array", status),
     function!("tally_freeze_time(?int $unixTime): void", freeze_time),
-    function!("tally_admin(string $operation, array $arguments = []): mixed", administer),
+    function!(
+        "tally_admin(string $operation, array $arguments = []): mixed",
+        administer
+    ),
 ];
 
-pub const VERDICT_METHODS: &[Function] =
-    &[function!("__construct()", |_| Ok(())), function!("headers(): array", headers)];
+pub const VERDICT_METHODS: &[Function] = &[
+    function!("__construct()", |_| Ok(())),
+    function!("headers(): array", headers),
+];
 
 #[inline(always)]
 fn hit_quickly(call: Plain, site: &Site) -> Option<bool> {
@@ -66,18 +102,30 @@ fn hit_quickly(call: Plain, site: &Site) -> Option<bool> {
 fn hit(call: &Call) -> Outcome<bool> {
     let (key, by) = (call.string(0)?, call.int(1, 1)?);
     counters::check(by)?;
-    Ok(quietly(|site| counters::hit(site, key, by as u64).map(|()| true), |_| false)?)
+    Ok(quietly(
+        |site| counters::hit(site, key, by as u64).map(|()| true),
+        |_| false,
+    )?)
 }
 
 fn hits(call: &Call) -> Outcome<i64> {
-    let (key, days) = (call.string(0)?, Days::parse(call.string_or_null(1)?, call.string_or_null(2)?)?);
+    let (key, days) = (
+        call.string(0)?,
+        Days::parse(call.string_or_null(1)?, call.string_or_null(2)?)?,
+    );
     Ok(quietly(|site| counters::hits(site, key, days), |_| 0)?)
 }
 
 fn top(call: &Call) -> Outcome<Data> {
-    let (length, days, prefix) =
-        (call.int(0, 10)?, Days::parse(call.string_or_null(1)?, call.string_or_null(2)?)?, call.string(3)?);
-    Ok(quietly(|site| counters::top(site, Patience::Page, length, days, prefix), |_| Data::List(Vec::new()))?)
+    let (length, days, prefix) = (
+        call.int(0, 10)?,
+        Days::parse(call.string_or_null(1)?, call.string_or_null(2)?)?,
+        call.string(3)?,
+    );
+    Ok(quietly(
+        |site| counters::top(site, Patience::Page, length, days, prefix),
+        |_| Data::List(Vec::new()),
+    )?)
 }
 
 fn recent_hits(call: &Call) -> Outcome<i64> {
@@ -92,13 +140,30 @@ fn forget(call: &Call) -> Outcome<()> {
 
 #[cold]
 fn without_store(limit: i64, cost: i64, error: &Error) -> Verdict {
-    Verdict::without_store(limit, cost, error, with_worker(|worker| worker.settings.fail_open))
+    Verdict::without_store(
+        limit,
+        cost,
+        error,
+        with_worker(|worker| worker.settings.fail_open),
+    )
 }
 
 #[inline(always)]
-fn attempt_quickly<T>(call: Plain, site: &Site, mode: Mode, answer: impl Fn(Verdict) -> T) -> Option<T> {
+fn attempt_quickly<T>(
+    call: Plain,
+    site: &Site,
+    mode: Mode,
+    answer: impl Fn(Verdict) -> T,
+) -> Option<T> {
     let rule = Rule::checked(call.int(1, 0)?, call.int(2, 0)?, call.int(3, 1)?).ok()?;
-    limits::attempt_quickly(site, call.string(0)?, rule, mode, call.bool_or_null(4)?, answer)
+    limits::attempt_quickly(
+        site,
+        call.string(0)?,
+        rule,
+        mode,
+        call.bool_or_null(4)?,
+        answer,
+    )
 }
 
 #[inline(always)]
@@ -112,10 +177,18 @@ fn limit_quickly(call: Plain, site: &Site) -> Option<Verdict> {
 }
 
 fn attempt(call: &Call, mode: Mode) -> Outcome<Verdict> {
-    let (key, limit, period, cost, cluster) =
-        (call.string(0)?, call.int(1, 0)?, call.int(2, 0)?, call.int(3, 1)?, call.bool_or_null(4)?);
+    let (key, limit, period, cost, cluster) = (
+        call.string(0)?,
+        call.int(1, 0)?,
+        call.int(2, 0)?,
+        call.int(3, 1)?,
+        call.bool_or_null(4)?,
+    );
     let rule = Rule::new(limit, period, cost)?;
-    Ok(quietly(|site| limits::attempt(site, key, rule, mode, cluster), |error| without_store(limit, cost, error))?)
+    Ok(quietly(
+        |site| limits::attempt(site, key, rule, mode, cluster),
+        |error| without_store(limit, cost, error),
+    )?)
 }
 
 fn allow(call: &Call) -> Outcome<bool> {
@@ -127,9 +200,17 @@ fn limit(call: &Call) -> Outcome<Verdict> {
 }
 
 fn bucket(call: &Call) -> Outcome<Verdict> {
-    let (key, burst, per_second, cost) = (call.string(0)?, call.int(1, 0)?, call.float(2)?, call.int(3, 1)?);
+    let (key, burst, per_second, cost) = (
+        call.string(0)?,
+        call.int(1, 0)?,
+        call.float(2)?,
+        call.int(3, 1)?,
+    );
     let bucket = Bucket::new(burst, per_second, cost)?;
-    Ok(quietly(|site| bucket.attempt(site, key), |error| without_store(burst, cost, error))?)
+    Ok(quietly(
+        |site| bucket.attempt(site, key),
+        |error| without_store(burst, cost, error),
+    )?)
 }
 
 fn limit_reset(call: &Call) -> Outcome<()> {
@@ -148,18 +229,38 @@ fn headers(call: &Call) -> Outcome<Data> {
         ("Retry-After", retry_after),
     ];
     Ok(Data::map(
-        headers.into_iter().take(if allowed != 0 { 2 } else { 4 }).map(|(name, value)| (name, value.to_string())),
+        headers
+            .into_iter()
+            .take(if allowed != 0 { 2 } else { 4 })
+            .map(|(name, value)| (name, value.to_string())),
     ))
 }
 
 fn notify(call: &Call) -> Outcome<bool> {
     let (key, limit, period) = (call.string(0)?, call.int(1, 0)?, call.int(2, 0)?);
-    let (to, subject, body, cluster) = (call.string(3)?, call.string(4)?, call.string(5)?, call.bool_or_null(6)?);
+    let (to, subject, body, cluster) = (
+        call.string(3)?,
+        call.string(4)?,
+        call.string(5)?,
+        call.bool_or_null(6)?,
+    );
     let rule = Rule::new(limit, period, 1)?;
-    let to = settings::recipients(&String::from_utf8_lossy(to)).map_err(|why| Error::Argument(format!("$to {why}")))?;
+    let to = settings::recipients(&String::from_utf8_lossy(to))
+        .map_err(|why| Error::Argument(format!("$to {why}")))?;
     require(!to.is_empty(), "$to must name an address")?;
     Mail::check(subject, body)?;
-    Ok(quietly(|site| notify::notify(site, key, rule, &Mail::new(site, &to, subject, body), cluster), |_| false)?)
+    Ok(quietly(
+        |site| {
+            notify::notify(
+                site,
+                key,
+                rule,
+                &Mail::new(site, &to, subject, body),
+                cluster,
+            )
+        },
+        |_| false,
+    )?)
 }
 
 #[inline(always)]
@@ -174,7 +275,10 @@ fn member_id(call: &Call) -> Outcome<Id<'_>> {
 fn fields(given: &ZendHashTable) -> Outcome<Vec<Field>> {
     let (mut fields, mut entries) = (Vec::new(), given.iter());
     while let Some((name, value)) = entries.next_zval() {
-        let name = bytes_of(&name).map_or_else(|| int_of(&name).unwrap_or(0).to_string().into(), <[u8]>::to_vec);
+        let name = bytes_of(&name).map_or_else(
+            || int_of(&name).unwrap_or(0).to_string().into(),
+            <[u8]>::to_vec,
+        );
         let value = match scalar(value) {
             Some(Data::Null) => Value::Null,
             Some(Data::Bool(flag)) => Value::Int(flag.into()),
@@ -189,7 +293,9 @@ fn fields(given: &ZendHashTable) -> Outcome<Vec<Field>> {
                 .into());
             }
         };
-        fields.push(with_worker(|worker| Field::new(&worker.settings, &name, value))?);
+        fields.push(with_worker(|worker| {
+            Field::new(&worker.settings, &name, value)
+        })?);
     }
     Ok(fields)
 }
@@ -197,24 +303,41 @@ fn fields(given: &ZendHashTable) -> Outcome<Vec<Field>> {
 #[inline(always)]
 fn member_hit(call: &Call) -> Outcome<bool> {
     let (id, fields) = (member_id(call)?, call.array(1)?.map(fields).transpose()?);
-    Ok(quietly(|site| members::hit(site, &id, fields.as_deref().unwrap_or_default()).map(|()| true), |_| false)?)
+    Ok(quietly(
+        |site| members::hit(site, &id, fields.as_deref().unwrap_or_default()).map(|()| true),
+        |_| false,
+    )?)
 }
 
 fn member(call: &Call) -> Outcome<Option<Data>> {
     let id = member_id(call)?;
     let member = quietly(|site| members::member(site, &id), |_| None)?;
-    Ok(member
-        .map(|member| data! { "hits" => member.hits, "seen" => Data::time(member.seen) }.and(Data::map(member.fields))))
+    Ok(member.map(|member| {
+        data! { "hits" => member.hits, "seen" => Data::time(member.seen) }
+            .and(Data::map(member.fields))
+    }))
 }
 
 fn members_online(call: &Call) -> Outcome<Data> {
     let seconds = call.int(0, 300)?;
-    Ok(Data::list(quietly(|site| members::online(site, seconds), |_| Vec::new())?.into_iter().map(|member| member.0)))
+    Ok(Data::list(
+        quietly(|site| members::online(site, seconds), |_| Vec::new())?
+            .into_iter()
+            .map(|member| member.0),
+    ))
 }
 
 fn expiry_hit(call: &Call) -> Outcome<bool> {
-    let (url, date, owner, message) = (call.string(0)?, call.string(1)?, call.string(2)?, call.string(3)?);
-    Ok(quietly(|site| expiry::hit(site, url, date, owner, message), |_| false)?)
+    let (url, date, owner, message) = (
+        call.string(0)?,
+        call.string(1)?,
+        call.string(2)?,
+        call.string(3)?,
+    );
+    Ok(quietly(
+        |site| expiry::hit(site, url, date, owner, message),
+        |_| false,
+    )?)
 }
 
 fn expiry_run(call: &Call) -> Outcome<Data> {
@@ -225,7 +348,9 @@ fn expiry_run(call: &Call) -> Outcome<Data> {
 fn tick(_: &Call) -> Outcome<()> {
     session::finish_moves_if_closed().unwrap_or_else(|error| state::fault(&error));
     let work = |site: &crate::site::Site| {
-        housekeeping::claim(site).into_iter().for_each(|due| due.run(site, Patience::Slice));
+        housekeeping::claim(site)
+            .into_iter()
+            .for_each(|due| due.run(site, Patience::Slice));
         site.disconnect();
         Ok(())
     };
@@ -245,9 +370,15 @@ fn status(_: &Call) -> Outcome<Data> {
 
 fn freeze_time(call: &Call) -> Outcome<()> {
     let frozen = call.int_or_null(0)?;
-    require(frozen.is_none_or(|time| (1..1 << 32).contains(&time)), "$unixTime must be from 1 to 2^32 - 1")?;
+    require(
+        frozen.is_none_or(|time| (1..1 << 32).contains(&time)),
+        "$unixTime must be from 1 to 2^32 - 1",
+    )?;
     if !with_worker(|worker| worker.settings.testing) {
-        return Err(Error::Setting("tally_freeze_time() is for tests; set tally.testing=1 to allow it".into()).into());
+        return Err(Error::Setting(
+            "tally_freeze_time() is for tests; set tally.testing=1 to allow it".into(),
+        )
+        .into());
     }
     with_worker(|worker| worker.set_clock(Clock { frozen }));
     Ok(())
@@ -264,11 +395,17 @@ fn administer(call: &Call) -> Outcome<Data> {
     );
     // A page may read its own site. It may not become another, or reach files that `open_basedir` keeps from it.
     if !*request::IS_COMMAND_LINE && !admin::FOR_PAGES.contains(&&*operation) {
-        return Err(Error::Argument(format!("{} is for the command line only", quoted(operation.as_bytes()))).into());
+        return Err(Error::Argument(format!(
+            "{} is for the command line only",
+            quoted(operation.as_bytes())
+        ))
+        .into());
     }
     if operation == "use_config" {
         state::use_config(given.text(0));
         return Ok(Data::Null);
     }
-    Ok(with_worker(|worker| admin::run(worker, &operation, &given))?)
+    Ok(with_worker(|worker| {
+        admin::run(worker, &operation, &given)
+    })?)
 }

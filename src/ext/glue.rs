@@ -20,7 +20,10 @@ unsafe extern "C" {
 
     pub fn tally_register_functions(functions: *const FunctionEntry, module_type: i32) -> bool;
     pub fn tally_register_classes(verdict_methods: *const FunctionEntry);
-    pub fn tally_register_legacy_classes(counter_methods: *const FunctionEntry, server_methods: *const FunctionEntry);
+    pub fn tally_register_legacy_classes(
+        counter_methods: *const FunctionEntry,
+        server_methods: *const FunctionEntry,
+    );
     fn tally_register_setting(module: i32, name: *const c_char, value: *const c_char);
     pub safe fn tally_unregister_settings(module: i32);
     fn tally_setting(name: *const c_char) -> *const c_char;
@@ -53,7 +56,13 @@ fn c(text: &str) -> CString {
 /// `text` is null or a C string.
 unsafe fn owned(text: *const c_char) -> String {
     // SAFETY: the caller's promise.
-    if text.is_null() { String::new() } else { unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned() }
+    if text.is_null() {
+        String::new()
+    } else {
+        unsafe { CStr::from_ptr(text) }
+            .to_string_lossy()
+            .into_owned()
+    }
 }
 
 pub fn value_error(message: &str) {
@@ -68,7 +77,15 @@ pub fn throw(message: &str) {
 
 pub fn log(message: &str) {
     // SAFETY: a C string that outlives the call.
-    unsafe { tally_log(c(&format!("tally: {}", message.replace(char::is_control, " "))).as_ptr()) }
+    unsafe {
+        tally_log(
+            c(&format!(
+                "tally: {}",
+                message.replace(char::is_control, " ")
+            ))
+            .as_ptr(),
+        )
+    }
 }
 
 /// PHP keeps the definition's strings for as long as the module is loaded.

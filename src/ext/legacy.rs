@@ -14,24 +14,41 @@ const RECORD_HIT: Function = function!(
     #[inline(always)]
     |_, site| counters::hit_quickly(site, b"", 1)
 );
-const SAVE_HITS: Function =
-    function!("saveHitsToDb()", |_| Ok(quietly(|site| operate::flush(site).map(|_| true), |_| false)?));
+const SAVE_HITS: Function = function!("saveHitsToDb()", |_| Ok(quietly(
+    |site| operate::flush(site).map(|_| true),
+    |_| false
+)?));
 
 pub const FUNCTIONS: &[Function] = &[
     function!("InitCEvent($uid, $cevent, $limit, $period)", init),
-    function!("ResetCEvent($uid, $cevent)", |call| on_event(call, (), events::reset)),
-    function!("ShiftCEvent($uid, $cevent)", |call| Ok((!on_event(call, false, events::shift)?).then_some(0i64))),
-    function!("CEventLimitReached($uid, $cevent)", |call| Ok(
-        on_event(call, Some(false), events::is_reached)?.map(i64::from)
+    function!("ResetCEvent($uid, $cevent)", |call| on_event(
+        call,
+        (),
+        events::reset
     )),
+    function!("ShiftCEvent($uid, $cevent)", |call| Ok((!on_event(
+        call,
+        false,
+        events::shift
+    )?)
+    .then_some(0i64))),
+    function!("CEventLimitReached($uid, $cevent)", |call| Ok(on_event(
+        call,
+        Some(false),
+        events::is_reached
+    )?
+    .map(i64::from))),
     RECORD_HIT,
     SAVE_HITS,
 ];
-pub const ADMIN_MESSAGE: Function =
-    function!("AdminMessageNotify()", |_| Ok(quietly(|site| notify::admin_message(site).map(drop), |_| ())?));
+pub const ADMIN_MESSAGE: Function = function!("AdminMessageNotify()", |_| Ok(quietly(
+    |site| notify::admin_message(site).map(drop),
+    |_| ()
+)?));
 pub const COUNTER_METHODS: &[Function] = &[RECORD_HIT, SAVE_HITS];
-pub const SERVER_METHODS: &[Function] =
-    &[function!("isNotBusy()", |_| Ok(!operate::is_busy(state::with_worker(|worker| worker.settings.busy_load))))];
+pub const SERVER_METHODS: &[Function] = &[function!("isNotBusy()", |_| Ok(!operate::is_busy(
+    state::with_worker(|worker| worker.settings.busy_load)
+)))];
 
 /// Whatever would have read as an integer in SQL: `1`, `"1"`, `" 1"`, `1.0` or `true`.
 #[inline(always)]
@@ -43,8 +60,18 @@ fn integer(call: &Call, position: u32) -> Option<i64> {
 /// MySQL rounded what it put into an integer column.
 #[inline(always)]
 fn rounded(call: &Call, position: u32) -> Option<i64> {
-    let float = || str::from_utf8(bytes_of(call.untyped(position, 0)?)?).ok()?.trim().parse::<f64>().ok();
-    integer(call, position).or_else(|| float().filter(|number| number.is_finite()).map(|number| number.round() as i64))
+    let float = || {
+        str::from_utf8(bytes_of(call.untyped(position, 0)?)?)
+            .ok()?
+            .trim()
+            .parse::<f64>()
+            .ok()
+    };
+    integer(call, position).or_else(|| {
+        float()
+            .filter(|number| number.is_finite())
+            .map(|number| number.round() as i64)
+    })
 }
 
 #[cold]
@@ -69,6 +96,8 @@ fn on_event<T>(call: &Call, failed: T, work: impl FnOnce(&Site, &Name) -> Result
 fn init(call: &Call) -> Outcome<()> {
     let numbers = rounded(call, 2).zip(rounded(call, 3));
     on_event(call, (), |site, name| {
-        numbers.ok_or_else(bad_arguments).and_then(|(limit, period)| events::init(site, name, limit, period))
+        numbers
+            .ok_or_else(bad_arguments)
+            .and_then(|(limit, period)| events::init(site, name, limit, period))
     })
 }

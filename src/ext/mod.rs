@@ -38,13 +38,19 @@ extern "C" fn start(module_type: i32, module: i32) -> i32 {
     let (public, plain) = (MethodFlags::Public, MethodFlags::empty());
     // SAFETY: this is MINIT, and the tables are never freed.
     unsafe {
-        if !glue::tally_register_functions(table(functions::ALL.iter().chain(legacy), plain), module_type) {
+        if !glue::tally_register_functions(
+            table(functions::ALL.iter().chain(legacy), plain),
+            module_type,
+        ) {
             return -1;
         }
         glue::tally_register_classes(table(functions::VERDICT_METHODS.iter(), public));
         if with_legacy_names {
             let methods = |list: &'static [_]| table(list.iter(), public | MethodFlags::Static);
-            glue::tally_register_legacy_classes(methods(legacy::COUNTER_METHODS), methods(legacy::SERVER_METHODS));
+            glue::tally_register_legacy_classes(
+                methods(legacy::COUNTER_METHODS),
+                methods(legacy::SERVER_METHODS),
+            );
             glue::tally_install_takeover(with_admin_message);
         }
     }
@@ -67,9 +73,15 @@ extern "C" fn info(_: *mut ModuleEntry) {
         let settings = crate::settings::Settings::new(state::raw_settings());
         let about = [
             ("Version", env!("CARGO_PKG_VERSION").into()),
-            ("Store", settings.dir.join(&settings.site).display().to_string()),
+            (
+                "Store",
+                settings.dir.join(&settings.site).display().to_string(),
+            ),
         ];
-        let problems = settings.problems.iter().map(|problem| ("Problem", problem.clone()));
+        let problems = settings
+            .problems
+            .iter()
+            .map(|problem| ("Problem", problem.clone()));
         about
             .into_iter()
             .chain(problems)

@@ -37,7 +37,9 @@ fn finish(taken_over: u32) -> Result<()> {
         worker.open_site()?;
         let site = worker.site().ok()?;
         if *IS_COMMAND_LINE {
-            site.has_queued_mail.get().then(|| operate::send_mail(site, Patience::Full, Duration::from_secs(10)));
+            site.has_queued_mail
+                .get()
+                .then(|| operate::send_mail(site, Patience::Full, Duration::from_secs(10)));
             site.log_notices();
             return None;
         }
@@ -48,13 +50,21 @@ fn finish(taken_over: u32) -> Result<()> {
     });
     let Some(due) = due else { return Ok(()) };
     glue::call(c"session_write_close");
-    let is_finished =
-        glue::call(c"fastcgi_finish_request").or_else(|| glue::call(c"litespeed_finish_request")).is_some();
+    let is_finished = glue::call(c"fastcgi_finish_request")
+        .or_else(|| glue::call(c"litespeed_finish_request"))
+        .is_some();
     if !is_finished {
         glue::call(c"flush");
     }
     state::with_site(|site| {
-        due.run(site, if is_finished { Patience::Slice } else { Patience::Page });
+        due.run(
+            site,
+            if is_finished {
+                Patience::Slice
+            } else {
+                Patience::Page
+            },
+        );
         Ok(())
     })
 }
@@ -76,7 +86,10 @@ fn log_takeover(names: u32) {
         let here = LOGGED.fetch_or(names, std::sync::atomic::Ordering::Relaxed);
         let mark = |site: &Site| site.store.mark(Slot::TakeoverLogged, names.into()) as u32;
         if names & !worker.open_site().map_or(here, mark) != 0 {
-            let names: Vec<_> = (0..32).filter(|bit| names >> bit & 1 == 1).map(glue::takeover_name).collect();
+            let names: Vec<_> = (0..32)
+                .filter(|bit| names >> bit & 1 == 1)
+                .map(glue::takeover_name)
+                .collect();
             glue::log(&format!(
                 "took over the site's own {}; their data now goes to {}",
                 names.join(", "),

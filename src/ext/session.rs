@@ -23,7 +23,10 @@ fn pending() -> std::sync::MutexGuard<'static, Vec<Pending>> {
 }
 
 fn files() -> Result<SessionFiles> {
-    let (handler, mut path) = (glue::setting("session.save_handler"), glue::setting("session.save_path"));
+    let (handler, mut path) = (
+        glue::setting("session.save_handler"),
+        glue::setting("session.save_path"),
+    );
     // An application's handler may extend PHP's own, and then its sessions are files too.
     if handler != "files" && !(handler == "user" && path.contains('/') && !path.contains("://")) {
         return Err(Error::Setting(format!(
@@ -31,7 +34,9 @@ fn files() -> Result<SessionFiles> {
         )));
     }
     if path.is_empty() {
-        path = glue::call(c"sys_get_temp_dir").and_then(|folder| folder.string()).unwrap_or_else(|| "/tmp".into());
+        path = glue::call(c"sys_get_temp_dir")
+            .and_then(|folder| folder.string())
+            .unwrap_or_else(|| "/tmp".into());
     }
     SessionFiles::new(&path, &glue::setting("session.serialize_handler"))
 }
@@ -44,11 +49,14 @@ fn active_id() -> Option<Vec<u8>> {
 pub fn flush(call: &Call) -> Outcome<i64> {
     let (wanted, active, files) = (call.string_or_null(0)?, active_id(), files());
     let work = |site: &Site| match (wanted, &active) {
-        (Some(id), _) if Some(id) != active.as_deref() => SessionFiles::check_id(id).and(files)?.flush(site, id),
+        (Some(id), _) if Some(id) != active.as_deref() => {
+            SessionFiles::check_id(id).and(files)?.flush(site, id)
+        }
         (_, Some(id)) => flush_current(site, id, files.ok()),
         _ if value(&site.settings.members.session_keys[0]) == Scalar::Nothing => Ok(0),
         _ => Err(Error::Notice(
-            "tally_session_flush() needs an open session; call it before the session is closed".into(),
+            "tally_session_flush() needs an open session; call it before the session is closed"
+                .into(),
         )),
     };
     Ok(state::quietly(work, |_| 0)? as i64)
@@ -60,7 +68,11 @@ fn value<'a>(key: &str) -> Scalar<'a> {
     let Some(value) = (unsafe { glue::tally_session_get(key.as_ptr(), key.len()).as_ref() }) else {
         return Scalar::Nothing;
     };
-    let nothing = if value.is_null() || value.is_false() { Scalar::Nothing } else { Scalar::Other };
+    let nothing = if value.is_null() || value.is_false() {
+        Scalar::Nothing
+    } else {
+        Scalar::Other
+    };
     int_of(value)
         .map(Scalar::Int)
         .or(bytes_of(value).map(Scalar::Text))
@@ -72,17 +84,35 @@ fn flush_current(site: &Site, id: &[u8], files: Option<SessionFiles>) -> Result<
     let [member, seen, hits] = &site.settings.members.session_keys;
     let values = [member, seen, hits, RECEIPT_KEY].map(value);
     let unusable = |why| Error::Notice(format!("the current session was not flushed: {why}"));
-    let Some(figures) = Figures::new(values).map_err(unusable)? else { return Ok(0) };
+    let Some(figures) = Figures::new(values).map_err(unusable)? else {
+        return Ok(0);
+    };
     let mut pending = pending();
-    let unsaved = pending.iter().rfind(|earlier| earlier.id == id).map(|earlier| &earlier.moved);
-    let files = files.map(|files| (files.identity(id), files)).map(|(identity, files)| (files, identity));
-    let moved = Move::begin(site, id, files.as_ref().map_or(0, |files| files.1), &figures, site.now(), unsaved)?;
+    let unsaved = pending
+        .iter()
+        .rfind(|earlier| earlier.id == id)
+        .map(|earlier| &earlier.moved);
+    let files = files
+        .map(|files| (files.identity(id), files))
+        .map(|(identity, files)| (files, identity));
+    let moved = Move::begin(
+        site,
+        id,
+        files.as_ref().map_or(0, |files| files.1),
+        &figures,
+        site.now(),
+        unsaved,
+    )?;
     for (key, number) in [(hits.as_str(), 0), (RECEIPT_KEY, moved.receipt)] {
         // SAFETY: the key is valid for the call, and `figures` is not used after it.
         unsafe { glue::tally_session_set(key.as_ptr(), key.len(), number) };
     }
     let count = moved.hits;
-    pending.push(Pending { id: id.into(), files, moved });
+    pending.push(Pending {
+        id: id.into(),
+        files,
+        moved,
+    });
     Ok(count)
 }
 
@@ -100,18 +130,29 @@ pub fn finish_moves() -> Result<()> {
 
 /// For a worker whose request never ends.
 pub fn finish_moves_if_closed() -> Result<()> {
-    if pending().is_empty() || active_id().is_some() { Ok(()) } else { finish_moves() }
+    if pending().is_empty() || active_id().is_some() {
+        Ok(())
+    } else {
+        finish_moves()
+    }
 }
 
 pub fn collect(call: &Call) -> Outcome<i64> {
     let max_idle = call.int_or_null(0)?;
     crate::error::require(max_idle.unwrap_or(0) >= 0, "$maxIdle must be 0 or more")?;
-    let unclear = || Error::Setting("session.gc_maxlifetime is no plain number of seconds; pass $maxIdle".into());
-    let max_idle = max_idle.or_else(|| glue::setting("session.gc_maxlifetime").trim().parse().ok()).ok_or_else(unclear);
+    let unclear = || {
+        Error::Setting("session.gc_maxlifetime is no plain number of seconds; pass $maxIdle".into())
+    };
+    let max_idle = max_idle
+        .or_else(|| glue::setting("session.gc_maxlifetime").trim().parse().ok())
+        .ok_or_else(unclear);
     let files = files();
     let work = |site: &Site| {
         let harvest = files?.collect(site, max_idle?)?;
-        harvest.messages.into_iter().for_each(|message| site.fault(&Error::Notice(message)));
+        harvest
+            .messages
+            .into_iter()
+            .for_each(|message| site.fault(&Error::Notice(message)));
         Ok(harvest.removed)
     };
     Ok(state::quietly(work, |_| 0)? as i64)

@@ -41,7 +41,11 @@ pub const fn counts(signature: &str) -> (u32, u32) {
         defaults += (bytes[position] == b'=') as u32;
         position += 1;
     }
-    if bytes[bytes.len() - 1] == b')' { (0, u32::MAX) } else { (parameters - defaults, parameters) }
+    if bytes[bytes.len() - 1] == b')' {
+        (0, u32::MAX)
+    } else {
+        (parameters - defaults, parameters)
+    }
 }
 
 fn type_mask(name: &str) -> u32 {
@@ -56,17 +60,26 @@ fn type_mask(name: &str) -> u32 {
         "mixed" => mask::ANY,
         _ => unreachable!("the type {name}"),
     };
-    name.trim_start_matches('?').split('|').map(single).sum::<u32>()
+    name.trim_start_matches('?')
+        .split('|')
+        .map(single)
+        .sum::<u32>()
         | if name.starts_with('?') { mask::NULL } else { 0 }
 }
 
 fn entry(function: &Function, flags: MethodFlags) -> FunctionEntry {
     let (name, rest) = function.signature.split_once('(').expect("a signature");
     let (parameters, returned) = rest.rsplit_once(')').expect("a signature");
-    let (mut builder, returned) = (FunctionBuilder::new(name, function.handler), returned.trim_start_matches(": "));
+    let (mut builder, returned) = (
+        FunctionBuilder::new(name, function.handler),
+        returned.trim_start_matches(": "),
+    );
     let is_object = returned.contains('\\');
     let (mut masks, mut required) = (vec![(!is_object).then(|| type_mask(returned))], 0);
-    for parameter in parameters.split(", ").filter(|parameter| !parameter.is_empty()) {
+    for parameter in parameters
+        .split(", ")
+        .filter(|parameter| !parameter.is_empty())
+    {
         let (kind, rest) = parameter.split_once('$').expect("a parameter");
         masks.push(Some(type_mask(kind.trim())));
         required += usize::from(!rest.contains('='));
@@ -78,15 +91,33 @@ fn entry(function: &Function, flags: MethodFlags) -> FunctionEntry {
     if is_object {
         builder = builder.returns(DataType::object(returned), false, false);
     }
-    let (mut entry, mut info) = builder.required_args(required).build().expect("a valid signature");
+    let (mut entry, mut info) = builder
+        .required_args(required)
+        .build()
+        .expect("a valid signature");
     // The builder knows neither unions nor untyped parameters.
-    info.iter_mut().zip(masks).for_each(|(info, mask)| info.type_.type_mask = mask.unwrap_or(info.type_.type_mask));
+    info.iter_mut()
+        .zip(masks)
+        .for_each(|(info, mask)| info.type_.type_mask = mask.unwrap_or(info.type_.type_mask));
     entry.arg_info = Box::leak(info).as_ptr();
-    entry.flags |= if name == "__construct" { MethodFlags::Private } else { flags }.bits();
+    entry.flags |= if name == "__construct" {
+        MethodFlags::Private
+    } else {
+        flags
+    }
+    .bits();
     entry
 }
 
 /// The engine goes on using it, so it is never freed.
-pub fn table<'a>(functions: impl Iterator<Item = &'a Function>, flags: MethodFlags) -> *const FunctionEntry {
-    functions.map(|function| entry(function, flags)).chain([FunctionEntry::end()]).collect::<Vec<_>>().leak().as_ptr()
+pub fn table<'a>(
+    functions: impl Iterator<Item = &'a Function>,
+    flags: MethodFlags,
+) -> *const FunctionEntry {
+    functions
+        .map(|function| entry(function, flags))
+        .chain([FunctionEntry::end()])
+        .collect::<Vec<_>>()
+        .leak()
+        .as_ptr()
 }

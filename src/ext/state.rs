@@ -59,16 +59,26 @@ fn choose_worker() -> *mut Worker {
     // SAFETY: only this thread touches it.
     if unsafe { (&raw mut glue::tally_settings_changed).replace(false) } || known.is_empty() {
         let raw = raw_settings();
-        let chosen = known.iter().position(|known| known.raw == raw).map(|position| known.remove(position));
+        let chosen = known
+            .iter()
+            .position(|known| known.raw == raw)
+            .map(|position| known.remove(position));
         if known.len() == MOST_WORKERS {
             known.remove(0);
         }
-        PROCESS.is_unpublished.set(PROCESS.is_unpublished.get() || chosen.is_none());
-        known.push(
-            chosen.unwrap_or_else(|| Known { worker: Box::new(Worker::new(Settings::new(raw.clone()), HOST)), raw }),
-        );
+        PROCESS
+            .is_unpublished
+            .set(PROCESS.is_unpublished.get() || chosen.is_none());
+        known.push(chosen.unwrap_or_else(|| Known {
+            worker: Box::new(Worker::new(Settings::new(raw.clone()), HOST)),
+            raw,
+        }));
     }
-    PROCESS.current.set(known.last_mut().map_or(std::ptr::null_mut(), |known| &raw mut *known.worker));
+    PROCESS.current.set(
+        known
+            .last_mut()
+            .map_or(std::ptr::null_mut(), |known| &raw mut *known.worker),
+    );
     zone_changed();
     PROCESS.current.get()
 }
@@ -85,7 +95,13 @@ pub extern "C" fn zone_changed() {
 pub fn with_worker<T>(work: impl FnOnce(&mut Worker) -> T) -> T {
     let current = PROCESS.current.get();
     // SAFETY: the worker is boxed, is dropped only between calls, and `work` cannot come back here.
-    work(unsafe { &mut *if current.is_null() { choose_worker() } else { current } })
+    work(unsafe {
+        &mut *if current.is_null() {
+            choose_worker()
+        } else {
+            current
+        }
+    })
 }
 
 /// Whether this request has called Tally.
@@ -148,7 +164,10 @@ pub fn with_site<T>(work: impl FnOnce(&Site) -> Result<T>) -> Result<T> {
 /// For a call that must not break the page: a fault is counted and logged, and `otherwise` answers.
 /// Only the caller's own mistake is returned.
 #[inline(always)]
-pub fn quietly<T>(work: impl FnOnce(&Site) -> Result<T>, otherwise: impl FnOnce(&Error) -> T) -> Result<T> {
+pub fn quietly<T>(
+    work: impl FnOnce(&Site) -> Result<T>,
+    otherwise: impl FnOnce(&Error) -> T,
+) -> Result<T> {
     match with_site(work) {
         Err(error) if !matches!(error, Error::Argument(_)) => {
             fault(&error);

@@ -43,14 +43,29 @@ pub struct Feature {
 impl Feature {
     /// Its own tables and those of the flush.
     pub fn all_tables(&self, settings: &Settings) -> Vec<Table> {
-        [(self.tables)(settings), vec![batches_table(), rejected::table()]].concat()
+        [
+            (self.tables)(settings),
+            vec![batches_table(), rejected::table()],
+        ]
+        .concat()
     }
 }
 
 /// One stretch of an SQLite table, for `Feature::export`.
-pub fn export_rows(db: &mut Db, table: &str, columns: &str, offset: usize) -> Result<Vec<crate::db::Row>> {
-    let sql = format!("SELECT {columns} FROM `{table}` ORDER BY rowid LIMIT {EXPORT_ROWS} OFFSET {offset}");
-    if db.has_table(table)? { db.query(&sql, Vec::new()) } else { Ok(Vec::new()) }
+pub fn export_rows(
+    db: &mut Db,
+    table: &str,
+    columns: &str,
+    offset: usize,
+) -> Result<Vec<crate::db::Row>> {
+    let sql = format!(
+        "SELECT {columns} FROM `{table}` ORDER BY rowid LIMIT {EXPORT_ROWS} OFFSET {offset}"
+    );
+    if db.has_table(table)? {
+        db.query(&sql, Vec::new())
+    } else {
+        Ok(Vec::new())
+    }
 }
 
 pub fn prune_nothing(_: &Site, _: &mut Db, _: Deadline) -> Result<()> {
@@ -79,8 +94,15 @@ pub struct Flusher<'a> {
 impl<'a> Flusher<'a> {
     pub fn new(site: &'a Site, patience: Patience) -> Result<Self> {
         let wait = Duration::from_secs(if patience == Patience::Full { 10 } else { 0 });
-        let duty = site.store.hold(Duty::Flush, wait).ok_or(Error::Busy("flushing"))?;
-        Ok(Self { site, patience, _duty: duty })
+        let duty = site
+            .store
+            .hold(Duty::Flush, wait)
+            .ok_or(Error::Busy("flushing"))?;
+        Ok(Self {
+            site,
+            patience,
+            _duty: duty,
+        })
     }
 
     /// Writes all that was recorded before the call. With a deadline, starts no second batch of a feature after it.
@@ -92,7 +114,9 @@ impl<'a> Flusher<'a> {
         for feature in features {
             report.written.push((feature.name, 0));
             let result = self.flush_feature(feature, deadline, &mut report);
-            let is_away = result.as_ref().is_err_and(|error| error.failure() == Some(Failure::Away));
+            let is_away = result
+                .as_ref()
+                .is_err_and(|error| error.failure() == Some(Failure::Away));
             outcome = outcome.and(result);
             if is_away {
                 break;
@@ -112,7 +136,10 @@ impl<'a> Flusher<'a> {
         if !report.is_partial {
             store.set(Slot::FlushedAt, site.now());
             store.set(Slot::BacklogSince, 0);
-            if features.iter().any(|feature| store.shards_with(feature.kind).next().is_some()) {
+            if features
+                .iter()
+                .any(|feature| store.shards_with(feature.kind).next().is_some())
+            {
                 store.set(Slot::BacklogSince, site.now()); // What is there came during the flush.
             }
         }
@@ -131,23 +158,40 @@ impl<'a> Flusher<'a> {
         is_whole: bool,
         more: impl Fn(&mut Db, Deadline) -> Result<()>,
     ) -> Result<()> {
-        if !self.site.store.claim(Slot::PruneAt, self.site.now(), PRUNE_INTERVAL) {
+        if !self
+            .site
+            .store
+            .claim(Slot::PruneAt, self.site.now(), PRUNE_INTERVAL)
+        {
             return Ok(());
         }
         let deadline = Deadline::after(self.patience.timeout(Duration::from_millis(200)) / 2);
         self.site.database(self.patience, |db| {
-            is_whole.then(|| write::prune_batches(self.site, db, deadline)).transpose()?;
-            features.iter().try_for_each(|feature| (feature.prune)(self.site, db, deadline))?;
+            is_whole
+                .then(|| write::prune_batches(self.site, db, deadline))
+                .transpose()?;
+            features
+                .iter()
+                .try_for_each(|feature| (feature.prune)(self.site, db, deadline))?;
             more(db, deadline)
         })
     }
 
-    fn flush_feature(&self, feature: &Feature, deadline: Option<Deadline>, report: &mut Report) -> Result<()> {
+    fn flush_feature(
+        &self,
+        feature: &Feature,
+        deadline: Option<Deadline>,
+        report: &mut Report,
+    ) -> Result<()> {
         let site = self.site;
         if site.store.shards_with(feature.kind).next().is_none() {
             return Ok(());
         }
-        let mut sealer = Sealer::new(&site.store, feature.kind, if deadline.is_some() { 10_000 } else { 100_000 });
+        let mut sealer = Sealer::new(
+            &site.store,
+            feature.kind,
+            if deadline.is_some() { 10_000 } else { 100_000 },
+        );
         for batch in sealer.unfinished()? {
             self.land(feature, batch, report)?;
         }
@@ -179,11 +223,21 @@ impl<'a> Flusher<'a> {
         batch.sort();
         store.change_flush_mark(feature.kind);
         let write = || {
-            site.database(self.patience, |db| write_once(site, db, feature, (batch.id, site.host_id()), &batch.entries))
+            site.database(self.patience, |db| {
+                write_once(
+                    site,
+                    db,
+                    feature,
+                    (batch.id, site.host_id()),
+                    &batch.entries,
+                )
+            })
         };
         let landing = match write() {
             // With several addresses, the next may well take it.
-            Err(error) if error.failure() == Some(Failure::Away) && site.has_spare_address() => write(),
+            Err(error) if error.failure() == Some(Failure::Away) && site.has_spare_address() => {
+                write()
+            }
             outcome => outcome,
         }?;
         crash_point!("flush-written");
@@ -200,7 +254,9 @@ impl<'a> Flusher<'a> {
         store.add(Slot::RowsRejected, landing.rejections.len() as u64);
         store.add(Slot::DeltasDropped, landing.dropped);
         if let Some(reason) = landing.rejections.first() {
-            site.fault(&Error::Notice(format!("a row is set aside, and `tally rejected` shows it: \"{reason}\"")));
+            site.fault(&Error::Notice(format!(
+                "a row is set aside, and `tally rejected` shows it: \"{reason}\""
+            )));
         }
         for warning in landing.warnings {
             site.log(&warning);

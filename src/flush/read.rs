@@ -30,7 +30,9 @@ pub struct Snapshot<S> {
 impl<S> Snapshot<S> {
     /// Whether `stored` still lacks this delta.
     pub fn lacks(&self, entry: &Entry) -> bool {
-        entry.batch().is_none_or(|batch| !self.landed.contains(&batch))
+        entry
+            .batch()
+            .is_none_or(|batch| !self.landed.contains(&batch))
     }
 }
 
@@ -65,10 +67,21 @@ impl<S> Read<'_, S> {
             let deltas = (self.deltas)()?;
             let read = |db: &mut Db| Ok((write::landed(db, &deltas)?, (self.query)(db, &deltas)?));
             let tables = || self.feature.all_tables(&site.settings);
-            let (landed, stored) = site.database(patience, |db| db.with_tables(tables, |db| db.snapshot(read)))?;
+            let (landed, stored) = site.database(patience, |db| {
+                db.with_tables(tables, |db| db.snapshot(read))
+            })?;
             let fresh_until = site.now() + site.settings.flush_interval();
             if site.store.flush_mark(self.feature.kind) == mark
-                && let Some(value) = accept(Snapshot { mark, fresh_until, is_stale: false, landed, stored }, deltas)?
+                && let Some(value) = accept(
+                    Snapshot {
+                        mark,
+                        fresh_until,
+                        is_stale: false,
+                        landed,
+                        stored,
+                    },
+                    deltas,
+                )?
             {
                 return Ok(value);
             }
@@ -78,22 +91,36 @@ impl<S> Read<'_, S> {
 
     /// Asks the database now.
     pub fn fresh(&self, patience: Patience) -> Result<View<S>> {
-        self.accepted(patience, |snapshot, deltas| Ok(Some(view(snapshot, deltas))))
+        self.accepted(patience, |snapshot, deltas| {
+            Ok(Some(view(snapshot, deltas)))
+        })
     }
 }
 
 impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
     /// Asks the database only if no snapshot cached as `name` is fresh and `suffices`. In an outage, returns
     /// what is known. A caller with more patience than a page gets fresh figures, or the error.
-    pub fn cached(&self, patience: Patience, name: &[u8], suffices: impl Fn(&S, &[Entry]) -> bool) -> Result<View<S>> {
+    pub fn cached(
+        &self,
+        patience: Patience,
+        name: &[u8],
+        suffices: impl Fn(&S, &[Entry]) -> bool,
+    ) -> Result<View<S>> {
         if patience != Patience::Page {
             return self.fresh(patience);
         }
         let (site, name) = (self.site, cache_name(self.site, self.feature, name));
-        let (key, mark) = (site.store.key(&name), site.store.flush_mark(self.feature.kind));
+        let (key, mark) = (
+            site.store.key(&name),
+            site.store.flush_mark(self.feature.kind),
+        );
         let deltas = (self.deltas)()?;
-        let bytes = site.store.step(key.shard(), |step| step.blob(Kind::Cache, key))?;
-        let known: Snapshot<S> = bytes.and_then(|bytes| postcard::from_bytes(&bytes).ok()).unwrap_or_default();
+        let bytes = site
+            .store
+            .step(key.shard(), |step| step.blob(Kind::Cache, key))?;
+        let known: Snapshot<S> = bytes
+            .and_then(|bytes| postcard::from_bytes(&bytes).ok())
+            .unwrap_or_default();
         let left = known.fresh_until.saturating_sub(site.now());
         if known.mark == mark
             && mark == site.store.flush_mark(self.feature.kind)
@@ -102,16 +129,29 @@ impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
         {
             return Ok(view(known, deltas));
         }
-        let (snapshot, deltas) = match self.accepted(Patience::Page, |snapshot, deltas| Ok(Some((snapshot, deltas)))) {
+        let (snapshot, deltas) = match self.accepted(Patience::Page, |snapshot, deltas| {
+            Ok(Some((snapshot, deltas)))
+        }) {
             Ok(fresh) => fresh,
             Err(error) => {
                 site.fault(&error);
                 let mark = site.store.flush_mark(self.feature.kind);
                 let deltas = (self.deltas)()?; // The first copy may be older than the cached snapshot.
-                (Snapshot { mark, fresh_until: site.now() + RETRY_AFTER, is_stale: true, ..known }, deltas)
+                (
+                    Snapshot {
+                        mark,
+                        fresh_until: site.now() + RETRY_AFTER,
+                        is_stale: true,
+                        ..known
+                    },
+                    deltas,
+                )
             }
         };
-        let (bytes, fate) = (postcard::to_stdvec(&snapshot).unwrap_or_default(), Fate::Lapses(site.now() + KEPT_FOR));
+        let (bytes, fate) = (
+            postcard::to_stdvec(&snapshot).unwrap_or_default(),
+            Fate::Lapses(site.now() + KEPT_FOR),
+        );
         // With no room for it, the next read just asks again.
         let _ = site.store.step(key.shard(), |step| {
             step.remove_all(Kind::Cache, key)?;
@@ -123,11 +163,20 @@ impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
 
 fn view<S>(snapshot: Snapshot<S>, mut deltas: Vec<Entry>) -> View<S> {
     deltas.retain(|entry| snapshot.lacks(entry));
-    View { stored: snapshot.stored, unflushed: deltas, is_stale: snapshot.is_stale }
+    View {
+        stored: snapshot.stored,
+        unflushed: deltas,
+        is_stale: snapshot.is_stale,
+    }
 }
 
 fn cache_name(site: &Site, feature: &Feature, name: &[u8]) -> Vec<u8> {
-    [&[feature.kind as u8], &site.store.get(Slot::CacheGeneration).to_le_bytes()[..4], name].concat()
+    [
+        &[feature.kind as u8],
+        &site.store.get(Slot::CacheGeneration).to_le_bytes()[..4],
+        name,
+    ]
+    .concat()
 }
 
 /// Keeps a total from falling in an outage, when what was flushed since the last snapshot is in neither the
@@ -137,10 +186,19 @@ pub fn steady(site: &Site, feature: &Feature, name: &[u8], total: i64, is_stale:
     let key = site.store.key(&name);
     let shown = site.store.step(key.shard(), |step| {
         let earlier = step.find(Kind::Cache, key, 0)?.filter(|_| is_stale);
-        let missing =
-            earlier.map_or(0, |record| (record.get(0) as i64).saturating_sub(total).max(record.get(1) as i64));
+        let missing = earlier.map_or(0, |record| {
+            (record.get(0) as i64)
+                .saturating_sub(total)
+                .max(record.get(1) as i64)
+        });
         let shown = total.saturating_add(missing);
-        step.replace(Kind::Cache, key, 0, Fate::Lapses(site.now() + KEPT_FOR), &[shown as u64, missing as u64])?;
+        step.replace(
+            Kind::Cache,
+            key,
+            0,
+            Fate::Lapses(site.now() + KEPT_FOR),
+            &[shown as u64, missing as u64],
+        )?;
         Ok(shown)
     });
     shown.unwrap_or(total)

@@ -24,22 +24,55 @@ pub struct Rejected {
     pub reason: String,
 }
 
-pub(super) fn set_aside(site: &Site, db: &mut Db, feature: &Feature, entry: &Entry, reason: &str) -> Result<()> {
-    let value: Vec<u8> = entry.value.iter().flat_map(|word| word.to_le_bytes()).collect();
+pub(super) fn set_aside(
+    site: &Site,
+    db: &mut Db,
+    feature: &Feature,
+    entry: &Entry,
+    reason: &str,
+) -> Result<()> {
+    let value: Vec<u8> = entry
+        .value
+        .iter()
+        .flat_map(|word| word.to_le_bytes())
+        .collect();
     let id = (crate::sys::random() >> 12) as i64; // Small enough for JSON.
-    let row = values![id, site.now(), feature.name, &entry.key[..], i64::from(entry.tag), &value[..], reason];
+    let row = values![
+        id,
+        site.now(),
+        feature.name,
+        &entry.key[..],
+        i64::from(entry.tag),
+        &value[..],
+        reason
+    ];
     db.insert(TABLE, &COLUMNS, [row].into_iter(), "")
 }
 
 fn read(row: &Row) -> Rejected {
-    let value = row[5].bytes().as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect();
+    let value = row[5]
+        .bytes()
+        .as_chunks()
+        .0
+        .iter()
+        .map(|word| u64::from_le_bytes(*word))
+        .collect();
     let entry = Entry::new(row[3].bytes(), row[4].int() as u32, value);
-    Rejected { id: row[0].int(), at: row[1].int(), feature: row[2].text(), entry, reason: row[6].text() }
+    Rejected {
+        id: row[0].int(),
+        at: row[1].int(),
+        feature: row[2].text(),
+        entry,
+        reason: row[6].text(),
+    }
 }
 
 fn select(db: &mut Db, rest: &str, parameters: Row) -> Result<Vec<Rejected>> {
     Ok(db
-        .query(&format!("SELECT `{}` FROM `{TABLE}` {rest}", COLUMNS.join("`, `")), parameters)?
+        .query(
+            &format!("SELECT `{}` FROM `{TABLE}` {rest}", COLUMNS.join("`, `")),
+            parameters,
+        )?
         .iter()
         .map(read)
         .collect())
@@ -59,14 +92,24 @@ pub fn list(db: &mut Db, id: Option<i64>) -> Result<Vec<Rejected>> {
 
 /// The latest deltas that were set aside for one key, oldest first.
 pub fn of_key(db: &mut Db, feature: &Feature, key: &[u8]) -> Result<Vec<Entry>> {
-    let rows =
-        select(db, "WHERE `name` = ? AND `feature` = ? ORDER BY `at` DESC LIMIT 20", values![key, feature.name])?;
-    Ok(rows.into_iter().rev().map(|rejected| rejected.entry).collect())
+    let rows = select(
+        db,
+        "WHERE `name` = ? AND `feature` = ? ORDER BY `at` DESC LIMIT 20",
+        values![key, feature.name],
+    )?;
+    Ok(rows
+        .into_iter()
+        .rev()
+        .map(|rejected| rejected.entry)
+        .collect())
 }
 
 /// False if it was gone already.
 pub fn delete(db: &mut Db, id: i64) -> Result<bool> {
-    Ok(db.execute(&format!("DELETE FROM `{TABLE}` WHERE `id` = ?"), values![id])? == 1)
+    Ok(db.execute(
+        &format!("DELETE FROM `{TABLE}` WHERE `id` = ?"),
+        values![id],
+    )? == 1)
 }
 
 /// Writes a delta again. It is deleted in the same transaction, so it lands once.
@@ -82,10 +125,17 @@ pub fn replay(site: &Site, db: &mut Db, feature: &Feature, rejected: &Rejected) 
 }
 
 pub fn count(db: &mut Db) -> Result<i64> {
-    if db.has_table(TABLE)? { db.number(&format!("SELECT COUNT(*) FROM `{TABLE}`"), Vec::new()) } else { Ok(0) }
+    if db.has_table(TABLE)? {
+        db.number(&format!("SELECT COUNT(*) FROM `{TABLE}`"), Vec::new())
+    } else {
+        Ok(0)
+    }
 }
 
 /// The table's rows as they stand, in the order of `COLUMNS`.
 pub fn rows(db: &mut Db) -> Result<Vec<Row>> {
-    db.query(&format!("SELECT `{}` FROM `{TABLE}`", COLUMNS.join("`, `")), Vec::new())
+    db.query(
+        &format!("SELECT `{}` FROM `{TABLE}`", COLUMNS.join("`, `")),
+        Vec::new(),
+    )
 }

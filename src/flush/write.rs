@@ -12,7 +12,11 @@ use crate::{crash_point, values};
 const BATCHES: &str = "tally_batches";
 
 pub fn batches_table() -> Table {
-    Table::new(BATCHES, "`id` BIGINT NOT NULL PRIMARY KEY, `host` BIGINT NOT NULL, `at` BIGINT NOT NULL").indexed("at")
+    Table::new(
+        BATCHES,
+        "`id` BIGINT NOT NULL PRIMARY KEY, `host` BIGINT NOT NULL, `at` BIGINT NOT NULL",
+    )
+    .indexed("at")
 }
 
 #[derive(Default)]
@@ -33,18 +37,37 @@ pub fn write_once(
 ) -> Result<Landing> {
     let mut warnings = Vec::new();
     for table in (feature.tables)(&site.settings) {
-        warnings.extend(db.weak_engine(&table.name)?.map(|engine| weakness(&table.name, &engine)));
+        warnings.extend(
+            db.weak_engine(&table.name)?
+                .map(|engine| weakness(&table.name, &engine)),
+        );
     }
     let is_weak = !warnings.is_empty();
     let write = |db: &mut Db| {
-        let mut landing = Landing { warnings: warnings.clone(), ..Landing::default() };
+        let mut landing = Landing {
+            warnings: warnings.clone(),
+            ..Landing::default()
+        };
         let row = values![id as i64, host, Clock::REAL.seconds()];
-        let insert_id = |db: &mut Db| db.insert(BATCHES, &["id", "host", "at"], [row.clone()].into_iter(), "");
+        let insert_id = |db: &mut Db| {
+            db.insert(
+                BATCHES,
+                &["id", "host", "at"],
+                [row.clone()].into_iter(),
+                "",
+            )
+        };
         if is_weak {
             // Nothing can be undone, so each statement holds one row, and the id goes last: a cut repeats rows
             // and loses none.
-            if db.number(&format!("SELECT COUNT(*) FROM `{BATCHES}` WHERE `id` = ?"), values![id as i64])? == 0 {
-                entries.chunks(1).try_for_each(|entry| apply(site, db, feature, entry, false, &mut landing))?;
+            if db.number(
+                &format!("SELECT COUNT(*) FROM `{BATCHES}` WHERE `id` = ?"),
+                values![id as i64],
+            )? == 0
+            {
+                entries
+                    .chunks(1)
+                    .try_for_each(|entry| apply(site, db, feature, entry, false, &mut landing))?;
                 insert_id(db)?;
             }
             return Ok(landing);
@@ -59,9 +82,15 @@ pub fn write_once(
         Ok(landing)
     };
     if is_weak {
-        feature.all_tables(&site.settings).iter().try_for_each(|table| db.create(table))?;
+        feature
+            .all_tables(&site.settings)
+            .iter()
+            .try_for_each(|table| db.create(table))?;
     }
-    db.with_tables(|| feature.all_tables(&site.settings), |db| db.exclusively(is_weak, write))
+    db.with_tables(
+        || feature.all_tables(&site.settings),
+        |db| db.exclusively(is_weak, write),
+    )
 }
 
 pub fn weakness(table: &str, engine: &str) -> String {
@@ -80,22 +109,30 @@ fn apply(
     can_undo: bool,
     landing: &mut Landing,
 ) -> Result<()> {
-    can_undo.then(|| db.execute("SAVEPOINT part", Vec::new())).transpose()?;
+    can_undo
+        .then(|| db.execute("SAVEPOINT part", Vec::new()))
+        .transpose()?;
     let error = match (feature.write)(site, db, entries) {
         Ok(dropped) => {
             landing.written += entries.len() as u64;
             landing.dropped += dropped;
             return Ok(());
         }
-        Err(error) if matches!(error.failure(), Some(Failure::Content | Failure::Duplicate)) => error,
+        Err(error) if matches!(error.failure(), Some(Failure::Content | Failure::Duplicate)) => {
+            error
+        }
         Err(error) => return Err(error),
     };
-    can_undo.then(|| db.execute("ROLLBACK TO SAVEPOINT part", Vec::new())).transpose()?;
+    can_undo
+        .then(|| db.execute("ROLLBACK TO SAVEPOINT part", Vec::new()))
+        .transpose()?;
     if let [entry] = entries {
         landing.rejections.push(error.to_string());
         return rejected::set_aside(site, db, feature, entry, &error.to_string());
     }
-    entries.chunks(entries.len().div_ceil(2)).try_for_each(|half| apply(site, db, feature, half, can_undo, landing))
+    entries
+        .chunks(entries.len().div_ceil(2))
+        .try_for_each(|half| apply(site, db, feature, half, can_undo, landing))
 }
 
 /// Those of the deltas' batches that the database has.
@@ -104,8 +141,14 @@ pub fn landed(db: &mut Db, entries: &[Entry]) -> Result<Vec<u64>> {
     if ids.is_empty() {
         return Ok(Vec::new());
     }
-    let sql = format!("SELECT `id` FROM `{BATCHES}` WHERE `id` IN ({})", marks(ids.len()));
-    let rows = db.query(&sql, ids.into_iter().map(|id| Value::Int(id as i64)).collect())?;
+    let sql = format!(
+        "SELECT `id` FROM `{BATCHES}` WHERE `id` IN ({})",
+        marks(ids.len())
+    );
+    let rows = db.query(
+        &sql,
+        ids.into_iter().map(|id| Value::Int(id as i64)).collect(),
+    )?;
     Ok(rows.iter().map(|row| row[0].int() as u64).collect())
 }
 
@@ -114,5 +157,10 @@ pub fn landed(db: &mut Db, entries: &[Entry]) -> Result<Vec<u64>> {
 pub fn prune_batches(site: &Site, db: &mut Db, deadline: Deadline) -> Result<()> {
     let now = Clock::REAL.seconds();
     let parameters = values![now - DAY, site.host_id(), now - 400 * DAY];
-    db.prune(BATCHES, "`at` < ? AND (`host` = ? OR `at` < ?)", parameters, deadline)
+    db.prune(
+        BATCHES,
+        "`at` < ? AND (`host` = ? OR `at` < ?)",
+        parameters,
+        deadline,
+    )
 }

@@ -18,10 +18,23 @@ pub struct Bucket {
 impl Bucket {
     #[inline(always)]
     pub fn new(burst: i64, per_second: f64, cost: i64) -> Result<Self> {
-        require((1..=1 << 50).contains(&burst), "$burst must be from 1 to 2^50")?;
-        require((1e-9..=1e15).contains(&per_second), "$perSecond must be from 1e-9 to 1e15")?;
-        require((0..=burst).contains(&cost), "$cost must be from 0 to $burst")?;
-        Ok(Self { burst, per_second, cost })
+        require(
+            (1..=1 << 50).contains(&burst),
+            "$burst must be from 1 to 2^50",
+        )?;
+        require(
+            (1e-9..=1e15).contains(&per_second),
+            "$perSecond must be from 1e-9 to 1e15",
+        )?;
+        require(
+            (0..=burst).contains(&cost),
+            "$cost must be from 0 to $burst",
+        )?;
+        Ok(Self {
+            burst,
+            per_second,
+            cost,
+        })
     }
 
     fn after(self, missing: f64, millis: i64) -> f64 {
@@ -39,13 +52,21 @@ impl Bucket {
         let now_missing = self.after(missing, elapsed);
         if passes(elapsed) {
             let now_missing = now_missing + self.cost as f64;
-            return (Verdict::allow(self.burst, self.tokens(now_missing)), now_missing);
+            return (
+                Verdict::allow(self.burst, self.tokens(now_missing)),
+                now_missing,
+            );
         }
         // The estimate can be a second out by rounding, so the test that will decide has the last word.
-        let estimate = ((now_missing - (self.burst - self.cost.max(1)) as f64) / self.per_second).min(1e15) as i64;
-        let seconds =
-            (estimate.max(1)..estimate + 3).find(|seconds| passes(elapsed + seconds * 1000)).unwrap_or(estimate + 3);
-        (Verdict::refuse(self.burst, self.tokens(now_missing), seconds * 1000), now_missing)
+        let estimate = ((now_missing - (self.burst - self.cost.max(1)) as f64) / self.per_second)
+            .min(1e15) as i64;
+        let seconds = (estimate.max(1)..estimate + 3)
+            .find(|seconds| passes(elapsed + seconds * 1000))
+            .unwrap_or(estimate + 3);
+        (
+            Verdict::refuse(self.burst, self.tokens(now_missing), seconds * 1000),
+            now_missing,
+        )
     }
 
     #[inline]
@@ -53,10 +74,16 @@ impl Bucket {
         let key = stored_key(key);
         let key = site.store.key(&key);
         site.store.step(key.shard(), |step| {
-            let (now, record) = (site.clock().millis(), step.find(Kind::Limit, key, tag::BUCKET)?);
+            let (now, record) = (
+                site.clock().millis(),
+                step.find(Kind::Limit, key, tag::BUCKET)?,
+            );
             // If the clock has stepped back, the bucket goes on filling from now.
             let mut state = record.map_or((0.0, now), |r| {
-                (f64::from_bits(r.get(0)).min(self.burst as f64), (r.get(1) as i64).clamp(0, now))
+                (
+                    f64::from_bits(r.get(0)).min(self.burst as f64),
+                    (r.get(1) as i64).clamp(0, now),
+                )
             });
             let (verdict, missing) = self.admit(state.0, now - state.1);
             if verdict.allowed && self.cost != 0 {
@@ -64,8 +91,15 @@ impl Bucket {
             } else if record.is_none() {
                 return Ok(verdict);
             }
-            let full_at = Fate::Lapses(now / 1000 + 2 + (missing / self.per_second).min(1e15) as i64);
-            step.replace(Kind::Limit, key, tag::BUCKET, full_at, &[state.0.to_bits(), state.1 as u64])?;
+            let full_at =
+                Fate::Lapses(now / 1000 + 2 + (missing / self.per_second).min(1e15) as i64);
+            step.replace(
+                Kind::Limit,
+                key,
+                tag::BUCKET,
+                full_at,
+                &[state.0.to_bits(), state.1 as u64],
+            )?;
             Ok(verdict)
         })
     }

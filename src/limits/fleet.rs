@@ -14,8 +14,14 @@ const NODE_SKEW: i64 = 5000;
 const REFUSAL_WORDS: usize = 4;
 
 pub(super) fn attempt(site: &Site, key: &[u8], rule: Rule) -> Result<Verdict> {
-    let log = Log { kind: Kind::Limit, key: site.store.key(key), rule };
-    match site.store.step(log.key.shard(), |step| remembered(step, &log, site.clock().millis())) {
+    let log = Log {
+        kind: Kind::Limit,
+        key: site.store.key(key),
+        rule,
+    };
+    match site.store.step(log.key.shard(), |step| {
+        remembered(step, &log, site.clock().millis())
+    }) {
         Ok(Some(refusal)) => Ok(refusal),
         _ => ask(site, &log),
     }
@@ -24,7 +30,9 @@ pub(super) fn attempt(site: &Site, key: &[u8], rule: Rule) -> Result<Verdict> {
 #[inline(never)]
 pub(super) fn refuse_quickly(site: &Site, key: &[u8], rule: Rule) -> Option<Verdict> {
     let refusal = (Kind::Limit, tag::REFUSAL + rule.period, REFUSAL_WORDS);
-    site.store.quick(refusal, site.store.key(key), |_, record| standing(record, rule, site.clock().millis()))
+    site.store.quick(refusal, site.store.key(key), |_, record| {
+        standing(record, rule, site.clock().millis())
+    })
 }
 
 #[cold]
@@ -36,15 +44,20 @@ fn ask(site: &Site, log: &Log) -> Result<Verdict> {
     });
     match verdict {
         Some(verdict) => Ok(remember(site, log, verdict)),
-        None => attempt_here(site, log.key.bytes, log.rule, Mode::Verdict)
-            .map(|verdict| Verdict { degraded: true, ..verdict }),
+        None => attempt_here(site, log.key.bytes, log.rule, Mode::Verdict).map(|verdict| Verdict {
+            degraded: true,
+            ..verdict
+        }),
     }
 }
 
 /// Decides by the database's clock, and logs the attempt in the row if it passes.
 pub fn decide_in_row(row: &mut Row, rule: Rule) -> Verdict {
     let (now, horizon) = (row.now, row.now - rule.millis());
-    row.log.iter_mut().filter(|item| item.0 > now + NODE_SKEW).for_each(|item| item.0 = now);
+    row.log
+        .iter_mut()
+        .filter(|item| item.0 > now + NODE_SKEW)
+        .for_each(|item| item.0 = now);
     let live = row.log.iter().copied().filter(|item| item.0 > horizon);
     let used = live.clone().map(|item| item.1).fold(0, u32::saturating_add);
     if used > rule.room() {
@@ -53,7 +66,12 @@ pub fn decide_in_row(row: &mut Row, rule: Rule) -> Verdict {
             left = left.saturating_sub(item.1);
             left <= rule.room()
         });
-        return rule.refused(used, blocker.map_or(1, |item| item.0 - horizon).min(rule.millis()));
+        return rule.refused(
+            used,
+            blocker
+                .map_or(1, |item| item.0 - horizon)
+                .min(rule.millis()),
+        );
     }
     if rule.cost != 0 {
         row.log = live.chain([(now, rule.cost)]).collect();
@@ -64,13 +82,19 @@ pub fn decide_in_row(row: &mut Row, rule: Rule) -> Verdict {
 
 /// A refusal of this very attempt that is recent enough to stand.
 pub fn remembered(step: &Step, log: &Log, now: i64) -> Result<Option<Verdict>> {
-    Ok(step.find(log.kind, log.key, tag::REFUSAL + log.rule.period)?.and_then(|record| standing(record, log.rule, now)))
+    Ok(step
+        .find(log.kind, log.key, tag::REFUSAL + log.rule.period)?
+        .and_then(|record| standing(record, log.rule, now)))
 }
 
 #[inline(always)]
 fn standing(refusal: Record, rule: Rule, now: i64) -> Option<Verdict> {
-    let (age, wait) = (now.wrapping_sub(refusal.get(1) as i64), refusal.get(2) as i64);
-    let stands = refusal.get(0) == pair(rule.limit, rule.room()) && (0..wait.min(REMEMBER_MILLIS)).contains(&age);
+    let (age, wait) = (
+        now.wrapping_sub(refusal.get(1) as i64),
+        refusal.get(2) as i64,
+    );
+    let stands = refusal.get(0) == pair(rule.limit, rule.room())
+        && (0..wait.min(REMEMBER_MILLIS)).contains(&age);
     stands.then(|| Verdict::refuse(rule.limit.into(), refusal.get(3) as i64, wait - age))
 }
 
@@ -86,10 +110,21 @@ pub fn remember(site: &Site, log: &Log, verdict: Verdict) -> Verdict {
         if verdict.allowed {
             return log.admit(step, now, Mode::Force).map(drop);
         }
-        let value: [u64; REFUSAL_WORDS] =
-            [pair(log.rule.limit, log.rule.room()), now as u64, verdict.wait as u64, verdict.remaining as u64];
+        let value: [u64; REFUSAL_WORDS] = [
+            pair(log.rule.limit, log.rule.room()),
+            now as u64,
+            verdict.wait as u64,
+            verdict.remaining as u64,
+        ];
         let fate = Fate::Lapses((now + REMEMBER_MILLIS) / 1000 + 1);
-        step.replace(log.kind, log.key, tag::REFUSAL + log.rule.period, fate, &value).map(drop)
+        step.replace(
+            log.kind,
+            log.key,
+            tag::REFUSAL + log.rule.period,
+            fate,
+            &value,
+        )
+        .map(drop)
     });
     noted.unwrap_or_else(|error| site.fault(&error));
     verdict

@@ -18,12 +18,26 @@ impl Usage {
         let entry = record.copy();
         let mut items = Vec::new();
         if (1..tag::REFUSAL).contains(&entry.tag) {
-            let log = Log { kind, key: step.key(&entry.key), rule: Rule { limit: 1, period: entry.tag, cost: 0 } };
+            let log = Log {
+                kind,
+                key: step.key(&entry.key),
+                rule: Rule {
+                    limit: 1,
+                    period: entry.tag,
+                    cost: 0,
+                },
+            };
             items = log.items(step, record)?;
             items.retain(|item| item.0 > now - log.rule.millis());
         }
         let is_live = matches!(entry.fate, crate::store::Fate::Lapses(time) if time > now / 1000);
-        Ok((!items.is_empty() || (is_live && entry.tag > tag::REFUSAL)).then_some(Self { kind, entry, items }))
+        Ok(
+            (!items.is_empty() || (is_live && entry.tag > tag::REFUSAL)).then_some(Self {
+                kind,
+                entry,
+                items,
+            }),
+        )
     }
 
     /// None for a bucket, or a count of suppressed mail.
@@ -33,7 +47,9 @@ impl Usage {
 
     /// The limit and what remained of it, if this is a refusal by the cluster.
     fn refusal(&self) -> Option<(i64, i64)> {
-        (tag::REFUSAL..tag::SUPPRESSED).contains(&self.entry.tag).then(|| super::fleet::limit_and_rest(&self.entry))
+        (tag::REFUSAL..tag::SUPPRESSED)
+            .contains(&self.entry.tag)
+            .then(|| super::fleet::limit_and_rest(&self.entry))
     }
 
     pub fn name(&self) -> &'static str {
@@ -60,7 +76,10 @@ impl Usage {
 
     /// The limit of the last attempt that was logged.
     pub fn limit(&self) -> Option<i64> {
-        let logged = || self.period().map(|_| super::log::last_limit(&self.entry).into());
+        let logged = || {
+            self.period()
+                .map(|_| super::log::last_limit(&self.entry).into())
+        };
         self.refusal().map(|refusal| refusal.0).or_else(logged)
     }
 
@@ -71,11 +90,22 @@ impl Usage {
             let existing = step.find(self.kind, key, tag)?;
             let Some(period) = self.period().filter(|_| self.refusal().is_none()) else {
                 return existing
-                    .map_or_else(|| step.insert(self.kind, key, tag, self.entry.fate, &self.entry.value), Ok)
+                    .map_or_else(
+                        || step.insert(self.kind, key, tag, self.entry.fate, &self.entry.value),
+                        Ok,
+                    )
                     .map(drop);
             };
             let limit = super::log::last_limit(&self.entry).max(1);
-            let log = |cost| Log { kind: self.kind, key, rule: Rule { limit: limit.max(cost), period, cost } };
+            let log = |cost| Log {
+                kind: self.kind,
+                key,
+                rule: Rule {
+                    limit: limit.max(cost),
+                    period,
+                    cost,
+                },
+            };
             let mut items = existing.map_or(Ok(Vec::new()), |record| log(0).items(step, record))?;
             let before = items.len();
             let known: std::collections::HashSet<_> = items.iter().map(|item| item.0).collect();
@@ -94,11 +124,19 @@ impl Usage {
 }
 
 /// Visits all that is in use, or only what one key uses.
-pub fn each(site: &Site, key: Option<&[u8]>, mut visit: impl FnMut(Usage) -> Result<()>) -> Result<()> {
+pub fn each(
+    site: &Site,
+    key: Option<&[u8]>,
+    mut visit: impl FnMut(Usage) -> Result<()>,
+) -> Result<()> {
     let (key, now) = (key.map(super::stored_key), site.clock().millis());
     let key = key.as_deref().map(|key| site.store.key(key));
     for kind in [Kind::Limit, Kind::Notification] {
-        for shard in site.store.shards_with(kind).filter(|&shard| key.is_none_or(|key| key.shard() == shard)) {
+        for shard in site
+            .store
+            .shards_with(kind)
+            .filter(|&shard| key.is_none_or(|key| key.shard() == shard))
+        {
             let found: Vec<_> = site.store.step(shard, |step| {
                 let records = key.map_or_else(|| step.all(kind), |key| step.with_key(key))?;
                 records

@@ -66,14 +66,25 @@ struct State {
 impl State {
     #[inline(always)]
     fn of(word: u64) -> Self {
-        let (inline, limit) = (((word >> 16) as usize & 7).min(INLINE), (word >> 19) as u32 & 0x3fff);
-        Self { total: word as u16, inline, limit, skew: (word >> 33) as i64 * 1000 }
+        let (inline, limit) = (
+            ((word >> 16) as usize & 7).min(INLINE),
+            (word >> 19) as u32 & 0x3fff,
+        );
+        Self {
+            total: word as u16,
+            inline,
+            limit,
+            skew: (word >> 33) as i64 * 1000,
+        }
     }
 
     #[inline(always)]
     fn word(self) -> u64 {
         let skew = (self.skew as u64 / 1000).min(i32::MAX as u64);
-        u64::from(self.total) | (self.inline as u64) << 16 | u64::from(self.limit) << 19 | skew << 33
+        u64::from(self.total)
+            | (self.inline as u64) << 16
+            | u64::from(self.limit) << 19
+            | skew << 33
     }
 
     #[inline(always)]
@@ -110,13 +121,20 @@ pub enum Chore {
 impl Log<'_> {
     /// Decides an attempt made at `clock` milliseconds, and logs it if it passes.
     pub fn admit(&self, step: &mut Step, clock: i64, mode: Mode) -> Result<Verdict> {
-        let Some(record) = step.find(self.kind, self.key, self.rule.period)? else { return self.begin(step, clock) };
+        let Some(record) = step.find(self.kind, self.key, self.rule.period)? else {
+            return self.begin(step, clock);
+        };
         let mut degraded = false;
         // Each chore is needed once at most, unless the record is damaged.
         for _ in 0..4 {
             let mut state = State::of(record.get(STATE));
             match self.decide(step, record, clock, mode) {
-                Ok(verdict) => return Ok(Verdict { degraded, ..verdict }),
+                Ok(verdict) => {
+                    return Ok(Verdict {
+                        degraded,
+                        ..verdict
+                    });
+                }
                 Err(Chore::Restart) => break,
                 Err(Chore::Skew(skew)) => state.skew = skew,
                 Err(Chore::DropLapsed { horizon }) => self.drop_lapsed(step, record, horizon)?,
@@ -125,7 +143,9 @@ impl Log<'_> {
                 }
                 Err(Chore::FindBlocker { horizon, oldest }) => {
                     let blocker = self.blocker(step, record, state, Item(oldest))?;
-                    return Ok(self.rule.refused(state.used_from(Item(oldest)), blocker.time() - horizon));
+                    return Ok(self
+                        .rule
+                        .refused(state.used_from(Item(oldest)), blocker.time() - horizon));
                 }
             }
             step.set(record, STATE, state.word());
@@ -150,14 +170,19 @@ impl Log<'_> {
         let now = (clock + state.skew).max(newest.time());
         let horizon = now - rule.millis();
         let oldest = match Item(record.get(OLDEST)) {
-            Item(0) => inline_items(record, state).find(|item| item.time() > horizon).ok_or(Chore::Restart)?,
+            Item(0) => inline_items(record, state)
+                .find(|item| item.time() > horizon)
+                .ok_or(Chore::Restart)?,
             oldest if oldest.time() > horizon => oldest,
             _ => return Err(Chore::DropLapsed { horizon }),
         };
         let used = state.used_from(oldest);
         if used > rule.room() && (mode != Mode::Force || used > 3 * MOST_LIMIT as u32) {
             if mode != Mode::Allow && used != rule.room() + 1 {
-                return Err(Chore::FindBlocker { horizon, oldest: oldest.0 });
+                return Err(Chore::FindBlocker {
+                    horizon,
+                    oldest: oldest.0,
+                });
             }
             return Ok(rule.refused(used, oldest.time() - horizon));
         }
@@ -184,9 +209,20 @@ impl Log<'_> {
     /// Starts a log, or starts one again that has wholly lapsed.
     fn begin(&self, step: &mut Step, clock: i64) -> Result<Verdict> {
         if self.rule.cost != 0 {
-            let state = State { total: self.rule.cost as u16, inline: 1, limit: self.rule.limit, skew: 0 };
+            let state = State {
+                total: self.rule.cost as u16,
+                inline: 1,
+                limit: self.rule.limit,
+                skew: 0,
+            };
             let value: [u64; WORDS] = [state.word(), 0, 0, Item::new(clock, 0).0, 0, 0, 0];
-            step.replace(self.kind, self.key, self.rule.period, Fate::Lapses(self.lapse(clock)), &value)?;
+            step.replace(
+                self.kind,
+                self.key,
+                self.rule.period,
+                Fate::Lapses(self.lapse(clock)),
+                &value,
+            )?;
         }
         Ok(self.rule.allowed(0))
     }
@@ -201,29 +237,58 @@ impl Log<'_> {
         mode: Mode,
     ) -> Result<(usize, bool)> {
         let mut items: [u64; INLINE] = std::array::from_fn(|position| record.get(ITEMS + position));
-        let mut lapsed = items.iter().take_while(|&&item| Item(item).time() <= horizon).count();
+        let mut lapsed = items
+            .iter()
+            .take_while(|&&item| Item(item).time() <= horizon)
+            .count();
         let is_squeezed = lapsed == 0 && mode == Mode::Squeeze;
         if is_squeezed {
-            (items[1], lapsed) = (Item::new(Item(items[1]).time(), Item(items[0]).before()).0, 1);
+            (items[1], lapsed) = (
+                Item::new(Item(items[1]).time(), Item(items[0]).before()).0,
+                1,
+            );
         } else if lapsed == 0 {
-            return self.spill(step, record, items, state.skew).map(|()| (0, false));
+            return self
+                .spill(step, record, items, state.skew)
+                .map(|()| (0, false));
         }
-        items[lapsed..].iter().enumerate().for_each(|(position, &item)| step.set(record, ITEMS + position, item));
+        items[lapsed..]
+            .iter()
+            .enumerate()
+            .for_each(|(position, &item)| step.set(record, ITEMS + position, item));
         Ok((INLINE - lapsed, is_squeezed))
     }
 
-    fn spill(&self, step: &mut Step, record: Record, items: [u64; INLINE], skew: i64) -> Result<()> {
+    fn spill(
+        &self,
+        step: &mut Step,
+        record: Record,
+        items: [u64; INLINE],
+        skew: i64,
+    ) -> Result<()> {
         let (first, next) = span(record);
         let (name, start) = (self.segment_name(next), (next % SEGMENT_ITEMS) as usize);
-        let (key, fate) = (step.key(&name), Fate::Lapses(self.lapse(Item(items[INLINE - 1]).time() - skew)));
-        match step.find(self.kind, key, tag::SEGMENT)?.filter(|_| start != 0) {
+        let (key, fate) = (
+            step.key(&name),
+            Fate::Lapses(self.lapse(Item(items[INLINE - 1]).time() - skew)),
+        );
+        match step
+            .find(self.kind, key, tag::SEGMENT)?
+            .filter(|_| start != 0)
+        {
             Some(segment) => {
-                items.iter().enumerate().for_each(|(position, &item)| step.set(segment, start + position, item));
+                items
+                    .iter()
+                    .enumerate()
+                    .for_each(|(position, &item)| step.set(segment, start + position, item));
                 step.set_fate(segment, fate)?;
             }
             None => {
                 let mut value = [0; SEGMENT_ITEMS as usize];
-                value[start..].iter_mut().zip(items).for_each(|(word, item)| *word = item);
+                value[start..]
+                    .iter_mut()
+                    .zip(items)
+                    .for_each(|(word, item)| *word = item);
                 step.replace(self.kind, key, tag::SEGMENT, fate, &value)?;
             }
         }
@@ -235,7 +300,11 @@ impl Log<'_> {
     }
 
     fn segment_name(&self, number: u32) -> Vec<u8> {
-        [self.key.bytes, &pair(self.rule.period, number / SEGMENT_ITEMS).to_le_bytes()].concat()
+        [
+            self.key.bytes,
+            &pair(self.rule.period, number / SEGMENT_ITEMS).to_le_bytes(),
+        ]
+        .concat()
     }
 
     /// The first item in the segments that `is_wanted`, with its number. A missing segment has lapsed.
@@ -247,10 +316,16 @@ impl Log<'_> {
     ) -> Result<Option<(u32, Item)>> {
         let (mut number, next) = span(record);
         while number != next {
-            let count = next.wrapping_sub(number).min(SEGMENT_ITEMS - number % SEGMENT_ITEMS);
-            if let Some(segment) = step.find(self.kind, step.key(&self.segment_name(number)), tag::SEGMENT)? {
-                let mut items =
-                    (number..=number + (count - 1)).map(|n| (n, Item(segment.get((n % SEGMENT_ITEMS) as usize))));
+            let count = next
+                .wrapping_sub(number)
+                .min(SEGMENT_ITEMS - number % SEGMENT_ITEMS);
+            if let Some(segment) = step.find(
+                self.kind,
+                step.key(&self.segment_name(number)),
+                tag::SEGMENT,
+            )? {
+                let mut items = (number..=number + (count - 1))
+                    .map(|n| (n, Item(segment.get((n % SEGMENT_ITEMS) as usize))));
                 if let Some(found) = items.find(|&(_, item)| item.0 != 0 && is_wanted(item)) {
                     return Ok(Some(found));
                 }
@@ -262,7 +337,9 @@ impl Log<'_> {
 
     fn drop_lapsed(&self, step: &mut Step, record: Record, horizon: i64) -> Result<()> {
         let live = self.seek(step, record, |item| item.time() > horizon)?;
-        let (span, oldest) = live.map_or((0, Item(0)), |(number, item)| (pair(number, span(record).1), item));
+        let (span, oldest) = live.map_or((0, Item(0)), |(number, item)| {
+            (pair(number, span(record).1), item)
+        });
         step.set(record, SPAN, span);
         step.set(record, OLDEST, oldest.0);
         Ok(())
@@ -292,11 +369,20 @@ impl Log<'_> {
             false
         })?;
         items.extend(inline_items(record, state));
-        let ends = items.iter().skip(1).map(|item| item.before()).chain([state.total]);
+        let ends = items
+            .iter()
+            .skip(1)
+            .map(|item| item.before())
+            .chain([state.total]);
         Ok(items
             .iter()
             .zip(ends)
-            .map(|(item, end)| (item.time() - state.skew, end.wrapping_sub(item.before()).into()))
+            .map(|(item, end)| {
+                (
+                    item.time() - state.skew,
+                    end.wrapping_sub(item.before()).into(),
+                )
+            })
             .collect())
     }
 }
@@ -309,7 +395,11 @@ fn inline_items(record: Record, state: State) -> impl Iterator<Item = Item> {
 /// A span that no log could have is read as empty.
 fn span(record: Record) -> (u32, u32) {
     let (first, next) = halves(record.get(SPAN));
-    if next.wrapping_sub(first) <= 5 * MOST_LIMIT as u32 && next % INLINE as u32 == 0 { (first, next) } else { (0, 0) }
+    if next.wrapping_sub(first) <= 5 * MOST_LIMIT as u32 && next % INLINE as u32 == 0 {
+        (first, next)
+    } else {
+        (0, 0)
+    }
 }
 
 pub fn last_limit(log: &Entry) -> u32 {
@@ -319,12 +409,31 @@ pub fn last_limit(log: &Entry) -> u32 {
 /// Removes a record of a key and, if it is a log, its segments.
 pub fn remove(step: &mut Step, record: Record) -> Result<()> {
     let (bytes, (first, next)) = (record.key(), span(record));
-    let kind = if record.is(Kind::Limit) { Kind::Limit } else { Kind::Notification };
-    let log = Log { kind, key: step.key(&bytes), rule: Rule { limit: 1, period: record.tag(), cost: 0 } };
+    let kind = if record.is(Kind::Limit) {
+        Kind::Limit
+    } else {
+        Kind::Notification
+    };
+    let log = Log {
+        kind,
+        key: step.key(&bytes),
+        rule: Rule {
+            limit: 1,
+            period: record.tag(),
+            cost: 0,
+        },
+    };
     step.remove(record);
     step.commit()?;
-    let items = if log.rule.period < tag::REFUSAL { next.wrapping_sub(first) + SEGMENT_ITEMS } else { 0 };
-    for number in (0..items).step_by(SEGMENT_ITEMS as usize).map(|offset| first.wrapping_add(offset)) {
+    let items = if log.rule.period < tag::REFUSAL {
+        next.wrapping_sub(first) + SEGMENT_ITEMS
+    } else {
+        0
+    };
+    for number in (0..items)
+        .step_by(SEGMENT_ITEMS as usize)
+        .map(|offset| first.wrapping_add(offset))
+    {
         if let Some(segment) = step.find(kind, step.key(&log.segment_name(number)), tag::SEGMENT)? {
             step.remove(segment);
             step.commit()?;

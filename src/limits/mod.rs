@@ -32,7 +32,11 @@ const LONGEST_KEPT: usize = 127;
 /// A long key is stored as its start and its hash, which together are longer than any key kept whole.
 #[inline(always)]
 pub fn stored_key(key: &[u8]) -> Cow<'_, [u8]> {
-    if key.len() <= LONGEST_KEPT { key.into() } else { shortened(key).into() }
+    if key.len() <= LONGEST_KEPT {
+        key.into()
+    } else {
+        shortened(key).into()
+    }
 }
 
 #[cold]
@@ -41,7 +45,13 @@ fn shortened(key: &[u8]) -> Vec<u8> {
 }
 
 /// With `Mode::Allow`, a refusal's `retry_after` may be too short.
-pub fn attempt(site: &Site, key: &[u8], rule: Rule, mode: Mode, in_cluster: Option<bool>) -> Result<Verdict> {
+pub fn attempt(
+    site: &Site,
+    key: &[u8],
+    rule: Rule,
+    mode: Mode,
+    in_cluster: Option<bool>,
+) -> Result<Verdict> {
     let key = stored_key(key);
     if cluster::applies(site, in_cluster) {
         fleet::attempt(site, &key, rule)
@@ -66,19 +76,33 @@ pub fn attempt_quickly<T>(
     } else if cluster::applies(site, in_cluster) {
         return fleet::refuse_quickly(site, key, rule).map(answer);
     }
-    let log = Log { kind: Kind::Limit, key: site.store.key(key), rule };
+    let log = Log {
+        kind: Kind::Limit,
+        key: site.store.key(key),
+        rule,
+    };
     site.store.quick(
         (log.kind, rule.period, log::WORDS),
         log.key,
         #[inline(always)]
-        |step, record| log.decide(step, record, site.clock().millis(), mode).ok().map(&answer),
+        |step, record| {
+            log.decide(step, record, site.clock().millis(), mode)
+                .ok()
+                .map(&answer)
+        },
     )
 }
 
 fn attempt_here(site: &Site, key: &[u8], rule: Rule, mode: Mode) -> Result<Verdict> {
-    let log = Log { kind: Kind::Limit, key: site.store.key(key), rule };
+    let log = Log {
+        kind: Kind::Limit,
+        key: site.store.key(key),
+        rule,
+    };
     // The clock is read under the lock, so that time never runs backwards between two processes.
-    match site.store.step(log.key.shard(), |step| log.admit(step, site.clock().millis(), mode)) {
+    match site.store.step(log.key.shard(), |step| {
+        log.admit(step, site.clock().millis(), mode)
+    }) {
         Err(error @ Error::Full(_)) => squeeze(site, log, error),
         outcome => outcome,
     }
@@ -87,9 +111,11 @@ fn attempt_here(site: &Site, key: &[u8], rule: Rule, mode: Mode) -> Result<Verdi
 /// When limits have used up their room, a key that already has a log goes on in the room that it has.
 #[cold]
 fn squeeze(site: &Site, log: Log, error: Error) -> Result<Verdict> {
-    let verdict = site.store.step(log.key.shard(), |step| match step.find(log.kind, log.key, log.rule.period)? {
-        Some(_) => log.admit(step, site.clock().millis(), Mode::Squeeze),
-        None => Err(error.clone()),
+    let verdict = site.store.step(log.key.shard(), |step| {
+        match step.find(log.kind, log.key, log.rule.period)? {
+            Some(_) => log.admit(step, site.clock().millis(), Mode::Squeeze),
+            None => Err(error.clone()),
+        }
     })?;
     site.fault(&error);
     Ok(verdict)
@@ -103,8 +129,13 @@ pub fn reset(site: &Site, key: &[u8], in_cluster: Option<bool>) -> Result<()> {
     }
     let key = site.store.key(&key);
     site.store.step(key.shard(), |step| {
-        let records = step.with_key(key)?.into_iter().filter(|record| record.tag() != tag::SEGMENT);
-        for record in records.filter(|record| record.is(Kind::Limit) || record.is(Kind::Notification)) {
+        let records = step
+            .with_key(key)?
+            .into_iter()
+            .filter(|record| record.tag() != tag::SEGMENT);
+        for record in
+            records.filter(|record| record.is(Kind::Limit) || record.is(Kind::Notification))
+        {
             log::remove(step, record)?;
         }
         Ok(())

@@ -24,10 +24,18 @@ impl Rule {
     pub fn checked(limit: i64, period: i64, cost: i64) -> std::result::Result<Self, &'static str> {
         match () {
             _ if limit < 1 => Err("$limit must be 1 or more"),
-            _ if limit > MOST_LIMIT => Err("$limit must be at most 10000; for more, use tally_bucket()"),
-            _ if !(1..=LONGEST_PERIOD).contains(&period) => Err("$period must be from 1 second to 50 years"),
+            _ if limit > MOST_LIMIT => {
+                Err("$limit must be at most 10000; for more, use tally_bucket()")
+            }
+            _ if !(1..=LONGEST_PERIOD).contains(&period) => {
+                Err("$period must be from 1 second to 50 years")
+            }
             _ if !(0..=limit).contains(&cost) => Err("$cost must be from 0 to $limit"),
-            _ => Ok(Self { limit: limit as u32, period: period as u32, cost: cost as u32 }),
+            _ => Ok(Self {
+                limit: limit as u32,
+                period: period as u32,
+                cost: cost as u32,
+            }),
         }
     }
 
@@ -49,7 +57,11 @@ impl Rule {
 
     #[inline(always)]
     pub fn refused(self, used: u32, wait_millis: i64) -> Verdict {
-        Verdict::refuse(self.limit.into(), self.limit.saturating_sub(used).into(), wait_millis)
+        Verdict::refuse(
+            self.limit.into(),
+            self.limit.saturating_sub(used).into(),
+            wait_millis,
+        )
     }
 }
 
@@ -66,19 +78,38 @@ pub struct Verdict {
 impl Verdict {
     #[inline(always)]
     pub fn allow(limit: i64, remaining: i64) -> Self {
-        Self { allowed: true, limit, remaining, wait: 0, degraded: false }
+        Self {
+            allowed: true,
+            limit,
+            remaining,
+            wait: 0,
+            degraded: false,
+        }
     }
 
     #[inline(always)]
     pub fn refuse(limit: i64, remaining: i64, wait: i64) -> Self {
-        Self { allowed: false, limit, remaining, wait, degraded: false }
+        Self {
+            allowed: false,
+            limit,
+            remaining,
+            wait,
+            degraded: false,
+        }
     }
 
     /// The answer when the store could not give one. A lack of room refuses, since a client could cause it.
     #[cold]
     pub fn without_store(limit: i64, cost: i64, error: &Error, fail_open: bool) -> Self {
         let allowed = fail_open && !matches!(error, Error::Full(_));
-        Self { degraded: true, ..if allowed { Self::allow(limit, limit - cost) } else { Self::refuse(limit, 0, 1000) } }
+        Self {
+            degraded: true,
+            ..if allowed {
+                Self::allow(limit, limit - cost)
+            } else {
+                Self::refuse(limit, 0, 1000)
+            }
+        }
     }
 
     /// Whole seconds, rounded up.

@@ -29,7 +29,8 @@ pub struct Delivery {
 
 #[inline]
 pub fn is_due(site: &Site) -> bool {
-    site.store.is_due(Slot::MailAt, site.now(), LONGEST_PAUSE + 1)
+    site.store
+        .is_due(Slot::MailAt, site.now(), LONGEST_PAUSE + 1)
         && (site.store.shards_with(Kind::Mail).next().is_some() || rest(site))
 }
 
@@ -42,7 +43,8 @@ fn rest(site: &Site) -> bool {
 
 /// It doubles with each failure: a server that is merely slow would otherwise get the same mail for ever.
 fn timeout(site: &Site, patience: Patience) -> Duration {
-    let seconds = if patience == Patience::Page { 2 } else { 15 } << site.store.get(Slot::MailFailures).clamp(0, 3);
+    let seconds = if patience == Patience::Page { 2 } else { 15 }
+        << site.store.get(Slot::MailFailures).clamp(0, 3);
     Duration::from_secs(seconds.min(30))
 }
 
@@ -52,12 +54,17 @@ pub fn deliver(site: &Site, patience: Patience, wait: Duration, deadline: Deadli
     site.has_queued_mail.set(false);
     // Whoever queues a mail while this process is delivering finds the duty taken, and leaves the mail to it.
     while store.shards_with(Kind::Mail).next().is_some() {
-        let Some(held) = store.hold(Duty::Mail, wait) else { break };
+        let Some(held) = store.hold(Duty::Mail, wait) else {
+            break;
+        };
         store.set(Slot::MailAt, site.now() + LONGEST_PAUSE);
         if let Err(error) = round(site, timeout(site, patience), deadline, &mut delivery) {
             let failures = store.get(Slot::MailFailures).clamp(0, 16);
             store.set(Slot::MailFailures, failures + 1);
-            store.set(Slot::MailAt, site.clock().seconds() + (5 << failures).min(LONGEST_PAUSE));
+            store.set(
+                Slot::MailAt,
+                site.clock().seconds() + (5 << failures).min(LONGEST_PAUSE),
+            );
             store.set_text(Text::MailError, &error.to_string());
             site.fault(&error);
             delivery.error = Some(error);
@@ -70,7 +77,12 @@ pub fn deliver(site: &Site, patience: Patience, wait: Duration, deadline: Deadli
     delivery
 }
 
-fn round(site: &Site, timeout: Duration, deadline: Deadline, delivery: &mut Delivery) -> Result<()> {
+fn round(
+    site: &Site,
+    timeout: Duration,
+    deadline: Deadline,
+    delivery: &mut Delivery,
+) -> Result<()> {
     let mut mails = outbox::list(site);
     mails.retain(|queued| !queued.waiting().is_empty());
     mails.sort_by_key(|queued| queued.progress.attempts); // A mail that breaks the link must not block the rest.
@@ -105,8 +117,11 @@ fn attempt(
     crash_point!("mail-sending");
     let outcomes = match (queued.mail.formatted(from.clone()), session) {
         (Err(error), _) => Ok(vec![Outcome::Refused(error.to_string()); waiting.len()]),
-        (Ok(text), Some(session)) => session.send(&from.email, waiting.iter().map(|to| to.1.as_str()), &text),
-        (Ok(text), None) => sendmail::send(&(site.host.sendmail)(), &text, timeout).map(|one| vec![one; waiting.len()]),
+        (Ok(text), Some(session)) => {
+            session.send(&from.email, waiting.iter().map(|to| to.1.as_str()), &text)
+        }
+        (Ok(text), None) => sendmail::send(&(site.host.sendmail)(), &text, timeout)
+            .map(|one| vec![one; waiting.len()]),
     };
     crash_point!("mail-sent");
     queued.progress.attempts = queued.progress.attempts.saturating_add(1);
@@ -118,9 +133,11 @@ fn attempt(
                 site.store.add(Slot::MailsSent, 1);
             }
             Outcome::Deferred(why)
-                if queued.progress.attempts < LEAST_ATTEMPTS || site.now() - queued.mail.time < GIVE_UP_AFTER =>
+                if queued.progress.attempts < LEAST_ATTEMPTS
+                    || site.now() - queued.mail.time < GIVE_UP_AFTER =>
             {
-                queued.progress.next_try = site.now() + (15 << queued.progress.attempts.min(16)).min(LONGEST_DEFERRAL);
+                queued.progress.next_try =
+                    site.now() + (15 << queued.progress.attempts.min(16)).min(LONGEST_DEFERRAL);
                 queued.reason = format!("{recipient}: {why}");
                 delivery.deferred += 1;
             }
@@ -129,7 +146,9 @@ fn attempt(
                 queued.reason = format!("{recipient}: {why}");
                 delivery.refused += 1;
                 let reason = quoted(queued.reason.as_bytes());
-                site.fault(&Error::Mail(format!("a mail was refused for good, and `tally outbox` keeps it: {reason}")));
+                site.fault(&Error::Mail(format!(
+                    "a mail was refused for good, and `tally outbox` keeps it: {reason}"
+                )));
             }
         }
     }

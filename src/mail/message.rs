@@ -24,8 +24,14 @@ pub struct Mail {
 
 impl Mail {
     pub fn check(subject: &[u8], body: &[u8]) -> Result<()> {
-        require(subject.len() <= MOST_SUBJECT_BYTES, "$subject must be at most 2,000 bytes")?;
-        require(body.len() <= MOST_BODY_BYTES, "$body must be at most 131,072 bytes")
+        require(
+            subject.len() <= MOST_SUBJECT_BYTES,
+            "$subject must be at most 2,000 bytes",
+        )?;
+        require(
+            body.len() <= MOST_BODY_BYTES,
+            "$body must be at most 131,072 bytes",
+        )
     }
 
     pub fn new(site: &Site, to: &[Mailbox], subject: &[u8], body: &[u8]) -> Self {
@@ -36,15 +42,26 @@ impl Mail {
             time: site.now(),
             domain: site.settings.mail_from.email.domain().into(),
             to: to.iter().map(Mailbox::to_string).collect(),
-            subject: lines.map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" "),
+            subject: lines
+                .map(str::trim)
+                .filter(|line| !line.is_empty())
+                .collect::<Vec<_>>()
+                .join(" "),
             body: body.into(),
         }
     }
 
     /// This mail, telling of others that were held back. Some readers see only the subject.
     pub fn with_suppressed(&self, count: u64) -> Self {
-        let subject = if count == 0 { self.subject.clone() } else { format!("{} (+{count} more)", self.subject) };
-        Self { subject, ..self.clone() }
+        let subject = if count == 0 {
+            self.subject.clone()
+        } else {
+            format!("{} (+{count} more)", self.subject)
+        };
+        Self {
+            subject,
+            ..self.clone()
+        }
     }
 
     pub fn encode(&self) -> Vec<u8> {
@@ -58,7 +75,10 @@ impl Mail {
     /// The sender is the one now set, so that mending a sender that the server refuses frees the mail.
     pub(super) fn formatted(&self, from: Mailbox) -> Result<Vec<u8>> {
         let mut message = lettre::Message::builder()
-            .message_id(Some(format!("<{:016x}.{}@{}>", self.id, self.time, self.domain)))
+            .message_id(Some(format!(
+                "<{:016x}.{}@{}>",
+                self.id, self.time, self.domain
+            )))
             .date(UNIX_EPOCH + Duration::from_secs(self.time.clamp(0, u32::MAX.into()) as u64))
             .reply_to(from.clone())
             .from(from)
@@ -68,18 +88,28 @@ impl Mail {
         for recipient in &self.to {
             message = message.to(mailbox(recipient)?);
         }
-        let is_text =
-            |text: &String| !text.replace("\r\n", "").contains(|c: char| c.is_control() && c != '\n' && c != '\t');
+        let is_text = |text: &String| {
+            !text
+                .replace("\r\n", "")
+                .contains(|c: char| c.is_control() && c != '\n' && c != '\t')
+        };
         let body = match String::from_utf8(self.body.clone()).ok().filter(is_text) {
             Some(text) => Body::new(text),
-            None => {
-                Body::new_with_encoding(self.body.clone(), ContentTransferEncoding::Base64).unwrap_or_else(Body::new)
-            }
+            None => Body::new_with_encoding(self.body.clone(), ContentTransferEncoding::Base64)
+                .unwrap_or_else(Body::new),
         };
-        Ok(message.body(body).map_err(|cause| Error::Mail(cause.to_string()))?.formatted())
+        Ok(message
+            .body(body)
+            .map_err(|cause| Error::Mail(cause.to_string()))?
+            .formatted())
     }
 }
 
 pub(super) fn mailbox(text: &str) -> Result<Mailbox> {
-    text.parse().map_err(|_| Error::Mail(format!("{} is no mail address", crate::error::quoted(text.as_bytes()))))
+    text.parse().map_err(|_| {
+        Error::Mail(format!(
+            "{} is no mail address",
+            crate::error::quoted(text.as_bytes())
+        ))
+    })
 }

@@ -21,7 +21,11 @@ pub struct Progress {
 
 impl Progress {
     fn words(self) -> [u64; 3] {
-        [self.next_try as u64, self.attempts, pair(self.sent, self.refused)]
+        [
+            self.next_try as u64,
+            self.attempts,
+            pair(self.sent, self.refused),
+        ]
     }
 }
 
@@ -54,7 +58,9 @@ fn queue_with(site: &Site, step: &mut Step, mail: &Mail, progress: Progress) -> 
 
 /// Queues a mail in a step of its own. Doing so again before it is sent changes nothing.
 pub fn queue_alone(site: &Site, mail: &Mail, progress: Progress) -> Result<()> {
-    site.store.step(mail.id as usize, |step| queue_with(site, step, mail, progress))
+    site.store.step(mail.id as usize, |step| {
+        queue_with(site, step, mail, progress)
+    })
 }
 
 /// Every mail, oldest first, from the shards that can be locked.
@@ -72,11 +78,17 @@ pub fn list(site: &Site) -> Vec<Queued> {
 
 /// Also clears away parts of mails that are not whole: left by a removal that was killed, or by a power cut.
 fn list_shard(step: &mut Step, shard: usize) -> Result<Vec<Queued>> {
-    let ids: std::collections::BTreeSet<_> = step.all(Kind::Mail)?.iter().map(|record| record.key()).collect();
+    let ids: std::collections::BTreeSet<_> = step
+        .all(Kind::Mail)?
+        .iter()
+        .map(|record| record.key())
+        .collect();
     let mut mails = Vec::new();
     for id in ids {
         let key = step.key(&id);
-        let mail = step.blob(Kind::Mail, key)?.and_then(|bytes| Mail::decode(&bytes));
+        let mail = step
+            .blob(Kind::Mail, key)?
+            .and_then(|bytes| Mail::decode(&bytes));
         let Some(mail) = mail else {
             step.remove_all(Kind::Mail, key)?;
             continue;
@@ -84,9 +96,22 @@ fn list_shard(step: &mut Step, shard: usize) -> Result<Vec<Queued>> {
         let record = step.find(Kind::Mail, key, PROGRESS)?;
         let word = |index| record.map_or(0, |record| record.get(index));
         let (sent, refused) = halves(word(2));
-        let progress = Progress { next_try: word(0) as i64, attempts: word(1), sent, refused };
-        let reason = step.find(Kind::Mail, key, REASON)?.map(|record| record.copy().bytes(0)).unwrap_or_default();
-        mails.push(Queued { mail, progress, reason: String::from_utf8_lossy(&reason).into_owned(), shard });
+        let progress = Progress {
+            next_try: word(0) as i64,
+            attempts: word(1),
+            sent,
+            refused,
+        };
+        let reason = step
+            .find(Kind::Mail, key, REASON)?
+            .map(|record| record.copy().bytes(0))
+            .unwrap_or_default();
+        mails.push(Queued {
+            mail,
+            progress,
+            reason: String::from_utf8_lossy(&reason).into_owned(),
+            shard,
+        });
     }
     Ok(mails)
 }
@@ -94,7 +119,14 @@ fn list_shard(step: &mut Step, shard: usize) -> Result<Vec<Queued>> {
 impl Queued {
     /// The recipients whose bits are set, with their positions.
     pub fn recipients(&self, bits: u32) -> Vec<(usize, String)> {
-        self.mail.to.iter().cloned().enumerate().take(32).filter(|(position, _)| bits >> position & 1 == 1).collect()
+        self.mail
+            .to
+            .iter()
+            .cloned()
+            .enumerate()
+            .take(32)
+            .filter(|(position, _)| bits >> position & 1 == 1)
+            .collect()
     }
 
     pub fn waiting(&self) -> Vec<(usize, String)> {
@@ -110,10 +142,22 @@ impl Queued {
         site.store.step(self.shard, |step| {
             let key = step.key(&id);
             if !step.with_key(key)?.is_empty() {
-                step.replace(Kind::Mail, key, PROGRESS, Fate::Kept, &self.progress.words())?;
+                step.replace(
+                    Kind::Mail,
+                    key,
+                    PROGRESS,
+                    Fate::Kept,
+                    &self.progress.words(),
+                )?;
                 step.commit()?; // The progress must be kept even if there is no room for the reason.
                 let reason = &self.reason.as_bytes()[..self.reason.floor_char_boundary(500)];
-                step.replace(Kind::Mail, key, REASON, Fate::Kept, &with_bytes(&[], reason))?;
+                step.replace(
+                    Kind::Mail,
+                    key,
+                    REASON,
+                    Fate::Kept,
+                    &with_bytes(&[], reason),
+                )?;
             }
             Ok(())
         })
@@ -121,12 +165,17 @@ impl Queued {
 
     pub fn remove(&self, site: &Site) -> Result<()> {
         let id = self.mail.id.to_le_bytes();
-        site.store.step(self.shard, |step| step.remove_all(Kind::Mail, step.key(&id)))
+        site.store.step(self.shard, |step| {
+            step.remove_all(Kind::Mail, step.key(&id))
+        })
     }
 
     /// Makes the mail due now, for those who refused it too.
     pub fn retry(&mut self, site: &Site) -> Result<()> {
-        self.progress = Progress { sent: self.progress.sent, ..Progress::default() };
+        self.progress = Progress {
+            sent: self.progress.sent,
+            ..Progress::default()
+        };
         self.save(site)?;
         site.store.set(Slot::MailAt, 0);
         Ok(())

@@ -14,7 +14,9 @@ use std::process::Command;
 use std::time::Duration;
 
 fn unusable(why: impl std::fmt::Display) -> Error {
-    Error::Mail(format!("cannot send mail through sendmail_path: {why}; install a mail server or set tally.smtp"))
+    Error::Mail(format!(
+        "cannot send mail through sendmail_path: {why}; install a mail server or set tally.smtp"
+    ))
 }
 
 pub fn send(command: &str, text: &[u8], timeout: Duration) -> Result<Outcome> {
@@ -31,8 +33,17 @@ pub fn send(command: &str, text: &[u8], timeout: Duration) -> Result<Outcome> {
 }
 
 pub fn check(command: &str) -> Result<String> {
-    let program = command.split_whitespace().next().ok_or_else(|| unusable("it is empty"))?;
-    match run(&format!("command -v {program}"), &[], Duration::from_secs(5)).map_err(unusable)? {
+    let program = command
+        .split_whitespace()
+        .next()
+        .ok_or_else(|| unusable("it is empty"))?;
+    match run(
+        &format!("command -v {program}"),
+        &[],
+        Duration::from_secs(5),
+    )
+    .map_err(unusable)?
+    {
         (0, _) => Ok(format!("sendmail_path, {program}")),
         _ => Err(unusable(format!("{program} is not there"))),
     }
@@ -62,8 +73,11 @@ fn run(command: &str, input: &[u8], timeout: Duration) -> io::Result<(i32, Strin
     }
     let start = |file: &File| {
         let mut bytes = [0; 200];
-        file.read_at(&mut bytes, 0)
-            .map(|length| String::from_utf8_lossy(&bytes[..length]).trim().replace(char::is_control, " "))
+        file.read_at(&mut bytes, 0).map(|length| {
+            String::from_utf8_lossy(&bytes[..length])
+                .trim()
+                .replace(char::is_control, " ")
+        })
     };
     Ok((start(&stdout)?.parse().unwrap_or(-1), start(&stderr)?))
 }

@@ -21,14 +21,19 @@ impl<'a> Id<'a> {
 
     #[inline]
     pub fn parse(text: &'a [u8]) -> Result<Self> {
-        require((1..=255).contains(&text.len()), "$member must be from 1 to 255 bytes")?;
+        require(
+            (1..=255).contains(&text.len()),
+            "$member must be from 1 to 255 bytes",
+        )?;
         Ok(Self::of(text.into()))
     }
 
     #[inline]
     pub(super) fn of(text: Cow<'a, [u8]>) -> Self {
         let is_canonical = matches!(*text, [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..] | [b'0']);
-        let number = is_canonical.then(|| str::from_utf8(&text).ok()?.parse().ok()).flatten();
+        let number = is_canonical
+            .then(|| str::from_utf8(&text).ok()?.parse().ok())
+            .flatten();
         number.map_or(Self::Name(text), Self::number)
     }
 

@@ -35,16 +35,29 @@ pub struct Field {
 
 impl Field {
     pub fn new(settings: &Settings, name: &[u8], value: Value) -> Result<Self> {
-        match settings.members.fields.iter().find(|column| column.as_bytes().eq_ignore_ascii_case(name)) {
-            Some(column) => Ok(Self { column: column.clone(), value }),
-            None => {
-                Err(Error::Argument(format!("$fields has {}, which tally.members_fields does not list", quoted(name))))
-            }
+        match settings
+            .members
+            .fields
+            .iter()
+            .find(|column| column.as_bytes().eq_ignore_ascii_case(name))
+        {
+            Some(column) => Ok(Self {
+                column: column.clone(),
+                value,
+            }),
+            None => Err(Error::Argument(format!(
+                "$fields has {}, which tally.members_fields does not list",
+                quoted(name)
+            ))),
         }
     }
 
     fn of(entry: &Entry) -> Option<Self> {
-        if entry.tag & FIELD == 0 { None } else { postcard::from_bytes(&entry.bytes(0)).ok() }
+        if entry.tag & FIELD == 0 {
+            None
+        } else {
+            postcard::from_bytes(&entry.bytes(0)).ok()
+        }
     }
 
     fn words(&self) -> Vec<u64> {
@@ -60,7 +73,10 @@ impl Field {
         }
         let (key, value) = (site.store.key(id.key()), self.words());
         let tag = (site.store.fingerprint(self.column.as_bytes()) as u32) << 2 | FIELD | id.tag();
-        site.store.step(key.shard(), |step| step.replace(Kind::Member, key, tag, Fate::Kept, &value).map(drop))
+        site.store.step(key.shard(), |step| {
+            step.replace(Kind::Member, key, tag, Fate::Kept, &value)
+                .map(drop)
+        })
     }
 }
 
@@ -81,7 +97,9 @@ pub fn hit(site: &Site, id: &Id, fields: &[Field]) -> Result<()> {
         first_hit(site, id)?;
     }
     for field in fields {
-        field.keep(site, id).unwrap_or_else(|error| site.fault(&error));
+        field
+            .keep(site, id)
+            .unwrap_or_else(|error| site.fault(&error));
     }
     Ok(())
 }
@@ -89,19 +107,34 @@ pub fn hit(site: &Site, id: &Id, fields: &[Field]) -> Result<()> {
 #[inline(never)]
 fn first_hit(site: &Site, id: &Id) -> Result<()> {
     let key = site.store.key(id.key());
-    site.store.step(key.shard(), |step| add(step, key, id, 1, site.now()))
+    site.store
+        .step(key.shard(), |step| add(step, key, id, 1, site.now()))
 }
 
 fn add(step: &mut Step, key: Key, id: &Id, hits: u64, seen: i64) -> Result<()> {
-    if step.find(Kind::Member, key, id.tag())?.and_then(|record| add_to(step, record, hits, seen)).is_none() {
-        step.insert(Kind::Member, key, id.tag(), Fate::Kept, &[hits, seen as u64])?;
+    if step
+        .find(Kind::Member, key, id.tag())?
+        .and_then(|record| add_to(step, record, hits, seen))
+        .is_none()
+    {
+        step.insert(
+            Kind::Member,
+            key,
+            id.tag(),
+            Fate::Kept,
+            &[hits, seen as u64],
+        )?;
     }
     Ok(())
 }
 
 #[inline(always)]
 fn add_to(step: &mut Step, record: Record, hits: u64, seen: i64) -> Option<()> {
-    step.set(record, HITS, record.get(HITS).saturating_add(hits).min(i64::MAX as u64));
+    step.set(
+        record,
+        HITS,
+        record.get(HITS).saturating_add(hits).min(i64::MAX as u64),
+    );
     step.set(record, SEEN, record.get(SEEN).max(seen as u64));
     Some(())
 }

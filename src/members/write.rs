@@ -19,7 +19,11 @@ pub static MEMBERS: Feature = Feature {
     describe: |entry| {
         let member = quoted(&Id::of_entry(entry).value().bytes());
         match Field::of(entry) {
-            Some(field) => format!("{} = {} for the member {member}", field.column, quoted(&field.value.bytes())),
+            Some(field) => format!(
+                "{} = {} for the member {member}",
+                field.column,
+                quoted(&field.value.bytes())
+            ),
             None => format!("{} hits of the member {member}", entry.get(HITS)),
         }
     },
@@ -38,7 +42,11 @@ impl Change {
     pub fn add(&mut self, entry: &Entry) {
         match Field::of(entry) {
             Some(field) => _ = self.fields.insert(field.column, field.value),
-            None => self.absorb(Self { hits: entry.get(HITS) as i64, seen: entry.get(SEEN) as i64, ..Self::default() }),
+            None => self.absorb(Self {
+                hits: entry.get(HITS) as i64,
+                seen: entry.get(SEEN) as i64,
+                ..Self::default()
+            }),
         }
     }
 
@@ -60,10 +68,22 @@ fn write(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
             None => _ = impossible.insert(&entry.key),
         }
     }
-    prepare_columns(db, &table, changes.values().flat_map(|change| change.fields.keys()).collect())?;
+    prepare_columns(
+        db,
+        &table,
+        changes
+            .values()
+            .flat_map(|change| change.fields.keys())
+            .collect(),
+    )?;
     if table.is_own {
         let (names, ids) = (table.names, changes.keys().map(|id| [id.clone()]));
-        db.insert(&names.table, &[&names.id_column], ids, &db.ignoring(&names.id_column))?;
+        db.insert(
+            &names.table,
+            &[&names.id_column],
+            ids,
+            &db.ignoring(&names.id_column),
+        )?;
     } else if !table.has_numeric_ids() {
         respell(db, &table, &mut changes)?;
     }
@@ -88,7 +108,10 @@ fn prepare_columns(db: &mut Db, table: &MembersTable, columns: BTreeSet<&String>
         let why = match (table.names.fields.contains(column), table.has(column)) {
             (true, true) => continue,
             (true, false) if table.is_own => {
-                db.execute(&format!("ALTER TABLE `{}` ADD COLUMN `{column}`", table.names.table), Vec::new())?;
+                db.execute(
+                    &format!("ALTER TABLE `{}` ADD COLUMN `{column}`", table.names.table),
+                    Vec::new(),
+                )?;
                 continue;
             }
             (true, false) => format!("the table {} has no column {column}", table.names.table),
@@ -104,16 +127,29 @@ fn respell(db: &mut Db, table: &MembersTable, changes: &mut BTreeMap<Value, Chan
     let (name, id) = (&table.names.table, &table.names.id_column);
     let ids: Vec<_> = changes.keys().cloned().collect();
     for ids in ids.chunks(MEMBERS_A_STATEMENT) {
-        let exact =
-            db.query(&format!("SELECT `{id}` FROM `{name}` WHERE `{id}` IN ({})", marks(ids.len())), ids.to_vec())?;
-        let others: Vec<_> = ids.iter().filter(|id| !exact.iter().any(|row| row[0] == **id)).cloned().collect();
+        let exact = db.query(
+            &format!(
+                "SELECT `{id}` FROM `{name}` WHERE `{id}` IN ({})",
+                marks(ids.len())
+            ),
+            ids.to_vec(),
+        )?;
+        let others: Vec<_> = ids
+            .iter()
+            .filter(|id| !exact.iter().any(|row| row[0] == **id))
+            .cloned()
+            .collect();
         if exact.is_empty() || others.is_empty() {
             continue;
         }
-        let selects: Vec<_> =
-            (0..others.len()).map(|n| format!("SELECT {n}, `{id}` FROM `{name}` WHERE `{id}` = ?")).collect();
+        let selects: Vec<_> = (0..others.len())
+            .map(|n| format!("SELECT {n}, `{id}` FROM `{name}` WHERE `{id}` = ?"))
+            .collect();
         for row in db.query(&selects.join(" UNION ALL "), others.clone())? {
-            if let Some(change) = others.get(row[0].int() as usize).and_then(|other| changes.remove(other)) {
+            if let Some(change) = others
+                .get(row[0].int() as usize)
+                .and_then(|other| changes.remove(other))
+            {
                 changes.entry(row[1].clone()).or_default().absorb(change);
             }
         }
@@ -122,32 +158,65 @@ fn respell(db: &mut Db, table: &MembersTable, changes: &mut BTreeMap<Value, Chan
 }
 
 /// Returns how many rows were found.
-fn update(db: &mut Db, table: &MembersTable, changes: &[(Value, Change)], with_seen: bool) -> Result<u64> {
-    let (id, hits, seen) = (&table.names.id_column, &table.names.hits_column, &table.names.seen_column);
+fn update(
+    db: &mut Db,
+    table: &MembersTable,
+    changes: &[(Value, Change)],
+    with_seen: bool,
+) -> Result<u64> {
+    let (id, hits, seen) = (
+        &table.names.id_column,
+        &table.names.hits_column,
+        &table.names.seen_column,
+    );
     let mut parameters = Vec::new();
     let mut case = |value: &dyn Fn(&Change) -> Option<Value>, otherwise: &str| {
         let before = parameters.len();
-        parameters.extend(changes.iter().filter_map(|(id, change)| Some([id.clone(), value(change)?])).flatten());
-        format!("CASE `{id}`{} ELSE {otherwise} END", " WHEN ? THEN ?".repeat((parameters.len() - before) / 2))
+        parameters.extend(
+            changes
+                .iter()
+                .filter_map(|(id, change)| Some([id.clone(), value(change)?]))
+                .flatten(),
+        );
+        format!(
+            "CASE `{id}`{} ELSE {otherwise} END",
+            " WHEN ? THEN ?".repeat((parameters.len() - before) / 2)
+        )
     };
-    let mut sets =
-        vec![format!("`{hits}` = COALESCE(`{hits}`, 0) + {}", case(&|change| Some(change.hits.into()), "0"))];
+    let mut sets = vec![format!(
+        "`{hits}` = COALESCE(`{hits}`, 0) + {}",
+        case(&|change| Some(change.hits.into()), "0")
+    )];
     if with_seen && changes.iter().any(|(_, change)| change.seen != 0) {
         let time = table.as_seen(&case(&|change| Some(change.seen.into()), "0"));
         let (greatest, never) = (db.pick("GREATEST", "MAX"), table.as_seen("1"));
-        sets.push(format!("`{seen}` = {greatest}(COALESCE(`{seen}`, {never}), {time})"));
+        sets.push(format!(
+            "`{seen}` = {greatest}(COALESCE(`{seen}`, {never}), {time})"
+        ));
     } else {
         sets.push(format!("`{seen}` = `{seen}`")); // Keeps ON UPDATE CURRENT_TIMESTAMP from moving it.
     }
-    for column in changes.iter().flat_map(|(_, change)| change.fields.keys()).collect::<BTreeSet<_>>() {
+    for column in changes
+        .iter()
+        .flat_map(|(_, change)| change.fields.keys())
+        .collect::<BTreeSet<_>>()
+    {
         sets.push(format!(
             "`{column}` = {}",
-            case(&|change| change.fields.get(column).cloned(), &format!("`{column}`"))
+            case(
+                &|change| change.fields.get(column).cloned(),
+                &format!("`{column}`")
+            )
         ));
     }
     parameters.extend(changes.iter().map(|(id, _)| id.clone()));
     db.execute(
-        &format!("UPDATE `{}` SET {} WHERE `{id}` IN ({})", table.names.table, sets.join(", "), marks(changes.len())),
+        &format!(
+            "UPDATE `{}` SET {} WHERE `{id}` IN ({})",
+            table.names.table,
+            sets.join(", "),
+            marks(changes.len())
+        ),
         parameters,
     )
 }
@@ -159,11 +228,28 @@ fn export(site: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
     }
     let table = MembersTable::inspect(&site.settings, db)?;
     let mut entries = Vec::new();
-    for row in export_rows(db, &names.table, &format!("`{}`, {}", names.id_column, table.figures()), offset)? {
+    for row in export_rows(
+        db,
+        &names.table,
+        &format!("`{}`, {}", names.id_column, table.figures()),
+        offset,
+    )? {
         let id = Id::of(row[0].bytes().into());
-        entries.push(Entry::new(id.key().into(), id.tag(), vec![row[1].int() as u64, row[2].int() as u64]));
-        for (column, value) in names.fields.iter().zip(&row[3..]).filter(|field| *field.1 != Value::Null) {
-            let field = Field { column: column.clone(), value: value.clone() };
+        entries.push(Entry::new(
+            id.key().into(),
+            id.tag(),
+            vec![row[1].int() as u64, row[2].int() as u64],
+        ));
+        for (column, value) in names
+            .fields
+            .iter()
+            .zip(&row[3..])
+            .filter(|field| *field.1 != Value::Null)
+        {
+            let field = Field {
+                column: column.clone(),
+                value: value.clone(),
+            };
             entries.push(Entry::new(id.key().into(), FIELD | id.tag(), field.words()));
         }
     }

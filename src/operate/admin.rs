@@ -15,22 +15,38 @@ use crate::site::{Site, Worker};
 use crate::{cluster, data, expiry};
 
 /// What the dashboard and the checker image need.
-pub const FOR_PAGES: [&str; 7] =
-    ["now", "report", "hits_by_day", "hits_by_minute", "members_online", "limits", "expiry_list"];
+pub const FOR_PAGES: [&str; 7] = [
+    "now",
+    "report",
+    "hits_by_day",
+    "hits_by_minute",
+    "members_online",
+    "limits",
+    "expiry_list",
+];
 
 pub struct Arguments(pub Vec<Data>);
 
 impl Arguments {
     fn bytes(&self, position: usize) -> Option<&[u8]> {
-        if let Some(Data::Bytes(bytes)) = self.0.get(position) { Some(bytes) } else { None }
+        if let Some(Data::Bytes(bytes)) = self.0.get(position) {
+            Some(bytes)
+        } else {
+            None
+        }
     }
 
     pub fn text(&self, position: usize) -> Option<String> {
-        self.bytes(position).map(|bytes| String::from_utf8_lossy(bytes).into_owned())
+        self.bytes(position)
+            .map(|bytes| String::from_utf8_lossy(bytes).into_owned())
     }
 
     fn int(&self, position: usize) -> Option<i64> {
-        if let Some(Data::Int(number)) = self.0.get(position) { Some(*number) } else { None }
+        if let Some(Data::Int(number)) = self.0.get(position) {
+            Some(*number)
+        } else {
+            None
+        }
     }
 
     /// The second and the third.
@@ -45,13 +61,19 @@ impl Arguments {
 
 /// Every table that Tally may create, each once.
 pub(super) fn tables(settings: &Settings, with_cluster: bool) -> Vec<Table> {
-    let is_used = |name: &str| name != expiry::EXPIRED_PAGES.name || with_cluster || !settings.expiry.hosts.is_empty();
+    let is_used = |name: &str| {
+        name != expiry::EXPIRED_PAGES.name || with_cluster || !settings.expiry.hosts.is_empty()
+    };
     let mut tables: Vec<_> = FEATURES
         .iter()
         .filter(|feature| is_used(feature.name))
         .flat_map(|feature| feature.all_tables(settings))
         .collect();
-    tables.extend(cluster::tables().into_iter().filter(|_| with_cluster || !settings.expiry.hosts.is_empty()));
+    tables.extend(
+        cluster::tables()
+            .into_iter()
+            .filter(|_| with_cluster || !settings.expiry.hosts.is_empty()),
+    );
     tables.sort_by(|one, other| one.name.cmp(&other.name));
     tables.dedup_by(|one, other| one.name == other.name);
     tables
@@ -64,7 +86,9 @@ pub fn run(worker: &mut Worker, operation: &str, given: &Arguments) -> Result<Da
         "unknown_setting" => crate::settings::unknown(&given.text(0).unwrap_or_default()).into(),
         "is_busy" => super::is_busy(settings.busy_load).into(),
         "schema" => {
-            let tables = tables(&settings, true).into_iter().filter(|table| given.flag(0) || !table.mysql.is_empty());
+            let tables = tables(&settings, true)
+                .into_iter()
+                .filter(|table| given.flag(0) || !table.mysql.is_empty());
             Data::list(tables.flat_map(|table| table.statements(!given.flag(0))))
         }
         "stores" => {
@@ -74,9 +98,10 @@ pub fn run(worker: &mut Worker, operation: &str, given: &Arguments) -> Result<Da
             }))
         }
         // A folder that is missing, or one user's own, may just be the wrong place to look.
-        "is_unused" => {
-            (!settings.dir_is_private && settings.dir.is_dir() && status::stores(&settings.dir)?.is_empty()).into()
-        }
+        "is_unused" => (!settings.dir_is_private
+            && settings.dir.is_dir()
+            && status::stores(&settings.dir)?.is_empty())
+        .into(),
         "check" => check::check(worker, &given.text(0).unwrap_or_default()),
         "require_store" => match (worker.existing_site(), &settings.database) {
             // Without its settings, nobody can say where the site's store would be.
@@ -109,52 +134,97 @@ fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
             data! { "records" => records, "faults" => Data::list(faults), "repaired" => Data::list(site.store.take_notices()) }
         }
         "hits" => {
-            let days = counters::by_day(site, Patience::Full, given.bytes(0).unwrap_or_default(), given.days()?)?;
+            let days = counters::by_day(
+                site,
+                Patience::Full,
+                given.bytes(0).unwrap_or_default(),
+                given.days()?,
+            )?;
             data! { "total" => days.values().copied().fold(0, i64::saturating_add), "days" => Data::map(days) }
         }
-        "hits_by_day" => {
-            Data::map(counters::by_day(site, Patience::Page, given.bytes(0).unwrap_or_default(), given.days()?)?)
-        }
+        "hits_by_day" => Data::map(counters::by_day(
+            site,
+            Patience::Page,
+            given.bytes(0).unwrap_or_default(),
+            given.days()?,
+        )?),
         "top" => {
-            let (prefix, length) = (given.bytes(0).unwrap_or_default(), given.int(3).unwrap_or(10));
+            let (prefix, length) = (
+                given.bytes(0).unwrap_or_default(),
+                given.int(3).unwrap_or(10),
+            );
             counters::top(site, Patience::Full, length, given.days()?, prefix)?
         }
         "hits_by_minute" => Data::map(counters::by_minute(site, given.int(0).unwrap_or(3600))?),
         "members_online" => {
             let online = members::online(site, given.int(0).unwrap_or(300))?;
-            Data::list(online.into_iter().map(|(id, seen)| data! { "member" => id, "seen" => seen }))
+            Data::list(
+                online
+                    .into_iter()
+                    .map(|(id, seen)| data! { "member" => id, "seen" => seen }),
+            )
         }
-        "events" => {
-            Data::list(events::sql::list(site, Patience::Slice)?.into_iter().map(|(uid, row)| event(site, uid, &row)))
-        }
+        "events" => Data::list(
+            events::sql::list(site, Patience::Slice)?
+                .into_iter()
+                .map(|(uid, row)| event(site, uid, &row)),
+        ),
         "events_edit" => {
-            let name = Name::new(given.int(0).unwrap_or(0), given.bytes(1).unwrap_or_default())?;
+            let name = Name::new(
+                given.int(0).unwrap_or(0),
+                given.bytes(1).unwrap_or_default(),
+            )?;
             let change = |row: &mut events::Row| {
-                (row.limit, row.period) = (given.int(2).unwrap_or(row.limit), given.int(3).unwrap_or(row.period));
+                (row.limit, row.period) = (
+                    given.int(2).unwrap_or(row.limit),
+                    given.int(3).unwrap_or(row.period),
+                );
                 row.times = if given.flag(4) { [0; 5] } else { row.times };
             };
             events::sql::edit(site, &name, change)?.into()
         }
-        "limits" => limits(site, given.bytes(0), given.flag(1), given.int(2).unwrap_or(i64::MAX) as usize)?,
+        "limits" => limits(
+            site,
+            given.bytes(0),
+            given.flag(1),
+            given.int(2).unwrap_or(i64::MAX) as usize,
+        )?,
         "limits_reset" => {
             let key = given.bytes(0).unwrap_or_default();
             if cluster::is_in_use(site) && cluster::applies(site, Some(true)) {
-                let delete = |db: &mut crate::db::Db| cluster::row::delete(db, &crate::limits::stored_key(key));
-                site.database(Patience::Slice, |db| db.with_tables(cluster::tables, |db| db.transaction(delete)))?;
+                let delete = |db: &mut crate::db::Db| {
+                    cluster::row::delete(db, &crate::limits::stored_key(key))
+                };
+                site.database(Patience::Slice, |db| {
+                    db.with_tables(cluster::tables, |db| db.transaction(delete))
+                })?;
             }
             crate::limits::reset(site, key, Some(false))?.into()
         }
         "send_mail" => {
-            let delivery = super::send_mail(site, Patience::Full, std::time::Duration::from_secs(10));
+            let delivery =
+                super::send_mail(site, Patience::Full, std::time::Duration::from_secs(10));
             let unsent = delivery.refused + delivery.deferred;
-            let unsent = (unsent > 0).then(|| format!("{unsent} recipients did not take it; see `tally outbox`"));
-            Data::list(delivery.error.map(|error| error.to_string()).into_iter().chain(unsent))
+            let unsent = (unsent > 0)
+                .then(|| format!("{unsent} recipients did not take it; see `tally outbox`"));
+            Data::list(
+                delivery
+                    .error
+                    .map(|error| error.to_string())
+                    .into_iter()
+                    .chain(unsent),
+            )
         }
         "outbox" | "outbox_retry" | "outbox_drop" => mails(site, operation, given.text(0))?,
         "rejected_count" => site.database(Patience::Page, rejected::count)?.into(),
-        "rejected" | "rejected_retry" | "rejected_drop" => set_aside(site, operation, given.int(0))?,
+        "rejected" | "rejected_retry" | "rejected_drop" => {
+            set_aside(site, operation, given.int(0))?
+        }
         "sessions_gc" => {
-            let files = SessionFiles::new(&given.text(0).unwrap_or_default(), &given.text(1).unwrap_or_default())?;
+            let files = SessionFiles::new(
+                &given.text(0).unwrap_or_default(),
+                &given.text(1).unwrap_or_default(),
+            )?;
             let harvest = files.collect(site, given.int(2).unwrap_or(-1))?;
             data! {
                 "removed" => harvest.removed,
@@ -166,7 +236,12 @@ fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
         }
         "expiry_list" => expiry::list(site, Patience::Page)?,
         "expiry_scan" => expiry::scan(site, &given.text(0).unwrap_or_default(), given.flag(1))?,
-        _ => return Err(Error::Argument(format!("{} is no operation", quoted(operation.as_bytes())))),
+        _ => {
+            return Err(Error::Argument(format!(
+                "{} is no operation",
+                quoted(operation.as_bytes())
+            )));
+        }
     })
 }
 
@@ -189,12 +264,23 @@ fn limits(site: &Site, key: Option<&[u8]>, only_reached: bool, most: usize) -> R
         }
     };
     inspect::each(site, key, |usage| {
-        show(&usage.entry.key, usage.name(), usage.period().map(i64::from), usage.used(), usage.limit());
+        show(
+            &usage.entry.key,
+            usage.name(),
+            usage.period().map(i64::from),
+            usage.used(),
+            usage.limit(),
+        );
         Ok(())
     })?;
-    if let Some(key) = key.filter(|_| cluster::is_in_use(site) && cluster::applies(site, Some(true))) {
-        let rows = site.database(Patience::Slice, |db| cluster::row::usage(db, &crate::limits::stored_key(key)))?;
-        rows.into_iter().for_each(|(period, used)| show(key, "cluster", Some(period), used.into(), None));
+    if let Some(key) =
+        key.filter(|_| cluster::is_in_use(site) && cluster::applies(site, Some(true)))
+    {
+        let rows = site.database(Patience::Slice, |db| {
+            cluster::row::usage(db, &crate::limits::stored_key(key))
+        })?;
+        rows.into_iter()
+            .for_each(|(period, used)| show(key, "cluster", Some(period), used.into(), None));
     }
     Ok(Data::List(shown))
 }
@@ -204,7 +290,10 @@ fn mails(site: &Site, operation: &str, id: Option<String>) -> Result<Data> {
     let mut shown = Vec::new();
     for mut queued in outbox::list(site) {
         let own_id = format!("{:016x}", queued.mail.id);
-        if id.as_ref().is_some_and(|id| !id.trim().eq_ignore_ascii_case(&own_id)) {
+        if id
+            .as_ref()
+            .is_some_and(|id| !id.trim().eq_ignore_ascii_case(&own_id))
+        {
             continue;
         }
         match operation {
@@ -212,7 +301,9 @@ fn mails(site: &Site, operation: &str, id: Option<String>) -> Result<Data> {
             "outbox_drop" => queued.remove(site)?,
             _ => {}
         }
-        let names = |recipients: Vec<(usize, String)>| Data::list(recipients.into_iter().map(|recipient| recipient.1));
+        let names = |recipients: Vec<(usize, String)>| {
+            Data::list(recipients.into_iter().map(|recipient| recipient.1))
+        };
         shown.push(data! {
             "id" => own_id,
             "queued" => queued.mail.time,

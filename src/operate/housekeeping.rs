@@ -31,18 +31,31 @@ pub struct Due {
 /// What this request should do, if anything. With nothing due it reads a few shared words and no more.
 #[inline]
 pub fn claim(site: &Site) -> Option<Due> {
-    let due = Due { flush: is_flush_due(site), ..besides_flush(site) };
+    let due = Due {
+        flush: is_flush_due(site),
+        ..besides_flush(site)
+    };
     if !(due.flush || due.expiry || due.mail)
-        || !site.store.is_due(Slot::DaemonUntil, Clock::REAL.seconds(), DAEMON_SILENCE + 1)
+        || !site
+            .store
+            .is_due(Slot::DaemonUntil, Clock::REAL.seconds(), DAEMON_SILENCE + 1)
     {
         return None;
     }
-    Some(Due { flush: due.flush && claim_flush(site), ..due }).filter(|due| due.flush || due.expiry || due.mail)
+    Some(Due {
+        flush: due.flush && claim_flush(site),
+        ..due
+    })
+    .filter(|due| due.flush || due.expiry || due.mail)
 }
 
 #[inline]
 fn besides_flush(site: &Site) -> Due {
-    Due { flush: false, expiry: expiry::is_due(site), mail: mail::is_due(site) || cluster::outbox::is_waiting(site) }
+    Due {
+        flush: false,
+        expiry: expiry::is_due(site),
+        mail: mail::is_due(site) || cluster::outbox::is_waiting(site),
+    }
 }
 
 #[inline]
@@ -62,14 +75,16 @@ fn claim_flush(site: &Site) -> bool {
     let is_new = was_due_at == 0;
     store.set(
         Slot::FlushAt,
-        now + interval - (sys::random() % (interval as u64 / if is_new { 2 } else { 5 } + 1)) as i64,
+        now + interval
+            - (sys::random() % (interval as u64 / if is_new { 2 } else { 5 } + 1)) as i64,
     );
     if is_new || !super::is_busy(site.settings.busy_load) {
         store.set(Slot::BusySince, 0);
         return !is_new;
     }
-    let since =
-        Some(store.get(Slot::BusySince)).filter(|since| (1..=now).contains(since)).unwrap_or(was_due_at.min(now));
+    let since = Some(store.get(Slot::BusySince))
+        .filter(|since| (1..=now).contains(since))
+        .unwrap_or(was_due_at.min(now));
     let last_moment = since + MOST_BUSY_INTERVALS * interval;
     store.set(Slot::BusySince, if now >= last_moment { 0 } else { since });
     if now < last_moment {
@@ -96,7 +111,9 @@ impl Due {
             }
         }
         if self.expiry {
-            expiry::run(site, patience, Some(Deadline::after(slice(patience)))).map(drop).unwrap_or_else(report);
+            expiry::run(site, patience, Some(Deadline::after(slice(patience))))
+                .map(drop)
+                .unwrap_or_else(report);
         }
         if site.has_queued_mail.get() {
             super::send_mail(site, patience, Duration::ZERO);
@@ -106,6 +123,7 @@ impl Due {
 
 /// One beat of `tally flush --every`, between its flushes.
 pub fn serve(site: &Site) {
-    site.store.set(Slot::DaemonUntil, Clock::REAL.seconds() + DAEMON_SILENCE);
+    site.store
+        .set(Slot::DaemonUntil, Clock::REAL.seconds() + DAEMON_SILENCE);
     besides_flush(site).run(site, Patience::Slice);
 }

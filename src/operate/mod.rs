@@ -21,8 +21,13 @@ use crate::sys::clock::Deadline;
 use crate::{cluster, counters, data, events, expiry, members, notify};
 use std::time::{Duration, Instant};
 
-pub static FEATURES: [&Feature; 5] =
-    [&counters::SITE_HITS, &counters::HITS, &events::EVENTS, &members::MEMBERS, &expiry::EXPIRED_PAGES];
+pub static FEATURES: [&Feature; 5] = [
+    &counters::SITE_HITS,
+    &counters::HITS,
+    &events::EVENTS,
+    &members::MEMBERS,
+    &expiry::EXPIRED_PAGES,
+];
 
 const ALERT_AFTER_FAILURES: i64 = 3;
 const ALERT_AT_FILL: f64 = 0.9;
@@ -67,7 +72,9 @@ fn write(site: &Site, patience: Patience, deadline: Option<Deadline>) -> Result<
         alert(
             site,
             "flushes keep failing",
-            &format!("The counts are safe in the store while it has room. The last error:\n\n{cause}"),
+            &format!(
+                "The counts are safe in the store while it has room. The last error:\n\n{cause}"
+            ),
         );
     }
     if fullest.1 >= ALERT_AT_FILL {
@@ -81,10 +88,19 @@ fn write(site: &Site, patience: Patience, deadline: Option<Deadline>) -> Result<
     outcome
 }
 
-fn chores(site: &Site, flusher: &Flusher, patience: Patience, flushed: &Result<Report>) -> Result<()> {
-    let is_answering =
-        flushed.as_ref().err().is_none_or(|error| error.failure().is_some_and(|failure| failure != Failure::Away));
-    let has_rows = flushed.as_ref().is_ok_and(|report| report.batches > 0) || site.settings.keep_days > 0;
+fn chores(
+    site: &Site,
+    flusher: &Flusher,
+    patience: Patience,
+    flushed: &Result<Report>,
+) -> Result<()> {
+    let is_answering = flushed.as_ref().err().is_none_or(|error| {
+        error
+            .failure()
+            .is_some_and(|failure| failure != Failure::Away)
+    });
+    let has_rows =
+        flushed.as_ref().is_ok_and(|report| report.batches > 0) || site.settings.keep_days > 0;
     if !is_answering || !(has_rows || cluster::is_in_use(site)) {
         return Ok(());
     }
@@ -92,7 +108,9 @@ fn chores(site: &Site, flusher: &Flusher, patience: Patience, flushed: &Result<R
         cluster::outbox::fetch(site, patience, Duration::ZERO)?;
     }
     let is_whole = flushed.as_ref().is_ok_and(|report| !report.is_partial);
-    flusher.prune(&FEATURES, is_whole, |db, deadline| cluster::prune(site, db, deadline))
+    flusher.prune(&FEATURES, is_whole, |db, deadline| {
+        cluster::prune(site, db, deadline)
+    })
 }
 
 /// Throttled on this host alone, since the database may be the trouble.
@@ -101,10 +119,28 @@ fn alert(site: &Site, what: &str, detail: &str) {
         return;
     }
     let subject = format!("Tally on {}: {what}", crate::sys::host_name());
-    let body = format!("{detail}\n\nThe store is {}. `tally check` says more.\n", site.store.path.display());
-    let mail = Mail::new(site, &site.settings.alert_email, subject.as_bytes(), body.as_bytes());
-    let rule = Rule { limit: 1, period: ALERT_EVERY as u32, cost: 1 };
-    let queued = notify::notify(site, format!("tally alert: {what}").as_bytes(), rule, &mail, Some(false));
+    let body = format!(
+        "{detail}\n\nThe store is {}. `tally check` says more.\n",
+        site.store.path.display()
+    );
+    let mail = Mail::new(
+        site,
+        &site.settings.alert_email,
+        subject.as_bytes(),
+        body.as_bytes(),
+    );
+    let rule = Rule {
+        limit: 1,
+        period: ALERT_EVERY as u32,
+        cost: 1,
+    };
+    let queued = notify::notify(
+        site,
+        format!("tally alert: {what}").as_bytes(),
+        rule,
+        &mail,
+        Some(false),
+    );
     queued.map(drop).unwrap_or_else(|error| site.fault(&error));
 }
 
@@ -112,9 +148,15 @@ fn alert(site: &Site, what: &str, detail: &str) {
 pub fn send_mail(site: &Site, patience: Patience, wait: Duration) -> Delivery {
     if cluster::outbox::is_waiting(site) {
         // As a page would, so that a database that is away is not tried by every request.
-        cluster::outbox::fetch(site, Patience::Page, wait).unwrap_or_else(|error| site.fault(&error));
+        cluster::outbox::fetch(site, Patience::Page, wait)
+            .unwrap_or_else(|error| site.fault(&error));
     }
-    mail::deliver(site, patience, wait, Deadline::after(housekeeping::slice(patience)))
+    mail::deliver(
+        site,
+        patience,
+        wait,
+        Deadline::after(housekeeping::slice(patience)),
+    )
 }
 
 /// Does every step of the expiry checker that is due, and sends its mail.
@@ -124,5 +166,6 @@ pub fn run_expiry(site: &Site, is_dry: bool) -> Result<Data> {
     }
     let report = expiry::run(site, Patience::Full, None)?;
     let delivery = send_mail(site, Patience::Full, Duration::from_secs(10));
-    Ok(Data::from(report).and(data! { "mail_error" => delivery.error.as_ref().map(Error::to_string) }))
+    Ok(Data::from(report)
+        .and(data! { "mail_error" => delivery.error.as_ref().map(Error::to_string) }))
 }

@@ -23,7 +23,10 @@ const MOVING: &str = "tally.sqlite.moving-";
 pub fn relocate(site: &Site, from: Option<&str>) -> Result<Data> {
     let from = source_name(site, from)?;
     let open = |raw: crate::settings::Raw| {
-        let raw = raw.with("config", "").with("site", &from).with("dir", site.settings.dir.display());
+        let raw = raw
+            .with("config", "")
+            .with("site", &from)
+            .with("dir", site.settings.dir.display());
         let mut source = Site::open(Rc::new(Settings::new(raw)), site.host, false)?;
         source.is_moving = true;
         source.set_clock(site.clock());
@@ -33,7 +36,10 @@ pub fn relocate(site: &Site, from: Option<&str>) -> Result<Data> {
     if from != site.settings.site && matches!(site.own_database()?, Database::Embedded) {
         // To the old store, the embedded database would mean the one in its own folder.
         site.database(Patience::Full, |_| Ok(()))?;
-        raw = raw.with("database", Database::Sqlite(site.folder.path.join(EMBEDDED_FILE)).identity());
+        raw = raw.with(
+            "database",
+            Database::Sqlite(site.folder.path.join(EMBEDDED_FILE)).identity(),
+        );
     }
     let source = open(raw)?;
     let database = source.own_database()?;
@@ -51,21 +57,38 @@ pub fn relocate(site: &Site, from: Option<&str>) -> Result<Data> {
         flusher.flush(&FEATURES, None)?;
         cluster::outbox::fetch(&embedded, Patience::Full, Duration::from_secs(10))?;
         embedded.disconnect();
-        embedded.folder.rename(EMBEDDED_FILE, &format!("{MOVING}{:016x}", crate::sys::random()))?;
+        embedded.folder.rename(
+            EMBEDDED_FILE,
+            &format!("{MOVING}{:016x}", crate::sys::random()),
+        )?;
         embedded.folder.list()?.sync()?;
         crash_point!("move-renamed");
         rebind()?; // Still holding the duty, so that no old worker flushes to a new SQLite file first.
     }
     let flusher = Flusher::new(&source, Patience::Full)?;
     for name in source.folder.list()?.names().collect::<Result<Vec<_>>>()? {
-        if let Some(id) = name.strip_prefix(MOVING).and_then(|id| u64::from_str_radix(id, 16).ok()) {
+        if let Some(id) = name
+            .strip_prefix(MOVING)
+            .and_then(|id| u64::from_str_radix(id, 16).ok())
+        {
             rows += copy_sqlite(&source, &name, id)?;
-            source.folder.rename(&name, &name.replace("moving", "moved"))?;
+            source
+                .folder
+                .rename(&name, &name.replace("moving", "moved"))?;
         }
     }
     rebind()?;
-    let backlog: u64 = flusher.flush(&FEATURES, None)?.written.iter().map(|written| written.1).sum();
-    let (limits, mails) = if from == site.settings.site { (0, 0) } else { carry(&source, site)? };
+    let backlog: u64 = flusher
+        .flush(&FEATURES, None)?
+        .written
+        .iter()
+        .map(|written| written.1)
+        .sum();
+    let (limits, mails) = if from == site.settings.site {
+        (0, 0)
+    } else {
+        carry(&source, site)?
+    };
     events::outdate_copies(site)?;
     site.store.add(Slot::CacheGeneration, 1);
     site.store.sync()?;
@@ -76,10 +99,16 @@ pub fn relocate(site: &Site, from: Option<&str>) -> Result<Data> {
 
 fn source_name(site: &Site, from: Option<&str>) -> Result<String> {
     if let Some(from) = from {
-        let name = crate::settings::site_name(from).map_err(|why| Error::Argument(format!("--from {why}")))?;
+        let name = crate::settings::site_name(from)
+            .map_err(|why| Error::Argument(format!("--from {why}")))?;
         return name.ok_or_else(|| Error::Argument("--from needs the name of a store".into()));
     }
-    let is_half_moved = site.folder.list()?.names().flatten().any(|name| name.starts_with(MOVING));
+    let is_half_moved = site
+        .folder
+        .list()?
+        .names()
+        .flatten()
+        .any(|name| name.starts_with(MOVING));
     if site.own_database().is_err() || is_half_moved {
         return Ok(site.settings.site.clone());
     }
@@ -103,18 +132,33 @@ fn copy_sqlite(source: &Site, name: &str, id: u64) -> Result<u64> {
             if entries.is_empty() {
                 break;
             }
-            let batch = rapidhash::v3::rapidhash_v3(format!("{id} {} {offset}", feature.name).as_bytes()) >> 1;
+            let batch =
+                rapidhash::v3::rapidhash_v3(format!("{id} {} {offset}", feature.name).as_bytes())
+                    >> 1;
             // Under no host's name, so that the ids are kept for as long as any are.
-            rows +=
-                source.database(Patience::Full, |db| write_once(source, db, feature, (batch, 0), &entries))?.written;
+            rows += source
+                .database(Patience::Full, |db| {
+                    write_once(source, db, feature, (batch, 0), &entries)
+                })?
+                .written;
             crash_point!("move-batch-written");
         }
     }
-    let aside = if old.has_table(rejected::TABLE)? { rejected::rows(&mut old)? } else { Vec::new() };
+    let aside = if old.has_table(rejected::TABLE)? {
+        rejected::rows(&mut old)?
+    } else {
+        Vec::new()
+    };
     source.database(Patience::Full, |db| {
         expiry::copy_tables(&mut old, db)?;
-        let copy =
-            |db: &mut Db| db.insert(rejected::TABLE, &rejected::COLUMNS, aside.iter().cloned(), &db.ignoring("id"));
+        let copy = |db: &mut Db| {
+            db.insert(
+                rejected::TABLE,
+                &rejected::COLUMNS,
+                aside.iter().cloned(),
+                &db.ignoring("id"),
+            )
+        };
         db.with_tables(|| vec![rejected::table()], copy)
     })?;
     Ok(rows)
@@ -127,9 +171,14 @@ fn carry(source: &Site, site: &Site) -> Result<(u64, usize)> {
         count += 1;
         usage.carry_to(site)
     })?;
-    let _delivery = source.store.hold(Duty::Mail, Duration::from_secs(30)).ok_or(Error::Busy("sending mail"))?;
+    let _delivery = source
+        .store
+        .hold(Duty::Mail, Duration::from_secs(30))
+        .ok_or(Error::Busy("sending mail"))?;
     let mails = outbox::list(source);
-    mails.iter().try_for_each(|queued| outbox::queue_alone(site, &queued.mail, queued.progress))?;
+    mails
+        .iter()
+        .try_for_each(|queued| outbox::queue_alone(site, &queued.mail, queued.progress))?;
     site.store.sync()?;
     mails.iter().try_for_each(|queued| queued.remove(source))?;
     Ok((count, mails.len()))

@@ -16,7 +16,10 @@ pub(super) fn fullest(site: &Site) -> (Kind, f64) {
     let kinds = Kind::ALL.into_iter().filter(|&kind| kind != Kind::Cache);
     kinds
         .map(|kind| (kind, site.store.fill(kind)))
-        .fold((Kind::Hits, 0.0), |most, next| if next.1 > most.1 { next } else { most })
+        .fold(
+            (Kind::Hits, 0.0),
+            |most, next| if next.1 > most.1 { next } else { most },
+        )
 }
 
 pub(super) struct Backlog {
@@ -29,12 +32,22 @@ pub(super) struct Backlog {
 }
 
 pub(super) fn backlog(site: &Site) -> Backlog {
-    let (store, mut backlog) = (&site.store, Backlog { records: Vec::new(), hits: 0, age: None, error: None });
+    let (store, mut backlog) = (
+        &site.store,
+        Backlog {
+            records: Vec::new(),
+            hits: 0,
+            age: None,
+            error: None,
+        },
+    );
     for feature in FEATURES {
         let mut records = 0;
         for shard in store.shards_with(feature.kind) {
             match store.step(shard, |step| {
-                Ok(step.all(feature.kind)?.iter().fold((0, 0u64), |sum, r| (sum.0 + 1, sum.1.saturating_add(r.get(0)))))
+                Ok(step.all(feature.kind)?.iter().fold((0, 0u64), |sum, r| {
+                    (sum.0 + 1, sum.1.saturating_add(r.get(0)))
+                }))
             }) {
                 Ok((count, first_words)) => {
                     records += count;
@@ -51,8 +64,11 @@ pub(super) fn backlog(site: &Site) -> Backlog {
         .map(|slot| store.get(slot))
         .into_iter()
         .find(|&time| time != 0);
-    backlog.age =
-        backlog.records.iter().any(|count| count.1 > 0).then(|| site.now().saturating_sub(since.unwrap_or(0)).max(0));
+    backlog.age = backlog
+        .records
+        .iter()
+        .any(|count| count.1 > 0)
+        .then(|| site.now().saturating_sub(since.unwrap_or(0)).max(0));
     backlog
 }
 
@@ -60,14 +76,25 @@ pub(super) fn backlog(site: &Site) -> Backlog {
 pub(super) fn outbox_counts(site: &Site) -> (usize, usize, Option<i64>) {
     let mails = outbox::list(site);
     let waiting = || mails.iter().filter(|queued| !queued.waiting().is_empty());
-    let age = waiting().next().map(|oldest| (site.now() - oldest.mail.time).max(0));
-    (waiting().count(), mails.iter().filter(|queued| queued.progress.refused != 0).count(), age)
+    let age = waiting()
+        .next()
+        .map(|oldest| (site.now() - oldest.mail.time).max(0));
+    (
+        waiting().count(),
+        mails
+            .iter()
+            .filter(|queued| queued.progress.refused != 0)
+            .count(),
+        age,
+    )
 }
 
 pub fn status(site: &Site) -> Data {
-    let (store, backlog, (waiting, refused, mail_age)) = (&site.store, backlog(site), outbox_counts(site));
+    let (store, backlog, (waiting, refused, mail_age)) =
+        (&site.store, backlog(site), outbox_counts(site));
     site.log_notices();
-    let error_if = |failures: Slot, text: Text| (store.get(failures) != 0).then(|| store.text(text));
+    let error_if =
+        |failures: Slot, text: Text| (store.get(failures) != 0).then(|| store.text(text));
     data! {
         "site" => &*site.settings.site,
         "database" => store.text(Text::Database),
@@ -126,14 +153,34 @@ pub(super) struct Neighbour {
 }
 
 pub(super) fn stores(dir: &std::path::Path) -> Result<Vec<Neighbour>> {
-    let Some(dir) = Folder::open(dir)? else { return Ok(Vec::new()) };
+    let Some(dir) = Folder::open(dir)? else {
+        return Ok(Vec::new());
+    };
     let mut stores = Vec::new();
-    for name in dir.list()?.names().flatten().filter(|name| !name.starts_with('.')) {
-        let Ok(Some(folder)) = dir.child(&name) else { continue };
-        let store = Store::open(&folder, Opening { max_bytes: 4 << 20, create_for: None }).ok();
+    for name in dir
+        .list()?
+        .names()
+        .flatten()
+        .filter(|name| !name.starts_with('.'))
+    {
+        let Ok(Some(folder)) = dir.child(&name) else {
+            continue;
+        };
+        let store = Store::open(
+            &folder,
+            Opening {
+                max_bytes: 4 << 20,
+                create_for: None,
+            },
+        )
+        .ok();
         if store.is_some() || folder.modified(FILE_NAME).is_some() || folder.list().is_err() {
             let is_stray = name.starts_with(UNSET) && store.as_ref().is_some_and(has_backlog);
-            stores.push(Neighbour { name, database: store.map(|store| store.text(Text::Database)), is_stray });
+            stores.push(Neighbour {
+                name,
+                database: store.map(|store| store.text(Text::Database)),
+                is_stray,
+            });
         }
     }
     stores.sort_by(|one, other| one.name.cmp(&other.name));
@@ -142,11 +189,18 @@ pub(super) fn stores(dir: &std::path::Path) -> Result<Vec<Neighbour>> {
 
 fn has_backlog(store: &Store) -> bool {
     store.tidy(); // Until its first use after a boot, a shard may hold anything.
-    let mut kinds = FEATURES.iter().map(|feature| feature.kind).chain([Kind::Mail]);
+    let mut kinds = FEATURES
+        .iter()
+        .map(|feature| feature.kind)
+        .chain([Kind::Mail]);
     kinds.any(|kind| store.shards_with(kind).next().is_some())
 }
 
 /// The names of the stores in the folder that are not this site's.
 pub(super) fn other_stores(settings: &Settings) -> Result<Vec<String>> {
-    Ok(stores(&settings.dir)?.into_iter().map(|store| store.name).filter(|name| *name != settings.site).collect())
+    Ok(stores(&settings.dir)?
+        .into_iter()
+        .map(|store| store.name)
+        .filter(|name| *name != settings.site)
+        .collect())
 }

@@ -40,9 +40,14 @@ impl Database {
         if text.is_empty() {
             return Ok(Self::Embedded);
         }
-        if let Some((_, path)) = text.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("sqlite")) {
+        if let Some((_, path)) = text
+            .split_once(':')
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("sqlite"))
+        {
             let path = super::values::path(path.trim()).ok().flatten();
-            return path.map(Self::Sqlite).ok_or_else(|| "must give a path that starts with / after sqlite:".into());
+            return path
+                .map(Self::Sqlite)
+                .ok_or_else(|| "must give a path that starts with / after sqlite:".into());
         }
         let url = ServerUrl::parse(text, password_file)?;
         if !["mysql", "mariadb", "mysqli"].contains(&url.scheme.as_str()) {
@@ -51,8 +56,13 @@ impl Database {
         if url.path.is_empty() {
             return Err("names no database; write \"mysql://user:password@host/database\", in double quotes".into());
         }
-        let hosts = url.hosts.into_iter().map(|(host, port)| (host, port.unwrap_or(3306))).collect();
-        let (mut socket, mut tls, mut ca, mut identity, mut timeout) = (None, None, None, None, 1.0);
+        let hosts = url
+            .hosts
+            .into_iter()
+            .map(|(host, port)| (host, port.unwrap_or(3306)))
+            .collect();
+        let (mut socket, mut tls, mut ca, mut identity, mut timeout) =
+            (None, None, None, None, 1.0);
         for (option, value) in url.options {
             match option.as_str() {
                 "socket" | "unix-socket" => socket = Some(value),
@@ -70,9 +80,22 @@ impl Database {
         if !(0.01..=30.0).contains(&timeout) {
             return Err("must have a timeout from 0.01 to 30 seconds".into());
         }
-        let tls = tls.unwrap_or(if ca.is_some() || identity.is_some() { Tls::VerifyIdentity } else { Tls::Disabled });
+        let tls = tls.unwrap_or(if ca.is_some() || identity.is_some() {
+            Tls::VerifyIdentity
+        } else {
+            Tls::Disabled
+        });
         let timeout = Duration::from_secs_f64(timeout);
-        Ok(Self::MySql(Box::new(MySql { login: url.login, hosts, socket, name: url.path, tls, ca, identity, timeout })))
+        Ok(Self::MySql(Box::new(MySql {
+            login: url.login,
+            hosts,
+            socket,
+            name: url.path,
+            tls,
+            ca,
+            identity,
+            timeout,
+        })))
     }
 
     /// Where the database is, without the login: what a store remembers.
@@ -93,7 +116,11 @@ impl Database {
         match self {
             Self::MySql(mysql) => identity
                 .strip_prefix(&format!("mysql:{} at ", mysql.name))
-                .is_some_and(|places| places.split(',').any(|place| mysql.places().iter().any(|own| own == place))),
+                .is_some_and(|places| {
+                    places
+                        .split(',')
+                        .any(|place| mysql.places().iter().any(|own| own == place))
+                }),
             _ => self.identity() == identity,
         }
     }
@@ -102,9 +129,12 @@ impl Database {
         let name = match self {
             Self::Embedded => return "default".into(),
             Self::Sqlite(_) => "sqlite".into(),
-            Self::MySql(mysql) => {
-                mysql.name.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').take(40).collect::<String>()
-            }
+            Self::MySql(mysql) => mysql
+                .name
+                .chars()
+                .filter(|c| c.is_ascii_alphanumeric() || *c == '_')
+                .take(40)
+                .collect::<String>(),
         };
         format!("{name}-{}", digest(&self.identity()))
     }
@@ -117,7 +147,10 @@ impl MySql {
             "127.0.0.1" | "::1" => format!("localhost:{port}"),
             _ => format!("{host}:{port}"),
         };
-        self.socket.clone().map_or_else(|| self.hosts.iter().map(place).collect(), |socket| vec![socket])
+        self.socket.clone().map_or_else(
+            || self.hosts.iter().map(place).collect(),
+            |socket| vec![socket],
+        )
     }
 }
 
@@ -128,7 +161,9 @@ impl Tls {
             "required" => Ok(Self::Required),
             "verify-ca" => Ok(Self::VerifyCa),
             "verify-identity" => Ok(Self::VerifyIdentity),
-            _ => Err("must have an ssl-mode of disabled, required, verify-ca or verify-identity".into()),
+            _ => Err(
+                "must have an ssl-mode of disabled, required, verify-ca or verify-identity".into(),
+            ),
         }
     }
 }

@@ -78,15 +78,26 @@ impl Reader<'_> {
         let value = self.raw.get(name);
         parse(value).unwrap_or_else(|why| {
             let is_sql_name = name.ends_with("_table") || name.ends_with("_column");
-            let meanwhile = if is_sql_name { "members' hits wait in the store" } else { "the default is used" };
-            self.problems.push(format!("tally.{name} {why}, not {}; {meanwhile}", quoted(value.as_bytes())));
+            let meanwhile = if is_sql_name {
+                "members' hits wait in the store"
+            } else {
+                "the default is used"
+            };
+            self.problems.push(format!(
+                "tally.{name} {why}, not {}; {meanwhile}",
+                quoted(value.as_bytes())
+            ));
             parse(raw::default_of(name)).expect("every default is valid")
         })
     }
 
     /// For a value that may hold a password, and so is never repeated.
     fn read_secret<T>(&mut self, name: &str, parse: impl Fn(&str, &str) -> Parsed<T>) -> Result<T> {
-        parse(self.raw.get(name), self.raw.get(&format!("{name}_password_file"))).map_err(|why| {
+        parse(
+            self.raw.get(name),
+            self.raw.get(&format!("{name}_password_file")),
+        )
+        .map_err(|why| {
             let problem = format!("tally.{name} {why}");
             self.problems.push(problem.clone());
             Error::Setting(problem)
@@ -98,19 +109,37 @@ impl Settings {
     pub fn new(mut raw: Raw) -> Self {
         let mut problems = Vec::new();
         let config = raw.apply_config(&mut problems);
-        let mut reader = Reader { raw: &raw, problems };
-        let database = config.clone().and(reader.read_secret("database", Database::parse));
+        let mut reader = Reader {
+            raw: &raw,
+            problems,
+        };
+        let database = config
+            .clone()
+            .and(reader.read_secret("database", Database::parse));
         let dir = reader.read("dir", path);
         let dir_is_private = dir.is_none() && !Path::new(SHARED_DIR).is_dir();
         let private = || format!("/var/tmp/tally-{}", rustix::process::geteuid().as_raw());
         let alert_email = reader.read("alert_email", recipients);
-        let unreadable = || format!("{UNSET}{}", digest(raw.get(if config.is_ok() { "database" } else { "config" })));
+        let unreadable = || {
+            format!(
+                "{UNSET}{}",
+                digest(raw.get(if config.is_ok() { "database" } else { "config" }))
+            )
+        };
         Self {
-            site: reader
-                .read("site", site_name)
-                .unwrap_or_else(|| database.as_ref().map_or_else(|_| unreadable(), Database::site_name)),
+            site: reader.read("site", site_name).unwrap_or_else(|| {
+                database
+                    .as_ref()
+                    .map_or_else(|_| unreadable(), Database::site_name)
+            }),
             database,
-            dir: dir.unwrap_or_else(|| if dir_is_private { private().into() } else { SHARED_DIR.into() }),
+            dir: dir.unwrap_or_else(|| {
+                if dir_is_private {
+                    private().into()
+                } else {
+                    SHARED_DIR.into()
+                }
+            }),
             dir_is_private,
             max_size: reader.read("max_size", size),
             auto_flush: reader.read("auto_flush", |text| count(text, "seconds")),
@@ -118,14 +147,23 @@ impl Settings {
             keep_days: reader.read("keep_days", |text| count(text, "days")),
             fail_open: reader.read("fail_open", switch),
             cluster: reader.read("cluster", switch),
-            testing: (reader.read("legacy_names", switch), reader.read("testing", switch)).1,
+            testing: (
+                reader.read("legacy_names", switch),
+                reader.read("testing", switch),
+            )
+                .1,
             smtp: reader.read_secret("smtp", Smtp::parse),
             mail_from: reader.read("mail_from", sender),
             admin_email: reader.read("admin_email", recipients),
             members: Members {
-                problem: ["table", "id_column", "seen_column", "hits_column"].iter().find_map(|name| {
-                    Some(format!("tally.members_{name} {}", sql_name(raw.get(&format!("members_{name}"))).err()?))
-                }),
+                problem: ["table", "id_column", "seen_column", "hits_column"]
+                    .iter()
+                    .find_map(|name| {
+                        Some(format!(
+                            "tally.members_{name} {}",
+                            sql_name(raw.get(&format!("members_{name}"))).err()?
+                        ))
+                    }),
                 table: reader.read("members_table", sql_name),
                 id_column: reader.read("members_id_column", sql_name),
                 seen_column: reader.read("members_seen_column", sql_name),
@@ -135,8 +173,12 @@ impl Settings {
             },
             expiry: Expiry {
                 hosts: reader.read("expiry_hosts", |text| items(text).map(host).collect()),
-                owner_domains: reader.read("expiry_owner_domains", |text| items(text).map(domain).collect()),
-                exclude: reader.read("expiry_exclude", |text| Ok(items(text).map(path_prefix).collect())),
+                owner_domains: reader.read("expiry_owner_domains", |text| {
+                    items(text).map(domain).collect()
+                }),
+                exclude: reader.read("expiry_exclude", |text| {
+                    Ok(items(text).map(path_prefix).collect())
+                }),
                 webmaster: Some(reader.read("expiry_webmaster", recipients))
                     .filter(|list| !list.is_empty())
                     .unwrap_or_else(|| alert_email.clone()),
@@ -155,11 +197,18 @@ impl Settings {
             "database" | "smtp" => url::masked(value),
             _ => value.to_owned(),
         };
-        DEFAULTS.iter().map(|(name, _)| (format!("tally.{name}"), masked(name, self.raw.get(name)))).collect()
+        DEFAULTS
+            .iter()
+            .map(|(name, _)| (format!("tally.{name}"), masked(name, self.raw.get(name))))
+            .collect()
     }
 
     /// How long a figure from the database is shown before it is read again.
     pub fn flush_interval(&self) -> i64 {
-        if self.auto_flush == 0 { 60 } else { self.auto_flush }
+        if self.auto_flush == 0 {
+            60
+        } else {
+            self.auto_flush
+        }
     }
 }

@@ -62,7 +62,9 @@ impl Raw {
     pub fn get(&self, name: &str) -> &str {
         let value = position(name).map_or("", |index| self.0[index].trim());
         let unquoted = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
-        unquoted('"').or_else(|| unquoted('\'')).map_or(value, str::trim)
+        unquoted('"')
+            .or_else(|| unquoted('\''))
+            .map_or(value, str::trim)
     }
 
     /// Panics on a name that is no setting.
@@ -87,7 +89,11 @@ impl Raw {
             let short = name.strip_prefix("tally.").unwrap_or(&name);
             match position(short) {
                 // The parser takes a semicolon for a comment only after a space.
-                Some(index) if value.trim_start_matches(|c: char| c.is_ascii_alphanumeric()).starts_with(';') => {
+                Some(index)
+                    if value
+                        .trim_start_matches(|c: char| c.is_ascii_alphanumeric())
+                        .starts_with(';') =>
+                {
                     self.0[index] = value.split(';').next().unwrap_or_default().into();
                 }
                 Some(index) => self.0[index] = value.into(),
@@ -100,34 +106,54 @@ impl Raw {
 
 fn read_ini(path: &str) -> std::result::Result<ini::Ini, String> {
     let bytes = std::fs::read(path).map_err(|cause| cause.to_string())?;
-    let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+    let text = encoding_rs::UTF_8
+        .decode(&bytes)
+        .0
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
     let text = text.replace("\\\n", "\\ \n"); // To PHP, a backslash does not continue a line.
-    let file =
-        ini::Ini::load_from_str_noescape(&text).map_err(|cause| format!("{} at line {}", cause.msg, cause.line))?;
+    let file = ini::Ini::load_from_str_noescape(&text)
+        .map_err(|cause| format!("{} at line {}", cause.msg, cause.line))?;
     // The parser lets a heading, a name or a value run on into the next lines, whose settings would then be missing.
-    if file.sections().flatten().any(|heading| heading.contains('\n')) {
+    if file
+        .sections()
+        .flatten()
+        .any(|heading| heading.contains('\n'))
+    {
         return Err("a heading lacks its ]".into());
     }
     for (name, value) in file.iter().flat_map(|(_, section)| section.iter()) {
         let fault = match () {
             _ if name.contains('\n') => "lacks its =",
             _ if value.contains('\n') => "lacks a closing quote",
-            _ if value.contains(char::REPLACEMENT_CHARACTER) => "is not UTF-8; save the file in that encoding",
+            _ if value.contains(char::REPLACEMENT_CHARACTER) => {
+                "is not UTF-8; save the file in that encoding"
+            }
             _ => continue,
         };
-        return Err(format!("the line for {} {fault}", quoted(first_word(name).as_bytes())));
+        return Err(format!(
+            "the line for {} {fault}",
+            quoted(first_word(name).as_bytes())
+        ));
     }
     Ok(file)
 }
 
 /// All of a name that may be repeated: a line that lacks its `=` may run on into a password.
 fn first_word(name: &str) -> &str {
-    name.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).next().unwrap_or_default()
+    name.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
+        .next()
+        .unwrap_or_default()
 }
 
 pub fn unknown(name: &str) -> String {
     let name = first_word(name);
-    let nearest = DEFAULTS.iter().min_by_key(|(known, _)| strsim::damerau_levenshtein(known, name));
+    let nearest = DEFAULTS
+        .iter()
+        .min_by_key(|(known, _)| strsim::damerau_levenshtein(known, name));
     let nearest = nearest.map_or("", |default| default.0);
-    format!("a line for {} that sets nothing; did you mean tally.{nearest} = …?", quoted(name.as_bytes()))
+    format!(
+        "a line for {} that sets nothing; did you mean tally.{nearest} = …?",
+        quoted(name.as_bytes())
+    )
 }

@@ -28,7 +28,10 @@ impl Smtp {
         }
         let url = ServerUrl::parse(text, password_file)?;
         let [(host, port)] = <[_; 1]>::try_from(url.hosts).map_err(|_| "must name one server")?;
-        let is_local = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
+        let is_local = host == "localhost"
+            || host
+                .parse()
+                .is_ok_and(|address: IpAddr| address.is_loopback());
         // A password never crosses a network in the clear unless the site asks for that.
         let (mut security, usual_port) = match url.scheme.as_str() {
             "smtps" => (Security::Tls, 465),
@@ -45,9 +48,19 @@ impl Smtp {
                 ("tls", "required") => security = Security::StartTls,
                 ("tls", "off") if security != Security::Tls => security = Security::Off,
                 ("ca", _) => ca = Some(value),
-                _ => return Err("has an unknown option; it takes tls=required, tls=off and ca=FILE".into()),
+                _ => {
+                    return Err(
+                        "has an unknown option; it takes tls=required, tls=off and ca=FILE".into(),
+                    );
+                }
             }
         }
-        Ok(Some(Self { host, port: port.unwrap_or(usual_port), login: url.login, security, ca }))
+        Ok(Some(Self {
+            host,
+            port: port.unwrap_or(usual_port),
+            login: url.login,
+            security,
+            ca,
+        }))
     }
 }

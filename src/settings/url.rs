@@ -27,8 +27,14 @@ impl Login {
             return Ok(self.password.clone());
         }
         match std::fs::read_to_string(&self.password_file) {
-            Ok(text) => Ok(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).into()),
-            Err(cause) => Err(format!("cannot read the password file {}: {cause}", self.password_file)),
+            Ok(text) => Ok(text
+                .trim_start_matches('\u{feff}')
+                .trim_end_matches(['\r', '\n'])
+                .into()),
+            Err(cause) => Err(format!(
+                "cannot read the password file {}: {cause}",
+                self.password_file
+            )),
         }
     }
 }
@@ -40,26 +46,46 @@ fn decoded(text: &str) -> String {
 impl ServerUrl {
     /// The login ends at the last `@`, so a password works whether or not it was percent-encoded.
     pub fn parse(text: &str, password_file: &str) -> Parsed<Self> {
-        let (scheme, rest) = text.split_once("://").ok_or("must be a URL, in double quotes")?;
+        let (scheme, rest) = text
+            .split_once("://")
+            .ok_or("must be a URL, in double quotes")?;
         let (login, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
         let (user, password) = login.split_once(':').unwrap_or((login, ""));
         let (hosts, tail) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
         let parse = |host: &str| {
-            let host = if host.trim().is_empty() { "localhost" } else { host.trim() };
-            url::Url::parse(&format!("tally://{host}{tail}"))
-                .map_err(|cause| format!("has a bad address ({cause}); is the URL in double quotes?"))
+            let host = if host.trim().is_empty() {
+                "localhost"
+            } else {
+                host.trim()
+            };
+            url::Url::parse(&format!("tally://{host}{tail}")).map_err(|cause| {
+                format!("has a bad address ({cause}); is the URL in double quotes?")
+            })
         };
         let urls = hosts.split(',').map(parse).collect::<Parsed<Vec<_>>>()?;
-        let host =
-            |url: &url::Url| (url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_lowercase(), url.port());
-        let options: Vec<(String, String)> =
-            urls[0].query_pairs().map(|(name, value)| (name.to_lowercase().replace('_', "-"), value.into())).collect();
+        let host = |url: &url::Url| {
+            (
+                url.host_str()
+                    .unwrap_or_default()
+                    .trim_matches(['[', ']'])
+                    .to_lowercase(),
+                url.port(),
+            )
+        };
+        let options: Vec<(String, String)> = urls[0]
+            .query_pairs()
+            .map(|(name, value)| (name.to_lowercase().replace('_', "-"), value.into()))
+            .collect();
         if options.iter().any(|(_, value)| value.is_empty()) {
             return Err("has an option with no value; put the URL in double quotes, or PHP stops at its `=`".into());
         }
         Ok(Self {
             scheme: scheme.to_ascii_lowercase(),
-            login: Login { user: decoded(user), password: decoded(password), password_file: password_file.into() },
+            login: Login {
+                user: decoded(user),
+                password: decoded(password),
+                password_file: password_file.into(),
+            },
             hosts: urls.iter().map(host).collect(),
             path: decoded(urls[0].path().trim_matches('/')),
             options,
@@ -72,16 +98,26 @@ pub fn masked(text: &str) -> String {
     if text.is_empty() || text.starts_with("sqlite:") {
         return text.into();
     }
-    let Some((scheme, rest)) = text.split_once("://") else { return "***".into() };
+    let Some((scheme, rest)) = text.split_once("://") else {
+        return "***".into();
+    };
     if ServerUrl::parse(text, "").is_err() {
         return format!("{scheme}://***");
     }
     let (login, place) = match rest.rsplit_once('@') {
-        Some((login, place)) => {
-            (login.split_once(':').map_or(format!("{login}@"), |(user, _)| format!("{user}:***@")), place)
-        }
+        Some((login, place)) => (
+            login
+                .split_once(':')
+                .map_or(format!("{login}@"), |(user, _)| format!("{user}:***@")),
+            place,
+        ),
         None => (String::new(), rest),
     };
-    let secret = place.find('?').and_then(|query| Some(query + place[query..].to_ascii_lowercase().find("pass")?));
-    format!("{scheme}://{login}{}", secret.map_or(place.into(), |start| format!("{}***", &place[..start])))
+    let secret = place
+        .find('?')
+        .and_then(|query| Some(query + place[query..].to_ascii_lowercase().find("pass")?));
+    format!(
+        "{scheme}://{login}{}",
+        secret.map_or(place.into(), |start| format!("{}***", &place[..start]))
+    )
 }

@@ -10,11 +10,15 @@ const SIZES: std::ops::RangeInclusive<u64> = 4 << 20..=4 << 30;
 pub type Parsed<T> = Result<T, String>;
 
 pub fn digest(text: &str) -> String {
-    format!("{:08x}", rapidhash::v3::rapidhash_v3(text.as_bytes()) as u32)
+    format!(
+        "{:08x}",
+        rapidhash::v3::rapidhash_v3(text.as_bytes()) as u32
+    )
 }
 
 pub fn items(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| c == ',' || c == ';' || c.is_whitespace()).filter(|item| !item.is_empty())
+    text.split(|c: char| c == ',' || c == ';' || c.is_whitespace())
+        .filter(|item| !item.is_empty())
 }
 
 /// PHP turns an unquoted `Off` into the empty string.
@@ -37,12 +41,20 @@ pub fn count(text: &str, unit: &str) -> Parsed<i64> {
 }
 
 pub fn size(text: &str) -> Parsed<u64> {
-    let bytes = parse_size::Config::new().with_binary().parse_size(text).ok();
-    bytes.filter(|bytes| SIZES.contains(bytes)).ok_or_else(|| "must be a size from 4M to 4G".into())
+    let bytes = parse_size::Config::new()
+        .with_binary()
+        .parse_size(text)
+        .ok();
+    bytes
+        .filter(|bytes| SIZES.contains(bytes))
+        .ok_or_else(|| "must be a size from 4M to 4G".into())
 }
 
 pub fn load(text: &str) -> Parsed<f64> {
-    text.parse().ok().filter(|load| *load >= 0.0).ok_or_else(|| "must be a number such as 1.5".into())
+    text.parse()
+        .ok()
+        .filter(|load| *load >= 0.0)
+        .ok_or_else(|| "must be a number such as 1.5".into())
 }
 
 pub fn path(text: &str) -> Parsed<Option<PathBuf>> {
@@ -54,7 +66,9 @@ pub fn path(text: &str) -> Parsed<Option<PathBuf>> {
 }
 
 pub fn site_name(text: &str) -> Parsed<Option<String>> {
-    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "._-".contains(c));
+    let is_plain = text
+        .chars()
+        .all(|c| c.is_alphanumeric() || "._-".contains(c));
     if !is_plain || text.starts_with('.') || text.len() > 100 {
         return Err("must be up to 100 letters, digits, dots and dashes".into());
     }
@@ -71,16 +85,27 @@ pub fn recipients(text: &str) -> Parsed<Vec<Mailbox>> {
     if text.is_empty() {
         return Ok(Vec::new());
     }
-    let list = (text.len() <= 4000).then(|| text.parse::<Mailboxes>().ok()).flatten();
-    let mut list: Vec<_> = list.ok_or("must be mail addresses with commas between them")?.into_iter().collect();
+    let list = (text.len() <= 4000)
+        .then(|| text.parse::<Mailboxes>().ok())
+        .flatten();
+    let mut list: Vec<_> = list
+        .ok_or("must be mail addresses with commas between them")?
+        .into_iter()
+        .collect();
     let mut seen = std::collections::HashSet::new();
     list.retain(|mailbox| seen.insert(mailbox.email.clone()));
-    if list.len() > MOST_RECIPIENTS { Err(format!("must be at most {MOST_RECIPIENTS} addresses")) } else { Ok(list) }
+    if list.len() > MOST_RECIPIENTS {
+        Err(format!("must be at most {MOST_RECIPIENTS} addresses"))
+    } else {
+        Ok(list)
+    }
 }
 
 pub fn sender(text: &str) -> Parsed<Mailbox> {
     let parsed = match text {
-        "" => format!("tally@{}", crate::sys::host_name()).parse().or_else(|_| "tally@localhost".parse()),
+        "" => format!("tally@{}", crate::sys::host_name())
+            .parse()
+            .or_else(|_| "tally@localhost".parse()),
         _ => text.parse(),
     };
     parsed.map_err(|_| "must be one mail address".into())
@@ -88,16 +113,27 @@ pub fn sender(text: &str) -> Parsed<Mailbox> {
 
 pub fn sql_name(text: &str) -> Parsed<String> {
     let name = text.trim_matches('`');
-    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_-$ ".contains(c));
-    if is_plain && (1..=64).contains(&name.len()) { Ok(name.into()) } else { Err("must be a plain SQL name".into()) }
+    let is_plain = name
+        .chars()
+        .all(|c| c.is_alphanumeric() || "_-$ ".contains(c));
+    if is_plain && (1..=64).contains(&name.len()) {
+        Ok(name.into())
+    } else {
+        Err("must be a plain SQL name".into())
+    }
 }
 
 pub fn fields(text: &str, raw: &Raw) -> Parsed<Vec<String>> {
     let mut names: Vec<_> = items(text).map(sql_name).collect::<Parsed<_>>()?;
     let mut seen = std::collections::HashSet::new();
     names.retain(|name| seen.insert(name.to_lowercase()));
-    let taken =
-        [raw.get("members_id_column"), raw.get("members_seen_column"), raw.get("members_hits_column"), "hits", "seen"];
+    let taken = [
+        raw.get("members_id_column"),
+        raw.get("members_seen_column"),
+        raw.get("members_hits_column"),
+        "hits",
+        "seen",
+    ];
     if names.len() > 16 || taken.iter().any(|name| seen.contains(&name.to_lowercase())) {
         return Err("must be up to 16 columns other than the id, `hits` and `seen`".into());
     }
@@ -106,14 +142,22 @@ pub fn fields(text: &str, raw: &Raw) -> Parsed<Vec<String>> {
 
 pub fn session_keys(text: &str) -> Parsed<[String; 3]> {
     let keys: Vec<_> = items(text).map(String::from).collect();
-    keys.try_into().map_err(|_| "must be three keys: member, last seen and hits".into())
+    keys.try_into()
+        .map_err(|_| "must be three keys: member, last seen and hits".into())
 }
 
 /// People paste whole addresses, so a scheme and a closing slash are let through.
 pub fn host(text: &str) -> Parsed<(String, Option<u16>)> {
-    let bare = text.split_once("://").map_or(text, |(_, rest)| rest).trim_end_matches('/');
-    let url = ::url::Url::parse(&format!("http://{bare}")).ok().filter(|url| url.path() == "/" && !bare.contains('*'));
-    let port = bare.rsplit_once(':').and_then(|(_, port)| port.parse().ok());
+    let bare = text
+        .split_once("://")
+        .map_or(text, |(_, rest)| rest)
+        .trim_end_matches('/');
+    let url = ::url::Url::parse(&format!("http://{bare}"))
+        .ok()
+        .filter(|url| url.path() == "/" && !bare.contains('*'));
+    let port = bare
+        .rsplit_once(':')
+        .and_then(|(_, port)| port.parse().ok());
     url.and_then(|url| Some((url.host_str()?.trim_end_matches('.').to_owned(), port)))
         .ok_or_else(|| "must be names such as www.example.org or example.org:8080".into())
 }
@@ -129,10 +173,13 @@ pub fn domain(text: &str) -> Parsed<String> {
 }
 
 pub fn path_prefix(text: &str) -> String {
-    let text = text.split_once("://").map_or(text, |(_, rest)| rest.find('/').map_or("", |path| &rest[path..]));
+    let text = text.split_once("://").map_or(text, |(_, rest)| {
+        rest.find('/').map_or("", |path| &rest[path..])
+    });
     format!(
         "/{}",
-        percent_encoding::percent_decode_str(text.trim_matches('*').trim_start_matches('/')).decode_utf8_lossy()
+        percent_encoding::percent_decode_str(text.trim_matches('*').trim_start_matches('/'))
+            .decode_utf8_lossy()
     )
 }
 

@@ -22,7 +22,11 @@ pub(super) struct Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        if let Some(db) = self.db.take().filter(|_| self.process != std::process::id()) {
+        if let Some(db) = self
+            .db
+            .take()
+            .filter(|_| self.process != std::process::id())
+        {
             db.abandon();
         }
     }
@@ -49,7 +53,11 @@ impl Site {
     }
 
     /// Runs `work` on the database. It may run twice, if a connection that had been idle turns out to be closed.
-    pub fn database<T>(&self, patience: Patience, mut work: impl FnMut(&mut Db) -> Result<T>) -> Result<T> {
+    pub fn database<T>(
+        &self,
+        patience: Patience,
+        mut work: impl FnMut(&mut Db) -> Result<T>,
+    ) -> Result<T> {
         let (database, store) = (self.own_database()?, &self.store);
         let is_failing = store.get(Slot::DatabaseFailures) != 0;
         if patience == Patience::Page
@@ -61,17 +69,30 @@ impl Site {
                 format!("the database is away: {}", store.text(Text::DatabaseError)),
             ));
         }
-        let is_away = |outcome: &Result<T>| outcome.as_ref().is_err_and(|error| error.failure() == Some(Failure::Away));
+        let is_away = |outcome: &Result<T>| {
+            outcome
+                .as_ref()
+                .is_err_and(|error| error.failure() == Some(Failure::Away))
+        };
         let started = Instant::now();
-        let kept =
-            self.connection.take().filter(|kept| kept.patience == patience && kept.used.elapsed() < LONGEST_IDLE);
+        let kept = self
+            .connection
+            .take()
+            .filter(|kept| kept.patience == patience && kept.used.elapsed() < LONGEST_IDLE);
         let outcome = kept.and_then(|mut kept| kept.db.take()).and_then(|db| {
             let (outcome, may_have_committed) = self.work_on(db, patience, &mut work);
-            let was_closed = is_away(&outcome) && !may_have_committed && started.elapsed() < Duration::from_millis(200);
+            let was_closed = is_away(&outcome)
+                && !may_have_committed
+                && started.elapsed() < Duration::from_millis(200);
             (!was_closed).then_some(outcome)
         });
         let outcome = outcome.unwrap_or_else(|| {
-            let db = Db::connect(database, &self.folder, patience, store.get(Slot::DatabaseAddress) as usize)?;
+            let db = Db::connect(
+                database,
+                &self.folder,
+                patience,
+                store.get(Slot::DatabaseAddress) as usize,
+            )?;
             store.set(Slot::DatabaseAddress, db.address as i64);
             self.work_on(db, patience, &mut work).0
         });
@@ -97,7 +118,12 @@ impl Site {
     ) -> (Result<T>, bool) {
         let outcome = (work(&mut db), std::mem::take(&mut db.may_have_committed));
         if db.is_connected() {
-            let kept = Connection { db: Some(db), patience, process: std::process::id(), used: Instant::now() };
+            let kept = Connection {
+                db: Some(db),
+                patience,
+                process: std::process::id(),
+                used: Instant::now(),
+            };
             self.connection.replace(Some(kept));
         }
         outcome

@@ -36,7 +36,12 @@ struct Moment {
 impl Moment {
     fn new(seconds: i64, host: Host) -> Self {
         let local_seconds = seconds + i64::from((host.utc_offset)(seconds));
-        Self { seconds, minute: seconds / 60, local_seconds, day: Day::of(local_seconds) }
+        Self {
+            seconds,
+            minute: seconds / 60,
+            local_seconds,
+            day: Day::of(local_seconds),
+        }
     }
 }
 
@@ -59,19 +64,44 @@ pub struct Site {
 impl Site {
     /// With `create` false, a missing store is an error.
     pub fn open(settings: Rc<Settings>, host: Host, create: bool) -> Result<Self> {
-        let missing = || Error::NoStore(settings.dir.join(&settings.site).join(FILE_NAME).display().to_string());
+        let missing = || {
+            Error::NoStore(
+                settings
+                    .dir
+                    .join(&settings.site)
+                    .join(FILE_NAME)
+                    .display()
+                    .to_string(),
+            )
+        };
         let dir = match Folder::open(&settings.dir)? {
             Some(dir) => dir,
             None if !create => return Err(missing()),
             None if settings.dir_is_private => Folder::create_private(&settings.dir)?,
             None => Folder::create(&settings.dir)?,
         };
-        let dir = if settings.dir_is_private { dir.require_private()? } else { dir };
-        let folder =
-            if create { dir.create_child(&settings.site)? } else { dir.child(&settings.site)?.ok_or_else(missing)? };
-        let identity = settings.database.as_ref().map(|database| database.identity()).unwrap_or_default();
-        let store =
-            Store::open(&folder, Opening { max_bytes: settings.max_size, create_for: create.then_some(&identity) })?;
+        let dir = if settings.dir_is_private {
+            dir.require_private()?
+        } else {
+            dir
+        };
+        let folder = if create {
+            dir.create_child(&settings.site)?
+        } else {
+            dir.child(&settings.site)?.ok_or_else(missing)?
+        };
+        let identity = settings
+            .database
+            .as_ref()
+            .map(|database| database.identity())
+            .unwrap_or_default();
+        let store = Store::open(
+            &folder,
+            Opening {
+                max_bytes: settings.max_size,
+                create_for: create.then_some(&identity),
+            },
+        )?;
         if store.text(Text::Database).is_empty() {
             store.set_text(Text::Database, &identity); // It was created while `tally.database` was unreadable.
         }
@@ -123,7 +153,10 @@ impl Site {
 
     /// Names this host's rows in the database. It differs between hosts that were cloned from one image.
     pub fn host_id(&self) -> i64 {
-        (self.store.fingerprint(&[crate::sys::boot_id(), crate::sys::host_name().into()].concat()) >> 1) as i64
+        (self
+            .store
+            .fingerprint(&[crate::sys::boot_id(), crate::sys::host_name().into()].concat())
+            >> 1) as i64
     }
 
     /// Logs a message, unless one that begins alike was logged in the last minute by any process.

@@ -45,7 +45,12 @@ impl Worker {
     #[inline(always)]
     pub fn site(&mut self) -> Result<&Site> {
         let second = Clock::REAL.seconds();
-        if second != self.checked || self.site.as_ref().is_none_or(|site| site.store.is_disturbed()) {
+        if second != self.checked
+            || self
+                .site
+                .as_ref()
+                .is_none_or(|site| site.store.is_disturbed())
+        {
             return self.check(second, true);
         }
         self.site.as_ref().ok_or(Error::Disturbed)
@@ -54,7 +59,11 @@ impl Worker {
     /// The site, if it has been checked in this second.
     #[inline(always)]
     pub fn ready_site(&self) -> Option<&Site> {
-        if Clock::REAL.seconds() == self.checked { self.open_site() } else { None }
+        if Clock::REAL.seconds() == self.checked {
+            self.open_site()
+        } else {
+            None
+        }
     }
 
     /// Has the next request for the site fail.
@@ -79,8 +88,10 @@ impl Worker {
         let is_recent = std::mem::replace(&mut self.checked, second) == second;
         let lost = self.site.take_if(|site| !site.store.is_current(second));
         if self.site.is_none() {
-            if let Some(failure) =
-                self.failure.take().filter(|failure| is_recent && !matches!(failure, Error::NoStore(_)))
+            if let Some(failure) = self
+                .failure
+                .take()
+                .filter(|failure| is_recent && !matches!(failure, Error::NoStore(_)))
             {
                 return Err(self.failure.insert(failure).clone());
             }

@@ -27,7 +27,9 @@ impl Step<'_> {
     pub fn blob(&self, kind: Kind, key: Key) -> Result<Option<Vec<u8>>> {
         let (mut bytes, mut hash) = (Vec::new(), None);
         for tag in FIRST_PART.. {
-            let Some(part) = self.find(kind, key, tag)? else { break };
+            let Some(part) = self.find(kind, key, tag)? else {
+                break;
+            };
             hash = Some(part.get(0));
             part.append_bytes(1, &mut bytes);
         }

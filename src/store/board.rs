@@ -125,16 +125,20 @@ impl Store {
         let (word, time) = (self.word(slot as usize), self.get(slot));
         // A second's slack, for a process that read the clock just before another set the timer.
         is_due(time, now, interval + 1)
-            && word.compare_exchange(time as u64, (now + interval) as u64, SeqCst, SeqCst).is_ok()
+            && word
+                .compare_exchange(time as u64, (now + interval) as u64, SeqCst, SeqCst)
+                .is_ok()
     }
 
     /// True once a minute for each `topic`, across all processes.
     pub fn claim_log(&self, topic: &str, now: i64) -> bool {
         let topic = self.key(topic.as_bytes()).hash as u32;
         let slots = (LOG_SLOTS..FLUSH_MARKS).map(|slot| (self.word(slot), self.word(slot).get()));
-        let (old, recent): (Vec<_>, Vec<_>) = slots.partition(|slot| is_due(halves(slot.1).0.into(), now, 61));
+        let (old, recent): (Vec<_>, Vec<_>) =
+            slots.partition(|slot| is_due(halves(slot.1).0.into(), now, 61));
         let take = |(word, held): &(&AtomicU64, u64)| {
-            word.compare_exchange(*held, pair((now + 60) as u32, topic), SeqCst, SeqCst).is_ok()
+            word.compare_exchange(*held, pair((now + 60) as u32, topic), SeqCst, SeqCst)
+                .is_ok()
         };
         !recent.iter().any(|slot| halves(slot.1).1 == topic) && old.first().is_some_and(take)
     }
@@ -145,7 +149,8 @@ impl Store {
     }
 
     pub fn change_flush_mark(&self, kind: Kind) {
-        self.word(FLUSH_MARKS + kind as usize).store(crate::sys::random(), SeqCst);
+        self.word(FLUSH_MARKS + kind as usize)
+            .store(crate::sys::random(), SeqCst);
     }
 
     fn text_words(&self, text: Text) -> &[AtomicU64] {
@@ -161,7 +166,10 @@ impl Store {
     /// Keeps the first 600 bytes.
     pub fn set_text(&self, text: Text, value: &str) {
         let words = self.text_words(text);
-        words[1..].iter().zip(words_of(value.as_bytes())).for_each(|(word, value)| word.put(value));
+        words[1..]
+            .iter()
+            .zip(words_of(value.as_bytes()))
+            .for_each(|(word, value)| word.put(value));
         words[0].put(value.len() as u64);
     }
 

@@ -41,7 +41,11 @@ fn first_fit(used: u128, granules: usize) -> Option<usize> {
 impl<'a> Shard<'a> {
     fn chain_page(self, kind: Kind, number: u32) -> Result<&'a Page> {
         let page = self.store.page(number)?;
-        if page[page::STAMP].get() == self.store.stamp(number, self.owner(Some(kind))) { Ok(page) } else { Err(BROKEN) }
+        if page[page::STAMP].get() == self.store.stamp(number, self.owner(Some(kind))) {
+            Ok(page)
+        } else {
+            Err(BROKEN)
+        }
     }
 
     fn chain_length(self, kind: Kind) -> Result<u32> {
@@ -51,7 +55,10 @@ impl<'a> Shard<'a> {
     pub fn chain_pages(self, kind: Kind) -> Result<Vec<(u32, &'a Page)>> {
         let mut pages = Vec::new();
         let mut number = halves(self.chain(kind)[chain::ENDS].get()).0;
-        for _ in 0..self.chain_length(kind)?.min(self.store.measure_if_behind()?) {
+        for _ in 0..self
+            .chain_length(kind)?
+            .min(self.store.measure_if_behind()?)
+        {
             let page = self.chain_page(kind, number)?;
             pages.push((number, page));
             number = halves(page[page::LINK].get()).0;
@@ -60,7 +67,12 @@ impl<'a> Shard<'a> {
     }
 
     /// Visits the records of a page, with the hash of each one's key.
-    pub fn visit(self, number: u32, page: &'a Page, mut each: impl FnMut(Record<'a>, u64) -> Result<()>) -> Result<()> {
+    pub fn visit(
+        self,
+        number: u32,
+        page: &'a Page,
+        mut each: impl FnMut(Record<'a>, u64) -> Result<()>,
+    ) -> Result<()> {
         let (mut left, mut buffer) = (used(page) & !EMPTY, Vec::new());
         while left != 0 {
             let granule = left.trailing_zeros() as usize;
@@ -80,7 +92,11 @@ impl<'a> Shard<'a> {
         if !hopeless && let Some(place) = self.search(kind, granules, NEARBY)? {
             return Ok((place, false));
         }
-        let claimed = if self.store.fill(kind) < 1.0 { self.claim(Some(kind)) } else { Ok(None) };
+        let claimed = if self.store.fill(kind) < 1.0 {
+            self.claim(Some(kind))
+        } else {
+            Ok(None)
+        };
         if let Ok(Some(number)) = claimed {
             let page = self.store.page(number)?;
             page.iter().for_each(|word| word.put(0));
@@ -119,7 +135,11 @@ impl<'a> Shard<'a> {
     fn search(self, kind: Kind, granules: usize, most_pages: u32) -> Result<Option<Place>> {
         let ends = &self.chain(kind)[chain::ENDS];
         let (first, mut number) = halves(ends.get());
-        for _ in 0..self.chain_length(kind)?.min(most_pages).min(self.store.measure_if_behind()?) {
+        for _ in 0..self
+            .chain_length(kind)?
+            .min(most_pages)
+            .min(self.store.measure_if_behind()?)
+        {
             let page = self.chain_page(kind, number)?;
             ends.put(pair(first, number));
             if let Some(granule) = first_fit(used(page), granules) {
@@ -133,7 +153,9 @@ impl<'a> Shard<'a> {
                 set_used(page, used(page) | span(granule, granules));
                 return Ok(Some(Place::new(number, granule)));
             }
-            number = Some(halves(page[page::LINK].get()).0).filter(|&next| next != 0).unwrap_or(first);
+            number = Some(halves(page[page::LINK].get()).0)
+                .filter(|&next| next != 0)
+                .unwrap_or(first);
         }
         Ok(None)
     }
@@ -152,20 +174,37 @@ impl<'a> Shard<'a> {
 
     /// Frees the room and the index slot of a record whose shape word is already 0.
     pub fn free(self, record: Record, hash: u64) -> Result<()> {
-        let kind = record.shape.kind().ok_or(Error::Damaged("a record has no kind"))?;
+        let kind = record
+            .shape
+            .kind()
+            .ok_or(Error::Damaged("a record has no kind"))?;
         let page = self.store.page(record.place.page())?;
         self.unlist(hash as u32, record.place)?;
         crash_point!("record-unlisted");
-        set_used(page, used(page) & !span(record.place.granule(), record.shape.granules().min(GRANULES - 1)));
+        set_used(
+            page,
+            used(page)
+                & !span(
+                    record.place.granule(),
+                    record.shape.granules().min(GRANULES - 1),
+                ),
+        );
         self.chain(kind)[chain::NO_ROOM_FOR].put(0);
-        if used(page) == EMPTY { self.note_due(kind, record.place, 0) } else { Ok(()) }
+        if used(page) == EMPTY {
+            self.note_due(kind, record.place, 0)
+        } else {
+            Ok(())
+        }
     }
 
     /// Removes what has lapsed and gives back empty pages. True if anything was due.
     pub fn sweep(self, now: i64) -> Result<bool> {
-        let due: Vec<_> =
-            Kind::ALL.into_iter().filter(|&kind| self.chain(kind)[chain::DUE].get() <= now as u64).collect();
-        due.iter().try_for_each(|&kind| self.sweep_chain(kind, now))?;
+        let due: Vec<_> = Kind::ALL
+            .into_iter()
+            .filter(|&kind| self.chain(kind)[chain::DUE].get() <= now as u64)
+            .collect();
+        due.iter()
+            .try_for_each(|&kind| self.sweep_chain(kind, now))?;
         self.shrink_index()?;
         Ok(!due.is_empty())
     }
@@ -197,7 +236,14 @@ impl<'a> Shard<'a> {
         }
         let words = self.chain(kind);
         let rover = halves(words[chain::ENDS].get()).1;
-        words[chain::ENDS].put(pair(next, if self.chain_page(kind, rover).is_ok() { rover } else { next }));
+        words[chain::ENDS].put(pair(
+            next,
+            if self.chain_page(kind, rover).is_ok() {
+                rover
+            } else {
+                next
+            },
+        ));
         words[chain::DUE].put(chain_due.into());
         Ok(())
     }
@@ -211,7 +257,8 @@ mod tests {
     fn first_fit_agrees_with_a_plain_search() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..20_000 {
-            let used = (0..random.usize(..8)).fold(u128::MAX, |used, _| used & random.u128(..)) | EMPTY;
+            let used =
+                (0..random.usize(..8)).fold(u128::MAX, |used, _| used & random.u128(..)) | EMPTY;
             let granules = random.usize(1..GRANULES);
             let plain = (0..=GRANULES - granules).find(|&start| used & span(start, granules) == 0);
             assert_eq!(first_fit(used, granules), plain, "{used:b} {granules}");

@@ -162,7 +162,10 @@ impl Owner {
     }
 
     pub fn from_word(word: u64) -> Option<Self> {
-        let owner = Self { shard: (word >> 8) as usize % SHARDS, kind: Kind::from_byte(word as u8) };
+        let owner = Self {
+            shard: (word >> 8) as usize % SHARDS,
+            kind: Kind::from_byte(word as u8),
+        };
         (owner.word() == word).then_some(owner)
     }
 }
@@ -218,6 +221,8 @@ pub fn words_of(bytes: &[u8]) -> impl Iterator<Item = u64> {
 pub fn read_bytes(words: &[AtomicU64], len: usize, into: &mut Vec<u8>) {
     let end = into.len().saturating_add(len);
     into.reserve(words.len() * 8);
-    words.iter().for_each(|word| into.extend_from_slice(&word.get().to_le_bytes()));
+    words
+        .iter()
+        .for_each(|word| into.extend_from_slice(&word.get().to_le_bytes()));
     into.truncate(end);
 }

@@ -20,7 +20,8 @@ impl<'a> Shard<'a> {
 
     #[inline(always)]
     pub fn slot(self, position: usize) -> Result<&'a AtomicU64> {
-        let number = self.words[shard::DIRECTORY + position / PAGE_WORDS % shard::MOST_INDEX_PAGES].get();
+        let number =
+            self.words[shard::DIRECTORY + position / PAGE_WORDS % shard::MOST_INDEX_PAGES].get();
         Ok(&self.store.page(number as u32)?[position % PAGE_WORDS])
     }
 
@@ -34,10 +35,13 @@ impl<'a> Shard<'a> {
     ) -> Result<Option<Record<'a>>> {
         let capacity = self.capacity();
         for distance in 0..capacity {
-            let slot = self.slot((key.hash as u32 as usize + distance) & (capacity - 1))?.get();
+            let slot = self
+                .slot((key.hash as u32 as usize + distance) & (capacity - 1))?
+                .get();
             let (place, hash) = halves(slot);
             if hash == key.hash as u32
-                && let Some(record) = Record::at(self.store.page(Place(place).page())?, Place(place))
+                && let Some(record) =
+                    Record::at(self.store.page(Place(place).page())?, Place(place))
                 && fits(record.shape)
                 && record.has_key(key.bytes)
                 && pick(record)
@@ -53,18 +57,26 @@ impl<'a> Shard<'a> {
 
     /// Makes sure that one more record can be listed.
     pub fn reserve_slot(self, kind: Kind) -> Result<()> {
-        let (records, capacity) = (self.words[shard::RECORDS].get().saturating_add(1), self.capacity() as u64);
+        let (records, capacity) = (
+            self.words[shard::RECORDS].get().saturating_add(1),
+            self.capacity() as u64,
+        );
         if records <= capacity / 4 * 3 {
             return self.require_own_index(0);
         }
         let pages = (self.capacity() / PAGE_WORDS * 2).max(1);
-        let may_grow = pages <= shard::MOST_INDEX_PAGES && (kind.is_vital() || self.store.fill(kind) < 1.0);
+        let may_grow =
+            pages <= shard::MOST_INDEX_PAGES && (kind.is_vital() || self.store.fill(kind) < 1.0);
         if may_grow && self.resize_index(pages, self.slots()?)? {
             return Ok(());
         }
         // What is left goes to the kinds that hold least, so that a flood cannot take the whole index.
         let is_small = kind.is_vital() || self.store.fill(kind) < 0.25;
-        if is_small && records <= capacity / 16 * 15 { Ok(()) } else { Err(Error::Full(kind.name())) }
+        if is_small && records <= capacity / 16 * 15 {
+            Ok(())
+        } else {
+            Err(Error::Full(kind.name()))
+        }
     }
 
     /// Gives back pages once the index is mostly empty.
@@ -78,14 +90,19 @@ impl<'a> Shard<'a> {
     }
 
     pub fn index_pages_for(records: usize) -> usize {
-        (records * 4 / 3 + 1).div_ceil(PAGE_WORDS).next_power_of_two().min(shard::MOST_INDEX_PAGES)
+        (records * 4 / 3 + 1)
+            .div_ceil(PAGE_WORDS)
+            .next_power_of_two()
+            .min(shard::MOST_INDEX_PAGES)
     }
 
     pub fn slots(self) -> Result<Vec<u64>> {
         let mut slots = Vec::new();
         for position in 0..self.capacity() / PAGE_WORDS {
             self.require_own_index(position * PAGE_WORDS)?;
-            let page = self.store.page(self.words[shard::DIRECTORY + position].get() as u32)?;
+            let page = self
+                .store
+                .page(self.words[shard::DIRECTORY + position].get() as u32)?;
             slots.extend(page.iter().map(Word::get).filter(|&slot| slot != 0));
         }
         Ok(slots)
@@ -95,31 +112,48 @@ impl<'a> Shard<'a> {
     pub fn resize_index(self, pages: usize, slots: Vec<u64>) -> Result<bool> {
         let directory = &self.words[shard::DIRECTORY..][..shard::MOST_INDEX_PAGES];
         let before = self.capacity() / PAGE_WORDS;
-        let release = |words: &[AtomicU64]| words.iter().try_for_each(|word| self.release(word.get() as u32, None));
+        let release = |words: &[AtomicU64]| {
+            words
+                .iter()
+                .try_for_each(|word| self.release(word.get() as u32, None))
+        };
         for position in before..pages {
             match self.claim(None) {
                 Ok(Some(number)) => directory[position].put(number.into()),
                 Ok(None) | Err(Error::File(_)) if before > 0 => {
                     return release(&directory[before..position]).map(|()| false);
                 }
-                refused => return release(&directory[before..position]).and(refused).map(|_| false),
+                refused => {
+                    return release(&directory[before..position])
+                        .and(refused)
+                        .map(|_| false);
+                }
             }
         }
         release(&directory[pages.min(before)..before])?;
         self.words[shard::INDEX_PAGES].put(pages as u64);
         for word in &directory[..pages] {
-            self.store.page(word.get() as u32)?.iter().for_each(|slot| slot.put(0));
+            self.store
+                .page(word.get() as u32)?
+                .iter()
+                .for_each(|slot| slot.put(0));
         }
         crash_point!("index-cleared");
         self.words[shard::RECORDS].put(0);
-        slots.into_iter().map(halves).try_for_each(|(place, hash)| self.list(hash, Place(place)))?;
+        slots
+            .into_iter()
+            .map(halves)
+            .try_for_each(|(place, hash)| self.list(hash, Place(place)))?;
         Ok(true)
     }
 
     /// A damaged directory must not lead a write into somebody's records.
     fn require_own_index(self, position: usize) -> Result<()> {
-        let number = self.words[shard::DIRECTORY + position / PAGE_WORDS % shard::MOST_INDEX_PAGES].get();
-        if self.capacity().is_power_of_two() && self.store.owner_word(number as u32)?.get() == self.owner(None).word() {
+        let number =
+            self.words[shard::DIRECTORY + position / PAGE_WORDS % shard::MOST_INDEX_PAGES].get();
+        if self.capacity().is_power_of_two()
+            && self.store.owner_word(number as u32)?.get() == self.owner(None).word()
+        {
             return Ok(());
         }
         Err(Error::Damaged("an index lists a page that it does not own"))
@@ -162,7 +196,9 @@ impl<'a> Shard<'a> {
             if slot == 0 {
                 break;
             }
-            if position.wrapping_sub(halves(slot).1 as usize) & mask >= position.wrapping_sub(gap) & mask {
+            if position.wrapping_sub(halves(slot).1 as usize) & mask
+                >= position.wrapping_sub(gap) & mask
+            {
                 self.write_slot(gap, slot)?;
                 gap = position;
                 crash_point!("index-slot-moved");

@@ -50,7 +50,10 @@ pub struct Store {
 impl Store {
     #[inline(always)]
     pub fn key<'k>(&self, bytes: &'k [u8]) -> Key<'k> {
-        Key { bytes, hash: rapidhash_v3_inline::<true, true, false>(bytes, &self.secrets) }
+        Key {
+            bytes,
+            hash: rapidhash_v3_inline::<true, true, false>(bytes, &self.secrets),
+        }
     }
 
     /// A hash that differs from store to store.
@@ -63,7 +66,11 @@ impl Store {
     /// It may run twice, after room was reclaimed or damage repaired. It must not call PHP, wait for the
     /// network or start another step.
     #[inline(always)]
-    pub fn step<'s, T>(&'s self, shard: usize, mut change: impl FnMut(&mut Step<'s>) -> Result<T>) -> Result<T> {
+    pub fn step<'s, T>(
+        &'s self,
+        shard: usize,
+        mut change: impl FnMut(&mut Step<'s>) -> Result<T>,
+    ) -> Result<T> {
         let shard = self.shard(shard)?;
         let taken = self.token.lock(&shard.words[format::shard::LOCK])?;
         let mut step = Step::holding(shard);
@@ -83,7 +90,9 @@ impl Store {
     pub fn entries(&self, kind: Kind) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
         for shard in self.shards_with(kind) {
-            entries.append(&mut self.step(shard, |step| Ok(step.all(kind)?.into_iter().map(Record::copy).collect()))?);
+            entries.append(&mut self.step(shard, |step| {
+                Ok(step.all(kind)?.into_iter().map(Record::copy).collect())
+            })?);
         }
         Ok(entries)
     }
@@ -92,19 +101,27 @@ impl Store {
     pub fn entries_of(&self, kind: Kind, key: &[u8]) -> Result<Vec<Entry>> {
         let key = self.key(key);
         self.step(key.shard(), |step| {
-            Ok(step.with_key(key)?.into_iter().filter(|r| r.is(kind)).map(Record::copy).collect())
+            Ok(step
+                .with_key(key)?
+                .into_iter()
+                .filter(|r| r.is(kind))
+                .map(Record::copy)
+                .collect())
         })
     }
 
     /// The shards that may hold records of a kind, found without taking their locks.
     pub fn shards_with(&self, kind: Kind) -> impl Iterator<Item = usize> {
-        (0..SHARDS).filter(move |&number| self.shard(number).is_ok_and(|shard| shard.may_hold(kind)))
+        (0..SHARDS)
+            .filter(move |&number| self.shard(number).is_ok_and(|shard| shard.may_hold(kind)))
     }
 
     /// Reclaims what has lapsed, in every shard that can be locked.
     pub fn tidy(&self) {
         let now = self.clock.get().seconds();
-        for number in (0..SHARDS).filter(|&number| self.shard(number).is_ok_and(|shard| shard.is_due(now))) {
+        for number in
+            (0..SHARDS).filter(|&number| self.shard(number).is_ok_and(|shard| shard.is_due(now)))
+        {
             let _ = self.step(number, |step| step.shard.sweep(now));
         }
     }
@@ -113,7 +130,10 @@ impl Store {
     pub fn sync(&self) -> Result<()> {
         #[cfg(feature = "crash-points")]
         crate::sys::crash::copy_at_sync(&self.path);
-        self.map.file().sync_data().map_err(|cause| Error::file("sync", &self.path, cause))
+        self.map
+            .file()
+            .sync_data()
+            .map_err(|cause| Error::file("sync", &self.path, cause))
     }
 
     pub fn take_notices(&self) -> Vec<String> {
@@ -146,11 +166,15 @@ impl Store {
     #[cold]
     fn new_page(&self, number: u32) -> Result<&Page> {
         self.measure()?;
-        self.map.page(number).ok_or(Error::Damaged("a page lies past the end of the file"))
+        self.map
+            .page(number)
+            .ok_or(Error::Damaged("a page lies past the end of the file"))
     }
 
     fn measure(&self) -> Result<u32> {
-        self.map.measure().map_err(|cause| Error::file("map", &self.path, cause))
+        self.map
+            .measure()
+            .map_err(|cause| Error::file("map", &self.path, cause))
     }
 
     #[inline(always)]
@@ -161,7 +185,8 @@ impl Store {
 
     /// A keyed hash of two words, so that neither users' bytes nor another store's can pass for a header.
     fn mix(&self, one: u64, other: u64) -> u64 {
-        self.key(&(u128::from(one) << 64 | u128::from(other)).to_le_bytes()).hash
+        self.key(&(u128::from(one) << 64 | u128::from(other)).to_le_bytes())
+            .hash
     }
 
     fn notice(&self, what: &str) {

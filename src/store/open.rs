@@ -43,7 +43,9 @@ impl Store {
                     store.set(Slot::Retired, 0); // It was moved here, or moved back.
                 }
                 if let Some(name) = set_aside {
-                    store.notice(&format!("had a damaged header; it is set aside as {name}, and a new one begun"));
+                    store.notice(&format!(
+                        "had a damaged header; it is set aside as {name}, and a new one begun"
+                    ));
                 }
                 return Ok(store);
             }
@@ -52,17 +54,23 @@ impl Store {
     }
 
     /// None if the file was replaced meanwhile, or has just been set aside.
-    fn try_open(folder: &Folder, opening: Opening, set_aside: &mut Option<String>) -> Result<Option<Self>> {
+    fn try_open(
+        folder: &Folder,
+        opening: Opening,
+        set_aside: &mut Option<String>,
+    ) -> Result<Option<Self>> {
         let path = folder.path.join(FILE_NAME);
         let failed = |cause| Error::file("open", &path, cause);
         let disturbances = sys::disturbances();
         let file = match opening.create_for {
-            None if set_aside.is_none() => {
-                folder.file(FILE_NAME)?.ok_or_else(|| Error::NoStore(path.display().to_string()))?
-            }
+            None if set_aside.is_none() => folder
+                .file(FILE_NAME)?
+                .ok_or_else(|| Error::NoStore(path.display().to_string()))?,
             _ => folder.create_file(FILE_NAME)?,
         };
-        let Some(second) = folder.file(FILE_NAME)? else { return Ok(None) };
+        let Some(second) = folder.file(FILE_NAME)? else {
+            return Ok(None);
+        };
         let identity = second.metadata().map_err(failed)?;
         let max_pages = (opening.max_bytes / PAGE_BYTES as u64) as u32;
         let mut store = Self {
@@ -78,7 +86,8 @@ impl Store {
         // A store in good order needs no lock, so a process stopped while opening it holds nobody up.
         if let Header::Sound { seed } = read_header(store.map.file()).map_err(failed)? {
             store.secrets = RapidSecrets::seed(seed);
-            if store.is_at_path(&identity) && store.is_whole()? && store.is_of_this_boot(&identity) {
+            if store.is_at_path(&identity) && store.is_whole()? && store.is_of_this_boot(&identity)
+            {
                 store.token.announce().map_err(failed)?;
                 return Ok(Some(store));
             }
@@ -90,7 +99,12 @@ impl Store {
         }
         let (seed, is_new) = match read_header(store.map.file()).map_err(failed)? {
             Header::Sound { seed } => (seed, false),
-            Header::Empty => (store.write_header(opening.create_for.unwrap_or_default()).map_err(failed)?, true),
+            Header::Empty => (
+                store
+                    .write_header(opening.create_for.unwrap_or_default())
+                    .map_err(failed)?,
+                true,
+            ),
             Header::Newer(version) => {
                 return Err(Error::File(format!(
                     "the store {} has format {version}, and this Tally reads format {VERSION}; upgrade Tally",
@@ -98,7 +112,11 @@ impl Store {
                 )));
             }
             Header::Damaged => {
-                let name = format!("{FILE_NAME}.damaged-{}-{:04x}", Clock::REAL.seconds(), sys::random() as u16);
+                let name = format!(
+                    "{FILE_NAME}.damaged-{}-{:04x}",
+                    Clock::REAL.seconds(),
+                    sys::random() as u16
+                );
                 folder.rename(FILE_NAME, &name)?;
                 *set_aside = Some(name);
                 return Ok(None);
@@ -113,7 +131,14 @@ impl Store {
     /// A process waits out a stopped opener once, and after that only looks.
     fn hold_for_opening(&self) -> Result<Held<'_>> {
         static HAS_WAITED: AtomicBool = AtomicBool::new(false);
-        let held = self.hold(Duty::Open, if HAS_WAITED.load(Relaxed) { Duration::ZERO } else { OPEN_WAIT });
+        let held = self.hold(
+            Duty::Open,
+            if HAS_WAITED.load(Relaxed) {
+                Duration::ZERO
+            } else {
+                OPEN_WAIT
+            },
+        );
         HAS_WAITED.store(held.is_none(), Relaxed);
         held.ok_or(Error::Busy("opening the store"))
     }
@@ -128,7 +153,9 @@ impl Store {
         }
         // Copying a file can leave holes, and touching one on a full disk would fail.
         let pages = self.measure()?.max(INITIAL_PAGES);
-        self.map.extend(0, pages).map_err(|cause| Error::file("reserve room for", &self.path, cause))?;
+        self.map
+            .extend(0, pages)
+            .map_err(|cause| Error::file("reserve room for", &self.path, cause))?;
         // Containers can have boot ids of their own, so a process that is still here outweighs the id.
         if !whole || (!self.is_of_this_boot(identity) && self.token.is_alone()) {
             self.recover()?;
@@ -136,7 +163,9 @@ impl Store {
             self.header()[header::PAGES].put(pages.into());
             self.header()[header::BOOT].put(self.boot_stamp(identity));
         }
-        self.token.announce().map_err(|cause| Error::file("lock", &self.path, cause))
+        self.token
+            .announce()
+            .map_err(|cause| Error::file("lock", &self.path, cause))
     }
 
     /// One write of one page, so the file is either empty or has a whole header. Returns the seed.
@@ -145,10 +174,15 @@ impl Store {
         let mut words = [0; PAGE_BYTES / 8];
         words[..4].copy_from_slice(&[MAGIC, format::guard(VERSION as u32), seed, !seed]);
         words[header::SLOTS + Slot::CreatedAt as usize] = Clock::REAL.seconds() as u64;
-        let text = &mut words[header::TEXTS + Text::Database as usize * header::TEXT_WORDS..][..header::TEXT_WORDS];
-        text.iter_mut().zip(super::with_bytes(&[], database.as_bytes())).for_each(|(word, value)| *word = value);
+        let text = &mut words[header::TEXTS + Text::Database as usize * header::TEXT_WORDS..]
+            [..header::TEXT_WORDS];
+        text.iter_mut()
+            .zip(super::with_bytes(&[], database.as_bytes()))
+            .for_each(|(word, value)| *word = value);
         crash_point!("create-file-empty");
-        self.map.file().write_all_at(words.map(u64::to_le_bytes).as_flattened(), 0)?;
+        self.map
+            .file()
+            .write_all_at(words.map(u64::to_le_bytes).as_flattened(), 0)?;
         self.map.measure().map(|_| seed)
     }
 
@@ -178,7 +212,11 @@ impl Store {
     pub fn is_current(&self, now: i64) -> bool {
         let sound = self.header()[header::MAGIC].get() == MAGIC && !self.is_disturbed();
         if sound && self.claim(Slot::PathCheckAt, now, 2) {
-            let in_place = self.map.file().metadata().is_ok_and(|identity| self.is_at_path(&identity));
+            let in_place = self
+                .map
+                .file()
+                .metadata()
+                .is_ok_and(|identity| self.is_at_path(&identity));
             self.set(Slot::Retired, i64::from(!in_place));
             if !self.is_whole().unwrap_or(false) {
                 return false;
@@ -201,9 +239,11 @@ fn read_header(file: &File) -> std::io::Result<Header> {
     }
     let words = bytes.map(u64::from_le_bytes);
     let seed = words[header::SEED];
-    Ok(match format::unguard(words[header::VERSION]).filter(|_| words[header::MAGIC] == MAGIC) {
-        Some(version) if u64::from(version) > VERSION => Header::Newer(version),
-        Some(_) if seed == !words[header::SEED_INVERTED] => Header::Sound { seed },
-        _ => Header::Damaged,
-    })
+    Ok(
+        match format::unguard(words[header::VERSION]).filter(|_| words[header::MAGIC] == MAGIC) {
+            Some(version) if u64::from(version) > VERSION => Header::Newer(version),
+            Some(_) if seed == !words[header::SEED_INVERTED] => Header::Sound { seed },
+            _ => Header::Damaged,
+        },
+    )
 }

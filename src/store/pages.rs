@@ -4,7 +4,9 @@
 //! process that then died is found by the repair of its shard.
 
 use super::Store;
-use super::format::{self, FIRST_FREE_PAGE, GROUP_PAGES, Kind, MAGIC, Owner, SHARDS, Word, header, page, shard};
+use super::format::{
+    self, FIRST_FREE_PAGE, GROUP_PAGES, Kind, MAGIC, Owner, SHARDS, Word, header, page, shard,
+};
 use crate::crash_point;
 use crate::error::{Error, Result};
 use crate::sys::mapping::PAGE_BYTES;
@@ -26,7 +28,8 @@ impl Store {
     /// The pages that can have an owner. A last group too short for its table has none.
     pub(super) fn ownable_pages(&self) -> Result<impl Iterator<Item = u32> + Clone + use<>> {
         let pages = self.measure()?;
-        Ok((FIRST_FREE_PAGE..pages - u32::from(is_table(pages))).filter(|&number| !is_table(number)))
+        Ok((FIRST_FREE_PAGE..pages - u32::from(is_table(pages)))
+            .filter(|&number| !is_table(number)))
     }
 
     pub(super) fn tables(&self) -> Result<impl Iterator<Item = u32> + use<>> {
@@ -44,7 +47,8 @@ impl Store {
     }
 
     fn count(&self, word: usize) -> u32 {
-        let counts = (0..SHARDS).filter_map(|number| format::unguard(self.shard(number).ok()?.words[word].get()));
+        let counts = (0..SHARDS)
+            .filter_map(|number| format::unguard(self.shard(number).ok()?.words[word].get()));
         counts.fold(0, u32::saturating_add)
     }
 
@@ -53,7 +57,8 @@ impl Store {
     }
 
     fn pages_in_use(&self) -> u32 {
-        self.count(shard::PAGES).saturating_add(FIRST_FREE_PAGE + self.map.pages() / GROUP_PAGES)
+        self.count(shard::PAGES)
+            .saturating_add(FIRST_FREE_PAGE + self.map.pages() / GROUP_PAGES)
     }
 
     pub fn bytes_of(&self, kind: Kind) -> u64 {
@@ -69,16 +74,30 @@ impl Store {
     /// A kind may grow while it holds less than twice what is free. One flood so stops at two thirds of the
     /// store, a second at two thirds of the rest, and there is always some left for the other kinds.
     pub fn fill(&self, kind: Kind) -> f64 {
-        let reserve = if kind.is_vital() { 0 } else { self.max_pages / 16 };
-        let free = self.max_pages.saturating_sub(self.pages_in_use().saturating_add(reserve));
+        let reserve = if kind.is_vital() {
+            0
+        } else {
+            self.max_pages / 16
+        };
+        let free = self
+            .max_pages
+            .saturating_sub(self.pages_in_use().saturating_add(reserve));
         let held = f64::from(self.pages_of(kind));
-        if free == 0 { 1.0 } else { (1.5 * held / (held + f64::from(free))).min(1.0) }
+        if free == 0 {
+            1.0
+        } else {
+            (1.5 * held / (held + f64::from(free))).min(1.0)
+        }
     }
 
     /// The file's length in pages. Asks the kernel only if another process has announced a change.
     pub(super) fn measure_if_behind(&self) -> Result<u32> {
         let pages = self.map.pages();
-        if self.header()[header::PAGES].get() == u64::from(pages) { Ok(pages) } else { self.measure() }
+        if self.header()[header::PAGES].get() == u64::from(pages) {
+            Ok(pages)
+        } else {
+            self.measure()
+        }
     }
 
     /// Takes a free page, growing the file if need be. None if the store is at its largest.
@@ -88,11 +107,21 @@ impl Store {
             let pages = self.measure_if_behind()?;
             let start = (hint.get().min(pages.into()) as u32).max(FIRST_FREE_PAGE);
             // The hint is only a hint: go back over the rest if the counts show a good deal of room there.
-            let room_behind = pages.saturating_sub(self.pages_in_use()) > 16 || pages >= self.max_pages;
+            let room_behind =
+                pages.saturating_sub(self.pages_in_use()) > 16 || pages >= self.max_pages;
             let behind = FIRST_FREE_PAGE..if room_behind { start } else { 0 };
-            for number in (start..pages).chain(behind).filter(|&number| !is_table(number)) {
-                let Ok(word) = self.owner_word(number) else { continue };
-                if word.get() != 0 || word.compare_exchange(0, owner.word(), SeqCst, SeqCst).is_err() {
+            for number in (start..pages)
+                .chain(behind)
+                .filter(|&number| !is_table(number))
+            {
+                let Ok(word) = self.owner_word(number) else {
+                    continue;
+                };
+                if word.get() != 0
+                    || word
+                        .compare_exchange(0, owner.word(), SeqCst, SeqCst)
+                        .is_err()
+                {
                     continue;
                 }
                 crash_point!("page-claimed");
@@ -117,7 +146,10 @@ impl Store {
             return Err(Error::Disturbed);
         }
         let to = (from + (from / 4).clamp(32, MOST_GROWTH)).min(self.max_pages);
-        let pages = self.map.extend(from, to).map_err(|cause| Error::file("grow", &self.path, cause))?;
+        let pages = self
+            .map
+            .extend(from, to)
+            .map_err(|cause| Error::file("grow", &self.path, cause))?;
         crash_point!("file-extended");
         for table in (from..to).filter(|&number| is_table(number)) {
             self.owner_word(table)?.put(MAGIC);

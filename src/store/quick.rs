@@ -25,8 +25,18 @@ pub struct Bookmark {
 
 impl Step<'_> {
     pub fn bookmark(&self, record: Record) -> Bookmark {
-        let stamp = self.shard.store.map.page(record.place.page()).map_or(0, |page| page[format::page::STAMP].get());
-        Bookmark { shard: self.shard.number as u32, place: record.place.0, stamp, shape: record.shape.0 }
+        let stamp = self
+            .shard
+            .store
+            .map
+            .page(record.place.page())
+            .map_or(0, |page| page[format::page::STAMP].get());
+        Bookmark {
+            shard: self.shard.number as u32,
+            place: record.place.0,
+            stamp,
+            shape: record.shape.0,
+        }
     }
 }
 
@@ -40,15 +50,30 @@ impl Store {
         key: [u8; 8],
         change: impl FnOnce(&mut Step, Record) -> Option<T>,
     ) -> Option<T> {
-        let (place, words) = (Place(mark.place), self.map.page(format::FIRST_SHARD_PAGE + mark.shard)?);
-        let (shard, page) = (Shard { store: self, words, number: mark.shard as usize }, self.map.page(place.page())?);
-        let record = Record::shaped(page, place, Shape::new(kind, 8, 1, 0)).filter(|_| mark.place != 0)?;
+        let (place, words) = (
+            Place(mark.place),
+            self.map.page(format::FIRST_SHARD_PAGE + mark.shard)?,
+        );
+        let (shard, page) = (
+            Shard {
+                store: self,
+                words,
+                number: mark.shard as usize,
+            },
+            self.map.page(place.page())?,
+        );
+        let record =
+            Record::shaped(page, place, Shape::new(kind, 8, 1, 0)).filter(|_| mark.place != 0)?;
         let mut step = Step::try_begin(shard)?;
         let is_there = page[format::page::STAMP].get() == mark.stamp
             && record.head[SHAPE].get() == mark.shape
             && record.has_key(&key)
             && record.fate() == Fate::Kept;
-        let value = if is_there && !shard.needs_repair() { change(&mut step, record) } else { None };
+        let value = if is_there && !shard.needs_repair() {
+            change(&mut step, record)
+        } else {
+            None
+        };
         step.finish_quickly();
         value
     }
@@ -64,7 +89,9 @@ impl Store {
     ) -> Option<T> {
         let shard = Shard {
             store: self,
-            words: self.map.page(format::FIRST_SHARD_PAGE + key.shard() as u32)?,
+            words: self
+                .map
+                .page(format::FIRST_SHARD_PAGE + key.shard() as u32)?,
             number: key.shard(),
         };
         let mut step = Step::try_begin(shard)?;
@@ -85,15 +112,22 @@ impl Store {
 impl<'a> Shard<'a> {
     #[inline(always)]
     fn find_quickly(self, wanted: Shape, words: usize, key: Key) -> Option<Record<'a>> {
-        let (map, capacity) = (&self.store.map, self.words[shard::INDEX_PAGES].get() as usize);
+        let (map, capacity) = (
+            &self.store.map,
+            self.words[shard::INDEX_PAGES].get() as usize,
+        );
         let mut position = key.hash as u32 as usize;
         // Another key with the same hash and shape is too rare to go on looking past.
         let (page, place) = loop {
-            let directory =
-                shard::DIRECTORY + ((position / PAGE_WORDS) & capacity.checked_sub(1)?) % shard::MOST_INDEX_PAGES;
-            let (place, hash) = halves(map.page(self.words[directory].get() as u32)?[position % PAGE_WORDS].get());
+            let directory = shard::DIRECTORY
+                + ((position / PAGE_WORDS) & capacity.checked_sub(1)?) % shard::MOST_INDEX_PAGES;
+            let (place, hash) =
+                halves(map.page(self.words[directory].get() as u32)?[position % PAGE_WORDS].get());
             if hash == key.hash as u32 {
-                let (page, start) = (map.page(Place(place).page())?, Place(place).granule() * GRANULE_WORDS);
+                let (page, start) = (
+                    map.page(Place(place).page())?,
+                    Place(place).granule() * GRANULE_WORDS,
+                );
                 if page[start + SHAPE].get() == wanted.0 && page[start + FATE].get() < SEALED {
                     break (page, Place(place));
                 }
@@ -104,6 +138,10 @@ impl<'a> Shard<'a> {
             }
         };
         let record = Record::sized(page, place, wanted, (words, key.bytes.len()))?;
-        if record.has_key(key.bytes) { Some(record) } else { None }
+        if record.has_key(key.bytes) {
+            Some(record)
+        } else {
+            None
+        }
     }
 }

@@ -67,7 +67,12 @@ pub(super) struct Shape(pub u64);
 impl Shape {
     #[inline(always)]
     pub fn new(kind: Kind, key_bytes: usize, value_words: usize, tag: u32) -> Self {
-        Self(kind as u64 | (key_bytes as u64 & 0xfff) << 8 | (value_words as u64) << 20 | u64::from(tag) << 32)
+        Self(
+            kind as u64
+                | (key_bytes as u64 & 0xfff) << 8
+                | (value_words as u64) << 20
+                | u64::from(tag) << 32,
+        )
     }
 
     pub fn kind(self) -> Option<Kind> {
@@ -134,7 +139,11 @@ impl<'a> Record<'a> {
     #[inline(always)]
     pub(super) fn at(page: &'a Page, place: Place) -> Option<Self> {
         let shape = Shape(page[place.granule() * GRANULE_WORDS].get());
-        if shape.0 == 0 { None } else { Self::shaped(page, place, shape) }
+        if shape.0 == 0 {
+            None
+        } else {
+            Self::shaped(page, place, shape)
+        }
     }
 
     #[inline(always)]
@@ -152,7 +161,13 @@ impl<'a> Record<'a> {
     ) -> Option<Self> {
         let (head, rest) = page[place.granule() * GRANULE_WORDS..].split_first_chunk()?;
         let (value, rest) = rest.split_at_checked(words)?;
-        Some(Self { place, shape, head, value, key: rest.get(..key_bytes.div_ceil(8))? })
+        Some(Self {
+            place,
+            shape,
+            head,
+            value,
+            key: rest.get(..key_bytes.div_ceil(8))?,
+        })
     }
 
     pub fn is(self, kind: Kind) -> bool {
@@ -191,31 +206,52 @@ impl<'a> Record<'a> {
 
     /// Appends the bytes that `with_bytes` put after `index` words.
     pub fn append_bytes(self, index: usize, into: &mut Vec<u8>) {
-        read_bytes(self.value.get(index + 1..).unwrap_or_default(), self.get(index) as usize, into);
+        read_bytes(
+            self.value.get(index + 1..).unwrap_or_default(),
+            self.get(index) as usize,
+            into,
+        );
     }
 
     /// Compares contents only: the caller has compared the lengths.
     #[inline(always)]
     pub(super) fn has_key(self, key: &[u8]) -> bool {
-        let Some((last, earlier)) = self.key.split_last() else { return key.is_empty() };
+        let Some((last, earlier)) = self.key.split_last() else {
+            return key.is_empty();
+        };
         let tail = match (key.last_chunk(), key.first_chunk().zip(key.last_chunk())) {
             (Some(end), _) => u64::from_le_bytes(*end) >> (key.len().wrapping_neg() % 8 * 8),
             (None, Some((start, end))) => {
-                u64::from(u32::from_le_bytes(*start)) | u64::from(u32::from_le_bytes(*end)) << (8 * (key.len() - 4))
+                u64::from(u32::from_le_bytes(*start))
+                    | u64::from(u32::from_le_bytes(*end)) << (8 * (key.len() - 4))
             }
-            (None, None) => key.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+            (None, None) => key
+                .iter()
+                .rev()
+                .fold(0, |word, &byte| word << 8 | u64::from(byte)),
         };
         last.get() == tail
-            && earlier.iter().zip(key.as_chunks().0).all(|(word, chunk)| word.get() == u64::from_le_bytes(*chunk))
+            && earlier
+                .iter()
+                .zip(key.as_chunks().0)
+                .all(|(word, chunk)| word.get() == u64::from_le_bytes(*chunk))
     }
 
     pub(super) fn sum(self) -> u64 {
-        self.value.iter().fold(self.head[FATE].get(), |sum, word| sum.wrapping_add(word.get()))
+        self.value.iter().fold(self.head[FATE].get(), |sum, word| {
+            sum.wrapping_add(word.get())
+        })
     }
 
     pub fn copy(self) -> Entry {
         let value = self.value.iter().map(Word::get).collect();
-        Entry { key: self.key(), tag: self.tag(), fate: self.fate(), value, place: self.place }
+        Entry {
+            key: self.key(),
+            tag: self.tag(),
+            fate: self.fate(),
+            value,
+            place: self.place,
+        }
     }
 }
 
@@ -231,7 +267,13 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(key: Vec<u8>, tag: u32, value: Vec<u64>) -> Self {
-        Self { key, tag, fate: Fate::Kept, value, place: Place(0) }
+        Self {
+            key,
+            tag,
+            fate: Fate::Kept,
+            value,
+            place: Place(0),
+        }
     }
 
     pub fn get(&self, index: usize) -> u64 {
@@ -241,7 +283,10 @@ impl Entry {
     /// The bytes that `with_bytes` put after `index` words.
     pub fn bytes(&self, index: usize) -> Vec<u8> {
         let words = self.value.iter().skip(index + 1);
-        words.flat_map(|word| word.to_le_bytes()).take(self.get(index) as usize).collect()
+        words
+            .flat_map(|word| word.to_le_bytes())
+            .take(self.get(index) as usize)
+            .collect()
     }
 
     pub fn batch(&self) -> Option<u64> {
@@ -254,5 +299,10 @@ impl Entry {
 
 /// A value made of `words`, then the length of `bytes`, then `bytes`.
 pub fn with_bytes(words: &[u64], bytes: &[u8]) -> Vec<u64> {
-    words.iter().copied().chain([bytes.len() as u64]).chain(super::format::words_of(bytes)).collect()
+    words
+        .iter()
+        .copied()
+        .chain([bytes.len() as u64])
+        .chain(super::format::words_of(bytes))
+        .collect()
 }

@@ -3,7 +3,9 @@
 //! A shard is marked as needing repair until the repair's last write, so it can be killed and run again.
 
 use super::chain::{EMPTY, span};
-use super::format::{self, GRANULE_WORDS, GRANULES, Kind, MAGIC, Owner, SHARDS, Word, chain, header, pair, shard};
+use super::format::{
+    self, GRANULE_WORDS, GRANULES, Kind, MAGIC, Owner, SHARDS, Word, chain, header, pair, shard,
+};
 use super::record::{CHECK, Fate, Place, Record, SHAPE, VALUE};
 use super::shard::Shard;
 use super::step::Undo;
@@ -22,7 +24,9 @@ impl Store {
     pub(super) fn recover(&self) -> Result<()> {
         self.mend_owner_table(None)?;
         let end = self.measure()?;
-        for word in (end..end.next_multiple_of(format::GROUP_PAGES)).filter_map(|lost| self.owner_word(lost).ok()) {
+        for word in (end..end.next_multiple_of(format::GROUP_PAGES))
+            .filter_map(|lost| self.owner_word(lost).ok())
+        {
             word.put(0); // The table may be newer than the file's length.
         }
         crash_point!("recover-table-mended");
@@ -56,7 +60,9 @@ impl Store {
     }
 
     fn has_sound_tables(&self) -> Result<bool> {
-        Ok(self.tables()?.all(|table| self.owner_word(table).is_ok_and(|word| word.get() == MAGIC)))
+        Ok(self
+            .tables()?
+            .all(|table| self.owner_word(table).is_ok_and(|word| word.get() == MAGIC)))
     }
 }
 
@@ -96,14 +102,21 @@ impl<'a> Shard<'a> {
     pub fn restore(self, undo: &Undo) -> Result<u64> {
         let page = self.store.page(undo.place.page())?;
         let start = undo.place.granule() * GRANULE_WORDS;
-        let is_ours = self.store.stamped_owner(undo.place.page())?.is_some_and(|owner| owner.shard == self.number);
-        let word = page.get(start + undo.word).filter(|_| is_ours).ok_or(Error::Damaged("an undo list is wrong"))?;
+        let is_ours = self
+            .store
+            .stamped_owner(undo.place.page())?
+            .is_some_and(|owner| owner.shard == self.number);
+        let word = page
+            .get(start + undo.word)
+            .filter(|_| is_ours)
+            .ok_or(Error::Damaged("an undo list is wrong"))?;
         page[start + CHECK].put(undo.check);
         Ok(word.swap(undo.value, SeqCst))
     }
 
     pub fn salvage(self, what: &str) -> Result<()> {
-        self.store.notice(&format!("is damaged ({what}); the sound records are kept"));
+        self.store
+            .notice(&format!("is damaged ({what}); the sound records are kept"));
         self.store.add(Slot::Repairs, 1);
         self.mend()
     }
@@ -115,23 +128,36 @@ impl<'a> Shard<'a> {
     }
 
     fn rebuild(self) -> Result<()> {
-        let (epoch, was_blank) = (self.store.header()[header::EPOCH].get(), self.words[shard::EPOCH].get() == 0);
+        let (epoch, was_blank) = (
+            self.store.header()[header::EPOCH].get(),
+            self.words[shard::EPOCH].get() == 0,
+        );
         // A holder that dies can leave a page that it had only just claimed. Otherwise none is blank.
         let follows_a_kill = !self.needs_repair();
         self.demand_repair();
         if !self.store.has_sound_tables()? {
             self.store.mend_owner_table(None)?;
-            self.store.tables()?.try_for_each(|table| self.store.owner_word(table).map(|word| word.put(MAGIC)))?;
+            self.store
+                .tables()?
+                .try_for_each(|table| self.store.owner_word(table).map(|word| word.put(MAGIC)))?;
         }
         let (index_pages, record_pages) = self.owned_pages()?;
-        let is_lost = |page: &(u32, Kind)| was_blank || matches!(self.store.stamped_owner(page.0), Ok(None));
+        let is_lost =
+            |page: &(u32, Kind)| was_blank || matches!(self.store.stamped_owner(page.0), Ok(None));
         if !follows_a_kill && record_pages.iter().any(is_lost) {
-            self.store.notice("has lost some pages; the sound records are kept");
+            self.store
+                .notice("has lost some pages; the sound records are kept");
         }
-        self.words[shard::PAGES].put(format::guard((index_pages.len() + record_pages.len()) as u32));
+        self.words[shard::PAGES].put(format::guard(
+            (index_pages.len() + record_pages.len()) as u32,
+        ));
         for kind in Kind::ALL {
             let pages = record_pages.iter().filter(|page| page.1 == kind).count() as u32;
-            for (word, value) in self.chain(kind).iter().zip([0, format::guard(pages), u32::MAX.into(), 0]) {
+            for (word, value) in
+                self.chain(kind)
+                    .iter()
+                    .zip([0, format::guard(pages), u32::MAX.into(), 0])
+            {
                 word.put(value);
             }
         }
@@ -146,11 +172,23 @@ impl<'a> Shard<'a> {
         // The old index pages are used again, so that a full store can be repaired too.
         let kept = index_pages.len().min(shard::MOST_INDEX_PAGES);
         let kept = if kept == 0 { 0 } else { 1 << kept.ilog2() };
-        index_pages[kept..].iter().try_for_each(|&number| self.release(number, None))?;
-        self.words[shard::DIRECTORY..].iter().zip(&index_pages[..kept]).for_each(|(word, &page)| word.put(page.into()));
+        index_pages[kept..]
+            .iter()
+            .try_for_each(|&number| self.release(number, None))?;
+        self.words[shard::DIRECTORY..]
+            .iter()
+            .zip(&index_pages[..kept])
+            .for_each(|(word, &page)| word.put(page.into()));
         self.words[shard::INDEX_PAGES].put(kept as u64);
-        let slots: Vec<_> = found.iter().map(|(hash, record)| pair(record.place.0, *hash as u32)).collect();
-        let wanted = if slots.is_empty() { 0 } else { Self::index_pages_for(slots.len()) };
+        let slots: Vec<_> = found
+            .iter()
+            .map(|(hash, record)| pair(record.place.0, *hash as u32))
+            .collect();
+        let wanted = if slots.is_empty() {
+            0
+        } else {
+            Self::index_pages_for(slots.len())
+        };
         if !self.resize_index(wanted, slots.clone())?
             && (slots.len() >= self.capacity() || !self.resize_index(kept, slots)?)
         {
@@ -173,7 +211,10 @@ impl<'a> Shard<'a> {
             if let Some(stamped) = self.store.stamped_owner(number)? {
                 word.put(stamped.word());
             }
-            match Owner::from_word(word.get()).filter(|owner| owner.shard == self.number).map(|owner| owner.kind) {
+            match Owner::from_word(word.get())
+                .filter(|owner| owner.shard == self.number)
+                .map(|owner| owner.kind)
+            {
                 Some(Some(kind)) => record_pages.push((number, kind)),
                 Some(None) => index_pages.push(number),
                 None => {}
@@ -188,8 +229,10 @@ impl<'a> Shard<'a> {
         let (mut used, mut due, mut granule, mut buffer) = (EMPTY, u32::MAX, 1, Vec::new());
         let listed = super::chain::used(page);
         while granule < GRANULES {
-            let record = Record::at(page, Place::new(number, granule)).filter(|record| record.is(kind));
-            let Some((record, hash)) = record.and_then(|record| Some((record, self.check(record, &mut buffer)?)))
+            let record =
+                Record::at(page, Place::new(number, granule)).filter(|record| record.is(kind));
+            let Some((record, hash)) =
+                record.and_then(|record| Some((record, self.check(record, &mut buffer)?)))
             else {
                 let starts_record = (listed & (used | !listed) << 1) >> granule & 1 == 1;
                 if starts_record && page[granule * GRANULE_WORDS + SHAPE].get() != 0 {
@@ -203,7 +246,11 @@ impl<'a> Shard<'a> {
             granule += record.shape.granules();
             found.push((hash, record));
         }
-        if used == EMPTY { self.release(number, Some(kind)) } else { self.link(kind, number, used, due) }
+        if used == EMPTY {
+            self.release(number, Some(kind))
+        } else {
+            self.link(kind, number, used, due)
+        }
     }
 
     /// A power cut can bring back a record beside its successor. The one that lapses later stays.
@@ -212,7 +259,10 @@ impl<'a> Shard<'a> {
         found.retain(|(_, record)| matches!(record.fate(), Fate::Lapses(_)));
         let name = |(hash, record): &(u64, Record)| (*hash, record.shape.without_value().0);
         found.sort_unstable_by_key(|item| (name(item), item.1.fate().due()));
-        for pair in found.windows(2).filter(|pair| name(&pair[0]) == name(&pair[1])) {
+        for pair in found
+            .windows(2)
+            .filter(|pair| name(&pair[0]) == name(&pair[1]))
+        {
             let (hash, older) = pair[0];
             if older.key() == pair[1].1.key() {
                 older.head[SHAPE].put(0);

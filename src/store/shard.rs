@@ -19,7 +19,11 @@ impl Store {
     #[inline(always)]
     pub(super) fn shard(&self, number: usize) -> Result<Shard<'_>> {
         let number = number % SHARDS;
-        Ok(Shard { store: self, words: self.page(FIRST_SHARD_PAGE + number as u32)?, number })
+        Ok(Shard {
+            store: self,
+            words: self.page(FIRST_SHARD_PAGE + number as u32)?,
+            number,
+        })
     }
 }
 
@@ -38,11 +42,17 @@ impl<'a> Shard<'a> {
     }
 
     pub fn is_due(self, now: i64) -> bool {
-        Kind::ALL.iter().any(|&kind| self.chain(kind)[chain::DUE].get() <= now as u64) || self.needs_repair()
+        Kind::ALL
+            .iter()
+            .any(|&kind| self.chain(kind)[chain::DUE].get() <= now as u64)
+            || self.needs_repair()
     }
 
     pub fn owner(self, kind: Option<Kind>) -> Owner {
-        Owner { shard: self.number, kind }
+        Owner {
+            shard: self.number,
+            kind,
+        }
     }
 
     /// Claims a page and counts it.
@@ -63,23 +73,37 @@ impl<'a> Shard<'a> {
     }
 
     pub fn count_page(self, kind: Option<Kind>, change: i32) -> Result<()> {
-        for word in [Some(&self.words[shard::PAGES]), kind.map(|kind| &self.chain(kind)[chain::PAGES])].iter().flatten()
+        for word in [
+            Some(&self.words[shard::PAGES]),
+            kind.map(|kind| &self.chain(kind)[chain::PAGES]),
+        ]
+        .iter()
+        .flatten()
         {
-            let count = format::unguard(word.get()).and_then(|count| count.checked_add_signed(change));
-            word.put(format::guard(count.ok_or(Error::Damaged("a count of pages is wrong"))?));
+            let count =
+                format::unguard(word.get()).and_then(|count| count.checked_add_signed(change));
+            word.put(format::guard(
+                count.ok_or(Error::Damaged("a count of pages is wrong"))?,
+            ));
         }
         Ok(())
     }
 
     /// The part of a record's check that never changes.
     pub fn salt(self, place: Place, shape: Shape, key: Key) -> u64 {
-        self.store.mix(key.hash ^ format::pair(place.0, self.number as u32), shape.0)
+        self.store.mix(
+            key.hash ^ format::pair(place.0, self.number as u32),
+            shape.0,
+        )
     }
 
     /// The hash of the record's key, if the record is sound. `buffer` saves an allocation for each.
     pub fn check(self, record: Record, buffer: &mut Vec<u8>) -> Option<u64> {
         let key = self.key_of(record, buffer);
-        let sound = record.head[CHECK].get() == self.salt(record.place, record.shape, key).wrapping_add(record.sum());
+        let sound = record.head[CHECK].get()
+            == self
+                .salt(record.place, record.shape, key)
+                .wrapping_add(record.sum());
         sound.then_some(key.hash)
     }
 

@@ -5,7 +5,9 @@
 
 use super::Slot;
 use super::format::{Kind, Word, halves, pair, shard, words_of};
-use super::record::{CHECK, Entry, FATE, Fate, Key, MOST_WORDS, Place, Record, SHAPE, Shape, VALUE};
+use super::record::{
+    CHECK, Entry, FATE, Fate, Key, MOST_WORDS, Place, Record, SHAPE, Shape, VALUE,
+};
 use super::shard::Shard;
 use crate::crash_point;
 use crate::error::{Error, Result};
@@ -32,19 +34,32 @@ impl Shard<'_> {
     pub(super) fn undo(self, position: usize) -> Undo {
         let item = &self.words[shard::UNDO + position * shard::UNDO_WORDS..];
         let (place, word) = halves(item[0].get());
-        Undo { place: Place(place), word: word as usize, value: item[1].get(), check: item[2].get() }
+        Undo {
+            place: Place(place),
+            word: word as usize,
+            value: item[1].get(),
+            check: item[2].get(),
+        }
     }
 }
 
 impl<'a> Step<'a> {
     #[inline(always)]
     pub(super) fn holding(shard: Shard<'a>) -> Self {
-        Self { shard, undos: 0, has_chores: false }
+        Self {
+            shard,
+            undos: 0,
+            has_chores: false,
+        }
     }
 
     #[inline(always)]
     pub(super) fn try_begin(shard: Shard<'a>) -> Option<Self> {
-        shard.store.token.try_lock(&shard.words[shard::LOCK]).then(|| Self::holding(shard))
+        shard
+            .store
+            .token
+            .try_lock(&shard.words[shard::LOCK])
+            .then(|| Self::holding(shard))
     }
 
     #[inline(always)]
@@ -77,7 +92,8 @@ impl<'a> Step<'a> {
             records.push(record);
             false
         };
-        self.shard.probe(key, |shape| shape.key_bytes() == key.bytes.len(), collect)?;
+        self.shard
+            .probe(key, |shape| shape.key_bytes() == key.bytes.len(), collect)?;
         Ok(records)
     }
 
@@ -99,7 +115,14 @@ impl<'a> Step<'a> {
         Ok(record.filter(|record| record.fate() == entry.fate && record.has_key(&entry.key)))
     }
 
-    pub fn insert(&mut self, kind: Kind, key: Key, tag: u32, fate: Fate, value: &[u64]) -> Result<Record<'a>> {
+    pub fn insert(
+        &mut self,
+        kind: Kind,
+        key: Key,
+        tag: u32,
+        fate: Fate,
+        value: &[u64],
+    ) -> Result<Record<'a>> {
         if value.len() + key.bytes.len().div_ceil(8) > MOST_WORDS {
             return Err(Error::Full("a record this large"));
         }
@@ -109,11 +132,24 @@ impl<'a> Step<'a> {
         self.has_chores |= took_page;
         crash_point!("record-allocated");
         let page = self.shard.store.page(place.page())?;
-        let record = Record::shaped(page, place, shape).ok_or(Error::Damaged("a record does not fit its page"))?;
-        record.value.iter().zip(value).for_each(|(word, &value)| word.put(value));
-        record.key.iter().zip(words_of(key.bytes)).for_each(|(word, value)| word.put(value));
+        let record = Record::shaped(page, place, shape)
+            .ok_or(Error::Damaged("a record does not fit its page"))?;
+        record
+            .value
+            .iter()
+            .zip(value)
+            .for_each(|(word, &value)| word.put(value));
+        record
+            .key
+            .iter()
+            .zip(words_of(key.bytes))
+            .for_each(|(word, value)| word.put(value));
         record.head[FATE].put(fate.word());
-        record.head[CHECK].put(self.shard.salt(place, shape, key).wrapping_add(record.sum()));
+        record.head[CHECK].put(
+            self.shard
+                .salt(place, shape, key)
+                .wrapping_add(record.sum()),
+        );
         self.shard.note_due(kind, place, fate.due())?;
         let store = self.shard.store;
         if fate == Fate::Kept && kind != Kind::Mail && store.get(Slot::BacklogSince) == 0 {
@@ -128,10 +164,20 @@ impl<'a> Step<'a> {
     }
 
     /// Inserts a record in place of any that has the same kind, key and tag.
-    pub fn replace(&mut self, kind: Kind, key: Key, tag: u32, fate: Fate, value: &[u64]) -> Result<Record<'a>> {
+    pub fn replace(
+        &mut self,
+        kind: Kind,
+        key: Key,
+        tag: u32,
+        fate: Fate,
+        value: &[u64],
+    ) -> Result<Record<'a>> {
         match self.find(kind, key, tag)? {
             Some(record) if record.words() == value.len() && value.len() <= 16 => {
-                value.iter().enumerate().for_each(|(index, &word)| self.set(record, index, word));
+                value
+                    .iter()
+                    .enumerate()
+                    .for_each(|(index, &word)| self.set(record, index, word));
                 return self.set_fate(record, fate).map(|()| record);
             }
             Some(record) => self.remove(record),
@@ -153,7 +199,9 @@ impl<'a> Step<'a> {
         let earlier = record.head[FATE].get();
         self.write(record, FATE, &record.head[FATE], fate.word());
         match record.shape.kind() {
-            Some(kind) if fate.word() < earlier => self.shard.note_due(kind, record.place, fate.due()),
+            Some(kind) if fate.word() < earlier => {
+                self.shard.note_due(kind, record.place, fate.due())
+            }
             _ => Ok(()),
         }
     }
@@ -161,7 +209,12 @@ impl<'a> Step<'a> {
     /// Has a record lapse at `time`, unless it lapses later.
     #[inline(always)]
     pub fn extend(&mut self, record: Record, time: i64) {
-        self.write(record, FATE, &record.head[FATE], Fate::Lapses(time).word().max(record.head[FATE].get()));
+        self.write(
+            record,
+            FATE,
+            &record.head[FATE],
+            Fate::Lapses(time).word().max(record.head[FATE].get()),
+        );
     }
 
     /// The room is freed when the step commits.
@@ -196,7 +249,8 @@ impl<'a> Step<'a> {
     fn free(&self, place: Place, shape: Shape, buffer: &mut Vec<u8>) -> Result<()> {
         let record = Record::shaped(self.shard.store.page(place.page())?, place, shape);
         let record = record.ok_or(Error::Damaged("a record does not fit its page"))?;
-        self.shard.free(record, self.shard.key_of(record, buffer).hash)
+        self.shard
+            .free(record, self.shard.key_of(record, buffer).hash)
     }
 
     #[inline(always)]
@@ -213,8 +267,12 @@ impl<'a> Step<'a> {
     /// Returns the record's check.
     #[inline(always)]
     fn remember(&mut self, record: Record, word: usize, value: u64) -> u64 {
-        assert!(self.undos < shard::MOST_UNDOS, "a step made too many changes");
-        let item = &self.shard.words[shard::UNDO + self.undos * shard::UNDO_WORDS..][..shard::UNDO_WORDS];
+        assert!(
+            self.undos < shard::MOST_UNDOS,
+            "a step made too many changes"
+        );
+        let item =
+            &self.shard.words[shard::UNDO + self.undos * shard::UNDO_WORDS..][..shard::UNDO_WORDS];
         let check = record.head[CHECK].get();
         item[0].put(pair(record.place.0, word as u32));
         item[1].put(value);
@@ -254,10 +312,12 @@ impl<'a> Step<'a> {
         let (shard, store) = (self.shard, self.shard.store);
         let error = match error {
             _ if store.is_disturbed() => return Err(Error::Disturbed),
-            Error::Full(_) | Error::File(_) if may_retry => match shard.sweep(store.clock.get().seconds()) {
-                Ok(true) => return Ok(()),
-                outcome => outcome.err().unwrap_or(error),
-            },
+            Error::Full(_) | Error::File(_) if may_retry => {
+                match shard.sweep(store.clock.get().seconds()) {
+                    Ok(true) => return Ok(()),
+                    outcome => outcome.err().unwrap_or(error),
+                }
+            }
             error => error,
         };
         if let Error::Damaged(what) = error {
@@ -270,7 +330,9 @@ impl<'a> Step<'a> {
     }
 
     fn roll_back(&mut self) -> Result<()> {
-        let undos: Vec<_> = (0..self.undos).map(|position| self.shard.undo(position)).collect();
+        let undos: Vec<_> = (0..self.undos)
+            .map(|position| self.shard.undo(position))
+            .collect();
         let mut inserted = Vec::new();
         for undo in undos.iter().rev() {
             let replaced = self.shard.restore(undo)?;
@@ -279,7 +341,9 @@ impl<'a> Step<'a> {
             }
         }
         self.empty_undo_list();
-        inserted.into_iter().try_for_each(|(place, shape)| self.free(place, shape, &mut Vec::new()))
+        inserted
+            .into_iter()
+            .try_for_each(|(place, shape)| self.free(place, shape, &mut Vec::new()))
     }
 }
 

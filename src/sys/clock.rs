@@ -15,7 +15,8 @@ impl Clock {
     #[inline(always)]
     pub fn seconds(self) -> i64 {
         // SAFETY: `time` accepts a null pointer.
-        self.frozen.unwrap_or_else(|| unsafe { libc::time(std::ptr::null_mut()) })
+        self.frozen
+            .unwrap_or_else(|| unsafe { libc::time(std::ptr::null_mut()) })
     }
 
     /// Unix milliseconds, as fine as the kernel's tick (1 to 10 ms).
@@ -24,7 +25,10 @@ impl Clock {
         if let Some(seconds) = self.frozen {
             return seconds * 1000;
         }
-        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        let mut time = libc::timespec {
+            tv_sec: 0,
+            tv_nsec: 0,
+        };
         // SAFETY: `time` is valid for writing.
         unsafe { libc::clock_gettime(libc::CLOCK_REALTIME_COARSE, &mut time) };
         time.tv_sec * 1000 + i64::from(time.tv_nsec as u32 / 1_000_000)

@@ -15,11 +15,18 @@ pub fn reach(name: &str) {
     use std::sync::LazyLock;
     use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-    static PLAN: LazyLock<Vec<String>> =
-        LazyLock::new(|| std::env::var("TALLY_CRASH").unwrap_or_default().split(':').map(String::from).collect());
+    static PLAN: LazyLock<Vec<String>> = LazyLock::new(|| {
+        std::env::var("TALLY_CRASH")
+            .unwrap_or_default()
+            .split(':')
+            .map(String::from)
+            .collect()
+    });
     static VISITS: AtomicU64 = AtomicU64::new(0);
 
-    if PLAN[0] != name || VISITS.fetch_add(1, Relaxed) + 1 != PLAN.get(1).and_then(|n| n.parse().ok()).unwrap_or(1) {
+    if PLAN[0] != name
+        || VISITS.fetch_add(1, Relaxed) + 1 != PLAN.get(1).and_then(|n| n.parse().ok()).unwrap_or(1)
+    {
         return;
     }
     let _ = match PLAN.get(2).map(String::as_str) {

@@ -15,7 +15,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 const FOLDER: OFlags = OFlags::DIRECTORY.union(OFlags::CLOEXEC);
-const FILE: OFlags = OFlags::RDWR.union(OFlags::CLOEXEC).union(OFlags::NOFOLLOW).union(OFlags::NONBLOCK);
+const FILE: OFlags = OFlags::RDWR
+    .union(OFlags::CLOEXEC)
+    .union(OFlags::NOFOLLOW)
+    .union(OFlags::NONBLOCK);
 
 pub struct Folder {
     fd: OwnedFd,
@@ -25,12 +28,20 @@ pub struct Folder {
 impl Folder {
     /// Opens a folder that a setting names. It may be a link that root or this user made.
     pub fn open(path: &Path) -> Result<Option<Self>> {
-        let foreign = |link: std::fs::Metadata| link.is_symlink() && ![0, geteuid().as_raw()].contains(&link.uid());
+        let foreign = |link: std::fs::Metadata| {
+            link.is_symlink() && ![0, geteuid().as_raw()].contains(&link.uid())
+        };
         if path.symlink_metadata().is_ok_and(foreign) {
-            return Err(Error::File(format!("{} is another user's link; name the folder itself", path.display())));
+            return Err(Error::File(format!(
+                "{} is another user's link; name the folder itself",
+                path.display()
+            )));
         }
         let fd = found(fs::open(path, FOLDER | OFlags::PATH, Mode::empty()), path)?;
-        Ok(fd.map(|fd| Self { fd, path: path.canonicalize().unwrap_or_else(|_| path.into()) }))
+        Ok(fd.map(|fd| Self {
+            fd,
+            path: path.canonicalize().unwrap_or_else(|_| path.into()),
+        }))
     }
 
     /// Like `open`, but makes the last component if it is missing.
@@ -38,9 +49,16 @@ impl Folder {
         if let Some(folder) = Self::open(path)? {
             return Ok(folder);
         }
-        let missing = || Error::File(format!("the folder {} does not exist; create it", path.display()));
+        let missing = || {
+            Error::File(format!(
+                "the folder {} does not exist; create it",
+                path.display()
+            ))
+        };
         let (parent, name) = path.parent().zip(path.file_name()).ok_or_else(missing)?;
-        Self::open(parent)?.ok_or_else(missing)?.create_child(&name.to_string_lossy())
+        Self::open(parent)?
+            .ok_or_else(missing)?
+            .create_child(&name.to_string_lossy())
     }
 
     pub fn create_private(path: &Path) -> Result<Self> {
@@ -61,7 +79,15 @@ impl Folder {
 
     pub fn child(&self, name: &str) -> Result<Option<Self>> {
         let path = self.path.join(name);
-        let fd = found(fs::openat(&self.fd, name, FOLDER | OFlags::PATH | OFlags::NOFOLLOW, Mode::empty()), &path)?;
+        let fd = found(
+            fs::openat(
+                &self.fd,
+                name,
+                FOLDER | OFlags::PATH | OFlags::NOFOLLOW,
+                Mode::empty(),
+            ),
+            &path,
+        )?;
         Ok(fd.map(|fd| Self { fd, path }))
     }
 
@@ -74,16 +100,29 @@ impl Folder {
 
     pub fn file(&self, name: &str) -> Result<Option<File>> {
         let path = self.path.join(name);
-        let Some(stat) = found(fs::statat(&self.fd, name, AtFlags::SYMLINK_NOFOLLOW), &path)? else { return Ok(None) };
+        let Some(stat) = found(fs::statat(&self.fd, name, AtFlags::SYMLINK_NOFOLLOW), &path)?
+        else {
+            return Ok(None);
+        };
         require_regular(&stat, &path)?; // Before opening, since opening a device can have effects.
-        let Some(fd) = found(fs::openat(&self.fd, name, FILE, Mode::empty()), &path)? else { return Ok(None) };
-        require_regular(&fs::fstat(&fd).map_err(|cause| Error::file("inspect", &path, cause))?, &path)?;
+        let Some(fd) = found(fs::openat(&self.fd, name, FILE, Mode::empty()), &path)? else {
+            return Ok(None);
+        };
+        require_regular(
+            &fs::fstat(&fd).map_err(|cause| Error::file("inspect", &path, cause))?,
+            &path,
+        )?;
         Ok(Some(fd.into()))
     }
 
     pub fn create_file(&self, name: &str) -> Result<File> {
         self.find_or_make(name, Self::file, 0o660, |draft| {
-            fs::openat(&self.fd, draft, FILE | OFlags::CREATE | OFlags::EXCL, Mode::RUSR | Mode::WUSR)
+            fs::openat(
+                &self.fd,
+                draft,
+                FILE | OFlags::CREATE | OFlags::EXCL,
+                Mode::RUSR | Mode::WUSR,
+            )
         })
     }
 
@@ -97,7 +136,8 @@ impl Folder {
     }
 
     pub fn rename(&self, name: &str, to: &str) -> Result<()> {
-        fs::renameat(&self.fd, name, &self.fd, to).map_err(|cause| Error::file("rename", &self.path.join(name), cause))
+        fs::renameat(&self.fd, name, &self.fd, to)
+            .map_err(|cause| Error::file("rename", &self.path.join(name), cause))
     }
 
     pub fn remove(&self, name: &str) -> Result<()> {
@@ -107,13 +147,18 @@ impl Folder {
 
     /// When an entry was last modified, in Unix seconds.
     pub fn modified(&self, name: &str) -> Option<i64> {
-        fs::statat(&self.fd, name, AtFlags::SYMLINK_NOFOLLOW).ok().map(|stat| stat.st_mtime)
+        fs::statat(&self.fd, name, AtFlags::SYMLINK_NOFOLLOW)
+            .ok()
+            .map(|stat| stat.st_mtime)
     }
 
     pub fn list(&self) -> Result<Listing> {
-        let fd =
-            fs::openat(&self.fd, ".", FOLDER, Mode::empty()).map_err(|cause| Error::file("list", &self.path, cause))?;
-        Ok(Listing { fd, path: self.path.clone() })
+        let fd = fs::openat(&self.fd, ".", FOLDER, Mode::empty())
+            .map_err(|cause| Error::file("list", &self.path, cause))?;
+        Ok(Listing {
+            fd,
+            path: self.path.clone(),
+        })
     }
 
     fn find_or_make<T>(
@@ -136,7 +181,13 @@ impl Folder {
             let _ = fs::unlinkat(&self.fd, &draft, AtFlags::empty());
             let _ = fs::unlinkat(&self.fd, &draft, AtFlags::REMOVEDIR);
         }
-        find(self, name)?.ok_or_else(|| denied("create", &self.path.join(name), made.err().unwrap_or(Errno::NOENT)))
+        find(self, name)?.ok_or_else(|| {
+            denied(
+                "create",
+                &self.path.join(name),
+                made.err().unwrap_or(Errno::NOENT),
+            )
+        })
     }
 
     /// Gives a new entry this folder's group and, as root, its owner.
@@ -145,7 +196,10 @@ impl Folder {
         let owner = geteuid().is_root().then(|| Uid::from_raw(folder.st_uid));
         // An owner outside the folder's group may not give files to it, and keeps them to itself.
         let shared = fs::fchown(entry, owner, Some(Gid::from_raw(folder.st_gid))).is_ok();
-        fs::fchmod(entry, Mode::from_raw_mode(if shared { mode } else { mode & 0o700 }))
+        fs::fchmod(
+            entry,
+            Mode::from_raw_mode(if shared { mode } else { mode & 0o700 }),
+        )
     }
 }
 
@@ -158,12 +212,16 @@ pub struct Listing {
 impl Listing {
     /// One at a time, so a folder of any size takes the same memory.
     pub fn names(&self) -> impl Iterator<Item = Result<String>> {
-        let (entries, failure) =
-            fs::Dir::read_from(&self.fd).map_or_else(|cause| (None, Some(Err(cause))), |dir| (Some(dir), None));
-        entries.into_iter().flatten().chain(failure).map(|entry| match entry {
-            Ok(entry) => Ok(entry.file_name().to_string_lossy().into_owned()),
-            Err(cause) => Err(Error::file("list", &self.path, cause)),
-        })
+        let (entries, failure) = fs::Dir::read_from(&self.fd)
+            .map_or_else(|cause| (None, Some(Err(cause))), |dir| (Some(dir), None));
+        entries
+            .into_iter()
+            .flatten()
+            .chain(failure)
+            .map(|entry| match entry {
+                Ok(entry) => Ok(entry.file_name().to_string_lossy().into_owned()),
+                Err(cause) => Err(Error::file("list", &self.path, cause)),
+            })
     }
 
     pub fn sync(&self) -> Result<()> {
@@ -174,7 +232,10 @@ impl Listing {
 fn require_regular(stat: &fs::Stat, path: &Path) -> Result<()> {
     let linked = stat.st_nlink > 1 && geteuid().is_root();
     if FileType::from_raw_mode(stat.st_mode) != FileType::RegularFile || linked {
-        return Err(Error::File(format!("{} is a link or not a regular file; remove it", path.display())));
+        return Err(Error::File(format!(
+            "{} is a link or not a regular file; remove it",
+            path.display()
+        )));
     }
     Ok(())
 }

@@ -56,19 +56,25 @@ impl Token {
     pub fn new(file: File) -> io::Result<Self> {
         static AT_FORK: Once = Once::new();
         // SAFETY: the handler only closes descriptors and touches atomics.
-        AT_FORK.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) });
+        AT_FORK
+            .call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) });
         let fd = std::os::fd::AsRawFd::as_raw_fd(&file);
         let slot = DESCRIPTORS
             .iter()
             .position(|slot| slot.compare_exchange(-1, fd, SeqCst, SeqCst).is_ok())
             .ok_or_else(|| io::Error::other("too many stores are open in this process"))?;
         let _ = file.into_raw_fd();
-        Ok(Self { value: FIRST_TOKEN | (super::random() % FIRST_TOKEN), slot, forks: FORKS.load(SeqCst) })
+        Ok(Self {
+            value: FIRST_TOKEN | (super::random() % FIRST_TOKEN),
+            slot,
+            forks: FORKS.load(SeqCst),
+        })
     }
 
     /// From here on the others see this process as alive.
     pub fn announce(&self) -> io::Result<()> {
-        self.control(libc::F_OFD_SETLK, libc::F_WRLCK, self.value, 1).map(drop)
+        self.control(libc::F_OFD_SETLK, libc::F_WRLCK, self.value, 1)
+            .map(drop)
     }
 
     pub fn is_alone(&self) -> bool {
@@ -77,18 +83,26 @@ impl Token {
 
     #[inline(always)]
     pub fn try_lock(&self, word: &AtomicU64) -> bool {
-        word.compare_exchange(0, self.value, Acquire, Relaxed).is_ok()
+        word.compare_exchange(0, self.value, Acquire, Relaxed)
+            .is_ok()
     }
 
     #[inline(always)]
     pub fn lock(&self, word: &AtomicU64) -> Result<Taken> {
         // A plain look first: a swap that fails would still take the cache line from the holder.
-        if word.load(Relaxed) == 0 && self.try_lock(word) { Ok(Taken::Free) } else { self.contend(word) }
+        if word.load(Relaxed) == 0 && self.try_lock(word) {
+            Ok(Taken::Free)
+        } else {
+            self.contend(word)
+        }
     }
 
     #[cold]
     fn contend(&self, word: &AtomicU64) -> Result<Taken> {
-        let take = |from| word.compare_exchange(from, self.value, Acquire, Relaxed).is_ok();
+        let take = |from| {
+            word.compare_exchange(from, self.value, Acquire, Relaxed)
+                .is_ok()
+        };
         let start = Instant::now();
         let (mut watched, mut since) = (0, start);
         loop {
@@ -103,7 +117,11 @@ impl Token {
             let token = holder & !STUCK;
             let alive = token / FIRST_TOKEN == 1 && self.others_hold(token, 1);
             if !alive && take(holder) {
-                return Ok(if holder == 0 { Taken::Free } else { Taken::FromTheDead });
+                return Ok(if holder == 0 {
+                    Taken::Free
+                } else {
+                    Taken::FromTheDead
+                });
             }
             if holder != watched {
                 (watched, since) = (holder, Instant::now());
@@ -122,7 +140,10 @@ impl Token {
     /// Takes the kernel's lock on one low byte of the file. The kernel releases it if this process dies.
     pub fn hold(&self, byte: u64, wait: Duration) -> Option<Held<'_>> {
         let deadline = Deadline::after(wait);
-        while self.control(libc::F_OFD_SETLK, libc::F_WRLCK, byte, 1).is_err() {
+        while self
+            .control(libc::F_OFD_SETLK, libc::F_WRLCK, byte, 1)
+            .is_err()
+        {
             if deadline.passed() {
                 return None;
             }
@@ -133,7 +154,10 @@ impl Token {
 
     /// If the kernel will not say, the holder counts as alive: a wait is bounded, a wrong takeover is not.
     fn others_hold(&self, start: u64, len: u64) -> bool {
-        !matches!(self.control(libc::F_OFD_GETLK, libc::F_WRLCK, start, len), Ok(libc::F_UNLCK))
+        !matches!(
+            self.control(libc::F_OFD_GETLK, libc::F_WRLCK, start, len),
+            Ok(libc::F_UNLCK)
+        )
     }
 
     fn descriptor(&self) -> Option<RawFd> {
@@ -172,6 +196,8 @@ pub struct Held<'a> {
 
 impl Drop for Held<'_> {
     fn drop(&mut self) {
-        let _ = self.token.control(libc::F_OFD_SETLK, libc::F_UNLCK, self.byte, 1);
+        let _ = self
+            .token
+            .control(libc::F_OFD_SETLK, libc::F_UNLCK, self.byte, 1);
     }
 }

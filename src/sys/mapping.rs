@@ -28,8 +28,13 @@ pub struct Mapping {
 impl Mapping {
     /// Takes address space for `reserve` pages, so that growth up to there needs no new mapping.
     pub fn new(file: File, reserve: u32) -> io::Result<Self> {
-        let mapping =
-            Self { file, base: Cell::new(std::ptr::null()), pages: Cell::new(0), views: RefCell::default(), reserve };
+        let mapping = Self {
+            file,
+            base: Cell::new(std::ptr::null()),
+            pages: Cell::new(0),
+            views: RefCell::default(),
+            reserve,
+        };
         mapping.measure()?;
         Ok(mapping)
     }
@@ -50,15 +55,26 @@ impl Mapping {
 
     /// Whether any page has been replaced after a SIGBUS.
     pub fn has_failed(&self) -> bool {
-        self.views.borrow().iter().any(|view| FAILED[view.slot].load(SeqCst))
+        self.views
+            .borrow()
+            .iter()
+            .any(|view| FAILED[view.slot].load(SeqCst))
     }
 
     /// Catches up with the file's length.
     pub fn measure(&self) -> io::Result<u32> {
-        let pages = u32::try_from(self.file.metadata()?.len() / PAGE_BYTES as u64).map_err(io::Error::other)?;
+        let pages = u32::try_from(self.file.metadata()?.len() / PAGE_BYTES as u64)
+            .map_err(io::Error::other)?;
         let mut views = self.views.borrow_mut();
-        if views.last().is_none_or(|view| view.map.len() < pages as usize * PAGE_BYTES) {
-            let span = if pages > self.reserve { pages as usize * 2 } else { self.reserve as usize };
+        if views
+            .last()
+            .is_none_or(|view| view.map.len() < pages as usize * PAGE_BYTES)
+        {
+            let span = if pages > self.reserve {
+                pages as usize * 2
+            } else {
+                self.reserve as usize
+            };
             let view = View::new(&self.file, span * PAGE_BYTES)?;
             self.base.set(view.map.as_ptr().cast());
             views.push(view);
@@ -76,7 +92,8 @@ impl Mapping {
             return Err(io::ErrorKind::FileTooLarge.into()); // The kernel would answer with SIGXFSZ.
         }
         // SAFETY: a plain system call on a descriptor that `self` owns.
-        match unsafe { libc::posix_fallocate(self.file.as_raw_fd(), bytes(from), bytes(to - from)) } {
+        match unsafe { libc::posix_fallocate(self.file.as_raw_fd(), bytes(from), bytes(to - from)) }
+        {
             0 => self.measure(),
             code => Err(io::Error::from_raw_os_error(code)),
         }
@@ -84,7 +101,8 @@ impl Mapping {
 }
 
 /// Start and length of each view, for the signal handler.
-static GUARDED: [(AtomicUsize, AtomicUsize); 512] = [const { (AtomicUsize::new(0), AtomicUsize::new(0)) }; 512];
+static GUARDED: [(AtomicUsize, AtomicUsize); 512] =
+    [const { (AtomicUsize::new(0), AtomicUsize::new(0)) }; 512];
 static FAILED: [AtomicBool; GUARDED.len()] = [const { AtomicBool::new(false) }; _];
 static EARLIER_HANDLER: OnceLock<libc::sigaction> = OnceLock::new();
 
@@ -101,7 +119,11 @@ impl View {
         map.advise(memmap2::Advice::Random)?;
         let slot = GUARDED
             .iter()
-            .position(|(start, _)| start.compare_exchange(0, map.as_ptr() as usize, SeqCst, SeqCst).is_ok())
+            .position(|(start, _)| {
+                start
+                    .compare_exchange(0, map.as_ptr() as usize, SeqCst, SeqCst)
+                    .is_ok()
+            })
             .ok_or_else(|| io::Error::other("too many stores are open in this process"))?;
         FAILED[slot].store(false, SeqCst);
         GUARDED[slot].1.store(bytes, SeqCst);
@@ -140,8 +162,9 @@ extern "C" fn on_bus_error(signal: i32, info: *mut libc::siginfo_t, _: *mut libc
     // call made here is a bare system call.
     unsafe {
         let address = (*info).si_addr() as usize;
-        if let Some(slot) =
-            GUARDED.iter().position(|(start, len)| address.wrapping_sub(start.load(SeqCst)) < len.load(SeqCst))
+        if let Some(slot) = GUARDED
+            .iter()
+            .position(|(start, len)| address.wrapping_sub(start.load(SeqCst)) < len.load(SeqCst))
         {
             FAILED[slot].store(true, SeqCst);
             let size = libc::sysconf(libc::_SC_PAGESIZE) as usize;

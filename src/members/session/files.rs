@@ -36,11 +36,17 @@ pub struct Harvest {
 }
 
 fn is_id(id: &[u8]) -> bool {
-    (1..=256).contains(&id.len()) && id.iter().all(|byte| byte.is_ascii_alphanumeric() || b",-".contains(byte))
+    (1..=256).contains(&id.len())
+        && id
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || b",-".contains(byte))
 }
 
 fn identity(file: &Metadata) -> u64 {
-    let born = file.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+    let born = file
+        .created()
+        .ok()
+        .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
     file.ino().rotate_left(40) ^ born.map_or(0, |born| born.as_nanos() as u64)
 }
 
@@ -48,7 +54,11 @@ impl SessionFiles {
     /// `save_path` is `PATH`, `N;PATH` or `N;MODE;PATH`.
     pub fn new(save_path: &str, serializer: &str) -> Result<Self> {
         let parts: Vec<_> = save_path.splitn(3, ';').map(str::trim).collect();
-        let levels = if parts.len() > 1 { parts[0].parse().ok().filter(|&levels| levels <= 32) } else { Some(0) };
+        let levels = if parts.len() > 1 {
+            parts[0].parse().ok().filter(|&levels| levels <= 32)
+        } else {
+            Some(0)
+        };
         let bad = || {
             Error::Setting(format!(
                 "session.save_path must be PATH or N;MODE;PATH, not {}",
@@ -63,19 +73,28 @@ impl SessionFiles {
     }
 
     pub fn check_id(id: &[u8]) -> Result<()> {
-        require(is_id(id), "$sessionId must be 1 to 256 letters, digits, commas and dashes")
+        require(
+            is_id(id),
+            "$sessionId must be 1 to 256 letters, digits, commas and dashes",
+        )
     }
 
     fn root(&self) -> Result<Folder> {
-        Folder::open(&self.path)?
-            .ok_or_else(|| Error::File(format!("the session folder {} does not exist", self.path.display())))
+        Folder::open(&self.path)?.ok_or_else(|| {
+            Error::File(format!(
+                "the session folder {} does not exist",
+                self.path.display()
+            ))
+        })
     }
 
     fn open(&self, id: &[u8]) -> Result<Option<Stored>> {
         Self::check_id(id)?;
         let mut folder = self.root()?;
         for letter in id.iter().take(self.levels) {
-            let Some(inner) = folder.child(&char::from(*letter).to_string())? else { return Ok(None) };
+            let Some(inner) = folder.child(&char::from(*letter).to_string())? else {
+                return Ok(None);
+            };
             folder = inner;
         }
         Stored::open(&folder, &format!("sess_{}", String::from_utf8_lossy(id)))
@@ -83,12 +102,21 @@ impl SessionFiles {
 
     /// What tells this session from a later one with the same id. 0 if it has no file.
     pub fn identity(&self, id: &[u8]) -> u64 {
-        self.open(id).ok().flatten().and_then(|stored| stored.file.metadata().ok()).map_or(0, |file| identity(&file))
+        self.open(id)
+            .ok()
+            .flatten()
+            .and_then(|stored| stored.file.metadata().ok())
+            .map_or(0, |file| identity(&file))
     }
 
     /// Whether the session's file still shows hits and no sign of the move, as after `session_abort`.
     pub fn missed(&self, site: &Site, id: &[u8], file: u64, moved: &Move) -> bool {
-        let bytes = self.open(id).ok().flatten().and_then(|stored| stored.read().ok()).unwrap_or_default();
+        let bytes = self
+            .open(id)
+            .ok()
+            .flatten()
+            .and_then(|stored| stored.read().ok())
+            .unwrap_or_default();
         let session = Session::parse(&bytes, &site.settings.members.session_keys, self.format).ok();
         let figures = session.and_then(|session| Figures::new(session.values()).ok().flatten());
         figures.is_some_and(|figures| figures.hits > 0 && figures.receipt != Some(moved.receipt))
@@ -97,12 +125,19 @@ impl SessionFiles {
 
     /// Moves one stored session's figures, and returns the hits moved. The session stays, with its idle time.
     pub fn flush(&self, site: &Site, id: &[u8]) -> Result<u64> {
-        let Some(stored) = self.open(id)? else { return Ok(0) };
+        let Some(stored) = self.open(id)? else {
+            return Ok(0);
+        };
         let Some(file) = stored.lock(Duration::from_secs(1))? else {
             return Err(stored.fault("a request is using it"));
         };
-        let Some(moved) = self.empty(site, &stored, &file)? else { return Ok(0) };
-        stored.file.sync_data().map_err(|cause| stored.fault(cause))?;
+        let Some(moved) = self.empty(site, &stored, &file)? else {
+            return Ok(0);
+        };
+        stored
+            .file
+            .sync_data()
+            .map_err(|cause| stored.fault(cause))?;
         moved.finish(site).map(|()| moved.hits)
     }
 
@@ -114,11 +149,25 @@ impl SessionFiles {
         let bytes = stored.read()?;
         let session = Session::parse(&bytes, &site.settings.members.session_keys, self.format)
             .map_err(|why| stored.fault(why))?;
-        let Some(figures) = Figures::new(session.values()).map_err(|why| stored.fault(why))? else { return Ok(None) };
-        let moved = Move::begin(site, stored.id.as_bytes(), identity(file), &figures, file.mtime(), None)?;
+        let Some(figures) = Figures::new(session.values()).map_err(|why| stored.fault(why))? else {
+            return Ok(None);
+        };
+        let moved = Move::begin(
+            site,
+            stored.id.as_bytes(),
+            identity(file),
+            &figures,
+            file.mtime(),
+            None,
+        )?;
         // Even a file that is about to go: a request may have it open, waiting for the lock.
-        stored.file.write_all_at(&session.zeroed(moved.receipt), 0).map_err(|cause| stored.fault(cause))?;
-        let _ = file.modified().and_then(|time| stored.file.set_modified(time));
+        stored
+            .file
+            .write_all_at(&session.zeroed(moved.receipt), 0)
+            .map_err(|cause| stored.fault(cause))?;
+        let _ = file
+            .modified()
+            .and_then(|time| stored.file.set_modified(time));
         crash_point!("session-zeroed");
         Ok(Some(moved))
     }
@@ -127,7 +176,13 @@ impl SessionFiles {
     pub fn collect(&self, site: &Site, max_idle: i64) -> Result<Harvest> {
         require(max_idle >= 0, "$maxIdle must be 0 or more")?;
         let mut harvest = Harvest::default();
-        self.collect_in(site, &self.root()?, self.levels, site.now().saturating_sub(max_idle), &mut harvest)?;
+        self.collect_in(
+            site,
+            &self.root()?,
+            self.levels,
+            site.now().saturating_sub(max_idle),
+            &mut harvest,
+        )?;
         Ok(harvest)
     }
 
@@ -144,16 +199,23 @@ impl SessionFiles {
             let name = name?;
             let outcome = if levels > 0 && name.len() == 1 && is_id(name.as_bytes()) {
                 folder.child(&name).and_then(|inner| {
-                    inner.map_or(Ok(()), |inner| self.collect_in(site, &inner, levels - 1, before, harvest))
+                    inner.map_or(Ok(()), |inner| {
+                        self.collect_in(site, &inner, levels - 1, before, harvest)
+                    })
                 })
-            } else if name.starts_with("sess_") && folder.modified(&name).is_some_and(|time| time < before) {
-                self.collect_one(site, folder, &name, before, harvest).map(|moved| moves.extend(moved))
+            } else if name.starts_with("sess_")
+                && folder.modified(&name).is_some_and(|time| time < before)
+            {
+                self.collect_one(site, folder, &name, before, harvest)
+                    .map(|moved| moves.extend(moved))
             } else {
                 Ok(())
             };
             if let Err(error) = outcome {
                 harvest.faults += 1;
-                harvest.messages.extend((harvest.messages.len() < MOST_NAMED).then(|| error.to_string()));
+                harvest
+                    .messages
+                    .extend((harvest.messages.len() < MOST_NAMED).then(|| error.to_string()));
             }
             if moves.len() >= MARKS_A_SYNC {
                 finish(site, &listing, &mut moves)?;
@@ -176,8 +238,13 @@ impl SessionFiles {
                 quoted(name.as_bytes())
             )));
         }
-        let Some(stored) = Stored::open(folder, name)? else { return Ok(None) };
-        let Some(file) = stored.lock(Duration::ZERO)?.filter(|file| file.mtime() < before && file.nlink() != 0) else {
+        let Some(stored) = Stored::open(folder, name)? else {
+            return Ok(None);
+        };
+        let Some(file) = stored
+            .lock(Duration::ZERO)?
+            .filter(|file| file.mtime() < before && file.nlink() != 0)
+        else {
             harvest.in_use += 1;
             return Ok(None);
         };
@@ -206,11 +273,18 @@ struct Stored {
 
 impl Stored {
     fn open(folder: &Folder, name: &str) -> Result<Option<Self>> {
-        Ok(folder.file(name)?.map(|file| Self { file, id: name[5..].into(), path: folder.path.join(name) }))
+        Ok(folder.file(name)?.map(|file| Self {
+            file,
+            id: name[5..].into(),
+            path: folder.path.join(name),
+        }))
     }
 
     fn fault(&self, why: impl std::fmt::Display) -> Error {
-        Error::File(format!("the session file {} is left in place: {why}", self.path.display()))
+        Error::File(format!(
+            "the session file {} is left in place: {why}",
+            self.path.display()
+        ))
     }
 
     /// Takes the lock that PHP takes, and looks at the file under it. None if a request holds it.
@@ -222,12 +296,22 @@ impl Stored {
             }
             std::thread::sleep(Duration::from_millis(2));
         }
-        self.file.metadata().map(Some).map_err(|cause| self.fault(cause))
+        self.file
+            .metadata()
+            .map(Some)
+            .map_err(|cause| self.fault(cause))
     }
 
     fn read(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(512);
-        (&self.file).take(MOST_BYTES + 1).read_to_end(&mut bytes).map_err(|cause| self.fault(cause))?;
-        if bytes.len() as u64 > MOST_BYTES { Err(self.fault("it is larger than 16 MiB")) } else { Ok(bytes) }
+        (&self.file)
+            .take(MOST_BYTES + 1)
+            .read_to_end(&mut bytes)
+            .map_err(|cause| self.fault(cause))?;
+        if bytes.len() as u64 > MOST_BYTES {
+            Err(self.fault("it is larger than 16 MiB"))
+        } else {
+            Ok(bytes)
+        }
     }
 }

@@ -38,13 +38,19 @@ pub struct Figures<'a> {
 
 impl<'a> Figures<'a> {
     /// From the values of the three keys and the receipt. None for a visitor who is no member.
-    pub fn new([member, seen, hits, receipt]: [Scalar<'a>; 4]) -> std::result::Result<Option<Self>, String> {
+    pub fn new(
+        [member, seen, hits, receipt]: [Scalar<'a>; 4],
+    ) -> std::result::Result<Option<Self>, String> {
         let member = match member {
             Scalar::Nothing | Scalar::Text(b"") => return Ok(None),
             Scalar::Text(name) => Id::parse(name).ok(),
             number => number.whole().map(Id::number),
         };
-        let hits = if hits == Scalar::Nothing { Some(0) } else { hits.whole().and_then(|hits| hits.try_into().ok()) };
+        let hits = if hits == Scalar::Nothing {
+            Some(0)
+        } else {
+            hits.whole().and_then(|hits| hits.try_into().ok())
+        };
         Ok(Some(Self {
             member: member.ok_or("its member is neither a number nor a name")?,
             seen: seen.whole().filter(|&seen| seen > 0),
@@ -75,23 +81,45 @@ impl Move {
         active: i64,
         unsaved: Option<&Self>,
     ) -> Result<Self> {
-        let (key, name) = (site.store.key(figures.member.key()), Sha256::digest(session_id)[..16].to_vec());
+        let (key, name) = (
+            site.store.key(figures.member.key()),
+            Sha256::digest(session_id)[..16].to_vec(),
+        );
         let receipt = (crate::sys::random() >> 33 | 1 << 30) as i64; // Always ten digits, and an int in any PHP.
         let seen = figures.seen.unwrap_or(active).min(site.now());
         crash_point!("session-read");
         let unsaved = unsaved.filter(|earlier| earlier.shard == key.shard());
         let (hits, marked) = site.store.step(key.shard(), |step| {
             let mark = step.find(Kind::SessionMark, step.key(&name), 0)?;
-            let unfinished = mark.filter(|mark| Some(mark.get(1) as i64) != figures.receipt && mark.get(2) == file);
-            let moved = unsaved.map_or(unfinished.map_or(0, |mark| mark.get(0)), |earlier| earlier.marked);
-            let hits = if unsaved.is_some() { figures.hits } else { figures.hits.saturating_sub(moved) };
+            let unfinished = mark
+                .filter(|mark| Some(mark.get(1) as i64) != figures.receipt && mark.get(2) == file);
+            let moved = unsaved.map_or(unfinished.map_or(0, |mark| mark.get(0)), |earlier| {
+                earlier.marked
+            });
+            let hits = if unsaved.is_some() {
+                figures.hits
+            } else {
+                figures.hits.saturating_sub(moved)
+            };
             add(step, key, &figures.member, hits, seen)?;
             let mark = [moved.saturating_add(hits), receipt as u64, file];
-            step.replace(Kind::SessionMark, step.key(&name), 0, Fate::Lapses(site.now() + MARK_KEPT), &mark)?;
+            step.replace(
+                Kind::SessionMark,
+                step.key(&name),
+                0,
+                Fate::Lapses(site.now() + MARK_KEPT),
+                &mark,
+            )?;
             Ok((hits, mark[0]))
         })?;
         crash_point!("session-marked");
-        Ok(Self { hits, receipt, name, shard: key.shard(), marked })
+        Ok(Self {
+            hits,
+            receipt,
+            name,
+            shard: key.shard(),
+            marked,
+        })
     }
 
     /// Once the session is known to be zeroed or gone.
@@ -99,7 +127,9 @@ impl Move {
         crash_point!("session-unmarking");
         site.store.step(self.shard, |step| {
             let mark = step.find(Kind::SessionMark, step.key(&self.name), 0)?;
-            mark.filter(|mark| mark.get(1) as i64 == self.receipt).into_iter().for_each(|mark| step.remove(mark));
+            mark.filter(|mark| mark.get(1) as i64 == self.receipt)
+                .into_iter()
+                .for_each(|mark| step.remove(mark));
             Ok(())
         })
     }

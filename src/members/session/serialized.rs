@@ -48,7 +48,12 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, position: 0, slots: Vec::new(), countable: usize::MAX }
+        Self {
+            bytes,
+            position: 0,
+            slots: Vec::new(),
+            countable: usize::MAX,
+        }
     }
 
     pub fn is_at_end(&self) -> bool {
@@ -62,17 +67,27 @@ impl<'a> Reader<'a> {
     }
 
     pub fn expect(&mut self, text: &[u8]) -> Parsed<()> {
-        if self.take(text.len())? == text { Ok(()) } else { Err(MALFORMED) }
+        if self.take(text.len())? == text {
+            Ok(())
+        } else {
+            Err(MALFORMED)
+        }
     }
 
     /// What comes before `end`, which is passed too.
     pub fn until(&mut self, end: u8) -> Parsed<&'a [u8]> {
-        let length = self.bytes[self.position..].iter().position(|&byte| byte == end).ok_or(MALFORMED)?;
+        let length = self.bytes[self.position..]
+            .iter()
+            .position(|&byte| byte == end)
+            .ok_or(MALFORMED)?;
         Ok(&self.take(length + 1)?[..length])
     }
 
     fn number<T: std::str::FromStr>(&mut self, end: u8) -> Parsed<T> {
-        str::from_utf8(self.until(end)?).ok().and_then(|text| text.parse().ok()).ok_or(MALFORMED)
+        str::from_utf8(self.until(end)?)
+            .ok()
+            .and_then(|text| text.parse().ok())
+            .ok_or(MALFORMED)
     }
 
     /// `LENGTH:"…"`, then `end`.
@@ -152,7 +167,10 @@ impl<'a> Reader<'a> {
 
     /// The value that `skip` found at `start`, following a reference.
     pub fn value_at(&self, start: usize) -> Parsed<Located<'a>> {
-        let mut reader = Self { position: start, ..Self::new(self.bytes) };
+        let mut reader = Self {
+            position: start,
+            ..Self::new(self.bytes)
+        };
         if reader.take(2)? == b"R:" {
             let slot = reader.number::<usize>(b';')?.wrapping_sub(1);
             let target = self.slots.get(slot).filter(|_| slot < self.countable);
@@ -162,6 +180,9 @@ impl<'a> Reader<'a> {
         }
         let (start, kind) = (reader.position, reader.take(2)?);
         let value = reader.scalar(kind)?.unwrap_or(Scalar::Other);
-        Ok(Located { value, span: start..reader.position })
+        Ok(Located {
+            value,
+            span: start..reader.position,
+        })
     }
 }
