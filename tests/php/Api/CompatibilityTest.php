@@ -5,6 +5,7 @@ namespace Tests\Api;
 use Tests\Support\Machine;
 use Tests\Support\TestCase;
 
+/** @group quick */
 final class CompatibilityTest extends TestCase
 {
     public function testTheStoreAndDatabaseOfFormatOneOpenWhole(): void

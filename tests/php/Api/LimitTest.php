@@ -6,6 +6,7 @@ use Tests\Support\Machine;
 use Tests\Support\Site;
 use Tests\Support\TestCase;
 
+/** @group quick */
 final class LimitTest extends TestCase
 {
     public function testTheLogAgreesWithAPlainModel(): void

@@ -7,6 +7,7 @@ use Tests\Support\Process;
 use Tests\Support\Site;
 use Tests\Support\TestCase;
 
+/** @group quick */
 final class NamesTest extends TestCase
 {
     private const OLD = '

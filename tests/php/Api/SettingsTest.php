@@ -4,6 +4,7 @@ namespace Tests\Api;
 
 use Tests\Support\TestCase;
 
+/** @group quick */
 final class SettingsTest extends TestCase
 {
     public static function badValues(): array

@@ -6,6 +6,7 @@ use Tests\Support\Machine;
 use Tests\Support\Process;
 use Tests\Support\TestCase;
 
+/** @group quick */
 final class SurfaceTest extends TestCase
 {
     public function testTheStubMatchesReflection(): void

@@ -7,6 +7,7 @@ use Tests\Support\MysqlServer;
 use Tests\Support\Site;
 use Tests\Support\TestCase;
 
+/** @group quick */
 final class CounterTest extends TestCase
 {
     /** @dataProvider databases */

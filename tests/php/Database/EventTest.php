@@ -8,6 +8,7 @@ use Tests\Support\MysqlServer;
 use Tests\Support\Site;
 use Tests\Support\TestCase;
 
+/** @group quick */
 final class EventTest extends TestCase
 {
     private const ORIGINAL = 'CREATE TABLE ceventlog (uid integer, cevent varchar(8) not null, alimit integer,

@@ -5,6 +5,7 @@ namespace Tests\Database;
 use Tests\Support\Site;
 use Tests\Support\TestCase;
 
+/** @group quick */
 final class MemberTest extends TestCase
 {
     private function members(string $columns, string $rows, array $settings = []): Site

@@ -7,6 +7,11 @@ final class Machine
 {
     public const ROOT = __DIR__ . '/../../..';
 
+    public static function isRoot(): bool
+    {
+        return posix_geteuid() === 0;
+    }
+
     public static function php(): string
     {
         return getenv('TALLY_PHP') ?: PHP_BINARY;

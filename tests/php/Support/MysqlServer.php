@@ -34,7 +34,7 @@ final class MysqlServer
         if ($data === null) {
             $common = [
                 '--no-defaults',
-                '--user=root',
+                '--user=' . posix_getpwuid(posix_geteuid())['name'],
                 '--datadir=' . ( $data = Machine::folder('template') . '/data' )
             ];
             Process::run(
@@ -55,7 +55,7 @@ final class MysqlServer
     public function start(string ...$more): self
     {
         // Not as root, since Galera's state transfer would then be done as nobody.
-        Process::run(['chown', '-R', 'mysql:', $this->folder]);
+        Machine::isRoot() && Process::run(['chown', '-R', 'mysql:', $this->folder]);
         $this->process = new Process([
             getenv('TALLY_MYSQLD') ?: 'mariadbd',
             '--no-defaults',

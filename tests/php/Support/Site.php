@@ -20,7 +20,7 @@ final class Site
         $this->folder = Machine::folder('site');
         chmod($this->folder, 0777);
         mkdir("$this->folder/stores");
-        chgrp("$this->folder/stores", 'www-data');
+        Machine::isRoot() && chgrp("$this->folder/stores", 'www-data');
         chmod("$this->folder/stores", 02770);
         touch("$this->folder/log");
         chmod("$this->folder/log", 0666);

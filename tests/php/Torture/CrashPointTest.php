@@ -94,6 +94,7 @@ final class CrashPointTest extends TestCase
         $tests = implode(array_map(file_get_contents(...), glob(Machine::ROOT . '/tests/php/*/*Test.php')));
         $this->assertSame([], array_filter($points, fn($point) => !preg_match("/['\"]{$point}['\":]/", $tests)));
         $this->assertHas('TALLY_CRASH', file_get_contents(Machine::extension(withCrashPoints: true)));
-        $this->assertFalse(str_contains(file_get_contents(Machine::extension()), 'TALLY_CRASH'));
+        $release = file_get_contents(Machine::ROOT . '/target/release/libtally.so');
+        $this->assertFalse(str_contains($release, 'TALLY_CRASH'));
     }
 }

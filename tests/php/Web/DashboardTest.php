@@ -28,7 +28,7 @@ final class DashboardTest extends TestCase
             '--disable-component-update',
             '--disable-sync'
         ];
-        $asRoot = posix_geteuid() === 0 ? ['--no-sandbox'] : [];
+        $asRoot = Machine::isRoot() ? ['--no-sandbox'] : [];
         return Process::run([
             'chromium',
             '--headless',
