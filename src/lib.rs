@@ -1,7 +1,7 @@
 //! Tally: hit counters, rate limits, throttled mail, member statistics and page-expiry reminders for PHP.
 //!
 //! Imports point down this list and never up: `ext`; `operate`; the features (`notify`, `counters`, `limits`,
-//! `events`, `members`, `expiry`); `cluster`; `flush`; `mail`; `site`; `db`; `settings`; `store`; `sys`.
+//! `events`, `members`, `expiry`); `cluster`; `flush`; `mail`; `site`; `db`; `net`; `settings`; `store`; `sys`.
 
 pub mod cluster;
 pub mod counters;
@@ -17,6 +17,7 @@ pub mod flush;
 pub mod limits;
 pub mod mail;
 pub mod members;
+pub mod net;
 pub mod notify;
 pub mod operate;
 pub mod settings;

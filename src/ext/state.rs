@@ -34,7 +34,7 @@ pub struct Process {
     panic: RefCell<String>,
 }
 
-// SAFETY: PHP without thread safety runs on one thread, and Tally starts none.
+// SAFETY: PHP without thread safety runs on one thread, and the thread of a name look-up never comes here.
 unsafe impl Sync for Process {}
 
 pub static PROCESS: Process = Process {
@@ -116,6 +116,9 @@ pub fn unless_it_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 pub fn note_panic(panic: &PanicHookInfo) {
+    if std::thread::current().name() == Some(crate::sys::thread::NAME) {
+        return;
+    }
     PROCESS.panic.replace(panic.to_string());
 }
 

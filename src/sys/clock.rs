@@ -44,6 +44,16 @@ impl Deadline {
         Self(Instant::now() + wait)
     }
 
+    /// This deadline, or the end of `wait` if that comes first.
+    pub fn within(self, wait: Duration) -> Self {
+        Self(self.0.min(Instant::now() + wait))
+    }
+
+    /// This deadline, put off by `more`.
+    pub fn plus(self, more: Duration) -> Self {
+        Self(self.0 + more)
+    }
+
     pub fn passed(self) -> bool {
         Instant::now() >= self.0
     }

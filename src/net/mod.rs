@@ -1,0 +1,73 @@
+//! Every wait for the network: name look-ups, connects, handshakes and answers. Each ends at a deadline.
+//!
+//! A socket's own time-outs start again with every byte, so a server that drips would outlast them. The database and
+//! mail therefore run on a [`Driver`], which gives up on a whole exchange, and HTTP runs on a transport that hands
+//! each read only what is left.
+
+mod driver;
+mod lookup;
+
+pub use driver::Driver;
+pub use lookup::addresses;
+
+use crate::sys::clock::Deadline;
+use std::io;
+use std::net::TcpStream;
+use std::time::Duration;
+
+/// A share shorter than this would cut off the handshake of a server that is merely far away.
+const LEAST_SHARE: Duration = Duration::from_millis(600);
+
+pub fn timed_out() -> io::Error {
+    io::Error::new(io::ErrorKind::TimedOut, "it did not answer in time")
+}
+
+/// Pairs each candidate with the deadline for trying it, so that a silent one leaves time for those after it.
+/// The first is always offered; the others only while there is time.
+pub fn in_turn<T>(candidates: Vec<T>, deadline: Deadline) -> impl Iterator<Item = (T, Deadline)> {
+    let count = candidates.len();
+    candidates
+        .into_iter()
+        .enumerate()
+        .take_while(move |(position, _)| *position == 0 || !deadline.passed())
+        .map(move |(position, candidate)| {
+            if position + 1 == count {
+                return (candidate, deadline);
+            }
+            let share = (deadline.left() / 2).max(LEAST_SHARE);
+            (candidate, deadline.within(share))
+        })
+}
+
+/// Connects to the first of a host's addresses that answers.
+pub fn connect(host: &str, port: u16, deadline: Deadline) -> io::Result<TcpStream> {
+    let mut failure = timed_out();
+    for (address, share) in in_turn(addresses(host, deadline)?, deadline) {
+        let wait = share.left().max(Duration::from_millis(1));
+        match TcpStream::connect_timeout(&(address, port).into(), wait) {
+            Ok(stream) => return stream.set_nodelay(true).map(|()| stream),
+            Err(cause) if cause.kind() == io::ErrorKind::TimedOut => failure = timed_out(),
+            Err(cause) => failure = cause,
+        }
+    }
+    Err(failure)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_last_candidate_may_use_up_the_time() {
+        let deadline = Deadline::after(Duration::from_secs(1000));
+        let shares: Vec<_> = in_turn(vec!['a', 'b'], deadline).collect();
+        assert!(shares[0].1.left() <= Duration::from_secs(500));
+        assert!(shares[1].1.left() > Duration::from_secs(900));
+    }
+
+    #[test]
+    fn with_no_time_left_only_the_first_candidate_is_offered() {
+        let offered = in_turn(vec!['a', 'b'], Deadline::after(Duration::ZERO));
+        assert_eq!(offered.map(|turn| turn.0).collect::<String>(), "a");
+    }
+}

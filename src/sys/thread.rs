@@ -1,0 +1,37 @@
+//! A short-lived thread in somebody else's process.
+
+use std::io;
+use std::ptr::null_mut;
+use std::sync::Once;
+
+pub const NAME: &str = "tally";
+
+/// Runs `work` on a thread that nobody joins. It gets no signals, since PHP's handlers expect PHP's own thread.
+pub fn start(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    static KEEP_LOADED: Once = Once::new();
+    KEEP_LOADED.call_once(keep_this_library_loaded);
+    // SAFETY: all-zero is a valid `sigset_t`, and the caller's mask is put back before returning.
+    unsafe {
+        let mut all: libc::sigset_t = std::mem::zeroed();
+        let mut earlier: libc::sigset_t = std::mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut earlier);
+        let started = std::thread::Builder::new().name(NAME.into()).spawn(work);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &earlier, null_mut());
+        started.map(drop)
+    }
+}
+
+/// PHP unloads its extensions as it exits, which would pull the code from under a thread that is still running.
+fn keep_this_library_loaded() {
+    // SAFETY: all-zero is a valid `Dl_info`. `dlopen` only marks a library that is loaded already.
+    unsafe {
+        let mut about: libc::Dl_info = std::mem::zeroed();
+        if libc::dladdr(keep_this_library_loaded as *const libc::c_void, &mut about) != 0 {
+            libc::dlopen(
+                about.dli_fname,
+                libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE,
+            );
+        }
+    }
+}
