@@ -38,7 +38,7 @@ impl Db {
         let sum = format!("`count` = COALESCE(`{table}`.`count`, 0) +");
         let clause = match &self.connection {
             // MySQL has deprecated VALUES(), and MariaDB lacks its replacement.
-            Some(Connection::MySql(connection)) if connection.has_row_aliases => {
+            Some(Connection::MySql(connection)) if connection.session.has_row_aliases => {
                 format!("AS fresh ON DUPLICATE KEY UPDATE {sum} fresh.`count`")
             }
             Some(Connection::MySql(_)) => format!("ON DUPLICATE KEY UPDATE {sum} VALUES(`count`)"),

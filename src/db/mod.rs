@@ -5,10 +5,12 @@ mod mysql;
 mod sqlite;
 mod table;
 mod value;
+mod wait;
 
 pub use bulk::marks;
 pub use table::Table;
 pub use value::{Row, Value};
+pub use wait::{Patience, Wait};
 
 use crate::error::{Error, Failure, Result};
 use crate::settings::Database;
@@ -18,25 +20,11 @@ use std::time::Duration;
 
 pub const EMBEDDED_FILE: &str = "tally.sqlite";
 
-/// Who is waiting, and so how long each answer may take.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Patience {
-    /// A visitor.
-    Page,
-    /// A worker whose visitor has had the response.
-    Slice,
-    /// A caller that asked for the work.
-    Full,
-}
-
-impl Patience {
-    pub fn timeout(self, page: Duration) -> Duration {
-        page.max(Duration::from_secs(match self {
-            Self::Page => 0,
-            Self::Slice => 5,
-            Self::Full => 15,
-        }))
-    }
+/// What a statement gave back.
+struct Answer {
+    rows: Vec<Row>,
+    /// The rows that a change found, whether or not they were different afterwards.
+    found: u64,
 }
 
 enum Connection {
@@ -48,7 +36,8 @@ pub struct Db {
     /// None after a failure of the link: a connection that timed out answers with the previous query's rows.
     connection: Option<Connection>,
     is_mysql: bool,
-    timeout: Duration,
+    /// Set by each caller that takes up the connection.
+    pub wait: Wait,
     /// Which of the database's addresses this is.
     pub address: usize,
     /// A `COMMIT` has been sent since this was last cleared.
@@ -57,33 +46,24 @@ pub struct Db {
 
 impl Db {
     /// Tries each address, starting with number `first`.
-    pub fn connect(
-        database: &Database,
-        folder: &Folder,
-        patience: Patience,
-        first: usize,
-    ) -> Result<Self> {
-        let page = if let Database::MySql(mysql) = database {
-            mysql.timeout
-        } else {
-            Duration::from_secs(1)
-        };
-        let timeout = patience.timeout(page);
+    pub fn connect(database: &Database, folder: &Folder, wait: Wait, first: usize) -> Result<Self> {
         let (connection, address) = match database {
             Database::MySql(settings) => {
-                let (connection, address) = mysql::connect(settings, timeout, first)?;
+                let (connection, address) = mysql::connect(settings, wait, first)?;
                 (Connection::MySql(Box::new(connection)), address)
             }
             Database::Embedded => (
-                Connection::Sqlite(sqlite::open(folder, EMBEDDED_FILE, timeout)?),
+                Connection::Sqlite(sqlite::open(folder, EMBEDDED_FILE, wait.answer)?),
                 0,
             ),
-            Database::Sqlite(path) => (Connection::Sqlite(sqlite::open_path(path, timeout)?), 0),
+            Database::Sqlite(path) => {
+                (Connection::Sqlite(sqlite::open_path(path, wait.answer)?), 0)
+            }
         };
         Ok(Self {
             is_mysql: matches!(connection, Connection::MySql(_)),
             connection: Some(connection),
-            timeout,
+            wait,
             address,
             may_have_committed: false,
         })
@@ -102,10 +82,9 @@ impl Db {
         if self.is_mysql { mysql } else { sqlite }
     }
 
-    /// Returns the rows, and how many rows a change found.
-    fn run(&mut self, sql: &str, parameters: Vec<Value>) -> Result<(Vec<Row>, u64)> {
+    fn run(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Answer> {
         let outcome = match &mut self.connection {
-            Some(Connection::MySql(connection)) => connection.run(sql, parameters),
+            Some(Connection::MySql(connection)) => connection.run(sql, parameters, self.wait),
             Some(Connection::Sqlite(connection)) => sqlite::run(connection, sql, &parameters),
             None => Err(Error::database(
                 Failure::Away,
@@ -123,20 +102,19 @@ impl Db {
 
     /// Closes the link without the goodbye that could wait for a stalled server.
     fn disconnect(&mut self) {
-        if let Some(Connection::MySql(connection)) = self.connection.take() {
-            connection.cut();
-        }
+        self.connection = None;
     }
 
     /// For a connection that belongs to the parent of this process.
     pub fn abandon(mut self) {
         if let Some(Connection::MySql(connection)) = self.connection.take() {
-            connection.abandon();
+            // Dropping it would take the parent's socket out of the poll set that the two share.
+            std::mem::forget(connection);
         }
     }
 
     pub fn query(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Vec<Row>> {
-        self.run(sql, parameters).map(|outcome| outcome.0)
+        self.run(sql, parameters).map(|answer| answer.rows)
     }
 
     /// The first column of the first row, or 0.
@@ -148,7 +126,7 @@ impl Db {
     }
 
     pub fn execute(&mut self, sql: &str, parameters: Vec<Value>) -> Result<u64> {
-        self.run(sql, parameters).map(|outcome| outcome.1)
+        self.run(sql, parameters).map(|answer| answer.found)
     }
 
     /// Runs `work` in a transaction, and again, for a bounded time, whenever it loses a race.
@@ -159,13 +137,13 @@ impl Db {
             self.disconnect();
             return Err(error);
         }
-        let deadline = Deadline::after(self.timeout * 2);
+        let deadline = Deadline::after(self.wait.answer * 2);
         let mut pause = 500;
         loop {
             match self.enclosed(self.pick("START TRANSACTION", "BEGIN IMMEDIATE"), &mut work) {
                 Err(error) if error.failure() == Some(Failure::Conflict) && !deadline.passed() => {
                     std::thread::sleep(Duration::from_micros(crate::sys::random() % pause));
-                    pause = (pause * 2).min(self.timeout.as_micros() as u64 / 30);
+                    pause = (pause * 2).min(self.wait.answer.as_micros() as u64 / 30);
                 }
                 outcome => return outcome,
             }
@@ -185,7 +163,10 @@ impl Db {
         self.transaction(|_| Ok(()))?; // Fails on a read-only node.
         let name = "CONCAT('tally ', LEFT(DATABASE(), 58))";
         if self.number(
-            &format!("SELECT GET_LOCK({name}, {})", self.timeout.as_secs() / 2),
+            &format!(
+                "SELECT GET_LOCK({name}, {})",
+                self.wait.answer.as_secs() / 2
+            ),
             Vec::new(),
         )? != 1
         {
@@ -217,5 +198,15 @@ impl Db {
             let _ = self.execute("ROLLBACK", Vec::new()); // SQLite may have rolled back already.
         }
         outcome
+    }
+}
+
+impl Drop for Db {
+    fn drop(&mut self) {
+        if let Some(Connection::MySql(connection)) = self.connection.take()
+            && !std::thread::panicking()
+        {
+            connection.close();
+        }
     }
 }

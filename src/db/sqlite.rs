@@ -1,7 +1,7 @@
 //! Connections to SQLite, through the system's library: a second copy of it in a process that also uses PDO
 //! would lose commits.
 
-use super::{Row, Value};
+use super::{Answer, Value};
 use crate::error::{Error, Failure, Result};
 use crate::sys::folder::Folder;
 use rusqlite::types::{ToSqlOutput, ValueRef};
@@ -49,7 +49,7 @@ fn away(message: impl ToString) -> Error {
     Error::database(Failure::Away, message.to_string())
 }
 
-pub fn run(connection: &Connection, sql: &str, parameters: &[Value]) -> Result<(Vec<Row>, u64)> {
+pub fn run(connection: &Connection, sql: &str, parameters: &[Value]) -> Result<Answer> {
     if parameters
         .iter()
         .any(|value| matches!(value, Value::Text(bytes) if str::from_utf8(bytes).is_err()))
@@ -75,10 +75,10 @@ pub fn run(connection: &Connection, sql: &str, parameters: &[Value]) -> Result<(
             )?
             .collect()
     });
-    Ok((
-        rows.map_err(|cause| failure(connection, &cause))?,
-        connection.changes(),
-    ))
+    Ok(Answer {
+        rows: rows.map_err(|cause| failure(connection, &cause))?,
+        found: connection.changes(),
+    })
 }
 
 fn to_sqlite(value: &Value) -> ValueRef<'_> {

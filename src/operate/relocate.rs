@@ -6,7 +6,7 @@
 use super::FEATURES;
 use super::status::other_stores;
 use crate::data::Data;
-use crate::db::{Db, EMBEDDED_FILE, Patience};
+use crate::db::{Db, EMBEDDED_FILE, Patience, Wait};
 use crate::error::{Error, Result};
 use crate::flush::{EXPORT_ROWS, Flusher, rejected, write_once};
 use crate::mail::outbox;
@@ -125,7 +125,15 @@ fn source_name(site: &Site, from: Option<&str>) -> Result<String> {
 
 fn copy_sqlite(source: &Site, name: &str, id: u64) -> Result<u64> {
     let file = Database::Sqlite(source.folder.path.join(name));
-    let (mut old, mut rows) = (Db::connect(&file, &source.folder, Patience::Full, 0)?, 0);
+    let (mut old, mut rows) = (
+        Db::connect(
+            &file,
+            &source.folder,
+            Wait::for_each_answer(Patience::Full.timeout(file.timeout())),
+            0,
+        )?,
+        0,
+    );
     for feature in FEATURES {
         for offset in (0..).step_by(EXPORT_ROWS) {
             let entries = (feature.export)(source, &mut old, offset)?;

@@ -98,6 +98,14 @@ impl Database {
         })))
     }
 
+    /// How long a page waits for it.
+    pub fn timeout(&self) -> Duration {
+        match self {
+            Self::MySql(mysql) => mysql.timeout,
+            _ => Duration::from_secs(1),
+        }
+    }
+
     /// Where the database is, without the login: what a store remembers.
     pub fn identity(&self) -> String {
         match self {

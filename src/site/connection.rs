@@ -1,7 +1,7 @@
 //! The site's way to its database: one connection at a time, and one back-off shared by all workers.
 
 use super::Site;
-use crate::db::{Db, Patience};
+use crate::db::{Db, Patience, Wait};
 use crate::error::{Error, Failure, Result};
 use crate::settings::Database;
 use crate::store::{Slot, Text};
@@ -90,7 +90,7 @@ impl Site {
             let db = Db::connect(
                 database,
                 &self.folder,
-                patience,
+                Wait::for_each_answer(patience.timeout(database.timeout())),
                 store.get(Slot::DatabaseAddress) as usize,
             )?;
             store.set(Slot::DatabaseAddress, db.address as i64);

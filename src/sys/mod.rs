@@ -40,16 +40,3 @@ pub fn host_name() -> String {
 pub fn boot_id() -> Vec<u8> {
     std::fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default()
 }
-
-/// Gets rid of a connection that a forked child inherited. Dropping it would say goodbye on the parent's behalf.
-pub fn abandon(connection: impl std::os::fd::AsRawFd) {
-    // SAFETY: the descriptor is owned by `connection`, which is forgotten and so never uses it again.
-    unsafe { libc::close(connection.as_raw_fd()) };
-    std::mem::forget(connection);
-}
-
-/// Ends a socket's traffic at once, so that dropping its owner cannot wait for the other side.
-pub fn shut_down(connection: &impl std::os::fd::AsRawFd) {
-    // SAFETY: a plain system call on a descriptor that `connection` keeps open.
-    unsafe { libc::shutdown(connection.as_raw_fd(), libc::SHUT_RDWR) };
-}

@@ -1,0 +1,63 @@
+//! What MySQL's errors mean for the statement that met them.
+
+use crate::error::{Error, Failure};
+use mysql_async::{DriverError, IoError, ServerError};
+use std::fmt::Display;
+
+pub fn unreachable(place: &str, cause: impl Display) -> Error {
+    Error::database(
+        Failure::Away,
+        format!("cannot reach the database at {place}: {cause}"),
+    )
+}
+
+/// An error of the server, or of the link to it.
+pub fn refusal(place: &str, cause: mysql_async::Error) -> Error {
+    match cause {
+        mysql_async::Error::Server(answer) => of_server(place, &answer),
+        mysql_async::Error::Io(IoError::Io(cause))
+            if cause.kind() == std::io::ErrorKind::WouldBlock =>
+        {
+            unreachable(place, "it has stopped taking connections")
+        }
+        mysql_async::Error::Io(IoError::Io(cause)) => unreachable(place, cause),
+        mysql_async::Error::Io(IoError::Tls(cause)) => unreachable(place, cause),
+        mysql_async::Error::Driver(DriverError::UnknownAuthPlugin { name }) => unreachable(
+            place,
+            format!(
+                "the account logs in by {name}; change it to caching_sha2_password, mysql_native_password, \
+                 ed25519 or parsec"
+            ),
+        ),
+        mysql_async::Error::Driver(cause) => unreachable(place, cause),
+        other => unreachable(place, other),
+    }
+}
+
+fn of_server(place: &str, answer: &ServerError) -> Error {
+    let said = answer.message.replace(char::is_control, " ");
+    Error::database(
+        meaning(answer.code, &answer.state),
+        format!(
+            "the database at {place} says: {said} (error {})",
+            answer.code
+        ),
+    )
+}
+
+fn meaning(code: u16, state: &str) -> Failure {
+    match (code, state.get(..2).unwrap_or_default()) {
+        (1062 | 1586, _) => Failure::Duplicate,
+        // Deadlock or failed certification, lock time-out, a row changed since the snapshot, an aborted statement.
+        (1213 | 1205 | 1020 | 1180 | 1317 | 1412 | 3101, _) => Failure::Conflict,
+        (1146, _) => Failure::MissingTable,
+        // Truncation, bad text, text that the column's character set lacks, a failed CHECK, a trigger's SIGNAL.
+        (1265 | 1300 | 1366 | 1267 | 1270 | 1271 | 3819 | 3854 | 3988 | 1644, _)
+        | (_, "22" | "23") => Failure::Content,
+        // Read-only, shutting down, killed, refused or a Galera node that is not ready.
+        (1290 | 1836 | 1792 | 1927 | 1044 | 1049 | 4031, _) | (_, "08" | "28" | "70") => {
+            Failure::Away
+        }
+        _ => Failure::Schema,
+    }
+}

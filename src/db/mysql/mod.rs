@@ -1,0 +1,129 @@
+//! A connection to MySQL or MariaDB.
+
+mod failure;
+mod login;
+mod session;
+
+pub use login::connect;
+
+use super::{Answer, Row, Value, Wait};
+use crate::error::{Error, Failure, Result};
+use crate::net::Driver;
+use crate::sys::clock::Deadline;
+use mysql_async::prelude::Queryable;
+use mysql_async::{Conn, Params};
+use session::Session;
+use std::time::Duration;
+
+/// The server gives up on a lock or a statement by itself, and that answer is worth this much more waiting.
+const LONGEST_GRACE: Duration = Duration::from_millis(200);
+const GOODBYE_WAIT: Duration = Duration::from_millis(20);
+
+/// Dropping one closes the link without a word.
+pub struct Connection {
+    conn: Conn,
+    driver: Driver,
+    /// For messages.
+    place: String,
+    pub session: Session,
+}
+
+impl Connection {
+    fn prepare(
+        driver: Driver,
+        conn: Conn,
+        place: String,
+        wait: Wait,
+        deadline: Deadline,
+    ) -> Result<Self> {
+        let mut connection = Self {
+            conn,
+            driver,
+            place,
+            session: Session::default(),
+        };
+        connection.prepare_session(wait, deadline)?;
+        Ok(connection)
+    }
+
+    /// Asked first, since a privileged account could write to a replica.
+    pub fn require_writable(&self) -> Result<()> {
+        if self.session.is_read_only {
+            let message = format!(
+                "the database at {} is read-only; point tally.database at the primary",
+                self.place
+            );
+            return Err(Error::database(Failure::Away, message));
+        }
+        Ok(())
+    }
+
+    pub fn run(&mut self, sql: &str, parameters: Vec<Value>, wait: Wait) -> Result<Answer> {
+        let deadline = wait.deadline();
+        let grace = (deadline.left() / 5).min(LONGEST_GRACE);
+        self.exchange(sql, parameters, deadline.plus(grace))
+    }
+
+    fn ask(&mut self, sql: &str, deadline: Deadline) -> Result<Vec<Row>> {
+        self.exchange(sql, Vec::new(), deadline)
+            .map(|answer| answer.rows)
+    }
+
+    fn exchange(
+        &mut self,
+        sql: &str,
+        parameters: Vec<Value>,
+        deadline: Deadline,
+    ) -> Result<Answer> {
+        let statement = if parameters.is_empty() {
+            self.conn.query::<mysql_async::Row, _>(sql)
+        } else {
+            self.conn.exec(
+                sql,
+                Params::Positional(parameters.into_iter().map(to_mysql).collect()),
+            )
+        };
+        let rows = self
+            .driver
+            .run(deadline, statement)
+            .map_err(|cause| failure::unreachable(&self.place, cause))?
+            .map_err(|cause| failure::refusal(&self.place, cause))?;
+        let rows = rows.into_iter().map(|row| {
+            mysql_async::Row::unwrap(row)
+                .into_iter()
+                .map(from_mysql)
+                .collect()
+        });
+        Ok(Answer {
+            rows: rows.collect(),
+            found: self.conn.affected_rows(),
+        })
+    }
+
+    /// Says goodbye, without which the server logs an aborted connection.
+    pub fn close(self) {
+        let _ = self
+            .driver
+            .run(Deadline::after(GOODBYE_WAIT), self.conn.disconnect());
+    }
+}
+
+fn to_mysql(value: Value) -> mysql_async::Value {
+    match value {
+        Value::Null => mysql_async::Value::NULL,
+        Value::Int(value) => mysql_async::Value::Int(value),
+        Value::Text(bytes) | Value::Blob(bytes) => mysql_async::Value::Bytes(bytes),
+    }
+}
+
+fn from_mysql(value: mysql_async::Value) -> Value {
+    match value {
+        mysql_async::Value::NULL => Value::Null,
+        mysql_async::Value::Int(value) => Value::Int(value),
+        mysql_async::Value::UInt(value) => {
+            i64::try_from(value).map_or_else(|_| value.to_string().into(), Value::Int)
+        }
+        mysql_async::Value::Bytes(bytes) => Value::Text(bytes),
+        other => other.as_sql(true).trim_matches('\'').into(),
+    }
+}
