@@ -49,6 +49,12 @@ pub enum Failure {
     Away,
     /// The transaction lost a race and was undone. Running it again should work.
     Conflict,
+    /// Somebody else holds a lock on the table or the row, for longer than the caller waits.
+    Locked,
+    /// A read took too long, and the server stopped it. Nothing else is wrong.
+    Slow,
+    /// The request, or the slice of housekeeping, has waited as long as it may. The server may be well.
+    OutOfTime,
     /// A unique key already holds this value.
     Duplicate,
     /// A value does not suit its column.

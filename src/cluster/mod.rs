@@ -7,7 +7,7 @@ use crate::db::{Db, Patience, Table};
 use crate::error::Result;
 use crate::settings::Database;
 use crate::site::Site;
-use crate::store::Slot;
+use crate::store::{Lane, Slot};
 use crate::sys::clock::Deadline;
 
 /// How long a refusal is repeated without asking, and so how long a reset takes to show on other hosts.
@@ -42,9 +42,12 @@ pub fn decide<T>(
 ) -> Option<T> {
     site.store.set(Slot::ClusterUsed, 1);
     let all_tables = || [&tables(), more_tables].concat();
-    let decision = site.database(Patience::Page, |db| {
-        db.with_tables(all_tables, |db| db.transaction(&mut work))
-    });
+    let ask = || {
+        site.database(Patience::Page, |db| {
+            db.with_tables(all_tables, |db| db.transaction(&mut work))
+        })
+    };
+    let decision = site.in_lane(Lane::Decisions, Patience::Page, ask);
     decision.inspect_err(|error| site.fault(error)).ok()
 }
 

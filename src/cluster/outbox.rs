@@ -9,7 +9,7 @@ use crate::db::{Db, Patience, Table};
 use crate::error::Result;
 use crate::mail::{Mail, outbox};
 use crate::site::Site;
-use crate::store::{Duty, Slot};
+use crate::store::{Duty, Lane, Slot};
 use crate::values;
 use std::time::Duration;
 
@@ -58,7 +58,8 @@ pub fn fetch(site: &Site, patience: Patience, wait: Duration) -> Result<()> {
     };
     loop {
         let was_waiting = site.store.swap(Slot::ClusterMail, 0);
-        match site.database(patience, |db| fetch_some(site, db)) {
+        let ask = || site.database(patience, |db| fetch_some(site, db));
+        match site.in_lane(Lane::Decisions, patience, ask) {
             Ok(0) if !is_waiting(site) => return Ok(()),
             Ok(_) => {}
             Err(error) => {

@@ -3,7 +3,9 @@
 mod bulk;
 mod mysql;
 mod sqlite;
+mod statement;
 mod table;
+mod transaction;
 mod value;
 mod wait;
 
@@ -14,9 +16,7 @@ pub use wait::{Patience, Wait};
 
 use crate::error::{Error, Failure, Result};
 use crate::settings::Database;
-use crate::sys::clock::Deadline;
 use crate::sys::folder::Folder;
-use std::time::Duration;
 
 pub const EMBEDDED_FILE: &str = "tally.sqlite";
 
@@ -49,16 +49,15 @@ impl Db {
     pub fn connect(database: &Database, folder: &Folder, wait: Wait, first: usize) -> Result<Self> {
         let (connection, address) = match database {
             Database::MySql(settings) => {
-                let (connection, address) = mysql::connect(settings, wait, first)?;
+                let (connection, address) =
+                    wait.excusing(|| mysql::connect(settings, wait, first))?;
                 (Connection::MySql(Box::new(connection)), address)
             }
             Database::Embedded => (
-                Connection::Sqlite(sqlite::open(folder, EMBEDDED_FILE, wait.answer)?),
+                Connection::Sqlite(sqlite::open(folder, EMBEDDED_FILE, wait)?),
                 0,
             ),
-            Database::Sqlite(path) => {
-                (Connection::Sqlite(sqlite::open_path(path, wait.answer)?), 0)
-            }
+            Database::Sqlite(path) => (Connection::Sqlite(sqlite::open_path(path, wait)?), 0),
         };
         Ok(Self {
             is_mysql: matches!(connection, Connection::MySql(_)),
@@ -83,17 +82,20 @@ impl Db {
     }
 
     fn run(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Answer> {
-        let outcome = match &mut self.connection {
-            Some(Connection::MySql(connection)) => connection.run(sql, parameters, self.wait),
-            Some(Connection::Sqlite(connection)) => sqlite::run(connection, sql, &parameters),
+        let wait = self.wait;
+        let outcome = wait.excusing(|| match &mut self.connection {
+            Some(Connection::MySql(connection)) => connection.run(sql, parameters, wait),
+            Some(Connection::Sqlite(connection)) => sqlite::run(connection, sql, &parameters, wait),
             None => Err(Error::database(
                 Failure::Away,
                 "the connection to the database was lost",
             )),
-        };
-        if outcome
+        });
+        let is_away = outcome
             .as_ref()
-            .is_err_and(|error| error.failure() == Some(Failure::Away))
+            .is_err_and(|error| error.failure() == Some(Failure::Away));
+        if is_away
+            || matches!(&self.connection, Some(Connection::MySql(connection)) if connection.is_cut_off)
         {
             self.disconnect();
         }
@@ -128,77 +130,16 @@ impl Db {
     pub fn execute(&mut self, sql: &str, parameters: Vec<Value>) -> Result<u64> {
         self.run(sql, parameters).map(|answer| answer.found)
     }
+}
 
-    /// Runs `work` in a transaction, and again, for a bounded time, whenever it loses a race.
-    pub fn transaction<T>(&mut self, mut work: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
-        if let Some(Connection::MySql(connection)) = &self.connection
-            && let Err(error) = connection.require_writable()
-        {
-            self.disconnect();
-            return Err(error);
-        }
-        let deadline = Deadline::after(self.wait.answer * 2);
-        let mut pause = 500;
-        loop {
-            match self.enclosed(self.pick("START TRANSACTION", "BEGIN IMMEDIATE"), &mut work) {
-                Err(error) if error.failure() == Some(Failure::Conflict) && !deadline.passed() => {
-                    std::thread::sleep(Duration::from_micros(crate::sys::random() % pause));
-                    pause = (pause * 2).min(self.wait.answer.as_micros() as u64 / 30);
-                }
-                outcome => return outcome,
-            }
-        }
-    }
-
-    /// Like `transaction`, unless some table has no transactions: servers refuse to mix those with others.
-    /// `work` then runs bare, and a named lock keeps the other hosts out.
-    pub fn exclusively<T>(
-        &mut self,
-        is_weak: bool,
-        mut work: impl FnMut(&mut Self) -> Result<T>,
-    ) -> Result<T> {
-        if !is_weak {
-            return self.transaction(work);
-        }
-        self.transaction(|_| Ok(()))?; // Fails on a read-only node.
-        let name = "CONCAT('tally ', LEFT(DATABASE(), 58))";
-        if self.number(
-            &format!(
-                "SELECT GET_LOCK({name}, {})",
-                self.wait.answer.as_secs() / 2
-            ),
-            Vec::new(),
-        )? != 1
-        {
-            return Err(Error::database(
-                Failure::Conflict,
-                "another host is writing to a table without transactions",
-            ));
-        }
-        let outcome = work(self);
-        let released = self.execute(&format!("DO RELEASE_LOCK({name})"), Vec::new());
-        outcome.and_then(|value| released.map(|_| value))
-    }
-
-    /// Runs reads that all see the same instant.
-    pub fn snapshot<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.enclosed(
-            self.pick("START TRANSACTION WITH CONSISTENT SNAPSHOT", "BEGIN"),
-            work,
-        )
-    }
-
-    fn enclosed<T>(&mut self, begin: &str, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.execute(begin, Vec::new())?;
-        let outcome = work(self).and_then(|value| {
-            self.may_have_committed = true;
-            self.execute("COMMIT", Vec::new()).map(|_| value)
-        });
-        if outcome.is_err() && self.is_connected() {
-            let _ = self.execute("ROLLBACK", Vec::new()); // SQLite may have rolled back already.
-        }
-        outcome
-    }
+fn too_slow(table: &str) -> Error {
+    Error::database(
+        Failure::Slow,
+        format!(
+            "a read of {table} took too long, and was stopped; ask for fewer days, set tally.keep_days, or raise \
+             the timeout in tally.database"
+        ),
+    )
 }
 
 impl Drop for Db {

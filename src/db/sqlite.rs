@@ -1,15 +1,17 @@
 //! Connections to SQLite, through the system's library: a second copy of it in a process that also uses PDO
 //! would lose commits.
 
-use super::{Answer, Value};
+use super::{Answer, Value, Wait, statement};
 use crate::error::{Error, Failure, Result};
 use crate::sys::folder::Folder;
 use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
 use std::path::Path;
-use std::time::Duration;
 
-pub fn open_path(path: &Path, timeout: Duration) -> Result<Connection> {
+/// How many of SQLite's own instructions run between two looks at the deadline.
+const INSTRUCTIONS_A_LOOK: i32 = 10_000;
+
+pub fn open_path(path: &Path, wait: Wait) -> Result<Connection> {
     let folder = path
         .parent()
         .map(Folder::open)
@@ -17,7 +19,7 @@ pub fn open_path(path: &Path, timeout: Duration) -> Result<Connection> {
         .map_err(away)?
         .flatten();
     match folder.zip(path.file_name()) {
-        Some((folder, name)) => open(&folder, &name.to_string_lossy(), timeout),
+        Some((folder, name)) => open(&folder, &name.to_string_lossy(), wait),
         None => Err(away(format!(
             "the folder of {} does not exist; create it",
             path.display()
@@ -25,14 +27,14 @@ pub fn open_path(path: &Path, timeout: Duration) -> Result<Connection> {
     }
 }
 
-pub fn open(folder: &Folder, name: &str, timeout: Duration) -> Result<Connection> {
+pub fn open(folder: &Folder, name: &str, wait: Wait) -> Result<Connection> {
     folder.ensure_file(name).map_err(away)?; // SQLite would create it for this user alone.
     let path = folder.path.join(name);
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
         | OpenFlags::SQLITE_OPEN_NOFOLLOW
         | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let opened = Connection::open_with_flags(&path, flags).and_then(|connection| {
-        connection.busy_timeout(timeout)?;
+        connection.busy_timeout(wait.deadline().left())?;
         // EXTRA also syncs the journal's deletion, without which a power cut could undo a commit.
         connection.execute_batch("PRAGMA synchronous = EXTRA; PRAGMA trusted_schema = OFF")?;
         Ok(connection)
@@ -49,7 +51,7 @@ fn away(message: impl ToString) -> Error {
     Error::database(Failure::Away, message.to_string())
 }
 
-pub fn run(connection: &Connection, sql: &str, parameters: &[Value]) -> Result<Answer> {
+pub fn run(connection: &Connection, sql: &str, parameters: &[Value], wait: Wait) -> Result<Answer> {
     if parameters
         .iter()
         .any(|value| matches!(value, Value::Text(bytes) if str::from_utf8(bytes).is_err()))
@@ -59,7 +61,12 @@ pub fn run(connection: &Connection, sql: &str, parameters: &[Value]) -> Result<A
             "a value for a text column is not UTF-8",
         )); // As on MySQL.
     }
-    let rows = connection.prepare_cached(sql).and_then(|mut statement| {
+    let deadline = wait.deadline();
+    connection.progress_handler(INSTRUCTIONS_A_LOOK, Some(move || deadline.passed()));
+    let prepared = connection
+        .busy_timeout(deadline.left())
+        .and_then(|()| connection.prepare_cached(sql));
+    let rows = prepared.and_then(|mut statement| {
         let columns = statement.column_count();
         let read = |row: &rusqlite::Row| {
             (0..columns)
@@ -76,7 +83,7 @@ pub fn run(connection: &Connection, sql: &str, parameters: &[Value]) -> Result<A
             .collect()
     });
     Ok(Answer {
-        rows: rows.map_err(|cause| failure(connection, &cause))?,
+        rows: rows.map_err(|cause| failure(connection, sql, &cause))?,
         found: connection.changes(),
     })
 }
@@ -100,7 +107,7 @@ fn from_sqlite(value: ValueRef) -> Value {
     }
 }
 
-fn failure(connection: &Connection, cause: &rusqlite::Error) -> Error {
+fn failure(connection: &Connection, sql: &str, cause: &rusqlite::Error) -> Error {
     let said = cause.to_string();
     let failure = match cause
         .sqlite_error()
@@ -113,6 +120,10 @@ fn failure(connection: &Connection, cause: &rusqlite::Error) -> Error {
         Some((ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch | ErrorCode::TooBig, _)) => {
             Failure::Content
         }
+        Some((ErrorCode::OperationInterrupted, _)) => {
+            return super::too_slow(statement::table(sql).unwrap_or("the database"));
+        }
+        Some((ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked, _)) => Failure::Locked,
         Some((ErrorCode::Unknown, _)) | None => Failure::Schema,
         Some(_) => Failure::Away,
     };

@@ -1,5 +1,6 @@
 //! How long a caller waits for the database.
 
+use crate::error::{Error, Failure, Result};
 use crate::sys::clock::Deadline;
 use std::time::Duration;
 
@@ -31,11 +32,17 @@ pub struct Wait {
     pub answer: Duration,
     /// When all of it has to be over. None for a caller that asked for the work, however much there is.
     pub end: Option<Deadline>,
+    /// Whether a transaction is tried again when the server has given up on a lock.
+    pub retries_locks: bool,
 }
 
 impl Wait {
     pub fn for_each_answer(answer: Duration) -> Self {
-        Self { answer, end: None }
+        Self {
+            answer,
+            end: None,
+            retries_locks: true,
+        }
     }
 
     /// The deadline for an answer that is asked for now.
@@ -49,5 +56,27 @@ impl Wait {
     /// Whether a server that was given `allowed` had a fair chance. If not, its silence says nothing about it.
     pub fn is_fair(self, allowed: Duration) -> bool {
         allowed >= self.answer / 2
+    }
+
+    /// Runs one exchange. One that failed only because it was begun near the end is not the server's fault.
+    pub(super) fn excusing<T>(self, exchange: impl FnOnce() -> Result<T>) -> Result<T> {
+        let allowed = self.deadline().left();
+        exchange().map_err(|error| {
+            let has_waited = matches!(error.failure(), Some(Failure::Away | Failure::Locked));
+            let is_at_the_end = self.deadline().left() < allowed / 5 || allowed.is_zero();
+            if has_waited && is_at_the_end && !self.is_fair(allowed) {
+                Self::used_up()
+            } else {
+                error
+            }
+        })
+    }
+
+    pub fn used_up() -> Error {
+        Error::database(
+            Failure::OutOfTime,
+            "the time for waiting on the database is used up; if the database is far away, raise the timeout in \
+             tally.database",
+        )
     }
 }

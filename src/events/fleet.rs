@@ -8,7 +8,7 @@ use crate::db::{Db, Patience};
 use crate::error::Result;
 use crate::flush::Flusher;
 use crate::site::Site;
-use crate::store::Kind;
+use crate::store::{Kind, Lane};
 
 /// Runs `work` with the database's time, and keeps the row that it returns as this host's copy.
 pub fn decide<T>(
@@ -23,8 +23,9 @@ pub fn decide<T>(
         .ok()?
         .is_empty()
     {
-        Flusher::new(site, Patience::Page)
-            .and_then(|flusher| flusher.flush_only(&sql::EVENTS))
+        let flush = || Flusher::new(site, Patience::Page)?.flush_only(&sql::EVENTS);
+        site.in_lane(Lane::Decisions, Patience::Page, flush)
+            .inspect_err(|error| site.fault(error))
             .ok()?;
     }
     let (now, (mut row, value)) = cluster::decide(site, &[sql::table()], |db| {

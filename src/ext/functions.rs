@@ -14,7 +14,7 @@ use crate::mail::Mail;
 use crate::members::{self, Field, Id};
 use crate::operate::admin::{self, Arguments};
 use crate::operate::{self, housekeeping};
-use crate::site::Site;
+use crate::site::{Site, Worker};
 use crate::sys::clock::Clock;
 use crate::{data, expiry, notify, settings};
 use ext_php_rs::types::ZendHashTable;
@@ -351,10 +351,11 @@ fn tick(_: &Call) -> Outcome<()> {
         housekeeping::claim(site)
             .into_iter()
             .for_each(|due| due.run(site, Patience::Slice));
-        site.disconnect();
         Ok(())
     };
-    Ok(quietly(work, |_| ())?)
+    quietly(work, |_| ())?;
+    with_worker(Worker::begin_afresh);
+    Ok(())
 }
 
 /// With no store to read, says why, and how many calls of this process have failed.

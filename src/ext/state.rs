@@ -11,11 +11,14 @@ use std::panic::{AssertUnwindSafe, PanicHookInfo, catch_unwind};
 /// An Apache process can serve many virtual hosts, each with settings of its own.
 const MOST_WORKERS: usize = 64;
 
-const HOST: Host = Host {
-    log: glue::log,
-    utc_offset: |time| glue::tally_utc_offset(time),
-    sendmail: || glue::setting("sendmail_path"),
-};
+fn host() -> Host {
+    Host {
+        log: glue::log,
+        utc_offset: |time| glue::tally_utc_offset(time),
+        sendmail: || glue::setting("sendmail_path"),
+        has_visitors: !*super::request::IS_COMMAND_LINE,
+    }
+}
 
 struct Known {
     raw: Raw,
@@ -70,7 +73,7 @@ fn choose_worker() -> *mut Worker {
             .is_unpublished
             .set(PROCESS.is_unpublished.get() || chosen.is_none());
         known.push(chosen.unwrap_or_else(|| Known {
-            worker: Box::new(Worker::new(Settings::new(raw.clone()), HOST)),
+            worker: Box::new(Worker::new(Settings::new(raw.clone()), host())),
             raw,
         }));
     }

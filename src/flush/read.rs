@@ -8,7 +8,7 @@ use super::{Feature, write};
 use crate::db::{Db, Patience};
 use crate::error::{Error, Result};
 use crate::site::Site;
-use crate::store::{Duty, Entry, Fate, Kind, Slot};
+use crate::store::{Duty, Entry, Fate, Kind, Lane, Slot};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -67,9 +67,12 @@ impl<S> Read<'_, S> {
             let deltas = (self.deltas)()?;
             let read = |db: &mut Db| Ok((write::landed(db, &deltas)?, (self.query)(db, &deltas)?));
             let tables = || self.feature.all_tables(&site.settings);
-            let (landed, stored) = site.database(patience, |db| {
-                db.with_tables(tables, |db| db.snapshot(read))
-            })?;
+            let ask = || {
+                site.database(patience, |db| {
+                    db.with_tables(tables, |db| db.snapshot(read))
+                })
+            };
+            let (landed, stored) = site.in_lane(Lane::Reads(self.feature.kind), patience, ask)?;
             let fresh_until = site.now() + site.settings.flush_interval();
             if site.store.flush_mark(self.feature.kind) == mark
                 && let Some(value) = accept(
@@ -129,6 +132,7 @@ impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
         {
             return Ok(view(known, deltas));
         }
+        let had_time = site.has_time_to_wait();
         let (snapshot, deltas) = match self.accepted(Patience::Page, |snapshot, deltas| {
             Ok(Some((snapshot, deltas)))
         }) {
@@ -148,6 +152,9 @@ impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
                 )
             }
         };
+        if snapshot.is_stale && !had_time {
+            return Ok(view(snapshot, deltas)); // A request with all of its time may well get the answer.
+        }
         let (bytes, fate) = (
             postcard::to_stdvec(&snapshot).unwrap_or_default(),
             Fate::Lapses(site.now() + KEPT_FOR),

@@ -238,7 +238,7 @@ fn database(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
         &site.settings,
         matches!(site.settings.database, Ok(Database::Embedded)),
     );
-    db.transaction(|_| Ok(()))?; // Fails on a read-only node.
+    db.require_writable()?;
     findings.add(
         "database",
         OK,

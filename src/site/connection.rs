@@ -9,13 +9,15 @@ use crate::sys::clock::Clock;
 use std::time::{Duration, Instant};
 
 /// After a failure, pages leave the database alone for this many seconds, and then one of them tries it.
-const BACK_OFF: i64 = 5;
+pub(super) const BACK_OFF: i64 = 5;
 /// Less than the server's `wait_timeout` for Tally's sessions.
 const LONGEST_IDLE: Duration = Duration::from_secs(8);
 
+/// A connection that fails sooner than this had been closed by the server while it was idle.
+const NOTICED_AT_ONCE: Duration = Duration::from_millis(200);
+
 pub(super) struct Connection {
     db: Option<Db>,
-    patience: Patience,
     process: u32,
     used: Instant,
 }
@@ -56,46 +58,25 @@ impl Site {
     pub fn database<T>(
         &self,
         patience: Patience,
-        mut work: impl FnMut(&mut Db) -> Result<T>,
+        work: impl FnMut(&mut Db) -> Result<T>,
     ) -> Result<T> {
-        let (database, store) = (self.own_database()?, &self.store);
-        let is_failing = store.get(Slot::DatabaseFailures) != 0;
-        if patience == Patience::Page
-            && is_failing
+        let database = self.own_database()?;
+        let wait = self.wait(patience)?;
+        let store = &self.store;
+        let was_away = store.get(Slot::DatabaseFailures) != 0;
+        if was_away
+            && patience == Patience::Page
             && !store.claim(Slot::DatabaseRetryAt, Clock::REAL.seconds(), BACK_OFF)
         {
+            let cause = store.text(Text::DatabaseError);
             return Err(Error::database(
                 Failure::Away,
-                format!("the database is away: {}", store.text(Text::DatabaseError)),
+                format!("the database is away: {cause}"),
             ));
         }
-        let is_away = |outcome: &Result<T>| {
-            outcome
-                .as_ref()
-                .is_err_and(|error| error.failure() == Some(Failure::Away))
-        };
         let started = Instant::now();
-        let kept = self
-            .connection
-            .take()
-            .filter(|kept| kept.patience == patience && kept.used.elapsed() < LONGEST_IDLE);
-        let outcome = kept.and_then(|mut kept| kept.db.take()).and_then(|db| {
-            let (outcome, may_have_committed) = self.work_on(db, patience, &mut work);
-            let was_closed = is_away(&outcome)
-                && !may_have_committed
-                && started.elapsed() < Duration::from_millis(200);
-            (!was_closed).then_some(outcome)
-        });
-        let outcome = outcome.unwrap_or_else(|| {
-            let db = Db::connect(
-                database,
-                &self.folder,
-                Wait::for_each_answer(patience.timeout(database.timeout())),
-                store.get(Slot::DatabaseAddress) as usize,
-            )?;
-            store.set(Slot::DatabaseAddress, db.address as i64);
-            self.work_on(db, patience, &mut work).0
-        });
+        let outcome = self.on_a_connection(database, wait, work);
+        self.spend(patience, started.elapsed());
         match &outcome {
             Err(error) if is_away(&outcome) => {
                 store.set_text(Text::DatabaseError, &error.to_string());
@@ -103,30 +84,59 @@ impl Site {
                 store.add(Slot::DatabaseFailures, 1);
                 store.add(Slot::DatabaseAddress, 1);
             }
-            _ if is_failing => store.set(Slot::DatabaseFailures, 0),
+            Err(error) if error.failure() == Some(Failure::OutOfTime) => {}
+            _ if was_away => store.set(Slot::DatabaseFailures, 0),
             _ => {}
         }
         outcome
     }
 
-    /// Also says whether a commit was sent.
-    fn work_on<T>(
+    /// Uses the connection that is kept, or else a new one.
+    fn on_a_connection<T>(
         &self,
-        mut db: Db,
-        patience: Patience,
-        work: &mut impl FnMut(&mut Db) -> Result<T>,
-    ) -> (Result<T>, bool) {
-        let outcome = (work(&mut db), std::mem::take(&mut db.may_have_committed));
+        database: &Database,
+        wait: Wait,
+        mut work: impl FnMut(&mut Db) -> Result<T>,
+    ) -> Result<T> {
+        if let Some(mut db) = self.take_kept(wait) {
+            let started = Instant::now();
+            let outcome = work(&mut db);
+            let was_closed =
+                is_away(&outcome) && !db.may_have_committed && started.elapsed() < NOTICED_AT_ONCE;
+            if !was_closed {
+                self.keep(db);
+                return outcome;
+            }
+        }
+        let first_address = self.store.get(Slot::DatabaseAddress) as usize;
+        let mut db = Db::connect(database, &self.folder, wait, first_address)?;
+        self.store.set(Slot::DatabaseAddress, db.address as i64);
+        let outcome = work(&mut db);
+        self.keep(db);
+        outcome
+    }
+
+    /// A session's own time-outs were set for one patience, so it serves no other.
+    fn take_kept(&self, wait: Wait) -> Option<Db> {
+        let mut kept = self
+            .connection
+            .take()
+            .filter(|kept| kept.used.elapsed() < LONGEST_IDLE)?;
+        let mut db = kept.db.take_if(|db| db.wait.answer == wait.answer)?;
+        db.wait = wait;
+        db.may_have_committed = false;
+        Some(db)
+    }
+
+    fn keep(&self, db: Db) {
         if db.is_connected() {
             let kept = Connection {
                 db: Some(db),
-                patience,
                 process: std::process::id(),
                 used: Instant::now(),
             };
             self.connection.replace(Some(kept));
         }
-        outcome
     }
 
     /// No connection outlives a request.
@@ -134,4 +144,10 @@ impl Site {
     pub fn disconnect(&self) {
         self.connection.take();
     }
+}
+
+fn is_away<T>(outcome: &Result<T>) -> bool {
+    outcome
+        .as_ref()
+        .is_err_and(|error| error.failure() == Some(Failure::Away))
 }

@@ -1,6 +1,8 @@
 //! A site as one process sees it: its settings, its open store and, for a while, a database connection.
 
+mod back_off;
 mod connection;
+mod waiting;
 mod worker;
 
 pub use worker::Worker;
@@ -22,6 +24,8 @@ pub struct Host {
     pub utc_offset: fn(i64) -> i32,
     /// The shell command that takes a mail when there is no `tally.smtp`.
     pub sendmail: fn() -> String,
+    /// Whether calls come from web requests, and not from a script.
+    pub has_visitors: bool,
 }
 
 /// Worked out once a second, and when the time zone changes.
@@ -59,6 +63,7 @@ pub struct Site {
     /// Lets `tally move` flush the store to a database that it does not belong to.
     pub is_moving: bool,
     connection: RefCell<Option<connection::Connection>>,
+    waiting: waiting::Waiting,
 }
 
 impl Site {
@@ -116,6 +121,7 @@ impl Site {
             has_queued_mail: Cell::new(false),
             is_moving: false,
             connection: RefCell::default(),
+            waiting: waiting::Waiting::default(),
         })
     }
 

@@ -143,12 +143,19 @@ impl Worker {
         }
     }
 
+    /// Lets go of what belongs to one request, or to one job of a worker whose request never ends.
+    #[inline]
+    pub fn begin_afresh(&mut self) {
+        if let Some(site) = &self.site {
+            site.disconnect();
+            site.restart_waiting();
+        }
+    }
+
     /// Neither a connection nor a frozen clock outlives a request.
     #[inline]
     pub fn end_request(&mut self) {
-        if let Some(site) = &self.site {
-            site.disconnect();
-        }
+        self.begin_afresh();
         if self.clock != Clock::REAL {
             self.set_clock(Clock::REAL);
         }

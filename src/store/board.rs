@@ -80,6 +80,31 @@ pub enum Duty {
     Fetch,
 }
 
+/// Work on the database that a lock holds up together.
+#[derive(Debug, Clone, Copy)]
+pub enum Lane {
+    /// What the database decides for all hosts.
+    Decisions,
+    /// Reads of the tables that this kind of delta goes to.
+    Reads(Kind),
+}
+
+impl Lane {
+    pub fn all() -> impl Iterator<Item = Self> {
+        Kind::ALL
+            .into_iter()
+            .map(Self::Reads)
+            .chain([Self::Decisions])
+    }
+}
+
+const _: () = assert!(header::LANES + Kind::ALL.len() < header::SLOTS);
+const _: () = assert!((Slot::LAST as usize) < LOG_SLOTS);
+
+impl Slot {
+    const LAST: Self = Self::CacheGeneration;
+}
+
 impl Store {
     #[inline(always)]
     fn word(&self, slot: usize) -> &AtomicU64 {
@@ -122,12 +147,29 @@ impl Store {
 
     /// True for the one process that finds the timer run out and sets it `interval` ahead.
     pub fn claim(&self, slot: Slot, now: i64, interval: i64) -> bool {
-        let (word, time) = (self.word(slot as usize), self.get(slot));
-        // A second's slack, for a process that read the clock just before another set the timer.
-        is_due(time, now, interval + 1)
-            && word
-                .compare_exchange(time as u64, (now + interval) as u64, SeqCst, SeqCst)
-                .is_ok()
+        claim(self.word(slot as usize), now, interval)
+    }
+
+    fn lane_word(&self, lane: Lane) -> &AtomicU64 {
+        let position = match lane {
+            Lane::Decisions => 0,
+            Lane::Reads(kind) => kind as usize,
+        };
+        &self.header()[header::LANES + position]
+    }
+
+    /// 0 unless the lane's last work was held up.
+    pub fn lane_retry_at(&self, lane: Lane) -> i64 {
+        self.lane_word(lane).get() as i64
+    }
+
+    pub fn set_lane_retry_at(&self, lane: Lane, time: i64) {
+        self.lane_word(lane).put(time as u64);
+    }
+
+    /// Like `claim`, for the lane's timer.
+    pub fn claim_lane(&self, lane: Lane, now: i64, interval: i64) -> bool {
+        claim(self.lane_word(lane), now, interval)
     }
 
     /// True once a minute for each `topic`, across all processes.
@@ -182,4 +224,13 @@ impl Store {
 #[inline(always)]
 fn is_due(time: i64, now: i64, longest: i64) -> bool {
     time <= now || time > now.saturating_add(longest)
+}
+
+fn claim(timer: &AtomicU64, now: i64, interval: i64) -> bool {
+    let time = timer.get();
+    // A second's slack, for a process that read the clock just before another set the timer.
+    is_due(time as i64, now, interval + 1)
+        && timer
+            .compare_exchange(time, (now + interval) as u64, SeqCst, SeqCst)
+            .is_ok()
 }

@@ -1,4 +1,5 @@
-//! Where everything lies in the store file. A change here needs a new format version; see docs/design.md.
+//! Where everything lies in the store file. Only words that no release has used may be given a meaning without
+//! a new format version; see docs/design.md.
 
 use crate::sys::mapping::{PAGE_BYTES, PAGE_WORDS};
 use std::ops::Range;
@@ -34,6 +35,8 @@ pub mod header {
     pub const PAGES: usize = 6;
     /// Where the search for a free page starts.
     pub const FREE_HINT: usize = 8;
+    /// Until when pages leave each lane of work on the database alone, or 0.
+    pub const LANES: usize = 16;
     pub const SLOTS: usize = 32;
     pub const TEXTS: usize = 128;
     pub const TEXT_WORDS: usize = 76;

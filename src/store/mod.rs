@@ -19,7 +19,7 @@ mod step;
 mod verify;
 
 pub use blob::MOST_BLOB_BYTES;
-pub use board::{Duty, Slot, Text};
+pub use board::{Duty, Lane, Slot, Text};
 pub use format::{Kind, SHARDS, VERSION, halves, pair};
 pub use open::{FILE_NAME, Opening};
 pub use quick::Bookmark;

@@ -1,5 +1,6 @@
 //! What MySQL's errors mean for the statement that met them.
 
+use crate::db::statement;
 use crate::error::{Error, Failure};
 use mysql_async::{DriverError, IoError, ServerError};
 use std::fmt::Display;
@@ -8,6 +9,17 @@ pub fn unreachable(place: &str, cause: impl Display) -> Error {
     Error::database(
         Failure::Away,
         format!("cannot reach the database at {place}: {cause}"),
+    )
+}
+
+pub fn locked(sql: &str, cause: &Error) -> Error {
+    let what =
+        statement::table(sql).map_or("the database".into(), |table| format!("the table {table}"));
+    Error::database(
+        Failure::Locked,
+        format!(
+            "{what} is locked, as by a backup or an open transaction; `SHOW PROCESSLIST` shows by whom: {cause}"
+        ),
     )
 }
 
@@ -48,8 +60,11 @@ fn of_server(place: &str, answer: &ServerError) -> Error {
 fn meaning(code: u16, state: &str) -> Failure {
     match (code, state.get(..2).unwrap_or_default()) {
         (1062 | 1586, _) => Failure::Duplicate,
-        // Deadlock or failed certification, lock time-out, a row changed since the snapshot, an aborted statement.
-        (1213 | 1205 | 1020 | 1180 | 1317 | 1412 | 3101, _) => Failure::Conflict,
+        (1205, _) => Failure::Locked,
+        // MariaDB's and MySQL's limits on a statement's time, and a sort that either has stopped.
+        (1969 | 3024 | 1028, _) => Failure::Slow,
+        // Deadlock or failed certification, a row changed since the snapshot, an aborted statement.
+        (1213 | 1020 | 1180 | 1317 | 1412 | 3101, _) => Failure::Conflict,
         (1146, _) => Failure::MissingTable,
         // Truncation, bad text, text that the column's character set lacks, a failed CHECK, a trigger's SIGNAL.
         (1265 | 1300 | 1366 | 1267 | 1270 | 1271 | 3819 | 3854 | 3988 | 1644, _)

@@ -6,7 +6,7 @@ mod session;
 
 pub use login::connect;
 
-use super::{Answer, Row, Value, Wait};
+use super::{Answer, Row, Value, Wait, statement};
 use crate::error::{Error, Failure, Result};
 use crate::net::Driver;
 use crate::sys::clock::Deadline;
@@ -17,6 +17,7 @@ use std::time::Duration;
 
 /// The server gives up on a lock or a statement by itself, and that answer is worth this much more waiting.
 const LONGEST_GRACE: Duration = Duration::from_millis(200);
+const LEAST_PROBE_WAIT: Duration = Duration::from_millis(20);
 const GOODBYE_WAIT: Duration = Duration::from_millis(20);
 
 /// Dropping one closes the link without a word.
@@ -26,6 +27,8 @@ pub struct Connection {
     /// For messages.
     place: String,
     pub session: Session,
+    /// An answer did not come in time, and would be taken for the next statement's.
+    pub is_cut_off: bool,
 }
 
 impl Connection {
@@ -41,6 +44,7 @@ impl Connection {
             driver,
             place,
             session: Session::default(),
+            is_cut_off: false,
         };
         connection.prepare_session(wait, deadline)?;
         Ok(connection)
@@ -61,7 +65,29 @@ impl Connection {
     pub fn run(&mut self, sql: &str, parameters: Vec<Value>, wait: Wait) -> Result<Answer> {
         let deadline = wait.deadline();
         let grace = (deadline.left() / 5).min(LONGEST_GRACE);
-        self.exchange(sql, parameters, deadline.plus(grace))
+        self.limit_statements(deadline, grace / 2)?;
+        match self.exchange(sql, parameters, deadline.plus(grace)) {
+            Err(error) if error.failure() == Some(Failure::Slow) => {
+                Err(self.explain_stop(sql, &error, grace))
+            }
+            Err(error) if error.failure() == Some(Failure::Locked) => {
+                Err(failure::locked(sql, &error))
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// The server stops a statement that waits for a lock in the same way as one that has much to do.
+    /// A read of no rows tells them apart. Tally's writes are all short, so one that is stopped was waiting.
+    fn explain_stop(&mut self, sql: &str, stop: &Error, wait: Duration) -> Error {
+        let Some(table) = statement::table(sql).filter(|_| statement::is_plain_read(sql)) else {
+            return failure::locked(sql, stop);
+        };
+        let nothing = format!("SELECT 1 FROM `{table}` LIMIT 0");
+        match self.ask(&nothing, Deadline::after(wait.max(LEAST_PROBE_WAIT))) {
+            Ok(_) => super::too_slow(table),
+            Err(_) => failure::locked(sql, stop),
+        }
     }
 
     fn ask(&mut self, sql: &str, deadline: Deadline) -> Result<Vec<Row>> {
@@ -75,7 +101,7 @@ impl Connection {
         parameters: Vec<Value>,
         deadline: Deadline,
     ) -> Result<Answer> {
-        let statement = if parameters.is_empty() {
+        let asking = if parameters.is_empty() {
             self.conn.query::<mysql_async::Row, _>(sql)
         } else {
             self.conn.exec(
@@ -83,9 +109,9 @@ impl Connection {
                 Params::Positional(parameters.into_iter().map(to_mysql).collect()),
             )
         };
-        let rows = self
-            .driver
-            .run(deadline, statement)
+        let answer = self.driver.run(deadline, asking);
+        self.is_cut_off = answer.is_err();
+        let rows = answer
             .map_err(|cause| failure::unreachable(&self.place, cause))?
             .map_err(|cause| failure::refusal(&self.place, cause))?;
         let rows = rows.into_iter().map(|row| {

@@ -47,4 +47,101 @@ final class WaitTest extends TestCase
         $this->assertFalse($verdict['degraded'], $site->log());
         $this->assertBetween(1.9, 4, $seconds);
     }
+
+    public function testALockedTableCostsOneWaitAndHoldsUpNothingElse(): void
+    {
+        $site = $this->site('mysql');
+        $site->run(static fn() => tally_hit('k0') && tally_hit() && tally_flush() && tally_allow('a', 9, 9, 1, true));
+        $site->database->pdo()->exec('LOCK TABLES tally_hits WRITE');
+
+        [, $first] = $site->run(static fn() => timed(fn() => times(10, fn($n) => tally_hits("k$n"))));
+        [, $second] = $site->run(static fn() => timed(fn() => times(10, fn($n) => tally_hits("other$n"))));
+
+        $this->assertBetween(0.8, 2, $first);
+        $this->assertLessThan(0.5, $second, 'the back-off is shared');
+        $this->assertHas('the table tally_hits is locked', $site->log());
+        $others = static fn() => [tally_hits(), tally_limit('a', 9, 9, cluster: true)->degraded];
+        $this->assertSame([1, false], $site->run($others));
+
+        $site->database->pdo()->exec('UNLOCK TABLES');
+        Machine::waitFor('the reads to recover', fn() => $site->run(static fn() => tally_hits('k0')) === 1, 15);
+    }
+
+    /**
+     * @testWith ["FLUSH TABLES WITH READ LOCK"]
+     *           ["LOCK TABLES tally_limits READ"]
+     *           ["START TRANSACTION; UPDATE tally_limits SET lapses = lapses + 1"]
+     */
+    public function testALockCostsTheClustersLimitsOneWait(string $lock): void
+    {
+        $site = $this->site('mysql', ['cluster' => 1]);
+        $four = static fn() => timed(fn() => times(4, fn($n) => tally_limit("k$n", 9, 99)->degraded));
+        $site->run($four);
+        $site->database->pdo()->exec($lock);
+
+        [$degraded, $first] = $site->run($four);
+        [, $second] = $site->run($four);
+        $site->database->close();
+
+        $this->assertSame([true, true, true, true], $degraded);
+        $this->assertBetween(0.8, 2, $first);
+        $this->assertLessThan(0.5, $second, 'the back-off is shared');
+    }
+
+    /** A site on which each read of a key's hits takes this long. */
+    private function slowSite(float $seconds): Site
+    {
+        $site = $this->site('mysql');
+        $site->run(static fn() => tally_hit('', 7) && tally_flush() && tally_allow('a', 9, 9, cluster: true));
+        $site->database->pdo()->exec(
+            "CREATE TABLE many (name VARBINARY(9), day DATE, PRIMARY KEY (name, day));
+            INSERT INTO many VALUES ('k0', '2020-01-01'), ('k1', '2020-01-01'), ('k2', '2020-01-01'),
+                ('k3', '2020-01-01'), ('k4', '2020-01-01'), ('k5', '2020-01-01');
+            CREATE VIEW tally_hits AS SELECT name, day, 1 + SLEEP($seconds) AS `count` FROM many"
+        );
+        return $site;
+    }
+
+    /** @group mariadb */
+    public function testASlowReadFailsAloneAndTheServerStopsIt(): void
+    {
+        $site = $this->slowSite(20);
+        $others = static fn() => [tally_hits(), tally_limit('a', 9, 9, cluster: true)->degraded];
+
+        [$seconds, $sameRequest] = $site->run(static fn() => [
+            timed(fn() => tally_hits('k0'))[1],
+            [tally_hits(), tally_limit('a', 9, 9, cluster: true)->degraded]
+        ]);
+
+        $this->assertBetween(0.8, 2, $seconds);
+        $this->assertSame([[7, false], [7, false]], [$sameRequest, $site->run($others)]);
+        $this->assertHas('a read of tally_hits took too long', $site->log());
+        $this->assertNull($site->status()['database_error']);
+        $running = "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE 'SELECT SUM(%'";
+        $this->assertSame(0, $site->database->number($running));
+    }
+
+    /** @group mariadb */
+    public function testReadsThatAreEachInTimeAddUpToOneBound(): void
+    {
+        $site = $this->slowSite(0.6);
+
+        [$hits, $seconds] = $site->run(static fn() => timed(fn() => times(6, fn($n) => tally_hits("k$n"))));
+
+        $this->assertSame([1, 0], [$hits[0], $hits[5]]);
+        $this->assertLessThan(2.5, $seconds);
+        $this->assertSame(1, $site->run(static fn() => tally_hits('k5')), 'the next request has its own time');
+    }
+
+    public function testAScriptMayMakeAnyNumberOfQuickCalls(): void
+    {
+        $site = $this->site('mysql');
+        $degraded = $site->run(static function () {
+            for ($n = 0, $degraded = 0, $end = microtime(true) + 2.5; microtime(true) < $end; $n++) {
+                $degraded += (int) tally_limit("k$n", 9, 9, cluster: true)->degraded;
+            }
+            return $degraded;
+        });
+        $this->assertSame(0, $degraded, $site->log());
+    }
 }

@@ -1,0 +1,128 @@
+//! Makes the waits of one request, or of one slice of housekeeping, add up to one bound.
+
+use super::Site;
+use crate::db::{Patience, Wait};
+use crate::error::Result;
+use crate::sys::clock::Deadline;
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+/// A script has no end of request. Its allowance is whole again after this long without a slow call.
+const SCRIPT_RECOVERY: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub(super) struct Waiting {
+    /// On the database, since the request began.
+    spent: Cell<Duration>,
+    last_spent_at: Cell<Option<Instant>>,
+    slice_end: Cell<Option<Deadline>>,
+}
+
+/// How long the next call may wait: two thirds of what is left of one and a half timeouts.
+///
+/// The first call so gets a whole timeout, and after one that used it all, quick calls still succeed.
+fn allowance(timeout: Duration, spent: Duration) -> Duration {
+    (timeout * 3 / 2).saturating_sub(spent) * 2 / 3
+}
+
+/// While one is held, every wait of the site ends with the slice.
+#[must_use]
+pub struct Slice<'a> {
+    waiting: &'a Waiting,
+    outer_end: Option<Deadline>,
+}
+
+impl Drop for Slice<'_> {
+    fn drop(&mut self) {
+        self.waiting.slice_end.set(self.outer_end);
+    }
+}
+
+impl Site {
+    pub fn begin_slice(&self, length: Duration) -> Slice<'_> {
+        let end = self.deadline_after(length);
+        Slice {
+            waiting: &self.waiting,
+            outer_end: self.waiting.slice_end.replace(Some(end)),
+        }
+    }
+
+    /// The end of `wait`, or of the slice if that comes first.
+    pub fn deadline_after(&self, wait: Duration) -> Deadline {
+        match self.waiting.slice_end.get() {
+            Some(end) => end.within(wait),
+            None => Deadline::after(wait),
+        }
+    }
+
+    /// The `timeout` of `tally.database`.
+    pub fn timeout(&self) -> Duration {
+        let database = self.settings.database.as_ref();
+        database.map_or(Duration::from_secs(1), |database| database.timeout())
+    }
+
+    /// Whether the next call of this request would get most of a timeout.
+    pub fn has_time_to_wait(&self) -> bool {
+        self.wait(Patience::Page)
+            .is_ok_and(|wait| wait.is_fair(wait.deadline().left()))
+    }
+
+    /// Fails at once if the time is used up.
+    pub(super) fn wait(&self, patience: Patience) -> Result<Wait> {
+        let answer = patience.timeout(self.timeout());
+        let end = match self.waiting.slice_end.get() {
+            None if patience == Patience::Page => {
+                Some(Deadline::after(allowance(answer, self.spent())))
+            }
+            end => end,
+        };
+        if end.is_some_and(|end| end.left() < self.timeout() / 100) {
+            return Err(Wait::used_up());
+        }
+        let retries_locks = self.waiting.slice_end.get().is_none();
+        Ok(Wait {
+            answer,
+            end,
+            retries_locks,
+        })
+    }
+
+    fn spent(&self) -> Duration {
+        let is_long_ago = |time: Instant| time.elapsed() > SCRIPT_RECOVERY;
+        if !self.host.has_visitors && self.waiting.last_spent_at.get().is_some_and(is_long_ago) {
+            self.restart_waiting();
+        }
+        self.waiting.spent.get()
+    }
+
+    /// A script may make any number of quick calls, since no visitor waits for it.
+    pub(super) fn spend(&self, patience: Patience, waited: Duration) {
+        let is_in_a_slice = self.waiting.slice_end.get().is_some();
+        let counts = self.host.has_visitors || waited > self.timeout() / 10;
+        if patience == Patience::Page && !is_in_a_slice && counts {
+            self.waiting.spent.set(self.waiting.spent.get() + waited);
+            self.waiting.last_spent_at.set(Some(Instant::now()));
+        }
+    }
+
+    #[inline]
+    pub(super) fn restart_waiting(&self) {
+        self.waiting.spent.set(Duration::ZERO);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn calls_that_use_all_their_time_add_up_to_one_and_a_half_timeouts() {
+        let timeout = Duration::from_secs(2);
+        assert_eq!(allowance(timeout, Duration::ZERO), timeout);
+        let mut spent = Duration::ZERO;
+        for _ in 0..1000 {
+            spent += allowance(timeout, spent);
+        }
+        assert!(spent > Duration::from_millis(2990) && spent <= Duration::from_secs(3));
+    }
+}
