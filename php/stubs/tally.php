@@ -137,6 +137,14 @@ namespace {
     {
     }
 
+    /**
+     * Whether, since the request began or the last tally_tick(), a call has failed to record, or has answered
+     * without the store or the database. A page that sees true should not be cached.
+     */
+    function tally_degraded(): bool
+    {
+    }
+
     /** Does what the end of a web request does, for a worker whose request never ends. */
     function tally_tick(): void
     {

@@ -48,7 +48,7 @@ pub fn decide<T>(
         })
     };
     let decision = site.in_lane(Lane::Decisions, Patience::Page, ask);
-    decision.inspect_err(|error| site.fault(error)).ok()
+    decision.inspect_err(|error| site.degrade(error)).ok()
 }
 
 pub fn prune(site: &Site, db: &mut Db, deadline: Deadline) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::flush::read::Read;
 use crate::flush::rejected;
 use crate::site::Site;
-use crate::store::{Entry, Fate, Key, Kind, Record, Step};
+use crate::store::{Entry, Fate, Key, Kind, Lane, Record, Step};
 
 const FRESH_FOR: i64 = 60;
 /// While one process reads the row again, the others go on with the copy.
@@ -36,12 +36,23 @@ fn set_times(step: &mut Step, record: Record, times: [i64; 5]) {
 impl<'a> Copy<'a> {
     #[inline(always)]
     pub(super) fn find(site: &Site, step: &Step<'a>, name: &'a Name, key: Key<'a>) -> Result<Self> {
-        Ok(Self {
+        Ok(Self::of(site, name, key, step.find(Kind::Event, key, 0)?))
+    }
+
+    #[inline(always)]
+    fn of(site: &Site, name: &'a Name, key: Key<'a>, record: Option<Record<'a>>) -> Self {
+        let copy = Self {
             key,
             name,
             now: site.now(),
-            record: step.find(Kind::Event, key, 0)?,
-        })
+            record,
+        };
+        // A copy that could not be read again is leased anew every few seconds, and so never looks younger than this.
+        let may_be_outdated = record.is_some() && !copy.is_younger_than(FRESH_FOR - READER_LEASE);
+        if may_be_outdated && site.is_blocked(Lane::Reads(Kind::EventDelta)) {
+            site.is_degraded.set(true);
+        }
+        copy
     }
 
     /// A second's slack, for a process that read the clock just before another read the row.
@@ -197,7 +208,9 @@ pub fn with_copy<'a, T>(
         })?;
         match outcome {
             Some(value) => return Ok(value),
-            None => refresh(site, name, Patience::Page).unwrap_or_else(|error| site.fault(&error)),
+            None => {
+                refresh(site, name, Patience::Page).unwrap_or_else(|error| site.degrade(&error))
+            }
         }
         has_asked = true;
     }
@@ -267,12 +280,7 @@ pub(super) fn glance<T>(site: &Site, name: &Name, look: impl FnOnce(&Copy) -> T)
         key,
         #[inline(always)]
         |_, record| {
-            let copy = Copy {
-                key,
-                name,
-                now: site.now(),
-                record: Some(record),
-            };
+            let copy = Copy::of(site, name, key, Some(record));
             copy.is_younger_than(FRESH_FOR).then(|| look(&copy))
         },
     )

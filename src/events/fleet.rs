@@ -25,7 +25,7 @@ pub fn decide<T>(
     {
         let flush = || Flusher::new(site, Patience::Page)?.flush_only(&sql::EVENTS);
         site.in_lane(Lane::Decisions, Patience::Page, flush)
-            .inspect_err(|error| site.fault(error))
+            .inspect_err(|error| site.degrade(error))
             .ok()?;
     }
     let (now, (mut row, value)) = cluster::decide(site, &[sql::table()], |db| {

@@ -80,6 +80,7 @@ pub const ALL: &[Function] = &[
     ),
     function!("tally_expiry_run(bool $dryRun = false): array", expiry_run),
     function!("tally_flush(): array", |_| Ok(with_site(operate::flush)?)),
+    function!("tally_degraded(): bool", degraded),
     function!("tally_tick(): void", tick),
     function!("tally_status(): array", status),
     function!("tally_freeze_time(?int $unixTime): void", freeze_time),
@@ -343,6 +344,10 @@ fn expiry_hit(call: &Call) -> Outcome<bool> {
 fn expiry_run(call: &Call) -> Outcome<Data> {
     let is_dry = call.bool(0)?;
     Ok(with_site(|site| operate::run_expiry(site, is_dry))?)
+}
+
+fn degraded(_: &Call) -> Outcome<bool> {
+    Ok(state::is_in_use() && with_worker(|worker| worker.is_degraded()))
 }
 
 fn tick(_: &Call) -> Outcome<()> {

@@ -176,7 +176,7 @@ pub fn quietly<T>(
 ) -> Result<T> {
     match with_site(work) {
         Err(error) if !matches!(error, Error::Argument(_)) => {
-            fault(&error);
+            degrade(&error);
             Ok(otherwise(&error))
         }
         outcome => outcome,
@@ -186,6 +186,11 @@ pub fn quietly<T>(
 #[cold]
 pub fn fault(error: &Error) {
     with_worker(|worker| worker.fault(error));
+}
+
+#[cold]
+fn degrade(error: &Error) {
+    with_worker(|worker| worker.degrade(error));
 }
 
 pub fn publish_settings(site: &Site) {

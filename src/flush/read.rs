@@ -130,6 +130,9 @@ impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
             && (1..=site.settings.flush_interval().max(RETRY_AFTER) + 1).contains(&left)
             && (known.is_stale || suffices(&known.stored, &deltas))
         {
+            if known.is_stale {
+                site.is_degraded.set(true);
+            }
             return Ok(view(known, deltas));
         }
         let had_time = site.has_time_to_wait();
@@ -138,7 +141,7 @@ impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
         }) {
             Ok(fresh) => fresh,
             Err(error) => {
-                site.fault(&error);
+                site.degrade(&error);
                 let mark = site.store.flush_mark(self.feature.kind);
                 let deltas = (self.deltas)()?; // The first copy may be older than the cached snapshot.
                 (

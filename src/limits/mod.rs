@@ -117,7 +117,7 @@ fn squeeze(site: &Site, log: Log, error: Error) -> Result<Verdict> {
             None => Err(error.clone()),
         }
     })?;
-    site.fault(&error);
+    site.degrade(&error);
     Ok(verdict)
 }
 

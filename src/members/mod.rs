@@ -99,7 +99,7 @@ pub fn hit(site: &Site, id: &Id, fields: &[Field]) -> Result<()> {
     for field in fields {
         field
             .keep(site, id)
-            .unwrap_or_else(|error| site.fault(&error));
+            .unwrap_or_else(|error| site.degrade(&error));
     }
     Ok(())
 }

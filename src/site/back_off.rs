@@ -6,10 +6,16 @@ use super::Site;
 use super::connection::BACK_OFF;
 use crate::db::Patience;
 use crate::error::{Error, Failure, Result};
-use crate::store::{Lane, Text};
+use crate::store::{Lane, Slot, Text};
 use crate::sys::clock::Clock;
 
 impl Site {
+    /// Whether the last work of this lane found the database away or locked.
+    #[cold]
+    pub fn is_blocked(&self, lane: Lane) -> bool {
+        self.store.get(Slot::DatabaseFailures) != 0 || self.store.lane_retry_at(lane) != 0
+    }
+
     /// Runs `work`, which uses the database, unless this is a page and the lane was found blocked a moment ago.
     pub fn in_lane<T>(
         &self,

@@ -60,6 +60,8 @@ pub struct Site {
     pub total: Cell<Bookmark>,
     /// This process has queued mail since it last delivered.
     pub has_queued_mail: Cell<bool>,
+    /// Since the request began, a call has failed to record, or has answered without the database.
+    pub is_degraded: Cell<bool>,
     /// Lets `tally move` flush the store to a database that it does not belong to.
     pub is_moving: bool,
     connection: RefCell<Option<connection::Connection>>,
@@ -119,6 +121,7 @@ impl Site {
             now,
             total: Cell::default(),
             has_queued_mail: Cell::new(false),
+            is_degraded: Cell::new(false),
             is_moving: false,
             connection: RefCell::default(),
             waiting: waiting::Waiting::default(),
@@ -186,6 +189,13 @@ impl Site {
             self.store.set_text(Text::Fault, &message);
             self.store.set(Slot::FaultAt, self.now());
         }
+    }
+
+    /// A fault that shows in the answer of the current call.
+    #[cold]
+    pub fn degrade(&self, error: &Error) {
+        self.is_degraded.set(true);
+        self.fault(error);
     }
 
     /// Logs what repairs of the store have found.

@@ -22,6 +22,8 @@ pub struct Worker {
     /// Faults met while there was no store to count them in, and when each kind was last logged.
     pub faults: u64,
     logged: HashMap<String, i64>,
+    /// A call of this request has failed. The site notes those that it answered in part.
+    is_degraded: bool,
 }
 
 impl Worker {
@@ -37,6 +39,7 @@ impl Worker {
             mishap: None,
             loss: None,
             faults: 0,
+            is_degraded: false,
             logged,
         }
     }
@@ -87,6 +90,7 @@ impl Worker {
         self.mishap.take().map_or(Ok(()), Err)?;
         let is_recent = std::mem::replace(&mut self.checked, second) == second;
         let lost = self.site.take_if(|site| !site.store.is_current(second));
+        self.is_degraded |= lost.as_ref().is_some_and(|site| site.is_degraded.get());
         if self.site.is_none() {
             if let Some(failure) = self
                 .failure
@@ -143,13 +147,30 @@ impl Worker {
         }
     }
 
+    /// A fault for which the current call has failed.
+    #[cold]
+    pub fn degrade(&mut self, error: &Error) {
+        self.is_degraded = true;
+        self.fault(error);
+    }
+
+    pub fn is_degraded(&self) -> bool {
+        self.is_degraded
+            || self
+                .site
+                .as_ref()
+                .is_some_and(|site| site.is_degraded.get())
+    }
+
     /// Lets go of what belongs to one request, or to one job of a worker whose request never ends.
     #[inline]
     pub fn begin_afresh(&mut self) {
         if let Some(site) = &self.site {
             site.disconnect();
             site.restart_waiting();
+            site.is_degraded.set(false);
         }
+        self.is_degraded = false;
     }
 
     /// Neither a connection nor a frozen clock outlives a request.

@@ -178,4 +178,11 @@ final class FpmTest extends TestCase
         $site->flush();
         $this->assertSame(['bob' => 2], $site->database->pairs('SELECT member_id, hits FROM members'));
     }
+
+    public function testTheNextRequestOfAWorkerIsNotDegraded(): void
+    {
+        $page = '<?php tally_hit(str_repeat("k", $_GET["length"])); echo (int) tally_degraded();';
+        $web = WebServer::fpm($this->site(), ['page.php' => $page], ['' => 'pm.max_children=1']);
+        $this->assertSame(['1', '0'], [$web->body('/page.php?length=513'), $web->body('/page.php?length=1')]);
+    }
 }
