@@ -88,6 +88,18 @@ impl Error {
     }
 }
 
+/// Turns a panic into an error, for a caller that has more to do about a failure than to pass it on.
+pub fn unless_it_panics<T>(work: impl FnOnce() -> T) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).map_err(|panic| {
+        let literal = panic.downcast_ref::<&str>().map(|text| text.to_string());
+        Error::Internal(
+            literal
+                .or_else(|| panic.downcast_ref::<String>().cloned())
+                .unwrap_or_default(),
+        )
+    })
+}
+
 /// Fails with the caller's mistake unless `holds`.
 #[inline(always)]
 pub fn require(holds: bool, mistake: &str) -> Result<()> {

@@ -55,6 +55,7 @@ impl Row {
         let row = rows.first().ok_or_else(|| {
             Error::database(Failure::Conflict, "a limit's row was deleted while in use")
         })?;
+        crate::crash_point!("cluster-row-locked");
         let as_read = (row[1].bytes(), row[2].int() as u64);
         Ok(Self {
             now: row[0].int(),

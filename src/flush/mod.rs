@@ -12,7 +12,7 @@ pub use write::{batches_table, weakness, write_once};
 
 use crate::crash_point;
 use crate::db::{Db, Patience, Table};
-use crate::error::{Error, Failure, Result};
+use crate::error::{Error, Failure, Result, unless_it_panics};
 use crate::settings::Settings;
 use crate::site::Site;
 use crate::store::{Duty, Entry, Kind, Slot, Text};
@@ -113,7 +113,8 @@ impl<'a> Flusher<'a> {
         let (mut report, mut outcome) = (Report::default(), Ok(()));
         for feature in features {
             report.written.push((feature.name, 0));
-            let result = self.flush_feature(feature, deadline, &mut report);
+            let result =
+                unless_it_panics(|| self.flush_feature(feature, deadline, &mut report)).flatten();
             let is_away = result
                 .as_ref()
                 .is_err_and(|error| error.failure() == Some(Failure::Away));

@@ -2,7 +2,7 @@
 
 use super::Site;
 use crate::db::{Db, Patience, Wait};
-use crate::error::{Error, Failure, Result};
+use crate::error::{Error, Failure, Result, unless_it_panics};
 use crate::settings::Database;
 use crate::store::{Slot, Text};
 use crate::sys::clock::Clock;
@@ -75,7 +75,10 @@ impl Site {
             ));
         }
         let started = Instant::now();
-        let outcome = self.on_a_connection(database, wait, work);
+        // A panic drops the connection, which undoes its transaction. What is left is an outage like any other.
+        let outcome = unless_it_panics(|| self.on_a_connection(database, wait, work));
+        let outcome =
+            outcome.unwrap_or_else(|panic| Err(Error::database(Failure::Away, panic.to_string())));
         self.spend(patience, started.elapsed());
         match &outcome {
             Err(error) if is_away(&outcome) => {

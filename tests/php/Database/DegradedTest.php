@@ -59,4 +59,30 @@ final class DegradedTest extends TestCase
         $storeless = $site->with(['dir' => '/nonexistent/a/b']);
         $this->assertSame([false, true], $storeless->run(static fn() => [tally_hit(), tally_degraded()]));
     }
+
+    public function testAPanicInAClusterDecisionFallsBackOnThisHostsLog(): void
+    {
+        $site = $this->site('mysql', ['cluster' => 1]);
+        $allowed = $site->crashingAt('cluster-row-locked:1:panic')->run(static fn() => [
+            ...times(2, fn() => tally_allow('k', 1, 99)),
+            tally_degraded()
+        ]);
+        $this->assertSame([true, false, true], $allowed);
+        $this->assertHas('internal error', $site->status()['database_error']);
+    }
+
+    /**
+     * @testWith ["flush-sealed"]
+     *           ["flush-committing"]
+     */
+    public function testAPanicInAFlushCountsAsAFailedFlush(string $point): void
+    {
+        $site = $this->site('mysql');
+        $site->crashingAt("$point:1:panic")->run(static fn() => tally_hit() && saveHitsToDb());
+        $flush = $site->status()['flush'];
+        $this->assertSame(1, $flush['failures']);
+        $this->assertHas('internal error', $flush['error']);
+        $site->flush();
+        $this->assertSame(1, $site->database->siteHits());
+    }
 }
