@@ -1,5 +1,6 @@
 //! `tally.database`.
 
+use super::database_options::Options;
 use super::url::{Login, ServerUrl};
 use super::values::{Parsed, digest};
 use std::path::PathBuf;
@@ -17,23 +18,20 @@ pub enum Database {
 pub struct MySql {
     pub login: Login,
     pub hosts: Vec<(String, u16)>,
-    pub socket: Option<String>,
     pub name: String,
-    pub tls: Tls,
-    pub ca: Option<PathBuf>,
-    /// A PKCS #12 file with the client's certificate and key.
-    pub identity: Option<PathBuf>,
-    /// How long a page waits for an answer.
-    pub timeout: Duration,
+    pub options: Options,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Tls {
-    Disabled,
-    Required,
-    VerifyCa,
-    VerifyIdentity,
-}
+/// As other clients and frameworks spell `mysql://`.
+const SCHEMES: [&str; 7] = [
+    "mysql",
+    "mariadb",
+    "mysqli",
+    "mysql2",
+    "pdo-mysql",
+    "pdo_mysql",
+    "trilogy",
+];
 
 impl Database {
     pub(super) fn parse(text: &str, password_file: &str) -> Parsed<Self> {
@@ -50,7 +48,8 @@ impl Database {
                 .ok_or_else(|| "must give a path that starts with / after sqlite:".into());
         }
         let url = ServerUrl::parse(text, password_file)?;
-        if !["mysql", "mariadb", "mysqli"].contains(&url.scheme.as_str()) {
+        let without_driver = url.scheme.trim_start_matches("jdbc:").split('+').next();
+        if !without_driver.is_some_and(|scheme| SCHEMES.contains(&scheme)) {
             return Err("must start with mysql:// or sqlite:".into());
         }
         if url.path.is_empty() {
@@ -61,47 +60,19 @@ impl Database {
             .into_iter()
             .map(|(host, port)| (host, port.unwrap_or(3306)))
             .collect();
-        let (mut socket, mut tls, mut ca, mut identity, mut timeout) =
-            (None, None, None, None, 1.0);
-        for (option, value) in url.options {
-            match option.as_str() {
-                "socket" | "unix-socket" => socket = Some(value),
-                "ssl-mode" | "sslmode" => tls = Some(Tls::parse(&value)?),
-                "ssl-ca" => ca = Some(value.into()),
-                "ssl-identity" => identity = Some(value.into()),
-                "timeout" => timeout = value.parse().unwrap_or(0.0),
-                _ => {
-                    return Err(
-                        "has an unknown option; it takes socket, ssl-mode, ssl-ca, ssl-identity and timeout".into()
-                    );
-                }
-            }
-        }
-        if !(0.01..=30.0).contains(&timeout) {
-            return Err("must have a timeout from 0.01 to 30 seconds".into());
-        }
-        let tls = tls.unwrap_or(if ca.is_some() || identity.is_some() {
-            Tls::VerifyIdentity
-        } else {
-            Tls::Disabled
-        });
-        let timeout = Duration::from_secs_f64(timeout);
+        let options = Options::parse(url.options)?;
         Ok(Self::MySql(Box::new(MySql {
             login: url.login,
             hosts,
-            socket,
             name: url.path,
-            tls,
-            ca,
-            identity,
-            timeout,
+            options,
         })))
     }
 
     /// How long a page waits for it.
     pub fn timeout(&self) -> Duration {
         match self {
-            Self::MySql(mysql) => mysql.timeout,
+            Self::MySql(mysql) => mysql.options.timeout,
             _ => Duration::from_secs(1),
         }
     }
@@ -155,23 +126,9 @@ impl MySql {
             "127.0.0.1" | "::1" => format!("localhost:{port}"),
             _ => format!("{host}:{port}"),
         };
-        self.socket.clone().map_or_else(
+        self.options.socket.clone().map_or_else(
             || self.hosts.iter().map(place).collect(),
             |socket| vec![socket],
         )
-    }
-}
-
-impl Tls {
-    fn parse(text: &str) -> Parsed<Self> {
-        match text.to_ascii_lowercase().replace('_', "-").as_str() {
-            "disabled" => Ok(Self::Disabled),
-            "required" => Ok(Self::Required),
-            "verify-ca" => Ok(Self::VerifyCa),
-            "verify-identity" => Ok(Self::VerifyIdentity),
-            _ => Err(
-                "must have an ssl-mode of disabled, required, verify-ca or verify-identity".into(),
-            ),
-        }
     }
 }

@@ -1,12 +1,14 @@
 //! The settings, checked and typed. A bad one is replaced by its default and named in `problems`.
 
 mod database;
+mod database_options;
 mod raw;
 mod smtp;
 mod url;
 mod values;
 
-pub use database::{Database, MySql, Tls};
+pub use database::{Database, MySql};
+pub use database_options::Tls;
 pub use raw::{DEFAULTS, Raw, unknown};
 pub use smtp::{Security, Smtp};
 pub use values::{recipients, site_name, switch};

@@ -93,6 +93,20 @@ impl ServerUrl {
     }
 }
 
+/// Names an option, unless it looks like no name: it may then be part of a password.
+pub fn unknown_option(name: &str, known: &str) -> String {
+    let is_a_name = name.len() <= 40
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphabetic() || "-.".contains(c));
+    let named = if is_a_name {
+        format!(", \"{name}\"")
+    } else {
+        String::new()
+    };
+    format!("has an unknown option{named}; it takes {known}")
+}
+
 /// Hides everything that could be a password, in a URL that may be malformed or cut short.
 pub fn masked(text: &str) -> String {
     if text.is_empty() || text.starts_with("sqlite:") {

@@ -7,7 +7,7 @@ use crate::error::{Error, Failure, Result};
 use crate::net::{self, Driver};
 use crate::settings::{MySql, Tls};
 use crate::sys::clock::Deadline;
-use mysql_async::{ClientIdentity, Conn, OptsBuilder, SslOpts};
+use mysql_async::{ClientIdentity, Conn, DriverError, OptsBuilder, SslOpts};
 use std::net::IpAddr;
 use std::path::Path;
 
@@ -45,8 +45,13 @@ fn connect_to(
     deadline: Deadline,
 ) -> Result<Connection> {
     let place = settings.places().swap_remove(address);
-    let (driver, conn) = match &settings.socket {
-        Some(socket) => log_in(options.clone().socket(Some(socket)), &place, deadline)?,
+    let (driver, conn) = match &settings.options.socket {
+        Some(socket) => log_in(
+            settings,
+            options.clone().socket(Some(socket)),
+            &place,
+            deadline,
+        )?,
         None => log_in_over_tcp(settings, options, address, deadline)?,
     };
     Connection::prepare(driver, conn, place, wait, deadline)
@@ -74,7 +79,7 @@ fn log_in_over_tcp(
             .ip_or_hostname(host)
             .tcp_port(*port)
             .resolved_ips(Some(addresses));
-        outcome = log_in(options, place, share);
+        outcome = log_in(settings, options, place, share);
         if outcome.is_ok() {
             break;
         }
@@ -82,9 +87,24 @@ fn log_in_over_tcp(
     outcome
 }
 
-fn log_in(options: OptsBuilder, place: &str, deadline: Deadline) -> Result<(Driver, Conn)> {
+fn log_in(
+    settings: &MySql,
+    options: OptsBuilder,
+    place: &str,
+    deadline: Deadline,
+) -> Result<(Driver, Conn)> {
     let driver = Driver::new().map_err(|cause| unreachable(place, cause))?;
-    let answer = driver.run(deadline, Conn::new(options));
+    let logging_in = async {
+        match Conn::new(options.clone()).await {
+            Err(mysql_async::Error::Driver(DriverError::NoClientSslFlagFromServer))
+                if settings.options.tls == Tls::Preferred =>
+            {
+                Conn::new(options.ssl_opts(None)).await
+            }
+            outcome => outcome,
+        }
+    };
+    let answer = driver.run(deadline, logging_in);
     let conn = answer
         .map_err(|cause| unreachable(place, cause))?
         .map_err(|cause| refusal(place, cause))?;
@@ -105,11 +125,13 @@ fn options(settings: &MySql) -> std::result::Result<OptsBuilder, String> {
 }
 
 fn tls(settings: &MySql) -> std::result::Result<Option<SslOpts>, String> {
+    let settings = &settings.options;
     if settings.tls == Tls::Disabled || settings.socket.is_some() {
         return Ok(None);
     }
     let mut tls = SslOpts::default()
-        .with_danger_accept_invalid_certs(settings.tls == Tls::Required)
+        .with_disable_built_in_roots(!settings.trusts_system_roots)
+        .with_danger_accept_invalid_certs(settings.tls < Tls::VerifyCa)
         .with_danger_skip_domain_validation(settings.tls != Tls::VerifyIdentity);
     if let Some(ca) = &settings.ca {
         tls = tls.with_root_certs(vec![read(ca)?.into()]);

@@ -56,9 +56,10 @@ final class Machine
     }
 
     /** A certificate for localhost, and its key. */
-    public static function certificate(): array
+    public static function certificate(string $name = 'own'): array
     {
-        static $files;
+        static $made = [];
+        $files = &$made[$name];
         if ($files === null) {
             $folder = self::folder('tls');
             $files = ["$folder/cert.pem", "$folder/key.pem"];
