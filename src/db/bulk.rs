@@ -16,16 +16,55 @@ impl Db {
         rows: impl Iterator<Item = impl IntoIterator<Item = Value>>,
         on_duplicate: &str,
     ) -> Result<()> {
-        let head = format!("INSERT INTO `{table}` (`{}`) VALUES ", columns.join("`, `"));
-        let marks = format!("({})", marks(columns.len()));
-        let most = ROWS_A_STATEMENT.min(MOST_PARAMETERS / columns.len());
-        let mut rows = rows.peekable();
-        while rows.peek().is_some() {
-            let parameters: Vec<_> = rows.by_ref().take(most).flatten().collect();
-            let values = vec![marks.as_str(); parameters.len() / columns.len()].join(",");
-            self.execute(&format!("{head}{values} {on_duplicate}"), parameters)?;
+        let most_rows = ROWS_A_STATEMENT.min(MOST_PARAMETERS / columns.len());
+        let most_bytes = self.largest_statement() / 2;
+        let mut parameters = Vec::new();
+        let mut bytes = 0;
+        for row in rows {
+            let earlier = parameters.len();
+            parameters.extend(row);
+            bytes += parameters[earlier..]
+                .iter()
+                .map(Value::wire_bytes)
+                .sum::<usize>();
+            if parameters.len() == most_rows * columns.len() || bytes >= most_bytes {
+                self.insert_once(
+                    table,
+                    columns,
+                    std::mem::take(&mut parameters),
+                    on_duplicate,
+                )?;
+                bytes = 0;
+            }
         }
-        Ok(())
+        if parameters.is_empty() {
+            return Ok(());
+        }
+        self.insert_once(table, columns, parameters, on_duplicate)
+    }
+
+    fn insert_once(
+        &mut self,
+        table: &str,
+        columns: &[&str],
+        parameters: Vec<Value>,
+        on_duplicate: &str,
+    ) -> Result<()> {
+        let row = format!("({})", marks(columns.len()));
+        let rows = vec![row.as_str(); parameters.len() / columns.len()].join(",");
+        let sql = format!(
+            "INSERT INTO `{table}` (`{}`) VALUES {rows} {on_duplicate}",
+            columns.join("`, `")
+        );
+        self.execute(&sql, parameters).map(drop)
+    }
+
+    /// In bytes.
+    fn largest_statement(&self) -> usize {
+        match &self.connection {
+            Some(Connection::MySql(connection)) => connection.session.largest_packet,
+            _ => usize::MAX,
+        }
     }
 
     /// Inserts rows whose last column is `count`, or adds to the count of a row that is there.

@@ -33,6 +33,14 @@ impl Value {
         }
     }
 
+    /// At most how many bytes it takes as a parameter, with its type and length.
+    pub fn wire_bytes(&self) -> usize {
+        match self {
+            Self::Text(bytes) | Self::Blob(bytes) => bytes.len() + 12,
+            _ => 12,
+        }
+    }
+
     pub fn text(&self) -> String {
         String::from_utf8_lossy(&self.bytes()).into_owned()
     }

@@ -48,10 +48,14 @@ pub fn refusal(place: &str, cause: mysql_async::Error) -> Error {
 
 fn of_server(place: &str, answer: &ServerError) -> Error {
     let said = answer.message.replace(char::is_control, " ");
+    let remedy = match answer.code {
+        9006 => "; have the proxy send all of this account's statements to the primary",
+        _ => "",
+    };
     Error::database(
         meaning(answer.code, &answer.state),
         format!(
-            "the database at {place} says: {said} (error {})",
+            "the database at {place} says: {said} (error {}){remedy}",
             answer.code
         ),
     )
@@ -66,13 +70,22 @@ fn meaning(code: u16, state: &str) -> Failure {
         // Deadlock or failed certification, a row changed since the snapshot, an aborted statement.
         (1213 | 1020 | 1180 | 1317 | 1412 | 3101, _) => Failure::Conflict,
         (1146, _) => Failure::MissingTable,
-        // Truncation, bad text, text that the column's character set lacks, a failed CHECK, a trigger's SIGNAL.
-        (1265 | 1300 | 1366 | 1267 | 1270 | 1271 | 3819 | 3854 | 3988 | 1644, _)
-        | (_, "22" | "23") => Failure::Content,
-        // Read-only, shutting down, killed, refused or a Galera node that is not ready.
-        (1290 | 1836 | 1792 | 1927 | 1044 | 1049 | 4031, _) | (_, "08" | "28" | "70") => {
-            Failure::Away
+        // Truncation, bad text, text that the column's character set lacks, or a failed CHECK.
+        (1265 | 1300 | 1366 | 1267 | 1270 | 1271 | 3819 | 3854 | 3988, _) | (_, "22" | "23") => {
+            Failure::Content
         }
+        // A row that is too large, that no partition takes, or that a view's CHECK OPTION refuses.
+        (1118 | 1526 | 1748 | 1369, _) => Failure::Content,
+        // A trigger's SIGNAL, under any number that it chooses, or its SELECT INTO that finds too much or nothing.
+        (1643 | 1644 | 1172 | 1242 | 1329, _) | (_, "45") => Failure::Content,
+        // Read-only in one of five ways, shutting down, killed, or a Galera node that is not ready.
+        (1036 | 1290 | 1792 | 1836 | 1874 | 1927 | 4031, _) | (_, "08" | "70") => Failure::Away,
+        // The login is refused: no such database, too many connections, a blocked host, an expired password, a
+        // locked account.
+        (1044 | 1049 | 1040 | 1203 | 1226 | 1129 | 1130 | 1820 | 1862 | 3118 | 4151, _)
+        | (_, "28") => Failure::Away,
+        // ProxySQL has no server to pass the statement to.
+        (9001 | 9002, _) => Failure::Away,
         _ => Failure::Schema,
     }
 }

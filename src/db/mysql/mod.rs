@@ -63,6 +63,7 @@ impl Connection {
     }
 
     pub fn run(&mut self, sql: &str, parameters: Vec<Value>, wait: Wait) -> Result<Answer> {
+        self.require_room(sql, &parameters)?;
         let deadline = wait.deadline();
         let grace = (deadline.left() / 5).min(LONGEST_GRACE);
         self.limit_statements(deadline, grace / 2)?;
@@ -75,6 +76,19 @@ impl Connection {
             }
             outcome => outcome,
         }
+    }
+
+    /// The server would hang up on a statement that is too large. As a fault of its content, it is tried in halves.
+    fn require_room(&self, sql: &str, parameters: &[Value]) -> Result<()> {
+        let bytes = sql.len() + parameters.iter().map(Value::wire_bytes).sum::<usize>();
+        let most = self.session.largest_packet;
+        if bytes > most {
+            let message = format!(
+                "a statement of {bytes} bytes is over the database's max_allowed_packet of {most}; raise that"
+            );
+            return Err(Error::database(Failure::Content, message));
+        }
+        Ok(())
     }
 
     /// The server stops a statement that waits for a lock in the same way as one that has much to do.

@@ -1,15 +1,26 @@
 //! What Tally sets on a MySQL session, and what it learns of the server.
 
 use super::Connection;
-use crate::db::Wait;
+use super::failure::unreachable;
+use crate::db::{Value, Wait};
 use crate::error::{Failure, Result};
 use crate::sys::clock::Deadline;
 use std::time::Duration;
+
+/// The last is whether the server's defaults would refuse Tally's statements, cut their answers short, or change
+/// what a commit does.
+const FACTS: &str = "SELECT VERSION(), @@read_only, @@innodb_read_only, @@max_allowed_packet, \
+                     @@sql_safe_updates OR NOT @@sql_big_selects OR @@sql_select_limit < 4294967295 \
+                     OR @@completion_type <> 'NO_CHAIN' LIMIT 1";
+const UNRESTRICTED: &str = "SET sql_safe_updates = 0, sql_big_selects = 1, sql_select_limit = 18446744073709551615, \
+                            completion_type = 0";
 
 #[derive(Default)]
 pub struct Session {
     pub is_read_only: bool,
     pub has_row_aliases: bool,
+    /// The most bytes that the server takes in one statement.
+    pub largest_packet: usize,
     is_mariadb: bool,
     /// After this long the server stops a statement by itself. None on a server that cannot.
     statement_limit: Option<Duration>,
@@ -17,19 +28,36 @@ pub struct Session {
 
 impl Connection {
     pub(super) fn prepare_session(&mut self, wait: Wait, deadline: Deadline) -> Result<()> {
-        let rows = self.ask("SELECT @@read_only, VERSION()", deadline)?;
-        let is_mariadb = rows
-            .first()
-            .is_some_and(|row| row[1].text().contains("MariaDB"));
-        self.session.is_mariadb = is_mariadb;
-        self.session.is_read_only = rows
-            .first()
-            .is_some_and(|row| !["0", "OFF"].contains(&row[0].text().as_str()));
-        self.session.has_row_aliases = !is_mariadb && self.conn.server_version() >= (8, 0, 19);
+        // A proxy sends what is inside a transaction to the primary, and a bare SELECT to any replica.
+        self.ask("START TRANSACTION", deadline)?;
+        let facts = self.ask(FACTS, deadline)?.pop().unwrap_or_default();
+        let Ok(
+            [
+                version,
+                read_only,
+                engine_read_only,
+                largest_packet,
+                is_restricted,
+            ],
+        ) = <[Value; 5]>::try_from(facts)
+        else {
+            return Err(unreachable(&self.place, "it does not say what it is"));
+        };
+        let is_mariadb = version.text().contains("MariaDB");
         let can_stop_statements = is_mariadb || self.conn.server_version() >= (5, 7, 8);
-        self.session.statement_limit = can_stop_statements.then(|| wait.deadline().left());
-
+        self.session = Session {
+            is_read_only: is_on(&read_only) || is_on(&engine_read_only),
+            has_row_aliases: !is_mariadb && self.conn.server_version() >= (8, 0, 19),
+            largest_packet: largest_packet.int() as usize,
+            is_mariadb,
+            statement_limit: can_stop_statements.then(|| wait.deadline().left()),
+        };
+        // Only where it is needed, since a proxy may keep a session that has set these to itself.
+        if is_on(&is_restricted) {
+            self.ask(UNRESTRICTED, deadline)?;
+        }
         self.ask(&self.session.settings(wait), deadline)?;
+        self.ask("COMMIT", deadline)?;
         self.ask(
             "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
             deadline,
@@ -89,4 +117,8 @@ impl Session {
             format!("max_execution_time = {}", limit.as_millis())
         }
     }
+}
+
+fn is_on(variable: &Value) -> bool {
+    !["0", "OFF"].contains(&variable.text().as_str())
 }

@@ -68,4 +68,79 @@ final class HostingTest extends TestCase
         $this->assertTrue($this->flushTo($database->url));
         $this->assertHas('Access denied', $this->flushTo(str_replace('s3cret', 'wrong', $database->url)));
     }
+
+    /** @group mariadb */
+    public function testAFirstAddressWhoseEngineIsReadOnlyIsPassedOver(): void
+    {
+        $frozen = (new MysqlServer())->start();
+        $database = MysqlServer::shared()->create();
+        $frozen->create($database->name)->close();
+        $frozen->process->signal(SIGTERM)->wait();
+        $frozen->start('--innodb-read-only');
+
+        $this->assertTrue($this->flushTo(str_replace('@127', "@127.0.0.1:$frozen->port,127", $database->url)));
+        $this->assertSame(1, $database->siteHits());
+    }
+
+    public function testAServerWithTimidDefaultsAndSmallPackets(): void
+    {
+        $server = (new MysqlServer(['--max-allowed-packet=1M']))->start();
+        $site = new Site(['members_fields' => 'a,b,c,d', 'keep_days' => 1], $server->create());
+        $members = implode(',', array_map(fn($id) => "($id, 0, 0)", range(1, 100)));
+        $site->database->pdo()->exec(
+            "CREATE TABLE members (member_id INT PRIMARY KEY, timestamp INT, hits INT, a TEXT, b TEXT, c TEXT, d TEXT);
+            INSERT INTO members (member_id, timestamp, hits) VALUES $members;
+            SET GLOBAL sql_safe_updates = 1, GLOBAL sql_select_limit = 2, GLOBAL max_join_size = 5,
+                GLOBAL completion_type = 'RELEASE'"
+        );
+
+        [$report, $top] = $site->run(static function () {
+            $fields = array_fill_keys(['a', 'b', 'c', 'd'], str_repeat('x', 3000));
+            times(100, fn($n) => tally_member_hit($n + 1, $fields) && tally_hit("k$n") && tally_hit());
+            $report = tally_flush();
+            tally_forget('');
+            return [$report, tally_top(50)];
+        });
+
+        $this->assertSame([0, 50, ''], [$report['rejected'], count($top), $site->log()]);
+        $this->assertSame(100, $site->database->number('SELECT SUM(hits = 1 AND LENGTH(d) = 3000) FROM members'));
+        $this->assertSame(0, $site->database->siteHits());
+    }
+
+    /**
+     * @testWith ["SIGNAL SQLSTATE '45000'"]
+     *           ["SIGNAL SQLSTATE '45000' SET MYSQL_ERRNO = 30001, MESSAGE_TEXT = 'banned'"]
+     *           ["SET NEW.hits = (SELECT 1 UNION SELECT 2)"]
+     */
+    public function testATriggerThatRefusesOneMemberCostsThatRowAlone(string $refusal): void
+    {
+        $site = $this->site('mysql');
+        $site->database->pdo()->exec(
+            "CREATE TABLE members (member_id INT PRIMARY KEY, timestamp INT, hits INT);
+            INSERT INTO members VALUES (1, 0, 0), (2, 0, 0), (3, 0, 0)"
+        );
+        $site->database->pdo()->exec(
+            "CREATE TRIGGER guard BEFORE UPDATE ON members FOR EACH ROW IF NEW.member_id = 2 THEN $refusal; END IF"
+        );
+
+        $report = $site->run(static fn() => array_map('tally_member_hit', [1, 2, 3]) ? tally_flush() : []);
+
+        $this->assertSame(1, $report['rejected']);
+        $this->assertSame([1 => 1, 2 => 0, 3 => 1], $site->database->pairs('SELECT member_id, hits FROM members'));
+    }
+
+    /** A proxy sends a bare SELECT to a replica, which would call itself read-only. */
+    public function testTheServerIsAskedWhetherItIsReadOnlyInsideATransaction(): void
+    {
+        $server = MysqlServer::shared();
+        $database = $server->create();
+        $log = "$server->folder/statements";
+        $database->pdo()->exec("SET GLOBAL general_log_file = '$log', GLOBAL general_log = 1");
+        $flushed = $this->flushTo($database->url);
+        $database->pdo()->exec('SET GLOBAL general_log = 0');
+
+        $this->assertTrue($flushed);
+        $this->assertMatchesRegularExpression('/START TRANSACTION\n[^\n]*@@read_only/', file_get_contents($log));
+        $this->assertStringNotContainsString('sql_safe_updates =', file_get_contents($log));
+    }
 }

@@ -96,10 +96,10 @@ final class MysqlServer
     }
 
     /** A new database, with an account of the same name. */
-    public function create(): Database
+    public function create(?string $name = null): Database
     {
         static $count = 0;
-        $name = 'site' . ++$count;
+        $name ??= 'site' . ++$count;
         $this
             ->open('mysql')
             ->pdo()
