@@ -1,7 +1,7 @@
 //! Statements that cover many rows.
 
-use super::{Connection, Db, Value};
-use crate::error::Result;
+use super::{Column, Connection, Db, Value};
+use crate::error::{Failure, Result};
 use crate::sys::clock::Deadline;
 
 const ROWS_A_STATEMENT: usize = 1000;
@@ -50,13 +50,38 @@ impl Db {
         parameters: Vec<Value>,
         on_duplicate: &str,
     ) -> Result<()> {
-        let row = format!("({})", marks(columns.len()));
-        let rows = vec![row.as_str(); parameters.len() / columns.len()].join(",");
-        let sql = format!(
-            "INSERT INTO `{table}` (`{}`) VALUES {rows} {on_duplicate}",
-            columns.join("`, `")
-        );
-        self.execute(&sql, parameters).map(drop)
+        let rows = parameters.len() / columns.len();
+        let sql = |more: &[Column]| {
+            let names: String = more
+                .iter()
+                .map(|column| format!(", {}", column.quoted()))
+                .collect();
+            let defaults: String = more
+                .iter()
+                .map(|column| format!(",{}", column.implicit_default()))
+                .collect();
+            let row = format!("({}{defaults})", marks(columns.len()));
+            let values = vec![row.as_str(); rows].join(",");
+            format!(
+                "INSERT INTO `{table}` (`{}`{names}) VALUES {values} {on_duplicate}",
+                columns.join("`, `")
+            )
+        };
+        // Tally's own tables have no further columns, so their many rows need not be kept for a second try.
+        if is_own(table) {
+            return self.execute(&sql(&[]), parameters).map(drop);
+        }
+        match self.execute(&sql(&[]), parameters.clone()) {
+            // Tally's session is strict, where the application's may never have been.
+            Err(error) if error.failure() == Some(Failure::Schema) => {
+                let more = self.columns_to_fill(table, columns)?;
+                if more.is_empty() {
+                    return Err(error);
+                }
+                self.execute(&sql(&more), parameters).map(drop)
+            }
+            outcome => outcome.map(drop),
+        }
     }
 
     /// In bytes.
@@ -75,15 +100,21 @@ impl Db {
         rows: impl Iterator<Item = impl IntoIterator<Item = Value>>,
     ) -> Result<()> {
         let sum = format!("`count` = COALESCE(`{table}`.`count`, 0) +");
+        let key = columns[..columns.len() - 1].join("`, `");
         let clause = match &self.connection {
             // MySQL has deprecated VALUES(), and MariaDB lacks its replacement.
             Some(Connection::MySql(connection)) if connection.session.has_row_aliases => {
                 format!("AS fresh ON DUPLICATE KEY UPDATE {sum} fresh.`count`")
             }
             Some(Connection::MySql(_)) => format!("ON DUPLICATE KEY UPDATE {sum} VALUES(`count`)"),
-            _ => format!("ON CONFLICT DO UPDATE SET {sum} excluded.`count`"),
+            _ => format!("ON CONFLICT (`{key}`) DO UPDATE SET {sum} excluded.`count`"),
         };
-        self.insert(table, columns, rows, &clause)
+        let still = if is_own(table) {
+            String::new()
+        } else {
+            self.holding_still(table, columns)?
+        };
+        self.insert(table, columns, rows, &format!("{clause}{still}"))
     }
 
     /// The clause by which an insert leaves an existing row alone. `INSERT IGNORE` would also truncate values.
@@ -115,6 +146,11 @@ impl Db {
         }
         Ok(())
     }
+}
+
+/// Any other table may be the application's, and have further columns.
+fn is_own(table: &str) -> bool {
+    table.starts_with("tally_")
 }
 
 /// `?,?,…`

@@ -1,6 +1,7 @@
 //! MySQL and SQLite behind one interface. Names are quoted with backticks, which both understand.
 
 mod bulk;
+mod column;
 mod mysql;
 mod sqlite;
 mod statement;
@@ -10,6 +11,7 @@ mod value;
 mod wait;
 
 pub use bulk::marks;
+pub use column::Column;
 pub use table::Table;
 pub use value::{Row, Value};
 pub use wait::{Patience, Wait};
@@ -17,6 +19,7 @@ pub use wait::{Patience, Wait};
 use crate::error::{Error, Failure, Result};
 use crate::settings::Database;
 use crate::sys::folder::Folder;
+use std::collections::HashMap;
 
 pub const EMBEDDED_FILE: &str = "tally.sqlite";
 
@@ -36,8 +39,9 @@ pub struct Db {
     /// None after a failure of the link: a connection that timed out answers with the previous query's rows.
     connection: Option<Connection>,
     is_mysql: bool,
-    /// Set by each caller that takes up the connection.
     pub wait: Wait,
+    /// Of the tables that the current caller has looked at.
+    known_columns: HashMap<String, Vec<Column>>,
     /// Which of the database's addresses this is.
     pub address: usize,
     /// A `COMMIT` has been sent since this was last cleared.
@@ -63,9 +67,17 @@ impl Db {
             is_mysql: matches!(connection, Connection::MySql(_)),
             connection: Some(connection),
             wait,
+            known_columns: HashMap::new(),
             address,
             may_have_committed: false,
         })
+    }
+
+    /// Readies a connection that was kept for its next caller.
+    pub fn take_up(&mut self, wait: Wait) {
+        self.wait = wait;
+        self.may_have_committed = false;
+        self.known_columns.clear();
     }
 
     pub fn is_mysql(&self) -> bool {
@@ -99,7 +111,7 @@ impl Db {
         {
             self.disconnect();
         }
-        outcome
+        outcome.map_err(|error| naming_the_table(error, sql))
     }
 
     /// Closes the link without the goodbye that could wait for a stalled server.
@@ -129,6 +141,16 @@ impl Db {
 
     pub fn execute(&mut self, sql: &str, parameters: Vec<Value>) -> Result<u64> {
         self.run(sql, parameters).map(|answer| answer.found)
+    }
+}
+
+/// A server that misses a column does not say in which table.
+fn naming_the_table(error: Error, sql: &str) -> Error {
+    match statement::table(sql) {
+        Some(table) if error.failure() == Some(Failure::Schema) => {
+            Error::database(Failure::Schema, format!("{error}, for the table {table}"))
+        }
+        _ => error,
     }
 }
 

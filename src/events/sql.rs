@@ -118,15 +118,18 @@ pub fn lock_or_insert(db: &mut Db, name: &Name, limit: i64, period: i64) -> Resu
 }
 
 pub fn update(db: &mut Db, uid: i64, row: &Row) -> Result<()> {
-    let sql = "UPDATE `ceventlog` SET `t1` = ?, `t2` = ?, `t3` = ?, `t4` = ?, `t5` = ?, `alimit` = ?, `period` = ? \
-               WHERE `uid` = ? AND `cevent` = ?";
+    let sql = format!(
+        "UPDATE `ceventlog` SET `t1` = ?, `t2` = ?, `t3` = ?, `t4` = ?, `t5` = ?, `alimit` = ?, `period` = ?{} \
+         WHERE `uid` = ? AND `cevent` = ?",
+        db.holding_still("ceventlog", &COLUMNS)?
+    );
     let numbers = row
         .times
         .into_iter()
         .chain([row.limit, row.period, uid])
         .map(Value::Int);
     db.execute(
-        sql,
+        &sql,
         numbers.chain([Value::Text(row.spelling.clone())]).collect(),
     )
     .map(drop)

@@ -126,8 +126,7 @@ impl Site {
             .take()
             .filter(|kept| kept.used.elapsed() < LONGEST_IDLE)?;
         let mut db = kept.db.take_if(|db| db.wait.answer == wait.answer)?;
-        db.wait = wait;
-        db.may_have_committed = false;
+        db.take_up(wait);
         Some(db)
     }
 

@@ -143,4 +143,44 @@ final class HostingTest extends TestCase
         $this->assertMatchesRegularExpression('/START TRANSACTION\n[^\n]*@@read_only/', file_get_contents($log));
         $this->assertStringNotContainsString('sql_safe_updates =', file_get_contents($log));
     }
+
+    private const OLD_TABLES = "
+        CREATE TABLE site_hits (`date` INT PRIMARY KEY, `count` INT, uniques INT NOT NULL, note TEXT NOT NULL,
+            made DATETIME NOT NULL, changed TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP);
+        INSERT INTO site_hits VALUES (20260617, 5, 3, 'kept', '2001-01-01', '2001-01-01');
+        CREATE TABLE ceventlog (uid INT, cevent VARCHAR(8), alimit INT, period INT, t1 INT, t2 INT, t3 INT, t4 INT,
+            t5 INT, `by` CHAR(3) NOT NULL, changed TIMESTAMP NULL ON UPDATE CURRENT_TIMESTAMP,
+            PRIMARY KEY (uid, cevent))";
+
+    public function testFurtherRequiredColumnsWorkWhereTheSitesOwnInsertDid(): void
+    {
+        $site = new Site([], (new MysqlServer(['--sql-mode=']))->start()->create());
+        $site->database->pdo()->exec(self::OLD_TABLES);
+        $now = self::NOON;
+
+        $site->run(static function () use ($now) {
+            times(2, fn($day) => tally_freeze_time($now + 86400 * $day) ?? tally_hit());
+            InitCEvent(1, 'e', 1, 9) ?? ShiftCEvent(1, 'e') ?? tally_flush();
+        });
+
+        $this->assertSame(
+            [[6, 3, 'kept', '2001-01-01 00:00:00'], [1, 0, '', '0000-00-00 00:00:00']],
+            $site->database->rows('SELECT `count`, uniques, note, made FROM site_hits')
+        );
+        $this->assertSame('2001-01-01 00:00:00', $site->database->column('SELECT changed FROM site_hits')[0]);
+        $this->assertSame([[$now + 86400, '', null]], $site->database->rows('SELECT t1, `by`, changed FROM ceventlog'));
+    }
+
+    public function testOnAStrictServerTheTableColumnAndRemedyAreNamedAndTheHitsWait(): void
+    {
+        $site = $this->site('mysql');
+        $site->database->pdo()->exec('CREATE TABLE site_hits (`date` INT PRIMARY KEY, `count` INT, more INT NOT NULL)');
+
+        $error = $site->run(static fn() => tally_hit() ? attempt('tally_flush') : '');
+
+        $this->assertHas('the table site_hits has a column more, which Tally has no value for; give it a', $error);
+        $site->database->pdo()->exec('ALTER TABLE site_hits ALTER more SET DEFAULT 0');
+        $site->flush();
+        $this->assertSame(1, $site->database->siteHits());
+    }
 }
