@@ -106,8 +106,9 @@ pub fn hits(site: &Site, key: &[u8], days: Days) -> Result<i64> {
     }
     let (counter, name) = (Counter { site, key, days }, days.name(b't', key));
     let query = |db: &mut Db, _: &[Entry]| {
+        let sum = format!("{}(`count`)", db.sum());
         Ok(counter
-            .select(db, "SUM(`count`)")?
+            .select(db, &sum)?
             .first()
             .map_or(0, |row| row[0].int()))
     };

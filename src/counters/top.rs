@@ -141,7 +141,9 @@ fn totals(
 ) -> Result<Vec<(Vec<u8>, i64)>> {
     parameters.extend(values![days.first.to_string(), days.last.to_string()]);
     let sql = format!(
-        "SELECT `name`, SUM(`count`) FROM `tally_hits` WHERE `name` {names} AND `day` BETWEEN ? AND ? GROUP BY `name` {order}"
+        "SELECT `name`, {}(`count`) FROM `tally_hits` WHERE `name` {names} AND `day` BETWEEN ? AND ? \
+         GROUP BY `name` {order}",
+        db.sum()
     );
     Ok(db
         .query(&sql, parameters)?

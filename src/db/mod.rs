@@ -12,6 +12,7 @@ mod wait;
 
 pub use bulk::marks;
 pub use column::Column;
+pub use sqlite::SIDE_FILES;
 pub use table::Table;
 pub use value::{Row, Value};
 pub use wait::{Patience, Wait};
@@ -57,10 +58,7 @@ impl Db {
                     wait.excusing(|| mysql::connect(settings, wait, first))?;
                 (Connection::MySql(Box::new(connection)), address)
             }
-            Database::Embedded => (
-                Connection::Sqlite(sqlite::open(folder, EMBEDDED_FILE, wait)?),
-                0,
-            ),
+            Database::Embedded => (Connection::Sqlite(sqlite::open_embedded(folder, wait)?), 0),
             Database::Sqlite(path) => (Connection::Sqlite(sqlite::open_path(path, wait)?), 0),
         };
         Ok(Self {
@@ -121,10 +119,25 @@ impl Db {
 
     /// For a connection that belongs to the parent of this process.
     pub fn abandon(mut self) {
-        if let Some(Connection::MySql(connection)) = self.connection.take() {
+        match self.connection.take() {
             // Dropping it would take the parent's socket out of the poll set that the two share.
-            std::mem::forget(connection);
+            Some(Connection::MySql(connection)) => std::mem::forget(connection),
+            Some(Connection::Sqlite(connection)) => sqlite::abandon(connection),
+            None => {}
         }
+    }
+
+    /// The SQL function that adds up counts, and does not fail past 2^63.
+    pub fn sum(&self) -> &'static str {
+        self.pick("SUM", sqlite::SUM)
+    }
+
+    /// Leaves all that is committed in SQLite's own file, and nothing in its write-ahead log.
+    pub fn empty_the_log(&mut self) -> Result<()> {
+        if !self.is_mysql && self.number("PRAGMA wal_checkpoint(TRUNCATE)", Vec::new())? != 0 {
+            return Err(Error::Busy("reading the SQLite database"));
+        }
+        Ok(())
     }
 
     pub fn query(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Vec<Row>> {

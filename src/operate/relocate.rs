@@ -6,7 +6,7 @@
 use super::FEATURES;
 use super::status::other_stores;
 use crate::data::Data;
-use crate::db::{Db, EMBEDDED_FILE, Patience, Wait};
+use crate::db::{Db, EMBEDDED_FILE, Patience, SIDE_FILES, Wait};
 use crate::error::{Error, Result};
 use crate::flush::{EXPORT_ROWS, Flusher, rejected, write_once};
 use crate::mail::outbox;
@@ -56,11 +56,16 @@ pub fn relocate(site: &Site, from: Option<&str>) -> Result<Data> {
         let flusher = Flusher::new(&embedded, Patience::Full)?;
         flusher.flush(&FEATURES, None)?;
         cluster::outbox::fetch(&embedded, Patience::Full, Duration::from_secs(10))?;
+        embedded.database(Patience::Full, Db::empty_the_log)?;
         embedded.disconnect();
         embedded.folder.rename(
             EMBEDDED_FILE,
             &format!("{MOVING}{:016x}", crate::sys::random()),
         )?;
+        for ending in SIDE_FILES {
+            // They are there only if another process has the database open, and must not serve a new one.
+            let _ = embedded.folder.remove(&format!("{EMBEDDED_FILE}{ending}"));
+        }
         embedded.folder.list()?.sync()?;
         crash_point!("move-renamed");
         rebind()?; // Still holding the duty, so that no old worker flushes to a new SQLite file first.

@@ -135,6 +135,12 @@ impl Folder {
         }
     }
 
+    pub fn require_regular_if_there(&self, name: &str) -> Result<()> {
+        let path = self.path.join(name);
+        let stat = found(fs::statat(&self.fd, name, AtFlags::SYMLINK_NOFOLLOW), &path)?;
+        stat.map_or(Ok(()), |stat| require_regular(&stat, &path))
+    }
+
     pub fn rename(&self, name: &str, to: &str) -> Result<()> {
         fs::renameat(&self.fd, name, &self.fd, to)
             .map_err(|cause| Error::file("rename", &self.path.join(name), cause))
