@@ -1,8 +1,9 @@
 //! Expiry dates as people type them. Numbers alone are day first, and two-digit years run from 1970 to 2069.
 //! A time of day and its zone are passed over: the day is taken as written.
+//! A weekday must fit the date. If it does not, the writer meant another day, and nobody can tell which.
 
 use crate::day::Day;
-use chrono::{Month, NaiveDate, Weekday};
+use chrono::{Datelike, Month, NaiveDate, Weekday};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Expiry {
@@ -18,11 +19,45 @@ pub fn parse(text: &str) -> Expiry {
     match text.as_str() {
         "" | "0" | "-1" | "never" | "none" | "no" => Expiry::Never,
         _ if text.len() > 100 => Expiry::Unreadable,
+        _ if has_date_after_time(&text) => Expiry::Unreadable,
         _ => date(&without_time(&text))
+            .filter(|date| fits_weekdays(*date, &text))
             .map(Day::from)
             .filter(|day| (Day::FIRST..=Day::LAST).contains(day))
             .map_or(Expiry::Unreadable, Expiry::On),
     }
+}
+
+fn weekday(word: &str) -> Option<Weekday> {
+    match word {
+        "tues" => Some(Weekday::Tue),
+        "weds" => Some(Weekday::Wed),
+        "thur" | "thurs" => Some(Weekday::Thu),
+        _ => word.parse().ok(),
+    }
+}
+
+fn fits_weekdays(date: NaiveDate, text: &str) -> bool {
+    text.split(|c: char| !c.is_alphabetic())
+        .filter_map(weekday)
+        .all(|named| named == date.weekday())
+}
+
+/// True for a range such as `1/6/03 9:00 to 1/6/04`, whose start must not pass for the expiry.
+fn has_date_after_time(text: &str) -> bool {
+    let Some((_, after)) = text.split_once(':') else {
+        return false;
+    };
+    let names_month = after
+        .split(|c: char| !c.is_alphabetic())
+        .any(|word| word.parse::<Month>().is_ok());
+    let joins_three_numbers = |word: &str| {
+        ['/', '.', '-'].into_iter().any(|separator| {
+            let parts = word.split(separator);
+            parts.filter(|part| part.contains(char::is_numeric)).count() >= 3
+        })
+    };
+    names_month || after.split_whitespace().any(joins_three_numbers)
 }
 
 /// Cuts out `hh:mm` and all after it, but for the year that C's `asctime` puts last.
@@ -52,8 +87,7 @@ fn without_time(text: &str) -> String {
 fn date(text: &str) -> Option<NaiveDate> {
     let words = text.split(|c: char| c.is_whitespace() || "/.-,\u{2013}".contains(c));
     let (mut month, mut numbers) = (None, Vec::new());
-    for word in words.filter(|word| !["", "of"].contains(word) && word.parse::<Weekday>().is_err())
-    {
+    for word in words.filter(|word| !["", "of"].contains(word) && weekday(word).is_none()) {
         if let Ok(name) = word
             .replace("sept", "sep")
             .parse::<Month>()
@@ -121,6 +155,32 @@ mod tests {
                 Expiry::On(Day::parse(day.as_bytes()).unwrap()),
                 "{spelling}"
             );
+        }
+    }
+
+    #[test]
+    fn a_weekday_must_fit_the_date() {
+        for text in [
+            "Fri, 10/02/2026",
+            "10/02/2026 09:00 (Friday)",
+            "Monday, June 16, 2020",
+        ] {
+            assert_eq!(parse(text), Expiry::Unreadable, "{text}");
+        }
+        let day = Day::parse(b"2026-02-10").unwrap();
+        for text in ["Tue, 10/02/2026", "Tues. 10 Feb 2026 5:00 p.m."] {
+            assert_eq!(parse(text), Expiry::On(day), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_start_of_a_range_is_no_expiry() {
+        for text in [
+            "2003-06-15T10:00/2033-06-15T10:00",
+            "15/6/03 9:00 to 15/6/33",
+            "15 June 2003 9:00 - 15 June 2033",
+        ] {
+            assert_eq!(parse(text), Expiry::Unreadable, "{text}");
         }
     }
 
