@@ -24,8 +24,9 @@ const INDEX_ENDINGS: [&str; 9] = [
     "html", "htm", "shtml", "php", "php3", "php4", "phtml", "asp", "aspx",
 ];
 
+/// The address to fetch: as it was seen, less the parts that cannot choose a page.
 /// None for anything that is not a web address of a sensible length.
-pub fn normalise(text: &str) -> Option<Url> {
+pub fn as_seen(text: &str) -> Option<Url> {
     let mut url = Url::parse(text)
         .ok()
         .filter(|url| ["http", "https"].contains(&url.scheme()))?;
@@ -49,10 +50,17 @@ pub fn normalise(text: &str) -> Option<Url> {
         .collect::<Vec<_>>()
         .join("&");
     url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
+    (url.as_str().len() <= MOST_URL_BYTES).then_some(url)
+}
+
+/// The address under which the live table lists a page: an index file goes under its folder.
+/// A server may answer the two differently, so this one is never fetched in place of the other.
+pub fn normalise(text: &str) -> Option<Url> {
+    let mut url = as_seen(text)?;
     if let Some(folder) = folder_of_index(url.path()).map(String::from) {
         url.set_path(&folder);
     }
-    (url.as_str().len() <= MOST_URL_BYTES).then_some(url)
+    Some(url)
 }
 
 fn folder_of_index(path: &str) -> Option<&str> {
@@ -87,10 +95,11 @@ pub fn permit(settings: &Expiry, url: &Url) -> Result<(), &'static str> {
         }
     }
     let path = format!("/{}/", segments.join("/")).replace("//", "/");
+    let folder = folder_of_index(path.trim_end_matches('/')).unwrap_or(&path);
     if settings
         .exclude
         .iter()
-        .any(|prefix| path.starts_with(prefix) || folder_of_index(prefix) == Some(&path))
+        .any(|prefix| path.starts_with(prefix) || folder_of_index(prefix) == Some(folder))
     {
         Err("its path is in tally.expiry_exclude")
     } else {

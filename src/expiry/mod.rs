@@ -13,6 +13,7 @@ mod reminder;
 mod report;
 mod run;
 mod scan;
+mod spellings;
 mod steps;
 mod tables;
 mod verdict;

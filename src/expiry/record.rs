@@ -1,8 +1,9 @@
 //! Recording an expired page: once a week in the store, and from there once in `expirydata-live`.
 
-use super::address::{MOST_URL_BYTES, normalise, permit};
+use super::address::{MOST_URL_BYTES, as_seen, permit};
 use super::date::{self, Expiry};
 use super::page::{MOST_MESSAGE_CHARS, MOST_OWNER_CHARS};
+use super::spellings;
 use super::tables::{self, LIVE, Page, State};
 use super::week::Week;
 use super::{text, tidy};
@@ -58,7 +59,7 @@ pub fn hit(site: &Site, url: &[u8], expiry: &[u8], owner: &[u8], message: &[u8])
         return Ok(true);
     }
     let Some(address) =
-        normalise(&text(url)).filter(|url| permit(&site.settings.expiry, url).is_ok())
+        as_seen(&text(url)).filter(|url| permit(&site.settings.expiry, url).is_ok())
     else {
         return Ok(false);
     };
@@ -162,8 +163,14 @@ fn spend(site: &Site, name: &[u8], most: u64) -> Result<bool> {
     })
 }
 
-/// In order of first sighting.
+/// As the live table lists them, in order of first sighting.
 pub(super) fn pages(entries: &[Entry]) -> Vec<Page> {
+    let seen = seen_pages(entries);
+    seen.into_iter().map(spellings::listed).collect()
+}
+
+/// Under the addresses at which they were seen, in order of first sighting.
+pub(super) fn seen_pages(entries: &[Entry]) -> Vec<Page> {
     let mut entries: Vec<_> = entries.iter().collect();
     entries.sort_by_key(|entry| entry.get(0));
     let page = |entry: &Entry| {
@@ -190,5 +197,6 @@ fn write(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
         .min()
         .unwrap_or(0);
     State::lock(db, State::finished(Week::of(first)))?;
+    spellings::note(db, &seen_pages(entries))?;
     tables::add_missing(db, LIVE, &pages(entries)).map(|()| 0)
 }

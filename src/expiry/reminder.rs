@@ -1,6 +1,7 @@
 //! Monday's mails: one for each owner, and one for the webmaster.
 
 use super::address::usable_owner;
+use super::spellings;
 use super::tables::Page;
 use crate::day::Day;
 use crate::error::{Error, Result};
@@ -8,6 +9,7 @@ use crate::mail::{MOST_BODY_BYTES, Mail};
 use crate::site::Site;
 use chrono::Months;
 use lettre::message::Mailbox;
+use std::collections::HashSet;
 
 const MOST_TEMPLATE_BYTES: usize = 16 << 10;
 
@@ -77,7 +79,13 @@ impl<'a> Reminders<'a> {
     pub fn for_owner(&mut self, pages: &[Page]) -> Option<Mail> {
         let owner = usable_owner(&self.site.settings.expiry, &pages.first()?.owner);
         let mut listing = Listing::default();
+        let mut named = HashSet::new();
         for page in pages {
+            // A folder and its index file that declare the same are one page.
+            let address = spellings::listed(page.clone()).url;
+            if !named.insert((address, &page.date, &page.message)) {
+                continue;
+            }
             listing.add(page, "");
             let month_later = Day::parse(page.date.as_bytes())
                 .and_then(|day| day.date().checked_add_months(Months::new(1)));

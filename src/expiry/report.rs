@@ -127,7 +127,7 @@ pub fn preview(site: &Site) -> Result<Report> {
                 if is_under_way {
                     Vec::new()
                 } else {
-                    live(site, db)?
+                    super::spellings::pages_to_fetch(site, live(site, db)?, db)?
                 },
             ]
             .concat(),

@@ -1,6 +1,6 @@
 //! Checks a page that nobody has to visit first, or lists the addresses in a sitemap.
 
-use super::address::{normalise, permit};
+use super::address::{as_seen, permit};
 use super::fetch::{Fetched, Fetcher, read_at_most};
 use super::record::record;
 use super::tables::Page;
@@ -25,7 +25,7 @@ pub fn scan(site: &Site, address: &str, is_dry: bool) -> Result<Data> {
             quoted(address.as_bytes())
         ))
     };
-    let url = normalise(address).ok_or_else(|| refuse("it is no http:// or https:// address"))?;
+    let url = as_seen(address).ok_or_else(|| refuse("it is no http:// or https:// address"))?;
     permit(&site.settings.expiry, &url).map_err(refuse)?;
     let mut fetched = Fetcher::new(&site.settings.expiry, Duration::from_secs(30))
         .fetch(&url, MOST_SITEMAP_BYTES);

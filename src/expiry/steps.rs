@@ -3,6 +3,7 @@
 use super::date::{self, Expiry};
 use super::page::{MOST_MESSAGE_CHARS, MOST_OWNER_CHARS};
 use super::reminder::Reminders;
+use super::spellings::{self, Spellings};
 use super::tables::{COLUMNS, LAST_WEEK, LIVE, Page, QUEUE, TEMP, add_missing, clear, each_chunk};
 use super::verdict::{Checked, Verdict};
 use super::{address, tidy};
@@ -25,7 +26,7 @@ pub fn cleaned(page: &Page) -> Option<Page> {
         tidy(&page.message, MOST_MESSAGE_CHARS),
     );
     Some(Page {
-        url: address::normalise(&page.url)?.into(),
+        url: address::as_seen(&page.url)?.into(),
         owner,
         date,
         message,
@@ -34,18 +35,20 @@ pub fn cleaned(page: &Page) -> Option<Page> {
 
 /// Sunday's move. Pages still in the temporary table, from a week whose mail never went, are rechecked too.
 pub fn move_live(db: &mut Db) -> Result<()> {
-    clear(db, QUEUE)?;
-    for table in [TEMP, LIVE] {
-        each_chunk(db, table, "", |db, pages| {
-            add_missing(
-                db,
-                QUEUE,
-                &pages.iter().filter_map(cleaned).collect::<Vec<_>>(),
-            )
-        })?;
-    }
+    spellings::clear_all_else(db)?;
+    let spellings = Spellings::read(db)?;
+    each_chunk(db, TEMP, "", |db, pages| enqueue(db, &pages))?;
+    each_chunk(db, LIVE, "", |db, pages| {
+        enqueue(db, &spellings.as_seen(pages))
+    })?;
     copy(db, "", TEMP)?;
-    clear(db, LIVE)
+    clear(db, LIVE)?;
+    spellings::clear(db)
+}
+
+fn enqueue(db: &mut Db, pages: &[Page]) -> Result<()> {
+    let pages: Vec<_> = pages.iter().filter_map(cleaned).collect();
+    add_missing(db, QUEUE, &pages)
 }
 
 /// A page that an old table is too narrow for is still rechecked and mailed.
@@ -112,7 +115,12 @@ pub fn end_recheck(site: &Site, db: &mut Db) -> Result<()> {
         );
         db.execute(&sql, Vec::new())?;
     }
-    copy(db, Verdict::Carried.name(), LIVE)?;
+    let carried = Verdict::Carried.name();
+    let only_carried = format!("WHERE `verdict` = '{carried}' ORDER BY `id`");
+    each_chunk(db, QUEUE, &only_carried, |db, pages| {
+        spellings::note(db, &pages)
+    })?;
+    copy(db, carried, LIVE)?;
     clear(db, TEMP)?;
     copy(db, expired, TEMP)
 }
@@ -147,11 +155,19 @@ pub fn queue_mail(site: &Site, db: &mut Db, mut queued: impl FnMut(&Mail)) -> Re
 
 /// Copies one database's pages into another. A week under way starts again there with the next Sunday.
 pub fn copy_tables(from: &mut Db, to: &mut Db) -> Result<()> {
+    let spellings = Spellings::read(from)?;
     for (source, target) in [(TEMP, LIVE), (LIVE, LIVE), (LAST_WEEK, LAST_WEEK)] {
         if from.has_table(source)? {
             each_chunk(from, source, "", |_, pages| {
                 to.with_tables(super::tables::all, |db| {
-                    db.transaction(|db| add_missing(db, target, &pages))
+                    db.transaction(|db| {
+                        match source {
+                            LIVE => spellings::note(db, &spellings.as_seen(pages.clone()))?,
+                            TEMP => spellings::note(db, &pages)?,
+                            _ => {}
+                        }
+                        add_missing(db, target, &pages)
+                    })
                 })
             })?;
         }

@@ -1,6 +1,6 @@
 //! What a page turns out to be when it is fetched.
 
-use super::address::{normalise, permit, usable_owner};
+use super::address::{as_seen, permit, usable_owner};
 use super::date::Expiry;
 use super::fetch::{Fetched, Fetcher, MOST_PAGE_BYTES};
 use super::page;
@@ -41,7 +41,7 @@ pub struct Checked {
 
 impl Checked {
     pub fn fetch(site: &Site, fetcher: &Fetcher, hint: Page) -> Self {
-        let url = normalise(&hint.url).ok_or("it is no web address");
+        let url = as_seen(&hint.url).ok_or("it is no web address");
         match url.and_then(|url| permit(&site.settings.expiry, &url).map(|()| url)) {
             Ok(url) => Self::judge(site, hint, fetcher.fetch(&url, MOST_PAGE_BYTES)),
             Err(why) => Self {

@@ -27,7 +27,9 @@ final class Pages
     /** Returns its URL. */
     public function put(string $name, string $text): string
     {
-        file_put_contents("$this->folder/$name", $text);
+        $file = "$this->folder/$name";
+        is_dir(dirname($file)) || mkdir(dirname($file), recursive: true);
+        file_put_contents($file, $text);
         return "http://$this->host/" . str_replace('.status', '', $name);
     }
 
