@@ -73,11 +73,13 @@ final class PageTest extends TestCase
     public static function pages(): array
     {
         $image = file_get_contents(Machine::ROOT . '/tests/fixtures/pages/image.html');
+        $undeclared = str_replace('<meta charset="utf-8">', '', $image);
         $expired = ['expired', '2003-06-15', '', ''];
         $full = ['expired', '2003-06-15', 'ann@example.org', 'Café prices'];
         return [
             'image' => [$image, $full],
-            'Latin-1' => [mb_convert_encoding($image, 'ISO-8859-1', 'UTF-8'), $full],
+            'undeclared UTF-8' => [$undeclared, $full],
+            'undeclared Latin-1' => [mb_convert_encoding($undeclared, 'ISO-8859-1', 'UTF-8'), $full],
             'UTF-16' => ["\xff\xfe" . mb_convert_encoding($image, 'UTF-16LE', 'UTF-8'), $full],
             'upper case, unquoted' => [
                 '<IMG SRC=ExpiryChecker.PHP4?EXPIRYDATE=15.06.2003&OWNER=Ann@example.org&MESSAGE=Caf%E9+prices>',

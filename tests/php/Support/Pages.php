@@ -33,6 +33,13 @@ final class Pages
         return "http://$this->host/" . str_replace('.status', '', $name);
     }
 
+    /** Returns its URL. A header may also be a status line. */
+    public function serve(string $name, string $text, array $headers): string
+    {
+        $this->put("$name.headers", implode("\n", $headers));
+        return $this->put($name, $text);
+    }
+
     public function page(string $name, string $expiry, string $owner, string $message = ''): string
     {
         $query = htmlspecialchars(http_build_query(compact('expiry', 'owner', 'message')));
