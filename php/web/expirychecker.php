@@ -20,12 +20,13 @@ if (!function_exists('tally_expiry_hit')) {
     return;
 }
 
-/** @var array<string, mixed> $query */
-$query = $_GET;
-$query = array_change_key_case($query);
 $text = static fn (mixed $value): string => is_string($value) ? trim($value) : '';
-// A page that escaped its ampersands twice sends `amp;owner`.
-$given = static fn (string $name): string => $text($query[$name] ?? $query["amp;$name"] ?? null);
+$query = [];
+foreach (array_map($text, $_GET) as $name => $value) {
+    // A page that escaped its ampersands more than once sends `amp;owner`.
+    $query[(string) preg_replace('/^(amp;)+/', '', strtolower((string) $name))] = $value;
+}
+$given = static fn (string $name): string => $query[$name] ?? '';
 $referer = $text($_SERVER['HTTP_REFERER'] ?? null);
 
 // Across origins a browser sends the bare origin, which would pass for the home page.
@@ -42,4 +43,9 @@ if ($given('url') === '' && $isBare && !$isSameOrigin) {
 }
 
 $expiry = $given('expiry') === '' ? $given('expirydate') : $given('expiry');
-tally_expiry_hit($given('url') ?: $referer, $expiry, $given('owner'), $given('message'));
+$page = $given('url') ?: $referer;
+// A path alone is on the host of the page that holds the image.
+if (preg_match('~^/(?!/)~', $page) === 1 && preg_match('~^https?://[^/?#]+~i', $referer, $origin) === 1) {
+    $page = ($origin[0] ?? '') . $page;
+}
+tally_expiry_hit($page, $expiry, $given('owner'), $given('message'));
