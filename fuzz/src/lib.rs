@@ -1,6 +1,7 @@
 //! What must hold of each parser for any input. libFuzzer drives these, and so does `tests/fuzz.rs`.
 
 use std::sync::LazyLock;
+use tally::expiry::document::Document;
 use tally::expiry::{self, address, date};
 use tally::members::session::Scalar;
 use tally::members::session::format::{Format, Session};
@@ -45,8 +46,14 @@ pub fn date(bytes: &[u8]) {
     }
 }
 
+fn document(bytes: &[u8]) -> Document {
+    let url = address::as_seen("http://example.org/").expect("an address");
+    Document::of_markup(url, bytes)
+}
+
 pub fn page(bytes: &[u8]) {
-    let page = expiry::page::read(bytes);
+    let document = document(bytes);
+    let page = expiry::page::read(&document, &document.url);
     assert!(
         page.owners
             .iter()
@@ -100,14 +107,11 @@ pub fn settings(bytes: &[u8]) {
 }
 
 pub fn sitemap(bytes: &[u8]) {
-    assert!(
-        expiry::sitemap(bytes)
-            .ok()
-            .flatten()
-            .unwrap_or_default()
-            .len()
-            <= bytes.len() / 5
-    );
+    let document = document(bytes);
+    if let Ok(Some(sitemap)) = expiry::sitemap::read(&document.text, &document.url) {
+        assert!(sitemap.addresses.len() <= bytes.len() / 2);
+        assert!(sitemap.addresses.iter().all(|address| !address.is_empty()));
+    }
 }
 
 fn open(folder: &tempfile::TempDir) -> tally::error::Result<Store> {

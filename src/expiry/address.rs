@@ -63,6 +63,19 @@ pub fn normalise(text: &str) -> Option<Url> {
     Some(url)
 }
 
+/// Whether an address that a page gives names the page at `url`. A site has several hosts and schemes, and a visitor
+/// may add to the query, so only the path and the query's own pairs must agree.
+pub fn is_same_page(named: &Url, url: &Url) -> bool {
+    let path = |url: &Url| {
+        let path = folder_of_index(url.path()).unwrap_or(url.path());
+        let decoded = percent_decode_str(path.trim_end_matches('/')).decode_utf8_lossy();
+        decoded.to_lowercase()
+    };
+    let named = as_seen(named.as_str()).unwrap_or_else(|| named.clone());
+    let has_pair = |pair| url.query_pairs().any(|other| other == pair);
+    path(&named) == path(url) && named.query_pairs().all(has_pair)
+}
+
 fn folder_of_index(path: &str) -> Option<&str> {
     let (folder, file) = path.split_at(path.rfind('/')? + 1);
     INDEX_ENDINGS

@@ -1,9 +1,9 @@
 //! Fetches pages of the site's own hosts. Redirects are followed here, so that each stop is checked.
 
 use super::address::permit;
+use super::document::Document;
 use crate::settings::Expiry;
 use crate::sys::clock::Deadline;
-use std::io::Read;
 use std::time::Duration;
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
@@ -14,11 +14,20 @@ pub const MOST_PAGE_BYTES: u64 = 4 << 20;
 const MOST_REDIRECTS: usize = 5;
 
 pub enum Fetched {
-    Body(Vec<u8>),
+    Found(Box<Document>, Trip),
     /// 404 or 410.
     Gone,
-    /// An image, a PDF or the like.
-    NoPage,
+}
+
+/// The way to one page. Its bounds hold for all redirects and refreshes together.
+pub struct Trip {
+    /// The address that was asked for.
+    pub start: Url,
+    /// Whether a redirect on the way was temporary, so that the page is still at its own address.
+    pub is_detour: bool,
+    redirects: usize,
+    deadline: Deadline,
+    most_bytes: u64,
 }
 
 pub struct Fetcher<'a> {
@@ -57,68 +66,58 @@ impl<'a> Fetcher<'a> {
     }
 
     pub fn fetch(&self, url: &Url, most_bytes: u64) -> Result<Fetched, String> {
-        let (mut url, deadline) = (url.clone(), Deadline::after(self.timeout));
-        for stop in 0..=MOST_REDIRECTS {
-            permit(self.settings, &url).map_err(|why| {
-                if stop == 0 {
-                    why.into()
-                } else {
-                    format!("it redirects to {url}, and {why}")
-                }
-            })?;
-            let request = self
-                .agent
-                .get(url.as_str())
-                .header("Cache-Control", "no-cache");
-            let mut response = request
-                .config()
-                .timeout_global(Some(deadline.left()))
-                .build()
-                .call()
-                .map_err(|cause| cause.to_string())?;
-            let header = |name| {
-                response
-                    .headers()
-                    .get(name)
-                    .map(|value| super::text(value.as_bytes()))
-            };
-            match (response.status().as_u16(), header("location")) {
-                (404 | 410, _) => return Ok(Fetched::Gone),
-                (301 | 302 | 303 | 307 | 308, Some(target)) => {
-                    url = url
-                        .join(&target)
-                        .map_err(|cause| format!("a bad redirect: {cause}"))?
-                }
-                (200, _) => {
-                    let kind = header("content-type")
-                        .unwrap_or_default()
-                        .to_ascii_lowercase();
-                    if ["image/", "audio/", "video/", "application/pdf"]
-                        .iter()
-                        .any(|other| kind.starts_with(other))
-                    {
-                        return Ok(Fetched::NoPage);
-                    }
-                    return read_at_most(response.body_mut().as_reader(), most_bytes)
-                        .map(Fetched::Body);
-                }
-                (status, _) => return Err(format!("the server answered {status}")),
-            }
-        }
-        Err(format!("it redirects more than {MOST_REDIRECTS} times"))
+        permit(self.settings, url)?;
+        let trip = Trip {
+            start: url.clone(),
+            is_detour: false,
+            redirects: 0,
+            deadline: Deadline::after(self.timeout),
+            most_bytes,
+        };
+        self.get(url, trip)
     }
-}
 
-pub fn read_at_most(reader: impl Read, most: u64) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::new();
-    reader
-        .take(most + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|cause| cause.to_string())?;
-    if bytes.len() as u64 > most {
-        Err(format!("it is larger than {} MiB", most >> 20))
-    } else {
-        Ok(bytes)
+    /// Goes on from the address `from` to the target of its redirect or refresh.
+    pub fn follow(&self, from: &Url, target: &str, mut trip: Trip) -> Result<Fetched, String> {
+        let url = from
+            .join(target)
+            .map_err(|cause| format!("a bad redirect: {cause}"))?;
+        trip.redirects += 1;
+        if trip.redirects > MOST_REDIRECTS {
+            return Err(format!("it redirects more than {MOST_REDIRECTS} times"));
+        }
+        permit(self.settings, &url).map_err(|why| format!("it redirects to {url}, and {why}"))?;
+        self.get(&url, trip)
+    }
+
+    fn get(&self, url: &Url, mut trip: Trip) -> Result<Fetched, String> {
+        let request = self
+            .agent
+            .get(url.as_str())
+            .header("Cache-Control", "no-cache");
+        let response = request
+            .config()
+            .timeout_global(Some(trip.deadline.left()))
+            .build()
+            .call()
+            .map_err(|cause| cause.to_string())?;
+        let (head, body) = response.into_parts();
+        let location = head.headers.get("location");
+        match (head.status.as_u16(), location) {
+            (404 | 410, _) => Ok(Fetched::Gone),
+            (status @ (301 | 302 | 303 | 307 | 308), Some(target)) => {
+                drop(body);
+                trip.is_detour |= ![301, 308].contains(&status);
+                self.follow(url, &super::text(target.as_bytes()), trip)
+            }
+            // The other successes carry no page, or only a part of one.
+            (200 | 201 | 203, _) => {
+                let body = body.into_reader();
+                let document = Document::read(url.clone(), &head.headers, body, trip.most_bytes)?;
+                Ok(Fetched::Found(Box::new(document), trip))
+            }
+            (status, _) => Err(format!("the server answered {status}")),
+        }
     }
 }
 

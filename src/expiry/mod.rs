@@ -5,7 +5,9 @@
 //! comes from the page itself.
 
 pub mod address;
+mod charset;
 pub mod date;
+pub mod document;
 mod fetch;
 pub mod page;
 mod record;
@@ -13,6 +15,7 @@ mod reminder;
 mod report;
 mod run;
 mod scan;
+pub mod sitemap;
 mod spellings;
 mod steps;
 mod tables;
@@ -22,19 +25,12 @@ mod week;
 pub use record::{EXPIRED_PAGES, hit};
 pub use report::{list, preview};
 pub use run::{is_due, run};
-pub use scan::{scan, sitemap};
+pub use scan::scan;
 pub use steps::copy_tables;
 
-/// Bytes from a page or a query as text, in whichever encoding they are.
+/// Bytes that declare no charset, such as those of a query or a header, as text.
 fn text(bytes: &[u8]) -> String {
-    let mut detector = chardetng::EncodingDetector::new(chardetng::Iso2022JpDetection::Deny);
-    detector.feed(bytes, true);
-    // The domain only leans a doubtful guess towards Latin-1.
-    detector
-        .guess(Some(b"uk"), chardetng::Utf8Detection::Allow)
-        .decode(bytes)
-        .0
-        .into_owned()
+    charset::guess(bytes).decode(bytes).0.into_owned()
 }
 
 /// On one line, and of at most `most` characters.

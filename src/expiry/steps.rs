@@ -86,6 +86,18 @@ pub fn unchecked(db: &mut Db, after: i64) -> Result<Vec<(i64, Page)>> {
 }
 
 pub fn save_verdict(db: &mut Db, id: i64, checked: &Checked) -> Result<()> {
+    // A redirect may have led to a page that has a row, and so a verdict, of its own.
+    let others = format!("SELECT `id` FROM `{QUEUE}` WHERE `url` = ? AND `id` <> ?");
+    if !db
+        .query(&others, values![&*checked.page.url, id])?
+        .is_empty()
+    {
+        let reason = format!("it redirects to {}", checked.page.url);
+        let sql = format!("UPDATE `{QUEUE}` SET `verdict` = ?, `reason` = ? WHERE `id` = ?");
+        return db
+            .execute(&sql, values![Verdict::Dropped.name(), &*reason, id])
+            .map(drop);
+    }
     let sql = format!(
         "UPDATE `{QUEUE}` SET `url` = ?, `owner` = ?, `expirydate` = ?, `message` = ?, `verdict` = ?, `reason` = ? WHERE `id` = ?"
     );

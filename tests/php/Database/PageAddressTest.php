@@ -108,4 +108,20 @@ final class PageAddressTest extends TestCase
             $this->mailed(self::MONDAY + 7 * 86400, $this->site)
         );
     }
+
+    /** @dataProvider databases */
+    public function testARedirectIsMailedAsThePageWhoseDateItIs(string $database): void
+    {
+        $this->begin($database);
+        $this->expired('new.html');
+        $this->visit(
+            self::NOON,
+            $this->pages->put('old.status', '301 /new.html'),
+            $this->pages->put('older.html', '<meta http-equiv="refresh" content="0; url=/old">'),
+            $this->pages->put('removed.status', '301 /home.html'),
+            $this->expired('home.html')
+        );
+        $this->assertSame(['/new.html', '/home.html'], $this->previewed(self::NOON));
+        $this->assertSame(['/new.html', '/home.html'], $this->mailed(self::MONDAY, $this->site));
+    }
 }

@@ -1,0 +1,145 @@
+//! A server's answer as a browser takes it: unpacked, turned into text, and with the headers that matter.
+
+use super::charset;
+use encoding_rs::Encoding;
+use flate2::read::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
+use mime::Mime;
+use std::io::Read;
+use ureq::http::HeaderMap;
+use url::Url;
+
+const GZIP_SIGNATURE: [u8; 2] = [0x1f, 0x8b];
+
+/// How the media types start whose bodies are not read.
+const BINARY_TYPES: [&str; 11] = [
+    "image/",
+    "audio/",
+    "video/",
+    "font/",
+    "application/pdf",
+    "application/zip",
+    "application/epub",
+    "application/msword",
+    "application/vnd.ms-",
+    "application/vnd.oasis.",
+    "application/vnd.openxmlformats-",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Markup,
+    /// A browser shows its tags, and obeys none.
+    PlainText,
+    /// An image, a PDF or the like. Only its headers can declare anything.
+    Binary,
+}
+
+pub struct Document {
+    /// Where it was found, after any redirects.
+    pub url: Url,
+    pub format: Format,
+    pub text: String,
+    pub encoding: &'static Encoding,
+    /// Each `X-Robots-Tag` header.
+    pub robots: Vec<String>,
+    /// The `Refresh` header.
+    pub refresh: Option<String>,
+}
+
+impl Document {
+    pub fn read(
+        url: Url,
+        headers: &HeaderMap,
+        body: impl Read,
+        most_bytes: u64,
+    ) -> Result<Self, String> {
+        let content_type = values(headers, "content-type").pop().unwrap_or_default();
+        let format = format_of(&content_type.to_ascii_lowercase());
+        let bytes = match format {
+            Format::Binary => Vec::new(),
+            _ => unpack(headers, body, most_bytes)?,
+        };
+        let media_type = content_type.parse::<Mime>().ok();
+        let label = media_type.as_ref().and_then(|it| it.get_param("charset"));
+        let (text, encoding) = charset::decode(&bytes, label.map(|label| label.as_str()));
+        Ok(Self {
+            url,
+            format,
+            text,
+            encoding,
+            robots: values(headers, "x-robots-tag"),
+            refresh: values(headers, "refresh").pop(),
+        })
+    }
+
+    /// Markup that came with no headers.
+    pub fn of_markup(url: Url, bytes: &[u8]) -> Self {
+        let (text, encoding) = charset::decode(bytes, None);
+        Self {
+            url,
+            format: Format::Markup,
+            text,
+            encoding,
+            robots: Vec::new(),
+            refresh: None,
+        }
+    }
+}
+
+fn values(headers: &HeaderMap, name: &str) -> Vec<String> {
+    let all = headers.get_all(name).iter();
+    all.map(|value| super::text(value.as_bytes())).collect()
+}
+
+fn format_of(content_type: &str) -> Format {
+    let is = |start: &&str| content_type.starts_with(start);
+    if BINARY_TYPES.iter().any(is) {
+        Format::Binary
+    } else if ["text/plain", "text/markdown", "application/json"]
+        .iter()
+        .any(is)
+    {
+        Format::PlainText
+    } else {
+        Format::Markup
+    }
+}
+
+/// The HTTP client undoes plain `gzip`, which is all that it asks for. Servers send other codings all the same.
+fn unpack(headers: &HeaderMap, body: impl Read, most: u64) -> Result<Vec<u8>, String> {
+    let mut bytes = read_at_most(body, most)?;
+    let codings = values(headers, "content-encoding").join(",").to_lowercase();
+    for coding in codings.rsplit(',').map(str::trim) {
+        bytes = match coding {
+            "gzip" | "x-gzip" => read_at_most(MultiGzDecoder::new(&bytes[..]), most)?,
+            // Servers disagree on whether this has zlib's wrapper.
+            "deflate" => read_at_most(ZlibDecoder::new(&bytes[..]), most)
+                .or_else(|_| read_at_most(DeflateDecoder::new(&bytes[..]), most))?,
+            "br" | "zstd" | "compress" | "x-compress" => {
+                return Err(format!(
+                    "it is compressed with {coding}, which was not asked for; have the server heed Accept-Encoding"
+                ));
+            }
+            // Browsers pass over a name that is no coding, such as `none` or `UTF-8`.
+            _ => bytes,
+        };
+    }
+    // A sitemap may be a compressed file in its own right.
+    if bytes.starts_with(&GZIP_SIGNATURE) {
+        return read_at_most(MultiGzDecoder::new(&bytes[..]), most);
+    }
+    Ok(bytes)
+}
+
+fn read_at_most(reader: impl Read, most: u64) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    reader
+        .take(most + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|cause| cause.to_string())?;
+    if bytes.len() as u64 > most {
+        Err(format!("it is larger than {} MiB", most >> 20))
+    } else {
+        Ok(bytes)
+    }
+}

@@ -1,0 +1,144 @@
+//! The checker image: where a page may have it, and its query as `expirychecker.php` reads it.
+
+use super::Found;
+use super::markup::attribute;
+use crate::expiry::text;
+use encoding_rs::{Encoding, UTF_8};
+use lol_html::html_content::Element;
+use percent_encoding::{percent_decode, percent_decode_str};
+use std::collections::HashMap;
+
+const SCRIPT_NAME: &str = "expirychecker";
+
+#[derive(Debug, Default)]
+pub struct Query {
+    pub date: String,
+    pub owner: String,
+    pub message: String,
+    /// The page that the image speaks for, if it names one.
+    url: String,
+}
+
+/// Notes the checker image, if this element loads it.
+pub fn search(element: &Element, found: &mut Found) {
+    let tag = element.tag_name();
+    for name in element.attributes().iter().map(|it| it.name()) {
+        if !may_load(&tag, &name) {
+            continue;
+        }
+        let value = attribute(element, &name);
+        for address in addresses(&name, &value) {
+            let Some(query) = Query::parse(address, found.document.encoding) else {
+                continue;
+            };
+            if query.url.is_empty() || found.is_this_page(&query.url) {
+                found.images.push(query);
+            } else {
+                let other = &query.url;
+                found.note_doubt(format!(
+                    "its checker image speaks for {other:?}; correct the url= in it"
+                ));
+            }
+        }
+    }
+}
+
+/// A script or a style sheet may load the image, but only a browser can tell with what query.
+pub fn search_code(code: &str, found: &mut Found) {
+    if code.to_ascii_lowercase().contains(SCRIPT_NAME) {
+        let why = "its checker image stands in a script or a style sheet; put it in an img tag";
+        found.note_doubt(why.into());
+    }
+}
+
+/// Whether a browser or a lazy loader may load what this attribute names. Each loader has names of its own.
+fn may_load(tag: &str, attribute: &str) -> bool {
+    let is_image = ["img", "source"].contains(&tag);
+    let names_source = ["src", "bg", "background", "lazy", "original"]
+        .iter()
+        .any(|word| attribute.contains(word));
+    match attribute {
+        "style" | "poster" => true,
+        "data" => tag == "object",
+        "srcdoc" => false,
+        _ => names_source || (is_image && attribute.starts_with("data-")),
+    }
+}
+
+fn addresses<'a>(attribute: &str, value: &'a str) -> Vec<&'a str> {
+    if attribute == "style" || value.starts_with("url(") {
+        value.split("url(").skip(1).filter_map(css_url).collect()
+    } else if attribute.ends_with("set") {
+        // In a `srcset` an address ends at a space, and a width such as `2x,` may cling to the next.
+        let words = value.split_ascii_whitespace();
+        words.map(|word| word.trim_end_matches(',')).collect()
+    } else {
+        vec![value]
+    }
+}
+
+/// The address in what follows `url(`.
+fn css_url(rest: &str) -> Option<&str> {
+    let rest = rest.trim_start();
+    match rest.chars().next()? {
+        quote @ ('"' | '\'') => rest[1..].split(quote).next(),
+        _ => rest.split(')').next(),
+    }
+}
+
+impl Query {
+    /// None unless the address is that of the checker image.
+    fn parse(address: &str, encoding: &'static Encoding) -> Option<Self> {
+        // A browser sends neither the line breaks in an address nor its fragment.
+        let address = address.replace(['\t', '\r', '\n'], "");
+        let sent = address.split('#').next()?;
+        let (path, query) = sent.split_once('?')?;
+        // As in PHP, the last value of a name counts.
+        let values: HashMap<_, _> = query
+            .split('&')
+            .filter_map(|pair| pair.split_once('='))
+            .map(|(name, value)| (plain_name(name), value))
+            .collect();
+        let raw = |name: &str| values.get(name).copied().unwrap_or_default();
+        let given = |name| decoded(&raw(name).replace('+', " "), encoding);
+        let mut date = given("expiry");
+        if date.is_empty() {
+            date = given("expirydate");
+        }
+        // In a mail address a plus is more likely itself than a space.
+        let owner = decoded(raw("owner").trim_matches('+'), encoding);
+
+        let has_name = path
+            .split('/')
+            .filter_map(|segment| segment.split('.').next())
+            .any(|stem| stem.trim().eq_ignore_ascii_case(SCRIPT_NAME));
+        // A site may serve the script under another name.
+        let has_its_query = !date.is_empty() && owner.contains('@');
+        (has_name || has_its_query).then(|| Self {
+            date,
+            owner,
+            message: given("message"),
+            url: given("url"),
+        })
+    }
+}
+
+/// A page that escaped its ampersands more than once sends `amp;owner`.
+fn plain_name(name: &str) -> String {
+    let name = percent_decode_str(name).decode_utf8_lossy().to_lowercase();
+    name.trim().trim_start_matches("amp;").into()
+}
+
+/// No charset is declared for escaped bytes. Programs write UTF-8 there, and older ones the page's encoding.
+fn decoded(value: &str, encoding: &'static Encoding) -> String {
+    if let Ok(value) = percent_decode_str(value).decode_utf8() {
+        return value.trim().into();
+    }
+    let (sent, encoding, _) = encoding.encode(value);
+    let bytes: Vec<u8> = percent_decode(&sent).collect();
+    if encoding == UTF_8 {
+        text(&bytes).trim().into()
+    } else {
+        encoding.decode(&bytes).0.trim().into()
+    }
+}

@@ -1,0 +1,111 @@
+//! `expires` in JSON-LD. Only the page's own counts, not that of a video on it or of a page that it lists.
+//!
+//! Templates write this JSON by hand, so the parser takes comments, trailing commas and raw line breaks.
+
+use super::{DatePlace, Found};
+use serde_json::{Map, Value};
+
+const NAMES: [&str; 4] = [
+    "expires",
+    "schema:expires",
+    "http://schema.org/expires",
+    "https://schema.org/expires",
+];
+
+/// Things that a page shows or mentions. Their dates count only if one is the page's main entity.
+const PARTS: [&str; 13] = [
+    "AudioObject",
+    "Certification",
+    "Clip",
+    "Comment",
+    "DataDownload",
+    "EducationalOccupationalCredential",
+    "ImageObject",
+    "MediaObject",
+    "MusicVideoObject",
+    "Offer",
+    "Review",
+    "VideoObject",
+    "WebSite",
+];
+
+/// What hides a script's text from parsers of XHTML or of early HTML.
+const WRAPPERS: [&str; 4] = ["<![CDATA[", "]]>", "<!--", "-->"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Standing {
+    MainEntity,
+    Other,
+}
+
+pub fn search(script: &str, found: &mut Found) {
+    if !script.contains("expires") {
+        return;
+    }
+    let mut json = script.to_owned();
+    for wrapper in WRAPPERS {
+        json = json.replace(wrapper, "");
+    }
+    let json = json.trim().trim_end_matches(';');
+    match jsonc_parser::parse_to_serde_value::<Value>(json, &Default::default()) {
+        Ok(value) => search_value(&value, Standing::Other, found),
+        Err(cause) => found.note_doubt(format!("its JSON-LD is unreadable: {cause}")),
+    }
+}
+
+fn search_value(value: &Value, standing: Standing, found: &mut Found) {
+    match value {
+        Value::Array(items) => {
+            for item in items {
+                search_value(item, standing, found);
+            }
+        }
+        Value::Object(node) => search_node(node, standing, found),
+        _ => {}
+    }
+}
+
+fn search_node(node: &Map<String, Value>, standing: Standing, found: &mut Found) {
+    if let Some(graph) = node.get("@graph") {
+        search_value(graph, Standing::Other, found);
+    }
+    let is_main = standing == Standing::MainEntity || node.contains_key("mainEntityOfPage");
+    if !is_main && is_part(node) {
+        return;
+    }
+    let dates = NAMES.iter().flat_map(|name| texts(node.get(*name)));
+    let mut pages = texts(node.get("mainEntityOfPage").or(node.get("url")));
+    // Templates also put `true` or a bare type there, which names no page.
+    pages.retain(|page| page.starts_with("http") || page.starts_with('/'));
+    let is_own = pages.is_empty() || pages.iter().any(|page| found.is_this_page(page));
+    if is_own || standing == Standing::MainEntity {
+        for date in dates {
+            found.note_date(DatePlace::LinkedData, &date);
+        }
+        if let Some(entity) = node.get("mainEntity") {
+            search_value(entity, Standing::MainEntity, found);
+        }
+    } else if dates.count() > 0 {
+        let other = &pages[0];
+        found.note_doubt(format!("the date in its JSON-LD is that of {other:?}"));
+    }
+}
+
+fn is_part(node: &Map<String, Value>) -> bool {
+    let types = texts(node.get("@type"));
+    let mut names = types.iter().filter_map(|it| it.rsplit(['/', ':']).next());
+    !types.is_empty() && names.all(|name| PARTS.contains(&name))
+}
+
+/// A property's values. Each may stand alone, in a list, or in an object under `@value` or `@id`.
+fn texts(property: Option<&Value>) -> Vec<String> {
+    match property {
+        None | Some(Value::Null | Value::Bool(false)) => Vec::new(),
+        Some(Value::String(text)) => vec![text.clone()],
+        Some(Value::Array(items)) => items.iter().flat_map(|item| texts(Some(item))).collect(),
+        Some(value) => match value.get("@value").or(value.get("@id")) {
+            Some(inner) => texts(Some(inner)),
+            None => vec![value.to_string()],
+        },
+    }
+}
