@@ -15,9 +15,10 @@ final class Application
     public static function main(array $words): int
     {
         ini_set('memory_limit', '-1'); // A listing is as long as the site makes it.
-        $output = new Output(in_array('--json', $words, true));
+        $line = new CommandLine($words, self::commands());
+        $output = new Output($line->wantsJson());
         try {
-            return self::run($words, $output);
+            return self::run($line, $output);
             // @mago-expect analysis:avoid-catching-error -- It is how the extension reports a wrong argument.
         } catch (UsageError | \ValueError | \RuntimeException $error) {
             $message = (string) preg_replace('/^tally_\w+\(\): \$?/', '', $error->getMessage());
@@ -69,46 +70,28 @@ final class Application
         return $commands;
     }
 
-    /** @param list<string> $words */
-    private static function run(array $words, Output $output): int
+    private static function run(CommandLine $line, Output $output): int
     {
-        $options = array_slice($words, 0, (int) array_search('--', [...$words, '--'], true));
-        $wantsHelp = array_intersect($options, ['--help', '-h']) !== [];
-        if (($words[0] ?? '') === 'help') {
-            return self::run([...array_slice($words, 1), '--help'], $output);
-        }
-        if (array_intersect($options, ['--version', '-V']) !== []) {
+        if ($line->wantsVersion()) {
             self::requireExtension();
-            echo 'tally ', (string) phpversion('tally'), "\n";
+            $version = (string) phpversion('tally');
+            $output->json(new Report(['version' => $version]));
+            $output->line("tally $version");
             return Command::OK;
         }
-        $leading = [];
-        while (str_starts_with($words[0] ?? '', '-')) {
-            $count = ($words[0] ?? '') === '--site' ? 2 : 1;
-            [$leading, $words] = [[...$leading, ...array_slice($words, 0, $count)], array_slice($words, $count)];
-        }
-        $first = array_shift($words);
-        if ($first === null) {
+        $named = $line->commands();
+        if ($named === []) {
             echo self::overview();
-            return $wantsHelp ? Command::OK : Command::USAGE;
+            return $line->wantsHelp() ? Command::OK : Command::USAGE;
         }
-        $isNamed = !str_starts_with($words[0] ?? '-', '-');
-        $family = array_filter(self::commands(), static fn (string $name): bool
-            => explode(' ', $name)[0] === $first, ARRAY_FILTER_USE_KEY);
-        $isWhole = isset($family[$first]) || !$isNamed;
-        $name = $isWhole ? array_key_first($family) : "$first " . strval(array_shift($words));
-        $command = $family[$name ?? ''] ?? throw UsageError::unknown(
-            'command',
-            $family === [] ? $first : (string) $name,
-            $family === [] ? self::firstWords() : array_keys($family),
-        );
-        if ($wantsHelp) {
-            echo implode("\n", array_map(static fn (Command $one): string
-                => $one->help(), $isNamed ? [$command] : $family));
+        if ($line->wantsHelp()) {
+            $helps = array_map(static fn (Command $command): string => $command->help(), $named);
+            echo implode("\n", $helps);
             return Command::OK;
         }
-        $input = new Input($command, [...$leading, ...$words]);
-        if (extension_loaded('tally') || !in_array($name, ['scan', 'check'], true)) {
+        $command = $named[0];
+        $input = $line->inputFor($command);
+        if (extension_loaded('tally') || !in_array($command->name(), ['scan', 'check'], true)) {
             self::requireExtension();
             Sites::choose($input->text('--site'));
         }
@@ -118,15 +101,9 @@ final class Application
         return ($command->run)($input, $output);
     }
 
-    /** @return list<string> */
-    private static function firstWords(): array
-    {
-        return array_map(static fn (string $name): string => explode(' ', $name)[0], array_keys(self::commands()));
-    }
-
     private static function overview(): string
     {
-        $help = "Usage: tally COMMAND [--site NAME] [--json] [--help]\n\nCommands:\n";
+        $help = "Usage: tally COMMAND [--site NAME] [--json] [--help]\n       tally --version\n\nCommands:\n";
         foreach (self::commands() as $command) {
             $help .= sprintf("  %-26s %s\n", $command->usage, $command->summary);
         }

@@ -14,42 +14,26 @@ final class Input
     /** @var array<string, string> By `--option` or `ARGUMENT`. */
     private array $values = [];
 
-    /** @param list<string> $words The command line, less the command's name. */
-    public function __construct(Command $command, array $words)
+    /**
+     * @param list<array{name: string, value: ?string}> $options
+     * @param list<string> $arguments
+     */
+    public function __construct(Command $command, array $options, array $arguments)
+    {
+        foreach ($options as $option) {
+            $this->takeOption($command, $option['name'], $option['value']);
+        }
+        $this->takeArguments($command, $arguments);
+    }
+
+    /** @return array<string, bool> For each option, whether it takes a value. */
+    public static function optionsOf(Command $command): array
     {
         $takesValue = [];
         foreach (array_keys($command->options + Command::COMMON_OPTIONS) as $option) {
             $takesValue[explode(' ', $option)[0]] = str_contains($option, ' ');
         }
-        $arguments = [];
-        while (($word = array_shift($words)) !== null) {
-            if ($word === '--') {
-                $arguments = [...$arguments, ...$words];
-                break;
-            }
-            if (preg_match('/^--?[a-z]/i', $word) !== 1) {
-                $arguments[] = $word;
-                continue;
-            }
-            $parts = explode('=', $word, 2);
-            $name = $parts[0];
-            $value = match ($takesValue[$name] ?? throw UsageError::unknown('option', $name, array_keys($takesValue))) {
-                true => $parts[1] ?? array_shift($words) ?? throw new UsageError("$name needs a value"),
-                false => count($parts) === 1 ? '' : throw new UsageError("$name takes no value"),
-            };
-            $this->values[$name] = $value;
-        }
-        foreach ($command->arguments() as $name) {
-            $value = array_shift($arguments);
-            if ($value !== null) {
-                $this->values[trim($name, '[]')] = $value;
-            } elseif (!str_starts_with($name, '[')) {
-                throw new UsageError("$name is missing; the usage is: tally $command->usage");
-            }
-        }
-        if ($arguments !== []) {
-            throw new UsageError("there are too many arguments; the usage is: tally $command->usage");
-        }
+        return $takesValue;
     }
 
     public function has(string $name): bool
@@ -64,23 +48,77 @@ final class Input
 
     public function int(string $name, int $least = 0): ?int
     {
-        $number = filter_var($this->text($name), FILTER_VALIDATE_INT, ['options' => ['min_range' => $least]]);
-        if ($number === false && $this->has($name)) {
+        $text = $this->text($name);
+        if ($text === null) {
+            return null;
+        }
+        // PHP's filter refuses leading zeros, which ids copied from a ZEROFILL column have.
+        $text = (string) preg_replace('/^0+(?=\d)/', '', $text);
+        $number = filter_var($text, FILTER_VALIDATE_INT);
+        if ($number === false && preg_match('/^\d+$/', $text) === 1) {
+            throw new UsageError("$name is too large");
+        }
+        if ($number === false || $number < $least) {
             throw new UsageError("$name must be a whole number" . ($least === PHP_INT_MIN ? '' : " from $least up"));
         }
-        return $number === false ? null : $number;
+        return $number;
     }
 
     /** Seconds, or a number with a unit, such as `24m` or `2 hours`. */
     public function seconds(string $name, int $least = 1): ?int
     {
-        if (!$this->has($name)) {
+        $text = $this->text($name);
+        if ($text === null) {
             return null;
         }
         $match = [];
         $units = 's|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?';
-        $isRead = preg_match("/^\s*(\d{1,9})\s*($units)?\s*$/", strtolower($this->values[$name]), $match) === 1;
-        $seconds = $isRead ? (int) $match[1] * (self::UNITS[substr($match[2] ?? '', 0, 1)] ?? 1) : -1;
-        return $seconds >= $least ? $seconds : throw new UsageError("$name must be a time such as 90, 24m or 2h");
+        if (preg_match("/^\s*(\d{1,9})\s*($units)?\s*$/", strtolower($text), $match) !== 1) {
+            throw new UsageError("$name must be a time such as 90, 24m or 2h");
+        }
+        $unit = self::UNITS[substr($match[2] ?? '', 0, 1)] ?? 1;
+        $seconds = (int) $match[1] * $unit;
+        if ($seconds < $least) {
+            throw new UsageError("$name must be at least $least s");
+        }
+        return $seconds;
+    }
+
+    private function takeOption(Command $command, string $name, ?string $value): void
+    {
+        $known = self::optionsOf($command);
+        if (!isset($known[$name])) {
+            $advice = "`tally {$command->name()} --help` lists them";
+            throw UsageError::unknown('option', $name, array_keys($known), $advice);
+        }
+        $takesValue = $known[$name];
+        if ($takesValue && $value === null) {
+            throw new UsageError("$name needs a value");
+        }
+        if (!$takesValue && $value !== null) {
+            throw new UsageError("$name takes no value");
+        }
+        $value ??= '';
+        if ($this->has($name) && $this->text($name) !== $value) {
+            throw new UsageError("$name is given twice, with different values");
+        }
+        $this->values[$name] = $value;
+    }
+
+    /** @param list<string> $arguments */
+    private function takeArguments(Command $command, array $arguments): void
+    {
+        $usage = "the usage is: tally $command->usage";
+        foreach ($command->arguments() as $name) {
+            $value = array_shift($arguments);
+            if ($value !== null) {
+                $this->values[trim($name, '[]')] = $value;
+            } elseif (!str_starts_with($name, '[')) {
+                throw new UsageError("$name is missing; $usage");
+            }
+        }
+        if ($arguments !== []) {
+            throw new UsageError("there are too many arguments, from $arguments[0] on; $usage");
+        }
     }
 }

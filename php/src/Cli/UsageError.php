@@ -9,13 +9,15 @@ namespace Tally\Cli;
  */
 final class UsageError extends \InvalidArgumentException
 {
-    /** @param list<string> $known */
-    public static function unknown(string $what, string $typed, array $known): self
+    /**
+     * @param list<string> $known
+     * @param string $advice What to say if none of the known names is near the typed one.
+     */
+    public static function unknown(string $what, string $typed, array $known, string $advice = ''): self
     {
-        $distance = static fn (string $name): int
-            => str_starts_with($name, strtolower($typed)) ? 0 : levenshtein(strtolower($typed), $name);
-        usort($known, static fn (string $one, string $other): int => $distance($one) <=> $distance($other));
-        $hint = $known === [] ? '' : "; did you mean $known[0]?";
-        return new self("there is no $what $typed$hint");
+        $meant = Spelling::nearest($typed, $known);
+        $hint = $meant === null ? $advice : "did you mean $meant?";
+        $shown = $typed === '' ? "''" : $typed;
+        return new self("there is no $what $shown" . ($hint === '' ? '' : "; $hint"));
     }
 }
