@@ -30,14 +30,22 @@ final class Limiter implements LimiterInterface
         throw new ReserveNotSupportedException(self::class);
     }
 
-    /** As with Symfony's own limiters, asking for 0 tokens is always accepted and uses none. */
+    /**
+     * As with Symfony's own limiters, asking for 0 tokens is always accepted and uses none, and whoever takes the
+     * last token is told when the next one comes.
+     */
     public function consume(int $tokens = 1): RateLimit
     {
         if ($tokens > $this->limit) {
             throw new \InvalidArgumentException("Cannot consume $tokens tokens of a limit of $this->limit.");
         }
         $verdict = tally_limit($this->key, $this->limit, $this->period, $tokens, $this->cluster);
-        $retryAt = new DateTimeImmutable("+$verdict->retryAfter seconds", new \DateTimeZone('UTC'));
+        $wait = $verdict->retryAfter;
+        if ($verdict->allowed && $verdict->remaining === 0) {
+            // A cost of 0 uses nothing, and is answered as a cost of 1 would be.
+            $wait = tally_limit($this->key, $this->limit, $this->period, 0, $this->cluster)->retryAfter;
+        }
+        $retryAt = new DateTimeImmutable("+$wait seconds", new \DateTimeZone('UTC'));
         return new RateLimit($verdict->remaining, $retryAt, $verdict->allowed || $tokens === 0, $this->limit);
     }
 
