@@ -9,10 +9,11 @@ declare(strict_types=1);
 namespace Example;
 
 require __DIR__ . '/layout.php';
+require __DIR__ . '/session.php';
 
 $member = member();
 $hits = (is_int($_SESSION['hits'] ?? null) ? $_SESSION['hits'] : 0) + 1;
 $_SESSION['hits'] = $hits;
 $_SESSION['timestamp'] = time();
 
-page('Browsing', sprintf('<p>%s has viewed %d pages in this session.', escape($member), $hits));
+page('Browsing', sprintf('<p>%s has viewed %s in this session.', escape($member), counted($hits, 'page')));

@@ -9,8 +9,10 @@ declare(strict_types=1);
 namespace Example;
 
 require __DIR__ . '/layout.php';
+require __DIR__ . '/session.php';
 
 $member = member();
 tally_member_hit($member);
+$hits = tally_member($member)['hits'] ?? 0;
 
-page('Browsing', sprintf('<p>%s has viewed %d pages.', escape($member), tally_member($member)['hits'] ?? 0));
+page('Browsing', sprintf('<p>%s has viewed %s.', escape($member), counted($hits, 'page')));

@@ -10,12 +10,38 @@ namespace Example;
 
 require __DIR__ . '/layout.php';
 
-lazyRecordHit();
+$form = '<form method="post" action="contact.php">'
+    . '<label>Your message <textarea name="message" rows="5" required></textarea></label>'
+    . '<button>Send</button></form>';
+// Tally defines this function only where php.ini names the admin.
+$hasAdmin = function_exists('AdminMessageNotify');
+$thanks = '<p>We have your message.' . ($hasAdmin ? '' : '<p>Set <code>tally.admin_email</code> to be told of it.');
 
-if (field('message') === '') {
-    page('Contact', '<form method="post"><textarea name="message" required></textarea> <button>Send</button></form>');
+if (isset($_GET['sent'])) {
+    page('Thank you', $thanks);
     return;
 }
+// Whoever posts the form was counted when it was shown.
+if (!is_post()) {
+    lazyRecordHit();
+}
+
+$hasMessage = trim(field('message')) !== '';
+if (!$hasMessage && is_post()) {
+    http_response_code(422);
+    page('Contact', "<p role=\"alert\">Please write a message.</p>$form");
+    return;
+}
+if (!$hasMessage) {
+    page('Contact', $form);
+    return;
+}
+
 // A real site would save the message here.
-AdminMessageNotify();
-page('Thank you', '<p>We have your message.');
+if ($hasAdmin) {
+    AdminMessageNotify();
+}
+if (is_post()) {
+    see_other('contact.php?sent');
+}
+page('Thank you', $thanks);

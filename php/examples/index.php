@@ -10,6 +10,10 @@ namespace Example;
 
 require __DIR__ . '/layout.php';
 
+// PHP's built-in server sends every address that it has no file for to this page.
+if (($_SERVER['PATH_INFO'] ?? '') !== '') {
+    not_found();
+}
 \SiteStatCounter::lazyRecordHit();
 
 $since = static fn (string $day): int => tally_hits('', date('Y-m-d', (int) strtotime($day)));

@@ -1,23 +1,47 @@
 <?php
 
 /**
- * The frame of every example page.
+ * The frame of every example page, and what they share.
  */
 
 declare(strict_types=1);
 
 namespace Example;
 
+const PAGES = ['index', 'contact', 'article', 'login', 'browse', 'online', 'orders', 'spike', 'logout'];
+
+const STYLE = 'body { font: 1rem/1.5 system-ui; max-width: 40rem; margin: auto; padding: 1rem } '
+    . 'nav { display: flex; flex-wrap: wrap; gap: .25rem 1rem } '
+    . 'label { display: block; margin-bottom: 1rem } '
+    . 'input, textarea { display: block; box-sizing: border-box; width: 100%; max-width: 24rem } '
+    . 'input, textarea, button { font: inherit; padding: .25rem .5rem }';
+
 /** $body is HTML. */
 function page(string $title, string $body): void
 {
     $links = '';
-    foreach (['index', 'contact', 'article', 'login', 'browse', 'online', 'orders', 'spike', 'logout'] as $page) {
+    foreach (PAGES as $page) {
         $links .= "<a href=\"$page.php\">$page</a> ";
     }
-    echo '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">',
-        '<title>', escape($title), '</title><body style="font: 1rem/1.5 system-ui; max-width: 40rem; margin: auto">',
-        "<nav>$links</nav><h1>", escape($title), "</h1>\n$body\n";
+    $title = escape($title);
+    echo '<!doctype html><html lang="en"><meta charset="utf-8">';
+    echo '<meta name="viewport" content="width=device-width">';
+    echo "<title>$title</title><style>", STYLE, '</style>';
+    echo "<nav>$links</nav><main><h1>$title</h1>\n$body</main>\n";
+}
+
+function not_found(): never
+{
+    http_response_code(404);
+    page('Not found', '<p>There is no such page.');
+    exit;
+}
+
+/** Answers a form with a page that can be reloaded without sending the form again. */
+function see_other(string $address): never
+{
+    header("Location: $address", true, 303);
+    exit;
 }
 
 function escape(string|int $text): string
@@ -25,19 +49,36 @@ function escape(string|int $text): string
     return htmlspecialchars((string) $text);
 }
 
-/** A field of the query or the form, or '' if it is missing or no text. */
-function field(string $name): string
+/** A number with its noun, as `1 page` or `2 pages`. */
+function counted(int $number, string $noun): string
 {
-    return is_string($_REQUEST[$name] ?? null) ? $_REQUEST[$name] : '';
+    return $number === 1 ? "1 $noun" : "$number {$noun}s";
 }
 
-/** Starts the session, and sends a visitor who has not logged in to the login page. */
-function member(): string
+function is_post(): bool
 {
-    session_start();
-    if (!is_string($_SESSION['memberid'] ?? null)) {
-        header('Location: login.php');
-        exit;
+    return ($_SERVER['REQUEST_METHOD'] ?? '') === 'POST';
+}
+
+/**
+ * A field of the form or the query, or '' if it is missing or no text. `$_REQUEST` would let a cookie override it.
+ * The query is read so that a script can try the forms. A real site takes them by POST alone.
+ */
+function field(string $name): string
+{
+    $fields = $_POST + $_GET;
+    return is_string($fields[$name] ?? null) ? $fields[$name] : '';
+}
+
+/** Who is asking. An IPv6 customer has a whole /56 of addresses to choose from, so that is one client. */
+function client(): string
+{
+    $address = $_SERVER['REMOTE_ADDR'] ?? '';
+    $bytes = (string) inet_pton($address);
+    // An IPv4 address may come in IPv6's form, as ::ffff:203.0.113.9.
+    if (strlen($bytes) !== 16 || str_contains($address, '.')) {
+        return $address;
     }
-    return $_SESSION['memberid'];
+    $network = str_pad(substr($bytes, 0, 7), 16, "\0");
+    return (string) inet_ntop($network) . '/56';
 }

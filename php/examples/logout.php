@@ -1,7 +1,7 @@
 <?php
 
 /**
- * Logging out. The flush comes first, while the session still has its figures.
+ * Logging out, which saves the page views that the session holds.
  */
 
 declare(strict_types=1);
@@ -9,10 +9,14 @@ declare(strict_types=1);
 namespace Example;
 
 require __DIR__ . '/layout.php';
+require __DIR__ . '/session.php';
 
-session_start();
-$hits = tally_session_flush();
-$_SESSION = [];
-session_destroy();
+$member = logged_in();
+$hits = end_session();
 
-page('Goodbye', "<p>Saved $hits page views from your session.");
+$text = $member === null ? '<p>You were not logged in.' : '<p>You are logged out.';
+// The direct route keeps no page views in the session.
+if ($hits > 0) {
+    $text .= ' Saved ' . counted($hits, 'page view') . ' from your session.';
+}
+page('Goodbye', $text);

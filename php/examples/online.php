@@ -10,4 +10,6 @@ namespace Example;
 
 require __DIR__ . '/layout.php';
 
-page('Who is online', '<p>' . (implode(', ', array_map(escape(...), tally_members_online(300))) ?: 'Nobody'));
+$names = array_map(escape(...), tally_members_online(300));
+
+page('Who is online', '<p>' . ($names === [] ? 'Nobody' : implode(', ', $names)));

@@ -13,4 +13,4 @@ require __DIR__ . '/layout.php';
 if (!tally_allow('views', 100, 60)) {
     tally_notify('spike', 1, 3600, 'ops@example.org', 'Traffic spike: over 100 views a minute');
 }
-page('A popular page', '<p>Reload it a hundred times.');
+page('A popular page', '<p>Load it more than a hundred times in a minute, and mail goes out.');

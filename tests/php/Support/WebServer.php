@@ -144,6 +144,34 @@ final class WebServer
         return $this->send($path, $headers)();
     }
 
+    /** Sends a form as a browser does, with the cookies that the site has set. It follows no redirect. */
+    public function post(string $path, array $fields): array
+    {
+        $context = stream_context_create(['http' => [
+            'method' => 'POST',
+            'header' => ['Content-Type: application/x-www-form-urlencoded', 'Cookie: ' . implode('; ', $this->cookies)],
+            'content' => http_build_query($fields),
+            'follow_location' => false,
+            'ignore_errors' => true
+        ]]);
+        $stream = fopen("http://127.0.0.1:$this->port$path", 'r', context: $context);
+        $lines = stream_get_meta_data($stream)['wrapper_data'];
+        $response = ['status' => (int) substr(array_shift($lines), 9, 3), 'body' => stream_get_contents($stream)];
+        foreach ($lines as $line) {
+            [$name, $value] = explode(': ', $line, 2);
+            $response[strtolower($name)] = $value;
+        }
+        if (preg_match('/^(\w+)=([^;]*)/', $response['set-cookie'] ?? '', $cookie)) {
+            $this->setCookie($cookie[1], $cookie[2]);
+        }
+        return $response;
+    }
+
+    public function setCookie(string $name, string $value): void
+    {
+        $this->cookies[$name] = "$name=$value";
+    }
+
     public function body(string $path): string
     {
         $response = $this->get($path);

@@ -28,7 +28,7 @@ final class ExampleTest extends TestCase
 
         array_map($web->body(...), ['/article.php?name=moss', '/article.php?name=moss']);
         $this->assertMatchesRegularExpression(
-            '/Read 1 times.*<li>moss: 2<li>tides: 1/',
+            '/Read 1 time\..*<li>moss: 2<li>tides: 1/',
             $web->body('/article.php?name=tides')
         );
 
