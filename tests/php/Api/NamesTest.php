@@ -63,6 +63,39 @@ final class NamesTest extends TestCase
                 ''
             ],
             'a block' => ['if (time()) { function lazyRecordHit() {} }', 'collides', null],
+            'a block with a colon' => ['if (time()): function lazyRecordHit() {} endif;', 'collides', null],
+            'after a block with a colon' => ['if (time()): endif; function lazyRecordHit() {}', 'taken over', ''],
+            'bare braces' => ['{ function lazyRecordHit() {} }', 'taken over', ''],
+            'a guard for a group' => [
+                'if (!function_exists("InitCEvent")) { function lazyRecordHit() {} }',
+                'skipped',
+                ''
+            ],
+            'a guard with a colon' => [
+                'if (!extension_loaded("tally")): function tally_hit() {} endif;',
+                'skipped',
+                ''
+            ],
+            'the else of a guard' => [
+                'if (extension_loaded("tally")) {} else { function tally_hit() {} }',
+                'skipped',
+                ''
+            ],
+            'after a guard' => [
+                'if (!extension_loaded("tally")) {} if (time()) { function tally_hit() {} }',
+                'collides',
+                null
+            ],
+            'after an argument named class' => [
+                'if (!time()) f(class: 1); function tally_hit() {}',
+                'collides',
+                null
+            ],
+            'a global block after a namespace' => [
+                'namespace App { function tally_hit() {} } namespace { function lazyRecordHit() {} }',
+                'taken over',
+                ''
+            ],
             'a name of its own' => ['function tally_hit() {}', 'collides', null],
             'a namespace' => ['namespace App; function lazyRecordHit() { echo "app"; } lazyRecordHit();', null, 'app'],
             'a method' => [

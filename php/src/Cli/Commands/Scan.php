@@ -7,7 +7,8 @@ namespace Tally\Cli\Commands;
 use Tally\Cli\Command;
 use Tally\Cli\Input;
 use Tally\Cli\Output;
-use Tally\Cli\Definitions;
+use Tally\Cli\Scan\Finding;
+use Tally\Cli\Scan\Scanner;
 use Tally\Cli\UsageError;
 use Tally\Report;
 
@@ -16,48 +17,31 @@ final class Scan
     /** @return list<Command> */
     public static function commands(): array
     {
-        $summary = 'List the definitions that Tally would take over or collide with';
+        $summary = "List what Tally would take over in a site's code, and what must be changed";
         return [new Command('scan DIR', $summary, self::run(...), ['scan /var/www'], needsStore: false)];
     }
 
     private static function run(Input $input, Output $output): int
     {
-        $folder = (string) $input->text('DIR');
-        if (!is_dir($folder)) {
-            throw new UsageError("$folder is not a folder");
+        $path = (string) $input->text('DIR');
+        if (!is_dir($path) && !is_file($path)) {
+            throw new UsageError("$path is not a folder or a file");
         }
         if (!class_exists(\PhpToken::class)) {
             throw new \RuntimeException("scan needs PHP's tokenizer extension");
         }
-        $found = self::scan(rtrim($folder, '/'), new \ArrayObject());
-        $report = new Report($found);
+        $scanner = new Scanner($path);
+        $findings = $scanner->findings();
+
+        $report = new Report(array_map(static fn (Finding $finding): array => $finding->toArray(), $findings));
         $output->json($report);
         $columns = ['outcome', 'name', 'place', 'note'];
-        $output->table($columns, $report->rows($columns), 'Nothing here has a name that Tally defines.');
-        $obstacles = array_intersect(array_column($found, 'outcome'), ['collides', 'unread']);
-        return $obstacles === [] ? Command::OK : Command::FAILED;
-    }
+        $ifEmpty = $scanner->filesRead() === 0
+            ? "There is no PHP file and no page in $path."
+            : 'Nothing here has a name that Tally defines. No old code was found either.';
+        $output->table($columns, $report->rows($columns), $ifEmpty);
 
-    /**
-     * @param \ArrayObject<string, true> $seen By real path, since links can lead to one place twice, or in a circle.
-     * @return list<array{outcome: string, name: string, place: string, note: string}>
-     */
-    private static function scan(string $path, \ArrayObject $seen): array
-    {
-        $isSource = is_file($path) && preg_match('/\.(php\d?|phtml|inc|module)$/i', $path) === 1;
-        $real = (string) realpath($path ?: '/');
-        if ((!$isSource && !is_dir("$path/")) || $seen->offsetExists($real)) {
-            return [];
-        }
-        $seen[$real] = true;
-        if (!is_readable("$path" ?: '/')) {
-            return [['outcome' => 'unread', 'name' => '', 'place' => $path, 'note' => 'this user may not read it']];
-        }
-        if ($isSource) {
-            return Definitions::in((string) file_get_contents($path), $path);
-        }
-        $inside = static fn (string $name): array
-            => str_starts_with($name, '.') ? [] : self::scan("$path/$name", $seen);
-        return array_merge(...array_map($inside, scandir("$path/") ?: []));
+        $obstacles = array_filter($findings, static fn (Finding $finding): bool => $finding->outcome->isObstacle());
+        return $obstacles === [] ? Command::OK : Command::FAILED;
     }
 }
