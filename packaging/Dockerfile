@@ -11,6 +11,7 @@ RUN phpize && ./configure && make
 FROM php:8.2-fpm-bookworm
 COPY --from=build /src/modules/tally.so /usr/local/lib/tally.so
 COPY php /usr/share/tally
+COPY LICENSE /usr/share/tally/LICENSE
 RUN echo extension=/usr/local/lib/tally.so > "$PHP_INI_DIR/conf.d/tally.ini" \
     && ln -s /usr/share/tally/bin/tally /usr/local/bin/tally \
     && install -d -g www-data -m 3771 /var/lib/tally
