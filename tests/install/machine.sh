@@ -6,13 +6,9 @@
 set -euo pipefail
 scratch=$1 way=$2 source=$3
 php=$(php -r 'echo PHP_MAJOR_VERSION, ".", PHP_MINOR_VERSION;')
+here=$(realpath "$(dirname "$0")")
 cd "$scratch"
-for folder in etc usr var; do
-    mkdir -p "upper/$folder" "work/$folder"
-    mount -t overlay overlay -o "lowerdir=/$folder,upperdir=upper/$folder,workdir=work/$folder" "/$folder"
-done
-mount -t tmpfs tmpfs /run
-rm -rf /var/lib/tally
+source "$here/overlays.sh"
 
 if [ "$way" = deb ]; then
     dpkg --install "$source" >&2
