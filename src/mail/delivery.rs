@@ -115,7 +115,7 @@ fn attempt(
     }
     let (waiting, from) = (queued.waiting(), &site.settings.mail_from);
     crash_point!("mail-sending");
-    let outcomes = match (queued.mail.formatted(from.clone()), session) {
+    let outcomes = match (super::wire::formatted(&queued.mail, from), session) {
         (Err(error), _) => Ok(vec![Outcome::Refused(error.to_string()); waiting.len()]),
         (Ok(text), Some(session)) => {
             session.send(&from.email, waiting.iter().map(|to| to.1.as_str()), &text)

@@ -1,10 +1,8 @@
-//! A mail as it is queued, and as it goes on the wire.
+//! A mail as it is queued.
 
-use crate::error::{Error, Result, require};
+use crate::error::{Result, require};
 use crate::site::Site;
-use lettre::message::header::{ContentTransferEncoding, ContentType};
-use lettre::message::{Body, Mailbox};
-use std::time::{Duration, UNIX_EPOCH};
+use lettre::message::Mailbox;
 
 pub const MOST_BODY_BYTES: usize = 128 << 10;
 const MOST_SUBJECT_BYTES: usize = 2000;
@@ -71,45 +69,4 @@ impl Mail {
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         postcard::from_bytes(bytes).ok()
     }
-
-    /// The sender is the one now set, so that mending a sender that the server refuses frees the mail.
-    pub(super) fn formatted(&self, from: Mailbox) -> Result<Vec<u8>> {
-        let mut message = lettre::Message::builder()
-            .message_id(Some(format!(
-                "<{:016x}.{}@{}>",
-                self.id, self.time, self.domain
-            )))
-            .date(UNIX_EPOCH + Duration::from_secs(self.time.clamp(0, u32::MAX.into()) as u64))
-            .reply_to(from.clone())
-            .from(from)
-            .subject(&self.subject)
-            .header(lettre::message::header::MIME_VERSION_1_0)
-            .header(ContentType::TEXT_PLAIN);
-        for recipient in &self.to {
-            message = message.to(mailbox(recipient)?);
-        }
-        let is_text = |text: &String| {
-            !text
-                .replace("\r\n", "")
-                .contains(|c: char| c.is_control() && c != '\n' && c != '\t')
-        };
-        let body = match String::from_utf8(self.body.clone()).ok().filter(is_text) {
-            Some(text) => Body::new(text),
-            None => Body::new_with_encoding(self.body.clone(), ContentTransferEncoding::Base64)
-                .unwrap_or_else(Body::new),
-        };
-        Ok(message
-            .body(body)
-            .map_err(|cause| Error::Mail(cause.to_string()))?
-            .formatted())
-    }
-}
-
-pub(super) fn mailbox(text: &str) -> Result<Mailbox> {
-    text.parse().map_err(|_| {
-        Error::Mail(format!(
-            "{} is no mail address",
-            crate::error::quoted(text.as_bytes())
-        ))
-    })
 }

@@ -5,6 +5,7 @@ mod message;
 pub mod outbox;
 mod sendmail;
 mod smtp;
+mod wire;
 
 pub use delivery::{Delivery, check_transport, deliver, is_due};
 pub use message::{MOST_BODY_BYTES, Mail};

@@ -1,7 +1,7 @@
 //! One SMTP session. Recipients are offered one by one, so that a refusal costs only its own.
 
 use super::Outcome;
-use super::message::mailbox;
+use super::wire::mailbox;
 use crate::error::{Error, Result};
 use crate::settings::{Security, Smtp};
 use lettre::Address;

@@ -1,5 +1,6 @@
 //! The settings, checked and typed. A bad one is replaced by its default and named in `problems`.
 
+mod addresses;
 mod database;
 mod database_options;
 mod raw;
@@ -7,13 +8,15 @@ mod smtp;
 mod url;
 mod values;
 
+pub use addresses::recipients;
 pub use database::{Database, MySql};
 pub use database_options::Tls;
 pub use raw::{DEFAULTS, Raw, unknown};
 pub use smtp::{Security, Smtp};
-pub use values::{recipients, site_name, switch};
+pub use values::{site_name, switch};
 
 use crate::error::{Error, Result, quoted};
+use addresses::sender;
 use lettre::message::Mailbox;
 use std::path::{Path, PathBuf};
 use values::*;

@@ -1,7 +1,6 @@
 //! Reads single values, as people type them.
 
-use super::{MOST_RECIPIENTS, Raw};
-use lettre::message::{Mailbox, Mailboxes};
+use super::Raw;
 use std::path::{Path, PathBuf};
 
 const SIZES: std::ops::RangeInclusive<u64> = 4 << 20..=4 << 30;
@@ -73,42 +72,6 @@ pub fn site_name(text: &str) -> Parsed<Option<String>> {
         return Err("must be up to 100 letters, digits, dots and dashes".into());
     }
     Ok((!text.is_empty()).then(|| text.into()))
-}
-
-/// Addresses as they are typed into a mail program: with or without names, between commas or semicolons.
-pub fn recipients(text: &str) -> Parsed<Vec<Mailbox>> {
-    if text.contains(['\r', '\n', '\0']) {
-        return Err("must not contain a line break".into());
-    }
-    let text = text.replace(';', ",");
-    let text = text.trim_matches(|c: char| c == ',' || c.is_whitespace());
-    if text.is_empty() {
-        return Ok(Vec::new());
-    }
-    let list = (text.len() <= 4000)
-        .then(|| text.parse::<Mailboxes>().ok())
-        .flatten();
-    let mut list: Vec<_> = list
-        .ok_or("must be mail addresses with commas between them")?
-        .into_iter()
-        .collect();
-    let mut seen = std::collections::HashSet::new();
-    list.retain(|mailbox| seen.insert(mailbox.email.clone()));
-    if list.len() > MOST_RECIPIENTS {
-        Err(format!("must be at most {MOST_RECIPIENTS} addresses"))
-    } else {
-        Ok(list)
-    }
-}
-
-pub fn sender(text: &str) -> Parsed<Mailbox> {
-    let parsed = match text {
-        "" => format!("tally@{}", crate::sys::host_name())
-            .parse()
-            .or_else(|_| "tally@localhost".parse()),
-        _ => text.parse(),
-    };
-    parsed.map_err(|_| "must be one mail address".into())
 }
 
 pub fn sql_name(text: &str) -> Parsed<String> {

@@ -188,4 +188,28 @@ final class MailTest extends TestCase
             array_map(fn($subject) => explode(':', $subject)[1], $this->smtp->subjects())
         );
     }
+
+    public function testAnyAddressThatAMailProgramTakesIsDelivered(): void
+    {
+        $written = [
+            'Ann Lee (Ops) <ann@example.org>',
+            'ann@example.org (Ann Lee)',
+            'a@example.org,,b@example.org',
+            '=?UTF-8?B?SsO2cmc=?= <j@example.org>'
+        ];
+        $this->mailing()->run(static fn() => array_map(fn($to) => tally_notify($to, 1, 9, $to, md5($to)), $written));
+
+        $mails = array_column($this->smtp->mails(), null, 'subject');
+        $this->assertSame(
+            [['ann@example.org'], ['ann@example.org'], ['a@example.org', 'b@example.org'], ['j@example.org']],
+            array_map(fn($to) => $mails[md5($to)]['to'], $written)
+        );
+        $this->assertSame('Jörg <j@example.org>', $mails[md5($written[3])]['to-header']);
+    }
+
+    public function testASubjectWithNoSpaceIsFolded(): void
+    {
+        $this->mailing()->run(static fn() => tally_notify('k', 1, 9, 'a@example.org', str_repeat('x', 1500)));
+        $this->assertSame([str_repeat('x', 1500)], $this->smtp->subjects());
+    }
 }

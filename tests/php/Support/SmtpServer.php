@@ -38,7 +38,8 @@ final class SmtpServer
     {
         return array_map(function ($line) {
             $mail = json_decode($line, true);
-            return ['to' => $mail['to'], 'body' => base64_decode($mail['body'])] + $mail['headers'];
+            $parts = ['to' => $mail['to'], 'to-header' => $mail['headers']['to'], 'helo' => $mail['helo']];
+            return $parts + ['body' => base64_decode($mail['body'])] + $mail['headers'];
         }, file("$this->folder/mails"));
     }
 

@@ -1,0 +1,209 @@
+//! Mail addresses, as `mail()` and mail programs take them.
+
+use super::MOST_RECIPIENTS;
+use super::values::Parsed;
+use lettre::Address;
+use lettre::message::Mailbox;
+use mail_parser::parsers::MessageStream;
+use std::collections::HashSet;
+
+const MOST_BYTES: usize = 4000;
+const MOST_NAME_CHARS: usize = 200;
+const NOT_ADDRESSES: &str = "must be mail addresses with commas between them";
+
+/// With or without names and comments, between commas or semicolons. One that is repeated counts once.
+pub fn recipients(text: &str) -> Parsed<Vec<Mailbox>> {
+    if text.trim_end().contains(['\r', '\n', '\0']) {
+        return Err("must not contain a line break".into());
+    }
+    if text.len() > MOST_BYTES {
+        return Err(NOT_ADDRESSES.into());
+    }
+    let mut mailboxes = mailboxes(text).ok_or(NOT_ADDRESSES)?;
+    let mut seen = HashSet::new();
+    mailboxes.retain(|mailbox| seen.insert(mailbox.email.clone()));
+    if mailboxes.len() > MOST_RECIPIENTS {
+        return Err(format!("must be at most {MOST_RECIPIENTS} addresses"));
+    }
+    Ok(mailboxes)
+}
+
+pub fn sender(text: &str) -> Parsed<Mailbox> {
+    let given = match text {
+        "" => recipients(&format!("tally@{}", crate::sys::host_name()))
+            .or_else(|_| recipients("tally@localhost")),
+        _ => recipients(text),
+    };
+    let one = given
+        .ok()
+        .and_then(|list| <[Mailbox; 1]>::try_from(list).ok());
+    one.map(|[sender]| sender)
+        .ok_or_else(|| "must be one mail address".into())
+}
+
+/// None if any part is no address, so that nobody is left out in silence.
+fn mailboxes(text: &str) -> Option<Vec<Mailbox>> {
+    let header = format!("{}\n", with_commas(text));
+    let Some(parsed) = MessageStream::new(header.as_bytes())
+        .parse_address()
+        .into_address()
+    else {
+        return Some(Vec::new());
+    };
+    let mut mailboxes = Vec::new();
+    // In `Lee, Ann <ann@example.org>` the first word reads as an entry of its own.
+    let mut surname = None;
+    for group in parsed.into_group() {
+        if group.name.is_some_and(|name| name.contains('@')) {
+            return None;
+        }
+        for entry in group.addresses {
+            let name = match surname.take() {
+                Some(surname) => Some(format!("{surname}, {}", entry.name()?)),
+                None => entry.name().map(String::from),
+            };
+            match entry.address() {
+                Some(address) => mailboxes.push(mailbox(name, address)?),
+                None => surname = Some(name?),
+            }
+        }
+    }
+    surname.is_none().then_some(mailboxes)
+}
+
+/// Bare addresses may also stand between spaces, or follow `mailto:`.
+fn with_commas(text: &str) -> String {
+    let text = text.trim().replace("mailto:", "");
+    let is_bare = |word: &str| {
+        word.contains('@') && !word.starts_with('@') && !word.contains(['<', '"', '(', ')'])
+    };
+    if super::values::items(&text).all(is_bare) {
+        return super::values::items(&text).collect::<Vec<_>>().join(",");
+    }
+    text
+}
+
+fn mailbox(name: Option<String>, address: &str) -> Option<Mailbox> {
+    let (user, domain) = address.rsplit_once('@')?;
+    // The parser takes the quoted part of `"ann lee"@example.org` for a name.
+    let (name, user) = match user {
+        "" => (None, format!("\"{}\"", name?)),
+        _ => (name, user.to_owned()),
+    };
+    let domain = domain.trim_end_matches('.');
+    let domain = if domain.is_ascii() {
+        domain.to_owned()
+    } else {
+        url::Host::parse(domain).ok()?.to_string()
+    };
+    let name = name.map(|name| {
+        name.replace(char::is_control, " ")
+            .trim()
+            .chars()
+            .take(MOST_NAME_CHARS)
+            .collect()
+    });
+    Some(Mailbox::new(
+        name.filter(|name: &String| !name.is_empty()),
+        Address::new(user, domain).ok()?,
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Vec<(String, String)> {
+        let list = recipients(text).unwrap_or_else(|why| panic!("{text}: {why}"));
+        list.into_iter()
+            .map(|mailbox| (mailbox.name.unwrap_or_default(), mailbox.email.to_string()))
+            .collect()
+    }
+
+    #[test]
+    fn one_address_as_people_write_it() {
+        for (text, name, address) in [
+            (
+                "Ann Lee (Ops) <ann@example.org>",
+                "Ann Lee (Ops)",
+                "ann@example.org",
+            ),
+            ("ann@example.org (Ann Lee)", "Ann Lee", "ann@example.org"),
+            (
+                "Dr. A. Lee <ann@example.org>",
+                "Dr. A. Lee",
+                "ann@example.org",
+            ),
+            ("Lee, Ann <ann@example.org>", "Lee, Ann", "ann@example.org"),
+            (
+                "\"Lee; Ann\" <ann@example.org>;",
+                "Lee; Ann",
+                "ann@example.org",
+            ),
+            (
+                "=?UTF-8?B?SsO2cmc=?= <j@example.org>",
+                "Jörg",
+                "j@example.org",
+            ),
+            (
+                "=?ISO-8859-1?Q?J=F6rg?= <j@example.org>",
+                "Jörg",
+                "j@example.org",
+            ),
+            (
+                "=?UTF-8?Q?a=0D=0ABcc:b?= <j@example.org>",
+                "a  Bcc:b",
+                "j@example.org",
+            ),
+            (
+                "ann@example.org <ann@example.org>",
+                "ann@example.org",
+                "ann@example.org",
+            ),
+            ("< ann+ops@example.org. >\n", "", "ann+ops@example.org"),
+            ("mailto:o'lee@example.org", "", "o'lee@example.org"),
+            ("\"ann lee\"@example.org", "", "\"ann lee\"@example.org"),
+            ("ann@bücher.example", "", "ann@xn--bcher-kva.example"),
+            ("root@localhost", "", "root@localhost"),
+            ("root@[127.0.0.1]", "", "root@[127.0.0.1]"),
+        ] {
+            let expected = [(name.to_owned(), address.to_owned())];
+            assert_eq!(read(text), expected, "{text}");
+            // The outbox keeps it as text.
+            assert_eq!(
+                read(&recipients(text).unwrap()[0].to_string()),
+                expected,
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn lists_as_people_write_them() {
+        for text in [
+            "a@example.org,,b@example.org",
+            " a@example.org; b@example.org; a@example.org",
+            "a@example.org b@example.org",
+            "Ann <a@example.org>; Bob <b@example.org>,",
+            "Ops: a@example.org, b@example.org;",
+        ] {
+            let addresses: Vec<_> = read(text).into_iter().map(|mailbox| mailbox.1).collect();
+            assert_eq!(addresses, ["a@example.org", "b@example.org"], "{text}");
+        }
+    }
+
+    #[test]
+    fn nobody_is_left_out_in_silence() {
+        for text in [
+            "nobody",
+            "a@",
+            "@example.org",
+            "a@example.org, bob",
+            "bob, a@example.org",
+            "a@example.org: b@example.org",
+            "Ann <a@example.org> Bob <b@example.org>",
+        ] {
+            assert!(recipients(text).is_err(), "{text}");
+        }
+    }
+}
