@@ -2,7 +2,7 @@
 //! never lose it.
 
 use super::outbox::{self, Queued};
-use super::{Outcome, sendmail, smtp};
+use super::{Outcome, Transport, Wait};
 use crate::crash_point;
 use crate::db::Patience;
 use crate::error::{Error, Result, quoted};
@@ -86,48 +86,41 @@ fn round(
     let mut mails = outbox::list(site);
     mails.retain(|queued| !queued.waiting().is_empty());
     mails.sort_by_key(|queued| queued.progress.attempts); // A mail that breaks the link must not block the rest.
-    let (now, mut session) = (site.now(), None);
+    let now = site.now();
+    let wait = Wait {
+        answer: timeout,
+        end: site.deadline_after(deadline.left() + 4 * timeout),
+    };
+    let mut transport = Transport::new(&site.settings, site.host, wait);
     for mut queued in mails {
         let is_due = !(now + 1..=now + LONGEST_DEFERRAL + 1).contains(&queued.progress.next_try);
         if is_due && !deadline.passed() {
-            attempt(site, &mut queued, &mut session, timeout, delivery)?;
+            attempt(site, &mut queued, &mut transport, delivery)?;
             site.store.set(Slot::MailFailures, 0);
         }
         if !queued.waiting().is_empty() {
             site.store.advance(Slot::MailAt, queued.progress.next_try);
         }
     }
-    session.into_iter().for_each(smtp::Session::quit);
     Ok(())
 }
 
 fn attempt(
     site: &Site,
     queued: &mut Queued,
-    session: &mut Option<smtp::Session>,
-    timeout: Duration,
+    transport: &mut Transport,
     delivery: &mut Delivery,
 ) -> Result<()> {
-    let server = site.settings.smtp.as_ref().map_err(Clone::clone)?;
-    session.take_if(|session| session.is_spent);
-    if let (Some(server), None) = (server, &session) {
-        *session = Some(smtp::Session::open(server, timeout)?);
-    }
-    let (waiting, from) = (queued.waiting(), &site.settings.mail_from);
+    transport.connect()?;
+    let waiting = queued.waiting();
+    let to: Vec<_> = waiting.iter().map(|to| to.1.as_str()).collect();
     crash_point!("mail-sending");
-    let outcomes = match (super::wire::formatted(&queued.mail, from), session) {
-        (Err(error), _) => Ok(vec![Outcome::Refused(error.to_string()); waiting.len()]),
-        (Ok(text), Some(session)) => {
-            session.send(&from.email, waiting.iter().map(|to| to.1.as_str()), &text)
-        }
-        (Ok(text), None) => sendmail::send(&(site.host.sendmail)(), &text, timeout)
-            .map(|one| vec![one; waiting.len()]),
-    };
+    let outcomes = transport.send(&queued.mail, &to);
     crash_point!("mail-sent");
     queued.progress.attempts = queued.progress.attempts.saturating_add(1);
     for ((position, recipient), outcome) in waiting.iter().zip(outcomes.iter().flatten()) {
         match outcome {
-            Outcome::Sent => {
+            Outcome::Sent(_) => {
                 queued.progress.sent |= 1 << position;
                 delivery.sent += 1;
                 site.store.add(Slot::MailsSent, 1);
@@ -153,15 +146,4 @@ fn attempt(
         }
     }
     queued.save(site).and(outcomes.map(drop))
-}
-
-/// Says how mail would leave, after trying all of that short of sending.
-pub fn check_transport(site: &Site) -> Result<String> {
-    match site.settings.smtp.as_ref().map_err(Clone::clone)? {
-        Some(server) => {
-            smtp::Session::open(server, Duration::from_secs(10))?.quit();
-            Ok(format!("SMTP at {}:{}", server.host, server.port))
-        }
-        None => sendmail::check(&(site.host.sendmail)()),
-    }
 }

@@ -19,38 +19,34 @@ fn unusable(why: impl std::fmt::Display) -> Error {
     ))
 }
 
-pub fn send(command: &str, text: &[u8], timeout: Duration) -> Result<Outcome> {
+pub fn send(command: &str, text: &[u8], deadline: Deadline) -> Result<Outcome> {
     if command.trim().is_empty() {
         return Err(unusable("it is empty"));
     }
     let text: Vec<u8> = text.iter().copied().filter(|&byte| byte != b'\r').collect(); // Local mail has bare line feeds.
-    match run(command, &text, timeout).map_err(unusable)? {
-        (0, _) => Ok(Outcome::Sent),
+    match run(command, &text, deadline).map_err(unusable)? {
+        (0, said) => Ok(Outcome::Sent(
+            format!("exit code 0 {said}").trim_end().into(),
+        )),
         // From sysexits.h: bad data, no such user, no such host.
         (code @ (65 | 67 | 68), said) => Ok(Outcome::Refused(format!("exit code {code}: {said}"))),
         (code, said) => Err(unusable(format!("exit code {code}: {said}"))),
     }
 }
 
-pub fn check(command: &str) -> Result<String> {
+pub fn check(command: &str, deadline: Deadline) -> Result<String> {
     let program = command
         .split_whitespace()
         .next()
         .ok_or_else(|| unusable("it is empty"))?;
-    match run(
-        &format!("command -v {program}"),
-        &[],
-        Duration::from_secs(5),
-    )
-    .map_err(unusable)?
-    {
+    match run(&format!("command -v {program}"), &[], deadline).map_err(unusable)? {
         (0, _) => Ok(format!("sendmail_path, {program}")),
         _ => Err(unusable(format!("{program} is not there"))),
     }
 }
 
 /// Returns the exit code and the start of standard error. Files in memory stand in for pipes, which could block.
-fn run(command: &str, input: &[u8], timeout: Duration) -> io::Result<(i32, String)> {
+fn run(command: &str, input: &[u8], deadline: Deadline) -> io::Result<(i32, String)> {
     let file = || memfd_create("tally-mail", MemfdFlags::CLOEXEC).map(File::from);
     let (stdin, stdout, stderr) = (file()?, file()?, file()?);
     stdin.write_all_at(input, 0)?;
@@ -62,7 +58,6 @@ fn run(command: &str, input: &[u8], timeout: Duration) -> io::Result<(i32, Strin
         .stderr(stderr.try_clone()?)
         .process_group(0)
         .spawn()?;
-    let deadline = Deadline::after(timeout);
     while matches!(child.try_wait(), Ok(None)) {
         if deadline.passed() {
             kill_process_group(Pid::from_child(&child), Signal::KILL)?;

@@ -353,7 +353,7 @@ fn outbox(site: &Site, findings: &mut Findings) {
         || !settings.expiry.hosts.is_empty()
         || !settings.admin_email.is_empty()
         || !settings.alert_email.is_empty();
-    match mail::check_transport(site) {
+    match mail::Transport::new(settings, site.host, mail::Wait::of_one_try()).check() {
         Ok(way) => findings.add("mail", OK, format!("it leaves by {way}")),
         Err(error) if is_wanted => findings.add("mail", CRITICAL, error),
         Err(error) => findings.add(

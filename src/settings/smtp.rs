@@ -1,6 +1,6 @@
 //! `tally.smtp`.
 
-use super::url::{Login, ServerUrl};
+use super::url::{Login, ServerUrl, unknown_option};
 use super::values::Parsed;
 use std::net::IpAddr;
 
@@ -11,6 +11,8 @@ pub struct Smtp {
     pub security: Security,
     /// A PEM file with a further certificate to trust.
     pub ca: Option<String>,
+    /// The name that this host greets with, if not its own.
+    pub helo: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,17 +44,16 @@ impl Smtp {
             _ => return Err("must start with smtp:// or smtps://".into()),
         };
         let mut ca = None;
+        let mut helo = None;
         for (option, value) in url.options {
             match (option.as_str(), value.to_ascii_lowercase().as_str()) {
                 ("tls", "required") if security == Security::Tls => {}
                 ("tls", "required") => security = Security::StartTls,
                 ("tls", "off") if security != Security::Tls => security = Security::Off,
                 ("ca", _) => ca = Some(value),
-                _ => {
-                    return Err(
-                        "has an unknown option; it takes tls=required, tls=off and ca=FILE".into(),
-                    );
-                }
+                ("helo", _) => helo = Some(greeting_name(value)?),
+                ("tls", _) => return Err("takes tls=required, or with smtp:// tls=off".into()),
+                _ => return Err(unknown_option(&option, "tls, ca and helo")),
             }
         }
         Ok(Some(Self {
@@ -61,6 +62,19 @@ impl Smtp {
             login: url.login,
             security,
             ca,
+            helo,
         }))
+    }
+}
+
+/// A host name, or an address, which goes in square brackets.
+fn greeting_name(text: String) -> Parsed<String> {
+    let bare = text.trim_matches(['[', ']']).trim_start_matches("IPv6:");
+    let is_of_a_name = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
+    match bare.parse() {
+        Ok(IpAddr::V4(address)) => Ok(format!("[{address}]")),
+        Ok(IpAddr::V6(address)) => Ok(format!("[IPv6:{address}]")),
+        Err(_) if text.chars().all(is_of_a_name) => Ok(text),
+        Err(_) => Err("has a helo= that is no host name or address".into()),
     }
 }

@@ -1,0 +1,162 @@
+//! Opens a connection to the mail server: look-up, connect, greeting, TLS and login, all by one deadline.
+
+use crate::net::{self, Driver};
+use crate::settings::{Security, Smtp};
+use crate::sys::clock::Deadline;
+use lettre::transport::smtp::authentication::{Credentials, Mechanism};
+use lettre::transport::smtp::client::{AsyncSmtpConnection, Certificate, TlsParameters};
+use lettre::transport::smtp::extension::ClientId;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::time::Duration;
+
+type Cause = Box<dyn std::error::Error>;
+
+/// A server on this port waits for a TLS handshake, and never greets a client that waits for it to speak.
+const TLS_PORT: u16 = 465;
+const WAIT_FOR_UNLIKELY_GREETING: Duration = Duration::from_secs(2);
+
+pub fn open(
+    driver: &Driver,
+    server: &Smtp,
+    deadline: Deadline,
+) -> Result<AsyncSmtpConnection, String> {
+    log_in(driver, server, deadline).map_err(|cause| {
+        let cause = cause.to_string();
+        format!("{cause}{}", hint(server, &cause))
+    })
+}
+
+fn hint(server: &Smtp, cause: &str) -> &'static str {
+    let is_smtps = server.security == Security::Tls;
+    if is_smtps && cause.contains("wrong version number") {
+        " (it does not start with TLS, so try smtp:// in place of smtps://)"
+    } else if !is_smtps && server.port == TLS_PORT {
+        " (port 465 starts with TLS, so try smtps:// in place of smtp://)"
+    } else if !is_smtps && cause == net::timed_out().to_string() {
+        " (if it expects TLS from the start, use smtps://)"
+    } else {
+        ""
+    }
+}
+
+fn log_in(
+    driver: &Driver,
+    server: &Smtp,
+    deadline: Deadline,
+) -> Result<AsyncSmtpConnection, Cause> {
+    let (mut connection, own_name) = greet_any_address(driver, server, deadline)?;
+    let wants_starttls = match server.security {
+        Security::StartTls => true,
+        Security::StartTlsIfOffered => connection.can_starttls(),
+        Security::Off | Security::Tls => false,
+    };
+    if wants_starttls {
+        driver.run(deadline, connection.starttls(tls(server)?, &own_name))??;
+    }
+    if !server.login.user.is_empty() {
+        let credentials = Credentials::new(server.login.user.clone(), server.login.password()?);
+        let mechanisms = [Mechanism::Plain, Mechanism::Login];
+        driver.run(deadline, connection.auth(&mechanisms, &credentials))??;
+    }
+    Ok(connection)
+}
+
+/// Returns the connection, and the name under which this host greeted.
+fn greet_any_address(
+    driver: &Driver,
+    server: &Smtp,
+    mut deadline: Deadline,
+) -> Result<(AsyncSmtpConnection, ClientId), Cause> {
+    let addresses = net::addresses(&server.host, deadline)?;
+    if server.port == TLS_PORT && server.security != Security::Tls {
+        deadline = deadline.within(WAIT_FOR_UNLIKELY_GREETING);
+    }
+    // The later addresses are often IPv6 on a host that has none, so the first failure says most.
+    let mut first_failure = None;
+    for (address, share) in net::in_turn(addresses, deadline) {
+        match greet(driver, server, (address, server.port).into(), share) {
+            Ok(greeted) => return Ok(greeted),
+            Err(cause) => first_failure = first_failure.or(Some(cause)),
+        }
+    }
+    Err(first_failure.unwrap_or_else(|| "it has no address".into()))
+}
+
+fn greet(
+    driver: &Driver,
+    server: &Smtp,
+    address: SocketAddr,
+    deadline: Deadline,
+) -> Result<(AsyncSmtpConnection, ClientId), Cause> {
+    let own_name = match &server.helo {
+        Some(name) => ClientId::Domain(name.clone()),
+        None => own_name(address)?,
+    };
+    let wrapper = match server.security {
+        Security::Tls => Some(tls(server)?),
+        _ => None,
+    };
+    let connecting = AsyncSmtpConnection::connect_tokio1(address, None, &own_name, wrapper, None);
+    let connection = driver.run(deadline, connecting)??;
+    Ok((connection, own_name))
+}
+
+/// Relays refuse a name that is not a full one. RFC 5321 then asks for the address that the server sees.
+fn own_name(server: SocketAddr) -> std::io::Result<ClientId> {
+    let name = crate::sys::host_name();
+    if is_full_name(&name) {
+        return Ok(ClientId::Domain(name));
+    }
+    let any: IpAddr = match server {
+        SocketAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
+        SocketAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
+    };
+    // Connecting a datagram socket sends nothing. It only has the kernel choose the route.
+    let socket = UdpSocket::bind((any, 0))?;
+    socket.connect(server)?;
+    Ok(match socket.local_addr()?.ip() {
+        IpAddr::V4(address) => ClientId::Ipv4(address),
+        IpAddr::V6(address) => ClientId::Ipv6(address),
+    })
+}
+
+fn is_full_name(name: &str) -> bool {
+    let is_label = |label: &str| {
+        !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    };
+    let Some((_, last_label)) = name.rsplit_once('.') else {
+        return false;
+    };
+    let is_public =
+        !["local", "localdomain"].contains(&last_label) && last_label.parse::<u8>().is_err();
+    is_public && name.split('.').all(is_label)
+}
+
+fn tls(server: &Smtp) -> Result<TlsParameters, Cause> {
+    let mut tls = TlsParameters::builder(server.host.clone());
+    if let Some(path) = &server.ca {
+        let pem = std::fs::read(path).map_err(|cause| format!("cannot read {path}: {cause}"))?;
+        tls = tls.add_root_certificate(Certificate::from_pem(&pem)?);
+    }
+    Ok(tls.build()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_name_that_a_relay_takes_is_full() {
+        assert!(is_full_name("web-1.example.org"));
+        for name in [
+            "web1",
+            "localhost.localdomain",
+            "anns.local",
+            "web_1.example.org",
+            "10.0.0.7",
+            "web1.",
+        ] {
+            assert!(!is_full_name(name), "{name}");
+        }
+    }
+}
