@@ -8,12 +8,12 @@ use super::state::{self, PROCESS};
 use super::{glue, session};
 use crate::db::Patience;
 use crate::error::Result;
+use crate::mail::Occasion;
 use crate::operate::{self, housekeeping};
 use crate::settings::{Database, Settings};
 use crate::site::Site;
 use crate::store::Slot;
 use std::sync::LazyLock;
-use std::time::Duration;
 
 pub static IS_COMMAND_LINE: LazyLock<bool> =
     LazyLock::new(|| ["cli", "phpdbg", "embed"].contains(&glue::sapi().as_str()));
@@ -39,7 +39,7 @@ fn finish(taken_over: u32) -> Result<()> {
         if *IS_COMMAND_LINE {
             site.has_queued_mail
                 .get()
-                .then(|| operate::send_mail(site, Patience::Full, Duration::from_secs(10)));
+                .then(|| operate::send_mail(site, Patience::Full, Occasion::Due));
             site.log_notices();
             return None;
         }

@@ -62,6 +62,14 @@ impl Mail {
         }
     }
 
+    /// The recipients whose bits are set, with their positions.
+    pub fn recipients(&self, bits: u32) -> Vec<(usize, &str)> {
+        let all = self.to.iter().map(String::as_str).enumerate();
+        all.take(u32::BITS as usize)
+            .filter(|(position, _)| bits >> position & 1 == 1)
+            .collect()
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         postcard::to_stdvec(self).unwrap_or_default()
     }

@@ -1,39 +1,23 @@
 //! The outbox. A mail is a blob and a record of its progress, in the shard of whatever decided to send it,
 //! so that deciding and queueing are one step.
 
-use super::Mail;
+use super::{Mail, Progress};
 use crate::crash_point;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::site::Site;
-use crate::store::{Fate, Kind, Slot, Step, halves, pair, with_bytes};
+use crate::store::{Fate, Key, Kind, Slot, Step, with_bytes};
+use std::collections::BTreeMap;
 
+// The tags of a mail's other records.
 const PROGRESS: u32 = 0;
 const REASON: u32 = 1;
+const MOST_REASON_BYTES: usize = 500;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Progress {
-    pub next_try: i64,
-    pub attempts: u64,
-    /// One bit for each recipient.
-    pub sent: u32,
-    pub refused: u32,
-}
-
-impl Progress {
-    fn words(self) -> [u64; 3] {
-        [
-            self.next_try as u64,
-            self.attempts,
-            pair(self.sent, self.refused),
-        ]
-    }
-}
-
+/// A mail in the outbox, without its text.
+#[derive(Clone, Copy)]
 pub struct Queued {
-    pub mail: Mail,
+    pub id: u64,
     pub progress: Progress,
-    /// What the server last said against it.
-    pub reason: String,
     shard: usize,
 }
 
@@ -48,7 +32,13 @@ fn queue_with(site: &Site, step: &mut Step, mail: &Mail, progress: Progress) -> 
     if step.blob(Kind::Mail, key)?.is_none() {
         step.remove_all(Kind::Mail, key)?; // Only a power cut leaves anything here.
         step.insert_blob(Kind::Mail, key, Fate::Kept, &mail.encode())?;
-        step.insert(Kind::Mail, key, PROGRESS, Fate::Kept, &progress.words())?;
+        step.insert(
+            Kind::Mail,
+            key,
+            PROGRESS,
+            Fate::Kept,
+            &progress.of(mail).words(),
+        )?;
     }
     site.store.set(Slot::MailAt, 0);
     site.has_queued_mail.set(true);
@@ -72,111 +62,141 @@ pub fn list(site: &Site) -> Vec<Queued> {
             Err(error) => site.fault(&error),
         }
     }
-    mails.sort_by_key(|queued| queued.mail.time);
+    mails.sort_by_key(|queued| queued.progress.queued_at);
     mails
 }
 
-/// Also clears away parts of mails that are not whole: left by a removal that was killed, or by a power cut.
+/// Also clears away what a removal that was killed has left.
 fn list_shard(step: &mut Step, shard: usize) -> Result<Vec<Queued>> {
-    let ids: std::collections::BTreeSet<_> = step
-        .all(Kind::Mail)?
-        .iter()
-        .map(|record| record.key())
-        .collect();
+    let mut by_id = BTreeMap::<Vec<u8>, Progress>::new();
+    for record in step.all(Kind::Mail)? {
+        let progress = by_id.entry(record.key()).or_default();
+        if record.tag() == PROGRESS {
+            *progress = Progress::read(record);
+        }
+    }
     let mut mails = Vec::new();
-    for id in ids {
+    for (id, mut progress) in by_id {
         let key = step.key(&id);
-        let mail = step
-            .blob(Kind::Mail, key)?
-            .and_then(|bytes| Mail::decode(&bytes));
-        let Some(mail) = mail else {
-            step.remove_all(Kind::Mail, key)?;
-            continue;
-        };
-        let record = step.find(Kind::Mail, key, PROGRESS)?;
-        let word = |index| record.map_or(0, |record| record.get(index));
-        let (sent, refused) = halves(word(2));
-        let progress = Progress {
-            next_try: word(0) as i64,
-            attempts: word(1),
-            sent,
-            refused,
-        };
-        let reason = step
-            .find(Kind::Mail, key, REASON)?
-            .map(|record| record.copy().bytes(0))
-            .unwrap_or_default();
-        mails.push(Queued {
-            mail,
-            progress,
-            reason: String::from_utf8_lossy(&reason).into_owned(),
-            shard,
-        });
+        if progress.recipients == 0
+            && let Some(mail) = read_mail(step, key)?
+        {
+            progress = progress.of(&mail);
+        }
+        match <[u8; 8]>::try_from(&id[..]) {
+            Ok(id) if !progress.is_done() => mails.push(Queued {
+                id: u64::from_le_bytes(id),
+                progress,
+                shard,
+            }),
+            _ => step.remove_all(Kind::Mail, key)?,
+        }
     }
     Ok(mails)
 }
 
+fn read_mail(step: &Step, key: Key) -> Result<Option<Mail>> {
+    let bytes = step.blob(Kind::Mail, key)?;
+    Ok(bytes.and_then(|bytes| Mail::decode(&bytes)))
+}
+
 impl Queued {
-    /// The recipients whose bits are set, with their positions.
-    pub fn recipients(&self, bits: u32) -> Vec<(usize, String)> {
-        self.mail
-            .to
-            .iter()
-            .cloned()
-            .enumerate()
-            .take(32)
-            .filter(|(position, _)| bits >> position & 1 == 1)
-            .collect()
+    /// Runs `work` with the mail's key, in its shard.
+    fn step<T>(&self, site: &Site, mut work: impl FnMut(&mut Step, Key) -> Result<T>) -> Result<T> {
+        let id = self.id.to_le_bytes();
+        site.store
+            .step(self.shard, |step| work(step, step.key(&id)))
     }
 
-    pub fn waiting(&self) -> Vec<(usize, String)> {
-        self.recipients(!(self.progress.sent | self.progress.refused))
+    /// None if it has left the outbox since it was listed, or if a power cut has taken part of it.
+    pub fn mail(&self, site: &Site) -> Result<Option<Mail>> {
+        let mut is_broken = false;
+        let mail = self.step(site, |step, key| {
+            let mail = read_mail(step, key)?;
+            if mail.is_none() {
+                let progress = step.find(Kind::Mail, key, PROGRESS)?.map(Progress::read);
+                is_broken = progress.is_some_and(|progress| !progress.is_done());
+                step.remove_all(Kind::Mail, key)?;
+            }
+            Ok(mail)
+        })?;
+        if is_broken {
+            let loss =
+                "a mail in the outbox was not whole, as after a power cut, and could not be sent";
+            site.fault(&Error::Notice(loss.into()));
+        }
+        Ok(mail)
     }
 
-    /// Writes back the progress, or removes the mail once every recipient has it.
-    pub fn save(&self, site: &Site) -> Result<()> {
-        if self.recipients(!self.progress.sent).is_empty() {
+    /// What the server last said against it. Empty if nothing.
+    pub fn reason(&self, site: &Site) -> Result<String> {
+        self.step(site, |step, key| {
+            let record = step.find(Kind::Mail, key, REASON)?;
+            let bytes = record
+                .map(|record| record.copy().bytes(0))
+                .unwrap_or_default();
+            Ok(String::from_utf8_lossy(&bytes).into_owned())
+        })
+    }
+
+    /// Writes back the progress and a new reason, or removes the mail once every recipient has it.
+    pub fn save(&self, site: &Site, reason: Option<&str>) -> Result<()> {
+        if self.progress.is_done() {
             return self.remove(site);
         }
-        let id = self.mail.id.to_le_bytes();
-        site.store.step(self.shard, |step| {
-            let key = step.key(&id);
-            if !step.with_key(key)?.is_empty() {
-                step.replace(
-                    Kind::Mail,
-                    key,
-                    PROGRESS,
-                    Fate::Kept,
-                    &self.progress.words(),
-                )?;
-                step.commit()?; // The progress must be kept even if there is no room for the reason.
-                let reason = &self.reason.as_bytes()[..self.reason.floor_char_boundary(500)];
+        self.step(site, |step, key| {
+            if step.with_key(key)?.is_empty() {
+                return Ok(());
+            }
+            step.replace(
+                Kind::Mail,
+                key,
+                PROGRESS,
+                Fate::Kept,
+                &self.progress.words(),
+            )?;
+            step.commit()?; // The progress must be kept even if there is no room for the reason.
+            if let Some(reason) = reason {
+                let start = &reason[..reason.floor_char_boundary(MOST_REASON_BYTES)];
                 step.replace(
                     Kind::Mail,
                     key,
                     REASON,
                     Fate::Kept,
-                    &with_bytes(&[], reason),
+                    &with_bytes(&[], start.as_bytes()),
                 )?;
             }
             Ok(())
         })
     }
 
+    /// The mail is first marked as done, so that what a kill leaves of it is not taken for a loss.
     pub fn remove(&self, site: &Site) -> Result<()> {
-        let id = self.mail.id.to_le_bytes();
-        site.store.step(self.shard, |step| {
-            step.remove_all(Kind::Mail, step.key(&id))
+        let done = Progress {
+            sent: u32::MAX,
+            ..self.progress
+        };
+        self.step(site, |step, key| {
+            if let Some(record) = step.find(Kind::Mail, key, PROGRESS)? {
+                for (index, word) in done.words().into_iter().enumerate() {
+                    step.set(record, index, word);
+                }
+                step.commit()?;
+            }
+            step.remove_all(Kind::Mail, key)
         })
     }
 
     /// Makes the mail due now, for those who refused it too.
     pub fn retry(&mut self, site: &Site) -> Result<()> {
         self.progress = Progress {
-            sent: self.progress.sent,
-            ..Progress::default()
+            next_try: 0,
+            attempts: 0,
+            refused: 0,
+            is_blocked: false,
+            ..self.progress
         };
-        self.save(site)?;
+        self.save(site, None)?;
         site.store.set(Slot::MailAt, 0);
         Ok(())
     }

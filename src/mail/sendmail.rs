@@ -13,6 +13,14 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::Duration;
 
+// From sysexits.h. Small relays such as msmtp also give the first for a refused sender, and the last for their own
+// server's name.
+const BAD_DATA: i32 = 65;
+const NO_SUCH_USER: i32 = 67;
+const NO_SUCH_HOST: i32 = 68;
+/// Of what the command writes.
+const KEPT_BYTES: usize = 200;
+
 fn unusable(why: impl std::fmt::Display) -> Error {
     Error::Mail(format!(
         "cannot send mail through sendmail_path: {why}; install a mail server or set tally.smtp"
@@ -28,8 +36,12 @@ pub fn send(command: &str, text: &[u8], deadline: Deadline) -> Result<Outcome> {
         (0, said) => Ok(Outcome::Sent(
             format!("exit code 0 {said}").trim_end().into(),
         )),
-        // From sysexits.h: bad data, no such user, no such host.
-        (code @ (65 | 67 | 68), said) => Ok(Outcome::Refused(format!("exit code {code}: {said}"))),
+        (NO_SUCH_USER, said) => Ok(Outcome::Refused(format!(
+            "exit code {NO_SUCH_USER}: {said}"
+        ))),
+        (code @ (BAD_DATA | NO_SUCH_HOST), said) => {
+            Ok(Outcome::Blocked(format!("exit code {code}: {said}")))
+        }
         (code, said) => Err(unusable(format!("exit code {code}: {said}"))),
     }
 }
@@ -64,10 +76,13 @@ fn run(command: &str, input: &[u8], deadline: Deadline) -> io::Result<(i32, Stri
             let _ = child.wait();
             return Err(io::Error::other("it did not finish in time"));
         }
+        if stderr.metadata()?.len() > KEPT_BYTES as u64 {
+            stderr.set_len(KEPT_BYTES as u64)?; // The rest would take up memory.
+        }
         std::thread::sleep(Duration::from_millis(2));
     }
     let start = |file: &File| {
-        let mut bytes = [0; 200];
+        let mut bytes = [0; KEPT_BYTES];
         file.read_at(&mut bytes, 0).map(|length| {
             String::from_utf8_lossy(&bytes[..length])
                 .trim()

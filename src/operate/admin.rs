@@ -8,7 +8,7 @@ use crate::error::{Error, Result, quoted};
 use crate::events::{self, Name};
 use crate::flush::rejected;
 use crate::limits::inspect;
-use crate::mail::outbox;
+use crate::mail::{Occasion, outbox};
 use crate::members::{self, session::SessionFiles};
 use crate::settings::Settings;
 use crate::site::{Site, Worker};
@@ -202,8 +202,7 @@ fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
             crate::limits::reset(site, key, Some(false))?.into()
         }
         "send_mail" => {
-            let delivery =
-                super::send_mail(site, Patience::Full, std::time::Duration::from_secs(10));
+            let delivery = super::send_mail(site, Patience::Full, Occasion::Asked);
             let unsent = delivery.refused + delivery.deferred;
             let unsent = (unsent > 0)
                 .then(|| format!("{unsent} recipients did not take it; see `tally outbox`"));
@@ -289,29 +288,31 @@ fn limits(site: &Site, key: Option<&[u8]>, only_reached: bool, most: usize) -> R
 fn mails(site: &Site, operation: &str, id: Option<String>) -> Result<Data> {
     let mut shown = Vec::new();
     for mut queued in outbox::list(site) {
-        let own_id = format!("{:016x}", queued.mail.id);
+        let own_id = format!("{:016x}", queued.id);
         if id
             .as_ref()
             .is_some_and(|id| !id.trim().eq_ignore_ascii_case(&own_id))
         {
             continue;
         }
+        let Some(mail) = queued.mail(site)? else {
+            continue;
+        };
+        let reason = queued.reason(site)?;
         match operation {
             "outbox_retry" => queued.retry(site)?,
             "outbox_drop" => queued.remove(site)?,
             _ => {}
         }
-        let names = |recipients: Vec<(usize, String)>| {
-            Data::list(recipients.into_iter().map(|recipient| recipient.1))
-        };
+        let names = |bits| Data::list(mail.recipients(bits).into_iter().map(|(_, name)| name));
         shown.push(data! {
             "id" => own_id,
-            "queued" => queued.mail.time,
-            "subject" => &*queued.mail.subject,
-            "waiting" => names(queued.waiting()),
-            "refused" => names(queued.recipients(queued.progress.refused)),
+            "queued" => mail.time,
+            "subject" => &*mail.subject,
+            "waiting" => names(queued.progress.waiting()),
+            "refused" => names(queued.progress.refused),
             "attempts" => queued.progress.attempts,
-            "reason" => Data::unless_empty(queued.reason),
+            "reason" => Data::unless_empty(reason),
         });
     }
     Ok(Data::List(shown))

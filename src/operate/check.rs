@@ -1,6 +1,6 @@
 //! `tally check`: tries everything that a site depends on, and gives the remedy for each fault.
 
-use super::status::{backlog, fullest, other_stores, outbox_counts, stores};
+use super::status::{backlog, fullest, other_stores, stores};
 use super::{ALERT_AT_FILL, web_settings};
 use crate::data::Data;
 use crate::db::{Db, Patience};
@@ -347,7 +347,13 @@ fn members(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
 }
 
 fn outbox(site: &Site, findings: &mut Findings) {
-    let (settings, (waiting, refused, age)) = (&site.settings, outbox_counts(site));
+    let settings = &site.settings;
+    let mail::Backlog {
+        waiting,
+        refused,
+        age,
+        ..
+    } = mail::Backlog::of(site);
     let is_wanted = waiting > 0
         || !matches!(settings.smtp, Ok(None))
         || !settings.expiry.hosts.is_empty()

@@ -102,7 +102,7 @@ impl Due {
             }
         };
         if self.mail {
-            super::send_mail(site, patience, Duration::ZERO);
+            super::send_mail(site, patience, mail::Occasion::Due);
         }
         if self.flush {
             match super::write(site, patience, Some(Deadline::after(slice(patience)))) {
@@ -116,7 +116,7 @@ impl Due {
                 .unwrap_or_else(report);
         }
         if site.has_queued_mail.get() {
-            super::send_mail(site, patience, Duration::ZERO);
+            super::send_mail(site, patience, mail::Occasion::Due);
         }
     }
 }

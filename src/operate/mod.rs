@@ -14,7 +14,7 @@ use crate::db::Patience;
 use crate::error::{Error, Failure, Result};
 use crate::flush::{Feature, Flusher, Report};
 use crate::limits::Rule;
-use crate::mail::{self, Delivery, Mail};
+use crate::mail::{self, Delivery, Mail, Occasion};
 use crate::site::Site;
 use crate::store::{Slot, Text};
 use crate::sys::clock::Deadline;
@@ -41,7 +41,7 @@ pub fn is_busy(site_busy_load: f64) -> bool {
 pub fn flush(site: &Site) -> Result<Data> {
     let started = Instant::now();
     let written = write(site, Patience::Full, None);
-    let delivery = send_mail(site, Patience::Full, Duration::from_secs(10));
+    let delivery = send_mail(site, Patience::Full, Occasion::Asked);
     let report = written?;
     Ok(data! {
         "written" => Data::map(report.written),
@@ -144,19 +144,16 @@ fn alert(site: &Site, what: &str, detail: &str) {
     queued.map(drop).unwrap_or_else(|error| site.fault(&error));
 }
 
-/// Fetches what this host has queued in the database, and delivers. Waits up to `wait` for another deliverer.
-pub fn send_mail(site: &Site, patience: Patience, wait: Duration) -> Delivery {
+/// Fetches what this host has queued in the database, and delivers.
+pub fn send_mail(site: &Site, patience: Patience, occasion: Occasion) -> Delivery {
     if cluster::outbox::is_waiting(site) {
+        let wait_for_another = Duration::from_secs(if patience == Patience::Full { 10 } else { 0 });
         // As a page would, so that a database that is away is not tried by every request.
-        cluster::outbox::fetch(site, Patience::Page, wait)
+        cluster::outbox::fetch(site, Patience::Page, wait_for_another)
             .unwrap_or_else(|error| site.fault(&error));
     }
-    mail::deliver(
-        site,
-        patience,
-        wait,
-        Deadline::after(housekeeping::slice(patience)),
-    )
+    let last_start = Deadline::after(housekeeping::slice(patience));
+    mail::deliver(site, patience, occasion, last_start)
 }
 
 /// Does every step of the expiry checker that is due, and sends its mail.
@@ -165,7 +162,7 @@ pub fn run_expiry(site: &Site, is_dry: bool) -> Result<Data> {
         return expiry::preview(site).map(Data::from);
     }
     let report = expiry::run(site, Patience::Full, None)?;
-    let delivery = send_mail(site, Patience::Full, Duration::from_secs(10));
+    let delivery = send_mail(site, Patience::Full, Occasion::Asked);
     Ok(Data::from(report)
         .and(data! { "mail_error" => delivery.error.as_ref().map(Error::to_string) }))
 }

@@ -189,9 +189,11 @@ fn carry(source: &Site, site: &Site) -> Result<(u64, usize)> {
         .hold(Duty::Mail, Duration::from_secs(30))
         .ok_or(Error::Busy("sending mail"))?;
     let mails = outbox::list(source);
-    mails
-        .iter()
-        .try_for_each(|queued| outbox::queue_alone(site, &queued.mail, queued.progress))?;
+    for queued in &mails {
+        if let Some(mail) = queued.mail(source)? {
+            outbox::queue_alone(site, &mail, queued.progress)?;
+        }
+    }
     site.store.sync()?;
     mails.iter().try_for_each(|queued| queued.remove(source))?;
     Ok((count, mails.len()))

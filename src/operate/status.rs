@@ -3,7 +3,7 @@
 use super::FEATURES;
 use crate::data::Data;
 use crate::error::Result;
-use crate::mail::outbox;
+use crate::mail;
 use crate::settings::{Settings, UNSET};
 use crate::site::Site;
 use crate::store::{FILE_NAME, Kind, Opening, Slot, Store, Text, VERSION};
@@ -72,26 +72,10 @@ pub(super) fn backlog(site: &Site) -> Backlog {
     backlog
 }
 
-/// Mails that wait, mails that were refused, and the age of the oldest that waits.
-pub(super) fn outbox_counts(site: &Site) -> (usize, usize, Option<i64>) {
-    let mails = outbox::list(site);
-    let waiting = || mails.iter().filter(|queued| !queued.waiting().is_empty());
-    let age = waiting()
-        .next()
-        .map(|oldest| (site.now() - oldest.mail.time).max(0));
-    (
-        waiting().count(),
-        mails
-            .iter()
-            .filter(|queued| queued.progress.refused != 0)
-            .count(),
-        age,
-    )
-}
-
 pub fn status(site: &Site) -> Data {
-    let (store, backlog, (waiting, refused, mail_age)) =
-        (&site.store, backlog(site), outbox_counts(site));
+    let store = &site.store;
+    let backlog = backlog(site);
+    let outbox = mail::Backlog::of(site);
     site.log_notices();
     let error_if =
         |failures: Slot, text: Text| (store.get(failures) != 0).then(|| store.text(text));
@@ -128,11 +112,11 @@ pub fn status(site: &Site) -> Data {
             "members_dropped" => store.get(Slot::DeltasDropped),
         },
         "outbox" => data! {
-            "waiting" => waiting + usize::from(cluster::outbox::is_waiting(site)),
-            "refused" => refused,
-            "age" => mail_age,
+            "waiting" => outbox.waiting + usize::from(cluster::outbox::is_waiting(site)),
+            "refused" => outbox.refused,
+            "age" => outbox.age,
             "sent" => store.get(Slot::MailsSent),
-            "error" => error_if(Slot::MailFailures, Text::MailError),
+            "error" => outbox.error,
         },
         "faults" => data! {
             "count" => store.get(Slot::Faults),

@@ -53,6 +53,8 @@ pub enum Slot {
     MailFailures,
     /// Part of the name of every cached read, so that a change drops them all.
     CacheGeneration,
+    /// Until this time only an explicit flush tries a mail server that has failed.
+    MailRetryAt,
 }
 
 const LOG_SLOTS: usize = 48;
@@ -102,7 +104,7 @@ const _: () = assert!(header::LANES + Kind::ALL.len() < header::SLOTS);
 const _: () = assert!((Slot::LAST as usize) < LOG_SLOTS);
 
 impl Slot {
-    const LAST: Self = Self::CacheGeneration;
+    const LAST: Self = Self::MailRetryAt;
 }
 
 impl Store {

@@ -1,6 +1,7 @@
 //! One SMTP session. Recipients are offered one by one, so that a refusal costs only its own.
 
 mod open;
+mod refusal;
 
 use super::wire::mailbox;
 use super::{Outcome, Wait};
@@ -14,6 +15,7 @@ use lettre::transport::smtp::client::AsyncSmtpConnection;
 use lettre::transport::smtp::commands::{Data, Mail, Quit, Rcpt, Rset};
 use lettre::transport::smtp::extension::{Extension, MailParameter};
 use lettre::transport::smtp::response::Response;
+use refusal::{Stage, is_the_mails_own};
 use std::fmt::Display;
 use std::time::Duration;
 
@@ -65,12 +67,12 @@ impl Session {
         let mut outcomes = Vec::new();
         for recipient in to {
             let reply = self.ask(Rcpt::new(mailbox(recipient)?.email, Vec::new()))?;
-            outcomes.push(self.judge(reply)?);
+            outcomes.push(self.judge(Stage::Recipient, reply)?);
         }
         let mut is_complete = false;
         if outcomes.iter().any(Outcome::is_sent) {
             let reply = self.hand_over(text)?;
-            let of_the_text = self.judge(reply)?;
+            let of_the_text = self.judge(Stage::Text, reply)?;
             is_complete = of_the_text.is_sent();
             for outcome in outcomes.iter_mut().filter(|outcome| outcome.is_sent()) {
                 *outcome = of_the_text.clone();
@@ -116,7 +118,7 @@ impl Session {
             .map_err(|cause| unusable(&self.place, cause))
     }
 
-    fn judge(&self, reply: Reply) -> Result<Outcome> {
+    fn judge(&self, stage: Stage, reply: Reply) -> Result<Outcome> {
         let error = match reply {
             Ok(response) => {
                 let text = response.message().collect::<Vec<_>>().join(" ");
@@ -127,11 +129,15 @@ impl Session {
             }
             Err(error) => error,
         };
+        let said = one_line(&error);
         match error.status().map(u16::from) {
             // Closing down, or wanting a login: no verdict on this mail.
-            None | Some(421 | 530 | 535) => Err(unusable(&self.place, error)),
-            Some(500..) => Ok(Outcome::Refused(one_line(error))),
-            Some(_) => Ok(Outcome::Deferred(one_line(error))),
+            None | Some(421 | 530 | 535) => Err(unusable(&self.place, said)),
+            Some(code @ 500..) if is_the_mails_own(stage, code, &said) => {
+                Ok(Outcome::Refused(said))
+            }
+            Some(500..) => Ok(Outcome::Blocked(said)),
+            Some(_) => Ok(Outcome::Deferred(said)),
         }
     }
 

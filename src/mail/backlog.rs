@@ -1,0 +1,44 @@
+//! What is in the outbox, in figures.
+
+use super::outbox;
+use crate::site::Site;
+use crate::store::{Slot, Text};
+
+pub struct Backlog {
+    pub waiting: usize,
+    pub refused: usize,
+    /// Of the oldest that waits, in seconds.
+    pub age: Option<i64>,
+    /// Why mail is not leaving: the server's last failure, or what it said against a mail that it turned away.
+    pub error: Option<String>,
+}
+
+impl Backlog {
+    pub fn of(site: &Site) -> Self {
+        let mails = outbox::list(site);
+        let waiting: Vec<_> = mails
+            .iter()
+            .filter(|queued| queued.progress.waiting() != 0)
+            .collect();
+        let error = if site.store.get(Slot::MailFailures) != 0 {
+            Some(site.store.text(Text::MailError))
+        } else {
+            let blocked = waiting.iter().rfind(|queued| queued.progress.is_blocked);
+            blocked.map(|queued| {
+                let reason = queued.reason(site).unwrap_or_default();
+                format!("the server turned a mail away, and it will be tried again: {reason}")
+            })
+        };
+        Self {
+            waiting: waiting.len(),
+            refused: mails
+                .iter()
+                .filter(|queued| queued.progress.refused != 0)
+                .count(),
+            age: waiting
+                .first()
+                .map(|oldest| (site.now() - oldest.progress.queued_at).max(0)),
+            error,
+        }
+    }
+}
