@@ -25,7 +25,7 @@ fn compile_glue() {
     }
     build
         .files(
-            ["engine", "classes", "takeover", "request", "zone"]
+            ["engine", "classes", "takeover", "request", "zone", "mail"]
                 .map(|name| format!("src/ext/c/{name}.c")),
         )
         .define("_GNU_SOURCE", None)

@@ -10,6 +10,7 @@ mod functions;
 mod glue;
 mod legacy;
 mod request;
+mod sendmail;
 mod session;
 mod signature;
 mod state;

@@ -15,7 +15,7 @@ fn host() -> Host {
     Host {
         log: glue::log,
         utc_offset: |time| glue::tally_utc_offset(time),
-        sendmail: || glue::setting("sendmail_path"),
+        sendmail: super::sendmail::command,
         has_visitors: !*super::request::IS_COMMAND_LINE,
     }
 }

@@ -159,4 +159,21 @@ final class MailServerTest extends TestCase
         });
         $this->assertSame([0, 300], $counts);
     }
+
+    public function testSendmailGetsTheExtraParametersThatMailWouldPass(): void
+    {
+        $site = $this->site();
+        $program = $site->write('sendmail', "cat > /dev/null; printf '%s|' \"\$@\" >> $site->folder/arguments\n");
+        $site = $site->with([
+            'sendmail_path' => "sh $program -t",
+            'mail.force_extra_parameters' => '-fbounce@example.org -F "Ann Lee" $HOME;'
+        ]);
+        $site->run(static fn() => mail('a@example.org', 'Hello', ''));
+        $ofMail = file_get_contents("$site->folder/arguments");
+        unlink("$site->folder/arguments");
+
+        $this->notify($site);
+        $this->assertSame('-t|-fbounce@example.org|-F|Ann Lee|$HOME;|', $ofMail);
+        $this->assertSame($ofMail, file_get_contents("$site->folder/arguments"));
+    }
 }

@@ -1,0 +1,22 @@
+/* What mail() would add to sendmail_path. */
+
+#include "php.h"
+#include "ext/standard/exec.h"
+
+/* Hands mail.force_extra_parameters to `take`, escaped for the shell as mail() does it. */
+void tally_extra_mail_parameters(void (*take)(void *into, const char *text), void *into)
+{
+    const char *setting = zend_ini_string(ZEND_STRL("mail.force_extra_parameters"), 0);
+    if (!setting || !*setting) {
+        return;
+    }
+#if PHP_VERSION_ID >= 80400
+    zend_string *plain = zend_string_init(setting, strlen(setting), 0);
+    zend_string *escaped = php_escape_shell_cmd(plain);
+    zend_string_release(plain);
+#else
+    zend_string *escaped = php_escape_shell_cmd(setting);
+#endif
+    take(into, ZSTR_VAL(escaped));
+    zend_string_release(escaped);
+}
