@@ -1,6 +1,7 @@
 //! A mail as it is queued.
 
 use crate::error::{Result, require};
+use crate::settings::Settings;
 use crate::site::Site;
 use lettre::message::Mailbox;
 
@@ -33,12 +34,22 @@ impl Mail {
     }
 
     pub fn new(site: &Site, to: &[Mailbox], subject: &[u8], body: &[u8]) -> Self {
+        Self::written_at(site.now(), &site.settings, to, subject, body)
+    }
+
+    pub fn written_at(
+        time: i64,
+        settings: &Settings,
+        to: &[Mailbox],
+        subject: &[u8],
+        body: &[u8],
+    ) -> Self {
         let subject = String::from_utf8_lossy(subject);
         let lines = subject.split(|c: char| c.is_control() || c == '\u{2028}' || c == '\u{2029}');
         Self {
             id: crate::sys::random() >> 1,
-            time: site.now(),
-            domain: site.settings.mail_from.email.domain().into(),
+            time,
+            domain: settings.mail_from.email.domain().into(),
             to: to.iter().map(Mailbox::to_string).collect(),
             subject: lines
                 .map(str::trim)

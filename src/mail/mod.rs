@@ -8,6 +8,7 @@ mod progress;
 mod sendmail;
 mod smtp;
 mod transport;
+mod trial;
 mod wire;
 
 pub use backlog::Backlog;
@@ -15,6 +16,7 @@ pub use delivery::{Delivery, Occasion, deliver, is_due};
 pub use message::{MOST_BODY_BYTES, Mail};
 pub use progress::Progress;
 pub use transport::{Transport, Wait};
+pub use trial::send_trial;
 
 /// What became of one attempt to hand a mail to one recipient.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -103,6 +103,9 @@ pub fn run(worker: &mut Worker, operation: &str, given: &Arguments) -> Result<Da
             && status::stores(&settings.dir)?.is_empty())
         .into(),
         "check" => check::check(worker, &given.text(0).unwrap_or_default()),
+        "notify" => {
+            crate::mail::send_trial(&settings, worker.host, &given.text(0).unwrap_or_default())?
+        }
         "require_store" => match (worker.existing_site(), &settings.database) {
             // Without its settings, nobody can say where the site's store would be.
             (Err(Error::NoStore(_)), Err(cause)) => return Err(cause.clone()),

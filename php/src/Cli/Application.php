@@ -57,6 +57,7 @@ final class Application
                 ...Commands\Counts::commands(),
                 ...Commands\Limits::commands(),
                 ...Commands\Queues::commands(),
+                ...Commands\Notify::commands(),
                 ...Commands\Sessions::commands(),
                 ...Commands\Expiry::commands(),
                 ...Commands\Metrics::commands(),

@@ -176,4 +176,20 @@ final class MailServerTest extends TestCase
         $this->assertSame('-t|-fbounce@example.org|-F|Ann Lee|$HOME;|', $ofMail);
         $this->assertSame($ofMail, file_get_contents("$site->folder/arguments"));
     }
+
+    public function testNotifySendsATestMessageAndShowsTheAnswer(): void
+    {
+        $site = $this->mailing();
+        $this->assertMatchesRegularExpression(
+            '/^ann@example.org +sent +250 OK$/m',
+            $this->assertExit(0, $site->command('notify', 'ann@example.org'))->output()
+        );
+        $this->assertSame([['ann@example.org']], array_column($this->smtp->mails(), 'to'));
+
+        $this->assertHas('no such user', $this->assertExit(1, $site->command('notify', 'gone@example.org'))->output());
+        $this->assertHas('must be mail addresses', $this->assertExit(64, $site->command('notify', 'ann'))->errors());
+        $this->smtp->process->stop();
+        $this->assertHas('refused', $this->assertExit(1, $site->command('notify', 'ann@example.org'))->errors());
+        $this->assertFileDoesNotExist($site->store());
+    }
 }

@@ -1,0 +1,38 @@
+//! `tally notify`: one test message, sent at once and not queued, so it needs no store and leaves nothing behind.
+
+use super::{Mail, Outcome, Transport, Wait};
+use crate::data;
+use crate::data::Data;
+use crate::error::{Error, Result};
+use crate::settings::{Settings, recipients};
+use crate::site::Host;
+use crate::sys::clock::Clock;
+
+/// What the server answered for each recipient.
+pub fn send_trial(settings: &Settings, host: Host, to: &str) -> Result<Data> {
+    let to = recipients(to).map_err(|cause| Error::Argument(format!("the recipient {cause}")))?;
+    if to.is_empty() {
+        return Err(Error::Argument("the recipient is empty".into()));
+    }
+    let subject = format!("Tally on {}: a test message", crate::sys::host_name());
+    let body =
+        b"This message was sent by `tally notify`. Notifications from this site can reach you.\n";
+    let mail = Mail::written_at(
+        Clock::REAL.seconds(),
+        settings,
+        &to,
+        subject.as_bytes(),
+        body,
+    );
+    let names: Vec<_> = mail.to.iter().map(String::as_str).collect();
+    let outcomes = Transport::new(settings, host, Wait::of_one_try()).send(&mail, &names)?;
+    let shown = names.iter().zip(&outcomes).map(|(&recipient, outcome)| {
+        let word = match outcome {
+            Outcome::Sent(_) => "sent",
+            Outcome::Deferred(_) => "deferred",
+            Outcome::Blocked(_) | Outcome::Refused(_) => "refused",
+        };
+        data! { "recipient" => recipient, "outcome" => word, "answer" => outcome.answer() }
+    });
+    Ok(Data::list(shown))
+}
