@@ -2,16 +2,21 @@
 
 use super::address::permit;
 use super::document::Document;
+use super::silence::Silence;
+use crate::net::http;
 use crate::settings::Expiry;
 use crate::sys::clock::Deadline;
+use std::cell::Cell;
 use std::time::Duration;
-use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
-use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
-use ureq::unversioned::transport::{NextTimeout, time};
 use url::Url;
 
 pub const MOST_PAGE_BYTES: u64 = 4 << 20;
 const MOST_REDIRECTS: usize = 5;
+const USER_AGENT: &str = concat!(
+    "Tally/",
+    env!("CARGO_PKG_VERSION"),
+    " (page expiry checker)"
+);
 
 pub enum Fetched {
     Found(Box<Document>, Trip),
@@ -31,37 +36,23 @@ pub struct Trip {
 }
 
 pub struct Fetcher<'a> {
-    agent: ureq::Agent,
+    client: http::Client,
     settings: &'a Expiry,
     /// For one page, redirects included.
     timeout: Duration,
+    pub silence: Cell<Silence>,
+    /// Whether any fetch has used up its time.
+    pub has_timed_out: Cell<bool>,
 }
 
 impl<'a> Fetcher<'a> {
     pub fn new(settings: &'a Expiry, timeout: Duration) -> Self {
-        let tls = TlsConfig::builder()
-            .provider(TlsProvider::NativeTls)
-            .root_certs(RootCerts::PlatformVerifier)
-            .build();
-        let config = ureq::Agent::config_builder()
-            .tls_config(tls)
-            .proxy(None)
-            .max_redirects(0)
-            .http_status_as_error(false)
-            .user_agent(concat!(
-                "Tally/",
-                env!("CARGO_PKG_VERSION"),
-                " (page expiry checker)"
-            ));
-        let agent = ureq::Agent::with_parts(
-            config.build(),
-            ureq::unversioned::transport::DefaultConnector::new(),
-            Lookup,
-        );
         Self {
-            agent,
+            client: http::Client::new(USER_AGENT),
             settings,
             timeout,
+            silence: Cell::default(),
+            has_timed_out: Cell::new(false),
         }
     }
 
@@ -90,17 +81,35 @@ impl<'a> Fetcher<'a> {
         self.get(&url, trip)
     }
 
-    fn get(&self, url: &Url, mut trip: Trip) -> Result<Fetched, String> {
-        let request = self
-            .agent
-            .get(url.as_str())
-            .header("Cache-Control", "no-cache");
-        let response = request
-            .config()
-            .timeout_global(Some(trip.deadline.left()))
-            .build()
-            .call()
-            .map_err(|cause| cause.to_string())?;
+    fn get(&self, url: &Url, trip: Trip) -> Result<Fetched, String> {
+        let host = url.origin().ascii_serialization();
+        self.silence.get().permit(&host)?;
+        let deadline = trip.deadline;
+        let answer = self.client.get(url.as_str(), deadline);
+        if answer.is_err() && deadline.passed() {
+            self.silence.set(self.silence.get().after_time_out(&host));
+        } else {
+            self.silence.set(self.silence.get().after_answer(&host));
+        }
+        let fetched = answer.and_then(|response| self.read(url, response, trip));
+        match fetched {
+            Err(_) if deadline.passed() => {
+                self.has_timed_out.set(true);
+                Err(format!(
+                    "it ran into the timeout of {:.0} s",
+                    self.timeout.as_secs_f64()
+                ))
+            }
+            fetched => fetched,
+        }
+    }
+
+    fn read(
+        &self,
+        url: &Url,
+        response: ureq::http::Response<ureq::Body>,
+        mut trip: Trip,
+    ) -> Result<Fetched, String> {
         let (head, body) = response.into_parts();
         let location = head.headers.get("location");
         match (head.status.as_u16(), location) {
@@ -118,27 +127,5 @@ impl<'a> Fetcher<'a> {
             }
             (status, _) => Err(format!("the server answered {status}")),
         }
-    }
-}
-
-/// The crate's own resolver starts a thread whenever there is a time-out, and none may live in a PHP worker.
-#[derive(Debug)]
-struct Lookup;
-
-impl Resolver for Lookup {
-    fn resolve(
-        &self,
-        uri: &ureq::http::Uri,
-        config: &ureq::config::Config,
-        timeout: NextTimeout,
-    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
-        DefaultResolver::default().resolve(
-            uri,
-            config,
-            NextTimeout {
-                after: time::Duration::NotHappening,
-                ..timeout
-            },
-        )
     }
 }

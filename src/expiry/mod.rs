@@ -15,6 +15,7 @@ mod reminder;
 mod report;
 mod run;
 mod scan;
+mod silence;
 pub mod sitemap;
 mod spellings;
 mod steps;

@@ -3,6 +3,7 @@
 use super::fetch::Fetcher;
 use super::record::EXPIRED_PAGES;
 use super::report::Report;
+use super::silence::Silence;
 use super::steps;
 use super::tables::{self, Phase, State};
 use super::verdict::Checked;
@@ -179,6 +180,7 @@ impl Run<'_> {
             if Step::due(*state, self.local_now) != Some(step) {
                 return Ok(None);
             } else if step == Step::Move {
+                self.site.store.set(Slot::ExpirySilence, 0);
                 steps::move_live(db)?;
             } else {
                 self.site.store.set(Slot::ClusterUsed, 1); // Should this process die, a flush then finds the mail.
@@ -200,7 +202,17 @@ impl Run<'_> {
     /// False if time ran out, or another host is at it.
     fn recheck(&mut self) -> Result<bool> {
         let (site, host) = (self.site, self.site.host_id());
-        let fetcher = Fetcher::new(&site.settings.expiry, page_timeout(self.patience));
+        // The rest of a slice is for saving the verdicts.
+        let usual = page_timeout(self.patience);
+        let timeout = usual.min(site.deadline_after(2 * usual).left() * 2 / 3);
+        let fetcher = Fetcher::new(&site.settings.expiry, timeout);
+        let is_a_slice = self.deadline.is_some();
+        if is_a_slice {
+            fetcher
+                .silence
+                .set(Silence::from_word(site.store.get(Slot::ExpirySilence)));
+        }
+        let must_pause = || is_a_slice && fetcher.has_timed_out.get();
         let (mut done, mut after) = (Vec::<(i64, Checked)>::new(), 0);
         loop {
             // This host's own lease never stands in its way: holding the duty shows that its last run is over.
@@ -223,8 +235,15 @@ impl Run<'_> {
             })?;
             let Some(pages) = next else { return Ok(false) };
             if pages.is_empty() && done.is_empty() {
+                site.store.set(Slot::ExpirySilence, 0);
                 self.report.steps.push(Step::Recheck);
                 return Ok(true);
+            }
+            if must_pause() {
+                // The worker is wanted for pages, and may itself be the one that the fetch was waiting for.
+                site.store
+                    .set(Slot::ExpiryAt, site.clock().seconds() + RETRY_AFTER);
+                return Ok(false);
             }
             if !pages.is_empty() && !done.is_empty() && self.deadline.is_some_and(Deadline::passed)
             {
@@ -235,6 +254,8 @@ impl Run<'_> {
             let save_by = Deadline::after(Duration::from_secs(5));
             for (id, hint) in pages {
                 let checked = Checked::fetch(site, &fetcher, hint);
+                site.store
+                    .set(Slot::ExpirySilence, fetcher.silence.get().word());
                 crash_point!("expiry-page-fetched");
                 if checked.is_problem() {
                     let what =
@@ -246,7 +267,7 @@ impl Run<'_> {
                 self.report.add(&checked);
                 done.push((id, checked));
                 after = id;
-                if save_by.passed() || self.deadline.is_some_and(Deadline::passed) {
+                if save_by.passed() || must_pause() || self.deadline.is_some_and(Deadline::passed) {
                     break;
                 }
             }

@@ -5,6 +5,7 @@
 //! each read only what is left.
 
 mod driver;
+pub mod http;
 mod lookup;
 
 pub use driver::Driver;

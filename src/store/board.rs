@@ -55,6 +55,12 @@ pub enum Slot {
     CacheGeneration,
     /// Until this time only an explicit flush tries a mail server that has failed.
     MailRetryAt,
+    /// The host of pages that keeps timing out in this week's recheck.
+    ExpirySilence,
+    /// Until this time slices are longer, since a server that was answering needed more than one had.
+    SliceStretchUntil,
+    /// The position of the feature that the next slice flushes first.
+    FlushFirst,
 }
 
 const LOG_SLOTS: usize = 48;
@@ -104,7 +110,7 @@ const _: () = assert!(header::LANES + Kind::ALL.len() < header::SLOTS);
 const _: () = assert!((Slot::LAST as usize) < LOG_SLOTS);
 
 impl Slot {
-    const LAST: Self = Self::MailRetryAt;
+    const LAST: Self = Self::FlushFirst;
 }
 
 impl Store {
