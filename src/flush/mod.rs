@@ -110,19 +110,8 @@ impl<'a> Flusher<'a> {
     pub fn flush(&self, features: &[&Feature], deadline: Option<Deadline>) -> Result<Report> {
         let (site, store) = (self.site, &self.site.store);
         store.set(Slot::FlushTriedAt, site.now());
-        let (mut report, mut outcome) = (Report::default(), Ok(()));
-        for feature in features {
-            report.written.push((feature.name, 0));
-            let result =
-                unless_it_panics(|| self.flush_feature(feature, deadline, &mut report)).flatten();
-            let is_away = result
-                .as_ref()
-                .is_err_and(|error| error.failure() == Some(Failure::Away));
-            outcome = outcome.and(result);
-            if is_away {
-                break;
-            }
-        }
+        let mut report = Report::default();
+        let mut outcome = self.flush_in_turn(features, deadline, &mut report);
         store.tidy();
         // Even after a failure: limits, mail and the backlog then survive a power cut.
         outcome = outcome.and(store.sync());
@@ -145,6 +134,43 @@ impl<'a> Flusher<'a> {
             }
         }
         Ok(report)
+    }
+
+    /// A slice stops at a lock, and the next one starts with the feature after it, so each gets its turn. A caller that
+    /// asked goes on to a second lock, which shows that the whole database is held.
+    fn flush_in_turn(
+        &self,
+        features: &[&Feature],
+        deadline: Option<Deadline>,
+        report: &mut Report,
+    ) -> Result<()> {
+        let store = &self.site.store;
+        let is_a_slice = deadline.is_some();
+        let first = if is_a_slice {
+            store.get(Slot::FlushFirst) as usize % features.len()
+        } else {
+            0
+        };
+        let mut locks_to_outlast = u32::from(!is_a_slice);
+        let mut outcome = Ok(());
+        for position in (first..features.len()).chain(0..first) {
+            let feature = features[position];
+            report.written.push((feature.name, 0));
+            let result =
+                unless_it_panics(|| self.flush_feature(feature, deadline, report)).flatten();
+            let failure = result.as_ref().err().and_then(Error::failure);
+            outcome = outcome.and(result);
+            match failure {
+                Some(Failure::Locked) if locks_to_outlast > 0 => locks_to_outlast -= 1,
+                Some(Failure::Locked | Failure::OutOfTime) => {
+                    store.set(Slot::FlushFirst, position as i64 + 1);
+                    break;
+                }
+                Some(Failure::Away) => break,
+                _ => {}
+            }
+        }
+        outcome
     }
 
     /// Writes one feature's deltas, for a caller that is about to work on its tables.

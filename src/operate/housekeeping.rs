@@ -1,7 +1,7 @@
 //! Work that falls due, done in bounded slices at the end of a request by whichever worker wins it.
 
 use crate::db::Patience;
-use crate::error::Error;
+use crate::error::{Error, Failure};
 use crate::site::Site;
 use crate::store::Slot;
 use crate::sys::clock::{Clock, Deadline};
@@ -13,6 +13,25 @@ const MOST_BUSY_INTERVALS: i64 = 10;
 /// How long requests go on leaving the work to a `tally flush --every` that has fallen silent.
 const DAEMON_SILENCE: i64 = 5;
 
+const STRETCH: u32 = 4;
+const STRETCH_FOR: i64 = 3600;
+
+/// The one deadline of a slice: every look-up, connect, lock and answer in it ends by then.
+fn longest_slice(site: &Site, patience: Patience) -> Duration {
+    let usual = Duration::from_secs(if patience == Patience::Page { 3 } else { 15 });
+    let is_usual = site
+        .store
+        .is_due(Slot::SliceStretchUntil, site.now(), STRETCH_FOR + 1);
+    if is_usual { usual } else { usual * STRETCH }
+}
+
+/// A server that answers, but needs longer than a slice, would otherwise be cut off at the same place for ever.
+fn stretch_slices(site: &Site) {
+    site.store
+        .set(Slot::SliceStretchUntil, site.now() + STRETCH_FOR);
+}
+
+/// How long one part of a slice goes on starting new work.
 pub(super) fn slice(patience: Patience) -> Duration {
     Duration::from_millis(match patience {
         Patience::Page => 100,
@@ -94,30 +113,54 @@ fn claim_flush(site: &Site) -> bool {
 }
 
 impl Due {
-    /// Never fails: what goes wrong is counted and logged.
+    /// Never fails: what goes wrong is counted and logged. A part that would start late is left to the next request.
     pub fn run(self, site: &Site, patience: Patience) {
-        let report = |error: Error| {
-            if !matches!(error, Error::Busy(_)) {
-                site.fault(&error);
-            }
-        };
+        let length = longest_slice(site, patience);
+        let _slice = site.begin_slice(length);
+        let last_start = Deadline::after(length / 3);
         if self.mail {
-            super::send_mail(site, patience, mail::Occasion::Due);
+            send_mail(site, patience);
         }
-        if self.flush {
-            match super::write(site, patience, Some(Deadline::after(slice(patience)))) {
-                Ok(written) if written.is_partial => site.store.set(Slot::FlushAt, site.now()),
-                outcome => outcome.map(drop).unwrap_or_else(report),
+        if self.flush && last_start.passed() {
+            site.store.set(Slot::FlushAt, site.now());
+        } else if self.flush {
+            flush(site, patience);
+        }
+        if self.expiry
+            && !last_start.passed()
+            && let Err(error) = expiry::run(site, patience, Some(Deadline::after(slice(patience))))
+        {
+            report(site, &error);
+        }
+        if site.has_queued_mail.get() && !last_start.passed() {
+            send_mail(site, patience);
+        }
+    }
+}
+
+fn send_mail(site: &Site, patience: Patience) {
+    if super::send_mail(site, patience, mail::Occasion::Due).was_slow {
+        stretch_slices(site);
+    }
+}
+
+fn flush(site: &Site, patience: Patience) {
+    match super::write(site, patience, Some(Deadline::after(slice(patience)))) {
+        Ok(written) if written.is_partial => site.store.set(Slot::FlushAt, site.now()),
+        Ok(_) => {}
+        Err(error) => {
+            if error.failure() == Some(Failure::OutOfTime) {
+                stretch_slices(site);
             }
+            report(site, &error);
         }
-        if self.expiry {
-            expiry::run(site, patience, Some(Deadline::after(slice(patience))))
-                .map(drop)
-                .unwrap_or_else(report);
-        }
-        if site.has_queued_mail.get() {
-            super::send_mail(site, patience, mail::Occasion::Due);
-        }
+    }
+}
+
+/// It is no fault that another process is doing the work.
+fn report(site: &Site, error: &Error) {
+    if !matches!(error, Error::Busy(_)) {
+        site.fault(error);
     }
 }
 

@@ -95,9 +95,9 @@ fn chores(
     flushed: &Result<Report>,
 ) -> Result<()> {
     let is_answering = flushed.as_ref().err().is_none_or(|error| {
-        error
-            .failure()
-            .is_some_and(|failure| failure != Failure::Away)
+        error.failure().is_some_and(|failure| {
+            ![Failure::Away, Failure::Locked, Failure::OutOfTime].contains(&failure)
+        })
     });
     let has_rows =
         flushed.as_ref().is_ok_and(|report| report.batches > 0) || site.settings.keep_days > 0;
