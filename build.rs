@@ -25,8 +25,10 @@ fn compile_glue() {
     }
     build
         .files(
-            ["engine", "classes", "takeover", "request", "zone", "mail"]
-                .map(|name| format!("src/ext/c/{name}.c")),
+            [
+                "engine", "classes", "takeover", "request", "response", "zone", "mail",
+            ]
+            .map(|name| format!("src/ext/c/{name}.c")),
         )
         .define("_GNU_SOURCE", None)
         .flag("-fvisibility=hidden")

@@ -38,6 +38,9 @@ pub enum Error {
     /// Something that was dealt with, and that the site should hear of.
     #[error("{0}")]
     Notice(String),
+    /// Like a notice, where something that was to be recorded or sent is gone. Health shows it for a while.
+    #[error("{0}")]
+    Loss(String),
     #[error("internal error ({0}); please report it")]
     Internal(String),
 }

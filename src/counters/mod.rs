@@ -61,7 +61,7 @@ pub fn hit_quickly(site: &Site, key: &[u8], by: u64) -> Option<()> {
 
 #[cold]
 fn too_long(key: &[u8]) -> Error {
-    Error::Notice(format!(
+    Error::Loss(format!(
         "a counter key over {MOST_KEY_BYTES} bytes was not counted: {}",
         quoted(key)
     ))

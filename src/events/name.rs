@@ -65,7 +65,7 @@ impl<'a> Name<'a> {
 #[cold]
 fn long_key(uid: i64, spelling: &[u8], trimmed: &[u8]) -> Result<Vec<u8>> {
     if spelling.len() > MOST_NAME_BYTES {
-        return Err(Error::Notice(format!(
+        return Err(Error::Loss(format!(
             "an event's name over {MOST_NAME_BYTES} bytes was ignored: {}",
             quoted(spelling)
         )));

@@ -16,6 +16,7 @@ unsafe extern "C" {
     fn tally_log(line: *const c_char);
     pub safe fn tally_watch_zone(on_change: extern "C" fn());
     pub safe fn tally_unwatch_zone();
+    pub safe fn tally_watch_response(on_finish: extern "C" fn());
     pub safe fn tally_utc_offset(time: i64) -> i32;
 
     pub fn tally_register_functions(functions: *const FunctionEntry, module_type: i32) -> bool;

@@ -10,6 +10,7 @@ mod functions;
 mod glue;
 mod legacy;
 mod request;
+mod response;
 mod sendmail;
 mod session;
 mod signature;
@@ -29,6 +30,7 @@ extern "C" fn start(module_type: i32, module: i32) -> i32 {
         glue::register_setting(module, &format!("tally.{name}"), default);
     }
     glue::tally_watch_zone(state::zone_changed);
+    glue::tally_watch_response(response::finishing);
     let raw = state::raw_settings();
     let with_legacy_names = switch(raw.get("legacy_names")).unwrap_or(true);
     let with_admin_message = with_legacy_names && !raw.get("admin_email").is_empty();

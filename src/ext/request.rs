@@ -5,7 +5,7 @@
 //! - The command line sends the mail that it queued, and flushes only when asked.
 
 use super::state::{self, PROCESS};
-use super::{glue, session};
+use super::{glue, response, session};
 use crate::db::Patience;
 use crate::error::Result;
 use crate::mail::Occasion;
@@ -75,6 +75,7 @@ pub extern "C" fn clean_up() -> i32 {
         state::unless_it_panics(session::finish_moves).unwrap_or_else(|error| state::fault(&error));
         state::end_request();
     }
+    response::end_request();
     0
 }
 

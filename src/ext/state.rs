@@ -14,6 +14,7 @@ const MOST_WORKERS: usize = 64;
 fn host() -> Host {
     Host {
         log: glue::log,
+        is_log_heard: super::response::is_log_heard,
         utc_offset: |time| glue::tally_utc_offset(time),
         sendmail: super::sendmail::command,
         has_visitors: !*super::request::IS_COMMAND_LINE,
@@ -191,6 +192,14 @@ pub fn fault(error: &Error) {
 #[cold]
 fn degrade(error: &Error) {
     with_worker(|worker| worker.degrade(error));
+}
+
+/// For the site that this process served last, if it has one open. It opens nothing.
+pub fn log_unheard_lines() {
+    let known = PROCESS.known.borrow();
+    if let Some(site) = known.last().and_then(|known| known.worker.open_site()) {
+        site.log_unheard_lines();
+    }
 }
 
 pub fn publish_settings(site: &Site) {

@@ -123,7 +123,7 @@ impl Queued {
         if is_broken {
             let loss =
                 "a mail in the outbox was not whole, as after a power cut, and could not be sent";
-            site.fault(&Error::Notice(loss.into()));
+            site.fault(&Error::Loss(loss.into()));
         }
         Ok(mail)
     }

@@ -125,16 +125,8 @@ fn servers(site: &Site, findings: &mut Findings) {
 }
 
 fn folder(settings: &Settings, findings: &mut Findings) {
-    if settings.dir_is_private {
-        let remedy = "sudo install -d -g www-data -m 3771 /var/lib/tally";
-        findings.add(
-            "folder",
-            WARNING,
-            format!(
-                "{} is this user's alone, so cron and the web server may each have a store; run: {remedy}",
-                settings.dir.display()
-            ),
-        );
+    if let Some(warning) = settings.private_dir_warning() {
+        findings.add("folder", WARNING, warning);
     }
     let folder = settings.dir.join(&settings.site);
     let Ok(about) = folder.metadata() else { return };
@@ -222,7 +214,7 @@ fn store(site: &Site, time_zone: &str, findings: &mut Findings) {
     }
 
     let others = other_stores(&site.settings).unwrap_or_default();
-    match web_settings::differences(site, time_zone).unwrap_or_default() {
+    match web_settings::differences(site, time_zone) {
         Some(differences) if differences.is_empty() => findings.add("settings", OK, "web requests have the same settings"),
         Some(differences) => differences.iter().for_each(|line| findings.add("settings", WARNING, format!("{line}; put the settings in one file that tally.config names"))),
         None if others.is_empty() => findings.add("settings", OK, "no web request has used this store yet"),

@@ -1,11 +1,18 @@
 //! Web workers leave their settings in the store, so that `tally check` can compare them with the command line's.
 
-use crate::day::DAY;
 use crate::error::Result;
-use crate::site::Site;
-use crate::store::{Fate, Kind, Slot};
+use crate::settings::switch;
+use crate::site::{Note, Site};
+use crate::store::Slot;
 
-const KEY: &[u8] = b"\0web settings";
+const SETTINGS: Note = Note {
+    name: b"\0web settings",
+    lasts: Note::FOR_GOOD,
+};
+const PROBLEMS: Note = Note {
+    name: b"\0web problems",
+    lasts: Note::FOR_GOOD,
+};
 
 /// The store's own place is left out: whoever reads this has found it.
 fn current(site: &Site, time_zone: &str) -> Vec<(String, String)> {
@@ -17,44 +24,35 @@ fn current(site: &Site, time_zone: &str) -> Vec<(String, String)> {
 }
 
 pub fn publish(site: &Site, time_zone: &str) -> Result<()> {
-    let bytes = postcard::to_stdvec(&current(site, time_zone)).unwrap_or_default();
-    let (key, fingerprint) = (site.store.key(KEY), site.store.fingerprint(&bytes) as i64);
+    let settings = current(site, time_zone);
+    let problems = &site.settings.problems;
+    let both = postcard::to_stdvec(&(&settings, problems)).unwrap_or_default();
+    let fingerprint = site.store.fingerprint(&both) as i64;
     if site.store.swap(Slot::WebSettings, fingerprint) == fingerprint {
         return Ok(());
     }
-    site.store.step(key.shard(), |step| {
-        step.remove_all(Kind::Cache, key)?;
-        step.insert_blob(
-            Kind::Cache,
-            key,
-            Fate::Lapses(site.now() + 36_500 * DAY),
-            &bytes,
-        )
-    })
+    SETTINGS.write(site, &settings)?;
+    PROBLEMS.write(site, problems)
+}
+
+/// What the last web worker to start found wrong with its settings, such as a file that only root can read.
+pub(super) fn problems(site: &Site) -> Vec<String> {
+    PROBLEMS.read(site).unwrap_or_default()
 }
 
 /// One line for each setting that differs. None if no web request has used the store.
-pub(super) fn differences(site: &Site, time_zone: &str) -> Result<Option<Vec<String>>> {
-    let key = site.store.key(KEY);
-    let bytes = site
-        .store
-        .step(key.shard(), |step| step.blob(Kind::Cache, key))?;
-    let Some(web) =
-        bytes.and_then(|bytes| postcard::from_bytes::<Vec<(String, String)>>(&bytes).ok())
-    else {
-        return Ok(None);
-    };
+pub(super) fn differences(site: &Site, time_zone: &str) -> Option<Vec<String>> {
+    let web: Vec<(String, String)> = SETTINGS.read(site)?;
     let differ = |(name, here): (String, String)| {
         let there = &web.iter().find(|setting| setting.0 == name)?.1;
-        let is_same_switch =
-            crate::settings::switch(there).is_ok_and(|on| crate::settings::switch(&here) == Ok(on));
+        let is_same_switch = switch(there).is_ok_and(|on| switch(&here) == Ok(on));
         (*there != here && !is_same_switch)
             .then(|| format!("{name} is {there:?} for web requests and {here:?} here"))
     };
-    Ok(Some(
+    Some(
         current(site, time_zone)
             .into_iter()
             .filter_map(differ)
             .collect(),
-    ))
+    )
 }

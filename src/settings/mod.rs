@@ -208,6 +208,18 @@ impl Settings {
             .collect()
     }
 
+    /// What is wrong with a store in this user's stand-in for the shared folder. None for any other.
+    pub fn private_dir_warning(&self) -> Option<String> {
+        self.dir_is_private.then(|| {
+            format!(
+                "there is no {SHARED_DIR}, so the store is in {}, which is this user's alone: cron and the web server \
+                 may each have a store, and under a unit with PrivateTmp it is deleted at each restart, with any \
+                 SQLite database in it; run: sudo install -d -g www-data -m 3771 {SHARED_DIR}",
+                self.dir.display()
+            )
+        })
+    }
+
     /// How long a figure from the database is shown before it is read again.
     pub fn flush_interval(&self) -> i64 {
         if self.auto_flush == 0 {

@@ -2,15 +2,19 @@
 
 mod back_off;
 mod connection;
+mod faults;
+mod notes;
 mod waiting;
 mod worker;
 
+pub use faults::{LAST_LOSS, LAST_SLOW_READ};
+pub use notes::Note;
 pub use worker::Worker;
 
 use crate::day::Day;
 use crate::error::{Error, Result};
 use crate::settings::Settings;
-use crate::store::{Bookmark, FILE_NAME, Opening, Slot, Store, Text};
+use crate::store::{Bookmark, FILE_NAME, Opening, Store, Text};
 use crate::sys::clock::Clock;
 use crate::sys::folder::Folder;
 use std::cell::{Cell, RefCell};
@@ -20,6 +24,8 @@ use std::rc::Rc;
 #[derive(Clone, Copy)]
 pub struct Host {
     pub log: fn(&str),
+    /// False when what `log` is given may go nowhere, as after php-fpm has finished its response.
+    pub is_log_heard: fn() -> bool,
     /// Seconds east of UTC, in the current time zone, at a Unix time.
     pub utc_offset: fn(i64) -> i32,
     /// The shell command that takes a mail when there is no `tally.smtp`.
@@ -167,46 +173,4 @@ impl Site {
             .fingerprint(&[crate::sys::boot_id(), crate::sys::host_name().into()].concat())
             >> 1) as i64
     }
-
-    /// Logs a message, unless one that begins alike was logged in the last minute by any process.
-    pub fn log(&self, message: &str) -> bool {
-        let is_first = self.store.claim_log(topic(message), Clock::REAL.seconds());
-        if is_first {
-            (self.host.log)(message);
-        }
-        is_first
-    }
-
-    /// Counts and logs something that went wrong in a call that must not fail for it.
-    #[cold]
-    pub fn fault(&self, error: &Error) {
-        self.store.add(Slot::Faults, 1);
-        if matches!(error, Error::Full(_) | Error::File(_) | Error::Stuck) {
-            self.store.add(Slot::Refused, 1);
-        }
-        let message = error.to_string();
-        if self.log(&message) {
-            self.store.set_text(Text::Fault, &message);
-            self.store.set(Slot::FaultAt, self.now());
-        }
-    }
-
-    /// A fault that shows in the answer of the current call.
-    #[cold]
-    pub fn degrade(&self, error: &Error) {
-        self.is_degraded.set(true);
-        self.fault(error);
-    }
-
-    /// Logs what repairs of the store have found.
-    pub fn log_notices(&self) {
-        for notice in self.store.take_notices() {
-            self.fault(&Error::Notice(notice));
-        }
-    }
-}
-
-/// Users' text is always quoted, so what comes before the first quote says what kind of message this is.
-fn topic(message: &str) -> &str {
-    message.split('"').next().unwrap_or(message)
 }

@@ -1,8 +1,10 @@
 //! Keeps a site open in one process: opens it on first use, and again after a fork or the loss of its file.
 
-use super::{Host, Site, topic};
+use super::faults::topic;
+use super::{Host, Site};
 use crate::error::{Error, Result};
 use crate::settings::Settings;
+use crate::store::Slot;
 use crate::sys::clock::Clock;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -109,12 +111,19 @@ impl Worker {
         let site = self.site.as_ref().ok_or(Error::Disturbed)?;
         site.set_clock(self.clock);
         site.log_notices();
+        site.log_unheard_lines();
         Ok(site)
     }
 
     fn welcome(&mut self, site: Site) {
         for problem in &self.settings.problems {
             site.log(problem);
+        }
+        // A script says so once, or cron would mail it every minute.
+        if self.host.has_visitors || site.store.get(Slot::CreatedAt) >= Clock::REAL.seconds() - 1 {
+            self.settings
+                .private_dir_warning()
+                .inspect(|warning| _ = site.log(warning));
         }
         self.loss.take().inspect(|loss| site.fault(loss));
         self.site = Some(site);
@@ -187,7 +196,7 @@ impl Worker {
 fn loss_of(site: &Site) -> Option<Error> {
     if site.store.is_retired() {
         let path = site.store.path.display();
-        return Some(Error::Notice(format!(
+        return Some(Error::Loss(format!(
             "the store {path} was deleted or replaced while in use; what it had not flushed is not in the new one"
         )));
     }

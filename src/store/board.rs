@@ -61,6 +61,12 @@ pub enum Slot {
     SliceStretchUntil,
     /// The position of the feature that the next slice flushes first.
     FlushFirst,
+    /// When the store last could not take a call.
+    RefusedAt,
+    /// Not 0 while lines wait for a request whose log is heard.
+    HasUnheardLines,
+    /// When housekeeping next looks at the site's health.
+    WatchAt,
 }
 
 const LOG_SLOTS: usize = 48;
@@ -110,7 +116,7 @@ const _: () = assert!(header::LANES + Kind::ALL.len() < header::SLOTS);
 const _: () = assert!((Slot::LAST as usize) < LOG_SLOTS);
 
 impl Slot {
-    const LAST: Self = Self::FlushFirst;
+    const LAST: Self = Self::WatchAt;
 }
 
 impl Store {

@@ -10,6 +10,7 @@ final class WebServer
     private array $cookies = [];
     private \Closure $startPhp;
     private string $socket;
+    private string $logFile;
 
     private function __construct(
         private Site $site,
@@ -76,6 +77,7 @@ final class WebServer
             http { access_log off; $temporary server { listen 127.0.0.1:$server->port; root $server->root;
                 include $rules; $locations } }"
         );
+        $server->logFile = "$folder/log";
         Machine::waitForPort($server->port, new Process(['nginx', '-e', "$folder/log", '-c', "$folder/nginx.conf"]));
         return $server;
     }
@@ -113,6 +115,7 @@ final class WebServer
             Include $rules
             $lines
             CONFIG);
+        $server->logFile = "$site->folder/apache.log";
         // Apache signals its whole process group when it stops.
         $server->php = new Process(['setsid', 'apache2', '-DFOREGROUND', '-f', "$folder/apache.conf"], [
             'PHP_INI_SCAN_DIR' => '/nonexistent'
@@ -178,6 +181,12 @@ final class WebServer
         return $response['status'] === 200
             ? $response['body']
             : throw new \RuntimeException("$path: {$response['status']} {$this->site->log()}");
+    }
+
+    /** The web server's own error log. */
+    public function log(): string
+    {
+        return file_get_contents($this->logFile);
     }
 
     public function workers(): array
