@@ -67,6 +67,16 @@ pub enum Failure {
     Schema,
 }
 
+impl Failure {
+    /// Whether the same statement may work later, with nothing mended.
+    pub fn passes(self) -> bool {
+        matches!(
+            self,
+            Self::Away | Self::Conflict | Self::Locked | Self::Slow | Self::OutOfTime
+        )
+    }
+}
+
 impl Error {
     pub fn file(action: &str, path: &Path, cause: impl Into<std::io::Error>) -> Self {
         Self::File(format!(

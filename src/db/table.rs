@@ -37,6 +37,17 @@ impl Table {
         }
     }
 
+    /// The columns that Tally reads or writes. SQLite's definition has those and no more.
+    pub fn column_names(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for name in self.sqlite.split('`').skip(1).step_by(2) {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names
+    }
+
     pub fn statements(&self, is_mysql: bool) -> Vec<String> {
         let name = &self.name;
         if is_mysql {

@@ -24,7 +24,7 @@ mod verdict;
 mod week;
 
 pub use record::{EXPIRED_PAGES, hit};
-pub use report::{list, preview};
+pub use report::{list, preview, unchecked_pages};
 pub use run::{is_due, run};
 pub use scan::scan;
 pub use steps::copy_tables;

@@ -11,13 +11,14 @@ use super::week::Week;
 use crate::data;
 use crate::data::Data;
 use crate::db::{Db, Patience};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, quoted};
 use crate::mail::Mail;
 use crate::site::Site;
 use crate::store::Kind;
 use std::collections::{BTreeMap, HashSet};
 
 const MOST_PROBLEMS: usize = 100;
+const IS_UNCHECKED: &str = "`verdict` IN ('carried', 'unreadable')";
 
 #[derive(Default)]
 pub struct Report {
@@ -85,13 +86,18 @@ fn live(site: &Site, db: &mut Db) -> Result<Vec<Page>> {
 pub fn list(site: &Site, patience: Patience) -> Result<Data> {
     site.database(patience, |db| {
         let shown = |pages: Vec<Page>| Data::list(pages.iter().map(Page::data));
-        let sql = format!(
-            "SELECT {COLUMNS}, `verdict`, `reason` FROM `{QUEUE}` WHERE `verdict` IN ('carried', 'unreadable')"
-        );
-        let problems = if db.has_table(QUEUE)? { db.query(&sql, Vec::new())? } else { Vec::new() };
-        let problems = problems
-            .iter()
-            .map(|row| Page::of(row).data().and(data! { "verdict" => row[4].text(), "reason" => row[5].text() }));
+        let sql =
+            format!("SELECT {COLUMNS}, `verdict`, `reason` FROM `{QUEUE}` WHERE {IS_UNCHECKED}");
+        let problems = if db.has_table(QUEUE)? {
+            db.query(&sql, Vec::new())?
+        } else {
+            Vec::new()
+        };
+        let problems = problems.iter().map(|row| {
+            Page::of(row)
+                .data()
+                .and(data! { "verdict" => row[4].text(), "reason" => row[5].text() })
+        });
         Ok(data! {
             "live" => shown(live(site, db)?),
             "temp" => shown(read(db, TEMP)?),
@@ -99,6 +105,26 @@ pub fn list(site: &Site, patience: Patience) -> Result<Data> {
             "problems" => Data::list(problems),
         })
     })
+}
+
+/// How many pages the last recheck could not judge, and one of them with its reason. None if it judged them all.
+pub fn unchecked_pages(site: &Site, db: &mut Db) -> Result<Option<(i64, String)>> {
+    if site.settings.expiry.hosts.is_empty() || !db.has_table(QUEUE)? {
+        return Ok(None);
+    }
+    let unchecked = format!("FROM `{QUEUE}` WHERE {IS_UNCHECKED}");
+    let first = db.query(
+        &format!("SELECT `url`, `reason` {unchecked} LIMIT 1"),
+        Vec::new(),
+    )?;
+    let Some(page) = first.first() else {
+        return Ok(None);
+    };
+    let count = db.number(&format!("SELECT COUNT(*) {unchecked}"), Vec::new())?;
+    Ok(Some((
+        count,
+        format!("{} ({})", quoted(&page[0].bytes()), page[1].text()),
+    )))
 }
 
 /// The steps that are due, and the mails that the next round would send if the pages stayed as they are now.

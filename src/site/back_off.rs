@@ -16,6 +16,21 @@ impl Site {
         self.store.get(Slot::DatabaseFailures) != 0 || self.store.lane_retry_at(lane) != 0
     }
 
+    /// Whether a page would leave the database alone just now.
+    pub fn is_backing_off(&self) -> bool {
+        self.store.get(Slot::DatabaseFailures) != 0
+            && !self
+                .store
+                .is_due(Slot::DatabaseRetryAt, Clock::REAL.seconds(), BACK_OFF + 1)
+    }
+
+    /// Whether pages have met a lock within the last two back-offs, and not got through since.
+    pub fn is_any_lane_blocked(&self) -> bool {
+        let now = Clock::REAL.seconds();
+        let lately = now - BACK_OFF..=now + BACK_OFF + 1;
+        Lane::all().any(|lane| lately.contains(&self.store.lane_retry_at(lane)))
+    }
+
     /// Runs `work`, which uses the database, unless this is a page and the lane was found blocked a moment ago.
     pub fn in_lane<T>(
         &self,

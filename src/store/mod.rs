@@ -116,6 +116,13 @@ impl Store {
             .filter(move |&number| self.shard(number).is_ok_and(|shard| shard.may_hold(kind)))
     }
 
+    /// Whether there is a record of a kind. A shard that cannot be read may hold one.
+    pub fn holds(&self, kind: Kind) -> bool {
+        let is_empty = |shard| self.step(shard, |step| Ok(step.all(kind)?.is_empty()));
+        self.shards_with(kind)
+            .any(|shard| is_empty(shard) != Ok(true))
+    }
+
     /// Reclaims what has lapsed, in every shard that can be locked.
     pub fn tidy(&self) {
         let now = self.clock.get().seconds();
