@@ -34,11 +34,11 @@ final class Dashboard
             $panels .= "<section><h2>$heading</h2>" . self::attempt($panel) . "</section>\n";
         }
         $figures = self::attempt($this->figures(...));
-        $status = new Report(tally_status()); // Last, so that it knows how the reads above went.
-        $trouble = Health::trouble($status);
-        $badge = $trouble === null ? '<span class="good">Healthy</span>' : "<span class=\"bad\">$trouble</span>";
+        $status = self::status(); // Last, so that it knows how the reads above went.
+        $level = $status->text('health.level');
+        $badge = "<a class=\"$level\" href=\"#health\">" . Text::html($status->text('health.headline')) . '</a>';
         [$title, $site] = [Text::html($this->title), Text::html($status->text('site'))];
-        $health = self::table([], Health::rows($status), '');
+        $health = self::markUp([], Health::rows($status));
         $style = (string) file_get_contents(__DIR__ . '/Dashboard/style.css');
         return <<<HTML
             <!doctype html>
@@ -52,10 +52,19 @@ final class Dashboard
             <header><h1>$title <small>$site</small></h1>$badge</header>
             <main>
             $figures
-            $panels<section class="wide"><h2>Health</h2>$health</section>
+            $panels<section class="wide" id="health"><h2>Health</h2>$health</section>
             </main>
             </html>
             HTML;
+    }
+
+    private static function status(): Report
+    {
+        try {
+            return Report::of('dashboard_status');
+        } catch (Exception) {
+            return new Report(tally_status()); // It says why there is no store.
+        }
     }
 
     /** @param callable(): string $panel */
@@ -64,7 +73,7 @@ final class Dashboard
         try {
             return $panel();
         } catch (Exception $error) {
-            return '<p class="bad">' . Text::html($error->getMessage()) . '</p>';
+            return '<p class="critical">' . Text::html($error->getMessage()) . '</p>';
         }
     }
 
@@ -152,11 +161,20 @@ final class Dashboard
         if ($rows === []) {
             return "<p>$ifEmpty</p>";
         }
+        $more = max($total, count($rows)) - self::ROWS;
+        return self::markUp($headings, array_slice($rows, 0, self::ROWS)) . ($more > 0 ? "<p>and $more more</p>" : '');
+    }
+
+    /**
+     * @param list<string> $headings
+     * @param list<list<string>> $rows
+     */
+    private static function markUp(array $headings, array $rows): string
+    {
         $html = $headings === [] ? '' : '<tr><th>' . implode('<th>', $headings);
-        foreach (array_slice($rows, 0, self::ROWS) as $row) {
+        foreach ($rows as $row) {
             $html .= '<tr><td>' . implode('<td>', array_map(Text::html(...), $row));
         }
-        $more = max($total, count($rows)) - self::ROWS;
-        return "<table>$html</table>" . ($more > 0 ? "<p>and $more more</p>" : '');
+        return "<table>$html</table>";
     }
 }

@@ -11,29 +11,30 @@ namespace Tally;
  */
 final class Health
 {
-    /** The worst that is wrong, if anything is. */
-    public static function trouble(Report $status): ?string
+    /** A level as monitors expect it in an exit code. */
+    public static function code(string $level): int
     {
-        return match (true) {
-            !$status->has('store') => 'No store',
-            $status->has('database_error') => 'Database away',
-            $status->has('flush.error') => 'Flushes failing',
-            $status->int('backlog.age') > 15 * max(60, $status->int('flush.automatic')) => 'Not flushing',
-            (int) $status->percent('store.fill') >= 90 => 'Store nearly full',
-            $status->has('outbox.error') || $status->int('outbox.refused') > 0 => 'Mail not delivered',
-            $status->texts('problems') !== [] => 'Check the settings',
-            default => null,
-        };
+        return ['ok' => 0, 'warning' => 1][$level] ?? 2;
     }
 
     /**
      * @param array<string, string> $more
-     * @return list<list<string>> A name and a value, for each line that has something to say.
+     * @return list<list<string>> A name and a value: for each fault, and then for each figure that there is.
      */
     public static function rows(Report $status, array $more = []): array
     {
-        $lines = array_filter(self::lines($status) + $more, static fn (string $value): bool => $value !== '');
-        return array_map(static fn (string $name): array => [$name, $lines[$name]], array_keys($lines));
+        $rows = [];
+        foreach ($status->items('health.findings') as $finding) {
+            if ($finding->text('level') !== 'ok') {
+                $rows[] = [ucfirst($finding->text('level')), $finding->text('message')];
+            }
+        }
+        foreach ($status->has('store') ? self::lines($status) + $more : [] as $name => $value) {
+            if ($value !== '') {
+                $rows[] = [$name, $value];
+            }
+        }
+        return $rows;
     }
 
     /** @return array<string, string> */
@@ -44,20 +45,16 @@ final class Health
         return [
             'Store' => $status->text('store.path'),
             'Database' => $status->text('database') . ($status->flag('cluster') ? ', deciding for the cluster' : ''),
-            'Database error' => $status->text('database_error'),
             'Fill' => $status->percent('store.fill') . ', ' . Text::size($status->int('store.used'))
                 . ' of ' . Text::size($status->int('store.max_size')),
             'Backlog' => "{$status->int('backlog.records')} records, {$status->int('backlog.hits')} hits"
                 . $age('backlog.age'),
             'Last flush' => Text::time($status->int('flush.last'))
                 . ($status->flag('flush.daemon') ? ', by `tally flush --every`' : ''),
-            'Flush error' => $status->text('flush.error'),
             'Outbox' => "{$status->int('outbox.waiting')} waiting{$age('outbox.age')}, "
                 . "{$status->int('outbox.refused')} refused, {$status->int('outbox.sent')} sent",
-            'Mail error' => $status->text('outbox.error'),
             'Faults' => $status->int('faults.count') === 0 ? 'none' : "{$status->int('faults.count')}, the last at "
                 . Text::time($status->int('faults.last_at')) . ": {$status->text('faults.last')}",
-            'Problems' => implode('; ', $status->texts('problems')),
         ];
     }
 }

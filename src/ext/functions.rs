@@ -13,7 +13,7 @@ use crate::limits::{self, Bucket, Mode, Rule, Verdict};
 use crate::mail::Mail;
 use crate::members::{self, Field, Id};
 use crate::operate::admin::{self, Arguments};
-use crate::operate::{self, housekeeping};
+use crate::operate::{self, health, housekeeping, status};
 use crate::site::{Site, Worker};
 use crate::sys::clock::Clock;
 use crate::{data, expiry, notify, settings};
@@ -365,13 +365,8 @@ fn tick(_: &Call) -> Outcome<()> {
 
 /// With no store to read, says why, and how many calls of this process have failed.
 fn status(_: &Call) -> Outcome<Data> {
-    Ok(with_site(|site| Ok(operate::status(site))).unwrap_or_else(|error| {
-        with_worker(|worker| {
-            let problems = worker.settings.problems.iter().cloned().chain([error.to_string()]);
-            let faults = data! { "count" => worker.faults, "last" => error.to_string() };
-            data! { "site" => &*worker.settings.site, "problems" => Data::list(problems), "store" => (), "faults" => faults }
-        })
-    }))
+    let known = with_site(|site| Ok(status::status(site, health::known(site))));
+    Ok(known.unwrap_or_else(|error| with_worker(|worker| status::without_store(worker, &error))))
 }
 
 fn freeze_time(call: &Call) -> Outcome<()> {

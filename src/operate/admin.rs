@@ -1,6 +1,8 @@
 //! What the `tally` command and the dashboard ask for, by name. Arguments and results are plain data.
 
-use super::{FEATURES, check, housekeeping, relocate, status};
+use super::health::{self, Asker, CommandLine};
+use super::status::status;
+use super::{FEATURES, housekeeping, neighbours, relocate};
 use crate::counters::{self, Days};
 use crate::data::Data;
 use crate::db::{Patience, Table};
@@ -15,8 +17,9 @@ use crate::site::{Site, Worker};
 use crate::{cluster, data, expiry};
 
 /// What the dashboard and the checker image need.
-pub const FOR_PAGES: [&str; 7] = [
+pub const FOR_PAGES: [&str; 8] = [
     "now",
+    "dashboard_status",
     "report",
     "hits_by_day",
     "hits_by_minute",
@@ -92,7 +95,7 @@ pub fn run(worker: &mut Worker, operation: &str, given: &Arguments) -> Result<Da
             Data::list(tables.flat_map(|table| table.statements(!given.flag(0))))
         }
         "stores" => {
-            let stores = status::stores(&settings.dir)?.into_iter();
+            let stores = neighbours::stores(&settings.dir)?.into_iter();
             Data::list(stores.map(|store| {
                 data! { "current" => store.name == settings.site, "site" => store.name, "database" => store.database }
             }))
@@ -100,9 +103,9 @@ pub fn run(worker: &mut Worker, operation: &str, given: &Arguments) -> Result<Da
         // A folder that is missing, or one user's own, may just be the wrong place to look.
         "is_unused" => (!settings.dir_is_private
             && settings.dir.is_dir()
-            && status::stores(&settings.dir)?.is_empty())
+            && neighbours::stores(&settings.dir)?.is_empty())
         .into(),
-        "check" => check::check(worker, &given.text(0).unwrap_or_default()),
+        "check" => health::check(worker, &command_line(given)?).into(),
         "notify" => {
             crate::mail::send_trial(&settings, worker.host, &given.text(0).unwrap_or_default())?
         }
@@ -118,6 +121,11 @@ pub fn run(worker: &mut Worker, operation: &str, given: &Arguments) -> Result<Da
 fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
     Ok(match operation {
         "now" => site.now().into(),
+        "status" => status(
+            site,
+            health::examine(site, Asker::Monitor(&command_line(given)?)),
+        ),
+        "dashboard_status" => status(site, health::examine(site, Asker::Dashboard)),
         "report" => {
             site.fault(&Error::Notice(format!(
                 "{} {}",
@@ -245,6 +253,10 @@ fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
             )));
         }
     })
+}
+
+fn command_line(given: &Arguments) -> Result<CommandLine> {
+    CommandLine::from_json(&given.text(0).unwrap_or_default())
 }
 
 fn event(site: &Site, uid: i64, row: &events::Row) -> Data {

@@ -1,9 +1,10 @@
 //! Work that falls due, done in bounded slices at the end of a request by whichever worker wins it.
 
+use super::health::{Findings, alerts};
 use crate::db::Patience;
 use crate::error::{Error, Failure};
 use crate::site::Site;
-use crate::store::Slot;
+use crate::store::{Duty, Slot};
 use crate::sys::clock::{Clock, Deadline};
 use crate::{cluster, expiry, mail, sys};
 use std::time::Duration;
@@ -45,6 +46,7 @@ pub struct Due {
     flush: bool,
     expiry: bool,
     mail: bool,
+    alerts: bool,
 }
 
 /// What this request should do, if anything. With nothing due it reads a few shared words and no more.
@@ -54,7 +56,7 @@ pub fn claim(site: &Site) -> Option<Due> {
         flush: is_flush_due(site),
         ..besides_flush(site)
     };
-    if !(due.flush || due.expiry || due.mail)
+    if !due.is_any()
         || !site
             .store
             .is_due(Slot::DaemonUntil, Clock::REAL.seconds(), DAEMON_SILENCE + 1)
@@ -65,7 +67,7 @@ pub fn claim(site: &Site) -> Option<Due> {
         flush: due.flush && claim_flush(site),
         ..due
     })
-    .filter(|due| due.flush || due.expiry || due.mail)
+    .filter(Due::is_any)
 }
 
 #[inline]
@@ -74,6 +76,7 @@ fn besides_flush(site: &Site) -> Due {
         flush: false,
         expiry: expiry::is_due(site),
         mail: mail::is_due(site) || cluster::outbox::is_waiting(site),
+        alerts: alerts::is_due(site),
     }
 }
 
@@ -113,6 +116,11 @@ fn claim_flush(site: &Site) -> bool {
 }
 
 impl Due {
+    #[inline]
+    fn is_any(&self) -> bool {
+        self.flush || self.expiry || self.mail || self.alerts
+    }
+
     /// Never fails: what goes wrong is counted and logged. A part that would start late is left to the next request.
     pub fn run(self, site: &Site, patience: Patience) {
         let length = longest_slice(site, patience);
@@ -131,6 +139,9 @@ impl Due {
             && let Err(error) = expiry::run(site, patience, Some(Deadline::after(slice(patience))))
         {
             report(site, &error);
+        }
+        if self.alerts && !self.flush && !last_start.passed() {
+            watch(site);
         }
         if site.has_queued_mail.get() && !last_start.passed() {
             send_mail(site, patience);
@@ -154,6 +165,15 @@ fn flush(site: &Site, patience: Patience) {
             }
             report(site, &error);
         }
+    }
+}
+
+/// A flush does this too, so it is left to one that is under way.
+fn watch(site: &Site) {
+    if let Some(_duty) = site.store.hold(Duty::Flush, Duration::ZERO)
+        && alerts::is_due(site)
+    {
+        alerts::watch(site, Findings::default());
     }
 }
 

@@ -1,24 +1,21 @@
 //! Running a site: the flush of every feature, housekeeping, health, and what the `tally` command asks for.
 
 pub mod admin;
-mod check;
+pub mod health;
 pub mod housekeeping;
+mod neighbours;
 mod relocate;
-mod status;
+pub mod status;
 pub mod web_settings;
-
-pub use status::status;
 
 use crate::data::Data;
 use crate::db::Patience;
 use crate::error::{Error, Failure, Result};
 use crate::flush::{Feature, Flusher, Report};
-use crate::limits::Rule;
-use crate::mail::{self, Delivery, Mail, Occasion};
+use crate::mail::{self, Delivery, Occasion};
 use crate::site::Site;
-use crate::store::{Slot, Text};
 use crate::sys::clock::Deadline;
-use crate::{cluster, counters, data, events, expiry, members, notify};
+use crate::{cluster, counters, data, events, expiry, members};
 use std::time::{Duration, Instant};
 
 pub static FEATURES: [&Feature; 5] = [
@@ -28,10 +25,6 @@ pub static FEATURES: [&Feature; 5] = [
     &members::MEMBERS,
     &expiry::EXPIRED_PAGES,
 ];
-
-const ALERT_AFTER_FAILURES: i64 = 3;
-const ALERT_AT_FILL: f64 = 0.9;
-const ALERT_EVERY: i64 = 6 * 3600;
 
 pub fn is_busy(site_busy_load: f64) -> bool {
     crate::sys::load::per_core() > site_busy_load
@@ -61,30 +54,11 @@ pub fn flush(site: &Site) -> Result<Data> {
 
 /// The flush, and the chores that go with it.
 fn write(site: &Site, patience: Patience, deadline: Option<Deadline>) -> Result<Report> {
-    let fullest = status::fullest(site);
-    let outcome = Flusher::new(site, patience).and_then(|flusher| {
-        let outcome = flusher.flush(&FEATURES, deadline);
-        chores(site, &flusher, patience, &outcome).unwrap_or_else(|error| site.fault(&error));
-        outcome
-    });
-    if site.store.get(Slot::FlushFailures) >= ALERT_AFTER_FAILURES {
-        let cause = site.store.text(Text::FlushError);
-        alert(
-            site,
-            "flushes keep failing",
-            &format!(
-                "The counts are safe in the store while it has room. The last error:\n\n{cause}"
-            ),
-        );
-    }
-    if fullest.1 >= ALERT_AT_FILL {
-        let (kind, percent) = (fullest.0.name(), fullest.1 * 100.0);
-        alert(
-            site,
-            "the store is nearly full",
-            &format!("It has given {kind} {percent:.0}% of their room. Raise tally.max_size."),
-        );
-    }
+    let flusher = Flusher::new(site, patience)?;
+    let room = health::room(site);
+    let outcome = flusher.flush(&FEATURES, deadline);
+    chores(site, &flusher, patience, &outcome).unwrap_or_else(|error| site.fault(&error));
+    health::alerts::watch(site, room);
     outcome
 }
 
@@ -111,37 +85,6 @@ fn chores(
     flusher.prune(&FEATURES, is_whole, |db, deadline| {
         cluster::prune(site, db, deadline)
     })
-}
-
-/// Throttled on this host alone, since the database may be the trouble.
-fn alert(site: &Site, what: &str, detail: &str) {
-    if site.settings.alert_email.is_empty() {
-        return;
-    }
-    let subject = format!("Tally on {}: {what}", crate::sys::host_name());
-    let body = format!(
-        "{detail}\n\nThe store is {}. `tally check` says more.\n",
-        site.store.path.display()
-    );
-    let mail = Mail::new(
-        site,
-        &site.settings.alert_email,
-        subject.as_bytes(),
-        body.as_bytes(),
-    );
-    let rule = Rule {
-        limit: 1,
-        period: ALERT_EVERY as u32,
-        cost: 1,
-    };
-    let queued = notify::notify(
-        site,
-        format!("tally alert: {what}").as_bytes(),
-        rule,
-        &mail,
-        Some(false),
-    );
-    queued.map(drop).unwrap_or_else(|error| site.fault(&error));
 }
 
 /// Fetches what this host has queued in the database, and delivers.

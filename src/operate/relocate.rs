@@ -4,7 +4,7 @@
 //! which the ids of its batches are derived, so each of its rows lands once.
 
 use super::FEATURES;
-use super::status::other_stores;
+use super::neighbours::other_stores;
 use crate::data::Data;
 use crate::db::{Db, EMBEDDED_FILE, Patience, SIDE_FILES, Wait};
 use crate::error::{Error, Result};

@@ -7,6 +7,8 @@ namespace Tally\Cli\Commands;
 use Tally\Cli\Command;
 use Tally\Cli\Input;
 use Tally\Cli\Output;
+use Tally\Cli\SetUp;
+use Tally\Health;
 use Tally\Report;
 
 final class Metrics
@@ -40,12 +42,18 @@ final class Metrics
 
     private static function run(Input $input, Output $output): int
     {
-        [$status, $values] = [new Report(tally_status()), []];
+        $status = Report::of('status', (new SetUp())->json());
+        $health = new Report(Health::code($status->text('health.level')));
+        $metrics = ['tally_health' => [$health, 'What `tally check` exits with: 0 OK, 1 warning, 2 critical.']];
         foreach (self::METRICS as $name => [$path, $help]) {
-            $values["tally_$name"] = $status->at($path)->data ?? 0;
-            $output->line("# HELP tally_$name $help");
-            $output->line("# TYPE tally_$name " . (str_ends_with($name, '_total') ? 'counter' : 'gauge'));
-            $output->line("tally_{$name}{site=\"{$status->text('site')}\"} " . ($status->text($path) ?: '0'));
+            $metrics["tally_$name"] = [$status->at($path), $help];
+        }
+        $values = [];
+        foreach ($metrics as $name => [$value, $help]) {
+            $values[$name] = $value->data ?? 0;
+            $output->line("# HELP $name $help");
+            $output->line("# TYPE $name " . (str_ends_with($name, '_total') ? 'counter' : 'gauge'));
+            $output->line("{$name}{site=\"{$status->text('site')}\"} " . ($value->text() ?: '0'));
         }
         $output->json(new Report($values));
         return Command::OK;

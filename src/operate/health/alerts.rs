@@ -1,0 +1,111 @@
+//! Tells `tally.alert_email` what health has found, for an owner who reads no logs.
+
+use super::finding::Finding;
+use super::{Asker, Findings, Level, Probe, Trouble, examine, known};
+use crate::day::DAY;
+use crate::limits::Rule;
+use crate::mail::Mail;
+use crate::notify;
+use crate::site::Site;
+use crate::store::Slot;
+
+const WATCH_EVERY: i64 = 300;
+/// Fewer may be a restart of the database, or a backup.
+const FAILURES_WORTH_TELLING: i64 = 3;
+const CRITICAL_EVERY: i64 = 6 * 3600;
+const WARNING_EVERY: i64 = DAY;
+
+/// Whether a request should look at health even though it has no flush to do.
+#[inline]
+pub fn is_due(site: &Site) -> bool {
+    !site.settings.alert_email.is_empty()
+        && site
+            .store
+            .is_due(Slot::WatchAt, site.now(), WATCH_EVERY + 1)
+}
+
+/// For the holder of the flush's duty, so that a flush under way is not taken for a backlog that nobody flushes.
+/// `earlier` is what was found before the flush mended it.
+pub fn watch(site: &Site, earlier: Findings) {
+    let has_alerts = !site.settings.alert_email.is_empty();
+    let is_time = site.store.claim(Slot::WatchAt, site.now(), WATCH_EVERY);
+    // A fault that has been mended should leave the status without waiting for `tally check`.
+    let has_old_faults = || {
+        [Probe::Database, Probe::Mail]
+            .iter()
+            .any(|probe| probe.found_a_fault(site))
+    };
+    let mut findings = if is_time && (has_alerts || has_old_faults()) {
+        examine(site, Asker::Housekeeping)
+    } else if has_alerts {
+        known(site)
+    } else {
+        return;
+    };
+    if !has_alerts {
+        return;
+    }
+    findings.extend(earlier);
+    let mut told = Vec::new();
+    for fault in findings.faults() {
+        if let Some(subject) =
+            subject(site, fault, &findings).filter(|subject| !told.contains(subject))
+        {
+            send(site, &subject, fault, &findings);
+            told.push(subject);
+        }
+    }
+}
+
+/// None for a fault that is not worth a mail of its own.
+fn subject(site: &Site, fault: &Finding, all: &Findings) -> Option<String> {
+    let words = match fault.trouble {
+        // If these last, the flushes fail.
+        Trouble::DatabaseAway | Trouble::DatabaseLocked => return None,
+        // The alert could leave only when it is no longer true.
+        Trouble::MailNotLeaving => return None,
+        Trouble::Refusals if all.has(Trouble::StoreFull) => return None,
+        Trouble::FlushFailing if site.store.get(Slot::FlushFailures) < FAILURES_WORTH_TELLING => {
+            return None;
+        }
+        Trouble::FlushFailing => "flushes keep failing",
+        Trouble::StoreFull => "the store is nearly full",
+        trouble => trouble.headline(),
+    };
+    Some(words.to_lowercase())
+}
+
+/// Throttled on this host alone, since the database may be the trouble.
+fn send(site: &Site, what: &str, fault: &Finding, all: &Findings) {
+    let subject = format!("Tally on {}: {what}", crate::sys::host_name());
+    let mut body = String::new();
+    let others = all.faults().into_iter().filter(|other| *other != fault);
+    for finding in [fault].into_iter().chain(others) {
+        body += &format!("{}: {}\n\n", finding.level.name(), finding.message);
+    }
+    body += &format!(
+        "The store is {}. `tally check` shows how things stand now.\n",
+        site.store.path.display()
+    );
+    let mail = Mail::new(
+        site,
+        &site.settings.alert_email,
+        subject.as_bytes(),
+        body.as_bytes(),
+    );
+    let is_urgent = fault.level == Level::Critical || fault.trouble == Trouble::StoreFull;
+    let period = if is_urgent {
+        CRITICAL_EVERY
+    } else {
+        WARNING_EVERY
+    };
+    let rule = Rule {
+        limit: 1,
+        period: period as u32,
+        cost: 1,
+    };
+    let key = format!("tally alert: {what}");
+    if let Err(error) = notify::notify(site, key.as_bytes(), rule, &mail, Some(false)) {
+        site.fault(&error);
+    }
+}

@@ -1,0 +1,52 @@
+//! Whether the store's folder is open to its group, and to nobody else.
+
+use super::{Findings, Trouble};
+use crate::settings::Settings;
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+pub fn look(settings: &Settings, findings: &mut Findings) {
+    if let Some(warning) = settings.private_dir_warning() {
+        findings.warn(Trouble::Folder, warning);
+    }
+    let folder = settings.dir.join(&settings.site);
+    let Ok(about) = folder.metadata() else { return };
+    let faults: Vec<_> = files(&folder)
+        .chain([(folder.clone(), about.clone())])
+        .filter_map(|(path, file)| fault(&path, &file, &about))
+        .collect();
+    if faults.is_empty() {
+        let owners = format!("user {} and group {}", about.uid(), about.gid());
+        findings.ok(
+            Trouble::Folder,
+            format!("{} belongs to {owners}", folder.display()),
+        );
+    }
+    for fault in faults {
+        findings.critical(Trouble::Folder, fault);
+    }
+}
+
+/// Names that begin with a dot are drafts.
+fn files(folder: &Path) -> impl Iterator<Item = (PathBuf, Metadata)> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries
+        .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+        .filter_map(|entry| Some((entry.path(), entry.metadata().ok()?)))
+}
+
+fn fault(path: &Path, file: &Metadata, folder: &Metadata) -> Option<String> {
+    let path = path.display();
+    let group = folder.gid();
+    let is_shared = file.gid() == group && file.mode() & 0o060 == 0o060;
+    if file.mode() & 0o006 != 0 {
+        Some(format!("{path} is open to all users; run: chmod o= {path}"))
+    } else if !is_shared && folder.mode() & 0o070 != 0 {
+        Some(format!(
+            "{path} is closed to the folder's group; run: chgrp {group} {path} && chmod g+rw {path}"
+        ))
+    } else {
+        None
+    }
+}

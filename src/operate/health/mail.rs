@@ -1,0 +1,69 @@
+//! Whether mail can leave, and whether it does.
+
+use super::{Findings, Probed, Trouble};
+use crate::mail::{Backlog, Transport, Wait};
+use crate::site::Site;
+use crate::store::Slot;
+
+const LATE: i64 = 1800;
+
+pub fn outbox(site: &Site, findings: &mut Findings) {
+    let backlog = Backlog::of(site);
+    let is_server_failing = site.store.get(Slot::MailFailures) != 0;
+    match backlog.error {
+        Some(_) if backlog.waiting == 0 => {}
+        Some(error) if is_server_failing => findings.critical(Trouble::MailNotLeaving, error),
+        Some(error) => findings.warn(
+            Trouble::MailNotDelivered,
+            format!("{error}; see `tally outbox`"),
+        ),
+        None => {}
+    }
+    if let Some(age) = backlog.age.filter(|&age| age > LATE) {
+        let waiting = backlog.waiting;
+        findings.warn(
+            Trouble::MailNotLeaving,
+            format!("{waiting} mails wait, the oldest for {age} s; see `tally outbox`"),
+        );
+    }
+    if backlog.refused > 0 {
+        findings.warn(
+            Trouble::MailNotDelivered,
+            format!(
+                "{} mails were refused for good; see `tally outbox`",
+                backlog.refused
+            ),
+        );
+    }
+}
+
+pub fn probe(site: &Site) -> Probed {
+    let usual = Wait::of_one_try();
+    let wait = Wait {
+        end: site.deadline_after(usual.end.left()),
+        ..usual
+    };
+    let is_hurried = wait.end.left() < wait.answer;
+    let mut findings = Findings::default();
+    match Transport::new(&site.settings, site.host, wait).check() {
+        Ok(way) => findings.ok(Trouble::MailNotLeaving, format!("it leaves by {way}")),
+        Err(error) if !is_wanted(site) => findings.ok(
+            Trouble::MailNotLeaving,
+            format!("none is set up or waiting, and none could leave: {error}"),
+        ),
+        Err(_) if is_hurried && wait.end.passed() => {
+            return Probed::Unfinished(Trouble::MailNotLeaving, "the mail server");
+        }
+        Err(error) => findings.critical(Trouble::MailNotLeaving, error),
+    }
+    Probed::Found(findings)
+}
+
+fn is_wanted(site: &Site) -> bool {
+    let settings = &site.settings;
+    !matches!(settings.smtp, Ok(None))
+        || !settings.expiry.hosts.is_empty()
+        || !settings.admin_email.is_empty()
+        || !settings.alert_email.is_empty()
+        || Backlog::of(site).waiting > 0
+}

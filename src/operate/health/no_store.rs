@@ -1,0 +1,79 @@
+//! Health where the store is missing, or cannot be opened.
+
+use super::{CommandLine, Findings, Probed, Trouble, database, folder, mail, settings};
+use crate::error::{Error, Result};
+use crate::operate::neighbours::other_stores;
+use crate::settings::Settings;
+use crate::site::{Host, Site};
+use crate::sys::folder::Folder;
+use std::os::unix::fs::MetadataExt;
+use std::rc::Rc;
+
+/// `error` is why there is no store.
+pub fn known(settings: &Settings, error: &Error) -> Findings {
+    let mut findings = Findings::default();
+    settings::problems(settings, &mut findings);
+    folder::look(settings, &mut findings);
+    if matches!(error, Error::NoStore(_)) {
+        missing(settings, error, &mut findings);
+    } else {
+        findings.critical(Trouble::NoStore, error);
+    }
+    findings
+}
+
+pub fn check(settings: &Settings, host: Host, error: &Error, given: &CommandLine) -> Findings {
+    let mut findings = known(settings, error);
+    given.ini_lines(&mut findings);
+    settings::stray_stores(settings, &mut findings);
+    let tried = with_scratch_store(settings, host, |site| {
+        for probed in [database::probe(site), mail::probe(site)] {
+            if let Probed::Found(found) = probed {
+                findings.extend(found);
+            }
+        }
+        database::last_known(site, &mut findings);
+    });
+    if let Err(error) = tried {
+        findings.warn(Trouble::DatabaseAway, format!("it was not tried: {error}"));
+    }
+    findings
+}
+
+fn missing(settings: &Settings, error: &Error, findings: &mut Findings) {
+    let others = other_stores(settings).unwrap_or_default();
+    if is_roots_alone(settings) && !settings.dir_is_private {
+        let dir = settings.dir.display();
+        let message = format!(
+            "only root may create a store in {dir}; if PHP runs as www-data, run: sudo install -d -g www-data -m 3771 \
+             {dir}"
+        );
+        findings.critical(Trouble::Folder, message);
+    } else if others.is_empty() {
+        findings.warn(Trouble::NoStore, error);
+    } else {
+        findings.critical(
+            Trouble::NoStore,
+            format!("{error}. The folder holds {}", others.join(", ")),
+        );
+    }
+}
+
+fn is_roots_alone(settings: &Settings) -> bool {
+    settings.dir.metadata().is_ok_and(|dir| {
+        let a_group_may_write = dir.gid() != 0 && dir.mode() & 0o020 != 0;
+        let anyone_may_write = dir.mode() & 0o002 != 0;
+        dir.uid() == 0 && !a_group_may_write && !anyone_may_write
+    })
+}
+
+/// The servers can be tried before the site's first visitor, without leaving a store where it would look for one.
+fn with_scratch_store(settings: &Settings, host: Host, work: impl FnOnce(&Site)) -> Result<()> {
+    let path = std::env::temp_dir().join(format!("tally-check-{:016x}", crate::sys::random()));
+    Folder::create_private(&path)?.require_private()?;
+    let mut scratch = Settings::new(settings.raw.clone());
+    scratch.dir = path.clone();
+    scratch.dir_is_private = true;
+    let outcome = Site::open(Rc::new(scratch), host, true).map(|site| work(&site));
+    outcome.and(std::fs::remove_dir_all(&path).map_err(|cause| Error::file("remove", &path, cause)))
+}

@@ -1,0 +1,105 @@
+//! Whether the settings can be read, and whether the command line and the web server agree on them.
+
+use super::{Findings, Level, Trouble};
+use crate::error::{Error, Result};
+use crate::operate::neighbours::{other_stores, stores};
+use crate::operate::web_settings;
+use crate::settings::Settings;
+use crate::site::Site;
+use serde::Deserialize;
+
+/// What only the `tally` command can see.
+#[derive(Deserialize)]
+pub struct CommandLine {
+    time_zone: String,
+    /// Lines of ini files whose value PHP cuts short.
+    cut_lines: Vec<String>,
+    /// Lines of ini files that name no setting.
+    unknown_lines: Vec<String>,
+}
+
+impl CommandLine {
+    pub fn from_json(json: &str) -> Result<Self> {
+        serde_json::from_str(json)
+            .map_err(|cause| Error::Argument(format!("the set-up is not as expected: {cause}")))
+    }
+
+    pub(super) fn ini_lines(&self, findings: &mut Findings) {
+        for line in &self.cut_lines {
+            findings.critical(Trouble::Ini, line);
+        }
+        for line in &self.unknown_lines {
+            findings.warn(Trouble::Ini, line);
+        }
+    }
+}
+
+pub fn problems(settings: &Settings, findings: &mut Findings) {
+    for problem in &settings.problems {
+        let has_no_default = settings
+            .database
+            .as_ref()
+            .is_err_and(|error| error.to_string() == *problem);
+        let level = if has_no_default {
+            Level::Critical
+        } else {
+            Level::Warning
+        };
+        findings.add(level, Trouble::Settings, problem);
+    }
+}
+
+pub fn web_problems(site: &Site, findings: &mut Findings) {
+    for problem in web_settings::problems(site) {
+        if !site.settings.problems.contains(&problem) {
+            findings.warn(Trouble::Settings, format!("for web requests, {problem}"));
+        }
+    }
+}
+
+pub fn of_command_line(site: &Site, given: &CommandLine) -> Findings {
+    let mut findings = Findings::default();
+    given.ini_lines(&mut findings);
+    stray_stores(&site.settings, &mut findings);
+    match web_settings::differences(site, &given.time_zone) {
+        Some(differences) if differences.is_empty() => {
+            findings.ok(Trouble::Settings, "web requests have the same settings");
+        }
+        Some(differences) => {
+            for line in differences {
+                findings.warn(
+                    Trouble::Settings,
+                    format!("{line}; put the settings in one file that tally.config names"),
+                );
+            }
+        }
+        None => unvisited(&site.settings, &mut findings),
+    }
+    findings
+}
+
+fn unvisited(settings: &Settings, findings: &mut Findings) {
+    let others = other_stores(settings).unwrap_or_default();
+    if others.is_empty() {
+        return findings.ok(Trouble::Settings, "no web request has used this store yet");
+    }
+    let message = format!(
+        "no web request has used this store, and the folder also holds {}; if the site uses one of those, its \
+         tally.database or tally.site differs from the command line's",
+        others.join(", ")
+    );
+    findings.warn(Trouble::Settings, message);
+}
+
+pub fn stray_stores(settings: &Settings, findings: &mut Findings) {
+    for store in stores(&settings.dir).unwrap_or_default() {
+        if store.is_stray && store.name != settings.site {
+            let message = format!(
+                "a store holds what was recorded while a tally.database was unreadable; if it is this site's, run \
+                 `tally move --from {}`",
+                store.name
+            );
+            findings.warn(Trouble::StoreFault, message);
+        }
+    }
+}

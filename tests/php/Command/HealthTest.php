@@ -1,0 +1,154 @@
+<?php
+
+namespace Tests\Command;
+
+use Tests\Support\Machine;
+use Tests\Support\Site;
+use Tests\Support\TestCase;
+use Tests\Support\WebServer;
+
+/** Health is decided once, and everything that shows it shows the same. */
+final class HealthTest extends TestCase
+{
+    private const CODES = ['warning' => 1, 'critical' => 2];
+
+    private function dashboard(Site $site): string
+    {
+        $autoload = Machine::ROOT . '/php/src/autoload.php';
+        return $site->run(static function () use ($autoload) {
+            require $autoload;
+            return (new \Tally\Dashboard())->render();
+        });
+    }
+
+    /** The dashboard comes first, so that it cannot lean on what the others have found. */
+    private function assertAllShow(Site $site, string $level, string $headline, string $words): void
+    {
+        $page = $this->dashboard($site);
+        $this->assertHas("<a class=\"$level\" href=\"#health\">$headline</a>", $page);
+        $this->assertHas($words, html_entity_decode($page, ENT_QUOTES | ENT_HTML5));
+
+        $check = $this->assertExit(self::CODES[$level], $site->command('check'))->output();
+        $this->assertHas($words, strtok($check, "\n"));
+        $this->assertMatchesRegularExpression("/^Health +$headline\$/m", $site->command('status')->output());
+        $this->assertHas('tally_health{site="main"} ' . self::CODES[$level], $site->command('metrics')->output());
+        $health = $site->status()['health'];
+        $this->assertSame([$level, $headline], [$health['level'], $health['headline']]);
+    }
+
+    private function assertAlerted(Site $site, string $subject, string $words): void
+    {
+        $mails = array_filter($site->sentMail(), fn($mail) => str_contains($mail, ": $subject"));
+        $this->assertCount(1, $mails, implode($site->sentMail()));
+        $this->assertHas($words, quoted_printable_decode(reset($mails)));
+    }
+
+    public function testABacklogThatNothingFlushes(): void
+    {
+        $site = $this->site(settings: ['auto_flush' => 10]);
+        $site->with(['auto_flush' => 0])->run(static fn() => tally_freeze_time(time() - 400) ?? tally_hit());
+
+        $this->assertAllShow($site, 'critical', 'Not flushing', 'nothing is flushing them');
+    }
+
+    public function testARequestSendsTheAlertWhenNothingFlushes(): void
+    {
+        $site = $this->site(settings: ['alert_email' => 'ops@example.org']);
+        $site->run(static fn() => tally_freeze_time(time() - 3600) ?? tally_hit());
+
+        array_map(fn() => $site->run(static fn() => tally_hit() && tally_tick()), range(1, 3));
+
+        $this->assertAlerted($site, 'not flushing', 'run `tally flush` from cron');
+    }
+
+    public function testAMissingMembersTable(): void
+    {
+        $site = $this->site('mysql', ['alert_email' => 'ops@example.org']);
+        $site->run(static fn() => tally_member_hit(7));
+
+        $this->assertAllShow($site, 'critical', 'Check the members table', 'set tally.members_table');
+        $site->command('flush');
+        $this->assertAlerted($site, 'check the members table', 'set tally.members_table');
+    }
+
+    public function testARowThatIsSetAside(): void
+    {
+        $site = $this->site('mysql', ['alert_email' => 'ops@example.org']);
+        $site->database->pdo()->exec(
+            'CREATE TABLE members (member_id INT PRIMARY KEY, `timestamp` INT, hits INT CHECK (hits < 2));
+            INSERT INTO members VALUES (7, 0, 1)'
+        );
+        $site->run(static fn() => tally_member_hit(7) && tally_flush());
+
+        $this->assertAllShow($site, 'warning', 'Rows set aside', 'see `tally rejected`');
+        $this->assertAlerted($site, 'rows set aside', 'see `tally rejected`');
+
+        $this->assertExit(0, $site->command('rejected', 'drop', '--all'));
+        $this->assertExit(0, $site->command('check'));
+        $this->assertSame('Healthy', $site->status()['health']['headline']);
+    }
+
+    /**
+     * @testWith ["site_hits (`date` INT PRIMARY KEY, `count` INT, ip INT NOT NULL)", "site_hits", "ip"]
+     *           ["tally_hits (name VARBINARY(255), day DATE, PRIMARY KEY (name, day))", "tally_hits", "count"]
+     *           ["`expirydata-live` (url VARCHAR(200) PRIMARY KEY)", "expirydata-live", "owner"]
+     *           ["members (member_id INT PRIMARY KEY, hits INT)", "members", "timestamp"]
+     */
+    public function testCheckNamesTheTableAndColumnBeforeTheFirstFlush(string $sql, string $table, string $column): void
+    {
+        $site = $this->site('mysql', ['expiry_hosts' => 'www.example.org']);
+        $site->database->pdo()->exec("CREATE TABLE $sql");
+        $site->run(static fn() => $table === 'members' ? tally_member_hit(7) : tally_hit());
+
+        $headline = strtok($this->assertExit(2, $site->command('check'))->output(), "\n");
+
+        $this->assertMatchesRegularExpression("/\\b$table\\b.*\\b$column\\b.*;/", $headline);
+    }
+
+    public function testCheckNamesARightThatTheAccountLacks(): void
+    {
+        $site = $this->site('mysql');
+        $site->run(static fn() => tally_hit() && tally_flush());
+        $name = $site->database->name;
+        $site->database->pdo()->exec("REVOKE UPDATE ON $name.* FROM $name@'%'");
+
+        $this->assertAllShow($site, 'critical', 'Check the tables', 'UPDATE command denied');
+    }
+
+    public function testRefusalsAreCriticalEvenOnceAFlushHasMadeRoom(): void
+    {
+        $site = $this->site(settings: ['max_size' => '4M']);
+        $site->run(static fn() => times(60000, fn($n) => tally_hit("k$n")) && tally_flush());
+
+        $this->assertAllShow($site, 'critical', 'Calls refused', 'the store refused a call');
+    }
+
+    public function testASettingThatOnlyThePoolGetsWrong(): void
+    {
+        $site = $this->site();
+        $pool = ['' => 'php_admin_value[tally.keep_days]=a year'];
+        WebServer::fpm($site, ['hit.php' => '<?php tally_hit();'], $pool)->body('/hit.php');
+
+        $this->assertAllShow($site, 'warning', 'Check the settings', 'for web requests, tally.keep_days');
+    }
+
+    public function testAllCoversEachSiteAndExitsWithTheWorst(): void
+    {
+        $site = $this->site();
+        $site->run(static fn() => tally_hit());
+        foreach (['broken' => $this->deadDatabase(), 'shop' => ''] as $name => $url) {
+            $folder = Machine::folder($name);
+            $file = $site->write("etc/$name.ini", "tally.dir = $folder\ntally.database = \"$url\"\n");
+            $site->with(['config' => $file])->run(static fn() => tally_hit());
+        }
+
+        $check = $this->assertExit(2, $site->command('check', '--all'))->output();
+        $this->assertStringStartsWith('TALLY CRITICAL: broken: cannot reach the database', $check);
+        $statuses = array_column($site->command('status', '--all', '--json')->json(), 'report', 'site');
+        $this->assertSame(
+            ['' => 'Healthy', 'broken' => 'Database away', 'shop' => 'Healthy'],
+            array_map(fn($status) => $status['health']['headline'], $statuses)
+        );
+        $this->assertHas("[shop]\nHealth", $site->command('status', '--all')->output());
+    }
+}
