@@ -91,8 +91,9 @@ impl<'a> Sealer<'a> {
                 Err(error) => self.failure = Some(error),
             }
         }
-        // Slices that run out of time must not all favour the same shards.
-        let start = crate::sys::random() as usize % self.todo.len().max(1);
+        // Slices that run out of time must not all favour the same shards. A frozen clock repeats the order.
+        let time = self.store.clock.get().millis().to_le_bytes();
+        let start = self.store.fingerprint(&time) as usize % self.todo.len().max(1);
         self.todo.rotate_left(start);
         match self.failure.clone() {
             // Part of a batch may be in the shard that could not be read, and half a batch must never land.

@@ -138,7 +138,6 @@ final class Workload
     /** Gives the store another boot's id. */
     public function reboot(): void
     {
-        $store = fopen($this->site->store(), 'r+');
-        fseek($store, 40) || fwrite($store, random_bytes(8));
+        StoreFile::of($this->site)->reboot();
     }
 }

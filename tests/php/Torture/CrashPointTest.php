@@ -4,6 +4,7 @@ namespace Tests\Torture;
 
 use Tests\Support\Machine;
 use Tests\Support\Process;
+use Tests\Support\StoreFile;
 use Tests\Support\TestCase;
 use Tests\Support\Workload;
 
@@ -70,6 +71,9 @@ final class CrashPointTest extends TestCase
     public function testAKillLosesNothingAcknowledgedAndDoublesNothing(string $plan): void
     {
         $workload = new Workload($this->site());
+        if (!str_starts_with($plan, 'create')) {
+            StoreFile::of($workload->site)->create(Machine::seed());
+        }
         if (preg_match('/^(recover|repair)/', $plan)) {
             $this->assertKilled($workload->start('word-written:' . mt_rand(100, 999)));
             $plan === 'repair-word-restored:1' || $workload->reboot();

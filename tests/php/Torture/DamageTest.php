@@ -3,6 +3,7 @@
 namespace Tests\Torture;
 
 use Tests\Support\Machine;
+use Tests\Support\StoreFile;
 use Tests\Support\TestCase;
 use Tests\Support\Workload;
 
@@ -11,6 +12,7 @@ final class DamageTest extends TestCase
     public function testADamagedStoreIsSalvagedOrSetAsideWithAMessage(): void
     {
         $workload = new Workload($site = $this->site());
+        StoreFile::of($site)->create(Machine::seed());
         $workload->start(flushes: 0)->result();
         [$whole, $losses] = [file_get_contents($site->store()), 0];
         $filled = array_keys(array_filter(str_split($whole, 8), fn($word) => $word !== "\0\0\0\0\0\0\0\0"));

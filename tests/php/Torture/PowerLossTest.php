@@ -3,6 +3,7 @@
 namespace Tests\Torture;
 
 use Tests\Support\Machine;
+use Tests\Support\StoreFile;
 use Tests\Support\TestCase;
 use Tests\Support\Workload;
 
@@ -41,6 +42,7 @@ final class PowerLossTest extends TestCase
     public function testAnyMixOfPagesSinceTheLastSyncOpensAndDoublesNothing(string $plan, int $seed): void
     {
         $workload = new Workload($site = $this->site());
+        StoreFile::of($site)->create($seed);
         $site->flush();
         copy($site->store(), $synced = "$site->folder/synced");
         $this->assertKilled($workload->start(
@@ -64,11 +66,23 @@ final class PowerLossTest extends TestCase
 
         $totals = $workload->totals();
         foreach ($workload->bounds() as $what => [$flushed, , $begun]) {
-            // A log's own record may be newer than a segment of it, and then forgets the four that were inline.
-            $this->assertBetween($what === 'limit' ? $flushed - 4 : $flushed, $begun, $totals[$what] ?? 0, $what);
+            $this->assertBetween($flushed, $begun, $totals[$what] ?? 0, $what);
         }
         $this->assertSound($site);
         $this->assertNull($workload->start()->result());
         $this->assertSound($site);
+    }
+
+    public function testASeedPutsTheSameRecordsInTheSamePlaces(): void
+    {
+        $layout = function (int $seed): string {
+            $workload = new Workload($this->site());
+            $file = StoreFile::of($workload->site)->create($seed);
+            $this->assertKilled($workload->start('flush-record-sealed:700'));
+            return md5(serialize($file->layout()));
+        };
+        $first = $layout(Machine::seed());
+        $this->assertSame($first, $layout(Machine::seed()));
+        $this->assertNotSame($first, $layout(Machine::seed() + 1));
     }
 }
