@@ -30,7 +30,7 @@ fn times(record: Record) -> [i64; 5] {
 
 #[inline(always)]
 fn set_times(step: &mut Step, record: Record, times: [i64; 5]) {
-    (0..5).for_each(|n| step.set(record, TIMES + n, times[n] as u64));
+    step.set_together(record, TIMES, &times.map(|time| time as u64));
 }
 
 impl<'a> Copy<'a> {
@@ -120,10 +120,10 @@ impl<'a> Copy<'a> {
             return Ok(());
         };
         let delta = self.delta(step)?;
-        step.set(delta, AT, self.now.max(delta.get(AT) as i64) as u64);
-        [copy, delta]
-            .into_iter()
-            .for_each(|record| set_times(step, record, [0; 5]));
+        let reset_at = self.now.max(delta.get(AT) as i64) as u64;
+        const _: () = assert!(AT == TIMES + 5);
+        step.set_together(delta, TIMES, &[0, 0, 0, 0, 0, reset_at]);
+        set_times(step, copy, [0; 5]);
         Ok(())
     }
 

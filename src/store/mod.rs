@@ -16,6 +16,7 @@ mod record;
 mod repair;
 mod shard;
 mod step;
+mod torn;
 mod verify;
 
 pub use blob::MOST_BLOB_BYTES;

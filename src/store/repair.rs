@@ -6,9 +6,10 @@ use super::chain::{EMPTY, span};
 use super::format::{
     self, GRANULE_WORDS, GRANULES, Kind, MAGIC, Owner, SHARDS, Word, chain, header, pair, shard,
 };
-use super::record::{CHECK, Fate, Place, Record, SHAPE, VALUE};
+use super::record::{CHECK, Fate, Place, Record, SHAPE};
 use super::shard::Shard;
 use super::step::Undo;
+use super::torn::{TORN, leaving_out};
 use super::{Slot, Store};
 use crate::crash_point;
 use crate::error::{Error, Result};
@@ -74,10 +75,10 @@ impl<'a> Shard<'a> {
     /// Undoes a dead holder's step and rebuilds. An undo list from before a power cut is not to be trusted.
     #[cold]
     pub fn take_over(self) -> Result<()> {
-        let undos = (self.words[shard::UNDO_COUNT].get() as usize).min(shard::MOST_UNDOS);
         if self.needs_repair() {
-            undos.checked_sub(1).map(|last| self.heal(self.undo(last)));
+            self.heal();
         } else {
+            let undos = (self.words[shard::UNDO_COUNT].get() as usize).min(shard::MOST_UNDOS);
             self.store.add(Slot::Repairs, 1);
             for position in (0..undos).rev() {
                 let _ = self.restore(&self.undo(position)); // A damaged item leaves a record that fails its check.
@@ -86,16 +87,6 @@ impl<'a> Shard<'a> {
         }
         self.words[shard::UNDO_COUNT].put(0);
         self.rebuild()
-    }
-
-    /// Applies an item of an untrusted list, if its record was left half written and has nothing to lose.
-    fn heal(self, undo: Undo) -> Option<()> {
-        let record = Record::at(self.store.page(undo.place.page()).ok()?, undo.place)?;
-        let is_sound = || self.check(record, &mut Vec::new()).is_some();
-        if undo.word > CHECK && undo.word < VALUE + record.words() && !is_sound() {
-            let _ = self.restore(&undo); // If it is still not sound, the rebuild drops it.
-        }
-        Some(())
     }
 
     /// Puts one word back, and returns what it held.
@@ -110,8 +101,13 @@ impl<'a> Shard<'a> {
             .get(start + undo.word)
             .filter(|_| is_ours)
             .ok_or(Error::Damaged("an undo list is wrong"))?;
+        if undo.word != SHAPE {
+            page[start + CHECK].put(leaving_out(undo.check, undo.value));
+        }
+        let held = word.swap(undo.value, SeqCst);
+        crash_point!("word-restored");
         page[start + CHECK].put(undo.check);
-        Ok(word.swap(undo.value, SeqCst))
+        Ok(held)
     }
 
     pub fn salvage(self, what: &str) -> Result<()> {
@@ -232,10 +228,11 @@ impl<'a> Shard<'a> {
             let record =
                 Record::at(page, Place::new(number, granule)).filter(|record| record.is(kind));
             let Some((record, hash)) =
-                record.and_then(|record| Some((record, self.check(record, &mut buffer)?)))
+                record.and_then(|record| Some((record, self.settle(record, &mut buffer)?)))
             else {
                 let starts_record = (listed & (used | !listed) << 1) >> granule & 1 == 1;
-                if starts_record && page[granule * GRANULE_WORDS + SHAPE].get() != 0 {
+                let head = &page[granule * GRANULE_WORDS..];
+                if starts_record && head[SHAPE].get() != 0 && head[CHECK].get() != TORN {
                     self.store.notice("held a damaged record, which is dropped");
                 }
                 granule += 1;

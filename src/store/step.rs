@@ -1,7 +1,8 @@
 //! A step: the changes made under one hold of a shard's lock.
 //!
 //! Before a word of a record changes, its old value goes into the shard's undo list. Emptying the list is the
-//! commit. Whoever takes the lock from a dead holder plays the list backwards.
+//! commit. Whoever takes the lock from a dead holder plays the list backwards. A power cut may take the list with
+//! it; `torn` says what is then left of a record.
 
 use super::Slot;
 use super::format::{Kind, Word, halves, pair, shard, words_of};
@@ -9,6 +10,7 @@ use super::record::{
     CHECK, Entry, FATE, Fate, Key, MOST_WORDS, Place, Record, SHAPE, Shape, VALUE,
 };
 use super::shard::Shard;
+use super::torn::{TORN, leaving_out};
 use crate::crash_point;
 use crate::error::{Error, Result};
 use std::sync::atomic::AtomicU64;
@@ -174,10 +176,7 @@ impl<'a> Step<'a> {
     ) -> Result<Record<'a>> {
         match self.find(kind, key, tag)? {
             Some(record) if record.words() == value.len() && value.len() <= 16 => {
-                value
-                    .iter()
-                    .enumerate()
-                    .for_each(|(index, &word)| self.set(record, index, word));
+                self.set_together(record, 0, value);
                 return self.set_fate(record, fate).map(|()| record);
             }
             Some(record) => self.remove(record),
@@ -186,12 +185,34 @@ impl<'a> Step<'a> {
         self.insert(kind, key, tag, fate, value)
     }
 
-    /// Sets a word of the value.
+    /// Sets a word of the value. A power cut can come between two of these, so the record must make sense after each.
     #[inline(always)]
     pub fn set(&mut self, record: Record, index: usize, value: u64) {
         if let Some(word) = record.value.get(index) {
             self.write(record, VALUE + index, word, value);
         }
+    }
+
+    /// Sets the value's words from `first` on. A power cut in the middle drops the record, and never mixes them.
+    #[inline(always)]
+    pub fn set_together(&mut self, record: Record, first: usize, values: &[u64]) {
+        let words = record.value.iter().enumerate().skip(first);
+        let changes = words
+            .zip(values.iter().copied())
+            .filter(|((_, word), value)| word.get() != *value);
+        if changes.clone().count() <= 1 {
+            return changes.for_each(|((index, _), value)| self.set(record, index, value));
+        }
+        let mut check = record.head[CHECK].get();
+        for ((index, word), value) in changes {
+            let earlier = word.get();
+            self.remember(record, VALUE + index, earlier);
+            record.head[CHECK].put(TORN);
+            word.put(value);
+            crash_point!("word-written");
+            check = check.wrapping_add(value).wrapping_sub(earlier);
+        }
+        record.head[CHECK].put(check);
     }
 
     #[inline(always)]
@@ -258,6 +279,7 @@ impl<'a> Step<'a> {
         let earlier = word.get();
         if earlier != value {
             let check = self.remember(record, position, earlier);
+            record.head[CHECK].put(leaving_out(check, earlier));
             word.put(value);
             crash_point!("word-written");
             record.head[CHECK].put(check.wrapping_add(value).wrapping_sub(earlier));

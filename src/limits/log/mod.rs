@@ -3,23 +3,20 @@
 //! An item is a millisecond and the running total of cost before it, so what is in use is the running total
 //! less that of the oldest live item, and nothing is ever summed. The newest four items are in the log's own
 //! record. Older ones move to segments, which lapse by themselves, so memory follows use.
+//!
+//! A power cut can stop a change after any word. A new item counts only once `STATE` says so, and an item that was
+//! being moved may be there twice, so whoever lists items passes over any that is no later than the one before.
 
-use super::tag;
+mod segments;
+mod words;
+
+pub use segments::remove;
+pub use words::{WORDS, last_limit};
+
 use super::verdict::{MOST_LIMIT, Rule, Verdict};
 use crate::error::Result;
-use crate::store::{Entry, Fate, Key, Kind, Record, Step, halves, pair};
-
-/// The running total (16 bits), the number of inline items (3), the last limit (14) and the skew in seconds (31).
-const STATE: usize = 0;
-/// The numbers of the first live item in the segments, and of the next to be written.
-const SPAN: usize = 1;
-/// A copy of that first item, or 0 if the segments have none.
-const OLDEST: usize = 2;
-const ITEMS: usize = 3;
-const INLINE: usize = 4;
-pub const WORDS: usize = ITEMS + INLINE;
-/// Divides 2^32, since item numbers wrap.
-const SEGMENT_ITEMS: u32 = 32;
+use crate::store::{Fate, Key, Kind, Record, Step, pair};
+use words::{INLINE, ITEMS, Item, OLDEST, SPAN, STATE, State, inline_items, span};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -30,67 +27,6 @@ pub enum Mode {
     Squeeze,
     /// The cluster has allowed it, so it is logged whatever the limit.
     Force,
-}
-
-#[derive(Clone, Copy)]
-struct Item(u64);
-
-impl Item {
-    /// The top bit keeps an item from being 0.
-    #[inline(always)]
-    fn new(time: i64, before: u16) -> Self {
-        Self(1 << 63 | (time as u64) << 16 | u64::from(before))
-    }
-
-    #[inline(always)]
-    fn time(self) -> i64 {
-        (self.0 << 1 >> 17) as i64
-    }
-
-    #[inline(always)]
-    fn before(self) -> u16 {
-        self.0 as u16
-    }
-}
-
-#[derive(Clone, Copy)]
-struct State {
-    total: u16,
-    inline: usize,
-    /// Kept only to be shown.
-    limit: u32,
-    /// How far the clock has stepped back. The log's own time adds it, and so never runs backwards.
-    skew: i64,
-}
-
-impl State {
-    #[inline(always)]
-    fn of(word: u64) -> Self {
-        let (inline, limit) = (
-            ((word >> 16) as usize & 7).min(INLINE),
-            (word >> 19) as u32 & 0x3fff,
-        );
-        Self {
-            total: word as u16,
-            inline,
-            limit,
-            skew: (word >> 33) as i64 * 1000,
-        }
-    }
-
-    #[inline(always)]
-    fn word(self) -> u64 {
-        let skew = (self.skew as u64 / 1000).min(i32::MAX as u64);
-        u64::from(self.total)
-            | (self.inline as u64) << 16
-            | u64::from(self.limit) << 19
-            | skew << 33
-    }
-
-    #[inline(always)]
-    fn used_from(self, item: Item) -> u32 {
-        self.total.wrapping_sub(item.before()).into()
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -122,7 +58,7 @@ impl Log<'_> {
     /// Decides an attempt made at `clock` milliseconds, and logs it if it passes.
     pub fn admit(&self, step: &mut Step, clock: i64, mode: Mode) -> Result<Verdict> {
         let Some(record) = step.find(self.kind, self.key, self.rule.period)? else {
-            return self.begin(step, clock);
+            return self.begin(step, None, clock);
         };
         let mut degraded = false;
         // Each chore is needed once at most, unless the record is damaged.
@@ -150,7 +86,7 @@ impl Log<'_> {
             }
             step.set(record, STATE, state.word());
         }
-        self.begin(step, clock)
+        self.begin(step, Some(record), clock)
     }
 
     /// The decision itself, which needs only the log's own record. With a chore, it has changed nothing.
@@ -207,22 +143,31 @@ impl Log<'_> {
     }
 
     /// Starts a log, or starts one again that has wholly lapsed.
-    fn begin(&self, step: &mut Step, clock: i64) -> Result<Verdict> {
-        if self.rule.cost != 0 {
-            let state = State {
-                total: self.rule.cost as u16,
-                inline: 1,
-                limit: self.rule.limit,
-                skew: 0,
-            };
-            let value: [u64; WORDS] = [state.word(), 0, 0, Item::new(clock, 0).0, 0, 0, 0];
-            step.replace(
-                self.kind,
-                self.key,
-                self.rule.period,
-                Fate::Lapses(self.lapse(clock)),
-                &value,
-            )?;
+    fn begin(&self, step: &mut Step, lapsed: Option<Record>, clock: i64) -> Result<Verdict> {
+        if self.rule.cost == 0 {
+            return Ok(self.rule.allowed(0));
+        }
+        let state = State {
+            total: self.rule.cost as u16,
+            inline: 1,
+            limit: self.rule.limit,
+            skew: 0,
+        };
+        let mut value = [0; WORDS];
+        value[STATE] = state.word();
+        value[ITEMS] = Item::new(clock, 0).0;
+        let fate = Fate::Lapses(self.lapse(clock));
+        let Some(record) = lapsed.filter(|record| record.words() == WORDS) else {
+            step.replace(self.kind, self.key, self.rule.period, fate, &value)?;
+            return Ok(self.rule.allowed(0));
+        };
+        let (_, next) = span(record);
+        value[SPAN] = pair(next, next);
+        // The log reads as empty from the first of these writes to the last, which is `STATE` again.
+        step.set(record, STATE, 0);
+        step.set_fate(record, fate)?;
+        for (index, word) in value.into_iter().enumerate().rev() {
+            step.set(record, index, word);
         }
         Ok(self.rule.allowed(0))
     }
@@ -259,92 +204,6 @@ impl Log<'_> {
         Ok((INLINE - lapsed, is_squeezed))
     }
 
-    fn spill(
-        &self,
-        step: &mut Step,
-        record: Record,
-        items: [u64; INLINE],
-        skew: i64,
-    ) -> Result<()> {
-        let (first, next) = span(record);
-        let (name, start) = (self.segment_name(next), (next % SEGMENT_ITEMS) as usize);
-        let (key, fate) = (
-            step.key(&name),
-            Fate::Lapses(self.lapse(Item(items[INLINE - 1]).time() - skew)),
-        );
-        match step
-            .find(self.kind, key, tag::SEGMENT)?
-            .filter(|_| start != 0)
-        {
-            Some(segment) => {
-                items
-                    .iter()
-                    .enumerate()
-                    .for_each(|(position, &item)| step.set(segment, start + position, item));
-                step.set_fate(segment, fate)?;
-            }
-            None => {
-                let mut value = [0; SEGMENT_ITEMS as usize];
-                value[start..]
-                    .iter_mut()
-                    .zip(items)
-                    .for_each(|(word, item)| *word = item);
-                step.replace(self.kind, key, tag::SEGMENT, fate, &value)?;
-            }
-        }
-        if first == next {
-            step.set(record, OLDEST, items[0]);
-        }
-        step.set(record, SPAN, pair(first, next.wrapping_add(INLINE as u32)));
-        Ok(())
-    }
-
-    fn segment_name(&self, number: u32) -> Vec<u8> {
-        [
-            self.key.bytes,
-            &pair(self.rule.period, number / SEGMENT_ITEMS).to_le_bytes(),
-        ]
-        .concat()
-    }
-
-    /// The first item in the segments that `is_wanted`, with its number. A missing segment has lapsed.
-    fn seek(
-        &self,
-        step: &Step,
-        record: Record,
-        mut is_wanted: impl FnMut(Item) -> bool,
-    ) -> Result<Option<(u32, Item)>> {
-        let (mut number, next) = span(record);
-        while number != next {
-            let count = next
-                .wrapping_sub(number)
-                .min(SEGMENT_ITEMS - number % SEGMENT_ITEMS);
-            if let Some(segment) = step.find(
-                self.kind,
-                step.key(&self.segment_name(number)),
-                tag::SEGMENT,
-            )? {
-                let mut items = (number..=number + (count - 1))
-                    .map(|n| (n, Item(segment.get((n % SEGMENT_ITEMS) as usize))));
-                if let Some(found) = items.find(|&(_, item)| item.0 != 0 && is_wanted(item)) {
-                    return Ok(Some(found));
-                }
-            }
-            number = number.wrapping_add(count);
-        }
-        Ok(None)
-    }
-
-    fn drop_lapsed(&self, step: &mut Step, record: Record, horizon: i64) -> Result<()> {
-        let live = self.seek(step, record, |item| item.time() > horizon)?;
-        let (span, oldest) = live.map_or((0, Item(0)), |(number, item)| {
-            (pair(number, span(record).1), item)
-        });
-        step.set(record, SPAN, span);
-        step.set(record, OLDEST, oldest.0);
-        Ok(())
-    }
-
     /// The item that has to lapse before this attempt can pass.
     fn blocker(&self, step: &Step, record: Record, state: State, oldest: Item) -> Result<Item> {
         let mut blocker = oldest;
@@ -363,12 +222,15 @@ impl Log<'_> {
 
     /// Every item, oldest first, as a time on the wall clock and a cost.
     pub fn items(&self, step: &Step, record: Record) -> Result<Vec<(i64, u32)>> {
-        let (state, mut items) = (State::of(record.get(STATE)), Vec::new());
+        let state = State::of(record.get(STATE));
+        let mut items = vec![Item(record.get(OLDEST))];
         self.seek(step, record, |item| {
             items.push(item);
             false
         })?;
         items.extend(inline_items(record, state));
+        items.retain(|item| item.0 != 0);
+        items.dedup_by(|item, earlier| item.time() <= earlier.time());
         let ends = items
             .iter()
             .skip(1)
@@ -385,59 +247,4 @@ impl Log<'_> {
             })
             .collect())
     }
-}
-
-#[inline(always)]
-fn inline_items(record: Record, state: State) -> impl Iterator<Item = Item> {
-    (0..state.inline).map(move |position| Item(record.get(ITEMS + position)))
-}
-
-/// A span that no log could have is read as empty.
-fn span(record: Record) -> (u32, u32) {
-    let (first, next) = halves(record.get(SPAN));
-    if next.wrapping_sub(first) <= 5 * MOST_LIMIT as u32 && next % INLINE as u32 == 0 {
-        (first, next)
-    } else {
-        (0, 0)
-    }
-}
-
-pub fn last_limit(log: &Entry) -> u32 {
-    State::of(log.get(STATE)).limit
-}
-
-/// Removes a record of a key and, if it is a log, its segments.
-pub fn remove(step: &mut Step, record: Record) -> Result<()> {
-    let (bytes, (first, next)) = (record.key(), span(record));
-    let kind = if record.is(Kind::Limit) {
-        Kind::Limit
-    } else {
-        Kind::Notification
-    };
-    let log = Log {
-        kind,
-        key: step.key(&bytes),
-        rule: Rule {
-            limit: 1,
-            period: record.tag(),
-            cost: 0,
-        },
-    };
-    step.remove(record);
-    step.commit()?;
-    let items = if log.rule.period < tag::REFUSAL {
-        next.wrapping_sub(first) + SEGMENT_ITEMS
-    } else {
-        0
-    };
-    for number in (0..items)
-        .step_by(SEGMENT_ITEMS as usize)
-        .map(|offset| first.wrapping_add(offset))
-    {
-        if let Some(segment) = step.find(kind, step.key(&log.segment_name(number)), tag::SEGMENT)? {
-            step.remove(segment);
-            step.commit()?;
-        }
-    }
-    Ok(())
 }
