@@ -135,7 +135,8 @@ final class Dashboard
     {
         $row = static fn (Report $limit): array => [
             $limit->text('key'),
-            "{$limit->int('used')} of {$limit->int('limit')} in " . Text::duration($limit->int('period')),
+            "{$limit->int('used')} of {$limit->int('limit')} "
+                . ($limit->text('kind') === 'bucket' ? 'tokens' : 'in ' . Text::duration($limit->int('period'))),
         ];
         $rows = array_values(array_map($row, Report::of('limits', null, true, 1000)->items()));
         return self::table(['Key', 'Used'], $rows, 'None.');

@@ -1,12 +1,48 @@
 //! The token bucket. Its record holds the tokens that are missing from a full bucket, and since when.
 
 use super::{Verdict, stored_key, tag};
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::site::Site;
-use crate::store::{Fate, Kind};
+use crate::store::{Entry, Fate, Key, Kind, Record, Step};
 
 /// Forgives the rounding in sums such as ten times 0.1.
 const ROUNDING: f64 = 1e-9;
+
+const MISSING: usize = 0;
+/// In milliseconds. The first release's records end here, and it ignores the words that follow.
+const SINCE: usize = 1;
+/// These two are the last attempt's, and are kept only to be shown.
+const BURST: usize = 2;
+const PER_SECOND: usize = 3;
+/// Holds in place of `MISSING` while `SINCE` has the bit `CHANGING`.
+const NEXT_MISSING: usize = 4;
+const WORDS: usize = 5;
+const CHANGING: u64 = 1 << 62;
+
+/// How many tokens were missing, and when.
+#[derive(Clone, Copy, PartialEq)]
+struct Level {
+    missing: f64,
+    since: i64,
+}
+
+impl Level {
+    fn of(word: impl Fn(usize) -> u64) -> Self {
+        let is_changing = word(SINCE) & CHANGING != 0;
+        Self {
+            missing: f64::from_bits(word(if is_changing { NEXT_MISSING } else { MISSING })),
+            since: (word(SINCE) & !CHANGING) as i64,
+        }
+    }
+
+    /// Both figures change with the second write, so a power cut never pairs one with the other's past.
+    fn write(self, step: &mut Step, record: Record) {
+        step.set(record, NEXT_MISSING, self.missing.to_bits());
+        step.set(record, SINCE, self.since as u64 | CHANGING);
+        step.set(record, MISSING, self.missing.to_bits());
+        step.set(record, SINCE, self.since as u64);
+    }
+}
 
 #[derive(Debug, Clone, Copy)]
 pub struct Bucket {
@@ -74,33 +110,80 @@ impl Bucket {
         let key = stored_key(key);
         let key = site.store.key(&key);
         site.store.step(key.shard(), |step| {
-            let (now, record) = (
-                site.clock().millis(),
-                step.find(Kind::Limit, key, tag::BUCKET)?,
-            );
-            // If the clock has stepped back, the bucket goes on filling from now.
-            let mut state = record.map_or((0.0, now), |r| {
-                (
-                    f64::from_bits(r.get(0)).min(self.burst as f64),
-                    (r.get(1) as i64).clamp(0, now),
-                )
-            });
-            let (verdict, missing) = self.admit(state.0, now - state.1);
+            let now = site.clock().millis();
+            let record = step.find(Kind::Limit, key, tag::BUCKET)?;
+            let mut level = self.level(record, now);
+            let (verdict, missing) = self.admit(level.missing, now - level.since);
             if verdict.allowed && self.cost != 0 {
-                state = (missing, now);
+                level = Level {
+                    missing,
+                    since: now,
+                };
             } else if record.is_none() {
                 return Ok(verdict);
             }
-            let full_at =
-                Fate::Lapses(now / 1000 + 2 + (missing / self.per_second).min(1e15) as i64);
-            step.replace(
-                Kind::Limit,
-                key,
-                tag::BUCKET,
-                full_at,
-                &[state.0.to_bits(), state.1 as u64],
-            )?;
+            let full_at = now / 1000 + 2 + (missing / self.per_second).min(1e15) as i64;
+            self.save(step, key, record, level, Fate::Lapses(full_at))?;
             Ok(verdict)
         })
     }
+
+    /// If the clock has stepped back, the bucket goes on filling from now.
+    fn level(self, record: Option<Record>, now: i64) -> Level {
+        let full = Level {
+            missing: 0.0,
+            since: now,
+        };
+        let level = record.map_or(full, |record| Level::of(|index| record.get(index)));
+        Level {
+            missing: level.missing.min(self.burst as f64),
+            since: level.since.clamp(0, now),
+        }
+    }
+
+    fn save(
+        self,
+        step: &mut Step,
+        key: Key,
+        record: Option<Record>,
+        level: Level,
+        fate: Fate,
+    ) -> Result<()> {
+        let mut value = [0; WORDS];
+        value[MISSING] = level.missing.to_bits();
+        value[SINCE] = level.since as u64;
+        value[BURST] = self.burst as u64;
+        value[PER_SECOND] = self.per_second.to_bits();
+        if let Some(record) = record.filter(|record| record.words() == WORDS) {
+            if level != Level::of(|index| record.get(index)) {
+                level.write(step, record);
+            }
+            step.set(record, BURST, value[BURST]);
+            step.set(record, PER_SECOND, value[PER_SECOND]);
+            return step.set_fate(record, fate);
+        }
+        let inserted = step.insert(Kind::Limit, key, tag::BUCKET, fate, &value);
+        match (record, inserted) {
+            (Some(short), Ok(_)) => step.remove(short),
+            // A record of the first release serves as it is while there is no room for a longer one.
+            (Some(short), Err(Error::Full(_) | Error::File(_))) => {
+                step.set_together(short, MISSING, &value[..=SINCE]);
+                step.set_fate(short, fate)?;
+            }
+            (_, inserted) => _ = inserted?,
+        }
+        Ok(())
+    }
+}
+
+/// The tokens that a bucket lacks at `now`, and its burst. A record of the first release has no burst or rate,
+/// and so gives what was missing after its last attempt.
+pub(super) fn used_and_burst(entry: &Entry, now: i64) -> (i64, Option<i64>) {
+    let level = Level::of(|index| entry.get(index));
+    let burst = entry.get(BURST) as i64;
+    let Ok(bucket) = Bucket::new(burst, f64::from_bits(entry.get(PER_SECOND)), 0) else {
+        return (level.missing.ceil() as i64, None);
+    };
+    let missing = bucket.after(level.missing, now - level.since.clamp(0, now));
+    (burst - bucket.tokens(missing), Some(burst))
 }

@@ -1,6 +1,6 @@
 //! Limits as an operator sees them, and carrying them to another store.
 
-use super::{Log, Mode, Rule, tag};
+use super::{Log, Mode, Rule, bucket, tag};
 use crate::error::Result;
 use crate::site::Site;
 use crate::store::{Entry, Kind, Record, Step};
@@ -11,6 +11,8 @@ pub struct Usage {
     pub entry: Entry,
     /// Millisecond and cost of what still counts.
     pub items: Vec<(i64, u32)>,
+    /// The millisecond at which it was read.
+    now: i64,
 }
 
 impl Usage {
@@ -36,6 +38,7 @@ impl Usage {
                 kind,
                 entry,
                 items,
+                now,
             }),
         )
     }
@@ -62,10 +65,10 @@ impl Usage {
         }
     }
 
-    /// For a bucket, the tokens that were missing after its last attempt.
+    /// For a bucket, the tokens that are missing.
     pub fn used(&self) -> i64 {
         match self.entry.tag {
-            tag::BUCKET => f64::from_bits(self.entry.get(0)).ceil() as i64,
+            tag::BUCKET => bucket::used_and_burst(&self.entry, self.now).0,
             tag::SUPPRESSED => self.entry.get(0) as i64,
             _ => match self.refusal() {
                 Some((limit, remaining)) => limit.saturating_sub(remaining),
@@ -74,8 +77,11 @@ impl Usage {
         }
     }
 
-    /// The limit of the last attempt that was logged.
+    /// The limit of the last attempt that was logged, or a bucket's burst.
     pub fn limit(&self) -> Option<i64> {
+        if self.entry.tag == tag::BUCKET {
+            return bucket::used_and_burst(&self.entry, self.now).1;
+        }
         let logged = || {
             self.period()
                 .map(|_| super::log::last_limit(&self.entry).into())

@@ -1,0 +1,39 @@
+<?php
+
+namespace Tests\Command;
+
+use Tests\Support\Machine;
+use Tests\Support\TestCase;
+
+final class LimitsCommandTest extends TestCase
+{
+    public function testAnEmptyBucketIsListedAsReachedUntilATokenComes(): void
+    {
+        $site = $this->site();
+        $site->run(static fn() => [tally_bucket('empty', 3, 0.001, 3), tally_bucket('half', 4, 0.001, 2)]);
+        $this->assertSame(
+            [['key' => 'empty', 'kind' => 'bucket', 'period' => null, 'used' => 3, 'limit' => 3]],
+            $site->command('limits', 'show', '--reached', '--json')->json()
+        );
+        $later = $site->run(static fn() => tally_freeze_time(time() + 1100) ?? [
+            tally_admin('limits', [null, true]),
+            tally_admin('limits', ['empty'])[0]['used']
+        ]);
+        $this->assertSame([[], 2], $later);
+    }
+
+    public function testABucketOfTheFirstReleaseGoesOnAndIsThenListed(): void
+    {
+        $site = $this->site();
+        $fixture = Machine::ROOT . '/tests/fixtures/format-1/store.gz';
+        $site->write('stores/main/store', gzdecode(file_get_contents($fixture)));
+        $now = self::NOON + 300;
+        $shown = $site->run(static function () use ($now) {
+            tally_freeze_time($now);
+            $show = fn() => array_map(fn($one) => [$one['used'], $one['limit']], tally_admin('limits', ['bucket']));
+            return [$show(), tally_bucket('bucket', 10, 0.0001, 4)->remaining, $show()];
+        });
+        $this->assertSame([[[6, null]], 0, [[10, 10]]], $shown);
+        $this->assertSound($site);
+    }
+}
