@@ -4,16 +4,19 @@
 //! only regular files are opened. A new entry gets its owner and mode under a temporary name, so a creator
 //! that is killed, or has a strict umask, never locks the others out.
 
+use super::clock::Deadline;
 use crate::crash_point;
 use crate::error::{Error, Result};
-use rustix::fs::{self, AtFlags, FileType, Gid, Mode, OFlags, RenameFlags, Uid};
+use rustix::fs::{self, AtFlags, FileType, FlockOperation, Gid, Mode, OFlags, RenameFlags, Uid};
 use rustix::io::Errno;
 use rustix::process::geteuid;
 use std::fs::File;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+const TURN_WAIT: Duration = Duration::from_millis(500);
 const FOLDER: OFlags = OFlags::DIRECTORY.union(OFlags::CLOEXEC);
 const FILE: OFlags = OFlags::RDWR
     .union(OFlags::CLOEXEC)
@@ -181,7 +184,7 @@ impl Folder {
         let made = make(&draft).and_then(|fd| {
             crash_point!("create-drafted");
             self.share(&fd, mode)?;
-            fs::renameat_with(&self.fd, &draft, &self.fd, name, RenameFlags::NOREPLACE)
+            self.rename_unless_taken(&draft, name)
         });
         if made.is_err() {
             let _ = fs::unlinkat(&self.fd, &draft, AtFlags::empty());
@@ -194,6 +197,38 @@ impl Folder {
                 made.err().unwrap_or(Errno::NOENT),
             )
         })
+    }
+
+    fn rename_unless_taken(&self, draft: &str, name: &str) -> rustix::io::Result<()> {
+        match fs::renameat_with(&self.fd, draft, &self.fd, name, RenameFlags::NOREPLACE) {
+            // NFS, many FUSE systems and ZFS before 2.2 lack the flag, and old kernels the call.
+            Err(Errno::INVAL | Errno::NOSYS | Errno::OPNOTSUPP) => {}
+            outcome => return outcome,
+        }
+        // A hard link would not serve for a folder, and a kill would leave a file with two names, which root refuses.
+        let _turn = self.take_turn()?;
+        match fs::statat(&self.fd, name, AtFlags::SYMLINK_NOFOLLOW) {
+            Ok(_) => Err(Errno::EXIST),
+            Err(Errno::NOENT) => {
+                crash_point!("create-name-free");
+                fs::renameat(&self.fd, draft, &self.fd, name)
+            }
+            Err(cause) => Err(cause),
+        }
+    }
+
+    /// Locks the folder against other creators, until the result is dropped or the process dies.
+    fn take_turn(&self) -> rustix::io::Result<OwnedFd> {
+        let fd = fs::openat(&self.fd, ".", FOLDER, Mode::empty())?;
+        let deadline = Deadline::after(TURN_WAIT);
+        loop {
+            match fs::flock(&fd, FlockOperation::NonBlockingLockExclusive) {
+                Err(Errno::WOULDBLOCK) if !deadline.passed() => {
+                    std::thread::sleep(Duration::from_millis(1));
+                }
+                outcome => return outcome.map(|()| fd),
+            }
+        }
     }
 
     /// Gives a new entry this folder's group and, as root, its owner.
@@ -258,9 +293,11 @@ fn denied(action: &str, path: &Path, cause: Errno) -> Error {
     let error = Error::file(action, path, cause);
     match cause {
         Errno::ACCESS => Error::File(format!(
-            "{error}; user {} must be in its group, and that group must be able to write there",
+            "{error}; user {} must be in its group, and that group must be able to write there; \
+             `chgrp -R` gives a folder to another group",
             geteuid().as_raw()
         )),
+        Errno::WOULDBLOCK => Error::Busy("creating the store"),
         Errno::NOTDIR | Errno::LOOP => Error::File(format!("{error}; Tally follows no link there")),
         _ => error,
     }

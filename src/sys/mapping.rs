@@ -5,9 +5,11 @@
 //! its place and counts a disturbance, so the call fails instead of the worker.
 
 use memmap2::{MmapOptions, MmapRaw};
+use rustix::fs::{FallocateFlags, OFlags, fallocate, fcntl_setfl};
+use rustix::io::{Errno, retry_on_intr};
 use std::cell::{Cell, RefCell};
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
 
@@ -85,17 +87,31 @@ impl Mapping {
 
     /// Reserves disk blocks for the pages `from..to`, so that touching them cannot fail for want of room.
     pub fn extend(&self, from: u32, to: u32) -> io::Result<u32> {
-        use std::os::fd::AsRawFd;
-        let bytes = |pages: u32| i64::from(pages) * PAGE_BYTES as i64;
+        let bytes = |pages: u32| u64::from(pages) * PAGE_BYTES as u64;
         let most = rustix::process::getrlimit(rustix::process::Resource::Fsize).current;
-        if most.is_some_and(|most| bytes(to) as u64 > most) {
+        if most.is_some_and(|most| bytes(to) > most) {
             return Err(io::ErrorKind::FileTooLarge.into()); // The kernel would answer with SIGXFSZ.
         }
-        // SAFETY: a plain system call on a descriptor that `self` owns.
-        match unsafe { libc::posix_fallocate(self.file.as_raw_fd(), bytes(from), bytes(to - from)) }
-        {
-            0 => self.measure(),
-            code => Err(io::Error::from_raw_os_error(code)),
+        let flags = FallocateFlags::empty();
+        match retry_on_intr(|| fallocate(&self.file, flags, bytes(from), bytes(to - from))) {
+            Err(Errno::OPNOTSUPP | Errno::NOSYS | Errno::INVAL) => self.append_zeroes(bytes(to))?,
+            outcome => outcome?,
+        }
+        self.measure()
+    }
+
+    /// For a file system that cannot reserve blocks. The C library would write a zero into each block instead,
+    /// and could so undo what another process has just put there. An append touches nothing that is in use.
+    fn append_zeroes(&self, length: u64) -> io::Result<()> {
+        // Processes that append at once overshoot by a piece each at most.
+        let piece = vec![0; 16 * PAGE_BYTES];
+        fcntl_setfl(&self.file, OFlags::APPEND)?;
+        loop {
+            let missing = length.saturating_sub(self.file.metadata()?.len());
+            if missing == 0 {
+                return Ok(());
+            }
+            (&self.file).write_all(&piece[..piece.len().min(missing as usize)])?;
         }
     }
 }
