@@ -11,8 +11,9 @@ pub enum Error {
     Argument(String),
     #[error("{0}")]
     Setting(String),
-    #[error("the store has no room left for {0}; flush it, or raise tally.max_size")]
-    Full(&'static str),
+    /// Made by [`Error::full`].
+    #[error("the store has no room left for {0}")]
+    Full(String),
     #[error("a stopped process holds part of the store; resume or kill it")]
     Stuck,
     #[error(
@@ -84,6 +85,11 @@ impl Error {
             path.display(),
             cause.into()
         ))
+    }
+
+    #[cold]
+    pub fn full(what: &str, remedy: &str) -> Self {
+        Self::Full(format!("{what}; {remedy}"))
     }
 
     pub fn database(failure: Failure, message: impl Into<String>) -> Self {

@@ -117,3 +117,41 @@ fn floods_of_three_kinds_leave_room_for_a_fourth_and_for_mail() {
         .unwrap();
     assert!(store.file_bytes() <= 4 << 20);
 }
+
+/// One shard's index stands for all 64: it is full at 98,304 records, as they all are at 6 million.
+#[test]
+fn a_flood_that_fills_the_index_shows_in_the_fill_and_starves_no_other_kind() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = open(&folder, 4 << 30);
+    let insert = |kind, number: u32| {
+        let bytes = number.to_le_bytes();
+        store.step(0, |step| {
+            step.insert(kind, store.key(&bytes), 0, Fate::Kept, &[1])
+                .map(drop)
+        })
+    };
+    let flood = |kind| (0..).take_while(|&n| insert(kind, n).is_ok()).count();
+
+    assert!((0..90_000).all(|number| insert(Kind::Hits, number).is_ok()));
+    assert!((0.9..1.0).contains(&store.fill(Kind::Hits)));
+    let more = (90_000..).take_while(|&n| insert(Kind::Hits, n).is_ok());
+    assert_eq!(more.count(), 8304);
+    assert_eq!(store.fill(Kind::Hits), 1.0);
+    let refusal = insert(Kind::Hits, u32::MAX).unwrap_err().to_string();
+    assert!(refusal.contains("flush") && !refusal.contains("max_size"));
+    assert!(refusal.ends_with(&store.fullest().remedy));
+
+    for kind in [
+        Kind::Limit,
+        Kind::Cache,
+        Kind::Notification,
+        Kind::Mail,
+        Kind::SiteHits,
+    ] {
+        assert!(store.fill(kind) < 0.01, "{kind:?}");
+        assert!(flood(kind) > 1000, "{kind:?}");
+        assert_eq!(store.fill(kind), 1.0, "{kind:?}");
+    }
+    assert_eq!(store.fullest().kind, Kind::Hits);
+    assert_eq!(store.verify().unwrap().1, Vec::<String>::new());
+}

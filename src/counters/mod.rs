@@ -79,7 +79,7 @@ fn add_or_insert(site: &Site, kind: Kind, key: &[u8], tag: u32, by: u64) -> Resu
         let record = match step.find(kind, key, tag)? {
             Some(record) => add_to(step, record, by)
                 .map(|()| record)
-                .ok_or(Error::Full("a count this large"))?,
+                .ok_or_else(|| Error::full("a count past 2^63", "count in larger units"))?,
             None if by == 0 => return Ok(()),
             None => step.insert(kind, key, tag, Fate::Kept, &[by])?,
         };

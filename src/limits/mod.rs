@@ -103,12 +103,12 @@ fn attempt_here(site: &Site, key: &[u8], rule: Rule, mode: Mode) -> Result<Verdi
     match site.store.step(log.key.shard(), |step| {
         log.admit(step, site.clock().millis(), mode)
     }) {
-        Err(error @ Error::Full(_)) => squeeze(site, log, error),
+        Err(error @ (Error::Full(_) | Error::File(_))) => squeeze(site, log, error),
         outcome => outcome,
     }
 }
 
-/// When limits have used up their room, a key that already has a log goes on in the room that it has.
+/// When limits have used up their room, or the disk is full, a key that has a log goes on in the room that it has.
 #[cold]
 fn squeeze(site: &Site, log: Log, error: Error) -> Result<Verdict> {
     let verdict = site.store.step(log.key.shard(), |step| {

@@ -15,7 +15,7 @@ impl Step<'_> {
     /// Each part holds a hash of the whole, since after a power cut the parts may not belong together.
     pub fn insert_blob(&mut self, kind: Kind, key: Key, fate: Fate, bytes: &[u8]) -> Result<()> {
         if bytes.len() > MOST_BLOB_BYTES {
-            return Err(Error::Full("a record this large"));
+            return Err(Error::full("a record this large", "make it shorter"));
         }
         let hash = self.key(bytes).hash;
         for (tag, part) in (FIRST_PART..).zip(bytes.chunks(PART_BYTES)) {

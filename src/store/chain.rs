@@ -2,6 +2,7 @@
 
 use super::format::{self, GRANULES, Kind, Word, chain, halves, page, pair};
 use super::record::{Fate, Place, Record, SHAPE};
+use super::room::Bound;
 use super::shard::Shard;
 use crate::crash_point;
 use crate::error::{Error, Result};
@@ -92,11 +93,10 @@ impl<'a> Shard<'a> {
         if !hopeless && let Some(place) = self.search(kind, granules, NEARBY)? {
             return Ok((place, false));
         }
-        let claimed = if self.store.fill(kind) < 1.0 {
-            self.claim(Some(kind))
-        } else {
-            Ok(None)
-        };
+        let claimed = self
+            .store
+            .require_room(kind, 1)
+            .and_then(|()| self.claim(Some(kind)));
         if let Ok(Some(number)) = claimed {
             let page = self.store.page(number)?;
             page.iter().for_each(|word| word.put(0));
@@ -109,7 +109,9 @@ impl<'a> Shard<'a> {
         if !hopeless {
             words[chain::NO_ROOM_FOR].put(granules as u64);
         }
-        Err(claimed.err().unwrap_or(Error::Full(kind.name())))
+        Err(claimed
+            .err()
+            .unwrap_or_else(|| self.store.full(kind, Bound::MaxSize)))
     }
 
     /// Puts a page into the chain, after the one last allocated from.

@@ -4,6 +4,7 @@
 
 use super::format::{Kind, Word, halves, pair, shard};
 use super::record::{Key, Place, Record, Shape};
+use super::room::Bound;
 use super::shard::Shard;
 use crate::crash_point;
 use crate::error::{Error, Result};
@@ -57,25 +58,28 @@ impl<'a> Shard<'a> {
 
     /// Makes sure that one more record can be listed.
     pub fn reserve_slot(self, kind: Kind) -> Result<()> {
-        let (records, capacity) = (
-            self.words[shard::RECORDS].get().saturating_add(1),
-            self.capacity() as u64,
-        );
-        if records <= capacity / 4 * 3 {
+        let capacity = self.capacity();
+        if self.words[shard::RECORDS].get() < capacity as u64 / 4 * 3 {
             return self.require_own_index(0);
         }
-        let pages = (self.capacity() / PAGE_WORDS * 2).max(1);
-        let may_grow =
-            pages <= shard::MOST_INDEX_PAGES && (kind.is_vital() || self.store.fill(kind) < 1.0);
-        if may_grow && self.resize_index(pages, self.slots()?)? {
-            return Ok(());
+        match self.grow_index(kind) {
+            Err(Error::Full(_) | Error::File(_)) if self.index_fill(kind, capacity) < 1.0 => Ok(()),
+            outcome => outcome,
         }
-        // What is left goes to the kinds that hold least, so that a flood cannot take the whole index.
-        let is_small = kind.is_vital() || self.store.fill(kind) < 0.25;
-        if is_small && records <= capacity / 16 * 15 {
+    }
+
+    /// Doubles the index, for the sake of a record of this kind.
+    fn grow_index(self, kind: Kind) -> Result<()> {
+        let before = self.capacity() / PAGE_WORDS;
+        let pages = (before * 2).max(1);
+        if pages > shard::MOST_INDEX_PAGES {
+            return Err(self.store.full(kind, Bound::Index));
+        }
+        self.store.require_room(kind, (pages - before) as u32)?;
+        if self.resize_index(pages, self.slots()?)? {
             Ok(())
         } else {
-            Err(Error::Full(kind.name()))
+            Err(self.store.full(kind, Bound::MaxSize))
         }
     }
 

@@ -14,6 +14,7 @@ mod pages;
 mod quick;
 mod record;
 mod repair;
+mod room;
 mod shard;
 mod step;
 mod torn;
@@ -25,6 +26,7 @@ pub use format::{Kind, SHARDS, VERSION, halves, pair};
 pub use open::{FILE_NAME, Opening};
 pub use quick::Bookmark;
 pub use record::{Entry, Fate, Key, Record, with_bytes};
+pub use room::Fullest;
 pub use step::Step;
 
 use crate::error::{Error, Result};

@@ -153,9 +153,7 @@ impl Store {
         }
         // Copying a file can leave holes, and touching one on a full disk would fail.
         let pages = self.measure()?.max(INITIAL_PAGES);
-        self.map
-            .extend(0, pages)
-            .map_err(|cause| Error::file("reserve room for", &self.path, cause))?;
+        self.extend("reserve room for", 0, pages)?;
         // Containers can have boot ids of their own, so a process that is still here outweighs the id.
         if !whole || (!self.is_of_this_boot(identity) && self.token.is_alone()) {
             self.recover()?;

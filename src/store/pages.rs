@@ -1,15 +1,13 @@
-//! Who owns which page, how much each kind may have, and the growth of the file.
+//! Who owns which page, and the growth of the file.
 //!
 //! A page is claimed by one swap in the owner table, so there is no allocator lock, and a page claimed by a
 //! process that then died is found by the repair of its shard.
 
 use super::Store;
-use super::format::{
-    self, FIRST_FREE_PAGE, GROUP_PAGES, Kind, MAGIC, Owner, SHARDS, Word, header, page, shard,
-};
+use super::format::{FIRST_FREE_PAGE, GROUP_PAGES, MAGIC, Owner, Word, header, page};
 use crate::crash_point;
 use crate::error::{Error, Result};
-use crate::sys::mapping::PAGE_BYTES;
+use std::io::ErrorKind;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -44,50 +42,6 @@ impl Store {
     pub(super) fn stamped_owner(&self, number: u32) -> Result<Option<Owner>> {
         let stamp = self.page(number)?[page::STAMP].get();
         Ok(Owner::from_word(stamp & 0xffff).filter(|&owner| self.stamp(number, owner) == stamp))
-    }
-
-    fn count(&self, word: usize) -> u32 {
-        let counts = (0..SHARDS)
-            .filter_map(|number| format::unguard(self.shard(number).ok()?.words[word].get()));
-        counts.fold(0, u32::saturating_add)
-    }
-
-    fn pages_of(&self, kind: Kind) -> u32 {
-        self.count(kind.chain_words().start + format::chain::PAGES)
-    }
-
-    fn pages_in_use(&self) -> u32 {
-        self.count(shard::PAGES)
-            .saturating_add(FIRST_FREE_PAGE + self.map.pages() / GROUP_PAGES)
-    }
-
-    pub fn bytes_of(&self, kind: Kind) -> u64 {
-        u64::from(self.pages_of(kind)) * PAGE_BYTES as u64
-    }
-
-    pub fn bytes_in_use(&self) -> u64 {
-        u64::from(self.pages_in_use()) * PAGE_BYTES as u64
-    }
-
-    /// How near a kind is to being refused, from 0 to 1.
-    ///
-    /// A kind may grow while it holds less than twice what is free. One flood so stops at two thirds of the
-    /// store, a second at two thirds of the rest, and there is always some left for the other kinds.
-    pub fn fill(&self, kind: Kind) -> f64 {
-        let reserve = if kind.is_vital() {
-            0
-        } else {
-            self.max_pages / 16
-        };
-        let free = self
-            .max_pages
-            .saturating_sub(self.pages_in_use().saturating_add(reserve));
-        let held = f64::from(self.pages_of(kind));
-        if free == 0 {
-            1.0
-        } else {
-            (1.5 * held / (held + f64::from(free))).min(1.0)
-        }
     }
 
     /// The file's length in pages. Asks the kernel only if another process has announced a change.
@@ -141,22 +95,35 @@ impl Store {
     }
 
     /// Any number of processes may do this at once, since reserving blocks twice changes nothing.
-    fn grow(&self, from: u32) -> Result<()> {
+    pub(super) fn grow(&self, from: u32) -> Result<()> {
         if self.is_disturbed() {
             return Err(Error::Disturbed);
         }
         let to = (from + (from / 4).clamp(32, MOST_GROWTH)).min(self.max_pages);
-        let pages = self
-            .map
-            .extend(from, to)
-            .map_err(|cause| Error::file("grow", &self.path, cause))?;
+        let pages = self.extend("grow", from, to)?;
         crash_point!("file-extended");
-        for table in (from..to).filter(|&number| is_table(number)) {
+        for table in (from..pages).filter(|&number| is_table(number)) {
             self.owner_word(table)?.put(MAGIC);
         }
         crash_point!("file-tables-marked");
         self.header()[header::PAGES].fetch_max(pages.into(), SeqCst);
         Ok(())
+    }
+
+    /// Puts disk blocks behind the pages `from..to`, and returns the file's length.
+    pub(super) fn extend(&self, action: &str, from: u32, to: u32) -> Result<u32> {
+        self.map.extend(from, to).map_err(|cause| {
+            let remedy = match cause.kind() {
+                ErrorKind::StorageFull => "; free some room on its disk",
+                ErrorKind::QuotaExceeded => "; raise the disk quota of its owner",
+                ErrorKind::FileTooLarge => "; raise this process's limit on the size of files",
+                _ => "",
+            };
+            Error::File(format!(
+                "{}{remedy}",
+                Error::file(action, &self.path, cause)
+            ))
+        })
     }
 
     pub(super) fn release_page(&self, number: u32) -> Result<()> {

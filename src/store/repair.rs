@@ -188,7 +188,7 @@ impl<'a> Shard<'a> {
         if !self.resize_index(wanted, slots.clone())?
             && (slots.len() >= self.capacity() || !self.resize_index(kept, slots)?)
         {
-            return Err(Error::Full("an index"));
+            return Err(Error::full("an index", "raise tally.max_size"));
         }
         self.drop_duplicates(found)?;
         crash_point!("repair-finished");

@@ -126,7 +126,7 @@ impl<'a> Step<'a> {
         value: &[u64],
     ) -> Result<Record<'a>> {
         if value.len() + key.bytes.len().div_ceil(8) > MOST_WORDS {
-            return Err(Error::Full("a record this large"));
+            return Err(Error::full("a record this large", "make it shorter"));
         }
         let shape = Shape::new(kind, key.bytes.len(), value.len(), tag);
         self.shard.reserve_slot(kind)?;

@@ -1,0 +1,219 @@
+//! How much room each kind may have. Three things can run out: `tally.max_size`, the disk, and a shard's index.
+//!
+//! One rule serves them all: a kind may grow while it holds less than twice what is free. One flood so stops at
+//! two thirds, a second at two thirds of the rest, and some is always left for the other kinds. Vital kinds also
+//! have a reserve, which does not count as free for the others.
+
+use super::Store;
+use super::format::{self, FIRST_FREE_PAGE, GROUP_PAGES, Kind, SHARDS, Word, chain, shard};
+use super::shard::Shard;
+use crate::error::{Error, Result};
+use crate::sys::mapping::{PAGE_BYTES, PAGE_WORDS};
+
+/// The pages that `tally.max_size` allows at its largest, 4G.
+const MOST_PAGES: u32 = 1 << 20;
+/// Half of this holds the largest mail, and the site totals of some twenty minutes.
+const LEAST_SPARE_PAGES: u32 = 192;
+/// A kind may take this many from half of the reserve, since the indexes of floods can use up all the rest.
+const FIRST_PAGES: u32 = 4;
+/// Records are not counted by kind, so a kind's slots are reckoned from its pages. Few records are smaller.
+const RECORDS_A_PAGE: u64 = 64;
+
+/// What a kind runs into.
+#[derive(Clone, Copy)]
+pub(super) enum Bound {
+    MaxSize,
+    Disk,
+    Index,
+}
+
+/// The kind that is nearest to being refused.
+#[derive(Debug)]
+pub struct Fullest {
+    pub kind: Kind,
+    /// From 0 to 1. At 1, its new keys are refused.
+    pub fill: f64,
+    /// What makes room for it. It follows a sentence that names the kind.
+    pub remedy: String,
+}
+
+/// Reaches 1 when `held` is twice `free`.
+fn share(held: u64, free: u64) -> f64 {
+    if free == 0 {
+        return 1.0;
+    }
+    (1.5 * held as f64 / (held + free) as f64).min(1.0)
+}
+
+/// The free pages that a file keeps ahead of need, with disk blocks behind them.
+fn spare_pages(file_pages: u32) -> u32 {
+    (file_pages / 16).max(LEAST_SPARE_PAGES)
+}
+
+impl Kind {
+    /// What makes records of this kind give their room back. It follows a sentence that names the kind.
+    fn remedy(self) -> &'static str {
+        match self {
+            Self::SiteHits | Self::Hits | Self::EventDelta | Self::Member | Self::ExpiredPage => {
+                "run `tally flush`"
+            }
+            Self::Limit | Self::Notification => {
+                "let them lapse with their periods or clear some with `tally limits reset`"
+            }
+            Self::Event => "let them lapse, a day after their periods",
+            Self::SessionMark => "let them lapse, in 30 days",
+            Self::ExpiryMark => "let them lapse, in 8 days",
+            Self::Cache => "let them lapse, in an hour",
+            Self::Mail => "mend its delivery or discard some with `tally outbox drop`",
+        }
+    }
+}
+
+impl Store {
+    /// How near a kind is to being refused, from 0 to 1.
+    pub fn fill(&self, kind: Kind) -> f64 {
+        self.nearest_bound(kind).1
+    }
+
+    /// Of kinds that are equally full, the one that takes most room. Cached reads are left out, since pages can do
+    /// without them.
+    pub fn fullest(&self) -> Fullest {
+        let rank = |kind| (self.fill(kind), self.pages_of(kind));
+        let mut kind = Kind::Hits;
+        for other in Kind::ALL {
+            if other != Kind::Cache && rank(other) > rank(kind) {
+                kind = other;
+            }
+        }
+        let (bound, fill) = self.nearest_bound(kind);
+        Fullest {
+            kind,
+            fill,
+            remedy: self.remedy_for(kind, bound),
+        }
+    }
+
+    pub fn bytes_of(&self, kind: Kind) -> u64 {
+        u64::from(self.pages_of(kind)) * PAGE_BYTES as u64
+    }
+
+    pub fn bytes_in_use(&self) -> u64 {
+        u64::from(self.pages_in_use()) * PAGE_BYTES as u64
+    }
+
+    /// Fails unless a kind may take this many further pages.
+    pub(super) fn require_room(&self, kind: Kind, pages: u32) -> Result<()> {
+        if self.max_size_fill(kind) >= 1.0 {
+            return Err(self.full(kind, Bound::MaxSize));
+        }
+        match self.grow_ahead(pages) {
+            Err(Error::File(_)) if self.disk_fill(kind, pages) < 1.0 => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    pub(super) fn full(&self, kind: Kind, bound: Bound) -> Error {
+        Error::full(kind.name(), &self.remedy_for(kind, bound))
+    }
+
+    fn remedy_for(&self, kind: Kind, bound: Bound) -> String {
+        let more_room = match bound {
+            Bound::MaxSize if self.max_pages < MOST_PAGES => ", or raise tally.max_size",
+            Bound::MaxSize => "",
+            Bound::Disk => ", or free some room on the store's disk",
+            Bound::Index => ", since a store of any size holds about 6 million records",
+        };
+        format!("{}{more_room}", kind.remedy())
+    }
+
+    fn nearest_bound(&self, kind: Kind) -> (Bound, f64) {
+        let largest_index = shard::MOST_INDEX_PAGES * PAGE_WORDS;
+        let index_fill = (0..SHARDS)
+            .filter_map(|number| self.shard(number).ok())
+            .filter(|shard| !shard.needs_repair())
+            .map(|shard| shard.index_fill(kind, largest_index))
+            .fold(0.0, f64::max);
+        // Only trying tells whether the file can grow. With its spare pages in place, this tries nothing.
+        let disk_fill = match self.grow_ahead(1) {
+            Err(Error::File(_)) => self.disk_fill(kind, 1),
+            _ => 0.0,
+        };
+        let mut nearest = (Bound::MaxSize, self.max_size_fill(kind));
+        for other in [(Bound::Index, index_fill), (Bound::Disk, disk_fill)] {
+            if other.1 > nearest.1 {
+                nearest = other;
+            }
+        }
+        nearest
+    }
+
+    fn max_size_fill(&self, kind: Kind) -> f64 {
+        self.fill_within(kind, self.max_pages, self.max_pages / 16)
+    }
+
+    /// For a file that cannot grow. It may never have got its spare pages, and the reserve is then smaller.
+    fn disk_fill(&self, kind: Kind, wanted: u32) -> f64 {
+        let pages = self.map.pages();
+        let reserve = spare_pages(pages).min(pages.saturating_sub(FIRST_FREE_PAGE)) / 2;
+        self.fill_within(kind, pages.saturating_sub(wanted - 1), reserve)
+    }
+
+    fn fill_within(&self, kind: Kind, pages: u32, reserve: u32) -> f64 {
+        let held = self.pages_of(kind);
+        let closed = match held {
+            _ if kind.is_vital() => 0,
+            ..FIRST_PAGES => reserve / 2,
+            _ => reserve,
+        };
+        let taken = self.pages_in_use().saturating_add(closed);
+        share(held.into(), pages.saturating_sub(taken).into())
+    }
+
+    /// Grows the file until it would still have its spare pages after `wanted` were taken.
+    fn grow_ahead(&self, wanted: u32) -> Result<()> {
+        let needed = self.pages_in_use().saturating_add(wanted);
+        loop {
+            let pages = self.measure_if_behind()?;
+            if pages >= self.max_pages || pages.saturating_sub(needed) >= spare_pages(pages) {
+                return Ok(());
+            }
+            self.grow(pages)?;
+        }
+    }
+
+    fn count(&self, word: usize) -> u32 {
+        let counts = (0..SHARDS)
+            .filter_map(|number| format::unguard(self.shard(number).ok()?.words[word].get()));
+        counts.fold(0, u32::saturating_add)
+    }
+
+    fn pages_of(&self, kind: Kind) -> u32 {
+        self.count(kind.chain_words().start + chain::PAGES)
+    }
+
+    pub(super) fn pages_in_use(&self) -> u32 {
+        self.count(shard::PAGES)
+            .saturating_add(FIRST_FREE_PAGE + self.map.pages() / GROUP_PAGES)
+    }
+}
+
+impl Shard<'_> {
+    /// For an index of `slots` that cannot grow. Any kind may fill it to 3/4. Past that the usual rule holds, up to
+    /// 7/8, and for vital kinds up to 15/16.
+    pub fn index_fill(self, kind: Kind, slots: usize) -> f64 {
+        if slots == 0 {
+            return 1.0;
+        }
+        let slots = slots as u64;
+        let records = self.words[shard::RECORDS].get().min(slots);
+        let open = if kind.is_vital() {
+            slots / 16 * 15
+        } else {
+            slots / 8 * 7
+        };
+        let pages = format::unguard(self.chain(kind)[chain::PAGES].get()).unwrap_or(0);
+        let held = records.min(u64::from(pages) * RECORDS_A_PAGE);
+        let of_common_part = records as f64 / (slots / 4 * 3) as f64;
+        share(held, open.saturating_sub(records)).min(of_common_part)
+    }
+}

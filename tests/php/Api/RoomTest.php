@@ -1,0 +1,71 @@
+<?php
+
+namespace Tests\Api;
+
+use Tests\Support\Site;
+use Tests\Support\TestCase;
+
+/** What is refused, and what is said, when the store or its disk has no room left. */
+final class RoomTest extends TestCase
+{
+    /** Gives the process a small disk of its own for its stores. */
+    private function onADiskOf(string $size, Site $site): array
+    {
+        $mount = "mount -t tmpfs -o size=$size tmpfs $site->folder/stores";
+        return ['unshare', '-m', 'sh', '-c', "$mount && exec \"\$@\"", 'sh'];
+    }
+
+    /**
+     * @testWith ["3m", false]
+     *           ["3m", true]
+     *           ["600k", false]
+     */
+    public function testOnAFullDiskFloodsLeaveRoomForTheSiteTotalAndMail(string $size, bool $othersFillIt): void
+    {
+        $site = $this->site();
+        $filler = "$site->folder/stores/filler";
+        $noon = self::NOON;
+        [$counted, $totals, $isQueued, $status] = $site->run(static function () use ($othersFillIt, $filler, $noon) {
+            tally_hit('first');
+            $othersFillIt && @file_put_contents($filler, str_repeat('x', 3 << 20));
+            $counted = array_sum(times(6000, fn($n) => tally_hit(str_pad("$n", 500))));
+            $othersFillIt && times(4000, fn($n) => tally_allow(str_pad("$n", 120), 1, 60));
+            return [
+                $counted,
+                array_sum(times(10, fn($minute) => tally_freeze_time($noon + ( 60 * $minute )) ?? tally_hit())),
+                tally_notify('disk', 1, 60, 'ann@example.org', 'The disk is full', str_repeat('b', 9000)),
+                tally_status()
+            ];
+        }, $this->onADiskOf($size, $site));
+        $this->assertBetween(1, 5999, $counted);
+        $this->assertSame([10, true, 1.0], [$totals, $isQueued, $status['store']['fill']]);
+        $this->assertHas('No space left on device (os error 28); free some room on its disk', $site->log());
+    }
+
+    public function testOnAFullDiskALimitThatIsInUseStillHolds(): void
+    {
+        $site = $this->site();
+        $noon = self::NOON;
+        $allowed = $site->run(static function () use ($noon) {
+            tally_freeze_time($noon);
+            tally_allow('login', 20, 600);
+            times(12000, fn($n) => tally_allow(str_pad("$n", 120), 1, 600));
+            return array_sum(times(40, fn($n) => tally_freeze_time($noon + 1 + $n) ?? tally_allow('login', 20, 600)));
+        }, $this->onADiskOf('1500k', $site));
+        $this->assertHas('No space left', $site->log());
+        $this->assertSame(19, $allowed);
+    }
+
+    public function testTheRemedyForAStoreFullOfLimitsWorks(): void
+    {
+        $site = $this->site(settings: ['max_size' => '4M']);
+        $flood = static fn() => array_sum(times(15000, fn($n) => tally_allow(str_pad("$n", 120), 2, 600)));
+        $this->assertLessThan(15000, $site->run($flood));
+        $this->assertHas(
+            'no room left for limits; let them lapse with their periods or clear some with `tally limits reset`, '
+            . 'or raise tally.max_size',
+            $site->log()
+        );
+        $this->assertSame(15000, $site->with(['max_size' => '16M'])->run($flood));
+    }
+}
