@@ -11,11 +11,13 @@ pub use sql::{HITS, SITE_HITS};
 pub use top::top;
 
 use crate::day::Day;
-use crate::db::Patience;
+use crate::db::{Db, Patience};
 use crate::error::{Error, Result, quoted, require};
 use crate::flush::Flusher;
+use crate::flush::read::erase_cached;
+use crate::settings::Database;
 use crate::site::Site;
-use crate::store::{Entry, Fate, Kind, Record, Slot, Step, halves, pair};
+use crate::store::{Entry, Fate, Kind, Record, Step, halves, pair};
 
 pub const MOST_KEY_BYTES: usize = 512;
 
@@ -115,7 +117,8 @@ pub fn unflushed(entries: &[Entry]) -> i64 {
     entries.iter().map(count).fold(0, i64::saturating_add)
 }
 
-/// Deletes a key's counts. It flushes first, so that no batch still under way can bring them back.
+/// Deletes a key's counts, and leaves no trace of them in Tally's files. It flushes first, so that no batch still
+/// under way can bring them back.
 pub fn forget(site: &Site, key: &[u8]) -> Result<()> {
     let feature = if key.is_empty() { &SITE_HITS } else { &HITS };
     let flusher = Flusher::new(site, Patience::Full)?;
@@ -124,6 +127,13 @@ pub fn forget(site: &Site, key: &[u8]) -> Result<()> {
     site.database(Patience::Full, |db| {
         db.with_tables(tables, |db| db.transaction(|db| sql::delete(db, key)))
     })?;
-    site.store.add(Slot::CacheGeneration, 1);
+    erase_cached(site, feature)?;
+    site.forget_in_messages(key);
+    site.store.erase_free_room()?;
+    site.store.sync()?;
+    // The log of an application's own SQLite is the application's to empty.
+    if matches!(site.settings.database, Ok(Database::Embedded)) {
+        site.database(Patience::Full, Db::empty_the_log)?;
+    }
     Ok(())
 }

@@ -43,10 +43,6 @@ pub fn open_embedded(folder: &Folder, wait: Wait) -> Result<Connection> {
     let _ = connection
         .busy_timeout(Duration::ZERO)
         .and_then(|()| connection.pragma_update(None, "journal_mode", "WAL"));
-    // What is forgotten must not stay behind in free pages.
-    connection
-        .pragma_update(None, "secure_delete", "ON")
-        .map_err(away)?;
     Ok(connection)
 }
 
@@ -71,6 +67,8 @@ fn open(folder: &Folder, name: &str, wait: Wait) -> Result<Connection> {
         connection.busy_timeout(wait.deadline().left())?;
         // EXTRA also syncs the journal's deletion, without which a power cut could undo a commit.
         connection.execute_batch("PRAGMA synchronous = EXTRA")?;
+        // What is forgotten must not stay behind in free pages.
+        connection.pragma_update(None, "secure_delete", "ON")?;
         connection.create_aggregate_function(SUM, 1, FunctionFlags::SQLITE_UTF8, SaturatingSum)?;
         Ok(connection)
     });

@@ -8,9 +8,10 @@ use super::{Feature, write};
 use crate::db::{Db, Patience};
 use crate::error::{Error, Result};
 use crate::site::Site;
-use crate::store::{Duty, Entry, Fate, Kind, Lane, Slot};
+use crate::store::{Duty, Entry, Fate, Kind, Lane, SHARDS, Slot};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use std::time::Duration;
 
 /// How long a cached figure stands in for a database that cannot be read.
@@ -112,7 +113,9 @@ impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
         if patience != Patience::Page {
             return self.fresh(patience);
         }
-        let (site, name) = (self.site, cache_name(self.site, self.feature, name));
+        let site = self.site;
+        let generation = site.store.get(Slot::CacheGeneration);
+        let name = cache_name(self.feature, generation, name);
         let (key, mark) = (
             site.store.key(&name),
             site.store.flush_mark(self.feature.kind),
@@ -155,6 +158,7 @@ impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
                 )
             }
         };
+        crate::crash_point!("read-answered");
         if snapshot.is_stale && !had_time {
             return Ok(view(snapshot, deltas)); // A request with all of its time may well get the answer.
         }
@@ -164,6 +168,9 @@ impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
         );
         // With no room for it, the next read just asks again.
         let _ = site.store.step(key.shard(), |step| {
+            if site.store.get(Slot::CacheGeneration) != generation {
+                return Ok(()); // It may hold a key that has been forgotten meanwhile.
+            }
             step.remove_all(Kind::Cache, key)?;
             step.insert_blob(Kind::Cache, key, fate, &bytes)
         });
@@ -180,19 +187,38 @@ fn view<S>(snapshot: Snapshot<S>, mut deltas: Vec<Entry>) -> View<S> {
     }
 }
 
-fn cache_name(site: &Site, feature: &Feature, name: &[u8]) -> Vec<u8> {
+/// The name is hashed, so that asking about a forgotten key does not put it back in the file.
+fn cache_name(feature: &Feature, generation: i64, name: &[u8]) -> Vec<u8> {
     [
         &[feature.kind as u8],
-        &site.store.get(Slot::CacheGeneration).to_le_bytes()[..4],
-        name,
+        &generation.to_le_bytes()[..4],
+        &Sha256::digest(name)[..16],
     ]
     .concat()
+}
+
+/// Outdates every cached read, and removes those of one feature.
+pub fn erase_cached(site: &Site, feature: &Feature) -> Result<()> {
+    site.store.add(Slot::CacheGeneration, 1);
+    // Even shards that seem to have none, since a reader may be putting the first one there.
+    (0..SHARDS).try_for_each(|shard| {
+        site.store.step(shard, |step| {
+            for record in step.all(Kind::Cache)? {
+                if record.key().first() == Some(&(feature.kind as u8)) {
+                    step.remove(record);
+                    step.commit()?;
+                }
+            }
+            Ok(())
+        })
+    })
 }
 
 /// Keeps a total from falling in an outage, when what was flushed since the last snapshot is in neither the
 /// cache nor the store. It then goes on from the figure last shown.
 pub fn steady(site: &Site, feature: &Feature, name: &[u8], total: i64, is_stale: bool) -> i64 {
-    let name = [&cache_name(site, feature, name)[..], b"="].concat();
+    let generation = site.store.get(Slot::CacheGeneration);
+    let name = [&cache_name(feature, generation, name)[..], b"="].concat();
     let key = site.store.key(&name);
     let shown = site.store.step(key.shard(), |step| {
         let earlier = step.find(Kind::Cache, key, 0)?.filter(|_| is_stale);

@@ -123,6 +123,7 @@ fn squeeze(site: &Site, log: Log, error: Error) -> Result<Verdict> {
 
 /// Clears all that a key has used: its logs, its bucket and its notifications.
 pub fn reset(site: &Site, key: &[u8], in_cluster: Option<bool>) -> Result<()> {
+    site.forget_in_messages(key);
     let key = stored_key(key);
     if cluster::applies(site, in_cluster) {
         cluster::decide(site, &[], |db| cluster::row::delete(db, &key));

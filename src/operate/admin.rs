@@ -210,7 +210,9 @@ fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
                     db.with_tables(cluster::tables, |db| db.transaction(delete))
                 })?;
             }
-            crate::limits::reset(site, key, Some(false))?.into()
+            crate::limits::reset(site, key, Some(false))?;
+            site.store.erase_free_room()?;
+            site.store.sync()?.into()
         }
         "send_mail" => {
             let delivery = super::send_mail(site, Patience::Full, Occasion::Asked);

@@ -3,6 +3,7 @@
 mod back_off;
 mod connection;
 mod faults;
+mod forget;
 mod notes;
 mod waiting;
 mod worker;

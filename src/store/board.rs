@@ -3,6 +3,7 @@
 //! They steer and report, and nothing recorded depends on them, so any value must be harmless.
 
 use super::Store;
+use super::erase::erase;
 use super::format::{Kind, Word, halves, header, pair, read_bytes, words_of};
 use crate::sys::lock::Held;
 use std::sync::atomic::AtomicU64;
@@ -82,6 +83,16 @@ pub enum Text {
     MailError,
     Fault,
     DatabaseError,
+}
+
+impl Text {
+    /// The texts that say what last went wrong.
+    pub const MESSAGES: [Self; 4] = [
+        Self::FlushError,
+        Self::MailError,
+        Self::Fault,
+        Self::DatabaseError,
+    ];
 }
 
 /// Work that one process at a time may do.
@@ -227,6 +238,20 @@ impl Store {
             .zip(words_of(value.as_bytes()))
             .for_each(|(word, value)| word.put(value));
         words[0].put(value.len() as u64);
+        self.erase_end_of(text);
+    }
+
+    /// What a longer text has left behind the present one.
+    fn erase_end_of(&self, text: Text) {
+        let words = self.text_words(text);
+        let in_use = (words[0].get() as usize).div_ceil(8);
+        erase(words[1..].get(in_use..).unwrap_or_default());
+    }
+
+    pub(super) fn erase_ends_of_texts(&self) {
+        for text in Text::MESSAGES {
+            self.erase_end_of(text);
+        }
     }
 
     /// Waits up to `wait` for the duty. It ends when the result is dropped or the process dies.

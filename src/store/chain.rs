@@ -1,5 +1,6 @@
 //! A chain: the pages in which one shard keeps records of one kind. Finds room in them and reclaims it.
 
+use super::erase::erase;
 use super::format::{self, GRANULES, Kind, Word, chain, halves, page, pair};
 use super::record::{Fate, Place, Record, SHAPE};
 use super::room::Bound;
@@ -174,7 +175,7 @@ impl<'a> Shard<'a> {
         Ok(())
     }
 
-    /// Frees the room and the index slot of a record whose shape word is already 0.
+    /// Frees and zeroes the room, and frees the index slot, of a record whose shape word is already 0.
     pub fn free(self, record: Record, hash: u64) -> Result<()> {
         let kind = record
             .shape
@@ -183,6 +184,9 @@ impl<'a> Shard<'a> {
         let page = self.store.page(record.place.page())?;
         self.unlist(hash as u32, record.place)?;
         crash_point!("record-unlisted");
+        erase(record.head);
+        erase(record.value);
+        erase(record.key);
         set_used(
             page,
             used(page)

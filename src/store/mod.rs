@@ -7,6 +7,7 @@
 mod blob;
 mod board;
 mod chain;
+mod erase;
 mod format;
 mod index;
 mod open;

@@ -3,6 +3,7 @@
 //! A shard is marked as needing repair until the repair's last write, so it can be killed and run again.
 
 use super::chain::{EMPTY, span};
+use super::erase::erase;
 use super::format::{
     self, GRANULE_WORDS, GRANULES, Kind, MAGIC, Owner, SHARDS, Word, chain, header, pair, shard,
 };
@@ -244,10 +245,11 @@ impl<'a> Shard<'a> {
             found.push((hash, record));
         }
         if used == EMPTY {
-            self.release(number, Some(kind))
-        } else {
-            self.link(kind, number, used, due)
+            erase(&page[GRANULE_WORDS..]);
+            return self.release(number, Some(kind));
         }
+        self.link(kind, number, used, due)?;
+        self.erase_between_records(kind, number, page)
     }
 
     /// A power cut can bring back a record beside its successor. The one that lapses later stays.

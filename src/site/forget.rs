@@ -1,0 +1,58 @@
+//! Takes a key out of the messages that the store keeps to be shown.
+
+use super::Site;
+use crate::store::Text;
+
+/// Messages cut long keys short, some at 64 bytes, so a key is known by its start.
+const TELLING_BYTES: usize = 60;
+
+impl Site {
+    /// Cuts each kept message short where it quotes the key.
+    pub fn forget_in_messages(&self, key: &[u8]) {
+        for text in Text::MESSAGES {
+            let message = self.store.text(text);
+            if let Some(position) = mention(&message, key) {
+                self.store
+                    .set_text(text, &format!("{}…", &message[..position]));
+            }
+        }
+    }
+}
+
+/// Where a message first has the key, as it is or escaped, and not as part of a longer word. Users' text is always
+/// quoted, so what comes before the first quote is passed over.
+fn mention(message: &str, key: &[u8]) -> Option<usize> {
+    let first_quote = message.find(['"', '\''])?;
+    let key = String::from_utf8_lossy(key);
+    let start = &key[..key.floor_char_boundary(TELLING_BYTES)];
+    let escaped = format!("{start:?}");
+    let stands_alone = |&(position, found): &(usize, &str)| {
+        let rest = &message[position + found.len()..];
+        let ends_here = start.len() < key.len() || !rest.starts_with(char::is_alphanumeric);
+        position > first_quote && ends_here && !message[..position].ends_with(char::is_alphanumeric)
+    };
+    [start, &escaped[1..escaped.len() - 1]]
+        .into_iter()
+        .filter(|spelling| !spelling.is_empty())
+        .filter_map(|spelling| message.match_indices(spelling).find(stands_alone))
+        .map(|(position, _)| position)
+        .min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::quoted;
+
+    #[test]
+    fn a_key_is_found_however_it_is_quoted_and_not_inside_other_words() {
+        let long = "é".repeat(400);
+        for key in ["k", "a\"b\n", &long] {
+            let message = format!("a k key: {}", quoted(key.as_bytes()));
+            assert_eq!(mention(&message, key.as_bytes()), Some(10), "{key}");
+        }
+        assert_eq!(mention("entry 'ann-2026-06-17'", b"ann"), Some(7));
+        assert_eq!(mention("ann says \"joanna, anne\"", b"ann"), None);
+        assert_eq!(mention("it says \"no\"", b""), None);
+    }
+}
