@@ -22,6 +22,22 @@ final class LimitsCommandTest extends TestCase
         $this->assertSame([[], 2], $later);
     }
 
+    public function testAResetSaysWhetherTheKeyHadAnything(): void
+    {
+        $site = $this->site();
+        $site->run(static fn() => [
+            tally_allow('log', 5, 600),
+            tally_bucket('bucket', 5, 0.001),
+            tally_freeze_time(time() - 100) ?? tally_allow('lapsed', 5, 60)
+        ]);
+        $reset = fn($key) => $this->assertExit(0, $site->command('limits', 'reset', $key))->output();
+        $this->assertSame(["Done.\n", "Done.\n"], [$reset('log'), $reset('bucket')]);
+        foreach (['log', 'lapsed', 'mistyped'] as $key) {
+            $this->assertHas("$key has nothing to reset", $reset($key));
+        }
+        $this->assertSame(['reset' => false], $site->command('limits', 'reset', 'log', '--json')->json());
+    }
+
     public function testABucketOfTheFirstReleaseGoesOnAndIsThenListed(): void
     {
         $site = $this->site();

@@ -100,9 +100,12 @@ final class Limits
 
     private static function reset(Input $input, Output $output): int
     {
-        tally_admin('limits_reset', [$input->text('KEY')]);
-        $output->json(new Report(['reset' => true]));
-        $output->line('Done.');
+        $key = $input->text('KEY');
+        $isInUse = static fn (Report $limit): bool => $limit->int('used') > 0;
+        $wasInUse = array_filter(Report::of('limits', $key)->items(), $isInUse) !== [];
+        tally_admin('limits_reset', [$key]);
+        $output->json(new Report(['reset' => $wasInUse]));
+        $output->line($wasInUse ? 'Done.' : "$key has nothing to reset; `tally limits` lists the keys in use.");
         return Command::OK;
     }
 }
