@@ -130,11 +130,12 @@ fn add(step: &mut Step, key: Key, id: &Id, hits: u64, seen: i64) -> Result<()> {
 
 #[inline(always)]
 fn add_to(step: &mut Step, record: Record, hits: u64, seen: i64) -> Option<()> {
+    // The time comes first, so that after a power cut no hit counts without it.
+    step.set(record, SEEN, record.get(SEEN).max(seen as u64));
     step.set(
         record,
         HITS,
         record.get(HITS).saturating_add(hits).min(i64::MAX as u64),
     );
-    step.set(record, SEEN, record.get(SEEN).max(seen as u64));
     Some(())
 }

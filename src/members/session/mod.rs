@@ -20,7 +20,7 @@ use crate::crash_point;
 use crate::day::DAY;
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::{Fate, Kind};
+use crate::store::{Fate, Kind, Step};
 use sha2::{Digest, Sha256};
 
 /// The session key that holds the receipt.
@@ -103,13 +103,7 @@ impl Move {
             };
             add(step, key, &figures.member, hits, seen)?;
             let mark = [moved.saturating_add(hits), receipt as u64, file];
-            step.replace(
-                Kind::SessionMark,
-                step.key(&name),
-                0,
-                Fate::Lapses(site.now() + MARK_KEPT),
-                &mark,
-            )?;
+            leave_mark(step, &name, mark, site.now())?;
             Ok((hits, mark[0]))
         })?;
         crash_point!("session-marked");
@@ -133,4 +127,20 @@ impl Move {
             Ok(())
         })
     }
+}
+
+/// A power cut must not drop an earlier mark, so it changes word by word. The number of hits comes first, since an
+/// earlier move's receipt or another session's file keeps it from being misread until the rest follows.
+fn leave_mark(step: &mut Step, name: &[u8], words: [u64; 3], now: i64) -> Result<()> {
+    let key = step.key(name);
+    let fate = Fate::Lapses(now + MARK_KEPT);
+    let Some(earlier) = step.find(Kind::SessionMark, key, 0)? else {
+        return step
+            .insert(Kind::SessionMark, key, 0, fate, &words)
+            .map(drop);
+    };
+    for (index, word) in words.into_iter().enumerate() {
+        step.set(earlier, index, word);
+    }
+    step.set_fate(earlier, fate)
 }

@@ -2,6 +2,7 @@
 
 namespace Tests\Torture;
 
+use Tests\Support\Machine;
 use Tests\Support\Site;
 use Tests\Support\StoreFile;
 use Tests\Support\TestCase;
@@ -128,6 +129,35 @@ final class HalfChangedTest extends TestCase
                 return array_map(fn($time) => max(0, $time - $noon), tally_admin('events')[0]['times']);
             }
         );
+    }
+
+    public function testAMembersHitNeverCountsWithoutItsTime(): void
+    {
+        $noon = self::NOON;
+        $site = $this->site();
+        $site->run(static fn() => tally_freeze_time($noon) ?? tally_member_hit(7));
+        $this->assertEachCutLeavesOneOf(
+            [[1, $noon], [1, $noon + 9], [2, $noon + 9]],
+            $site,
+            static fn() => tally_freeze_time($noon + 9) ?? tally_member_hit(7),
+            static fn() => [tally_member(7)['hits'], tally_member(7)['seen']]
+        );
+    }
+
+    public function testTheMarkOfAnUnfinishedMoveStillKeepsItsHitsFromMovingTwice(): void
+    {
+        $sessions = Machine::folder('sessions');
+        $site = $this->site(settings: ['session.save_path' => $sessions]);
+        $session = "$sessions/sess_a";
+        file_put_contents($session, 'memberid|i:7;hits|i:5;');
+        $this->assertKilled($site->crashingAt('session-marked')->start(static fn() => tally_session_flush('a')));
+        $site->flush();
+        $move = static function () use ($session) {
+            file_put_contents($session, 'memberid|i:7;hits|i:8;');
+            tally_session_flush('a');
+            return tally_member(7)['hits'];
+        };
+        $this->assertEachCutLeavesOneOf([8], $site, $move, $move);
     }
 
     public function testAnUndoListOfAnotherMomentWritesIntoNoRecord(): void
