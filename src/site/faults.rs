@@ -15,7 +15,7 @@ pub const LAST_SLOW_READ: Note = Note {
     name: b"\0last slow read",
     lasts: 300,
 };
-const UNHEARD_LINES: Note = Note {
+pub(super) const UNHEARD_LINES: Note = Note {
     name: b"\0unheard lines",
     lasts: 30 * DAY,
 };

@@ -1,7 +1,8 @@
 //! Takes a key out of the messages that the store keeps to be shown.
 
 use super::Site;
-use crate::store::Text;
+use super::faults::{LAST_LOSS, LAST_SLOW_READ, UNHEARD_LINES};
+use crate::store::{Slot, Text};
 
 /// Messages cut long keys short, some at 64 bytes, so a key is known by its start.
 const TELLING_BYTES: usize = 60;
@@ -10,13 +11,33 @@ impl Site {
     /// Cuts each kept message short where it quotes the key.
     pub fn forget_in_messages(&self, key: &[u8]) {
         for text in Text::MESSAGES {
-            let message = self.store.text(text);
-            if let Some(position) = mention(&message, key) {
-                self.store
-                    .set_text(text, &format!("{}…", &message[..position]));
+            if let Some(message) = cut_short(&self.store.text(text), key) {
+                self.store.set_text(text, &message);
             }
         }
+        // A note is removed before it is written, so one that cannot be written holds the key no longer.
+        for note in [LAST_LOSS, LAST_SLOW_READ] {
+            match note.read::<String>(self).map(|kept| cut_short(&kept, key)) {
+                Some(Some(message)) => _ = note.write(self, &message),
+                Some(None) => {}
+                None => _ = note.take::<String>(self), // One that has lapsed may not be reclaimed yet.
+            }
+        }
+        if self.store.get(Slot::HasUnheardLines) != 0 {
+            let mut lines: Vec<String> = UNHEARD_LINES.read(self).unwrap_or_default();
+            for line in &mut lines {
+                if let Some(message) = cut_short(line, key) {
+                    *line = message;
+                }
+            }
+            let _ = UNHEARD_LINES.write(self, &lines);
+        }
     }
+}
+
+/// None if the message does not quote the key.
+fn cut_short(message: &str, key: &[u8]) -> Option<String> {
+    mention(message, key).map(|position| format!("{}…", &message[..position]))
 }
 
 /// Where a message first has the key, as it is or escaped, and not as part of a longer word. Users' text is always
