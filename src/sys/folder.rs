@@ -16,6 +16,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+/// The user and group of web servers: on Debian and Arch, on Red Hat, and on Alpine.
+const WEB_SERVER_IDS: [u32; 3] = [33, 48, 82];
 const TURN_WAIT: Duration = Duration::from_millis(500);
 const FOLDER: OFlags = OFlags::DIRECTORY.union(OFlags::CLOEXEC);
 const FILE: OFlags = OFlags::RDWR
@@ -78,6 +80,23 @@ impl Folder {
                 self.path.display()
             ))),
         }
+    }
+
+    /// The topmost of this folder and those above it that keep a web server out, though the next is open to all.
+    ///
+    /// A new folder takes the group of the one above. Where that one is open to all, nobody chose its group.
+    pub fn closed_in_an_open_one(&self) -> Option<&Path> {
+        let own = self.path.metadata().ok()?;
+        if WEB_SERVER_IDS.contains(&own.uid()) || WEB_SERVER_IDS.contains(&own.gid()) {
+            return None;
+        }
+        let is_closed_alike = |path: &&Path| {
+            path.metadata()
+                .is_ok_and(|folder| folder.gid() == own.gid() && folder.mode() & 0o007 == 0)
+        };
+        let topmost = self.path.ancestors().take_while(is_closed_alike).last()?;
+        let above = topmost.parent()?.metadata().ok()?;
+        (above.gid() == own.gid() && above.mode() & 0o002 != 0).then_some(topmost)
     }
 
     pub fn child(&self, name: &str) -> Result<Option<Self>> {
@@ -300,5 +319,23 @@ fn denied(action: &str, path: &Path, cause: Errno) -> Error {
         Errno::WOULDBLOCK => Error::Busy("creating the store"),
         Errno::NOTDIR | Errno::LOOP => Error::File(format!("{error}; Tally follows no link there")),
         _ => error,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::os::unix::fs::PermissionsExt;
+
+    #[test]
+    fn only_a_folder_made_in_one_that_is_open_to_all_is_named_as_closed() {
+        for (mode, is_named) in [(0o777, true), (0o1777, true), (0o775, false)] {
+            let scratch = tempfile::tempdir().unwrap();
+            std::fs::set_permissions(&scratch, std::fs::Permissions::from_mode(mode)).unwrap();
+            let stores = Folder::create(&scratch.path().join("stores")).unwrap();
+            let site = stores.create_child("main").unwrap();
+            let expected = is_named.then_some(stores.path.as_path());
+            assert_eq!(site.closed_in_an_open_one(), expected, "{mode:o}");
+        }
     }
 }

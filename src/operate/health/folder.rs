@@ -2,6 +2,8 @@
 
 use super::{Findings, Trouble};
 use crate::settings::Settings;
+use crate::site::Site;
+use crate::store::Slot;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -25,6 +27,23 @@ pub fn look(settings: &Settings, findings: &mut Findings) {
     }
     for fault in faults {
         findings.critical(Trouble::Folder, fault);
+    }
+}
+
+/// A store that was made in a folder that is open to all may keep the web server out. Only a person can say which
+/// group is meant, and opening the store to all would show it to all.
+pub fn lockout(site: &Site, findings: &mut Findings) {
+    let has_served_the_web = site.store.get(Slot::WebSettings) != 0;
+    if has_served_the_web || site.settings.dir_is_private {
+        return;
+    }
+    if let Some(folder) = site.folder.closed_in_an_open_one() {
+        let folder = folder.display();
+        let message = format!(
+            "{folder} is closed to the web server, though anyone may write in the folder above; give it to the web \
+             server's group, as in `chgrp -R www-data {folder}`"
+        );
+        findings.critical(Trouble::Folder, message);
     }
 }
 

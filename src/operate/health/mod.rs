@@ -167,6 +167,7 @@ fn without_probes(site: &Site) -> Findings {
     settings::problems(&site.settings, &mut findings);
     settings::web_problems(site, &mut findings);
     folder::look(&site.settings, &mut findings);
+    folder::lockout(site, &mut findings);
     store::look(site, &mut findings);
     database::last_known(site, &mut findings);
     mail::outbox(site, &mut findings);

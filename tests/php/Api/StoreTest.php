@@ -2,6 +2,7 @@
 
 namespace Tests\Api;
 
+use Tests\Support\Process;
 use Tests\Support\TestCase;
 
 final class StoreTest extends TestCase
@@ -18,6 +19,21 @@ final class StoreTest extends TestCase
         $stranger = ['setpriv', '--reuid=nobody', '--regid=nogroup', '--clear-groups'];
         $this->assertSame([false, false], $site->run(static fn() => [tally_hit(), is_readable($store)], $stranger));
         $this->assertHas('must be in its group', $site->log());
+    }
+
+    public function testWhereRootWasFirstInAFolderOpenToAllCheckGivesARemedyThatWorks(): void
+    {
+        $site = $this->site();
+        $stores = $site->settings['dir'];
+        chgrp($stores, 'root') && chmod($stores, 0777);
+        $site->run(static fn() => tally_hit() && tally_flush());
+        $hit = static fn() => tally_hit() && tally_flush() ? tally_hits() : 0;
+        $this->assertSame(0, $site->run($hit, self::AS_WEB));
+        $this->assertHas('`chgrp -R`', $site->log());
+        $this->assertHas("chgrp -R www-data $stores/main", $this->assertExit(2, $site->command('check'))->output());
+        Process::run(['chgrp', '-R', 'www-data', "$stores/main"]);
+        $this->assertSame(2, $site->run($hit, self::AS_WEB));
+        $this->assertExit(0, $site->command('check'));
     }
 
     public function testRootFollowsNoLinkAndOpensOnlyRegularFiles(): void
