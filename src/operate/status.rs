@@ -10,17 +10,6 @@ use crate::store::{Kind, Slot, Text, VERSION};
 use crate::sys::clock::Clock;
 use crate::{cluster, data};
 
-/// The kind that is nearest to being refused, and how near. Cached reads do not count: they can do without.
-pub(super) fn fullest(site: &Site) -> (Kind, f64) {
-    let kinds = Kind::ALL.into_iter().filter(|&kind| kind != Kind::Cache);
-    kinds
-        .map(|kind| (kind, site.store.fill(kind)))
-        .fold(
-            (Kind::Hits, 0.0),
-            |most, next| if next.1 > most.1 { next } else { most },
-        )
-}
-
 #[derive(Default)]
 struct Backlog {
     records: Vec<(&'static str, u64)>,
@@ -98,7 +87,7 @@ pub fn status(site: &Site, health: Findings) -> Data {
             "size" => store.file_bytes(),
             "used" => store.bytes_in_use(),
             "max_size" => site.settings.max_size,
-            "fill" => fullest(site).1,
+            "fill" => store.fullest().fill,
             "kinds" => Data::map(Kind::ALL.map(|kind| (kind.name(), store.bytes_of(kind)))),
             "repairs" => store.get(Slot::Repairs),
         },

@@ -1,9 +1,9 @@
 //! What the store itself shows: its room, what it has refused or lost, and whether it is being flushed.
 
 use super::{Findings, Level, Trouble};
-use crate::operate::status::{backlog_age, fullest};
+use crate::operate::status::backlog_age;
 use crate::site::{LAST_LOSS, Site};
-use crate::store::{SHARDS, Slot, Text};
+use crate::store::{Fullest, SHARDS, Slot, Text};
 
 const NEARLY_FULL: f64 = 0.9;
 /// The automatic flush may rightly wait ten intervals for a busy server.
@@ -29,10 +29,9 @@ pub fn look(site: &Site, findings: &mut Findings) {
 
 pub fn room(site: &Site) -> Findings {
     let mut findings = Findings::default();
-    let (kind, fill) = fullest(site);
+    let Fullest { kind, fill, remedy } = site.store.fullest();
     let percent = fill * 100.0;
     let room = format!("{} have {percent:.0}% of their room", kind.name());
-    let remedy = "flush, or raise tally.max_size";
     match fill {
         1.0.. => findings.critical(
             Trouble::StoreFull,

@@ -66,6 +66,7 @@ final class RoomTest extends TestCase
             . 'or raise tally.max_size',
             $site->log()
         );
+        $this->assertHas('and new keys are refused; let them lapse', $site->command('check')->output());
         $this->assertSame(15000, $site->with(['max_size' => '16M'])->run($flood));
     }
 }
