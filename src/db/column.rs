@@ -16,6 +16,23 @@ pub struct Column {
     pub is_generated: bool,
 }
 
+/// What a column's type is made for. SQLite lets any column hold any value all the same.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Holds {
+    Integers,
+    /// `DECIMAL`, `FLOAT` and their kin.
+    Fractions,
+    Text,
+    Bytes,
+    /// Readings of a clock, in no zone.
+    Dates,
+    /// `TIMESTAMP`.
+    Instants,
+    /// An SQLite column with no type.
+    Anything,
+    Other,
+}
+
 impl Column {
     pub fn is(&self, name: &str) -> bool {
         self.name.to_lowercase() == name.to_lowercase()
@@ -27,6 +44,29 @@ impl Column {
             .split(['(', ' '])
             .next()
             .unwrap_or_default()
+    }
+
+    pub fn holds(&self) -> Holds {
+        // SQLite's names may have several words, as `unsigned big int` has.
+        let name = self.declared_type.split('(').next().unwrap_or_default();
+        let has_any = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+        match self.base_type() {
+            "" | "any" => Holds::Anything,
+            "point" | "multipoint" => Holds::Other,
+            "timestamp" => Holds::Instants,
+            _ if has_any(&["int"]) => Holds::Integers,
+            _ if has_any(&["dec", "numeric", "real", "float", "double"]) => Holds::Fractions,
+            _ if has_any(&["char", "text", "clob"]) => Holds::Text,
+            _ if has_any(&["binary", "blob"]) => Holds::Bytes,
+            _ if has_any(&["date"]) => Holds::Dates,
+            _ => Holds::Other,
+        }
+    }
+
+    /// The 20 of `varchar(20)`.
+    pub fn length(&self) -> Option<usize> {
+        let (_, rest) = self.declared_type.split_once('(')?;
+        rest.split(')').next()?.trim().parse().ok()
     }
 
     /// From `SHOW COLUMNS`: name, type, whether it takes NULL, key, default and extras.
@@ -79,6 +119,15 @@ const SQLITE_COLUMNS: &str = "SELECT name, type, \
      `notnull` AND dflt_value IS NULL AND hidden = 0 AND NOT (pk AND lower(type) = 'integer'), hidden > 1 \
      FROM pragma_table_xinfo(?)";
 
+/// Counts the primary keys and the unique indexes that are of one column alone.
+const SQLITE_UNIQUE: &str = "SELECT \
+     (SELECT COUNT(*) = 1 AND MIN(name) = ?2 FROM pragma_table_info(?1) WHERE pk) + \
+     (SELECT COUNT(*) FROM pragma_index_list(?1) AS list WHERE `unique` AND NOT partial \
+      AND (SELECT group_concat(name) FROM pragma_index_info(list.name)) = ?2)";
+const MYSQL_UNIQUE: &str = "SELECT COUNT(*) FROM information_schema.statistics \
+     WHERE table_schema = DATABASE() AND table_name = ? AND non_unique = 0 \
+     GROUP BY index_name HAVING COUNT(*) = 1 AND MIN(column_name) = ?";
+
 impl Db {
     /// Fails with `Failure::MissingTable` if there is no such table.
     pub fn columns(&mut self, table: &str) -> Result<Vec<Column>> {
@@ -97,6 +146,12 @@ impl Db {
         let columns: Vec<_> = rows.iter().map(Column::of_mysql).collect();
         self.known_columns.insert(table.into(), columns.clone());
         Ok(columns)
+    }
+
+    /// Whether an index keeps any two rows from having the same value there.
+    pub fn is_unique(&mut self, table: &str, column: &Column) -> Result<bool> {
+        let sql = self.pick(MYSQL_UNIQUE, SQLITE_UNIQUE);
+        Ok(self.number(sql, values![table, &*column.name])? > 0)
     }
 
     /// What to add to the assignments of an update, so that it moves no column by `ON UPDATE CURRENT_TIMESTAMP`.

@@ -9,9 +9,10 @@ mod table;
 mod transaction;
 mod value;
 mod wait;
+mod zone;
 
 pub use bulk::marks;
-pub use column::Column;
+pub use column::{Column, Holds};
 pub use sqlite::SIDE_FILES;
 pub use table::Table;
 pub use value::{Row, Value};
