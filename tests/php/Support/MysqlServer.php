@@ -8,6 +8,7 @@ final class MysqlServer
     public readonly string $folder;
     public readonly int $port;
     public Process $process;
+    public array $environment = [];
 
     public function __construct(
         public array $options = [],
@@ -68,7 +69,7 @@ final class MysqlServer
             getenv('TALLY_MYSQLD') ? '--mysqlx=off' : '--innodb-log-file-size=32M',
             ...$this->options,
             ...$more
-        ], isShared: $this->isShared);
+        ], $this->environment, isShared: $this->isShared);
         Machine::waitForPort($this->port, $this->process);
         Machine::waitFor(
             'the database',

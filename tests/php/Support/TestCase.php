@@ -27,6 +27,16 @@ abstract class TestCase extends \PHPUnit\Framework\TestCase
         return new Site($settings, $database === 'mysql' ? MysqlServer::shared()->create() : null);
     }
 
+    /** A site whose database is the application's own, and so is there before the first flush. */
+    protected function applicationSite(string $database): Site
+    {
+        if ($database === 'mysql') {
+            return $this->site('mysql');
+        }
+        $path = Machine::folder('application') . '/site.sqlite';
+        return new Site(['database' => "sqlite:$path"], Database::sqlite($path));
+    }
+
     /** The URL of a database that nothing listens for. */
     protected function deadDatabase(): string
     {
