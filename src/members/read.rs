@@ -1,17 +1,19 @@
 //! Members as the database and the store together know them.
 
+use super::change::Change;
 use super::table::MembersTable;
-use super::write::{Change, MEMBERS};
-use super::{FIELD, Id, SEEN};
+use super::write::MEMBERS;
+use super::{FIELD, Id, SEEN, seen};
 use crate::db::{Db, Patience, Row, Value};
 use crate::error::{Result, require};
 use crate::flush::read::Read;
 use crate::site::Site;
 use crate::store::{Entry, Kind};
-use crate::values;
 use std::collections::BTreeMap;
 
 const MOST_ONLINE: usize = 10_000;
+/// In seconds. Hosts' clocks differ a little, but somebody who is seen further ahead than this is not online.
+const CLOCK_SKEW: i64 = 300;
 
 pub struct Member {
     pub hits: i64,
@@ -31,19 +33,21 @@ pub fn member(site: &Site, id: &Id) -> Result<Option<Member>> {
     };
     let query = |db: &mut Db, _: &[Entry]| -> Result<Option<Row>> {
         let table = MembersTable::inspect(&site.settings, db)?;
-        let Some(id) = table
-            .bind(id)
-            .filter(|id| str::from_utf8(&id.bytes()).is_ok())
-        else {
+        let Some(id) = table.id.bind(id).filter(|id| table.id.can_hold(id)) else {
             return Ok(None);
         };
+        let mut parameters = Vec::new();
         let sql = format!(
-            "SELECT {} FROM `{}` WHERE `{}` = ?",
+            "SELECT {} FROM `{}` WHERE {} LIMIT 1",
             table.figures(),
             names.table,
-            names.id_column
+            table.id.is_any_of([&id], &mut parameters)
         );
-        Ok(db.query(&sql, vec![id])?.pop())
+        let row = db.query(&sql, parameters)?.pop();
+        Ok(row.map(|mut row| {
+            row[SEEN] = table.seen.time_of(&row[SEEN]).into();
+            row
+        }))
     };
     let name = [
         &[id.tag() as u8],
@@ -67,49 +71,45 @@ pub fn member(site: &Site, id: &Id) -> Result<Option<Member>> {
         .unwrap_or_default()
         .into_iter()
         .chain(std::iter::repeat(Value::Null));
-    let mut number = || stored.next().map_or(0, |value| value.int());
-    let mut change = Change {
-        hits: number(),
-        seen: number(),
-        ..Change::default()
-    };
-    view.unflushed.iter().for_each(|entry| change.add(entry));
-    let fields = names
-        .fields
-        .iter()
-        .zip(stored)
-        .map(|(name, value)| (name.clone(), change.fields.remove(name).unwrap_or(value)));
+    let stored_hits = stored.next().map_or(0, |value| value.int());
+    let stored_seen = stored.next().map_or(0, |value| value.int());
+    let mut change = Change::default();
+    for entry in &view.unflushed {
+        change.add(entry, site.now());
+    }
+    let fields = names.fields.iter().zip(stored).map(|(name, value)| {
+        let fresh = change.fields.remove(name);
+        (name.clone(), fresh.map_or(value, |field| field.value))
+    });
     Ok(Some(Member {
         fields: fields.collect(),
-        hits: change.hits,
-        seen: change.seen,
+        hits: match names.hits_column {
+            Some(_) => stored_hits.saturating_add(change.hits),
+            None => 0,
+        },
+        seen: seen::latest(stored_seen, change.seen, site.now()),
     }))
 }
 
 /// Those seen in the last `seconds`, each with the time, most recent first.
 pub fn online(site: &Site, seconds: i64) -> Result<Vec<(Id<'static>, i64)>> {
     require(seconds >= 1, "$seconds must be 1 or more")?;
-    let (names, since) = (
-        &site.settings.members,
-        site.now().saturating_sub(seconds).max(2),
-    );
+    let since = site.now().saturating_sub(seconds).max(2);
+    let period = since..=site.now() + CLOCK_SKEW;
     let query = |db: &mut Db, _: &[Entry]| {
         let table = MembersTable::inspect(&site.settings, db)?;
-        let (id, seen, time, first) = (
-            &names.id_column,
-            &names.seen_column,
-            table.seen(),
-            table.as_seen("?"),
-        );
+        let mut parameters = Vec::new();
         let sql = format!(
-            "SELECT `{id}`, {time} FROM `{}` WHERE `{seen}` >= {first} ORDER BY `{seen}` DESC LIMIT {MOST_ONLINE}",
-            names.table
+            "SELECT {}, {} FROM `{}` WHERE {} ORDER BY {} DESC LIMIT {MOST_ONLINE}",
+            table.id.compared(),
+            table.seen.reading(),
+            table.names.table,
+            table.seen.is_within(&period, &mut parameters),
+            table.seen.compared()
         );
-        Ok(db
-            .query(&sql, values![since])?
-            .iter()
-            .map(|row| (row[0].bytes(), row[1].int()))
-            .collect::<Vec<_>>())
+        let rows = db.query(&sql, parameters)?;
+        let member = |row: &Row| (row[0].bytes(), table.seen.time_of(&row[1]));
+        Ok(rows.iter().map(member).collect::<Vec<_>>())
     };
     let read = Read {
         site,
@@ -130,7 +130,7 @@ pub fn online(site: &Site, seconds: i64) -> Result<Vec<(Id<'static>, i64)>> {
         .stored
         .into_iter()
         .chain(unflushed)
-        .filter(|member| member.1 >= since)
+        .filter(|member| period.contains(&member.1))
     {
         let time = latest.entry(Id::of(id.into())).or_insert(seen);
         *time = seen.max(*time);

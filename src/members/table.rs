@@ -1,8 +1,10 @@
 //! The members table, whose names and column types are the application's.
 
-use super::Id;
-use crate::db::{Db, Table, Value};
-use crate::error::{Error, Failure, Result};
+use super::Field;
+use super::id_column::IdColumn;
+use super::seen::SeenColumn;
+use crate::db::{Column, Db, Holds, Table, Value};
+use crate::error::{Error, Failure, Result, quoted};
 use crate::settings::{Members, Settings};
 use crate::values;
 
@@ -18,6 +20,8 @@ pub fn definition(settings: &Settings) -> Table {
         hits_column,
         ..
     } = &settings.members;
+    // A site that counts no hits today may want to later.
+    let hits_column = hits_column.as_deref().unwrap_or("hits");
     let columns = format!(
         "`{id_column}` NOT NULL PRIMARY KEY {OWN}, `{seen_column}` INTEGER, `{hits_column}` INTEGER NOT NULL DEFAULT 0"
     );
@@ -27,146 +31,161 @@ pub fn definition(settings: &Settings) -> Table {
 pub struct MembersTable<'a> {
     pub names: &'a Members,
     pub is_own: bool,
-    columns: Vec<(String, String)>,
-    is_mysql: bool,
+    pub(super) id: IdColumn,
+    pub(super) seen: SeenColumn<'a>,
+    columns: Vec<Column>,
 }
 
 impl<'a> MembersTable<'a> {
-    /// Fails, naming it, if a column for id, last-seen or hits is missing.
+    /// Fails, with table, column and remedy, if the column for the id, last-seen or hits is missing or will not do.
     pub fn inspect(settings: &'a Settings, db: &mut Db) -> Result<Self> {
         let names = &settings.members;
-        names.problem.clone().map_or(Ok(()), |problem| {
-            Err(Error::database(Failure::Schema, problem))
-        })?;
-        let missing = |error: Error| match error.failure() {
-            Some(Failure::MissingTable) => Error::database(
-                Failure::MissingTable,
-                format!("{error}; set tally.members_table"),
-            ),
-            _ => error,
+        if let Some(problem) = &names.problem {
+            return Err(Error::database(Failure::Schema, problem));
+        }
+        let columns = db.columns(&names.table).map_err(naming_the_setting)?;
+        let find = |name: &str, remedy: &str| {
+            let column = columns.iter().find(|column| column.is(name));
+            column.ok_or_else(|| {
+                let message = format!("the table {} has no column {name}; {remedy}", names.table);
+                Error::database(Failure::Schema, message)
+            })
         };
-        let (rows, is_own) = if db.is_mysql() {
-            (
-                db.query(&format!("SHOW COLUMNS FROM `{}`", names.table), Vec::new())
-                    .map_err(missing)?,
-                false,
-            )
-        } else {
-            db.query(
-                &format!("SELECT 1 FROM `{}` LIMIT 0", names.table),
-                Vec::new(),
-            )?;
-            let is_own = db.number(
-                "SELECT instr(sql, ?) FROM sqlite_master WHERE name = ?",
-                values![OWN, &*names.table],
-            )? != 0;
-            (
-                db.query(
-                    "SELECT name, type FROM pragma_table_info(?)",
-                    values![&*names.table],
-                )?,
-                is_own,
-            )
-        };
-        let columns = rows
-            .iter()
-            .map(|row| (row[0].text(), row[1].text().to_lowercase()))
-            .collect();
-        let table = Self {
+        let id = find(&names.id_column, "set tally.members_id_column")?;
+        let seen_remedy = "set tally.members_seen_column";
+        let seen = find(&names.seen_column, seen_remedy)?;
+        if let Some(why) = why_unwritable(seen, &[id]) {
+            return Err(unsuitable(names, seen, why, seen_remedy));
+        }
+        if let Some(name) = &names.hits_column {
+            let remedy =
+                "set tally.members_hits_column, or tally.members_hits_column=none to count no hits";
+            let hits = find(name, remedy)?;
+            if let Some(why) = why_unwritable(hits, &[id, seen]).or(why_no_count(hits, db)) {
+                return Err(unsuitable(names, hits, why, remedy));
+            }
+        }
+        let sql = "SELECT instr(sql, ?) FROM sqlite_master WHERE name = ?";
+        let is_own = !db.is_mysql() && db.number(sql, values![OWN, &*names.table])? != 0;
+        Ok(Self {
             names,
             is_own,
+            id: IdColumn::new(id.clone(), is_own, db.is_mysql()),
+            seen: SeenColumn::inspect(names, seen, db)?,
             columns,
-            is_mysql: db.is_mysql(),
-        };
-        for (column, setting) in [
-            (&names.id_column, "id"),
-            (&names.seen_column, "seen"),
-            (&names.hits_column, "hits"),
-        ] {
-            if !table.has(column) {
-                let message = format!(
-                    "the table {} has no column {column}; set tally.members_{setting}_column",
-                    names.table
-                );
-                return Err(Error::database(Failure::Schema, message));
-            }
+        })
+    }
+
+    /// What would have some members' deltas set aside, each with its remedy.
+    pub fn warnings(&self, db: &mut Db) -> Result<Vec<String>> {
+        let fields = self.names.fields.iter();
+        let mut warnings: Vec<_> = fields.filter_map(|name| self.field_problem(name)).collect();
+        if !db.is_unique(&self.names.table, &self.id.column)? {
+            let sql = format!(
+                "SELECT {id} FROM `{}` WHERE {id} IS NOT NULL GROUP BY {id} HAVING COUNT(*) > 1 LIMIT 1",
+                self.names.table,
+                id = self.id.compared()
+            );
+            let repeated = db.query(&sql, Vec::new())?;
+            warnings.extend(repeated.first().map(|row| self.repeated_id(&row[0])));
         }
-        Ok(table)
+        Ok(warnings)
     }
 
-    fn column_type(&self, name: &str) -> Option<&str> {
-        self.columns
-            .iter()
-            .find(|column| column.0.eq_ignore_ascii_case(name))
-            .map(|column| column.1.as_str())
-    }
-
-    pub fn has(&self, column: &str) -> bool {
-        self.column_type(column).is_some()
-    }
-
-    fn is_any(&self, column: &str, words: &[&str]) -> bool {
-        self.column_type(column)
-            .is_some_and(|kind| words.iter().any(|word| kind.contains(word)))
-    }
-
-    pub(super) fn has_numeric_ids(&self) -> bool {
-        self.is_any(&self.names.id_column, &["int", "decimal", "numeric"])
-    }
-
-    /// The id in the column's own type: compared as numbers, 0 would match every user name.
-    /// None if the column cannot hold it.
-    pub(super) fn bind(&self, id: &Id) -> Option<Value> {
-        match id.value() {
-            value if self.is_own => Some(value),
-            Value::Text(name) if self.has_numeric_ids() => str::from_utf8(&name)
-                .ok()?
-                .trim()
-                .parse()
-                .ok()
-                .map(Value::Int),
-            number if self.has_numeric_ids() => Some(number),
-            value => Some(Value::Text(value.bytes())),
-        }
-    }
-
-    fn has_dates(&self) -> bool {
-        self.is_any(&self.names.seen_column, &["date", "time"])
-    }
-
-    /// SQL for a Unix time in the last-seen column's type. A DATETIME is in the server's zone, as `NOW()` is.
-    pub(super) fn as_seen(&self, time: &str) -> String {
-        match (self.has_dates(), self.is_mysql) {
-            (false, _) => time.into(),
-            (true, true) => format!("FROM_UNIXTIME({time})"),
-            (true, false) => format!("datetime({time}, 'unixepoch')"),
-        }
-    }
-
-    /// SQL for hits, last-seen and each allowed field.
-    pub(super) fn figures(&self) -> String {
-        let field = |name: &String| {
-            if self.has(name) {
-                format!(", `{name}`")
-            } else {
-                ", NULL".into()
-            }
-        };
+    pub(super) fn repeated_id(&self, id: &Value) -> String {
         format!(
-            "`{}`, {}{}",
-            self.names.hits_column,
-            self.seen(),
-            self.names.fields.iter().map(field).collect::<String>()
+            "the table {} has several rows whose {} is {}; set tally.members_id_column to a unique column",
+            self.names.table,
+            self.names.id_column,
+            quoted(&id.bytes())
         )
     }
 
-    /// SQL for the last-seen column as a Unix time.
-    pub(super) fn seen(&self) -> String {
-        let column = &self.names.seen_column;
-        match (self.has_dates(), self.is_mysql) {
-            (false, _) => format!("`{column}`"),
-            (true, true) => format!("UNIX_TIMESTAMP(`{column}`)"),
-            (true, false) => format!("strftime('%s', `{column}`)"),
+    /// Why a listed field cannot be written, if it cannot.
+    pub(super) fn field_problem(&self, name: &str) -> Option<String> {
+        let table = &self.names.table;
+        match self.column(name) {
+            None if !self.is_own => Some(format!(
+                "the table {table} has no column {name}; add it, or take it out of tally.members_fields"
+            )),
+            Some(column) if column.is_generated => Some(format!(
+                "the column {name} of the table {table} is generated; take it out of tally.members_fields"
+            )),
+            _ => None,
         }
     }
+
+    /// Bytes that are no text, such as a packed address, may go to a binary column only.
+    pub(super) fn bind_field(&self, field: &Field) -> Value {
+        let holds = self.column(&field.column).map(Column::holds);
+        match &field.value {
+            Value::Text(bytes) if holds == Some(Holds::Bytes) && str::from_utf8(bytes).is_err() => {
+                Value::Blob(bytes.clone())
+            }
+            value => value.clone(),
+        }
+    }
+
+    fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.is(name))
+    }
+
+    pub(super) fn has(&self, column: &str) -> bool {
+        self.column(column).is_some()
+    }
+
+    /// SQL for hits, the reading of last-seen, and each listed field.
+    pub(super) fn figures(&self) -> String {
+        let or_null = |name: &str| self.column(name).map_or("NULL".into(), Column::quoted);
+        let hits = self
+            .names
+            .hits_column
+            .as_deref()
+            .map_or("0".into(), or_null);
+        let mut figures = vec![hits, self.seen.reading()];
+        figures.extend(self.names.fields.iter().map(|name| or_null(name)));
+        figures.join(", ")
+    }
+}
+
+fn naming_the_setting(error: Error) -> Error {
+    match error.failure() {
+        Some(failure @ Failure::MissingTable) => {
+            Error::database(failure, format!("{error}; set tally.members_table"))
+        }
+        _ => error,
+    }
+}
+
+/// `taken` are the columns that have another job.
+fn why_unwritable(column: &Column, taken: &[&Column]) -> Option<&'static str> {
+    if column.is_generated {
+        Some("is generated")
+    } else if taken.iter().any(|other| other.is(&column.name)) {
+        Some("is named by two settings")
+    } else {
+        None
+    }
+}
+
+/// Adding to a date, an `ENUM` or a `SET` would work, and would make another value of it.
+fn why_no_count(column: &Column, db: &Db) -> Option<&'static str> {
+    let can_count = match column.holds() {
+        Holds::Dates | Holds::Instants => false,
+        Holds::Other => !db.is_mysql(),
+        _ => true,
+    };
+    (!can_count).then_some("cannot hold a count")
+}
+
+pub(super) fn unsuitable(names: &Members, column: &Column, why: &str, remedy: &str) -> Error {
+    let mut name = column.name.clone();
+    if !column.declared_type.is_empty() {
+        name += &format!(" ({})", column.declared_type);
+    }
+    let message = format!(
+        "the column {name} of the table {} {why}; {remedy}",
+        names.table
+    );
+    Error::database(Failure::Schema, message)
 }

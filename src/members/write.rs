@@ -1,15 +1,17 @@
-//! Writes members' deltas, a hundred members to an `UPDATE`.
+//! Writes members' deltas. It reads their rows first, so that it writes only the cells that change.
 
+use super::change::Change;
+use super::rows::{self, Found};
+use super::seen::{self, Cell};
 use super::table::{MembersTable, definition};
+use super::update::{self, Update};
 use super::{FIELD, Field, HITS, Id, SEEN};
-use crate::db::{Db, Value, marks};
+use crate::db::{Db, Value};
 use crate::error::{Error, Failure, Result, quoted};
 use crate::flush::{Feature, export_rows, prune_nothing};
 use crate::site::Site;
 use crate::store::{Entry, Kind};
 use std::collections::{BTreeMap, BTreeSet};
-
-const MEMBERS_A_STATEMENT: usize = 100;
 
 pub static MEMBERS: Feature = Feature {
     name: "members",
@@ -31,194 +33,130 @@ pub static MEMBERS: Feature = Feature {
     prune: prune_nothing,
 };
 
-#[derive(Default)]
-pub(super) struct Change {
-    pub hits: i64,
-    pub seen: i64,
-    pub fields: BTreeMap<String, Value>,
-}
-
-impl Change {
-    pub fn add(&mut self, entry: &Entry) {
-        match Field::of(entry) {
-            Some(field) => _ = self.fields.insert(field.column, field.value),
-            None => self.absorb(Self {
-                hits: entry.get(HITS) as i64,
-                seen: entry.get(SEEN) as i64,
-                ..Self::default()
-            }),
-        }
-    }
-
-    fn absorb(&mut self, mut other: Self) {
-        if other.seen < self.seen {
-            std::mem::swap(self, &mut other);
-        }
-        (self.hits, self.seen) = (self.hits.saturating_add(other.hits), other.seen);
-        self.fields.extend(other.fields);
-    }
-}
-
 fn write(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
     let table = MembersTable::inspect(&site.settings, db)?;
-    let (mut changes, mut impossible) = (BTreeMap::<Value, Change>::new(), BTreeSet::new());
+    let now = latest_clock(site, db)?;
+    let mut changes = BTreeMap::<Value, Change>::new();
+    let mut impossible = BTreeSet::new();
     for entry in entries {
-        match table.bind(&Id::of_entry(entry)) {
-            Some(id) => changes.entry(id).or_default().add(entry),
+        match table.id.bind(&Id::of_entry(entry)) {
+            Some(id) => changes.entry(id).or_default().add(entry, now),
             None => _ = impossible.insert(&entry.key),
         }
     }
-    prepare_columns(
-        db,
-        &table,
-        changes
-            .values()
-            .flat_map(|change| change.fields.keys())
-            .collect(),
-    )?;
+    let fields = changes.values().flat_map(|change| change.fields.keys());
+    prepare_columns(db, &table, fields.collect())?;
     if table.is_own {
-        let (names, ids) = (table.names, changes.keys().map(|id| [id.clone()]));
-        db.insert(
-            &names.table,
-            &[&names.id_column],
-            ids,
-            &db.ignoring(&names.id_column),
-        )?;
-    } else if !table.has_numeric_ids() {
-        respell(db, &table, &mut changes)?;
+        let names = table.names;
+        let ids = changes.keys().map(|id| [id.clone()]);
+        let ignoring = db.ignoring(&names.id_column);
+        db.insert(&names.table, &[&names.id_column], ids, &ignoring)?;
     }
-    let changes: Vec<_> = changes.into_iter().collect();
-    let mut dropped = impossible.len() as u64;
-    for chunk in changes.chunks(MEMBERS_A_STATEMENT) {
-        let found = match update(db, &table, chunk, true) {
-            // A last-seen time that the column cannot hold must not cost the hits.
-            Err(error) if entries.len() == 1 && error.failure() == Some(Failure::Content) => {
-                update(db, &table, chunk, false)
+    let found = rows::find(db, &table, changes, now)?;
+    let cells = table.seen.cells(db, &fresh_times(&found, now))?;
+    match update_rows(site, db, &table, &found, &cells, now) {
+        // A last-seen time that the column cannot hold must not cost the hits.
+        Err(error)
+            if error.failure() == Some(Failure::Content) && is_hits_alone(&table, entries) =>
+        {
+            update_rows(site, db, &table, &found, &BTreeMap::new(), now)
+        }
+        outcome => outcome,
+    }?;
+    Ok(impossible.len() as u64 + found.missing)
+}
+
+/// The later of the host's time and the database's, so that a host whose clock is behind takes no right time for a
+/// wrong one.
+fn latest_clock(site: &Site, db: &mut Db) -> Result<i64> {
+    if !db.is_mysql() {
+        return Ok(site.now());
+    }
+    let of_database = db.number("SELECT UNIX_TIMESTAMP()", Vec::new())?;
+    Ok(of_database.max(site.now()))
+}
+
+fn is_hits_alone(table: &MembersTable, entries: &[Entry]) -> bool {
+    table.names.hits_column.is_some()
+        && matches!(entries, [entry] if entry.tag & FIELD == 0 && entry.get(HITS) > 0)
+}
+
+/// The last-seen times that are to be written.
+fn fresh_times(found: &Found, now: i64) -> BTreeSet<i64> {
+    let rows = found.rows.values();
+    rows.filter(|row| seen::replaces(row.change.seen, row.seen, now))
+        .map(|row| row.change.seen)
+        .collect()
+}
+
+/// `cells` has a value for each time that the last-seen column can hold.
+fn update_rows(
+    site: &Site,
+    db: &mut Db,
+    table: &MembersTable,
+    found: &Found,
+    cells: &BTreeMap<i64, Cell>,
+    now: i64,
+) -> Result<()> {
+    let mut updates = Vec::new();
+    let mut updates_in_utc = Vec::new();
+    let mut unheld_time = None;
+    for (id, row) in &found.rows {
+        let mut update = Update::of(id);
+        if let Some(hits) = &table.names.hits_column
+            && row.change.hits != 0
+        {
+            update.add(hits, row.change.hits);
+        }
+        if seen::replaces(row.change.seen, row.seen, now) {
+            match cells.get(&row.change.seen) {
+                Some(Cell::Plain(value)) => update.set(&table.names.seen_column, value.clone()),
+                Some(Cell::InUtc(value)) => {
+                    let mut alone = Update::of(id);
+                    alone.set(&table.names.seen_column, value.clone());
+                    updates_in_utc.push(alone);
+                }
+                None => unheld_time = Some(row.change.seen),
             }
-            outcome => outcome,
-        }?;
-        dropped += (chunk.len() as u64).saturating_sub(found);
+        }
+        for field in row.change.fields.values() {
+            update.set(&field.column, table.bind_field(field));
+        }
+        updates.push(update);
     }
-    Ok(dropped)
+    // These go first, so that no hit has landed if one of them is refused.
+    if !updates_in_utc.is_empty() {
+        db.in_utc(|db| update::run(db, table, &updates_in_utc))?;
+    }
+    update::run(db, table, &updates)?;
+    if let Some(time) = unheld_time {
+        site.fault(&Error::Notice(format!(
+            "the column {} of the table {} did not take the time {time}, so last-seen stands still; check the \
+             clock, or widen the column",
+            table.names.seen_column, table.names.table
+        )));
+    }
+    Ok(())
 }
 
 /// A field that cannot be set counts as rejected content, so that it is set aside and the hits land.
-fn prepare_columns(db: &mut Db, table: &MembersTable, columns: BTreeSet<&String>) -> Result<()> {
-    for column in columns {
-        let why = match (table.names.fields.contains(column), table.has(column)) {
-            (true, true) => continue,
-            (true, false) if table.is_own => {
-                db.execute(
-                    &format!("ALTER TABLE `{}` ADD COLUMN `{column}`", table.names.table),
-                    Vec::new(),
-                )?;
-                continue;
-            }
-            (true, false) => format!("the table {} has no column {column}", table.names.table),
-            (false, _) => format!("the flusher's tally.members_fields does not list {column}"),
-        };
-        return Err(Error::database(Failure::Content, why));
-    }
-    Ok(())
-}
-
-/// Moves changes to the spelling that their row has. `CASE` would apply only one of `Bob` and `bob`.
-fn respell(db: &mut Db, table: &MembersTable, changes: &mut BTreeMap<Value, Change>) -> Result<()> {
-    let (name, id) = (&table.names.table, &table.names.id_column);
-    let ids: Vec<_> = changes.keys().cloned().collect();
-    for ids in ids.chunks(MEMBERS_A_STATEMENT) {
-        let exact = db.query(
-            &format!(
-                "SELECT `{id}` FROM `{name}` WHERE `{id}` IN ({})",
-                marks(ids.len())
-            ),
-            ids.to_vec(),
-        )?;
-        let others: Vec<_> = ids
-            .iter()
-            .filter(|id| !exact.iter().any(|row| row[0] == **id))
-            .cloned()
-            .collect();
-        if exact.is_empty() || others.is_empty() {
-            continue;
+fn prepare_columns(db: &mut Db, table: &MembersTable, fields: BTreeSet<&String>) -> Result<()> {
+    let refusal = |why| Err(Error::database(Failure::Content, why));
+    for field in fields {
+        if !table.names.fields.contains(field) {
+            return refusal(format!(
+                "the flusher's tally.members_fields does not list {field}"
+            ));
         }
-        let selects: Vec<_> = (0..others.len())
-            .map(|n| format!("SELECT {n}, `{id}` FROM `{name}` WHERE `{id}` = ?"))
-            .collect();
-        for row in db.query(&selects.join(" UNION ALL "), others.clone())? {
-            if let Some(change) = others
-                .get(row[0].int() as usize)
-                .and_then(|other| changes.remove(other))
-            {
-                changes.entry(row[1].clone()).or_default().absorb(change);
-            }
+        if let Some(why) = table.field_problem(field) {
+            return refusal(why);
+        }
+        if !table.has(field) {
+            let sql = format!("ALTER TABLE `{}` ADD COLUMN `{field}`", table.names.table);
+            db.execute(&sql, Vec::new())?;
         }
     }
     Ok(())
-}
-
-/// Returns how many rows were found.
-fn update(
-    db: &mut Db,
-    table: &MembersTable,
-    changes: &[(Value, Change)],
-    with_seen: bool,
-) -> Result<u64> {
-    let (id, hits, seen) = (
-        &table.names.id_column,
-        &table.names.hits_column,
-        &table.names.seen_column,
-    );
-    let mut parameters = Vec::new();
-    let mut case = |value: &dyn Fn(&Change) -> Option<Value>, otherwise: &str| {
-        let before = parameters.len();
-        parameters.extend(
-            changes
-                .iter()
-                .filter_map(|(id, change)| Some([id.clone(), value(change)?]))
-                .flatten(),
-        );
-        format!(
-            "CASE `{id}`{} ELSE {otherwise} END",
-            " WHEN ? THEN ?".repeat((parameters.len() - before) / 2)
-        )
-    };
-    let mut sets = vec![format!(
-        "`{hits}` = COALESCE(`{hits}`, 0) + {}",
-        case(&|change| Some(change.hits.into()), "0")
-    )];
-    if with_seen && changes.iter().any(|(_, change)| change.seen != 0) {
-        let time = table.as_seen(&case(&|change| Some(change.seen.into()), "0"));
-        let (greatest, never) = (db.pick("GREATEST", "MAX"), table.as_seen("1"));
-        sets.push(format!(
-            "`{seen}` = {greatest}(COALESCE(`{seen}`, {never}), {time})"
-        ));
-    } else {
-        sets.push(format!("`{seen}` = `{seen}`")); // Keeps ON UPDATE CURRENT_TIMESTAMP from moving it.
-    }
-    for column in changes
-        .iter()
-        .flat_map(|(_, change)| change.fields.keys())
-        .collect::<BTreeSet<_>>()
-    {
-        sets.push(format!(
-            "`{column}` = {}",
-            case(
-                &|change| change.fields.get(column).cloned(),
-                &format!("`{column}`")
-            )
-        ));
-    }
-    parameters.extend(changes.iter().map(|(id, _)| id.clone()));
-    db.execute(
-        &format!(
-            "UPDATE `{}` SET {} WHERE `{id}` IN ({})",
-            table.names.table,
-            sets.join(", "),
-            marks(changes.len())
-        ),
-        parameters,
-    )
 }
 
 fn export(site: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
@@ -235,10 +173,12 @@ fn export(site: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
         offset,
     )? {
         let id = Id::of(row[0].bytes().into());
+        let hits = row[1 + HITS].int();
+        let seen = table.seen.time_of(&row[1 + SEEN]);
         entries.push(Entry::new(
             id.key().into(),
             id.tag(),
-            vec![row[1].int() as u64, row[2].int() as u64],
+            vec![hits as u64, seen as u64],
         ));
         for (column, value) in names
             .fields

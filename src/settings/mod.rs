@@ -3,6 +3,7 @@
 mod addresses;
 mod database;
 mod database_options;
+mod members;
 mod raw;
 mod smtp;
 mod url;
@@ -11,6 +12,7 @@ mod values;
 pub use addresses::recipients;
 pub use database::{Database, MySql};
 pub use database_options::Tls;
+pub use members::{Members, SeenFormat};
 pub use raw::{DEFAULTS, Raw, unknown};
 pub use smtp::{Security, Smtp};
 pub use values::{site_name, switch};
@@ -51,18 +53,6 @@ pub struct Settings {
     pub expiry: Expiry,
 }
 
-pub struct Members {
-    /// A bad name has no default: hits must not reach a table that nobody chose.
-    pub problem: Option<String>,
-    pub table: String,
-    pub id_column: String,
-    pub seen_column: String,
-    pub hits_column: String,
-    pub fields: Vec<String>,
-    /// Member, last seen, hits.
-    pub session_keys: [String; 3],
-}
-
 pub struct Expiry {
     /// Each with its port, if one was given.
     pub hosts: Vec<(String, Option<u16>)>,
@@ -82,8 +72,7 @@ impl Reader<'_> {
     fn read<T>(&mut self, name: &str, parse: impl Fn(&str) -> Parsed<T>) -> T {
         let value = self.raw.get(name);
         parse(value).unwrap_or_else(|why| {
-            let is_sql_name = name.ends_with("_table") || name.ends_with("_column");
-            let meanwhile = if is_sql_name {
+            let meanwhile = if members::WITHOUT_DEFAULT.contains(&name) {
                 "members' hits wait in the store"
             } else {
                 "the default is used"
@@ -160,22 +149,7 @@ impl Settings {
             smtp: reader.read_secret("smtp", Smtp::parse),
             mail_from: reader.read("mail_from", sender),
             admin_email: reader.read("admin_email", recipients),
-            members: Members {
-                problem: ["table", "id_column", "seen_column", "hits_column"]
-                    .iter()
-                    .find_map(|name| {
-                        Some(format!(
-                            "tally.members_{name} {}",
-                            sql_name(raw.get(&format!("members_{name}"))).err()?
-                        ))
-                    }),
-                table: reader.read("members_table", sql_name),
-                id_column: reader.read("members_id_column", sql_name),
-                seen_column: reader.read("members_seen_column", sql_name),
-                hits_column: reader.read("members_hits_column", sql_name),
-                fields: reader.read("members_fields", |text| fields(text, &raw)),
-                session_keys: reader.read("session_keys", session_keys),
-            },
+            members: Members::read(&mut reader),
             expiry: Expiry {
                 hosts: reader.read("expiry_hosts", |text| items(text).map(host).collect()),
                 owner_domains: reader.read("expiry_owner_domains", |text| {

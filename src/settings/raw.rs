@@ -3,7 +3,7 @@
 use crate::error::{Error, Result, quoted};
 
 /// Each name without its `tally.`, and its default.
-pub const DEFAULTS: [(&str, &str); 30] = [
+pub const DEFAULTS: [(&str, &str); 31] = [
     ("database", ""),
     ("database_password_file", ""),
     ("dir", ""),
@@ -25,6 +25,7 @@ pub const DEFAULTS: [(&str, &str); 30] = [
     ("members_table", "members"),
     ("members_id_column", "member_id"),
     ("members_seen_column", "timestamp"),
+    ("members_seen_format", ""),
     ("members_hits_column", "hits"),
     ("members_fields", ""),
     ("session_keys", "memberid,timestamp,hits"),

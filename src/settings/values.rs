@@ -1,6 +1,5 @@
 //! Reads single values, as people type them.
 
-use super::Raw;
 use std::path::{Path, PathBuf};
 
 const SIZES: std::ops::RangeInclusive<u64> = 4 << 20..=4 << 30;
@@ -72,41 +71,6 @@ pub fn site_name(text: &str) -> Parsed<Option<String>> {
         return Err("must be up to 100 letters, digits, dots and dashes".into());
     }
     Ok((!text.is_empty()).then(|| text.into()))
-}
-
-pub fn sql_name(text: &str) -> Parsed<String> {
-    let name = text.trim_matches('`');
-    let is_plain = name
-        .chars()
-        .all(|c| c.is_alphanumeric() || "_-$ ".contains(c));
-    if is_plain && (1..=64).contains(&name.len()) {
-        Ok(name.into())
-    } else {
-        Err("must be a plain SQL name".into())
-    }
-}
-
-pub fn fields(text: &str, raw: &Raw) -> Parsed<Vec<String>> {
-    let mut names: Vec<_> = items(text).map(sql_name).collect::<Parsed<_>>()?;
-    let mut seen = std::collections::HashSet::new();
-    names.retain(|name| seen.insert(name.to_lowercase()));
-    let taken = [
-        raw.get("members_id_column"),
-        raw.get("members_seen_column"),
-        raw.get("members_hits_column"),
-        "hits",
-        "seen",
-    ];
-    if names.len() > 16 || taken.iter().any(|name| seen.contains(&name.to_lowercase())) {
-        return Err("must be up to 16 columns other than the id, `hits` and `seen`".into());
-    }
-    Ok(names)
-}
-
-pub fn session_keys(text: &str) -> Parsed<[String; 3]> {
-    let keys: Vec<_> = items(text).map(String::from).collect();
-    keys.try_into()
-        .map_err(|_| "must be three keys: member, last seen and hits".into())
 }
 
 /// People paste whole addresses, so a scheme and a closing slash are let through.

@@ -101,7 +101,7 @@ impl Move {
             } else {
                 figures.hits.saturating_sub(moved)
             };
-            add(step, key, &figures.member, hits, seen)?;
+            add(step, key, &figures.member, hits, seen, site.now())?;
             let mark = [moved.saturating_add(hits), receipt as u64, file];
             leave_mark(step, &name, mark, site.now())?;
             Ok((hits, mark[0]))

@@ -106,16 +106,8 @@ fn members(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
         }
         Err(_) => return Ok(()), // The application has a table of that name, and does not use it with Tally.
     };
-    for field in &names.fields {
-        if !table.is_own && !table.has(field) {
-            findings.warn(
-                Trouble::Members,
-                format!(
-                    "{} has no column {field}; add it, or take it out of tally.members_fields",
-                    names.table
-                ),
-            );
-        }
+    for warning in table.warnings(db)? {
+        findings.warn(Trouble::Members, warning);
     }
     if let Some(engine) = db.weak_engine(&names.table)? {
         findings.warn(Trouble::Members, weakness(&names.table, &engine));

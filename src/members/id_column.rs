@@ -1,0 +1,123 @@
+//! The members table's id column, and how an id is compared with it.
+//!
+//! The methods that give SQL add its parameters to a list, so they are called in the order of the statement.
+
+use super::Id;
+use crate::db::{Column, Holds, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Comparison {
+    /// In the table that Tally made, a number is a number, a name is text, and other bytes are a blob.
+    AsGiven,
+    AsNumbers,
+    AsText,
+    AsBytes,
+    /// In an SQLite blob or a column with no type, an id may be a blob, text or an integer, and those never are equal.
+    AsAnyType,
+}
+
+pub struct IdColumn {
+    pub column: Column,
+    comparison: Comparison,
+    is_mysql: bool,
+}
+
+impl IdColumn {
+    pub fn new(column: Column, is_own: bool, is_mysql: bool) -> Self {
+        let comparison = match column.holds() {
+            _ if is_own => Comparison::AsGiven,
+            Holds::Integers | Holds::Fractions => Comparison::AsNumbers,
+            Holds::Bytes if is_mysql => Comparison::AsBytes,
+            Holds::Bytes | Holds::Anything => Comparison::AsAnyType,
+            _ => Comparison::AsText,
+        };
+        Self {
+            column,
+            comparison,
+            is_mysql,
+        }
+    }
+
+    /// The id in the column's own type: compared as numbers, 0 would match every user name.
+    /// None for a name in a column of numbers.
+    pub fn bind(&self, id: &Id) -> Option<Value> {
+        match (self.comparison, id.value()) {
+            (Comparison::AsNumbers, Value::Text(name)) => self.number(&name),
+            (Comparison::AsGiven, Value::Text(name)) if str::from_utf8(&name).is_err() => {
+                Some(Value::Blob(name))
+            }
+            (Comparison::AsGiven | Comparison::AsNumbers, value) => Some(value),
+            (Comparison::AsText, value) => Some(Value::Text(value.bytes())),
+            (Comparison::AsBytes | Comparison::AsAnyType, value) => {
+                Some(Value::Blob(value.bytes()))
+            }
+        }
+    }
+
+    /// An id that the database gave back, as `bind` would give it.
+    pub fn rebind(&self, cell: &Value) -> Option<Value> {
+        self.bind(&Id::of(cell.bytes().into()))
+    }
+
+    /// A number past 2^63, as `BIGINT UNSIGNED` and `DECIMAL` hold, travels as its digits.
+    fn number(&self, name: &[u8]) -> Option<Value> {
+        let text = str::from_utf8(name).ok()?.trim();
+        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+        if fraction.bytes().any(|digit| digit != b'0') {
+            return None;
+        }
+        let number: i128 = whole.parse().ok()?;
+        match i64::try_from(number) {
+            Ok(small) => Some(Value::Int(small)),
+            Err(_) => self.is_mysql.then(|| number.to_string().into()),
+        }
+    }
+
+    /// False for a bound id that is meant as text and is none.
+    pub fn can_hold(&self, id: &Value) -> bool {
+        !matches!(id, Value::Text(text) if str::from_utf8(text).is_err())
+    }
+
+    /// Whether the database may hold ids equal that differ once bound, as `Bob` and `bob`.
+    pub fn has_spellings(&self) -> bool {
+        matches!(self.comparison, Comparison::AsText | Comparison::AsAnyType)
+    }
+
+    /// SQL for the column, to be selected or compared with a `parameter`.
+    pub fn compared(&self) -> String {
+        match self.comparison {
+            Comparison::AsAnyType => format!("CAST({} AS BLOB)", self.column.quoted()),
+            _ => self.column.quoted(),
+        }
+    }
+
+    /// SQL for a bound id.
+    pub fn parameter(&self, id: &Value, parameters: &mut Vec<Value>) -> &'static str {
+        parameters.push(id.clone());
+        match (self.comparison, id) {
+            // As text it would be compared as a double, which is equal to its neighbours.
+            (Comparison::AsNumbers, Value::Text(_)) => "CAST(? AS DECIMAL(65))",
+            _ => "?",
+        }
+    }
+
+    /// SQL for the condition that a row has one of these bound ids. It can use an index.
+    pub fn is_any_of<'a>(
+        &self,
+        ids: impl IntoIterator<Item = &'a Value>,
+        parameters: &mut Vec<Value>,
+    ) -> String {
+        let mut list = Vec::new();
+        for id in ids {
+            list.push(self.parameter(id, parameters));
+            if self.comparison == Comparison::AsAnyType {
+                list.push("CAST(? AS TEXT)");
+                parameters.push(id.clone());
+                if let number @ Value::Int(_) = Id::of(id.bytes().into()).value() {
+                    list.push(self.parameter(&number, parameters));
+                }
+            }
+        }
+        format!("{} IN ({})", self.column.quoted(), list.join(","))
+    }
+}

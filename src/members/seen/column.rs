@@ -1,0 +1,248 @@
+//! The members table's last-seen column. Its format is the setting's, or else its type's. If what the column holds is
+//! in another, the table is refused: a guess could differ from one flush to the next.
+
+use super::format::{self, Look};
+use crate::day::DAY;
+use crate::db::{Column, Db, Holds, Value};
+use crate::error::{Error, Result, quoted};
+use crate::members::table::unsuitable;
+use crate::settings::{Members, SeenFormat};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+
+const SAMPLED_ROWS: usize = 100;
+const TIMES_A_STATEMENT: usize = 200;
+/// In seconds: the most that any zone puts its clocks back by.
+const LONGEST_REPEAT: i64 = 7200;
+
+/// A time, ready for the column.
+pub enum Cell {
+    Plain(Value),
+    /// For a `TIMESTAMP` in the hour that repeats, which no reading of the server's clock names.
+    InUtc(Value),
+}
+
+pub struct SeenColumn<'a> {
+    names: &'a Members,
+    column: Column,
+    format: SeenFormat,
+    is_mysql: bool,
+    /// Cells of the newest members, where the type leaves the format open.
+    sample: Vec<Value>,
+}
+
+impl<'a> SeenColumn<'a> {
+    pub fn inspect(names: &'a Members, column: &Column, db: &mut Db) -> Result<Self> {
+        let sample = sample(names, column, db)?;
+        let seen = Self {
+            names,
+            column: column.clone(),
+            format: names.seen_format.unwrap_or(default_format(column, &sample)),
+            is_mysql: db.is_mysql(),
+            sample,
+        };
+        seen.require_room()?;
+        seen.require_its_format(&[])?;
+        Ok(seen)
+    }
+
+    /// SQLite has room for anything.
+    fn require_room(&self) -> Result<()> {
+        if !self.is_mysql || has_room(&self.column, self.format) {
+            return Ok(());
+        }
+        let mut formats = SeenFormat::ALL.into_iter();
+        Err(
+            match formats.find(|format| has_room(&self.column, *format)) {
+                Some(other) => self.refusal(
+                    &format!("cannot hold a time as {}", self.format.name()),
+                    &remedy(other),
+                ),
+                None => self.refusal("cannot hold a time", "set tally.members_seen_column"),
+            },
+        )
+    }
+
+    /// Fails if most cells are in another format. `more` are readings, beside those of the sample.
+    pub fn require_its_format(&self, more: &[Value]) -> Result<()> {
+        // The server has made Unix times of them.
+        let more = if self.is_in_servers_zone() { &[] } else { more };
+        let mut suiting = 0;
+        let mut others = Vec::new();
+        for cell in self.sample.iter().chain(more) {
+            match Look::of(cell) {
+                look if look.suits(self.format) => suiting += 1,
+                Look::Blank => {}
+                Look::Unknown if self.names.seen_format.is_some() => {}
+                look => others.push((cell, look)),
+            }
+        }
+        if others.len() <= suiting {
+            return Ok(());
+        }
+        let known = others.iter().find(|other| other.1 != Look::Unknown);
+        let (cell, look) = known.unwrap_or(&others[0]);
+        let why = format!(
+            "holds values such as {}, which are not in the format {}",
+            quoted(&cell.bytes()),
+            self.format.name()
+        );
+        Err(match look {
+            Look::Like(format) => self.refusal(&why, &remedy(*format)),
+            _ => self.refusal(
+                &why,
+                "set tally.members_seen_column to another, or tally.members_seen_format to have them replaced",
+            ),
+        })
+    }
+
+    fn refusal(&self, why: &str, remedy: &str) -> Error {
+        unsuitable(self.names, &self.column, why, remedy)
+    }
+
+    fn is_timestamp(&self) -> bool {
+        self.is_mysql && self.column.holds() == Holds::Instants
+    }
+
+    /// Then only the server can convert a time. SQLite's zone is UTC.
+    fn is_in_servers_zone(&self) -> bool {
+        self.is_timestamp() || (self.is_mysql && self.format == SeenFormat::Datetime)
+    }
+
+    /// SQL for what `time_of` takes.
+    pub fn reading(&self) -> String {
+        if self.is_in_servers_zone() {
+            format!("UNIX_TIMESTAMP({})", self.column.quoted())
+        } else {
+            self.column.quoted()
+        }
+    }
+
+    /// The Unix time of a reading, or 0.
+    pub fn time_of(&self, reading: &Value) -> i64 {
+        if self.is_in_servers_zone() {
+            reading.int()
+        } else {
+            format::read(self.format, reading)
+        }
+    }
+
+    /// SQL for the column, in an order that is that of the times.
+    pub fn compared(&self) -> String {
+        self.comparable(&self.column.quoted())
+    }
+
+    /// SQLite would compare digits in text by their spelling.
+    fn comparable(&self, sql: &str) -> String {
+        let is_number = matches!(self.column.holds(), Holds::Integers | Holds::Fractions);
+        if self.is_mysql || is_number || self.format.is_datetime() {
+            sql.into()
+        } else {
+            format!("CAST({sql} AS INTEGER)")
+        }
+    }
+
+    /// SQL for a condition that holds for all times of a period, and perhaps for a few more. It can use an index.
+    pub fn is_within(&self, period: &RangeInclusive<i64>, parameters: &mut Vec<Value>) -> String {
+        let (first, last) = (*period.start(), *period.end());
+        let column = self.compared();
+        if self.is_in_servers_zone() {
+            // Dates are compared by the server's clock, on which a later time may read as an earlier one.
+            let earliest = (first - LONGEST_REPEAT).max(1);
+            parameters.extend([earliest, first, last].map(Value::Int));
+            let reading = self.reading();
+            return format!("{column} >= FROM_UNIXTIME(?) AND {reading} BETWEEN ? AND ?");
+        }
+        // In text, a T in place of the space sorts after all of its day.
+        let last = if self.format.is_datetime() {
+            last + DAY
+        } else {
+            last
+        };
+        parameters.extend([first, last].map(|time| format::write(self.format, time)));
+        let bound = self.comparable("?");
+        format!("{column} BETWEEN {bound} AND {bound}")
+    }
+
+    /// The cell for each time, but for those that the server has no date for.
+    pub fn cells(&self, db: &mut Db, times: &BTreeSet<i64>) -> Result<BTreeMap<i64, Cell>> {
+        if !self.is_in_servers_zone() {
+            let cell = |&time| (time, Cell::Plain(format::write(self.format, time)));
+            return Ok(times.iter().map(cell).collect());
+        }
+        let mut cells = BTreeMap::new();
+        let times: Vec<_> = times.iter().copied().collect();
+        for times in times.chunks(TIMES_A_STATEMENT) {
+            let there_and_back = |time| {
+                format!("FROM_UNIXTIME({time}), UNIX_TIMESTAMP(CONCAT(FROM_UNIXTIME({time})))")
+            };
+            let list: Vec<_> = times.iter().map(there_and_back).collect();
+            let sql = format!("SELECT {}", list.join(", "));
+            let row = db.query(&sql, Vec::new())?.pop().unwrap_or_default();
+            for (&time, [date, back]) in times.iter().zip(row.as_chunks().0) {
+                if *date == Value::Null {
+                    continue;
+                }
+                let cell = if self.is_timestamp() && back.int() != time {
+                    Cell::InUtc(format::write(SeenFormat::DatetimeUtc, time))
+                } else {
+                    Cell::Plain(date.clone())
+                };
+                cells.insert(time, cell);
+            }
+        }
+        Ok(cells)
+    }
+}
+
+fn sample(names: &Members, column: &Column, db: &mut Db) -> Result<Vec<Value>> {
+    if db.is_mysql() && matches!(column.holds(), Holds::Dates | Holds::Instants) {
+        return Ok(Vec::new());
+    }
+    let sql = format!(
+        "SELECT {} FROM `{}` ORDER BY `{}` DESC LIMIT {SAMPLED_ROWS}",
+        column.quoted(),
+        names.table,
+        names.id_column
+    );
+    Ok(db.query(&sql, Vec::new())?.into_iter().flatten().collect())
+}
+
+fn default_format(column: &Column, sample: &[Value]) -> SeenFormat {
+    match column.holds() {
+        Holds::Dates | Holds::Instants => SeenFormat::Datetime,
+        // Text of this length can hold seconds too, and a site that keeps those there needs no setting.
+        Holds::Text if column.length() == Some(14) && holds_seconds(sample) => SeenFormat::Seconds,
+        Holds::Text | Holds::Bytes if column.length() == Some(14) => SeenFormat::CompactUtc,
+        _ => SeenFormat::Seconds,
+    }
+}
+
+fn holds_seconds(sample: &[Value]) -> bool {
+    let has = |format| sample.iter().any(|cell| Look::of(cell).suits(format));
+    has(SeenFormat::Seconds) && !has(SeenFormat::CompactUtc)
+}
+
+/// On MySQL.
+fn has_room(column: &Column, format: SeenFormat) -> bool {
+    match column.holds() {
+        Holds::Dates | Holds::Instants => format.is_datetime(),
+        Holds::Integers if column.base_type() == "int" => format == SeenFormat::Seconds,
+        Holds::Integers => column.base_type() == "bigint" && !format.is_datetime(),
+        // A FLOAT would round today's times to two minutes.
+        Holds::Fractions => column.base_type() != "float" && !format.is_datetime(),
+        Holds::Text | Holds::Bytes => {
+            let needed = format::write(format, i32::MAX.into()).bytes().len();
+            column.length().is_none_or(|length| length >= needed)
+        }
+        Holds::Anything | Holds::Other => false,
+    }
+}
+
+fn remedy(format: SeenFormat) -> String {
+    if format.is_datetime() {
+        "set tally.members_seen_format=datetime, or tally.members_seen_format=datetime-utc for dates in UTC".into()
+    } else {
+        format!("set tally.members_seen_format={}", format.name())
+    }
+}
