@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use tally::expiry::document::Document;
 use tally::expiry::{self, address, date};
 use tally::members::session::Scalar;
-use tally::members::session::format::{Format, Session};
+use tally::members::session::format::Session;
 use tally::settings::{DEFAULTS, Raw, Settings};
 use tally::store::{Fate, Kind, Opening, Store};
 use tally::sys::folder::Folder;
@@ -65,17 +65,14 @@ pub fn page(bytes: &[u8]) {
 
 pub fn session(bytes: &[u8]) {
     let keys = ["memberid", "timestamp", "hits"].map(String::from);
-    for format in Format::ALL {
-        let Ok(session) = Session::parse(bytes, &keys, Some(format)) else {
-            continue;
-        };
-        if session.values()[2].whole().is_some() {
-            let zeroed = session.zeroed(1 << 30);
-            let again =
-                Session::parse(&zeroed, &keys, Some(format)).expect("a zeroed session can be read");
-            assert!(zeroed.len() >= bytes.len());
-            assert_eq!(again.values()[2..], [Scalar::Int(0), Scalar::Int(1 << 30)]);
-        }
+    let Ok(session) = Session::parse(bytes, &keys) else {
+        return;
+    };
+    if session.values()[2].whole().is_some() {
+        let zeroed = session.zeroed(1 << 30);
+        let again = Session::parse(&zeroed, &keys).expect("a zeroed session can be read");
+        assert!(zeroed.len() >= bytes.len());
+        assert_eq!(again.values()[2..], [Scalar::Int(0), Scalar::Int(1 << 30)]);
     }
 }
 

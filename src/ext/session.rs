@@ -38,7 +38,7 @@ fn files() -> Result<SessionFiles> {
             .and_then(|folder| folder.string())
             .unwrap_or_else(|| "/tmp".into());
     }
-    SessionFiles::new(&path, &glue::setting("session.serialize_handler"))
+    SessionFiles::new(&path)
 }
 
 fn active_id() -> Option<Vec<u8>> {

@@ -233,10 +233,8 @@ fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
             set_aside(site, operation, given.int(0))?
         }
         "sessions_gc" => {
-            let files = SessionFiles::new(
-                &given.text(0).unwrap_or_default(),
-                &given.text(1).unwrap_or_default(),
-            )?;
+            // The second argument names a serializer, which each file shows for itself.
+            let files = SessionFiles::new(&given.text(0).unwrap_or_default())?;
             let harvest = files.collect(site, given.int(2).unwrap_or(-1))?;
             data! {
                 "removed" => harvest.removed,

@@ -1,7 +1,7 @@
 //! Sessions that PHP's `files` handler has stored. Root may run this in a folder that the web user writes to,
 //! so no link is followed and only regular files are opened.
 
-use super::format::{Format, Session};
+use super::format::Session;
 use super::{Figures, Move};
 use crate::crash_point;
 use crate::error::{Error, Result, quoted, require};
@@ -22,7 +22,6 @@ const MARKS_A_SYNC: usize = 1000;
 pub struct SessionFiles {
     path: PathBuf,
     levels: usize,
-    format: Option<Format>,
 }
 
 #[derive(Default)]
@@ -52,7 +51,7 @@ fn identity(file: &Metadata) -> u64 {
 
 impl SessionFiles {
     /// `save_path` is `PATH`, `N;PATH` or `N;MODE;PATH`.
-    pub fn new(save_path: &str, serializer: &str) -> Result<Self> {
+    pub fn new(save_path: &str) -> Result<Self> {
         let parts: Vec<_> = save_path.splitn(3, ';').map(str::trim).collect();
         let levels = if parts.len() > 1 {
             parts[0].parse().ok().filter(|&levels| levels <= 32)
@@ -68,7 +67,6 @@ impl SessionFiles {
         Ok(Self {
             path: parts[parts.len() - 1].into(),
             levels: levels.ok_or_else(bad)?,
-            format: Format::named(serializer),
         })
     }
 
@@ -117,7 +115,7 @@ impl SessionFiles {
             .flatten()
             .and_then(|stored| stored.read().ok())
             .unwrap_or_default();
-        let session = Session::parse(&bytes, &site.settings.members.session_keys, self.format).ok();
+        let session = Session::parse(&bytes, &site.settings.members.session_keys).ok();
         let figures = session.and_then(|session| Figures::new(session.values()).ok().flatten());
         figures.is_some_and(|figures| figures.hits > 0 && figures.receipt != Some(moved.receipt))
             && self.identity(id) == file
@@ -147,7 +145,7 @@ impl SessionFiles {
             return Ok(None); // Removed while this process waited for the lock.
         }
         let bytes = stored.read()?;
-        let session = Session::parse(&bytes, &site.settings.members.session_keys, self.format)
+        let session = Session::parse(&bytes, &site.settings.members.session_keys)
             .map_err(|why| stored.fault(why))?;
         let Some(figures) = Figures::new(session.values()).map_err(|why| stored.fault(why))? else {
             return Ok(None);

@@ -4,22 +4,56 @@ use super::RECEIPT_KEY;
 use super::serialized::{Located, Parsed, Reader, Scalar};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Format {
+enum Format {
     Php,
     PhpBinary,
     PhpSerialize,
 }
 
 impl Format {
-    pub const ALL: [Self; 3] = [Self::PhpSerialize, Self::PhpBinary, Self::Php];
-
-    /// From `session.serialize_handler`.
-    pub fn named(name: &str) -> Option<Self> {
-        ["php_serialize", "php_binary", "php"]
-            .iter()
-            .position(|known| *known == name)
-            .map(|position| Self::ALL[position])
+    /// Cron's ini may name another serializer than the site's, so the bytes have to tell. Only the first key and the
+    /// head of its value are looked at: the application chose that key, while all that follows may be a visitor's text.
+    fn of(bytes: &[u8]) -> Parsed<Self> {
+        if bytes.is_empty() {
+            return Ok(Self::Php);
+        }
+        if Reader::new(bytes).open_array().is_ok() {
+            return Ok(Self::PhpSerialize);
+        }
+        let first_value = |format: Self| {
+            let mut reader = Reader::new(bytes);
+            let key = format.key(&mut reader).ok()?;
+            let is_text = format != Self::PhpBinary || bytes[0].is_ascii();
+            (is_text && is_name(key) && reader.is_at_value()).then_some((reader.position, format))
+        };
+        // A long first key of one layout can reach into the values of the other.
+        [Self::Php, Self::PhpBinary]
+            .into_iter()
+            .filter_map(first_value)
+            .min_by_key(|(position, _)| *position)
+            .map(|(_, format)| format)
+            .ok_or("it is in none of the formats php, php_binary and php_serialize")
     }
+
+    fn key<'a>(self, reader: &mut Reader<'a>) -> Parsed<&'a [u8]> {
+        match self {
+            Self::Php => reader.until(b'|'),
+            Self::PhpBinary => {
+                let length = reader.take(1)?[0] & 0x7f;
+                reader.take(length.into())
+            }
+            Self::PhpSerialize => reader.key(),
+        }
+    }
+}
+
+/// JSON, igbinary and msgpack all begin with something that no application would call a key.
+fn is_name(key: &[u8]) -> bool {
+    let first_piece = key.utf8_chunks().next();
+    first_piece.is_none_or(|piece| !piece.valid().is_empty())
+        && !key
+            .iter()
+            .any(|&byte| byte.is_ascii_control() || byte == b'"')
 }
 
 pub struct Session<'a> {
@@ -31,44 +65,16 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    /// Cron's ini may name another serializer than the site's, so the others are tried too. Some bytes can be read
-    /// in two formats, as one long key in the wrong one, so a reading that finds Tally's keys comes first.
-    pub fn parse(bytes: &'a [u8], keys: &[String; 3], expected: Option<Format>) -> Parsed<Self> {
-        let formats = expected.into_iter().chain(
-            Format::ALL
-                .into_iter()
-                .filter(|&format| Some(format) != expected),
-        );
-        let rank = |attempt: &Parsed<Self>| {
-            attempt.as_ref().map_or(usize::MAX, |session| {
-                session
-                    .values
-                    .iter()
-                    .filter(|value| value.is_none())
-                    .count()
-            })
-        };
-        formats
-            .map(|format| Self::parse_as(bytes, keys, format))
-            .min_by_key(rank)
-            .unwrap_or(Err(""))
-    }
-
-    fn parse_as(bytes: &'a [u8], keys: &[String; 3], format: Format) -> Parsed<Self> {
+    pub fn parse(bytes: &'a [u8], keys: &[String; 3]) -> Parsed<Self> {
+        let format = Format::of(bytes)?;
         let (mut reader, mut entries, mut values) = (Reader::new(bytes), 0, [const { None }; 4]);
-        let length = if format == Format::PhpSerialize && !bytes.is_empty() {
+        let length = if format == Format::PhpSerialize {
             Some(reader.open_array()?)
         } else {
             None
         };
         while length.map_or(!reader.is_at_end(), |length| entries < length) {
-            let key = match format {
-                Format::Php => reader.until(b'|')?,
-                Format::PhpBinary => reader
-                    .take(1)
-                    .and_then(|length| reader.take(usize::from(length[0] & 0x7f)))?,
-                Format::PhpSerialize => reader.key()?,
-            };
+            let key = format.key(&mut reader)?;
             let start = reader.skip(1)?;
             if let Some(position) = keys
                 .iter()

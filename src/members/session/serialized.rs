@@ -60,6 +60,15 @@ impl<'a> Reader<'a> {
         self.position == self.bytes.len()
     }
 
+    /// Whether what follows begins as a value does.
+    pub fn is_at_value(&self) -> bool {
+        match self.bytes[self.position..] {
+            [b'N', b';', ..] => true,
+            [kind, b':', ..] => b"abdisCEO".contains(&kind),
+            _ => false,
+        }
+    }
+
     pub fn take(&mut self, count: usize) -> Parsed<&'a [u8]> {
         let taken = self.bytes[self.position..].get(..count).ok_or(MALFORMED)?;
         self.position += count;

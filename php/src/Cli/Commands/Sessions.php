@@ -23,7 +23,7 @@ final class Sessions
             [
                 '--max-idle SECONDS' => 'how long a session may be idle; required',
                 '--path SAVE_PATH' => "the site's session.save_path, if this PHP's differs",
-                '--serializer NAME' => "the site's session.serialize_handler, if this PHP's differs",
+                '--serializer NAME' => 'has no effect, since each file shows its own format',
             ],
             needsStore: false,
         )];
@@ -38,8 +38,7 @@ final class Sessions
             throw new UsageError("session.save_handler is not files here; give the site's folder with --path");
         }
         $path = $input->text('--path') ?? (ini_get('session.save_path') ?: sys_get_temp_dir());
-        $serializer = $input->text('--serializer') ?? (string) ini_get('session.serialize_handler');
-        $harvest = Report::of('sessions_gc', $path, $serializer, $maxIdle);
+        $harvest = Report::of('sessions_gc', $path, '', $maxIdle);
         $output->json($harvest);
         array_map($output->error(...), $harvest->texts('messages'));
         $output->line(
