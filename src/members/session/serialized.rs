@@ -42,7 +42,7 @@ pub struct Reader<'a> {
     pub position: usize,
     /// Where each value starts, in the order in which references count them.
     slots: Vec<u32>,
-    /// A `Serializable` object hides how many slots it took, so later numbers cannot be followed.
+    /// How many slots come before the first `Serializable` object that hides how many it took.
     countable: usize,
 }
 
@@ -153,13 +153,34 @@ impl<'a> Reader<'a> {
             b"C:" => {
                 self.string(b':')?;
                 let length = self.count()?;
-                self.take(length)?;
+                self.skip_payload(length, depth)?;
                 self.expect(b"}")?;
-                self.countable = self.countable.min(self.slots.len());
             }
             _ => _ = self.scalar(kind)?.ok_or(MALFORMED)?,
         }
         Ok(start)
+    }
+
+    /// What a `Serializable` object wrote of itself. Values that it passed to `serialize` took slots too.
+    fn skip_payload(&mut self, length: usize, depth: usize) -> Parsed<()> {
+        let start = self.position;
+        let payload = self.take(length)?;
+        let mut inner = Self {
+            position: start,
+            ..Self::new(&self.bytes[..self.position])
+        };
+        let mut is_serialized = true;
+        while is_serialized && !inner.is_at_end() {
+            is_serialized = inner.skip(depth + 1).is_ok();
+        }
+        if is_serialized {
+            let countable = self.slots.len().saturating_add(inner.countable);
+            self.countable = self.countable.min(countable);
+            self.slots.extend(inner.slots);
+        } else if may_hide_values(payload) {
+            self.countable = self.countable.min(self.slots.len());
+        }
+        Ok(())
     }
 
     fn scalar(&mut self, kind: &[u8]) -> Parsed<Option<Scalar<'a>>> {
@@ -174,24 +195,61 @@ impl<'a> Reader<'a> {
         }))
     }
 
+    fn at(&self, position: usize) -> Self {
+        Self {
+            position,
+            ..Self::new(self.bytes)
+        }
+    }
+
     /// The value that `skip` found at `start`, following a reference.
     pub fn value_at(&self, start: usize) -> Parsed<Located<'a>> {
-        let mut reader = Self {
-            position: start,
-            ..Self::new(self.bytes)
-        };
+        let mut reader = self.at(start);
         if reader.take(2)? == b"R:" {
             let slot = reader.number::<usize>(b';')?.wrapping_sub(1);
-            let target = self.slots.get(slot).filter(|_| slot < self.countable);
-            reader.position = *target.ok_or("it has a reference that cannot be followed")? as usize;
+            let target = self.target(slot, start);
+            self.located(target.ok_or("it has a reference that cannot be followed")?)
         } else {
-            reader.position = start;
+            self.located(start)
         }
-        let (start, kind) = (reader.position, reader.take(2)?);
+    }
+
+    fn located(&self, start: usize) -> Parsed<Located<'a>> {
+        let mut reader = self.at(start);
+        let kind = reader.take(2)?;
         let value = reader.scalar(kind)?.unwrap_or(Scalar::Other);
         Ok(Located {
             value,
             span: start..reader.position,
         })
     }
+
+    /// Where the value starts that a reference at `reference` means.
+    fn target(&self, slot: usize, reference: usize) -> Option<usize> {
+        let mut starts = self.slots.iter().map(|&start| start as usize);
+        if slot < self.countable {
+            return starts.nth(slot).filter(|&start| start < reference);
+        }
+        // Hidden slots make the number too high by an unknown amount. That is no matter if only one value could be meant.
+        let could_be_meant = |&start: &usize| {
+            let value = self.located(start).map(|located| located.value);
+            start < reference && matches!(value, Ok(Scalar::Int(_) | Scalar::Text(_)))
+        };
+        let mut candidates = starts
+            .take(slot.saturating_add(1))
+            .skip(self.countable)
+            .filter(could_be_meant);
+        candidates.next().filter(|_| candidates.next().is_none())
+    }
+}
+
+/// Whether a payload could be `serialize`'s output in a wrapping: among other text, compressed or in base64.
+fn may_hide_values(payload: &[u8]) -> bool {
+    let has_serialized_part = payload
+        .windows(3)
+        .any(|part| matches!(part, [b'0'..=b'9', b':', b'{' | b'"']));
+    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
+    has_serialized_part
+        || str::from_utf8(payload).is_err()
+        || (payload.len() >= 12 && payload.len().is_multiple_of(4) && payload.iter().all(is_base64))
 }

@@ -60,4 +60,47 @@ final class SessionFormatTest extends TestCase
 
         $this->assertSame([$bytes, null], [file_get_contents($file), $site->run(static fn() => tally_member(3))]);
     }
+
+    /** Has PHP write a session whose member is a reference, after an object that serializes itself in some way. */
+    private function storeAReferenceAfter(Site $site, string $payload, array $between): void
+    {
+        $site->run(static function () use ($payload, $between) {
+            error_reporting(E_ALL & ~E_DEPRECATED);
+            eval("class Old implements Serializable {
+                function serialize() { return $payload; }
+                function unserialize(\$data) {}
+            }");
+            session_id('a') . session_start();
+            $_SESSION = ['old' => new \Old(), 'between' => $between, 'user' => ['id' => 23]];
+            $_SESSION['memberid'] = &$_SESSION['user']['id'];
+            $_SESSION['hits'] = 5;
+        });
+        touch("$this->folder/sess_a", time() - 9999);
+    }
+
+    /**
+     * @testWith ["'plain text'", [4, 9]]
+     *           ["json_encode(['a' => ['b' => 1]])", [4, 9]]
+     *           ["serialize([1, 'two', [3]])", [4, 9]]
+     *           ["serialize(1) . serialize(new stdClass())", [4, 9]]
+     *           ["base64_encode(serialize([1, 2, 3]))", [null]]
+     *           ["'v2:' . serialize([1, 2, 3])", []]
+     */
+    public function testAReferenceAfterASerializableObjectIsFollowed(string $payload, array $between): void
+    {
+        $site = $this->sessionSite();
+        $this->storeAReferenceAfter($site, $payload, $between);
+
+        $this->assertHas('moved 5 hits', $this->collect($site, 0));
+
+        $this->assertSame([23], $site->run(static fn() => tally_members_online(99999)));
+    }
+
+    public function testAReferenceThatCouldMeanSeveralValuesCreditsNobody(): void
+    {
+        $site = $this->sessionSite();
+        $this->storeAReferenceAfter($site, 'base64_encode(serialize([1, 2, 3]))', [4, 9]);
+
+        $this->assertHas('a reference that cannot be followed', $this->collect($site, 1));
+    }
 }
