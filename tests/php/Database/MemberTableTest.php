@@ -53,7 +53,7 @@ final class MemberTableTest extends TestCase
             ['sqlite', 'TEXT', '', '999999999', '1781697600'],
             ['sqlite', 'TEXT', 'datetime-utc', '2026-06-16 12:00:00', '2026-06-17 12:00:00'],
             ['sqlite', 'DATETIME', '', '2026-06-16 12:00:00.123456', '2026-06-17 12:00:00'],
-            ['sqlite', 'DATETIME', '', '2026-06-16T12:00:00+00:00', '2026-06-17 12:00:00'],
+            ['sqlite', 'DATETIME', 'datetime-utc', '2026-06-16T12:00:00+00:00', '2026-06-17 12:00:00'],
             ['sqlite', 'TIMESTAMP', 'seconds', '1781611200', '1781697600']
         ];
     }
