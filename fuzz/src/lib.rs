@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use tally::expiry::document::Document;
 use tally::expiry::{self, address, date};
-use tally::members::session::Scalar;
+use tally::members::session::Figures;
 use tally::members::session::format::Session;
 use tally::settings::{DEFAULTS, Raw, Settings};
 use tally::store::{Fate, Kind, Opening, Store};
@@ -64,15 +64,20 @@ pub fn page(bytes: &[u8]) {
 }
 
 pub fn session(bytes: &[u8]) {
-    let keys = ["memberid", "timestamp", "hits"].map(String::from);
-    let Ok(session) = Session::parse(bytes, &keys) else {
+    let Ok(session) = Session::parse(bytes) else {
         return;
     };
-    if session.values()[2].whole().is_some() {
-        let zeroed = session.zeroed(1 << 30);
-        let again = Session::parse(&zeroed, &keys).expect("a zeroed session can be read");
+    for keys in ["memberid,timestamp,hits", "a/memberid,timestamp,a/hits"] {
+        let names = Settings::new(Raw::default().with("session_keys", keys)).members;
+        let Ok(Some(_)) = Figures::read(&session.entries(), &names) else {
+            continue;
+        };
+        let zeroed = session.zeroed(&names.session_keys[2], 1 << 30);
         assert!(zeroed.len() >= bytes.len());
-        assert_eq!(again.values()[2..], [Scalar::Int(0), Scalar::Int(1 << 30)]);
+        let again = Session::parse(&zeroed).expect("a zeroed session can be read");
+        let figures = Figures::read(&again.entries(), &names).expect("and so can its figures");
+        let figures = figures.expect("it is still a member's");
+        assert_eq!((figures.hits, figures.receipt), (0, Some(1 << 30)));
     }
 }
 

@@ -45,8 +45,9 @@ unsafe extern "C" {
 
     safe fn tally_sapi() -> *const c_char;
     fn tally_call(name: *const c_char, result: *mut Zval) -> bool;
-    pub fn tally_session_get(key: *const u8, length: usize) -> *const Zval;
-    pub fn tally_session_set(key: *const u8, length: usize, number: i64);
+    pub safe fn tally_session() -> *mut Zval;
+    pub fn tally_array_enter(array: *mut Zval, key: *const u8, length: usize) -> *mut Zval;
+    pub fn tally_assign(entry: *mut Zval, number: i64);
 }
 
 fn c(text: &str) -> CString {

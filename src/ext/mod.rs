@@ -13,6 +13,7 @@ mod request;
 mod response;
 mod sendmail;
 mod session;
+mod session_array;
 mod signature;
 mod state;
 

@@ -1,9 +1,9 @@
 //! The session functions. The current session is read from `$_SESSION`, so it works with any save handler.
 
 use super::call::{Call, Outcome, bytes_of, int_of};
-use super::{glue, state};
+use super::{glue, session_array, state};
 use crate::error::{Error, Result};
-use crate::members::session::{Figures, Move, RECEIPT_KEY, Scalar, SessionFiles};
+use crate::members::session::{Figures, Move, RECEIPT_KEY, SessionFiles, path};
 use crate::site::Site;
 use std::sync::{Mutex, PoisonError};
 
@@ -53,7 +53,13 @@ pub fn flush(call: &Call) -> Outcome<i64> {
             SessionFiles::check_id(id).and(files)?.flush(site, id)
         }
         (_, Some(id)) => flush_current(site, id, files.ok()),
-        _ if value(&site.settings.members.session_keys[0]) == Scalar::Nothing => Ok(0),
+        _ if matches!(
+            Figures::read(&session_array::entries(), &site.settings.members),
+            Ok(None)
+        ) =>
+        {
+            Ok(0)
+        }
         _ => Err(Error::Notice(
             "tally_session_flush() needs an open session; call it before the session is closed"
                 .into(),
@@ -62,31 +68,14 @@ pub fn flush(call: &Call) -> Outcome<i64> {
     Ok(state::quietly(work, |_| 0)? as i64)
 }
 
-/// The result must be used before the application's code runs again.
-fn value<'a>(key: &str) -> Scalar<'a> {
-    // SAFETY: the pointer is null or into `$_SESSION`, which only the application's code changes.
-    let Some(value) = (unsafe { glue::tally_session_get(key.as_ptr(), key.len()).as_ref() }) else {
-        return Scalar::Nothing;
-    };
-    let nothing = if value.is_null() || value.is_false() {
-        Scalar::Nothing
-    } else {
-        Scalar::Other
-    };
-    int_of(value)
-        .map(Scalar::Int)
-        .or(bytes_of(value).map(Scalar::Text))
-        .or(value.double().map(Scalar::Float))
-        .unwrap_or(nothing)
-}
-
 fn flush_current(site: &Site, id: &[u8], files: Option<SessionFiles>) -> Result<u64> {
-    let [member, seen, hits] = &site.settings.members.session_keys;
-    let values = [member, seen, hits, RECEIPT_KEY].map(value);
-    let unusable = |why| Error::Notice(format!("the current session was not flushed: {why}"));
-    let Some(figures) = Figures::new(values).map_err(unusable)? else {
+    let names = &site.settings.members;
+    let session = session_array::entries();
+    let unusable = |why| Error::Loss(format!("the current session was not flushed: {why}"));
+    let Some(figures) = Figures::read(&session, names).map_err(unusable)? else {
         return Ok(0);
     };
+    let hits = path::find(&session, &names.session_keys[2]).map_err(unusable)?;
     let mut pending = pending();
     let unsaved = pending
         .iter()
@@ -103,10 +92,12 @@ fn flush_current(site: &Site, id: &[u8], files: Option<SessionFiles>) -> Result<
         site.now(),
         unsaved,
     )?;
-    for (key, number) in [(hits.as_str(), 0), (RECEIPT_KEY, moved.receipt)] {
-        // SAFETY: the key is valid for the call, and `figures` is not used after it.
-        unsafe { glue::tally_session_set(key.as_ptr(), key.len(), number) };
+    match hits {
+        Some(hits) => session_array::set(&hits.keys, 0),
+        None if names.session_keys[2].contains('/') => {}
+        None => session_array::set(&[&names.session_keys[2]], 0),
     }
+    session_array::set(&[RECEIPT_KEY], moved.receipt);
     let count = moved.hits;
     pending.push(Pending {
         id: id.into(),

@@ -21,7 +21,8 @@ bool tally_call(const char *name, zval *result)
     return true;
 }
 
-static zval *session_array(void)
+/* NULL if the request has no $_SESSION. */
+zval *tally_session(void)
 {
     zval *session = zend_hash_str_find_ind(&EG(symbol_table), ZEND_STRL("_SESSION"));
     if (session) {
@@ -30,29 +31,30 @@ static zval *session_array(void)
     return session && Z_TYPE_P(session) == IS_ARRAY ? session : NULL;
 }
 
-const zval *tally_session_get(const char *key, size_t length)
+/* An entry of an array, ready to be changed: a copy that the application holds of the array stays as it is. */
+zval *tally_array_enter(zval *array, const char *key, size_t length)
 {
-    zval *session = session_array();
-    zval *value = session ? zend_symtable_str_find(Z_ARRVAL_P(session), key, length) : NULL;
-    if (value) {
-        ZVAL_DEREF(value);
+    if (!array) {
+        return NULL;
     }
-    return value;
+    ZVAL_DEREF(array);
+    if (Z_TYPE_P(array) != IS_ARRAY) {
+        return NULL;
+    }
+    SEPARATE_ARRAY(array);
+    zval *entry = zend_symtable_str_find(Z_ARRVAL_P(array), key, length);
+    return entry ? entry : zend_symtable_str_update(Z_ARRVAL_P(array), key, length, &EG(uninitialized_zval));
 }
 
-/* Only scalars are ever overwritten, so no destructor runs. A reference keeps pointing at the new value. */
-void tally_session_set(const char *key, size_t length, zend_long number)
+/* Only scalars are overwritten, so no destructor runs. A reference keeps pointing at the new value. */
+void tally_assign(zval *entry, zend_long number)
 {
-    zval *session = session_array(), fresh;
-    if (!session) {
+    zval *value = entry;
+    if (!entry) {
         return;
     }
-    SEPARATE_ARRAY(session);
-    zval *value = zend_symtable_str_find(Z_ARRVAL_P(session), key, length);
-    if (value) {
-        ZEND_TRY_ASSIGN_LONG(value, number);
-    } else {
-        ZVAL_LONG(&fresh, number);
-        zend_symtable_str_update(Z_ARRVAL_P(session), key, length, &fresh);
+    ZVAL_DEREF(value);
+    if (Z_TYPE_P(value) < IS_ARRAY) {
+        ZEND_TRY_ASSIGN_LONG(entry, number);
     }
 }

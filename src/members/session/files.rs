@@ -115,8 +115,9 @@ impl SessionFiles {
             .flatten()
             .and_then(|stored| stored.read().ok())
             .unwrap_or_default();
-        let session = Session::parse(&bytes, &site.settings.members.session_keys).ok();
-        let figures = session.and_then(|session| Figures::new(session.values()).ok().flatten());
+        let figures = Session::parse(&bytes)
+            .ok()
+            .and_then(|session| Figures::read(&session.entries(), &site.settings.members).ok()?);
         figures.is_some_and(|figures| figures.hits > 0 && figures.receipt != Some(moved.receipt))
             && self.identity(id) == file
     }
@@ -145,9 +146,10 @@ impl SessionFiles {
             return Ok(None); // Removed while this process waited for the lock.
         }
         let bytes = stored.read()?;
-        let session = Session::parse(&bytes, &site.settings.members.session_keys)
-            .map_err(|why| stored.fault(why))?;
-        let Some(figures) = Figures::new(session.values()).map_err(|why| stored.fault(why))? else {
+        let names = &site.settings.members;
+        let session = Session::parse(&bytes).map_err(|why| stored.fault(why))?;
+        let figures = Figures::read(&session.entries(), names).map_err(|why| stored.fault(why))?;
+        let Some(figures) = figures else {
             return Ok(None);
         };
         let moved = Move::begin(
@@ -161,7 +163,7 @@ impl SessionFiles {
         // Even a file that is about to go: a request may have it open, waiting for the lock.
         stored
             .file
-            .write_all_at(&session.zeroed(moved.receipt), 0)
+            .write_all_at(&session.zeroed(&names.session_keys[2], moved.receipt), 0)
             .map_err(|cause| stored.fault(cause))?;
         let _ = file
             .modified()

@@ -1,7 +1,9 @@
-//! The three layouts in which PHP stores a session.
+//! A session as PHP stores it, in one of three layouts.
 
 use super::RECEIPT_KEY;
+use super::path::{Entries, Looked, Node, Shape, find};
 use super::serialized::{Located, Parsed, Reader, Scalar};
+use std::ops::Range;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Format {
@@ -59,103 +61,133 @@ fn is_name(key: &[u8]) -> bool {
 pub struct Session<'a> {
     bytes: &'a [u8],
     format: Format,
-    entries: usize,
-    /// Member, last seen, hits and receipt.
-    values: [Option<Located<'a>>; 4],
+    /// It has walked the whole session, and so can follow references.
+    reader: Reader<'a>,
+    /// Each key, and where its value starts.
+    starts: Vec<(&'a [u8], usize)>,
 }
 
-impl<'a> Session<'a> {
-    pub fn parse(bytes: &'a [u8], keys: &[String; 3]) -> Parsed<Self> {
-        let format = Format::of(bytes)?;
-        let (mut reader, mut entries, mut values) = (Reader::new(bytes), 0, [const { None }; 4]);
-        let length = if format == Format::PhpSerialize {
-            Some(reader.open_array()?)
-        } else {
-            None
-        };
-        while length.map_or(!reader.is_at_end(), |length| entries < length) {
-            let key = format.key(&mut reader)?;
-            let start = reader.skip(1)?;
-            if let Some(position) = keys
-                .iter()
-                .map(String::as_str)
-                .chain([RECEIPT_KEY])
-                .position(|wanted| wanted.as_bytes() == key)
-            {
-                values[position] = Some(reader.value_at(start)?);
-            }
-            entries += 1;
-        }
-        if length.is_some() {
-            reader.expect(b"}")?;
-        }
-        if reader.is_at_end() {
-            Ok(Self {
-                bytes,
-                format,
-                entries,
-                values,
-            })
-        } else {
-            Err("it goes on past its end")
-        }
-    }
+/// A stretch of the session's bytes, and what takes its place.
+type Edit = (Range<usize>, String);
 
-    pub fn values(&self) -> [Scalar<'a>; 4] {
-        self.values.each_ref().map(|located| {
-            located
-                .as_ref()
-                .map_or(Scalar::Nothing, |located| located.value)
+impl<'a> Session<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Parsed<Self> {
+        let format = Format::of(bytes)?;
+        let mut reader = Reader::new(bytes);
+        let mut starts = Vec::new();
+        if format == Format::PhpSerialize {
+            for _ in 0..reader.open_array()? {
+                starts.push((reader.key()?, reader.skip(1)?));
+            }
+            reader.expect(b"}")?;
+            if !reader.is_at_end() {
+                return Err("it goes on past its end");
+            }
+        }
+        while !reader.is_at_end() {
+            starts.push((format.key(&mut reader)?, reader.skip(1)?));
+        }
+        Ok(Self {
+            bytes,
+            format,
+            reader,
+            starts,
         })
     }
 
+    pub fn entries(&self) -> Entries<'a, Place<'_, 'a>> {
+        self.places(&self.starts)
+    }
+
+    fn places(&self, starts: &[(&'a [u8], usize)]) -> Entries<'a, Place<'_, 'a>> {
+        let place = |start| Place {
+            session: self,
+            start,
+        };
+        starts
+            .iter()
+            .map(|&(key, start)| (key.into(), place(start)))
+            .collect()
+    }
+
     /// The session with its hits at 0 and a new receipt. It is never shorter, so one write replaces it whole.
-    pub fn zeroed(&self, receipt: i64) -> Vec<u8> {
-        let (end, name, value) = (self.bytes.len(), RECEIPT_KEY, format!("i:{receipt};"));
-        let padded = |located: &Located, number: i64| {
-            (
-                located.span.clone(),
-                format!(
-                    "i:{number:0width$};",
-                    width = located.span.len().saturating_sub(3)
-                ),
-            )
+    pub fn zeroed(&self, hits_key: &str, receipt: i64) -> Vec<u8> {
+        let hits = self.number_at(hits_key);
+        let old_receipt = self
+            .number_at(RECEIPT_KEY)
+            .filter(|span| Some(span) != hits.as_ref());
+        let mut edits = match old_receipt {
+            Some(span) => vec![overwriting(span, receipt)],
+            None => self.appending(RECEIPT_KEY, receipt),
         };
-        let scalar = |position: usize| {
-            self.values[position]
-                .as_ref()
-                .filter(|located| located.value != Scalar::Other)
-        };
-        let mut edits: Vec<_> = scalar(2).map(|hits| padded(hits, 0)).into_iter().collect();
-        match (
-            scalar(3).filter(|old| edits.iter().all(|edit| edit.0 != old.span)),
-            self.format,
-        ) {
-            (Some(old), _) => edits.push(padded(old, receipt)),
-            (None, Format::Php) => edits.push((end..end, format!("{name}|{value}"))),
-            (None, Format::PhpBinary) => edits.push((
-                end..end,
-                format!("{}{name}{value}", char::from(name.len() as u8)),
-            )),
-            (None, Format::PhpSerialize) => {
-                let digits = self
-                    .bytes
-                    .iter()
-                    .skip(2)
-                    .position(|&byte| byte == b':')
-                    .unwrap_or(0);
-                edits.push((2..2 + digits, format!("{:0digits$}", self.entries + 1)));
-                edits.push((
-                    end - 1..end - 1,
-                    format!("s:{}:\"{name}\";{value}", name.len()),
-                ));
+        edits.extend(hits.map(|span| overwriting(span, 0)));
+        edits.sort_by_key(|(span, _)| std::cmp::Reverse(span.start));
+        let mut bytes = self.bytes.to_vec();
+        for (span, text) in edits {
+            bytes.splice(span, text.bytes());
+        }
+        bytes
+    }
+
+    /// Where the number under a key is written out.
+    fn number_at(&self, path: &str) -> Option<Range<usize>> {
+        let found = find(&self.entries(), path).ok()??;
+        let located = found.node.located().ok()?;
+        located.value.whole().map(|_| located.span)
+    }
+
+    fn appending(&self, key: &str, number: i64) -> Vec<Edit> {
+        let end = self.bytes.len();
+        let length = key.len();
+        match self.format {
+            Format::Php => vec![(end..end, format!("{key}|i:{number};"))],
+            Format::PhpBinary => {
+                let length = char::from(length as u8);
+                vec![(end..end, format!("{length}{key}i:{number};"))]
+            }
+            Format::PhpSerialize => {
+                let after_kind = &self.bytes[2..];
+                let digits = after_kind.iter().take_while(|&&byte| byte != b':').count();
+                vec![
+                    (2..2 + digits, format!("{:0digits$}", self.starts.len() + 1)),
+                    (
+                        end - 1..end - 1,
+                        format!("s:{length}:\"{key}\";i:{number};"),
+                    ),
+                ]
             }
         }
-        edits.sort_by_key(|edit| std::cmp::Reverse(edit.0.start));
-        let mut bytes = self.bytes.to_vec();
-        edits
-            .into_iter()
-            .for_each(|(span, text)| _ = bytes.splice(span, text.bytes()));
-        bytes
+    }
+}
+
+/// Leading zeros fill the room of the old value.
+fn overwriting(span: Range<usize>, number: i64) -> Edit {
+    let width = span.len().saturating_sub("i:;".len());
+    (span, format!("i:{number:0width$};"))
+}
+
+/// A value in a stored session.
+#[derive(Clone, Copy)]
+pub struct Place<'s, 'a> {
+    session: &'s Session<'a>,
+    start: usize,
+}
+
+impl<'a> Place<'_, 'a> {
+    fn located(self) -> Parsed<Located<'a>> {
+        self.session.reader.value_at(self.start)
+    }
+}
+
+impl<'a> Node<'a> for Place<'_, 'a> {
+    fn shape(self) -> Looked<Shape<'a, Self>> {
+        let located = self.located()?;
+        if located.value != Scalar::Other {
+            return Ok(Shape::Scalar(located.value));
+        }
+        let starts = self.session.reader.entries_at(located.span.start)?;
+        Ok(starts.map_or(Shape::Object, |starts| {
+            Shape::Array(self.session.places(&starts))
+        }))
     }
 }

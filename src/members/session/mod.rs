@@ -8,14 +8,17 @@
 //! Whoever finds a mark looks for its receipt in the session. If it is there the hits are new. If not, the
 //! marked number of them have moved already.
 
+mod figures;
 mod files;
 pub mod format;
+pub mod path;
 mod serialized;
 
+pub use figures::Figures;
 pub use files::{Harvest, SessionFiles};
 pub use serialized::Scalar;
 
-use super::{Id, add};
+use super::add;
 use crate::crash_point;
 use crate::day::DAY;
 use crate::error::Result;
@@ -26,39 +29,6 @@ use sha2::{Digest, Sha256};
 /// The session key that holds the receipt.
 pub const RECEIPT_KEY: &str = "tally_move";
 const MARK_KEPT: i64 = 30 * DAY;
-
-/// What a member's session holds.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Figures<'a> {
-    pub member: Id<'a>,
-    pub seen: Option<i64>,
-    pub hits: u64,
-    pub receipt: Option<i64>,
-}
-
-impl<'a> Figures<'a> {
-    /// From the values of the three keys and the receipt. None for a visitor who is no member.
-    pub fn new(
-        [member, seen, hits, receipt]: [Scalar<'a>; 4],
-    ) -> std::result::Result<Option<Self>, String> {
-        let member = match member {
-            Scalar::Nothing | Scalar::Text(b"") => return Ok(None),
-            Scalar::Text(name) => Id::parse(name).ok(),
-            number => number.whole().map(Id::number),
-        };
-        let hits = if hits == Scalar::Nothing {
-            Some(0)
-        } else {
-            hits.whole().and_then(|hits| hits.try_into().ok())
-        };
-        Ok(Some(Self {
-            member: member.ok_or("its member is neither a number nor a name")?,
-            seen: seen.whole().filter(|&seen| seen > 0),
-            hits: hits.ok_or("its hits are not a whole number")?,
-            receipt: receipt.whole(),
-        }))
-    }
-}
 
 /// A move whose first part is done.
 pub struct Move {

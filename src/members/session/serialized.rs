@@ -7,11 +7,11 @@ pub const MOST_DEPTH: usize = 1024;
 pub type Parsed<T> = Result<T, &'static str>;
 const MALFORMED: &str = "it is cut short or in an unknown format";
 
-#[derive(Debug, Clone, Copy, PartialEq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Scalar<'a> {
-    /// Missing, null or false.
-    #[default]
+    /// Missing or null.
     Nothing,
+    Bool(bool),
     Int(i64),
     Float(f64),
     Text(&'a [u8]),
@@ -31,7 +31,7 @@ impl Scalar<'_> {
 }
 
 /// A value, and where it is written out. For a reference, that is where its target is.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Located<'a> {
     pub value: Scalar<'a>,
     pub span: Range<usize>,
@@ -107,7 +107,7 @@ impl<'a> Reader<'a> {
         self.expect(&[b'"', end]).map(|()| text)
     }
 
-    /// The head of the array that `php_serialize` wraps a session in. Returns its length.
+    /// The head of an array. Returns its length.
     pub fn open_array(&mut self) -> Parsed<usize> {
         self.slots.push(self.position as u32);
         self.expect(b"a:")?;
@@ -186,8 +186,7 @@ impl<'a> Reader<'a> {
     fn scalar(&mut self, kind: &[u8]) -> Parsed<Option<Scalar<'a>>> {
         Ok(Some(match kind {
             b"N;" => Scalar::Nothing,
-            b"b:" if self.number::<u8>(b';')? == 0 => Scalar::Nothing,
-            b"b:" => Scalar::Other,
+            b"b:" => Scalar::Bool(self.number::<u8>(b';')? != 0),
             b"i:" => Scalar::Int(self.number(b';')?),
             b"d:" => Scalar::Float(self.number(b';')?),
             b"s:" => Scalar::Text(self.string(b';')?),
@@ -212,6 +211,16 @@ impl<'a> Reader<'a> {
         } else {
             self.located(start)
         }
+    }
+
+    /// The key of each entry of the array at `start`, and where its value starts. None for any other value.
+    pub fn entries_at(&self, start: usize) -> Parsed<Option<Vec<(&'a [u8], usize)>>> {
+        let mut reader = self.at(start);
+        let Ok(length) = reader.open_array() else {
+            return Ok(None);
+        };
+        let entries = (0..length).map(|_| Ok((reader.key()?, reader.skip(1)?)));
+        entries.collect::<Parsed<_>>().map(Some)
     }
 
     fn located(&self, start: usize) -> Parsed<Located<'a>> {

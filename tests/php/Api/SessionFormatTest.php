@@ -10,6 +10,7 @@ use Tests\Support\TestCase;
 final class SessionFormatTest extends TestCase
 {
     private const VISITORS_TEXT = '";hits|i:70;memberid|i:3;';
+    private const SYMFONY = '_sf2_attributes/memberid, _sf2_attributes/timestamp, _sf2_attributes/hits';
 
     private string $folder;
 
@@ -102,5 +103,53 @@ final class SessionFormatTest extends TestCase
         $this->storeAReferenceAfter($site, 'base64_encode(serialize([1, 2, 3]))', [4, 9]);
 
         $this->assertHas('a reference that cannot be followed', $this->collect($site, 1));
+    }
+
+    /**
+     * @testWith ["php"]
+     *           ["php_binary"]
+     *           ["php_serialize"]
+     */
+    public function testAPathLeadsIntoAFrameworksArrayInAStoredOrTheCurrentSession(string $serializer): void
+    {
+        $site = $this->sessionSite(['session_keys' => self::SYMFONY, 'session.serialize_handler' => $serializer]);
+
+        $moved = $site->run(static function () {
+            session_id('a') . session_start();
+            $bag = $_SESSION['_sf2_attributes'] = ['memberid' => 23, 'timestamp' => 1000, 'hits' => 5];
+            $moved = [tally_session_flush(), $bag['hits']];
+            $_SESSION['_sf2_attributes']['hits'] += 2;
+            session_write_close();
+            $moved[] = tally_session_flush('a');
+            session_start();
+            return [...$moved, $_SESSION['_sf2_attributes']['hits'], tally_member(23)];
+        });
+
+        $this->assertSame([5, 5, 2, 0, ['hits' => 7, 'seen' => 1000]], $moved);
+    }
+
+    public function testAKeyOfThatVeryNameComesBeforeThePath(): void
+    {
+        $site = $this->sessionSite(['session_keys' => 'user/id, at, bag/stats/hits']);
+        $this->store('sess_a', 'user/id|i:23;user|a:1:{s:2:"id";i:3;}bag|a:1:{s:10:"stats/hits";i:5;}');
+
+        $this->collect($site, 0);
+
+        $this->assertSame(5, $site->run(static fn() => tally_member(23)['hits']));
+    }
+
+    public function testFiguresThatNoKeyLeadsToAreLeftAndTheSettingIsNamed(): void
+    {
+        $site = $this->sessionSite();
+        $this->store('sess_a', '_sf2_attributes|a:2:{s:8:"memberid";i:23;s:4:"hits";i:5;}');
+        $this->store('sess_b', 'user|O:4:"User":1:{s:2:"id";i:23;}hits|i:5;');
+
+        $byPath = $site->with(['session_keys' => 'user/id, timestamp, hits']);
+        $setting = str_replace(' ', '', self::SYMFONY);
+        $this->assertHas('sess_b is left in place: its user is an object', $byPath->run(
+            static fn() => tally_session_flush('b') ?: tally_status()['faults']['last']
+        ));
+        $this->assertHas("set tally.session_keys to \"$setting\"", $this->collect($site, 1));
+        $this->assertHas('moved 5 hits', $this->collect($site->with(['session_keys' => $setting]), 0));
     }
 }

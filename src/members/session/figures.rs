@@ -1,0 +1,77 @@
+//! What a member's session holds for Tally.
+
+use super::RECEIPT_KEY;
+use super::path::{Entries, Looked, Node, Shape, find, get};
+use super::serialized::Scalar;
+use crate::error::quoted;
+use crate::members::Id;
+use crate::settings::Members;
+
+#[derive(Debug)]
+pub struct Figures<'a> {
+    pub member: Id<'a>,
+    pub seen: Option<i64>,
+    pub hits: u64,
+    pub receipt: Option<i64>,
+}
+
+impl<'a> Figures<'a> {
+    /// None for a visitor who is no member.
+    pub fn read<N: Node<'a>>(session: &Entries<'a, N>, names: &Members) -> Looked<Option<Self>> {
+        let [member_key, seen_key, hits_key] = &names.session_keys;
+        let Some(found) = find(session, member_key)? else {
+            return require_none_elsewhere(session, names).map(|()| None);
+        };
+        let member = match scalar(found.node)? {
+            Scalar::Nothing | Scalar::Bool(false) | Scalar::Text(b"") => return Ok(None),
+            Scalar::Text(name) => Id::parse(name).ok(),
+            number => number.whole().map(Id::number),
+        };
+        let hits = match value(session, hits_key)? {
+            Scalar::Nothing | Scalar::Bool(false) => Some(0),
+            hits => hits.whole().and_then(|hits| hits.try_into().ok()),
+        };
+        Ok(Some(Self {
+            member: member.ok_or("its member is neither a number nor a name")?,
+            seen: value(session, seen_key)?.whole().filter(|&seen| seen > 0),
+            hits: hits.ok_or("its hits are not a whole number")?,
+            receipt: value(session, RECEIPT_KEY)?.whole(),
+        }))
+    }
+}
+
+fn value<'a, N: Node<'a>>(session: &Entries<'a, N>, path: &str) -> Looked<Scalar<'a>> {
+    find(session, path)?.map_or(Ok(Scalar::Nothing), |found| scalar(found.node))
+}
+
+fn scalar<'a>(node: impl Node<'a>) -> Looked<Scalar<'a>> {
+    Ok(match node.shape()? {
+        Shape::Scalar(scalar) => scalar,
+        Shape::Array(_) | Shape::Object => Scalar::Other,
+    })
+}
+
+/// A framework keeps an application's keys in an array of its own. Such a session must not pass for a visitor's.
+fn require_none_elsewhere<'a, N: Node<'a>>(
+    session: &Entries<'a, N>,
+    names: &Members,
+) -> Looked<()> {
+    let [member_key, _, hits_key] = &names.session_keys;
+    for (key, node) in session {
+        if let Ok(Shape::Array(inner)) = node.shape()
+            && get(&inner, member_key).is_some()
+            && get(&inner, hits_key).is_some()
+        {
+            let array = String::from_utf8_lossy(key);
+            let paths = names
+                .session_keys
+                .each_ref()
+                .map(|name| format!("{array}/{name}"));
+            return Err(format!(
+                "its member and hits are inside an array; set tally.session_keys to {}",
+                quoted(paths.join(",").as_bytes())
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,60 @@
+//! Finds a value in a session, stored or in memory, by a key or by a path such as `_sf2_attributes/hits`.
+
+use super::serialized::Scalar;
+use std::borrow::Cow;
+
+/// What went wrong, as the end of a sentence about the session.
+pub type Looked<T> = Result<T, String>;
+pub type Entries<'a, N> = Vec<(Cow<'a, [u8]>, N)>;
+
+/// A value in a session. References are followed.
+pub trait Node<'a>: Copy {
+    fn shape(self) -> Looked<Shape<'a, Self>>;
+}
+
+pub enum Shape<'a, N> {
+    Scalar(Scalar<'a>),
+    Array(Entries<'a, N>),
+    Object,
+}
+
+pub struct Found<'p, N> {
+    pub node: N,
+    /// The keys that lead to it, its own last.
+    pub keys: Vec<&'p str>,
+}
+
+/// A key of that very name comes first, since a key may have a slash in it.
+pub fn find<'a, 'p, N: Node<'a>>(
+    entries: &Entries<'a, N>,
+    path: &'p str,
+) -> Looked<Option<Found<'p, N>>> {
+    if let Some(node) = get(entries, path) {
+        let keys = vec![path];
+        return Ok(Some(Found { node, keys }));
+    }
+    for (slash, _) in path.match_indices('/') {
+        let (key, rest) = (&path[..slash], &path[slash + 1..]);
+        match get(entries, key).map(N::shape).transpose()? {
+            Some(Shape::Array(inner)) => {
+                if let Some(mut found) = find(&inner, rest)? {
+                    found.keys.insert(0, key);
+                    return Ok(Some(found));
+                }
+            }
+            Some(Shape::Object) => {
+                return Err(format!(
+                    "its {key} is an object, and a path in tally.session_keys leads through arrays only"
+                ));
+            }
+            Some(Shape::Scalar(_)) | None => {}
+        }
+    }
+    Ok(None)
+}
+
+/// Of two entries with one key, PHP keeps the later.
+pub fn get<N: Copy>(entries: &Entries<N>, key: &str) -> Option<N> {
+    let entry = entries.iter().rfind(|entry| *entry.0 == *key.as_bytes());
+    entry.map(|entry| entry.1)
+}
