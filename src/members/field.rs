@@ -1,6 +1,6 @@
 //! A further column of a member's row, and the value that waits for it in the store.
 
-use super::{FIELD, Id};
+use super::{FIELD, Id, SEEN, seen};
 use crate::db::Value;
 use crate::error::{Error, Result, quoted};
 use crate::settings::Settings;
@@ -9,11 +9,12 @@ use crate::store::{Entry, Fate, Kind, with_bytes};
 
 const MOST_BYTES: usize = 3500;
 
-/// Stored with postcard.
-#[derive(serde::Serialize, serde::Deserialize)]
+/// Stored with postcard, in this order. The first release stops reading after the value.
 pub struct Field {
     pub(super) column: String,
     pub(super) value: Value,
+    /// For a value from a session, when that session was last used.
+    as_of: Option<i64>,
 }
 
 impl Field {
@@ -26,21 +27,46 @@ impl Field {
                 quoted(name)
             )));
         };
-        Ok(Self {
-            column: column.clone(),
+        Ok(Self::of_column(column, value))
+    }
+
+    pub(super) fn of_column(column: &str, value: Value) -> Self {
+        Self {
+            column: column.into(),
             value,
-        })
+            as_of: None,
+        }
+    }
+
+    pub(super) fn as_of(self, time: i64) -> Self {
+        Self {
+            as_of: Some(time),
+            ..self
+        }
+    }
+
+    /// A session that was left long ago says nothing about a member who has been seen since.
+    pub(super) fn is_outdated(&self, last_seen: i64, now: i64) -> bool {
+        self.as_of
+            .is_some_and(|time| seen::replaces(last_seen, time, now))
     }
 
     pub(super) fn of(entry: &Entry) -> Option<Self> {
         if entry.tag & FIELD == 0 {
             return None;
         }
-        postcard::from_bytes(&entry.bytes(0)).ok()
+        let bytes = entry.bytes(0);
+        let ((column, value), rest) = postcard::take_from_bytes(&bytes).ok()?;
+        Some(Self {
+            column,
+            value,
+            as_of: postcard::from_bytes(rest).ok().flatten(),
+        })
     }
 
     pub(super) fn words(&self) -> Vec<u64> {
-        with_bytes(&[], &postcard::to_stdvec(self).unwrap_or_default())
+        let parts = (&self.column, &self.value, self.as_of);
+        with_bytes(&[], &postcard::to_stdvec(&parts).unwrap_or_default())
     }
 
     pub(super) fn keep(&self, site: &Site, id: &Id) -> Result<()> {
@@ -54,6 +80,12 @@ impl Field {
         let tag = (site.store.fingerprint(self.column.as_bytes()) as u32) << 2 | FIELD | id.tag();
         let value = self.words();
         site.store.step(key.shard(), |step| {
+            if self.as_of.is_some()
+                && let Some(hits) = step.find(Kind::Member, key, id.tag())?
+                && self.is_outdated(hits.get(SEEN) as i64, site.now())
+            {
+                return Ok(());
+            }
             step.replace(Kind::Member, key, tag, Fate::Kept, &value)
                 .map(drop)
         })

@@ -79,6 +79,7 @@ pub fn member(site: &Site, id: &Id) -> Result<Option<Member>> {
     }
     let fields = names.fields.iter().zip(stored).map(|(name, value)| {
         let fresh = change.fields.remove(name);
+        let fresh = fresh.filter(|field| !field.is_outdated(stored_seen, site.now()));
         (name.clone(), fresh.map_or(value, |field| field.value))
     });
     Ok(Some(Member {

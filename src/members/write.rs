@@ -120,7 +120,9 @@ fn update_rows(
             }
         }
         for field in row.change.fields.values() {
-            update.set(&field.column, table.bind_field(field));
+            if !field.is_outdated(row.seen, now) {
+                update.set(&field.column, table.bind_field(field));
+            }
         }
         updates.push(update);
     }
@@ -186,10 +188,7 @@ fn export(site: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
             .zip(&row[3..])
             .filter(|field| *field.1 != Value::Null)
         {
-            let field = Field {
-                column: column.clone(),
-                value: value.clone(),
-            };
+            let field = Field::of_column(column, value.clone());
             entries.push(Entry::new(id.key().into(), FIELD | id.tag(), field.words()));
         }
     }

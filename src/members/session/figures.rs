@@ -13,6 +13,8 @@ pub struct Figures<'a> {
     pub seen: Option<i64>,
     pub hits: u64,
     pub receipt: Option<i64>,
+    /// Those of `tally.members_fields` that the session has.
+    pub fields: Vec<(String, Scalar<'a>)>,
 }
 
 impl<'a> Figures<'a> {
@@ -36,8 +38,29 @@ impl<'a> Figures<'a> {
             seen: value(session, seen_key)?.whole().filter(|&seen| seen > 0),
             hits: hits.ok_or("its hits are not a whole number")?,
             receipt: value(session, RECEIPT_KEY)?.whole(),
+            fields: fields(session, &found.keys, names)?,
         }))
     }
+}
+
+/// A field is a key of the session, or else stands beside the member's key.
+fn fields<'a, N: Node<'a>>(
+    session: &Entries<'a, N>,
+    member_keys: &[&str],
+    names: &Members,
+) -> Looked<Vec<(String, Scalar<'a>)>> {
+    let parents = &member_keys[..member_keys.len() - 1];
+    let mut fields = Vec::new();
+    for name in &names.fields {
+        let value = match value(session, name)? {
+            Scalar::Nothing => value(session, &[parents, &[name]].concat().join("/"))?,
+            value => value,
+        };
+        if value != Scalar::Nothing {
+            fields.push((name.clone(), value));
+        }
+    }
+    Ok(fields)
 }
 
 fn value<'a, N: Node<'a>>(session: &Entries<'a, N>, path: &str) -> Looked<Scalar<'a>> {

@@ -18,10 +18,11 @@ pub use figures::Figures;
 pub use files::{Harvest, SessionFiles};
 pub use serialized::Scalar;
 
-use super::add;
+use super::{Field, Id, add};
 use crate::crash_point;
 use crate::day::DAY;
-use crate::error::Result;
+use crate::db::Value;
+use crate::error::{Error, Result};
 use crate::site::Site;
 use crate::store::{Fate, Kind, Step};
 use sha2::{Digest, Sha256};
@@ -77,6 +78,10 @@ impl Move {
             Ok((hits, mark[0]))
         })?;
         crash_point!("session-marked");
+        for (column, value) in &figures.fields {
+            keep_field(site, &figures.member, column, *value, seen)
+                .unwrap_or_else(|error| site.degrade(&error));
+        }
         Ok(Self {
             hits,
             receipt,
@@ -97,6 +102,23 @@ impl Move {
             Ok(())
         })
     }
+}
+
+/// Keeping a field twice does no harm, so this needs no mark.
+fn keep_field(site: &Site, member: &Id, column: &str, value: Scalar, seen: i64) -> Result<()> {
+    let value = match value {
+        Scalar::Bool(flag) => Value::Int(flag.into()),
+        Scalar::Int(number) => Value::Int(number),
+        Scalar::Float(number) => number.to_string().into(),
+        Scalar::Text(text) => Value::Text(text.into()),
+        Scalar::Nothing | Scalar::Other => {
+            return Err(Error::Loss(format!(
+                "a session's {column} is no scalar, so it was not kept as a field"
+            )));
+        }
+    };
+    let field = Field::new(&site.settings, column.as_bytes(), value)?;
+    field.as_of(seen).keep(site, member)
 }
 
 /// A power cut must not drop an earlier mark, so it changes word by word. The number of hits comes first, since an

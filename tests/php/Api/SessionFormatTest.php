@@ -152,4 +152,35 @@ final class SessionFormatTest extends TestCase
         $this->assertHas("set tally.session_keys to \"$setting\"", $this->collect($site, 1));
         $this->assertHas('moved 5 hits', $this->collect($site->with(['session_keys' => $setting]), 0));
     }
+
+    public function testAListedFieldIsTakenFromTheSessionThatWasUsedLast(): void
+    {
+        $site = $this->sessionSite(['members_fields' => 'last_page']);
+        foreach (['first' => 1000, 'second' => 2000, 'third' => 3000] as $id => $seen) {
+            $this->store("sess_$id", "memberid|i:23;timestamp|i:$seen;hits|i:1;last_page|" . serialize("/$id"));
+        }
+
+        $pages = $site->run(static fn() => [
+            tally_session_flush('third') && tally_session_flush('second') ? tally_member(23)['last_page'] : null,
+            tally_flush() && tally_session_flush('first') ? tally_member(23)['last_page'] : null
+        ]);
+        $site->flush();
+
+        $this->assertSame(['/third', '/third'], $pages);
+        $this->assertSame([[3, '/third']], $site->database->rows('SELECT hits, last_page FROM members'));
+    }
+
+    public function testAFieldOfTheCurrentSessionMayStandBesideTheMemberAndNeverCostsTheHits(): void
+    {
+        $site = $this->sessionSite(['members_fields' => 'last_page, cart', 'session_keys' => self::SYMFONY]);
+
+        $site->run(static function () {
+            session_start();
+            $_SESSION['_sf2_attributes'] = ['memberid' => 23, 'hits' => 5, 'last_page' => '/fees', 'cart' => [1]];
+            return tally_session_flush() && tally_flush();
+        });
+
+        $this->assertSame([[5, '/fees']], $site->database->rows('SELECT hits, last_page FROM members'));
+        $this->assertHas("a session's cart is no scalar", $site->log());
+    }
 }
