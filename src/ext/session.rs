@@ -140,10 +140,13 @@ pub fn collect(call: &Call) -> Outcome<i64> {
     let files = files();
     let work = |site: &Site| {
         let harvest = files?.collect(site, max_idle?)?;
-        harvest
-            .messages
-            .into_iter()
-            .for_each(|message| site.fault(&Error::Notice(message)));
+        // PHP's default folder is the system's, where other files are no news.
+        let others = harvest
+            .about_other_files()
+            .filter(|_| !harvest.has_met_a_session);
+        for message in harvest.messages.into_iter().chain(others) {
+            site.fault(&Error::Notice(message));
+        }
         Ok(harvest.removed)
     };
     Ok(state::quietly(work, |_| 0)? as i64)

@@ -241,7 +241,8 @@ fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
                 "hits" => harvest.hits,
                 "in_use" => harvest.in_use,
                 "faults" => harvest.faults,
-                "messages" => Data::list(harvest.messages),
+                "messages" => Data::list(harvest.messages.iter().cloned().chain(harvest.about_other_files())),
+                "passed_over" => harvest.passed_over,
             }
         }
         "expiry_list" => expiry::list(site, Patience::Page)?,

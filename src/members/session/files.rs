@@ -32,6 +32,21 @@ pub struct Harvest {
     pub faults: u64,
     /// The first hundred of them.
     pub messages: Vec<String>,
+    /// Idle files whose names do not begin with `sess_`.
+    pub passed_over: u64,
+    pub has_met_a_session: bool,
+}
+
+impl Harvest {
+    pub fn about_other_files(&self) -> Option<String> {
+        let count = self.passed_over;
+        (count > 0).then(|| {
+            format!(
+                "{count} idle files in the session folder were passed over, since only PHP's own handler's, named \
+                 sess_ID, are read; with another handler, call tally_session_flush() before a session ends"
+            )
+        })
+    }
 }
 
 fn is_id(id: &[u8]) -> bool {
@@ -197,18 +212,21 @@ impl SessionFiles {
         let (mut moves, listing) = (Vec::new(), folder.list()?);
         for name in listing.names() {
             let name = name?;
+            let is_idle = || folder.modified(&name).is_some_and(|time| time < before);
+            harvest.has_met_a_session |= name.starts_with("sess_");
             let outcome = if levels > 0 && name.len() == 1 && is_id(name.as_bytes()) {
                 folder.child(&name).and_then(|inner| {
                     inner.map_or(Ok(()), |inner| {
                         self.collect_in(site, &inner, levels - 1, before, harvest)
                     })
                 })
-            } else if name.starts_with("sess_")
-                && folder.modified(&name).is_some_and(|time| time < before)
-            {
+            } else if name.starts_with('.') || !is_idle() {
+                Ok(())
+            } else if name.starts_with("sess_") {
                 self.collect_one(site, folder, &name, before, harvest)
                     .map(|moved| moves.extend(moved))
             } else {
+                harvest.passed_over += 1;
                 Ok(())
             };
             if let Err(error) = outcome {

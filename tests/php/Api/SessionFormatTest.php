@@ -183,4 +183,14 @@ final class SessionFormatTest extends TestCase
         $this->assertSame([[5, '/fees']], $site->database->rows('SELECT hits, last_page FROM members'));
         $this->assertHas("a session's cart is no scalar", $site->log());
     }
+
+    public function testIdleFilesOfAnotherHandlerAreCounted(): void
+    {
+        $site = $this->sessionSite();
+        array_map(fn($name) => $this->store($name, 'memberid|i:23;hits|i:5;'), ['ci_session1', 'ci_session2', '.keep']);
+
+        $this->assertHas('Passed over 2 other files', $this->collect($site, 0));
+        $this->assertSame(0, $site->run(static fn() => tally_session_gc(60)));
+        $this->assertHas('2 idle files in the session folder were passed over', $site->log());
+    }
 }

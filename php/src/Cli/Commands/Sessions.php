@@ -43,7 +43,8 @@ final class Sessions
         array_map($output->error(...), $harvest->texts('messages'));
         $output->line(
             "Removed {$harvest->int('removed')} sessions and moved {$harvest->int('hits')} hits. "
-            . "{$harvest->int('in_use')} were in use, and {$harvest->int('faults')} could not be read.",
+            . "{$harvest->int('in_use')} were in use, and {$harvest->int('faults')} could not be read."
+            . ($harvest->int('passed_over') > 0 ? " Passed over {$harvest->int('passed_over')} other files." : ''),
         );
         return $harvest->int('faults') === 0 ? Command::OK : Command::FAILED;
     }
