@@ -264,7 +264,7 @@ namespace Tally {
 
     class Server
     {
-        /** @return bool Whether the load for each usable core is at most tally.busy_load. */
+        /** @return bool Whether the load for each core of the host is at most tally.busy_load. */
         public static function isNotBusy()
         {
         }

@@ -1,9 +1,53 @@
 //! How busy the machine is.
+//!
+//! The kernel keeps one load average for the whole host, so the cores are the host's too, however few this process may
+//! use. Neither figure comes from `/proc`, where LXC shows the container's cores beside the host's load.
 
-/// The one-minute load average for each core that this process may use, given its affinity and cgroup quota.
+use std::collections::BTreeSet;
+
+/// `sysinfo` gives a load in units of this fraction.
+const LOAD_SCALE: f64 = 65_536.0;
+
+/// The one-minute load average for each core of the host.
 pub fn per_core() -> f64 {
-    let mut load = 0.0;
-    // SAFETY: room for the one value asked for.
-    unsafe { libc::getloadavg(&mut load, 1) };
-    load / std::thread::available_parallelism().map_or(1, usize::from) as f64
+    let load = rustix::system::sysinfo().loads[0] as f64 / LOAD_SCALE;
+    let cores = cores_of_host().unwrap_or_else(cores_by_libc);
+    load / cores.max(1) as f64
+}
+
+/// The list `online` would say this at once, but LXC replaces that one too.
+fn cores_of_host() -> Option<usize> {
+    let read = |name| std::fs::read_to_string(format!("/sys/devices/system/cpu/{name}")).ok();
+    let present = cores_in(&read("present")?)?;
+    let offline = cores_in(&read("offline")?)?;
+    Some(present.difference(&offline).count())
+}
+
+/// Reads a list such as `0-3,8`.
+fn cores_in(list: &str) -> Option<BTreeSet<u16>> {
+    let mut cores = BTreeSet::new();
+    for range in list.trim().split_terminator(',') {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        cores.extend(first.parse::<u16>().ok()?..=last.parse().ok()?);
+    }
+    Some(cores)
+}
+
+/// For a process that has no `/sys`, as in a chroot.
+fn cores_by_libc() -> usize {
+    // SAFETY: it takes no pointer.
+    let cores = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) };
+    cores.try_into().unwrap_or(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_of_cores_are_read_as_the_kernel_writes_them() {
+        assert_eq!(cores_in("0-2,8\n"), Some([0, 1, 2, 8].into()));
+        assert_eq!(cores_in("\n"), Some([].into()));
+        assert_eq!(cores_in("(null)\n"), None);
+    }
 }
