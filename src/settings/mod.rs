@@ -8,6 +8,7 @@ mod raw;
 mod smtp;
 mod url;
 mod values;
+mod variables;
 
 pub use addresses::recipients;
 pub use database::{Database, MySql};
@@ -70,7 +71,11 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn read<T>(&mut self, name: &str, parse: impl Fn(&str) -> Parsed<T>) -> T {
-        let value = self.raw.get(name);
+        let mut value = self.raw.get(name);
+        if let Some(problem) = self.raw.variable_problem(name) {
+            self.problems.push(problem);
+            value = raw::default_of(name);
+        }
         parse(value).unwrap_or_else(|why| {
             let meanwhile = if members::WITHOUT_DEFAULT.contains(&name) {
                 "members' hits wait in the store"
@@ -87,16 +92,29 @@ impl Reader<'_> {
 
     /// For a value that may hold a password, and so is never repeated.
     fn read_secret<T>(&mut self, name: &str, parse: impl Fn(&str, &str) -> Parsed<T>) -> Result<T> {
-        parse(
-            self.raw.get(name),
-            self.raw.get(&format!("{name}_password_file")),
-        )
-        .map_err(|why| {
-            let problem = format!("tally.{name} {why}");
+        let password_file = format!("{name}_password_file");
+        let variable_problem = [name, &password_file]
+            .into_iter()
+            .find_map(|name| self.raw.variable_problem(name));
+        let parsed = match variable_problem {
+            Some(problem) => Err(problem),
+            None => parse(self.raw.get(name), self.raw.get(&password_file))
+                .map_err(|why| format!("tally.{name} {why}")),
+        };
+        parsed.map_err(|problem| {
             self.problems.push(problem.clone());
             Error::Setting(problem)
         })
     }
+}
+
+/// The database of a URL in which only the login lacks a variable. Its store keeps its name, so that what is recorded
+/// meanwhile is flushed by any process that has the variable.
+fn located(url: &str) -> Option<Database> {
+    let place = url.rsplit('@').next()?;
+    Database::parse(url, "")
+        .ok()
+        .filter(|_| !place.contains("${"))
 }
 
 impl Settings {
@@ -115,6 +133,9 @@ impl Settings {
         let private = || format!("/var/tmp/tally-{}", rustix::process::geteuid().as_raw());
         let alert_email = reader.read("alert_email", recipients);
         let unreadable = || {
+            if let Some(database) = located(raw.get("database")).filter(|_| config.is_ok()) {
+                return database.site_name();
+            }
             format!(
                 "{UNSET}{}",
                 digest(raw.get(if config.is_ok() { "database" } else { "config" }))

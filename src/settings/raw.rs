@@ -1,5 +1,6 @@
 //! The settings as text: from php.ini, then from the file that `tally.config` names.
 
+use super::variables;
 use crate::error::{Error, Result, quoted};
 
 /// Each name without its `tally.`, and its default.
@@ -46,7 +47,11 @@ pub(super) fn default_of(name: &str) -> &'static str {
 }
 
 #[derive(Clone, PartialEq, Eq)]
-pub struct Raw([String; DEFAULTS.len()]);
+pub struct Raw {
+    values: [String; DEFAULTS.len()],
+    /// Why a value still has a `${NAME}` in it, for each that does.
+    unexpanded: [Option<String>; DEFAULTS.len()],
+}
 
 impl Default for Raw {
     fn default() -> Self {
@@ -56,21 +61,30 @@ impl Default for Raw {
 
 impl Raw {
     pub fn read(value_of: impl Fn(&str) -> String) -> Self {
-        Self(DEFAULTS.map(|(name, _)| value_of(name)))
+        Self {
+            values: DEFAULTS.map(|(name, _)| value_of(name)),
+            unexpanded: DEFAULTS.map(|_| None),
+        }
     }
 
     /// Without the spaces and quotes that some ways of setting a value leave on it.
     pub fn get(&self, name: &str) -> &str {
-        let value = position(name).map_or("", |index| self.0[index].trim());
+        let value = position(name).map_or("", |index| self.values[index].trim());
         let unquoted = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
         unquoted('"')
             .or_else(|| unquoted('\''))
             .map_or(value, str::trim)
     }
 
+    /// What is wrong with a `${NAME}` in this setting, if anything is.
+    pub(super) fn variable_problem(&self, name: &str) -> Option<String> {
+        let why = self.unexpanded[position(name)?].as_ref()?;
+        Some(format!("tally.{name} {why}"))
+    }
+
     /// Panics on a name that is no setting.
     pub fn with(mut self, name: &str, value: impl ToString) -> Self {
-        self.0[position(name).expect("a setting's name")] = value.to_string();
+        self.values[position(name).expect("a setting's name")] = value.to_string();
         self
     }
 
@@ -89,20 +103,28 @@ impl Raw {
             let name = name.trim().to_ascii_lowercase();
             let short = name.strip_prefix("tally.").unwrap_or(&name);
             match position(short) {
-                // The parser takes a semicolon for a comment only after a space.
-                Some(index)
-                    if value
-                        .trim_start_matches(|c: char| c.is_ascii_alphanumeric())
-                        .starts_with(';') =>
-                {
-                    self.0[index] = value.split(';').next().unwrap_or_default().into();
-                }
-                Some(index) => self.0[index] = value.into(),
+                Some(index) => self.set_expanded(index, without_comment(value)),
                 None => problems.push(format!("tally.config: {path} has {}", unknown(short))),
             }
         }
         Ok(())
     }
+
+    fn set_expanded(&mut self, index: usize, text: &str) {
+        let expanded = variables::expand(text);
+        self.unexpanded[index] = expanded.clone().err();
+        self.values[index] = expanded.unwrap_or_else(|_| text.into());
+    }
+}
+
+/// The parser takes a semicolon for a comment only after a space. PHP does so after a word or a variable too.
+fn without_comment(value: &str) -> &str {
+    let Some((start, _)) = value.split_once(';') else {
+        return value;
+    };
+    let is_word = start.chars().all(|c| c.is_ascii_alphanumeric());
+    let is_variable = start.starts_with("${") && start.ends_with('}');
+    if is_word || is_variable { start } else { value }
 }
 
 fn read_ini(path: &str) -> std::result::Result<ini::Ini, String> {
@@ -113,6 +135,10 @@ fn read_ini(path: &str) -> std::result::Result<ini::Ini, String> {
         .replace("\r\n", "\n")
         .replace('\r', "\n");
     let text = text.replace("\\\n", "\\ \n"); // To PHP, a backslash does not continue a line.
+    let text: String = text
+        .split_inclusive('\n')
+        .map(variables::escape_in_single_quotes)
+        .collect();
     let file = ini::Ini::load_from_str_noescape(&text)
         .map_err(|cause| format!("{} at line {}", cause.msg, cause.line))?;
     // The parser lets a heading, a name or a value run on into the next lines, whose settings would then be missing.

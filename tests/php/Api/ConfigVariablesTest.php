@@ -1,0 +1,117 @@
+<?php
+
+namespace Tests\Api;
+
+use Tests\Support\Site;
+use Tests\Support\TestCase;
+
+/** @group quick */
+final class ConfigVariablesTest extends TestCase
+{
+    private const ENVIRONMENT = ['P' => 'a;b"c ${Q} #d'];
+
+    private function configured(Site $site, string $lines, array $environment = []): Site
+    {
+        $configured = $site->with(['config' => $site->write('shop.ini', "$lines\n")]);
+        $configured->environment = $environment;
+        return $configured;
+    }
+
+    private function valueRead(string $written): string
+    {
+        $site = $this->configured($this->site(), "expiry_exclude = $written", self::ENVIRONMENT);
+        $this->assertSame([], $site->status()['problems']);
+        return $site->run(static fn() => tally_admin('settings')['tally.expiry_exclude']);
+    }
+
+    public static function values(): array
+    {
+        return array_map(fn($written) => [$written], [
+            '"x${P}y"',
+            'x${P}y',
+            '${P};comment',
+            "'x\${P}y'",
+            "'x\\\${P}y'",
+            '"x\${P}y"',
+            '"x$P{}$"',
+            '"$${P}${P}"',
+            '"${ P }"',
+            '"it\'s ${P} isn\'t"',
+            '"a"\'${P}\'${P}',
+            'x ; ${UNSET}'
+        ]);
+    }
+
+    /** @dataProvider values */
+    public function testAValueIsWhatPhpWouldMakeOfIt(string $written): void
+    {
+        $oracle = $this->site();
+        $oracle->environment = self::ENVIRONMENT;
+        $expected = $oracle->run(static fn() => parse_ini_string("value = $written\n")['value']);
+        $this->assertSame($expected, $this->valueRead($written));
+    }
+
+    /**
+     * @testWith ["${UNSET:-/old}", "/old"]
+     *           ["/a${UNSET:-}/b", "/a/b"]
+     *           ["${UNSET:-${ALSO_UNSET:-/a}/b}/c", "/a/b/c"]
+     *           ["${P:-${UNSET}}", "a;b\"c ${Q} #d"]
+     *           ["/never${closed", "/never${closed"]
+     */
+    public function testDefaults(string $written, string $expected): void
+    {
+        $this->assertSame($expected, $this->valueRead("\"$written\""));
+    }
+
+    public function testHitsRecordedWithoutThePasswordAreFlushedByWhoeverHasIt(): void
+    {
+        $site = $this->site('mysql', ['site' => '', 'database' => '']);
+        $line = 'database = "' . str_replace('s3cret%40', '${DB_PASSWORD}', $site->database->url) . '"';
+        $without = $this->configured($site, $line);
+        $with = $this->configured($site, $line, ['DB_PASSWORD' => 's3cret@']);
+
+        $refusal = $without->run(static fn() => tally_hit() ? attempt('tally_flush') : '');
+        $this->assertHas('tally.database needs the environment variable DB_PASSWORD', $refusal);
+        $this->assertHas('env[DB_PASSWORD]', $without->log());
+
+        $this->assertExit(0, $with->command('flush'));
+        $this->assertSame(1, $site->database->siteHits());
+        $shown = $with->php(['--ri', 'tally']);
+        $this->assertStringNotContainsString('s3cret', $this->assertExit(0, $shown)->output());
+    }
+
+    /**
+     * @testWith ["database = ${UNSET}"]
+     *           ["database_password_file = ${UNSET}"]
+     */
+    public function testAnUnsetDatabaseIsNotTakenForTheEmbeddedOne(string $line): void
+    {
+        $site = $this->configured($this->site(), $line);
+        $this->assertHas('variable UNSET', $site->run(static fn() => tally_hit() ? attempt('tally_flush') : ''));
+        $this->assertFileDoesNotExist(dirname($site->store()) . '/tally.sqlite');
+    }
+
+    public function testMailAndMembersWaitForTheirVariables(): void
+    {
+        $site = $this->configured($this->site(), "smtp = \${UNSET}\nmembers_table = \${UNSET}");
+        $status = $site->run(static function () {
+            tally_notify('k', 1, 60, 'a@example.org', 'Hello');
+            tally_member_hit(1);
+            attempt('tally_flush');
+            return tally_status();
+        });
+        $this->assertSame([[], 1, 1], [$site->sentMail(), $status['outbox']['waiting'], $status['backlog']['records']]);
+    }
+
+    /**
+     * @testWith ["keep_days = ${UNSET}", "tally.keep_days needs the environment variable UNSET"]
+     *           ["smtp = \"smtp://a:${s3cret!}@127.0.0.1\"", "tally.smtp has a ${…} that is neither"]
+     */
+    public function testAVariableThatCannotBeReadIsOneProblem(string $line, string $said): void
+    {
+        $problems = $this->configured($this->site(), $line)->status()['problems'];
+        $this->assertCount(1, $problems);
+        $this->assertHas($said, $problems[0]);
+        $this->assertStringNotContainsString('s3cret', $problems[0]);
+    }
+}
