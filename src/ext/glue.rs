@@ -30,6 +30,7 @@ unsafe extern "C" {
     fn tally_setting(name: *const c_char) -> *const c_char;
     pub safe fn tally_install_takeover(with_admin_message: bool);
     pub safe fn tally_remove_takeover();
+    fn tally_add_to_system_id(text: *const c_char);
     pub safe fn tally_remove_autoloader();
     safe fn tally_takeover_name(position: u32) -> *const c_char;
 
@@ -44,6 +45,7 @@ unsafe extern "C" {
     pub fn tally_verdict_property(call: *const ExecuteData, position: u32) -> i64;
 
     safe fn tally_sapi() -> *const c_char;
+    pub safe fn tally_has_client() -> bool;
     fn tally_call(name: *const c_char, result: *mut Zval) -> bool;
     pub safe fn tally_session() -> *mut Zval;
     pub fn tally_array_enter(array: *mut Zval, key: *const u8, length: usize) -> *mut Zval;
@@ -105,6 +107,12 @@ pub fn setting(name: &str) -> String {
 pub fn sapi() -> String {
     // SAFETY: every SAPI has a static name.
     unsafe { owned(tally_sapi()) }
+}
+
+/// OPcache files its compiled scripts under that id.
+pub fn add_to_system_id(text: &str) {
+    // SAFETY: a C string that outlives the call.
+    unsafe { tally_add_to_system_id(c(text).as_ptr()) }
 }
 
 pub fn takeover_name(position: u32) -> String {

@@ -9,6 +9,7 @@ mod call;
 mod functions;
 mod glue;
 mod legacy;
+mod names;
 mod request;
 mod response;
 mod sendmail;
@@ -17,11 +18,12 @@ mod session_array;
 mod signature;
 mod state;
 
-use crate::settings::{DEFAULTS, switch};
+use crate::settings::DEFAULTS;
 use ext_php_rs::flags::MethodFlags;
 use ext_php_rs::prelude::*;
 use ext_php_rs::zend::ModuleEntry;
 use ext_php_rs::{info_table_end, info_table_row, info_table_start};
+use names::Names;
 use signature::table;
 
 /// Runs once, as root under php-fpm and Apache, and with php.ini's values only. It opens nothing.
@@ -32,9 +34,10 @@ extern "C" fn start(module_type: i32, module: i32) -> i32 {
     }
     glue::tally_watch_zone(state::zone_changed);
     glue::tally_watch_response(response::finishing);
-    let raw = state::raw_settings();
-    let with_legacy_names = switch(raw.get("legacy_names")).unwrap_or(true);
-    let with_admin_message = with_legacy_names && !raw.get("admin_email").is_empty();
+    let names = Names::asked_for(&state::raw_settings());
+    names.settle();
+    let with_legacy_names = names != Names::None;
+    let with_admin_message = names == Names::All;
     let legacy = legacy::FUNCTIONS
         .iter()
         .filter(|_| with_legacy_names)
@@ -74,7 +77,7 @@ extern "C" fn stop(_: i32, module: i32) -> i32 {
 
 extern "C" fn info(_: *mut ModuleEntry) {
     let rows = std::panic::catch_unwind(|| {
-        let settings = crate::settings::Settings::new(state::raw_settings());
+        let settings = state::settings(state::raw_settings());
         let about = [
             ("Version", env!("CARGO_PKG_VERSION").into()),
             (

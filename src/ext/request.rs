@@ -3,6 +3,7 @@
 //! - php-fpm: the session is written and the response finished first, so the visitor waits for nothing.
 //! - mod_php and the built-in server cannot finish early, so their slices are short.
 //! - The command line sends the mail that it queued, and flushes only when asked.
+//! - A preload script leaves all work to the first real request.
 
 use super::state::{self, PROCESS};
 use super::{glue, response, session};
@@ -42,6 +43,9 @@ fn finish(taken_over: u32) -> Result<()> {
                 .then(|| operate::send_mail(site, Patience::Full, Occasion::Due));
             site.log_notices();
             return None;
+        }
+        if !glue::tally_has_client() {
+            return None; // There is no response to finish, and the server waits to start.
         }
         if PROCESS.is_unpublished.get() {
             state::publish_settings(site);

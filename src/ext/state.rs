@@ -57,6 +57,14 @@ pub fn raw_settings() -> Raw {
     }
 }
 
+pub fn settings(raw: Raw) -> Settings {
+    let mut settings = Settings::new(raw);
+    settings
+        .problems
+        .extend(super::names::problem(&settings.raw));
+    settings
+}
+
 #[cold]
 fn choose_worker() -> *mut Worker {
     let mut known = PROCESS.known.borrow_mut();
@@ -74,7 +82,7 @@ fn choose_worker() -> *mut Worker {
             .is_unpublished
             .set(PROCESS.is_unpublished.get() || chosen.is_none());
         known.push(chosen.unwrap_or_else(|| Known {
-            worker: Box::new(Worker::new(Settings::new(raw.clone()), host())),
+            worker: Box::new(Worker::new(settings(raw.clone()), host())),
             raw,
         }));
     }

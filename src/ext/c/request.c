@@ -8,6 +8,12 @@ const char *tally_sapi(void)
     return sapi_module.name;
 }
 
+/* False on the command line, and while a server runs its preload script. */
+bool tally_has_client(void)
+{
+    return SG(server_context) != NULL;
+}
+
 /* Calls a function without arguments, and returns false if there is none. A fatal error in it stops here. */
 bool tally_call(const char *name, zval *result)
 {

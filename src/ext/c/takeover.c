@@ -1,6 +1,7 @@
 /* Drops a site's old definitions of the drop-in names from each file's syntax tree before it is compiled. */
 
 #include "php.h"
+#include "Zend/zend_system_id.h"
 
 /* The bit for a name is 1 << its position, and the class comes last. */
 static const struct {
@@ -108,6 +109,11 @@ void tally_install_takeover(bool with_admin_message)
     has_admin_message = with_admin_message;
     earlier_hook = zend_ast_process;
     zend_ast_process = hook;
+}
+
+void tally_add_to_system_id(const char *text)
+{
+    zend_add_system_entropy("tally", "zend_ast_process", text, strlen(text));
 }
 
 void tally_remove_takeover(void)

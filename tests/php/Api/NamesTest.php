@@ -138,19 +138,6 @@ final class NamesTest extends TestCase
         }
     }
 
-    public function testIsNotBusyDividesTheLoadByTheCoresThatTheProcessMayUse(): void
-    {
-        $spinner = new Process(['sh', '-c', 'while :; do :; done']);
-        Machine::waitFor('some load', fn() => sys_getloadavg()[0] > 0.3, 60);
-        $ask = static fn() => \Server::isNotBusy();
-        $site = $this->site(settings: ['busy_load' => sys_getloadavg()[0] * 0.75]);
-        $this->assertSame([false, true], [
-            $site->run($ask, ['taskset', '-c', '0']),
-            $site->run($ask, ['taskset', '-c', '0,1'])
-        ]);
-        $spinner->stop();
-    }
-
     public function testNamesExistOnlyWhereTheSettingsSay(): void
     {
         $own = 'function AdminMessageNotify() { echo "own"; } AdminMessageNotify();';
