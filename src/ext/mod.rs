@@ -72,6 +72,7 @@ extern "C" fn stop(_: i32, module: i32) -> i32 {
     glue::tally_remove_autoloader();
     glue::tally_unregister_settings(module);
     crate::sys::mapping::remove_handler();
+    crate::sys::stop::remove_handler();
     0
 }
 

@@ -87,6 +87,8 @@ pub fn run(worker: &mut Worker, operation: &str, given: &Arguments) -> Result<Da
     Ok(match operation {
         "settings" => Data::map(settings.shown()),
         "unknown_setting" => crate::settings::unknown(&given.text(0).unwrap_or_default()).into(),
+        "catch_stop" => crate::sys::stop::catch().into(),
+        "is_stopping" => crate::sys::stop::is_requested().into(),
         "is_busy" => super::is_busy(settings.busy_load).into(),
         "schema" => {
             let tables = tables(&settings, true)

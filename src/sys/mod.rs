@@ -7,6 +7,7 @@ pub mod folder;
 pub mod load;
 pub mod lock;
 pub mod mapping;
+pub mod stop;
 pub mod thread;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

@@ -42,20 +42,26 @@ final class Flush
             }
         }
         $every = $input->seconds('--every');
-        return $every === null ? self::round($input, $output) : self::serve($input, $output, $every);
+        if ($every !== null) {
+            return self::serve($input, $output, $every);
+        }
+        return self::round($input, $output, static fn (): Report => self::flush($input));
     }
 
-    /** A failure is printed and outlived. Ending this process at any moment is safe. */
-    private static function serve(Input $input, Output $output, int $every): never
+    /** A failure is printed and outlived. A signal to stop brings one last flush, and a kill is safe at any moment. */
+    private static function serve(Input $input, Output $output, int $every): int
     {
-        $beat = 0;
-        while (true) {
+        tally_admin('catch_stop');
+        for ($beat = 0; !Report::of('is_stopping')->flag(); $beat++) {
             self::eachSite($input, static fn (): Report => Report::of('serve'));
-            if ($beat++ % $every === 0) {
-                self::round($input, $output);
+            if (($beat % $every) === 0) {
+                self::round($input, $output, static fn (): Report => self::flush($input));
             }
             sleep(1);
         }
+        // However busy the server is, since this host may be about to go.
+        $code = self::round($input, $output, static fn (): Report => new Report(tally_flush()));
+        return $code === Command::NO_STORE ? Command::OK : $code;
     }
 
     /**
@@ -77,9 +83,10 @@ final class Flush
         return $outcomes;
     }
 
-    private static function round(Input $input, Output $output): int
+    /** @param callable(): Report $flush */
+    private static function round(Input $input, Output $output, callable $flush): int
     {
-        $outcomes = self::eachSite($input, static fn (): Report => self::flush($input));
+        $outcomes = self::eachSite($input, $flush);
         $hasStore = static fn (Report|\RuntimeException $outcome): bool
             => $outcome instanceof Report || Application::exitCode($outcome) !== Command::NO_STORE;
         // A site that has had no visitor yet is no failure while another has a store.

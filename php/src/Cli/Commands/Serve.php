@@ -30,14 +30,16 @@ final class Serve
         // Other users of the machine can reach loopback too, and only the caller knows this path.
         $path = '/' . bin2hex(random_bytes(12));
         $url = 'http://' . (string) stream_socket_get_name($server, false) . $path;
+        tally_admin('catch_stop');
         $output->json(new Report(['url' => $url]));
         $output->line("The dashboard is at $url. Ctrl-C stops it.");
-        while (true) {
-            $client = @stream_socket_accept($server, 3600);
+        while (!Report::of('is_stopping')->flag()) {
+            $client = @stream_socket_accept($server, 1);
             if ($client !== false) {
                 self::answer($client, $path);
             }
         }
+        return Command::OK;
     }
 
     /** @param resource $client */
