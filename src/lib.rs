@@ -1,7 +1,8 @@
 //! Tally: hit counters, rate limits, throttled mail, member statistics and page-expiry reminders for PHP.
 //!
 //! Imports point down this list and never up: `ext`; `operate`; the features (`notify`, `counters`, `limits`,
-//! `events`, `members`, `expiry`); `cluster`; `flush`; `mail`; `site`; `db`; `net`; `settings`; `store`; `sys`.
+//! `events`, `members`, `expiry`); `cluster`; `flush`; `mail`; `trusted_time`; `site`; `db`; `net`; `settings`;
+//! `store`; `sys`.
 
 pub mod cluster;
 pub mod counters;
@@ -24,3 +25,4 @@ pub mod settings;
 pub mod site;
 pub mod store;
 pub mod sys;
+pub mod trusted_time;

@@ -5,10 +5,11 @@ pub mod row;
 
 use crate::db::{Db, Patience, Table};
 use crate::error::Result;
+use crate::flush::Pruning;
 use crate::settings::Database;
 use crate::site::Site;
 use crate::store::{Lane, Slot};
-use crate::sys::clock::Deadline;
+use crate::values;
 
 /// How long a refusal is repeated without asking, and so how long a reset takes to show on other hosts.
 pub const REMEMBER_MILLIS: i64 = 4000;
@@ -51,13 +52,13 @@ pub fn decide<T>(
     decision.inspect_err(|error| site.degrade(error)).ok()
 }
 
-pub fn prune(site: &Site, db: &mut Db, deadline: Deadline) -> Result<()> {
+pub fn prune(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
     if is_in_use(site) && db.is_mysql() {
         db.prune(
             row::TABLE,
-            &format!("`lapses` < {NOW}"),
-            Vec::new(),
-            deadline,
+            "`lapses` < ?",
+            values![pruning.now * 1000],
+            pruning.deadline,
         )
     } else {
         Ok(())

@@ -4,10 +4,9 @@ use super::{count, minute_and_day};
 use crate::day::Day;
 use crate::db::{Db, Row, Table, Value};
 use crate::error::{Result, quoted};
-use crate::flush::{Feature, export_rows, rejected};
+use crate::flush::{Feature, Pruning, export_rows, rejected};
 use crate::site::Site;
 use crate::store::{Entry, Kind};
-use crate::sys::clock::Deadline;
 use crate::values;
 use std::collections::BTreeMap;
 
@@ -36,11 +35,11 @@ pub static SITE_HITS: Feature = Feature {
     write: write_site_hits,
     export: export_site_hits,
     describe: |entry| format!("{} site hits on {}", count(entry), minute_and_day(entry).1),
-    prune: |site, db, deadline| {
+    prune: |_, db, Pruning { now, deadline }| {
         db.prune(
             "tally_minutes",
             "`minute` < ?",
-            values![(site.now() - RECENT_SECONDS) / 60 - 60],
+            values![(now - RECENT_SECONDS) / 60 - 60],
             deadline,
         )
     },
@@ -138,8 +137,10 @@ fn write_hits(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
 }
 
 /// Today counts as one of the days to keep.
-fn prune_hits(site: &Site, db: &mut Db, deadline: Deadline) -> Result<()> {
-    let first = i64::from(site.today().0) - site.settings.keep_days + 1;
+fn prune_hits(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
+    let utc_offset = (site.host.utc_offset)(pruning.now);
+    let today = Day::of(pruning.now + i64::from(utc_offset));
+    let first = i64::from(today.0) - site.settings.keep_days + 1;
     if site.settings.keep_days == 0 || first < 0 {
         return Ok(());
     }
@@ -147,7 +148,7 @@ fn prune_hits(site: &Site, db: &mut Db, deadline: Deadline) -> Result<()> {
         "tally_hits",
         "`day` < ?",
         values![Day(first as i32).to_string()],
-        deadline,
+        pruning.deadline,
     )
 }
 

@@ -10,7 +10,6 @@ mod write;
 
 pub use write::{batches_table, weakness, write_once};
 
-use crate::crash_point;
 use crate::db::{Db, Patience, Table};
 use crate::error::{Error, Failure, Result, unless_it_panics};
 use crate::settings::Settings;
@@ -18,6 +17,7 @@ use crate::site::Site;
 use crate::store::{Duty, Entry, Kind, Slot, Text};
 use crate::sys::clock::Deadline;
 use crate::sys::lock::Held;
+use crate::{crash_point, trusted_time};
 use batch::{Batch, Sealer};
 use std::time::Duration;
 
@@ -37,7 +37,15 @@ pub struct Feature {
     /// Reads up to `EXPORT_ROWS` rows of an SQLite database, from an offset on, as the deltas that would make them.
     pub export: fn(&Site, &mut Db, usize) -> Result<Vec<Entry>>,
     /// Deletes rows that are too old to keep.
-    pub prune: fn(&Site, &mut Db, Deadline) -> Result<()>,
+    pub prune: fn(&Site, &mut Db, Pruning) -> Result<()>,
+}
+
+/// One round of deleting old rows.
+#[derive(Clone, Copy)]
+pub struct Pruning {
+    /// The trusted time. A row's age is reckoned from this, and never from the host's clock.
+    pub now: i64,
+    pub deadline: Deadline,
 }
 
 impl Feature {
@@ -68,7 +76,7 @@ pub fn export_rows(
     }
 }
 
-pub fn prune_nothing(_: &Site, _: &mut Db, _: Deadline) -> Result<()> {
+pub fn prune_nothing(_: &Site, _: &mut Db, _: Pruning) -> Result<()> {
     Ok(())
 }
 
@@ -109,6 +117,8 @@ impl<'a> Flusher<'a> {
     /// A feature that fails holds back only itself; the first failure is returned.
     pub fn flush(&self, features: &[&Feature], deadline: Option<Deadline>) -> Result<Report> {
         let (site, store) = (self.site, &self.site.store);
+        // A store's first trusted time is that of its last flush, which this one is about to replace.
+        trusted_time::on_this_host(site);
         store.set(Slot::FlushTriedAt, site.now());
         let mut report = Report::default();
         let mut outcome = self.flush_in_turn(features, deadline, &mut report);
@@ -183,7 +193,7 @@ impl<'a> Flusher<'a> {
         &self,
         features: &[&Feature],
         is_whole: bool,
-        more: impl Fn(&mut Db, Deadline) -> Result<()>,
+        more: impl Fn(&mut Db, Pruning) -> Result<()>,
     ) -> Result<()> {
         if !self
             .site
@@ -194,13 +204,17 @@ impl<'a> Flusher<'a> {
         }
         let deadline = Deadline::after(self.patience.timeout(Duration::from_millis(200)) / 2);
         self.site.database(self.patience, |db| {
-            is_whole
-                .then(|| write::prune_batches(self.site, db, deadline))
-                .transpose()?;
-            features
-                .iter()
-                .try_for_each(|feature| (feature.prune)(self.site, db, deadline))?;
-            more(db, deadline)
+            let pruning = Pruning {
+                now: trusted_time::for_pruning(self.site, db)?,
+                deadline,
+            };
+            if is_whole {
+                write::prune_batches(self.site, db, pruning)?;
+            }
+            for feature in features {
+                (feature.prune)(self.site, db, pruning)?;
+            }
+            more(db, pruning)
         })
     }
 

@@ -1,12 +1,12 @@
 //! One batch, one transaction: the batch's id, its deltas, and whatever the database rejects of them.
 
-use super::{Feature, rejected};
+use super::{Feature, Pruning, rejected};
 use crate::day::DAY;
 use crate::db::{Db, Table, Value, marks};
 use crate::error::{Failure, Result};
 use crate::site::Site;
 use crate::store::Entry;
-use crate::sys::clock::{Clock, Deadline};
+use crate::sys::clock::Clock;
 use crate::{crash_point, values};
 
 const BATCHES: &str = "tally_batches";
@@ -48,15 +48,6 @@ pub fn write_once(
             warnings: warnings.clone(),
             ..Landing::default()
         };
-        let row = values![id as i64, host, Clock::REAL.seconds()];
-        let insert_id = |db: &mut Db| {
-            db.insert(
-                BATCHES,
-                &["id", "host", "at"],
-                [row.clone()].into_iter(),
-                "",
-            )
-        };
         if is_weak {
             // Nothing can be undone, so each statement holds one row, and the id goes last: a cut repeats rows
             // and loses none.
@@ -68,11 +59,11 @@ pub fn write_once(
                 entries
                     .chunks(1)
                     .try_for_each(|entry| apply(site, db, feature, entry, false, &mut landing))?;
-                insert_id(db)?;
+                insert_id(db, id, host)?;
             }
             return Ok(landing);
         }
-        match insert_id(db) {
+        match insert_id(db, id, host) {
             Err(error) if error.failure() == Some(Failure::Duplicate) => return Ok(landing),
             outcome => outcome?,
         }
@@ -91,6 +82,14 @@ pub fn write_once(
         || feature.all_tables(&site.settings),
         |db| db.exclusively(is_weak, write),
     )
+}
+
+/// The id is dated by the later clock. One that is behind would have other hosts delete it while it is needed.
+fn insert_id(db: &mut Db, id: u64, host: i64) -> Result<()> {
+    let at = db.pick("GREATEST(CAST(? AS SIGNED), UNIX_TIMESTAMP())", "?");
+    let sql = format!("INSERT INTO `{BATCHES}` (`id`, `host`, `at`) VALUES (?, ?, {at})");
+    db.execute(&sql, values![id as i64, host, Clock::REAL.seconds()])
+        .map(drop)
 }
 
 pub fn weakness(table: &str, engine: &str) -> String {
@@ -154,8 +153,8 @@ pub fn landed(db: &mut Db, entries: &[Entry]) -> Result<Vec<u64>> {
 
 /// A host knows that its own old batches are acknowledged. Another host may have been off for months with
 /// one still sealed, so its ids stay much longer.
-pub fn prune_batches(site: &Site, db: &mut Db, deadline: Deadline) -> Result<()> {
-    let now = Clock::REAL.seconds();
+pub fn prune_batches(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
+    let Pruning { now, deadline } = pruning;
     let parameters = values![now - DAY, site.host_id(), now - 400 * DAY];
     db.prune(
         BATCHES,

@@ -128,6 +128,7 @@ fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
             health::examine(site, Asker::Monitor(&command_line(given)?)),
         ),
         "dashboard_status" => status(site, health::examine(site, Asker::Dashboard)),
+        "trust_clock" => crate::trusted_time::trust_the_clock(site).into(),
         "report" => {
             site.fault(&Error::Notice(format!(
                 "{} {}",

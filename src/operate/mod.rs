@@ -82,8 +82,8 @@ fn chores(
         cluster::outbox::fetch(site, patience, Duration::ZERO)?;
     }
     let is_whole = flushed.as_ref().is_ok_and(|report| !report.is_partial);
-    flusher.prune(&FEATURES, is_whole, |db, deadline| {
-        cluster::prune(site, db, deadline)
+    flusher.prune(&FEATURES, is_whole, |db, pruning| {
+        cluster::prune(site, db, pruning)
     })
 }
 

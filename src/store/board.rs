@@ -68,6 +68,14 @@ pub enum Slot {
     HasUnheardLines,
     /// When housekeeping next looks at the site's health.
     WatchAt,
+    /// The last time that was trusted, and the machine's uptime and boot at that moment.
+    TrustedTime,
+    TrustedUptime,
+    TrustedBoot,
+    /// What the clock showed when a leap that is still distrusted was first seen, or 0.
+    LeapSeenAt,
+    /// How many seconds the host's clock was last seen to be ahead of the database's.
+    ClockDifference,
 }
 
 const LOG_SLOTS: usize = 48;
@@ -127,7 +135,7 @@ const _: () = assert!(header::LANES + Kind::ALL.len() < header::SLOTS);
 const _: () = assert!((Slot::LAST as usize) < LOG_SLOTS);
 
 impl Slot {
-    const LAST: Self = Self::WatchAt;
+    const LAST: Self = Self::ClockDifference;
 }
 
 impl Store {

@@ -35,6 +35,11 @@ impl Clock {
     }
 }
 
+/// Seconds since the machine started, sleep included. Setting the clock does not move it.
+pub fn uptime() -> i64 {
+    rustix::system::sysinfo().uptime
+}
+
 /// The end of a bounded wait. Neither clock steps nor a frozen clock move it.
 #[derive(Debug, Clone, Copy)]
 pub struct Deadline(Instant);

@@ -195,7 +195,7 @@ impl SessionFiles {
             site,
             &self.root()?,
             self.levels,
-            site.now().saturating_sub(max_idle),
+            crate::trusted_time::idle_before(site, max_idle),
             &mut harvest,
         )?;
         Ok(harvest)

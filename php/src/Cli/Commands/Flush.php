@@ -14,6 +14,14 @@ use Tally\Report;
 
 final class Flush
 {
+    /** Options that do not go together. */
+    private const EXCLUSIVE = [
+        ['--every', '--drain'],
+        ['--if-idle', '--drain'],
+        ['--all', '--site'],
+        ['--every', '--trust-clock'],
+    ];
+
     /** @return list<Command> */
     public static function commands(): array
     {
@@ -28,6 +36,7 @@ final class Flush
                 '--every SECONDS' => 'keep running, and take all housekeeping off the web workers',
                 '--drain' => 'go on until nothing is left and no mail waits, for a stop hook',
                 '--timeout SECONDS' => 'when --drain gives up (25)',
+                '--trust-clock' => 'believe a leap of the clock, after the host was off for days',
                 '--quiet' => 'print only errors',
             ],
             needsStore: false,
@@ -36,7 +45,7 @@ final class Flush
 
     private static function run(Input $input, Output $output): int
     {
-        foreach ([['--every', '--drain'], ['--if-idle', '--drain'], ['--all', '--site']] as [$one, $other]) {
+        foreach (self::EXCLUSIVE as [$one, $other]) {
             if ($input->has($one) && $input->has($other)) {
                 throw new UsageError("$one and $other do not go together");
             }
@@ -114,6 +123,9 @@ final class Flush
 
     private static function flush(Input $input): Report
     {
+        if ($input->has('--trust-clock')) {
+            tally_admin('trust_clock');
+        }
         if ($input->has('--if-idle') && Report::of('is_busy')->flag()) {
             return new Report(['skipped' => true]);
         }
