@@ -73,9 +73,10 @@ pub fn fetch(site: &Site, patience: Patience, wait: Duration) -> Result<()> {
 
 fn fetch_some(site: &Site, db: &mut Db) -> Result<usize> {
     let (now, host) = (now(site, db), site.host_id());
-    let select = format!(
-        "SELECT `id`, `mail` FROM `{TABLE}` WHERE `host` = ? OR `at` < {now} - {ORPHANED_AFTER_MILLIS} LIMIT 20"
-    );
+    // A row from the future was queued under a wrong clock, and would otherwise wait for that time to come.
+    let is_orphaned = format!("ABS(`at` - {now}) > {ORPHANED_AFTER_MILLIS}");
+    let select =
+        format!("SELECT `id`, `mail` FROM `{TABLE}` WHERE `host` = ? OR {is_orphaned} LIMIT 20");
     if !db.has_table(TABLE)? || db.query(&select, values![host])?.is_empty() {
         return Ok(0);
     }

@@ -109,8 +109,10 @@ impl<'a> Copy<'a> {
         let Some(copy) = self.existing() else {
             return Ok(false);
         };
+        let period = copy.get(PERIOD) as i64;
         for record in [copy, self.delta(step)?] {
-            set_times(step, record, row::shifted(times(record), self.now));
+            let earlier = row::plausible(times(record), period, self.now);
+            set_times(step, record, row::shifted(earlier, self.now));
         }
         Ok(true)
     }
@@ -224,7 +226,7 @@ pub(super) fn refresh(site: &Site, name: &Name, patience: Patience) -> Result<()
         let row = sql::find(db, name, false)?;
         Ok(rejected::of_key(db, &EVENTS, key.bytes)?
             .iter()
-            .fold(row, |row, delta| Some(Row::merged(row, delta))))
+            .fold(row, |row, delta| Some(Row::merged(row, delta, site.now()))))
     };
     let read = Read {
         site,
@@ -246,7 +248,7 @@ pub(super) fn refresh(site: &Site, name: &Name, patience: Patience) -> Result<()
             deltas.retain(|delta| snapshot.lacks(delta));
             deltas.sort_by_key(|delta| delta.batch().is_none());
             let row = deltas.iter().fold(snapshot.stored.clone(), |row, delta| {
-                Some(Row::merged(row, delta))
+                Some(Row::merged(row, delta, site.now()))
             });
             Copy::find(site, step, name, key)?
                 .install(step, row.as_ref(), site.now())

@@ -1,6 +1,7 @@
 //! A row of `ceventlog`, and what can happen to it.
 
 use crate::store::{Entry, with_bytes};
+use crate::trusted_time::TOLERANCE;
 
 /// The words of a copy or a delta.
 pub const EXISTS: usize = 0;
@@ -35,9 +36,26 @@ pub fn shifted(times: [i64; 5], time: i64) -> [i64; 5] {
     })
 }
 
+/// Leaves out the times that only a wrong clock can have written, which would hold the limit until they had come.
+#[inline(always)]
+pub fn plausible(times: [i64; 5], period: i64, now: i64) -> [i64; 5] {
+    let latest = now.saturating_add(period.max(TOLERANCE));
+    if times.iter().all(|&time| time <= latest) {
+        return times;
+    }
+    only(times, |time| time <= latest)
+}
+
+#[cold]
+fn only(times: [i64; 5], is_kept: impl Fn(i64) -> bool) -> [i64; 5] {
+    let mut kept = times.into_iter().filter(|&time| is_kept(time));
+    std::array::from_fn(|_| kept.next().unwrap_or(0))
+}
+
 /// Still true at exactly `period` seconds, as in the original. None for a limit outside 1 to 5.
 #[inline(always)]
 pub fn is_reached(limit: i64, period: i64, times: [i64; 5], now: i64) -> Option<bool> {
+    let times = plausible(times, period, now);
     let time = *times.get(usize::try_from(limit).ok()?.checked_sub(1)?)?;
     Some(time != 0 && now.saturating_sub(time) <= period)
 }
@@ -71,8 +89,8 @@ impl Row {
         )
     }
 
-    pub fn shift(&mut self, time: i64) {
-        self.times = shifted(self.times, time);
+    pub fn shift(&mut self, now: i64) {
+        self.times = shifted(plausible(self.times, self.period, now), now);
     }
 
     pub fn is_reached(&self, now: i64) -> Option<bool> {
@@ -80,22 +98,20 @@ impl Row {
     }
 
     /// A row with one host's changes. A reset removes only times up to its own, so other hosts' later shifts stay.
-    pub fn merged(row: Option<Self>, delta: &Entry) -> Self {
+    pub fn merged(row: Option<Self>, delta: &Entry, now: i64) -> Self {
         let (changes, reset) = (Self::of(delta), delta.get(AT) as i64);
         let mut row = row.unwrap_or_else(|| Self {
             times: [0; 5],
             ..changes.clone()
         });
+        row.times = plausible(row.times, row.period, now);
         if reset != 0 {
-            let mut later = row.times.into_iter().filter(|&time| time > reset);
-            row.times = std::array::from_fn(|_| later.next().unwrap_or(0));
+            row.times = only(row.times, |time| time > reset);
         }
-        changes
-            .times
-            .into_iter()
-            .rev()
-            .filter(|&time| time != 0)
-            .for_each(|time| row.shift(time));
+        let shifts = plausible(changes.times, row.period, now);
+        for time in shifts.into_iter().rev().filter(|&time| time != 0) {
+            row.times = shifted(row.times, time);
+        }
         row
     }
 }

@@ -7,7 +7,7 @@ use crate::error::{Error, Failure, Result, quoted};
 use crate::flush::{Feature, Flusher, export_rows, prune_nothing};
 use crate::site::Site;
 use crate::store::{Entry, Kind};
-use crate::values;
+use crate::{trusted_time, values};
 
 const READ: &str = "`cevent`, `alimit`, `period`, `t1`, `t2`, `t3`, `t4`, `t5`, `uid`";
 pub const COLUMNS: [&str; 9] = [
@@ -18,12 +18,7 @@ pub static EVENTS: Feature = Feature {
     name: "events",
     kind: Kind::EventDelta,
     tables: |_| vec![table()],
-    write: |_, db, deltas| {
-        deltas
-            .iter()
-            .try_for_each(|delta| merge(db, delta))
-            .map(|()| 0)
-    },
+    write,
     describe: |delta| {
         format!(
             "changes to the event {} of user {}",
@@ -135,11 +130,20 @@ pub fn update(db: &mut Db, uid: i64, row: &Row) -> Result<()> {
     .map(drop)
 }
 
-fn merge(db: &mut Db, delta: &Entry) -> Result<()> {
+fn write(site: &Site, db: &mut Db, deltas: &[Entry]) -> Result<u64> {
+    // A time leaves its row for lying in the future only if both clocks say so.
+    let now = trusted_time::of_database(site, db)?.max(site.clock().seconds());
+    for delta in deltas {
+        merge(db, delta, now)?;
+    }
+    Ok(0)
+}
+
+fn merge(db: &mut Db, delta: &Entry, now: i64) -> Result<()> {
     let changes = Row::of(delta);
     let name = Name::new(uid_of(&delta.key), &changes.spelling)?;
     let row = lock_or_insert(db, &name, changes.limit, changes.period)?;
-    let merged = Row::merged(Some(row.clone()), delta);
+    let merged = Row::merged(Some(row.clone()), delta, now);
     if merged == row {
         Ok(())
     } else {
@@ -165,7 +169,7 @@ pub fn list(site: &Site, patience: Patience) -> Result<Vec<(i64, Row)>> {
     }
     view.unflushed.sort_by_key(|delta| delta.batch().is_none());
     for delta in &view.unflushed {
-        let row = Row::merged(rows.remove(&delta.key), delta);
+        let row = Row::merged(rows.remove(&delta.key), delta, site.now());
         rows.insert(delta.key.clone(), row);
     }
     Ok(rows

@@ -22,6 +22,7 @@ mod steps;
 mod tables;
 mod verdict;
 mod week;
+mod wrong_clock;
 
 pub use record::{EXPIRED_PAGES, hit};
 pub use report::{list, preview, unchecked_pages};

@@ -104,6 +104,12 @@ pub fn run(site: &Site, patience: Patience, deadline: Option<Deadline>) -> Resul
         .ok_or(Error::Busy("running the expiry checker"))?;
     site.store.set(Slot::ExpiryAt, site.now() + RETRY_AFTER);
     Flusher::new(site, patience)?.flush_only(&EXPIRED_PAGES)?;
+    site.database(patience, |db| {
+        db.with_tables(all_tables, |db| super::wrong_clock::guard(site, db))
+    })?;
+    if deadline.is_some() {
+        super::wrong_clock::refuse_a_leap(site)?;
+    }
     let mut run = Run {
         site,
         patience,
