@@ -12,8 +12,7 @@ use crate::error::{Error, quoted, require};
 use crate::limits::{self, Bucket, Mode, Rule, Verdict};
 use crate::mail::Mail;
 use crate::members::{self, Field, Id};
-use crate::operate::admin::{self, Arguments};
-use crate::operate::{self, health, housekeeping, status};
+use crate::operate::{self, Arguments, admin, health, housekeeping, status};
 use crate::site::{Site, Worker};
 use crate::sys::clock::Clock;
 use crate::{data, expiry, notify, settings};
@@ -387,13 +386,7 @@ fn freeze_time(call: &Call) -> Outcome<()> {
 
 fn administer(call: &Call) -> Outcome<Data> {
     let operation = String::from_utf8_lossy(call.string(0)?);
-    let given = Arguments(
-        call.array(1)?
-            .into_iter()
-            .flat_map(ZendHashTable::values)
-            .map(|value| scalar(value).unwrap_or_default())
-            .collect(),
-    );
+    let values = call.array(1)?.into_iter().flat_map(ZendHashTable::values);
     // A page may read its own site. It may not become another, or reach files that `open_basedir` keeps from it.
     if !*request::IS_COMMAND_LINE && !admin::FOR_PAGES.contains(&&*operation) {
         return Err(Error::Argument(format!(
@@ -402,6 +395,7 @@ fn administer(call: &Call) -> Outcome<Data> {
         ))
         .into());
     }
+    let given = Arguments::checked(&operation, values.map(scalar).collect())?;
     if operation == "use_config" {
         state::use_config(given.text(0));
         return Ok(Data::Null);

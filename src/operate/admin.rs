@@ -2,8 +2,8 @@
 
 use super::health::{self, Asker, CommandLine};
 use super::status::status;
-use super::{FEATURES, housekeeping, neighbours, relocate};
-use crate::counters::{self, Days};
+use super::{Arguments, FEATURES, housekeeping, neighbours, relocate};
+use crate::counters;
 use crate::data::Data;
 use crate::db::{Patience, Table};
 use crate::error::{Error, Result, quoted};
@@ -27,40 +27,6 @@ pub const FOR_PAGES: [&str; 8] = [
     "limits",
     "expiry_list",
 ];
-
-pub struct Arguments(pub Vec<Data>);
-
-impl Arguments {
-    fn bytes(&self, position: usize) -> Option<&[u8]> {
-        if let Some(Data::Bytes(bytes)) = self.0.get(position) {
-            Some(bytes)
-        } else {
-            None
-        }
-    }
-
-    pub fn text(&self, position: usize) -> Option<String> {
-        self.bytes(position)
-            .map(|bytes| String::from_utf8_lossy(bytes).into_owned())
-    }
-
-    fn int(&self, position: usize) -> Option<i64> {
-        if let Some(Data::Int(number)) = self.0.get(position) {
-            Some(*number)
-        } else {
-            None
-        }
-    }
-
-    /// The second and the third.
-    fn days(&self) -> Result<Days> {
-        Days::parse(self.bytes(1), self.bytes(2))
-    }
-
-    fn flag(&self, position: usize) -> bool {
-        self.0.get(position) == Some(&Data::Bool(true))
-    }
-}
 
 /// Every table that Tally may create, each once.
 pub(super) fn tables(settings: &Settings, with_cluster: bool) -> Vec<Table> {

@@ -1,12 +1,15 @@
 //! Running a site: the flush of every feature, housekeeping, health, and what the `tally` command asks for.
 
 pub mod admin;
+mod arguments;
 pub mod health;
 pub mod housekeeping;
 mod neighbours;
 mod relocate;
 pub mod status;
 pub mod web_settings;
+
+pub use arguments::Arguments;
 
 use crate::data::Data;
 use crate::db::Patience;
