@@ -73,7 +73,11 @@ pub fn run(worker: &mut Worker, operation: &str, given: &Arguments) -> Result<Da
             && settings.dir.is_dir()
             && neighbours::stores(&settings.dir)?.is_empty())
         .into(),
-        "check" => health::check(worker, &command_line(given)?).into(),
+        "health" => health::check(worker, &command_line(given)?).into(),
+        "check" => {
+            let set_up = CommandLine::in_zone(given.text(0).unwrap_or_default());
+            Data::list(health::check(worker, &set_up).sorted())
+        }
         "notify" => {
             crate::mail::send_trial(&settings, worker.host, &given.text(0).unwrap_or_default())?
         }

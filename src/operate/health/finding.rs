@@ -152,7 +152,7 @@ impl Findings {
     }
 
     /// The worst first.
-    fn sorted(&self) -> Vec<&Finding> {
+    pub fn sorted(&self) -> Vec<&Finding> {
         let mut sorted: Vec<_> = self.0.iter().collect();
         sorted.sort_by_key(|finding| (std::cmp::Reverse(finding.level), finding.trouble));
         sorted

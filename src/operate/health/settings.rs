@@ -24,6 +24,14 @@ impl CommandLine {
             .map_err(|cause| Error::Argument(format!("the set-up is not as expected: {cause}")))
     }
 
+    pub fn in_zone(time_zone: String) -> Self {
+        Self {
+            time_zone,
+            cut_lines: Vec::new(),
+            unknown_lines: Vec::new(),
+        }
+    }
+
     pub(super) fn ini_lines(&self, findings: &mut Findings) {
         for line in &self.cut_lines {
             findings.critical(Trouble::Ini, line);

@@ -56,7 +56,7 @@ final class Check
         try {
             Application::requireExtension();
             Sites::enter($input, $site);
-            return Report::of('check', $setUp->json());
+            return Report::of('health', $setUp->json());
         } catch (\RuntimeException $error) {
             // A line that is cut short may be why the extension is not loaded.
             $finding = static fn (string $subject, string $message): array
