@@ -11,6 +11,7 @@ use crate::error::{Error, Failure, Result, quoted};
 use crate::flush::{Feature, export_rows, prune_nothing};
 use crate::site::Site;
 use crate::store::{Entry, Kind};
+use crate::trusted_time;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub static MEMBERS: Feature = Feature {
@@ -35,7 +36,8 @@ pub static MEMBERS: Feature = Feature {
 
 fn write(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
     let table = MembersTable::inspect(&site.settings, db)?;
-    let now = latest_clock(site, db)?;
+    // The later clock, so that a host that is behind takes no right time for a wrong one.
+    let now = trusted_time::of_database(site, db)?.max(site.now());
     let mut changes = BTreeMap::<Value, Change>::new();
     let mut impossible = BTreeSet::new();
     for entry in entries {
@@ -64,16 +66,6 @@ fn write(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
         outcome => outcome,
     }?;
     Ok(impossible.len() as u64 + found.missing)
-}
-
-/// The later of the host's time and the database's, so that a host whose clock is behind takes no right time for a
-/// wrong one.
-fn latest_clock(site: &Site, db: &mut Db) -> Result<i64> {
-    if !db.is_mysql() {
-        return Ok(site.now());
-    }
-    let of_database = db.number("SELECT UNIX_TIMESTAMP()", Vec::new())?;
-    Ok(of_database.max(site.now()))
 }
 
 fn is_hits_alone(table: &MembersTable, entries: &[Entry]) -> bool {

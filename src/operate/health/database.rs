@@ -8,6 +8,7 @@ use crate::flush::rejected;
 use crate::settings::Database;
 use crate::site::{LAST_SLOW_READ, Site};
 use crate::store::{Slot, Text};
+use crate::trusted_time;
 
 /// What the last caller found, whoever that was.
 pub fn last_known(site: &Site, findings: &mut Findings) {
@@ -45,6 +46,7 @@ pub fn probe(site: &Site) -> Probed {
 fn look(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
     let database = site.own_database()?;
     db.require_writable()?;
+    trusted_time::of_database(site, db)?; // It notes how far the clocks differ.
     if matches!(database, Database::Embedded) && site.store.get(Slot::TakeoverLogged) != 0 {
         findings.warn(
             Trouble::WrongDatabase,

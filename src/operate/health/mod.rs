@@ -19,6 +19,7 @@ pub use store::room;
 
 use crate::day::DAY;
 use crate::site::{Note, Site, Worker};
+use crate::trusted_time;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -171,5 +172,8 @@ fn without_probes(site: &Site) -> Findings {
     store::look(site, &mut findings);
     database::last_known(site, &mut findings);
     mail::outbox(site, &mut findings);
+    if let Some(doubt) = trusted_time::doubt(site) {
+        findings.warn(Trouble::Clock, doubt);
+    }
     findings
 }

@@ -160,4 +160,17 @@ final class HealthTest extends TestCase
 
         $this->assertSame(['warning', 'settings'], [$findings[0]['level'], $findings[0]['subject']]);
     }
+
+    public function testClocksThatDiffer(): void
+    {
+        $site = $this->site('mysql', ['keep_days' => 400]);
+
+        $health = $site->run(static function () {
+            tally_freeze_time(time() + (5 * 365 * 86400));
+            return tally_hit('k') && tally_flush() ? tally_status()['health'] : [];
+        });
+
+        $this->assertSame('Check the clock', $health['headline']);
+        $this->assertHas("this host's is 1825 days ahead of the database's", $health['findings'][0]['message']);
+    }
 }
