@@ -147,8 +147,8 @@ pub fn bytes_of(value: &Zval) -> Option<&[u8]> {
 
 #[inline(always)]
 pub fn int_of(value: &Zval) -> Option<i64> {
-    // SAFETY: the type says which member of the union is set.
     if type_bit(value) == mask::INT {
+        // SAFETY: the type says which member of the union is set.
         Some(unsafe { value.value.lval })
     } else {
         None
@@ -163,8 +163,8 @@ fn bool_of(value: &Zval) -> Option<bool> {
 impl Call {
     #[inline(always)]
     fn new(frame: &mut ExecuteData) -> Self {
-        // SAFETY: the engine keeps the number of arguments there for every call.
         Self {
+            // SAFETY: the engine keeps the number of arguments there for every call.
             count: unsafe { frame.This.u2.num_args },
             frame,
         }

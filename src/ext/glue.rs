@@ -59,10 +59,10 @@ fn c(text: &str) -> CString {
 /// # Safety
 /// `text` is null or a C string.
 unsafe fn owned(text: *const c_char) -> String {
-    // SAFETY: the caller's promise.
     if text.is_null() {
         String::new()
     } else {
+        // SAFETY: the caller's promise.
         unsafe { CStr::from_ptr(text) }
             .to_string_lossy()
             .into_owned()

@@ -38,7 +38,7 @@ impl Field {
         }
     }
 
-    pub(super) fn as_of(self, time: i64) -> Self {
+    pub(super) fn dated(self, time: i64) -> Self {
         Self {
             as_of: Some(time),
             ..self

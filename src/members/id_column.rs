@@ -8,12 +8,12 @@ use crate::db::{Column, Holds, Value};
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Comparison {
     /// In the table that Tally made, a number is a number, a name is text, and other bytes are a blob.
-    AsGiven,
-    AsNumbers,
-    AsText,
-    AsBytes,
+    Given,
+    Numbers,
+    Text,
+    Bytes,
     /// In an SQLite blob or a column with no type, an id may be a blob, text or an integer, and those never are equal.
-    AsAnyType,
+    AnyType,
 }
 
 pub struct IdColumn {
@@ -25,11 +25,11 @@ pub struct IdColumn {
 impl IdColumn {
     pub fn new(column: Column, is_own: bool, is_mysql: bool) -> Self {
         let comparison = match column.holds() {
-            _ if is_own => Comparison::AsGiven,
-            Holds::Integers | Holds::Fractions => Comparison::AsNumbers,
-            Holds::Bytes if is_mysql => Comparison::AsBytes,
-            Holds::Bytes | Holds::Anything => Comparison::AsAnyType,
-            _ => Comparison::AsText,
+            _ if is_own => Comparison::Given,
+            Holds::Integers | Holds::Fractions => Comparison::Numbers,
+            Holds::Bytes if is_mysql => Comparison::Bytes,
+            Holds::Bytes | Holds::Anything => Comparison::AnyType,
+            _ => Comparison::Text,
         };
         Self {
             column,
@@ -42,15 +42,13 @@ impl IdColumn {
     /// None for a name in a column of numbers.
     pub fn bind(&self, id: &Id) -> Option<Value> {
         match (self.comparison, id.value()) {
-            (Comparison::AsNumbers, Value::Text(name)) => self.number(&name),
-            (Comparison::AsGiven, Value::Text(name)) if str::from_utf8(&name).is_err() => {
+            (Comparison::Numbers, Value::Text(name)) => self.number(&name),
+            (Comparison::Given, Value::Text(name)) if str::from_utf8(&name).is_err() => {
                 Some(Value::Blob(name))
             }
-            (Comparison::AsGiven | Comparison::AsNumbers, value) => Some(value),
-            (Comparison::AsText, value) => Some(Value::Text(value.bytes())),
-            (Comparison::AsBytes | Comparison::AsAnyType, value) => {
-                Some(Value::Blob(value.bytes()))
-            }
+            (Comparison::Given | Comparison::Numbers, value) => Some(value),
+            (Comparison::Text, value) => Some(Value::Text(value.bytes())),
+            (Comparison::Bytes | Comparison::AnyType, value) => Some(Value::Blob(value.bytes())),
         }
     }
 
@@ -80,13 +78,13 @@ impl IdColumn {
 
     /// Whether the database may hold ids equal that differ once bound, as `Bob` and `bob`.
     pub fn has_spellings(&self) -> bool {
-        matches!(self.comparison, Comparison::AsText | Comparison::AsAnyType)
+        matches!(self.comparison, Comparison::Text | Comparison::AnyType)
     }
 
     /// SQL for the column, to be selected or compared with a `parameter`.
     pub fn compared(&self) -> String {
         match self.comparison {
-            Comparison::AsAnyType => format!("CAST({} AS BLOB)", self.column.quoted()),
+            Comparison::AnyType => format!("CAST({} AS BLOB)", self.column.quoted()),
             _ => self.column.quoted(),
         }
     }
@@ -96,7 +94,7 @@ impl IdColumn {
         parameters.push(id.clone());
         match (self.comparison, id) {
             // As text it would be compared as a double, which is equal to its neighbours.
-            (Comparison::AsNumbers, Value::Text(_)) => "CAST(? AS DECIMAL(65))",
+            (Comparison::Numbers, Value::Text(_)) => "CAST(? AS DECIMAL(65))",
             _ => "?",
         }
     }
@@ -110,7 +108,7 @@ impl IdColumn {
         let mut list = Vec::new();
         for id in ids {
             list.push(self.parameter(id, parameters));
-            if self.comparison == Comparison::AsAnyType {
+            if self.comparison == Comparison::AnyType {
                 list.push("CAST(? AS TEXT)");
                 parameters.push(id.clone());
                 if let number @ Value::Int(_) = Id::of(id.bytes().into()).value() {

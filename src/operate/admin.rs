@@ -53,7 +53,10 @@ pub fn run(worker: &mut Worker, operation: &str, given: &Arguments) -> Result<Da
     Ok(match operation {
         "settings" => Data::map(settings.shown()),
         "unknown_setting" => crate::settings::unknown(&given.text(0).unwrap_or_default()).into(),
-        "catch_stop" => crate::sys::stop::catch().into(),
+        "catch_stop" => {
+            crate::sys::stop::catch();
+            Data::Null
+        }
         "is_stopping" => crate::sys::stop::is_requested().into(),
         "is_busy" => super::is_busy(settings.busy_load).into(),
         "schema" => {
@@ -98,7 +101,10 @@ fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
             health::examine(site, Asker::Monitor(&command_line(given)?)),
         ),
         "dashboard_status" => status(site, health::examine(site, Asker::Dashboard)),
-        "trust_clock" => crate::trusted_time::trust_the_clock(site).into(),
+        "trust_clock" => {
+            crate::trusted_time::trust_the_clock(site);
+            Data::Null
+        }
         "report" => {
             site.fault(&Error::Notice(format!(
                 "{} {}",

@@ -55,9 +55,10 @@ impl Token {
     /// `file` must be a description of its own that is never mapped, since a mapping keeps its locks alive.
     pub fn new(file: File) -> io::Result<Self> {
         static AT_FORK: Once = Once::new();
-        // SAFETY: the handler only closes descriptors and touches atomics.
-        AT_FORK
-            .call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) });
+        AT_FORK.call_once(|| {
+            // SAFETY: the handler only closes descriptors and touches atomics.
+            unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
+        });
         let fd = std::os::fd::AsRawFd::as_raw_fd(&file);
         let slot = DESCRIPTORS
             .iter()

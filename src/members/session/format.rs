@@ -2,7 +2,7 @@
 
 use super::RECEIPT_KEY;
 use super::path::{Entries, Looked, Node, Shape, find};
-use super::serialized::{Located, Parsed, Reader, Scalar};
+use super::serialized::{Located, Parsed, Reader, Scalar, Starts};
 use std::ops::Range;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,8 +63,7 @@ pub struct Session<'a> {
     format: Format,
     /// It has walked the whole session, and so can follow references.
     reader: Reader<'a>,
-    /// Each key, and where its value starts.
-    starts: Vec<(&'a [u8], usize)>,
+    starts: Starts<'a>,
 }
 
 /// A stretch of the session's bytes, and what takes its place.
@@ -99,7 +98,7 @@ impl<'a> Session<'a> {
         self.places(&self.starts)
     }
 
-    fn places(&self, starts: &[(&'a [u8], usize)]) -> Entries<'a, Place<'_, 'a>> {
+    fn places(&self, starts: &Starts<'a>) -> Entries<'a, Place<'_, 'a>> {
         let place = |start| Place {
             session: self,
             start,

@@ -118,7 +118,7 @@ fn keep_field(site: &Site, member: &Id, column: &str, value: Scalar, seen: i64) 
         }
     };
     let field = Field::new(&site.settings, column.as_bytes(), value)?;
-    field.as_of(seen).keep(site, member)
+    field.dated(seen).keep(site, member)
 }
 
 /// A power cut must not drop an earlier mark, so it changes word by word. The number of hits comes first, since an

@@ -5,6 +5,8 @@ use std::ops::Range;
 pub const MOST_DEPTH: usize = 1024;
 
 pub type Parsed<T> = Result<T, &'static str>;
+/// Each key of an array, and where its value starts.
+pub type Starts<'a> = Vec<(&'a [u8], usize)>;
 const MALFORMED: &str = "it is cut short or in an unknown format";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -213,8 +215,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The key of each entry of the array at `start`, and where its value starts. None for any other value.
-    pub fn entries_at(&self, start: usize) -> Parsed<Option<Vec<(&'a [u8], usize)>>> {
+    /// Those of the array at `start`. None for any other value.
+    pub fn entries_at(&self, start: usize) -> Parsed<Option<Starts<'a>>> {
         let mut reader = self.at(start);
         let Ok(length) = reader.open_array() else {
             return Ok(None);

@@ -148,7 +148,10 @@ final class MailServerTest extends TestCase
     public function testALongOutboxIsNotReadIntoMemory(): void
     {
         $site = $this->site(settings: ['smtp' => 'smtp://127.0.0.1:' . Machine::port(), 'max_size' => '256M']);
-        $site->run(static fn() => times(300, fn($n) => tally_notify("$n", 1, 9, 'a@b.org', 'Hi', str_repeat('x', 131072))));
+        $site->run(static function () {
+            $body = str_repeat('x', 131072);
+            times(300, fn($n) => tally_notify("$n", 1, 9, 'a@b.org', 'Hi', $body));
+        });
 
         // 39 MB wait. Past this limit, an allocation ends the process.
         $counts = $site->run(static function () {

@@ -11,14 +11,6 @@ use Tests\Support\TestCase;
 /** Every wait for the database has a bound, and a request's bounds add up to one. */
 final class WaitTest extends TestCase
 {
-    /** A site that reaches the shared server over a link. */
-    private function siteBehind(Link $link, array $settings = []): Site
-    {
-        $database = MysqlServer::shared()->create();
-        $url = preg_replace('/:\d+\//', ":$link->address/", $database->url);
-        return new Site($settings + ['database' => $url], $database);
-    }
-
     public function testASocketWhoseQueueIsFullFailsInItsTime(): void
     {
         $path = Machine::folder('socket') . '/socket';
@@ -27,7 +19,8 @@ final class WaitTest extends TestCase
         $queued = [stream_socket_client("unix://$path"), stream_socket_client("unix://$path")];
         $site = $this->site(settings: ['database' => "mysql://ann@localhost/shop?socket=$path"]);
 
-        [$hits, $seconds] = $site->start(static fn() => tally_hit('k') ? timed(fn() => tally_hits('k')) : [])->result(20);
+        $page = $site->start(static fn() => tally_hit('k') ? timed(fn() => tally_hits('k')) : []);
+        [$hits, $seconds] = $page->result(20);
 
         $this->assertSame(1, $hits);
         $this->assertLessThan(2, $seconds);
