@@ -22,14 +22,10 @@ const CHUNK: usize = 500;
 pub fn all() -> Vec<Table> {
     let url = "`url` VARCHAR(2000){ CHARACTER SET ascii COLLATE ascii_bin|} NOT NULL";
     let rest = "`owner` VARCHAR(255) NOT NULL, `expirydate` {DATE|TEXT}, `message` TEXT";
-    // The hidden key keeps the order of sighting, and replication needs one.
-    let public = |name| {
-        Table::new(
-            name,
-            &format!("{{`id` BIGINT AUTO_INCREMENT PRIMARY KEY INVISIBLE, |}}{url}, {rest}"),
-        )
-        .indexed("url")
-    };
+    // The key keeps the order of sighting, and replication needs one. It is hidden on the servers that can hide it.
+    let key =
+        "`id` BIGINT AUTO_INCREMENT PRIMARY KEY /*!80023 INVISIBLE */ /*M!100303 INVISIBLE */";
+    let public = |name| Table::new(name, &format!("{{{key}, |}}{url}, {rest}")).indexed("url");
     let state = "`id` INT NOT NULL PRIMARY KEY, `week` BIGINT NOT NULL, `phase` INT NOT NULL, `host` BIGINT NOT NULL, \
                  `lease` BIGINT NOT NULL, `version` BIGINT NOT NULL";
     let queue = format!(
@@ -198,40 +194,42 @@ fn present(db: &mut Db, table: &str, pages: &[Page]) -> Result<HashSet<String>> 
         .collect())
 }
 
-/// Appends the pages that a table does not have. One that does not fit goes in without its hints, if it can.
+fn insert(db: &mut Db, table: &str, rows: impl Iterator<Item = Row>) -> Result<()> {
+    db.insert(table, &["url", "owner", "expirydate", "message"], rows, "")
+}
+
+/// Appends the pages that a table does not have.
 pub fn add_missing(db: &mut Db, table: &str, pages: &[Page]) -> Result<()> {
-    let insert = format!("INSERT INTO `{table}` ({COLUMNS}) VALUES (?, ?, ?, ?)");
     for pages in pages.chunks(CHUNK) {
         let mut seen = present(db, table, pages)?;
-        let rows = pages
-            .iter()
-            .filter(|page| seen.insert(page.url.clone()))
-            .map(Page::row);
-        match db.insert(table, &["url", "owner", "expirydate", "message"], rows, "") {
+        let missing = pages.iter().filter(|page| seen.insert(page.url.clone()));
+        match insert(db, table, missing.map(Page::row)) {
             Err(error)
-                if matches!(error.failure(), Some(Failure::Content | Failure::Duplicate)) => {}
-            outcome => {
-                outcome?;
-                continue;
+                if matches!(error.failure(), Some(Failure::Content | Failure::Duplicate)) =>
+            {
+                add_one_by_one(db, table, pages)?;
             }
+            outcome => outcome?,
         }
-        let mut seen = present(db, table, pages)?; // MyISAM keeps the rows before the one that failed.
-        for page in pages.iter().filter(|page| seen.insert(page.url.clone())) {
-            match db.execute(&insert, page.row()) {
-                Err(error) if error.failure() == Some(Failure::Content) => {
-                    db.execute(
-                        &insert,
-                        Page {
-                            owner: String::new(),
-                            message: String::new(),
-                            ..page.clone()
-                        }
-                        .row(),
-                    )?;
-                }
-                Err(error) if error.failure() != Some(Failure::Duplicate) => return Err(error),
-                _ => {}
+    }
+    Ok(())
+}
+
+/// A page that does not fit goes in without its hints, if it can.
+fn add_one_by_one(db: &mut Db, table: &str, pages: &[Page]) -> Result<()> {
+    let mut seen = present(db, table, pages)?; // MyISAM keeps the rows before the one that failed.
+    for page in pages.iter().filter(|page| seen.insert(page.url.clone())) {
+        match insert(db, table, [page.row()].into_iter()) {
+            Err(error) if error.failure() == Some(Failure::Content) => {
+                let bare = Page {
+                    owner: String::new(),
+                    message: String::new(),
+                    ..page.clone()
+                };
+                insert(db, table, [bare.row()].into_iter())?;
             }
+            Err(error) if error.failure() != Some(Failure::Duplicate) => return Err(error),
+            _ => {}
         }
     }
     Ok(())

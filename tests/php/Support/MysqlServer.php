@@ -66,7 +66,7 @@ final class MysqlServer
             "--port=$this->port",
             '--bind-address=127.0.0.1',
             '--default-time-zone=+00:00',
-            getenv('TALLY_MYSQLD') ? '--mysqlx=off' : '--innodb-log-file-size=32M',
+            getenv('TALLY_MYSQLD') ? '--loose-mysqlx=off' : '--innodb-log-file-size=32M',
             ...$this->options,
             ...$more
         ], $this->environment, isShared: $this->isShared);
