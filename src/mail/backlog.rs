@@ -11,6 +11,8 @@ pub struct Backlog {
     pub age: Option<i64>,
     /// Why mail is not leaving: the server's last failure, or what it said against a mail that it turned away.
     pub error: Option<String>,
+    /// What the server last said as it put a mail off, which may be no more than greylisting.
+    pub deferral: Option<String>,
 }
 
 impl Backlog {
@@ -29,6 +31,9 @@ impl Backlog {
                 format!("the server turned a mail away, and it will be tried again: {reason}")
             })
         };
+        let deferred = waiting
+            .iter()
+            .rfind(|queued| queued.progress.attempts > 0 && !queued.progress.is_blocked);
         Self {
             waiting: waiting.len(),
             refused: mails
@@ -39,6 +44,7 @@ impl Backlog {
                 .first()
                 .map(|oldest| (site.now() - oldest.progress.queued_at).max(0)),
             error,
+            deferral: deferred.and_then(|queued| queued.reason(site).ok()),
         }
     }
 }

@@ -19,6 +19,12 @@ pub fn outbox(site: &Site, findings: &mut Findings) {
         ),
         None => {}
     }
+    if let Some(answer) = backlog.deferral.filter(|answer| !answer.is_empty()) {
+        findings.warn(
+            Trouble::MailNotLeaving,
+            format!("the server put a mail off, and it will be tried again: {answer}; see `tally outbox`"),
+        );
+    }
     if let Some(age) = backlog.age.filter(|&age| age > LATE) {
         let waiting = backlog.waiting;
         findings.warn(
