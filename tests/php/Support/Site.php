@@ -9,6 +9,8 @@ final class Site
     public array $settings;
     public array $environment = [];
     public array $extensions = [];
+    /** A command that each of the site's PHPs runs inside. */
+    public array $wrapper = [];
     public bool $hasCrashPoints = false;
     public bool $hasTally = true;
 
@@ -89,9 +91,9 @@ final class Site
 
     public function php(array $arguments, array $wrapper = []): Process
     {
-        $command = [...$wrapper, Machine::php(), '-c', $this->ini(), ...array_map(strval(...), $arguments)];
+        $command = [Machine::php(), '-c', $this->ini(), ...array_map(strval(...), $arguments)];
         return new Process(
-            $command,
+            [...$this->wrapper, ...$wrapper, ...$command],
             $this->environment + ['PHP_INI_SCAN_DIR' => '/nonexistent', 'TALLY_CONFIG_DIR' => "$this->folder/etc"]
         );
     }
