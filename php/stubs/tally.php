@@ -151,7 +151,7 @@ namespace {
     }
 
     /**
-     * Fill, backlog, last flush, outbox and faults, without asking the database.
+     * Health, fill, backlog, last flush, outbox and faults, without asking the database.
      *
      * @return array<string, mixed>
      */
