@@ -9,10 +9,14 @@ use std::collections::HashSet;
 
 const MOST_BYTES: usize = 4000;
 const MOST_NAME_CHARS: usize = 200;
-const NOT_ADDRESSES: &str = "must be mail addresses with commas between them";
+const NOT_ADDRESSES: &str =
+    "must be mail addresses with commas between them; write a local user as NAME@localhost";
+/// The users whom every machine has. Any other bare word is more likely a mistake.
+const LOCAL_USERS: [&str; 2] = ["root", "postmaster"];
 
 /// With or without names and comments, between commas or semicolons. One that is repeated counts once.
 pub fn recipients(text: &str) -> Parsed<Vec<Mailbox>> {
+    let text = &text.replace("\r\n ", " ").replace("\r\n\t", " "); // A header may be folded.
     if text.trim_end().contains(['\r', '\n', '\0']) {
         return Err("must not contain a line break".into());
     }
@@ -64,7 +68,12 @@ fn mailboxes(text: &str) -> Option<Vec<Mailbox>> {
             };
             match entry.address() {
                 Some(address) => mailboxes.push(mailbox(name, address)?),
-                None => surname = Some(name?),
+                None => match name? {
+                    user if LOCAL_USERS.contains(&user.as_str()) => {
+                        mailboxes.push(mailbox(None, &format!("{user}@localhost"))?);
+                    }
+                    word => surname = Some(word),
+                },
             }
         }
     }
@@ -88,6 +97,10 @@ fn mailbox(name: Option<String>, address: &str) -> Option<Mailbox> {
     // The parser takes the quoted part of `"ann lee"@example.org` for a name.
     let (name, user) = match user {
         "" => (None, format!("\"{}\"", name?)),
+        // Some providers hand out names with a dot too many, which are valid only in quotes.
+        _ if user.split('.').any(str::is_empty) && !user.starts_with('"') => {
+            (name, format!("\"{user}\""))
+        }
         _ => (name, user.to_owned()),
     };
     let domain = domain.trim_end_matches('.');
@@ -165,6 +178,9 @@ mod tests {
             ("\"ann lee\"@example.org", "", "\"ann lee\"@example.org"),
             ("ann@bücher.example", "", "ann@xn--bcher-kva.example"),
             ("root@localhost", "", "root@localhost"),
+            ("root", "", "root@localhost"),
+            ("a..b.@example.org", "", "\"a..b.\"@example.org"),
+            ("Ann <a.@example.org>", "Ann", "\"a.\"@example.org"),
             ("root@[127.0.0.1]", "", "root@[127.0.0.1]"),
         ] {
             let expected = [(name.to_owned(), address.to_owned())];
@@ -184,6 +200,7 @@ mod tests {
             "a@example.org,,b@example.org",
             " a@example.org; b@example.org; a@example.org",
             "a@example.org b@example.org",
+            "a@example.org,\r\n b@example.org",
             "Ann <a@example.org>; Bob <b@example.org>,",
             "Ops: a@example.org, b@example.org;",
         ] {
@@ -199,6 +216,7 @@ mod tests {
             "a@",
             "@example.org",
             "a@example.org, bob",
+            "a@example.org\r\n Bcc: b@example.org",
             "bob, a@example.org",
             "a@example.org: b@example.org",
             "Ann <a@example.org> Bob <b@example.org>",
