@@ -1,9 +1,9 @@
 //! A server's answer as a browser takes it: unpacked, turned into text, and with the headers that matter.
 
 use super::charset;
+use data_url::mime::Mime;
 use encoding_rs::Encoding;
 use flate2::read::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
-use mime::Mime;
 use std::io::Read;
 use ureq::http::HeaderMap;
 use url::Url;
@@ -60,8 +60,10 @@ impl Document {
             _ => unpack(headers, body, most_bytes)?,
         };
         let media_type = content_type.parse::<Mime>().ok();
-        let label = media_type.as_ref().and_then(|it| it.get_param("charset"));
-        let (text, encoding) = charset::decode(&bytes, label.map(|label| label.as_str()));
+        let label = media_type
+            .as_ref()
+            .and_then(|it| it.get_parameter("charset"));
+        let (text, encoding) = charset::decode(&bytes, label);
         Ok(Self {
             url,
             format,
@@ -141,5 +143,26 @@ fn read_at_most(reader: impl Read, most: u64) -> Result<Vec<u8>, String> {
         Err(format!("it is larger than {} MiB", most >> 20))
     } else {
         Ok(bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_headers_charset_wins_however_a_server_spells_it() {
+        for content_type in [
+            "text/html ; charset=ISO-8859-2",
+            "text/html;\tcharset=\"latin2\"",
+            "text/html;; CHARSET=ISO-8859-2",
+            "text/html; charset=ISO-8859-2; foo",
+        ] {
+            let mut headers = HeaderMap::new();
+            headers.insert("content-type", content_type.parse().unwrap());
+            let url = "http://example.org/".parse().unwrap();
+            let document = Document::read(url, &headers, &b"\xb3"[..], 9).unwrap();
+            assert_eq!(document.text, "ł", "{content_type}");
+        }
     }
 }
