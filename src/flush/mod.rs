@@ -204,6 +204,7 @@ impl<'a> Flusher<'a> {
         }
         let deadline = Deadline::after(self.patience.timeout(Duration::from_millis(200)) / 2);
         self.site.database(self.patience, |db| {
+            trusted_time::check_creation(self.site, |time| write::last_batch_before(db, time))?;
             let pruning = Pruning {
                 now: trusted_time::for_pruning(self.site, db)?,
                 deadline,

@@ -151,6 +151,15 @@ pub fn landed(db: &mut Db, entries: &[Entry]) -> Result<Vec<u64>> {
     Ok(rows.iter().map(|row| row[0].int() as u64).collect())
 }
 
+/// When any host last wrote a batch before `time`.
+pub fn last_batch_before(db: &mut Db, time: i64) -> Result<Option<i64>> {
+    if !db.has_table(BATCHES)? {
+        return Ok(None);
+    }
+    let sql = format!("SELECT MAX(`at`) FROM `{BATCHES}` WHERE `at` < ?");
+    Ok(Some(db.number(&sql, values![time])?).filter(|&at| at > 0))
+}
+
 /// A host knows that its own old batches are acknowledged. Another host may have been off for months with
 /// one still sealed, so its ids stay much longer.
 pub fn prune_batches(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {

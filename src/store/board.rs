@@ -76,6 +76,8 @@ pub enum Slot {
     LeapSeenAt,
     /// How many seconds the host's clock was last seen to be ahead of the database's.
     ClockDifference,
+    /// Not 0 once the time at which the store was made has been checked against the database's history.
+    IsCreationChecked,
 }
 
 const LOG_SLOTS: usize = 48;
@@ -135,7 +137,7 @@ const _: () = assert!(header::LANES + Kind::ALL.len() < header::SLOTS);
 const _: () = assert!((Slot::LAST as usize) < LOG_SLOTS);
 
 impl Slot {
-    const LAST: Self = Self::ClockDifference;
+    const LAST: Self = Self::IsCreationChecked;
 }
 
 impl Store {

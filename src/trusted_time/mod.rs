@@ -25,6 +25,29 @@ pub fn for_pruning(site: &Site, db: &mut Db) -> Result<i64> {
     Ok(trusted)
 }
 
+/// A new store has only the word of the clock that made it, so the database's last use before then is asked, once.
+pub fn check_creation(
+    site: &Site,
+    last_use_before: impl FnOnce(i64) -> Result<Option<i64>>,
+) -> Result<()> {
+    let store = &site.store;
+    if store.get(Slot::IsCreationChecked) != 0 {
+        return Ok(());
+    }
+    let created_at = store.get(Slot::CreatedAt);
+    let age = Clock::REAL.seconds().saturating_sub(created_at);
+    // An older store may have pruned the batches that came just before it.
+    if (0..DAY).contains(&age)
+        && let Some(last_use) = last_use_before(created_at)?
+    {
+        let anchor = move_anchor(site);
+        let time = anchor.time.min(last_use + age).max(EARLIEST);
+        save(site, Anchor { time, ..anchor });
+    }
+    store.set(Slot::IsCreationChecked, 1);
+    Ok(())
+}
+
 /// The database's time, which for SQLite is the host's. Notes how far the two are apart.
 pub fn of_database(site: &Site, db: &mut Db) -> Result<i64> {
     if !db.is_mysql() {
@@ -75,6 +98,7 @@ pub fn trust_the_clock(site: &Site) {
         leap_seen_at: None,
     };
     save(site, anchor);
+    site.store.set(Slot::IsCreationChecked, 1);
     site.store.set(Slot::PruneAt, 0);
 }
 

@@ -141,4 +141,27 @@ final class PruningTest extends TestCase
         $this->assertFileExists("$folder/sess_inuse");
         $this->assertSame(1, $collectAt($leap + 1441));
     }
+
+    /**
+     * To a store made under a clock that is far ahead, the whole of the database's history is years old.
+     *
+     * @dataProvider databases
+     */
+    public function testANewStoreIsCheckedAgainstTheDatabasesLastUse(string $database): void
+    {
+        $site = $this->applicationSite($database);
+        $site->run(static fn() => tally_hit('old') && tally_flush());
+        $then = time() - 500 * self::DAY;
+        $site->database->pdo()->exec(
+            "UPDATE tally_batches SET at = $then; UPDATE tally_hits SET day = '" . gmdate('Y-m-d', $then) . "'"
+        );
+        $new = $site->with(['site' => 'new', 'keep_days' => 400]);
+
+        $new->run(static fn() => tally_hit('later') && tally_flush());
+
+        $this->assertSame(['later' => 1, 'old' => 1], $site->database->hitsByKey());
+        $this->assertHas('leapt 500 days ahead', $this->assertExit(1, $new->command('check'))->output());
+        $this->assertExit(0, $new->command('flush', '--trust-clock'));
+        $this->assertSame(['later' => 1], $site->database->hitsByKey());
+    }
 }
