@@ -94,6 +94,16 @@ impl Site {
         outcome
     }
 
+    /// Runs `work` to see how the database is. A failure does not start the back-off, since whoever looks may lack
+    /// something that the pages have, such as the password.
+    pub fn try_database(&self, work: impl FnMut(&mut Db) -> Result<()>) -> Result<()> {
+        let database = self.own_database()?;
+        let wait = self.wait(Patience::Slice)?;
+        unless_it_panics(|| self.on_a_connection(database, wait, work))??;
+        self.store.set(Slot::DatabaseFailures, 0);
+        Ok(())
+    }
+
     /// Uses the connection that is kept, or else a new one.
     fn on_a_connection<T>(
         &self,

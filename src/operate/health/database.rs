@@ -1,7 +1,7 @@
 //! Whether the database answers, is the right one, and holds anything that waits for a person.
 
 use super::{Findings, Probed, Trouble, tables};
-use crate::db::{Db, Patience};
+use crate::db::Db;
 use crate::error::{Failure, Result};
 use crate::expiry;
 use crate::flush::rejected;
@@ -31,13 +31,13 @@ pub fn last_known(site: &Site, findings: &mut Findings) {
 
 pub fn probe(site: &Site) -> Probed {
     let mut findings = Findings::default();
-    let Err(error) = site.database(Patience::Slice, |db| look(site, db, &mut findings)) else {
+    let Err(error) = site.try_database(|db| look(site, db, &mut findings)) else {
         return Probed::Found(findings);
     };
     match error.failure() {
-        Some(Failure::Away) => return Probed::Nothing,
+        Some(Failure::Away) => findings.critical(Trouble::DatabaseAway, error),
         Some(Failure::OutOfTime) => return Probed::Unfinished(Trouble::Tables, "all the tables"),
-        Some(Failure::Locked | Failure::Slow) => findings.critical(Trouble::DatabaseLocked, error),
+        Some(Failure::Locked | Failure::Slow) => findings.warn(Trouble::DatabaseLocked, error),
         _ => findings.critical(Trouble::Tables, error),
     }
     Probed::Found(findings)

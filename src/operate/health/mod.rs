@@ -27,8 +27,8 @@ use std::time::Duration;
 const PAGE_SLICE: Duration = Duration::from_secs(3);
 /// A mail server that was well is not logged in to again for this many seconds, except by `tally check`.
 const MAIL_PROBE_EVERY: i64 = 300;
-/// A lock passes by itself, so the news of one is soon stale.
-const LOCK_NEWS_LASTS: i64 = 60;
+/// A lock or an outage passes by itself, so the news of one is soon stale.
+const OUTAGE_NEWS_LASTS: i64 = 60;
 
 /// Who is asking, which decides what is probed.
 #[derive(Clone, Copy)]
@@ -67,8 +67,10 @@ impl Probe {
 
     fn recall(self, site: &Site) -> Option<Memory> {
         self.note().read(site).filter(|memory: &Memory| {
-            !memory.findings.has(Trouble::DatabaseLocked)
-                || site.now() - memory.at < LOCK_NEWS_LASTS
+            let passes = [Trouble::DatabaseAway, Trouble::DatabaseLocked]
+                .into_iter()
+                .any(|trouble| memory.findings.has(trouble));
+            !passes || site.now() - memory.at < OUTAGE_NEWS_LASTS
         })
     }
 
@@ -100,8 +102,6 @@ impl Probe {
 /// What came of a probe.
 enum Probed {
     Found(Findings),
-    /// The store now shows what was found.
-    Nothing,
     /// The asker's time ran out first, which says nothing about the server.
     Unfinished(Trouble, &'static str),
 }

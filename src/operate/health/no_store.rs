@@ -32,7 +32,6 @@ pub fn check(settings: &Settings, host: Host, error: &Error, given: &CommandLine
                 findings.extend(found);
             }
         }
-        database::last_known(site, &mut findings);
     });
     if let Err(error) = tried {
         findings.warn(Trouble::DatabaseAway, format!("it was not tried: {error}"));

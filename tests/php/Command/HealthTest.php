@@ -173,4 +173,15 @@ final class HealthTest extends TestCase
         $this->assertSame('Check the clock', $health['headline']);
         $this->assertHas("this host's is 1825 days ahead of the database's", $health['findings'][0]['message']);
     }
+
+    public function testAMonitorThatCannotLogInDoesNotDegradeThePages(): void
+    {
+        $site = $this->site('mysql', ['cluster' => 1]);
+        $site->run(static fn() => tally_hit());
+        $monitor = $site->with(['database' => str_replace('s3cret', 'wrong', $site->database->url)]);
+
+        $this->assertHas('tally_health{site="main"} 2', $monitor->command('metrics')->output());
+
+        $this->assertFalse($site->run(static fn() => tally_limit('k', 9, 9)->degraded));
+    }
 }
