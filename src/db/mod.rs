@@ -156,6 +156,16 @@ impl Db {
     pub fn execute(&mut self, sql: &str, parameters: Vec<Value>) -> Result<u64> {
         self.run(sql, parameters).map(|answer| answer.found)
     }
+
+    /// Fails as the statement would for a missing right or column, but runs, locks and logs nothing.
+    pub fn rehearse(&mut self, sql: &str) -> Result<()> {
+        let rehearsal = if self.is_mysql {
+            format!("PREPARE `rehearsal` FROM '{}'", sql.replace('\'', "''"))
+        } else {
+            format!("EXPLAIN {sql}")
+        };
+        self.run(&rehearsal, Vec::new()).map(drop)
+    }
 }
 
 /// A server that misses a column does not say in which table.

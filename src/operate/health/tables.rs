@@ -1,4 +1,4 @@
-//! Whether a flush would work on the tables as they stand. Each write is tried on no rows.
+//! Whether a flush would work on the tables as they stand. Each write is rehearsed.
 
 use super::{Findings, Trouble};
 use crate::cluster;
@@ -16,13 +16,13 @@ pub fn look(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
         if table.mysql.is_empty() {
             continue; // The members table, which is the application's.
         }
-        match one_table(site, db, &table, findings) {
-            Err(error) if error.failure() == Some(Failure::MissingTable) => {
-                missing.push(table.name)
-            }
-            Err(error) if needs_mending(&error) => findings.critical(Trouble::Tables, error),
-            outcome => outcome?,
-        }
+        let outcome = if db.has_table(&table.name)? {
+            one_table(site, db, &table, findings)
+        } else {
+            missing.push(table.name.clone());
+            rehearse_writes(site, db, &table, &[])
+        };
+        report(outcome, Trouble::Tables, findings)?;
     }
     let names = missing.join(", ");
     if missing.is_empty() {
@@ -45,6 +45,17 @@ fn needs_mending(error: &Error) -> bool {
     matches!(error.failure(), Some(Failure::Schema | Failure::Content))
 }
 
+/// Passes on only an error that is no fault of the table.
+fn report(outcome: Result<()>, trouble: Trouble, findings: &mut Findings) -> Result<()> {
+    match outcome {
+        Err(error) if needs_mending(&error) => {
+            findings.critical(trouble, error);
+            Ok(())
+        }
+        outcome => outcome,
+    }
+}
+
 fn one_table(site: &Site, db: &mut Db, table: &Table, findings: &mut Findings) -> Result<()> {
     let name = &table.name;
     let needed = table.column_names();
@@ -62,6 +73,13 @@ fn one_table(site: &Site, db: &mut Db, table: &Table, findings: &mut Findings) -
         findings.warn(Trouble::Tables, weakness(name, &engine));
     }
 
+    rehearse_writes(site, db, table, &to_fill)
+}
+
+/// A server names a missing right before a missing table, so this also tries a table that is yet to be created.
+fn rehearse_writes(site: &Site, db: &mut Db, table: &Table, to_fill: &[Column]) -> Result<()> {
+    let name = &table.name;
+    let needed = table.column_names();
     let mut written: Vec<_> = needed.iter().map(|column| format!("`{column}`")).collect();
     let last = written.last().cloned().unwrap_or_default();
     written.extend(to_fill.iter().map(Column::quoted));
@@ -73,21 +91,21 @@ fn one_table(site: &Site, db: &mut Db, table: &Table, findings: &mut Findings) -
     if site.settings.keep_days > 0 || !KEPT_UNLESS_ASKED.contains(&name.as_str()) {
         writes.push(format!("DELETE FROM `{name}` WHERE 0"));
     }
-    writes.iter().try_for_each(|sql| try_write(db, sql))
+    let rights = "read, insert, update and delete";
+    writes.iter().try_for_each(|sql| rehearse(db, sql, rights))
 }
 
 /// Tables that Tally deletes from only for `tally.keep_days`, if at all.
 const KEPT_UNLESS_ASKED: [&str; 3] = ["site_hits", "tally_hits", "ceventlog"];
 
-fn try_write(db: &mut Db, sql: &str) -> Result<()> {
-    match db.execute(sql, Vec::new()) {
+fn rehearse(db: &mut Db, sql: &str, rights: &str) -> Result<()> {
+    match db.rehearse(sql) {
+        Err(error) if error.failure() == Some(Failure::MissingTable) => Ok(()),
         Err(error) if needs_mending(&error) => Err(Error::database(
             Failure::Schema,
-            format!(
-                "{error}; this account must be able to read, insert, update and delete its rows"
-            ),
+            format!("{error}; this account must be able to {rights} its rows"),
         )),
-        outcome => outcome.map(drop),
+        outcome => outcome,
     }
 }
 
@@ -106,6 +124,16 @@ fn members(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
         }
         Err(_) => return Ok(()), // The application has a table of that name, and does not use it with Tally.
     };
+    if is_used {
+        let written = [Some(&names.seen_column), names.hits_column.as_ref()];
+        for column in written.into_iter().flatten() {
+            let sql = format!(
+                "UPDATE `{}` SET `{column}` = `{column}` WHERE 0",
+                names.table
+            );
+            report(rehearse(db, &sql, "update"), Trouble::Members, findings)?;
+        }
+    }
     for warning in table.warnings(db)? {
         findings.warn(Trouble::Members, warning);
     }

@@ -184,4 +184,45 @@ final class HealthTest extends TestCase
 
         $this->assertFalse($site->run(static fn() => tally_limit('k', 9, 9)->degraded));
     }
+
+    /**
+     * @testWith ["SELECT, CREATE", "INSERT command denied"]
+     *           ["SELECT, CREATE, INSERT, DELETE", "UPDATE command denied"]
+     */
+    public function testCheckNamesAMissingRightBeforeTheTablesAreMade(string $rights, string $said): void
+    {
+        $site = $this->site('mysql');
+        $site->run(static fn() => tally_hit());
+        $name = $site->database->name;
+        $site->database->pdo()->exec("REVOKE ALL ON $name.* FROM $name@'%'; GRANT $rights ON $name.* TO $name@'%'");
+
+        $this->assertHas($said, $this->assertExit(2, $site->command('check'))->output());
+    }
+
+    public function testCheckNamesAMissingRightOnTheMembersTable(): void
+    {
+        $site = $this->site('mysql');
+        $site->run(static fn() => tally_member_hit(7));
+        $name = $site->database->name;
+        $site->database->pdo()->exec(
+            "CREATE TABLE members (member_id INT PRIMARY KEY, `timestamp` INT, hits INT);
+            REVOKE UPDATE ON $name.* FROM $name@'%'"
+        );
+
+        $report = $this->assertExit(2, $site->command('check'))->output();
+
+        $this->assertMatchesRegularExpression('/^critical +members .*UPDATE command denied/m', $report);
+    }
+
+    public function testAProbeWritesNothingAndSoIsNotHeldUpByABackup(): void
+    {
+        $site = $this->site('mysql');
+        $site->run(static fn() => tally_hit() && tally_hit('k') && tally_flush());
+        $site->database->pdo()->exec('FLUSH TABLES WITH READ LOCK');
+
+        $metrics = $site->command('metrics')->output();
+        $site->database->close();
+
+        $this->assertHas('tally_health{site="main"} 0', $metrics);
+    }
 }
