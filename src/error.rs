@@ -39,7 +39,7 @@ pub enum Error {
     /// Something that was dealt with, and that the site should hear of.
     #[error("{0}")]
     Notice(String),
-    /// Like a notice, where something that was to be recorded or sent is gone. Health shows it for a while.
+    /// Like a notice, where something was not recorded, read or sent. Health shows it for a while.
     #[error("{0}")]
     Loss(String),
     #[error("internal error ({0}); please report it")]
@@ -96,6 +96,14 @@ impl Error {
         Self::Database {
             failure,
             message: message.into(),
+        }
+    }
+
+    /// Trouble with a file counts as a refusal by the store, unless it is marked with this.
+    pub fn outside_the_store(self) -> Self {
+        match self {
+            Self::File(message) => Self::Loss(message),
+            other => other,
         }
     }
 

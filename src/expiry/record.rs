@@ -40,7 +40,7 @@ fn round(site: &Site, local_now: i64) -> u32 {
 #[inline]
 pub fn hit(site: &Site, url: &[u8], expiry: &[u8], owner: &[u8], message: &[u8]) -> Result<bool> {
     if url.len() > MOST_URL_BYTES {
-        return Err(Error::Notice(format!(
+        return Err(Error::Loss(format!(
             "a page's address over {MOST_URL_BYTES} bytes was ignored: {}",
             quoted(url)
         )));
@@ -67,7 +67,7 @@ pub fn hit(site: &Site, url: &[u8], expiry: &[u8], owner: &[u8], message: &[u8])
         Expiry::On(date) if date < Day::of(local_now) => date,
         Expiry::Unreadable => {
             let (date, page) = (quoted(expiry), quoted(address.as_str().as_bytes()));
-            return Err(Error::Notice(format!(
+            return Err(Error::Loss(format!(
                 "the expiry date {date} of {page} is unreadable; write it as 2003-06-15 or 15/6/03"
             )));
         }
@@ -123,7 +123,7 @@ pub(super) fn record(site: &Site, url: &Url, date: Day, owner: &str, message: &s
     for (name, most) in bounds {
         if !spend(site, name.as_bytes(), most)? {
             let place = quoted(&name.as_bytes()[1..]);
-            return Err(Error::Notice(format!(
+            return Err(Error::Loss(format!(
                 "no more expired pages are recorded this week for {place}, which has had {most}"
             )));
         }

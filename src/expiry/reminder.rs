@@ -51,10 +51,9 @@ pub struct Reminders<'a> {
 impl<'a> Reminders<'a> {
     pub fn new(site: &'a Site) -> Result<Self> {
         let template = match &site.settings.expiry.template {
-            Some(path) => super::text(
-                &std::fs::read(path)
-                    .map_err(|cause| Error::file("read tally.expiry_template,", path, cause))?,
-            ),
+            Some(path) => super::text(&std::fs::read(path).map_err(|cause| {
+                Error::file("read tally.expiry_template,", path, cause).outside_the_store()
+            })?),
             None => include_str!("reminder.txt").into(),
         };
         let template = template.trim_start().replace("\r\n", "\n");
@@ -114,7 +113,7 @@ impl<'a> Reminders<'a> {
     pub fn for_webmaster(&self) -> Option<Mail> {
         let (to, count) = (&self.site.settings.expiry.webmaster, self.escalated.count);
         if count > 0 && to.is_empty() {
-            self.site.fault(&Error::Notice(format!(
+            self.site.fault(&Error::Loss(format!(
                 "{count} expired pages are overdue or ownerless; set tally.expiry_webmaster to hear of them"
             )));
         }

@@ -76,7 +76,7 @@ fn rounded(call: &Call, position: u32) -> Option<i64> {
 
 #[cold]
 fn bad_arguments() -> Error {
-    Error::Notice(
+    Error::Loss(
         "a counted event was ignored, since its uid is no integer, its limit or period no number, or its name missing"
             .into(),
     )

@@ -50,7 +50,8 @@ pub fn flush(call: &Call) -> Outcome<i64> {
     let (wanted, active, files) = (call.string_or_null(0)?, active_id(), files());
     let work = |site: &Site| match (wanted, &active) {
         (Some(id), _) if Some(id) != active.as_deref() => {
-            SessionFiles::check_id(id).and(files)?.flush(site, id)
+            let moved = SessionFiles::check_id(id).and(files)?.flush(site, id);
+            moved.map_err(Error::outside_the_store)
         }
         (_, Some(id)) => flush_current(site, id, files.ok()),
         _ if matches!(
@@ -60,7 +61,7 @@ pub fn flush(call: &Call) -> Outcome<i64> {
         {
             Ok(0)
         }
-        _ => Err(Error::Notice(
+        _ => Err(Error::Loss(
             "tally_session_flush() needs an open session; call it before the session is closed"
                 .into(),
         )),
@@ -139,13 +140,15 @@ pub fn collect(call: &Call) -> Outcome<i64> {
         .ok_or_else(unclear);
     let files = files();
     let work = |site: &Site| {
-        let harvest = files?.collect(site, max_idle?)?;
+        let harvest = files?
+            .collect(site, max_idle?)
+            .map_err(Error::outside_the_store)?;
         // PHP's default folder is the system's, where other files are no news.
         let others = harvest
             .about_other_files()
             .filter(|_| !harvest.has_met_a_session);
         for message in harvest.messages.into_iter().chain(others) {
-            site.fault(&Error::Notice(message));
+            site.fault(&Error::Loss(message));
         }
         Ok(harvest.removed)
     };

@@ -300,6 +300,12 @@ impl<'a> Flusher<'a> {
                 "a row is set aside, and `tally rejected` shows it: \"{reason}\""
             )));
         }
+        if landing.dropped > 0 {
+            site.fault(&Error::Loss(format!(
+                "some changes to {} had no row to go to, and were dropped; the status counts them",
+                feature.name
+            )));
+        }
         for warning in landing.warnings {
             site.log(&warning);
             report.warnings.push(warning);

@@ -124,7 +124,7 @@ fn update_rows(
     }
     update::run(db, table, &updates)?;
     if let Some(time) = unheld_time {
-        site.fault(&Error::Notice(format!(
+        site.fault(&Error::Loss(format!(
             "the column {} of the table {} did not take the time {time}, so last-seen stands still; check the \
              clock, or widen the column",
             table.names.seen_column, table.names.table

@@ -13,7 +13,7 @@ use crate::limits::inspect;
 use crate::mail::{Occasion, outbox};
 use crate::members::{self, session::SessionFiles};
 use crate::settings::Settings;
-use crate::site::{Site, Worker};
+use crate::site::{LAST_LOSS, Site, Worker};
 use crate::{cluster, data, expiry};
 
 /// What the dashboard and the checker image need.
@@ -106,7 +106,7 @@ fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
             Data::Null
         }
         "report" => {
-            site.fault(&Error::Notice(format!(
+            site.fault(&Error::Loss(format!(
                 "{} {}",
                 given.text(0).unwrap_or_default(),
                 quoted(given.bytes(1).unwrap_or_default())
@@ -215,6 +215,9 @@ fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
             // The second argument names a serializer, which each file shows for itself.
             let files = SessionFiles::new(&given.text(0).unwrap_or_default())?;
             let harvest = files.collect(site, given.int(2).unwrap_or(-1))?;
+            if let Some(first) = harvest.messages.first() {
+                let _ = LAST_LOSS.write(site, first); // The command prints it, but perhaps only to cron.
+            }
             data! {
                 "removed" => harvest.removed,
                 "hits" => harvest.hits,

@@ -83,7 +83,7 @@ impl Trouble {
             Self::StoreFull => "Store nearly full",
             Self::Refusals => "Calls refused",
             Self::StoreFault => "Check the store",
-            Self::Loss => "Something was lost",
+            Self::Loss => "Something was left out",
             Self::Tables => "Check the tables",
             Self::Members => "Check the members table",
             Self::SetAside => "Rows set aside",

@@ -60,6 +60,7 @@ final class SessionFormatTest extends TestCase
         $this->assertHas('sess_a is left in place', $this->collect($site, 1));
 
         $this->assertSame([$bytes, null], [file_get_contents($file), $site->run(static fn() => tally_member(3))]);
+        $this->assertHas('sess_a is left in place', $this->assertExit(1, $site->command('check'))->output());
     }
 
     /** Has PHP write a session whose member is a reference, after an object that serializes itself in some way. */

@@ -225,4 +225,29 @@ final class HealthTest extends TestCase
 
         $this->assertHas('tally_health{site="main"} 0', $metrics);
     }
+
+    public static function omissions(): array
+    {
+        $page = 'http://example.org/fees';
+        return [
+            'a member with no row' => [static fn() => tally_member_hit(8) && tally_flush(), 'had no row'],
+            'an ambiguous date' => [static fn() => tally_expiry_hit($page, 'Fri, 10/02/2026', ''), 'is unreadable'],
+            'too many pages' => [
+                static fn() => times(201, fn($n) => tally_expiry_hit("$page?id=$n", '2020-01-01', '')),
+                'no more expired pages are recorded'
+            ],
+            'a missing session folder' => [static fn() => tally_session_gc(60), 'does not exist']
+        ];
+    }
+
+    /** @dataProvider omissions */
+    public function testWhatWasLeftOutIsAWarning(\Closure $work, string $said): void
+    {
+        $site = $this->site('mysql', ['expiry_hosts' => 'example.org', 'session.save_path' => '/nonexistent']);
+        $site->database->pdo()->exec('CREATE TABLE members (member_id INT PRIMARY KEY, `timestamp` INT, hits INT)');
+
+        $site->run($work);
+
+        $this->assertAllShow($site, 'warning', 'Something was left out', $said);
+    }
 }
