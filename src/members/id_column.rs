@@ -90,12 +90,20 @@ impl IdColumn {
     }
 
     /// SQL for a bound id.
-    pub fn parameter(&self, id: &Value, parameters: &mut Vec<Value>) -> &'static str {
+    pub fn parameter(&self, id: &Value, parameters: &mut Vec<Value>) -> String {
+        // Bound as text it would be compared as a double, which is equal to its neighbours.
+        // A cast to DECIMAL would do, but MySQL 5.7 refuses that in an UPDATE of one row.
+        if let Some(number) = self.large_number(id) {
+            return number.to_string();
+        }
         parameters.push(id.clone());
+        "?".into()
+    }
+
+    fn large_number(&self, id: &Value) -> Option<i128> {
         match (self.comparison, id) {
-            // As text it would be compared as a double, which is equal to its neighbours.
-            (Comparison::Numbers, Value::Text(_)) => "CAST(? AS DECIMAL(65))",
-            _ => "?",
+            (Comparison::Numbers, Value::Text(digits)) => str::from_utf8(digits).ok()?.parse().ok(),
+            _ => None,
         }
     }
 
@@ -109,7 +117,7 @@ impl IdColumn {
         for id in ids {
             list.push(self.parameter(id, parameters));
             if self.comparison == Comparison::AnyType {
-                list.push("CAST(? AS TEXT)");
+                list.push("CAST(? AS TEXT)".into());
                 parameters.push(id.clone());
                 if let number @ Value::Int(_) = Id::of(id.bytes().into()).value() {
                     list.push(self.parameter(&number, parameters));

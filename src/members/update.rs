@@ -80,7 +80,7 @@ fn run_alike(
         let mut case = format!("CASE {}", table.id.compared());
         for update in updates {
             case += " WHEN ";
-            case += table.id.parameter(update.id, &mut parameters);
+            case += &table.id.parameter(update.id, &mut parameters);
             case += " THEN ?";
             parameters.push(update.values[position].clone());
         }
