@@ -139,6 +139,7 @@ final class FlushTest extends TestCase
         $this->assertSame([3, null], [$site->database->keyedHits(), $site->status()['flush']['error']]);
     }
 
+    /** @group tls */
     public function testSocketTlsAndAPasswordFile(): void
     {
         [$site, $server, $ca] = [$this->site('mysql'), MysqlServer::shared(), Machine::certificate()[0]];

@@ -18,7 +18,7 @@ final class HostingTest extends TestCase
         return $site->run(static fn() => tally_hit() ? attempt(fn() => (bool) tally_flush()) : '');
     }
 
-    /** @group quick */
+    /** @group tls */
     public function testUrlsAsHostsPrintThem(): void
     {
         $database = MysqlServer::shared()->create();
@@ -47,6 +47,7 @@ final class HostingTest extends TestCase
         $this->assertHas('SSL', $this->flushTo("$database->url?ssl-mode=required"));
     }
 
+    /** @group tls */
     public function testVerifyCaTrustsTheNamedAuthorityAlone(): void
     {
         $database = MysqlServer::shared()->create();

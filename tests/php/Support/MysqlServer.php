@@ -53,6 +53,16 @@ final class MysqlServer
         return $data;
     }
 
+    private static function optionsOfItsKind(): array
+    {
+        $mysqld = getenv('TALLY_MYSQLD');
+        if (!$mysqld) {
+            return ['--innodb-log-file-size=32M'];
+        }
+        // Unless it is told where the texts of its errors are, MySQL 5.7 may give only their numbers.
+        return ['--loose-mysqlx=off', '--lc-messages-dir=' . dirname($mysqld, 2) . '/share/mysql'];
+    }
+
     public function start(string ...$more): self
     {
         // Not as root, since Galera's state transfer would then be done as nobody.
@@ -66,7 +76,7 @@ final class MysqlServer
             "--port=$this->port",
             '--bind-address=127.0.0.1',
             '--default-time-zone=+00:00',
-            getenv('TALLY_MYSQLD') ? '--loose-mysqlx=off' : '--innodb-log-file-size=32M',
+            ...self::optionsOfItsKind(),
             ...$this->options,
             ...$more
         ], $this->environment, isShared: $this->isShared);
