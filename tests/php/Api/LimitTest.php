@@ -169,6 +169,7 @@ final class LimitTest extends TestCase
         $this->assertBetween(1, 200, $bytes / 10000);
     }
 
+    /** @group slow */
     public function testAFloodOfAddressesStopsNobodyElseAndItsRoomComesBack(): void
     {
         $site = $this->site(settings: ['max_size' => '16M']);
