@@ -27,6 +27,12 @@ final class Report
         return $path === '' ? $this : array_reduce(explode('.', $path), $step, $this);
     }
 
+    /** @param array<string, mixed> $fields */
+    public function with(array $fields): self
+    {
+        return new self(is_array($this->data) ? $this->data + $fields : $fields);
+    }
+
     public function has(string $path): bool
     {
         return $this->at($path)->data !== null;

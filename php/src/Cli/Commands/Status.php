@@ -63,13 +63,13 @@ final class Status
         } catch (\Tally\Exception $error) {
             throw new \Tally\Exception($error->getMessage() . ($others === [] ? '' : ". The folder holds $named"));
         }
-        $figures = (array) Report::of('status', $setUp->json())->data;
+        $figures = Report::of('status', $setUp->json());
         try {
             $aside = Report::of('rejected_count')->int();
         } catch (\Tally\Exception) {
             $aside = null; // The status then names the database's fault.
         }
-        $status = new Report($figures + ['set_aside' => $aside, 'other_stores' => array_column($others, 'data')]);
+        $status = $figures->with(['set_aside' => $aside, 'other_stores' => array_column($others, 'data')]);
         $more = ['Set aside' => $aside === null ? 'unknown' : "$aside rows", 'Other stores' => $named];
         $output->table([], [['Health', $status->text('health.headline')], ...Health::rows($status, $more)]);
         return $status;
