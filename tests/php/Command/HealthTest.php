@@ -123,6 +123,7 @@ final class HealthTest extends TestCase
         $this->assertAllShow($site, 'critical', 'Calls refused', 'the store refused a call');
     }
 
+    /** @group fpm */
     public function testASettingThatOnlyThePoolGetsWrong(): void
     {
         $site = $this->site();
