@@ -20,9 +20,12 @@ final class Site
         public ?Database $database = null
     ) {
         $this->folder = Machine::folder('site');
-        chmod($this->folder, 0777);
         mkdir("$this->folder/stores");
-        Machine::isRoot() && chgrp("$this->folder/stores", 'www-data');
+        if (Machine::isRoot()) {
+            // Root shares the site with the web server. Any other user has it alone.
+            chmod($this->folder, 0777);
+            chgrp("$this->folder/stores", 'www-data');
+        }
         chmod("$this->folder/stores", 02770);
         touch("$this->folder/log");
         chmod("$this->folder/log", 0666);
