@@ -11,7 +11,6 @@ use crate::site::Site;
 use crate::store::{Duty, Entry, Fate, Kind, Lane, SHARDS, Slot};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use std::time::Duration;
 
 /// How long a cached figure stands in for a database that cannot be read.
@@ -115,7 +114,7 @@ impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
         }
         let site = self.site;
         let generation = site.store.get(Slot::CacheGeneration);
-        let name = cache_name(self.feature, generation, name);
+        let name = cache_name(site, self.feature, generation, name);
         let (key, mark) = (
             site.store.key(&name),
             site.store.flush_mark(self.feature.kind),
@@ -188,11 +187,11 @@ fn view<S>(snapshot: Snapshot<S>, mut deltas: Vec<Entry>) -> View<S> {
 }
 
 /// The name is hashed, so that asking about a forgotten key does not put it back in the file.
-fn cache_name(feature: &Feature, generation: i64, name: &[u8]) -> Vec<u8> {
+fn cache_name(site: &Site, feature: &Feature, generation: i64, name: &[u8]) -> Vec<u8> {
     [
         &[feature.kind as u8],
         &generation.to_le_bytes()[..4],
-        &Sha256::digest(name)[..16],
+        &site.store.digest(name),
     ]
     .concat()
 }
@@ -218,7 +217,7 @@ pub fn erase_cached(site: &Site, feature: &Feature) -> Result<()> {
 /// cache nor the store. It then goes on from the figure last shown.
 pub fn steady(site: &Site, feature: &Feature, name: &[u8], total: i64, is_stale: bool) -> i64 {
     let generation = site.store.get(Slot::CacheGeneration);
-    let name = [&cache_name(feature, generation, name)[..], b"="].concat();
+    let name = [&cache_name(site, feature, generation, name)[..], b"="].concat();
     let key = site.store.key(&name);
     let shown = site.store.step(key.shard(), |step| {
         let earlier = step.find(Kind::Cache, key, 0)?.filter(|_| is_stale);

@@ -35,6 +35,7 @@ use crate::sys::clock::Clock;
 use crate::sys::lock::{Taken, Token};
 use crate::sys::mapping::{Mapping, PAGE_BYTES, Page};
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_inline};
+use siphasher::sip128::SipHasher13;
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 
@@ -63,6 +64,12 @@ impl Store {
     /// A hash that differs from store to store.
     pub fn fingerprint(&self, bytes: &[u8]) -> u64 {
         self.key(bytes).hash
+    }
+
+    /// Can stand in for `bytes`: without this store's seed, nobody can choose two that have the same digest.
+    pub fn digest(&self, bytes: &[u8]) -> [u8; 16] {
+        let hasher = SipHasher13::new_with_keys(self.secrets.seed, self.secrets.secrets[0]);
+        hasher.hash(bytes).as_bytes()
     }
 
     /// Runs `change` under the shard's lock. If it fails, or the process dies, nothing has changed.
