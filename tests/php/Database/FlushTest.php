@@ -100,7 +100,8 @@ final class FlushTest extends TestCase
                 }
             });
             Machine::waitFor('a flusher', fn() => $flusher->output());
-            usleep(mt_rand(0, 60000));
+            // Every tenth lives long enough to land a batch on a slow machine too.
+            usleep($kills % 10 === 9 ? 1000000 : mt_rand(0, 60000));
             $this->assertKilled($flusher->signal(SIGKILL));
         }
         $this->assertGreaterThan(0, $site->database->keyedHits(), 'no flusher got anywhere');
