@@ -1,10 +1,10 @@
 //! What must hold of each parser for any input. libFuzzer drives these, and so does `tests/fuzz.rs`.
 
 use std::sync::LazyLock;
-use tally::expiry::document::Document;
-use tally::expiry::{self, address, date};
-use tally::members::session::Figures;
-use tally::members::session::format::Session;
+use tally::features::expiry::document::Document;
+use tally::features::expiry::{self, address, date};
+use tally::features::members::session::Figures;
+use tally::features::members::session::format::Session;
 use tally::settings::{DEFAULTS, Raw, Settings};
 use tally::store::{Fate, Kind, Opening, Store};
 use tally::sys::folder::Folder;

@@ -7,7 +7,7 @@ use super::NOW;
 use crate::crash_point;
 use crate::db::{Db, Patience, Table};
 use crate::error::Result;
-use crate::mail::{Mail, outbox};
+use crate::outbox::{Mail, queue};
 use crate::site::Site;
 use crate::store::{Duty, Lane, Slot};
 use crate::values;
@@ -91,7 +91,7 @@ fn fetch_some(site: &Site, db: &mut Db) -> Result<usize> {
         Ok(rows)
     })?;
     for mail in rows.iter().filter_map(|row| Mail::decode(&row[1].bytes())) {
-        outbox::queue_alone(site, &mail, Default::default())?;
+        queue::queue_alone(site, &mail, Default::default())?;
     }
     site.store.sync()?;
     crash_point!("mail-fetched");

@@ -3,7 +3,7 @@
 use super::call::{bytes_of, int_of};
 use super::glue;
 use crate::data::Data;
-use crate::limits::Verdict;
+use crate::features::limits::Verdict;
 use ext_php_rs::ffi::{IS_FALSE, IS_LONG, IS_TRUE};
 use ext_php_rs::types::{ZendHashTable, ZendStr, Zval};
 

@@ -5,17 +5,18 @@ use super::call::{Call, Outcome, Plain, bytes_of, int_of, mask};
 use super::signature::{Function, function};
 use super::state::{self, quietly, with_site, with_worker};
 use super::{glue, request, session};
-use crate::counters::{self, Days};
 use crate::data::Data;
 use crate::db::{Patience, Value};
 use crate::error::{Error, quoted, require};
-use crate::limits::{self, Bucket, Mode, Rule, Verdict};
-use crate::mail::Mail;
-use crate::members::{self, Field, Id};
+use crate::features::counters::{self, Days};
+use crate::features::limits::{self, Bucket, Mode, Rule, Verdict};
+use crate::features::members::{self, Field, Id};
+use crate::features::{expiry, notify};
 use crate::operate::{self, Arguments, admin, health, housekeeping, status};
+use crate::outbox::Mail;
 use crate::site::{Site, Worker};
 use crate::sys::clock::Clock;
-use crate::{data, expiry, notify, settings};
+use crate::{data, settings};
 use ext_php_rs::types::ZendHashTable;
 
 pub const ALL: &[Function] = &[

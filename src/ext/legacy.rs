@@ -4,9 +4,10 @@ use super::call::{Call, Outcome, bytes_of, int_of, mask};
 use super::signature::{Function, function};
 use super::state::{self, quietly};
 use crate::error::{Error, Result};
-use crate::events::{self, Name};
+use crate::features::events::{self, Name};
+use crate::features::{counters, notify};
+use crate::operate;
 use crate::site::Site;
-use crate::{counters, notify, operate};
 
 const RECORD_HIT: Function = function!(
     "lazyRecordHit()",

@@ -3,7 +3,7 @@
 use super::call::{Call, Outcome, bytes_of, int_of};
 use super::{glue, session_array, state};
 use crate::error::{Error, Result};
-use crate::members::session::{Figures, Move, RECEIPT_KEY, SessionFiles, path};
+use crate::features::members::session::{Figures, Move, RECEIPT_KEY, SessionFiles, path};
 use crate::site::Site;
 use std::sync::{Mutex, PoisonError};
 

@@ -2,8 +2,8 @@
 
 use super::call::{bytes_of, int_of};
 use super::glue;
-use crate::members::session::Scalar;
-use crate::members::session::path::{Entries, Looked, Node, Shape};
+use crate::features::members::session::Scalar;
+use crate::features::members::session::path::{Entries, Looked, Node, Shape};
 use ext_php_rs::types::{ZendHashTable, Zval};
 
 /// The result must be used before the application's code runs again, and before `set`.

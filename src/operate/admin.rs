@@ -3,18 +3,19 @@
 use super::health::{self, Asker, CommandLine};
 use super::status::status;
 use super::{Arguments, FEATURES, housekeeping, neighbours, relocate};
-use crate::counters;
 use crate::data::Data;
 use crate::db::{Patience, Table};
 use crate::error::{Error, Result, quoted};
-use crate::events::{self, Name};
+use crate::features::counters;
+use crate::features::events::{self, Name};
+use crate::features::expiry;
+use crate::features::limits::inspect;
+use crate::features::members::{self, session::SessionFiles};
 use crate::flush::rejected;
-use crate::limits::inspect;
-use crate::mail::{Occasion, outbox};
-use crate::members::{self, session::SessionFiles};
+use crate::outbox::{Occasion, queue};
 use crate::settings::Settings;
 use crate::site::{LAST_LOSS, Site, Worker};
-use crate::{cluster, data, expiry};
+use crate::{cluster, data};
 
 /// What the dashboard and the checker image need.
 pub const FOR_PAGES: [&str; 8] = [
@@ -82,7 +83,7 @@ pub fn run(worker: &mut Worker, operation: &str, given: &Arguments) -> Result<Da
             Data::list(health::check(worker, &set_up).sorted())
         }
         "notify" => {
-            crate::mail::send_trial(&settings, worker.host, &given.text(0).unwrap_or_default())?
+            crate::outbox::send_trial(&settings, worker.host, &given.text(0).unwrap_or_default())?
         }
         "require_store" => match (worker.existing_site(), &settings.database) {
             // Without its settings, nobody can say where the site's store would be.
@@ -183,13 +184,13 @@ fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
             let key = given.bytes(0).unwrap_or_default();
             if cluster::is_in_use(site) && cluster::applies(site, Some(true)) {
                 let delete = |db: &mut crate::db::Db| {
-                    cluster::row::delete(db, &crate::limits::stored_key(key))
+                    cluster::row::delete(db, &crate::features::limits::stored_key(key))
                 };
                 site.database(Patience::Slice, |db| {
                     db.with_tables(cluster::tables, |db| db.transaction(delete))
                 })?;
             }
-            crate::limits::reset(site, key, Some(false))?;
+            crate::features::limits::reset(site, key, Some(false))?;
             site.store.erase_free_room()?;
             site.store.sync()?.into()
         }
@@ -274,7 +275,7 @@ fn limits(site: &Site, key: Option<&[u8]>, only_reached: bool, most: usize) -> R
         key.filter(|_| cluster::is_in_use(site) && cluster::applies(site, Some(true)))
     {
         let rows = site.database(Patience::Slice, |db| {
-            cluster::row::usage(db, &crate::limits::stored_key(key))
+            cluster::row::usage(db, &crate::features::limits::stored_key(key))
         })?;
         rows.into_iter()
             .for_each(|(period, used)| show(key, "cluster", Some(period), used.into(), None));
@@ -285,7 +286,7 @@ fn limits(site: &Site, key: Option<&[u8]>, only_reached: bool, most: usize) -> R
 /// Lists the mails, or the one with this id, after doing `operation` to each.
 fn mails(site: &Site, operation: &str, id: Option<String>) -> Result<Data> {
     let mut shown = Vec::new();
-    for mut queued in outbox::list(site) {
+    for mut queued in queue::list(site) {
         let own_id = format!("{:016x}", queued.id);
         if id
             .as_ref()

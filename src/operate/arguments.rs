@@ -2,9 +2,9 @@
 //!
 //! A missing argument often means "all of them", so one of the wrong type must never pass for missing.
 
-use crate::counters::Days;
 use crate::data::Data;
 use crate::error::{Error, Result, quoted, require};
+use crate::features::counters::Days;
 use Parameter::{Flag, Int, Text};
 
 /// A type and a name. Any may be left out, or be null.

@@ -3,10 +3,11 @@
 use super::health::{Findings, alerts};
 use crate::db::Patience;
 use crate::error::{Error, Failure};
+use crate::features::expiry;
 use crate::site::Site;
 use crate::store::{Duty, Slot};
 use crate::sys::clock::{Clock, Deadline};
-use crate::{cluster, expiry, mail, sys};
+use crate::{cluster, outbox, sys};
 use std::time::Duration;
 
 /// A busy server puts the automatic flush off for this many intervals at most.
@@ -75,7 +76,7 @@ fn besides_flush(site: &Site) -> Due {
     Due {
         flush: false,
         expiry: expiry::is_due(site),
-        mail: mail::is_due(site) || cluster::outbox::is_waiting(site),
+        mail: outbox::is_due(site) || cluster::outbox::is_waiting(site),
         alerts: alerts::is_due(site),
     }
 }
@@ -150,7 +151,7 @@ impl Due {
 }
 
 fn send_mail(site: &Site, patience: Patience) {
-    if super::send_mail(site, patience, mail::Occasion::Due).was_slow {
+    if super::send_mail(site, patience, outbox::Occasion::Due).was_slow {
         stretch_slices(site);
     }
 }

@@ -14,11 +14,12 @@ pub use arguments::Arguments;
 use crate::data::Data;
 use crate::db::Patience;
 use crate::error::{Error, Failure, Result};
+use crate::features::{counters, events, expiry, members};
 use crate::flush::{Feature, Flusher, Report};
-use crate::mail::{self, Delivery, Occasion};
+use crate::outbox::{self, Delivery, Occasion};
 use crate::site::Site;
 use crate::sys::clock::Deadline;
-use crate::{cluster, counters, data, events, expiry, members};
+use crate::{cluster, data};
 use std::time::{Duration, Instant};
 
 pub static FEATURES: [&Feature; 5] = [
@@ -99,7 +100,7 @@ pub fn send_mail(site: &Site, patience: Patience, occasion: Occasion) -> Deliver
             .unwrap_or_else(|error| site.fault(&error));
     }
     let last_start = Deadline::after(housekeeping::slice(patience));
-    mail::deliver(site, patience, occasion, last_start)
+    outbox::deliver(site, patience, occasion, last_start)
 }
 
 /// Does every step of the expiry checker that is due, and sends its mail.

@@ -8,12 +8,13 @@ use super::neighbours::other_stores;
 use crate::data::Data;
 use crate::db::{Db, EMBEDDED_FILE, Patience, SIDE_FILES, Wait};
 use crate::error::{Error, Result};
+use crate::features::{events, expiry, limits};
 use crate::flush::{EXPORT_ROWS, Flusher, rejected, write_once};
-use crate::mail::outbox;
+use crate::outbox::queue;
 use crate::settings::{Database, Settings};
 use crate::site::Site;
 use crate::store::{Duty, Slot, Text};
-use crate::{cluster, crash_point, data, events, expiry, limits};
+use crate::{cluster, crash_point, data};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -188,10 +189,10 @@ fn carry(source: &Site, site: &Site) -> Result<(u64, usize)> {
         .store
         .hold(Duty::Mail, Duration::from_secs(30))
         .ok_or(Error::Busy("sending mail"))?;
-    let mails = outbox::list(source);
+    let mails = queue::list(source);
     for queued in &mails {
         if let Some(mail) = queued.mail(source)? {
-            outbox::queue_alone(site, &mail, queued.progress)?;
+            queue::queue_alone(site, &mail, queued.progress)?;
         }
     }
     site.store.sync()?;

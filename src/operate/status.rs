@@ -4,7 +4,7 @@ use super::FEATURES;
 use super::health::{self, Findings};
 use crate::data::Data;
 use crate::error::Error;
-use crate::mail;
+use crate::outbox;
 use crate::site::{Site, Worker};
 use crate::store::{Kind, Slot, Text, VERSION};
 use crate::sys::clock::Clock;
@@ -70,7 +70,7 @@ pub fn without_store(worker: &Worker, error: &Error) -> Data {
 pub fn status(site: &Site, health: Findings) -> Data {
     let store = &site.store;
     let backlog = backlog(site);
-    let outbox = mail::Backlog::of(site);
+    let outbox = outbox::Backlog::of(site);
     site.log_notices();
     let error_if =
         |failures: Slot, text: Text| (store.get(failures) != 0).then(|| store.text(text));

@@ -3,9 +3,9 @@
 use super::finding::Finding;
 use super::{Asker, Findings, Level, Probe, Trouble, examine, known};
 use crate::day::DAY;
-use crate::limits::Rule;
-use crate::mail::Mail;
-use crate::notify;
+use crate::features::limits::Rule;
+use crate::features::notify;
+use crate::outbox::Mail;
 use crate::site::Site;
 use crate::store::Slot;
 

@@ -3,7 +3,7 @@
 use super::{Findings, Probed, Trouble, tables};
 use crate::db::Db;
 use crate::error::{Failure, Result};
-use crate::expiry;
+use crate::features::expiry;
 use crate::flush::rejected;
 use crate::settings::Database;
 use crate::site::{LAST_SLOW_READ, Site};

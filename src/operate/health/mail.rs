@@ -1,7 +1,7 @@
 //! Whether mail can leave, and whether it does.
 
 use super::{Findings, Probed, Trouble};
-use crate::mail::{Backlog, Transport, Wait};
+use crate::outbox::{Backlog, Transport, Wait};
 use crate::site::Site;
 use crate::store::Slot;
 

@@ -42,7 +42,7 @@ final class DocsTest extends TestCase
             )),
             'ini' => $this->readIni($site, $code),
             'html' => $this->assertSame('2027-06-15', $this->scan($site, $pages->put('a.html', $code))),
-            'text' => $this->assertSame($code, file_get_contents(Machine::ROOT . '/src/expiry/reminder.txt')),
+            'text' => $this->assertSame($code, file_get_contents(Machine::ROOT . '/src/features/expiry/reminder.txt')),
             'yaml' => $this->runShell($site, implode(' ', json_decode(strstr($code, '['))))
         };
     }

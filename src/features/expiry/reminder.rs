@@ -5,7 +5,7 @@ use super::spellings;
 use super::tables::Page;
 use crate::day::Day;
 use crate::error::{Error, Result};
-use crate::mail::{MOST_BODY_BYTES, Mail};
+use crate::outbox::{MOST_BODY_BYTES, Mail};
 use crate::site::Site;
 use chrono::Months;
 use lettre::message::Mailbox;

@@ -12,7 +12,7 @@ use crate::data;
 use crate::data::Data;
 use crate::db::{Db, Patience};
 use crate::error::{Error, Result, quoted};
-use crate::mail::Mail;
+use crate::outbox::Mail;
 use crate::site::Site;
 use crate::store::Kind;
 use std::collections::{BTreeMap, HashSet};

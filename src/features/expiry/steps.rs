@@ -10,7 +10,7 @@ use super::{address, tidy};
 use crate::cluster::outbox;
 use crate::db::Db;
 use crate::error::{Failure, Result};
-use crate::mail::Mail;
+use crate::outbox::Mail;
 use crate::site::Site;
 use crate::values;
 

@@ -4,7 +4,7 @@ use super::RECEIPT_KEY;
 use super::path::{Entries, Looked, Node, Shape, find, get};
 use super::serialized::Scalar;
 use crate::error::quoted;
-use crate::members::Id;
+use crate::features::members::Id;
 use crate::settings::Members;
 
 #[derive(Debug)]

@@ -2,7 +2,7 @@
 
 use super::Found;
 use super::markup::attribute;
-use crate::expiry::text;
+use crate::features::expiry::text;
 use encoding_rs::{Encoding, UTF_8};
 use lol_html::html_content::Element;
 use percent_encoding::{percent_decode, percent_decode_str};

@@ -3,8 +3,9 @@
 mod backlog;
 mod delivery;
 mod message;
-pub mod outbox;
+
 mod progress;
+pub mod queue;
 mod sendmail;
 mod smtp;
 mod transport;

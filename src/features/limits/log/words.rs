@@ -1,6 +1,6 @@
 //! The words of a log's own record.
 
-use crate::limits::verdict::MOST_LIMIT;
+use crate::features::limits::verdict::MOST_LIMIT;
 use crate::store::{Entry, Record, halves};
 
 /// The running total (16 bits), the number of inline items (3), the last limit (14) and the skew in seconds (31).

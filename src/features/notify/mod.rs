@@ -4,9 +4,9 @@ use crate::cluster::row::{Row, SUPPRESSED_KEPT};
 use crate::cluster::{self, outbox as shared_outbox};
 use crate::db::Db;
 use crate::error::{Error, Result};
-use crate::events::{self, Name};
-use crate::limits::{self, Log, Mode, Rule, tag};
-use crate::mail::{Mail, outbox};
+use crate::features::events::{self, Name};
+use crate::features::limits::{self, Log, Mode, Rule, tag};
+use crate::outbox::{Mail, queue};
 use crate::site::Site;
 use crate::store::{Fate, Key, Kind, Step};
 
@@ -124,7 +124,7 @@ impl Throttle<'_> {
     fn settle(&self, step: &mut Step, allowed: bool) -> Result<bool> {
         if allowed {
             let suppressed = self.take_suppressed(step)?;
-            outbox::queue(self.site, step, &self.mail.with_suppressed(suppressed))?;
+            queue::queue(self.site, step, &self.mail.with_suppressed(suppressed))?;
         } else {
             self.add_suppressed(step, 1)?;
         }

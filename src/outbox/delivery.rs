@@ -1,7 +1,7 @@
 //! Sends what is due. A mail leaves the outbox only after a server has taken it, so a kill can repeat it but
 //! never lose it. Nor does time give one up: only a refusal that is certainly its own does.
 
-use super::outbox::{self, Queued};
+use super::queue::{self, Queued};
 use super::{Mail, Outcome, Transport, Wait};
 use crate::crash_point;
 use crate::db::Patience;
@@ -135,7 +135,7 @@ struct Round<'a> {
 impl Round<'_> {
     fn run(mut self, occasion: Occasion, last_start: Deadline) -> Result<()> {
         let site = self.site;
-        let mut mails = outbox::list(site);
+        let mut mails = queue::list(site);
         mails.retain(|queued| queued.progress.waiting() != 0);
         mails.sort_by_key(|queued| queued.progress.attempts); // A mail that breaks the link must not block the rest.
         let not_yet = site.now() + 1..=site.now() + LONGEST_DEFERRAL + 1;

@@ -6,7 +6,7 @@
 use super::Log;
 use super::words::{INLINE, ITEMS, Item, OLDEST, SPAN, STATE, State, span};
 use crate::error::Result;
-use crate::limits::{Rule, tag};
+use crate::features::limits::{Rule, tag};
 use crate::store::{Fate, Kind, Record, Step, pair};
 
 /// Divides 2^32, since item numbers wrap.

@@ -1,6 +1,6 @@
 //! What is in the outbox, in figures.
 
-use super::outbox;
+use super::queue;
 use crate::site::Site;
 use crate::store::{Slot, Text};
 
@@ -17,7 +17,7 @@ pub struct Backlog {
 
 impl Backlog {
     pub fn of(site: &Site) -> Self {
-        let mails = outbox::list(site);
+        let mails = queue::list(site);
         let waiting: Vec<_> = mails
             .iter()
             .filter(|queued| queued.progress.waiting() != 0)

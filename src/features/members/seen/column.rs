@@ -5,7 +5,7 @@ use super::format::{self, Look};
 use crate::day::DAY;
 use crate::db::{Column, Db, Holds, Value};
 use crate::error::{Error, Result, quoted};
-use crate::members::table::unsuitable;
+use crate::features::members::table::unsuitable;
 use crate::settings::{Members, SeenFormat};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;

@@ -1,0 +1,70 @@
+//! What the unit tests share: seeded randomness, and a site in a folder of its own.
+
+use crate::settings::{Raw, Settings};
+use crate::site::{Host, Site};
+use fastrand::Rng;
+use std::ops::Deref;
+use std::rc::Rc;
+
+/// Runs `property` for `cases` seeds in a row, starting with `TALLY_SEED` or 1. A failure names its seed.
+pub fn for_seeds(cases: u64, mut property: impl FnMut(&mut Rng)) {
+    let first = match std::env::var("TALLY_SEED") {
+        Ok(seed) => seed.parse().expect("TALLY_SEED is a whole number"),
+        Err(_) => 1,
+    };
+    for seed in first..first + cases {
+        let _named = NamedOnFailure(seed);
+        property(&mut Rng::with_seed(seed));
+    }
+}
+
+struct NamedOnFailure(u64);
+
+impl Drop for NamedOnFailure {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("TALLY_SEED={} repeats this", self.0);
+        }
+    }
+}
+
+/// A site in UTC, with a real store and its embedded SQLite database. Both are deleted with it.
+pub struct TestSite {
+    site: Site,
+    _folder: tempfile::TempDir,
+}
+
+impl TestSite {
+    /// `settings` are named without their `tally.`.
+    pub fn new(settings: &[(&str, &str)]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let mut raw = Raw::default().with("dir", folder.path().display());
+        for (name, value) in settings {
+            raw = raw.with(name, value);
+        }
+        let host = Host {
+            log: |line| eprintln!("{line}"),
+            is_log_heard: || true,
+            utc_offset: |_| 0,
+            sendmail: String::new,
+            has_visitors: false,
+        };
+        Self {
+            site: Site::open(Rc::new(Settings::new(raw)), host, true).unwrap(),
+            _folder: folder,
+        }
+    }
+
+    /// The same store and database, as another process would have them open.
+    pub fn neighbour(&self) -> Site {
+        Site::open(self.settings.clone(), self.host, false).unwrap()
+    }
+}
+
+impl Deref for TestSite {
+    type Target = Site;
+
+    fn deref(&self) -> &Site {
+        &self.site
+    }
+}
