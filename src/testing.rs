@@ -1,7 +1,7 @@
 //! What the unit tests share: seeded randomness, and a site in a folder of its own.
 
 use crate::settings::{Raw, Settings};
-use crate::site::{Host, Site};
+use crate::site::{Runtime, Site};
 use fastrand::Rng;
 use std::ops::Deref;
 use std::rc::Rc;
@@ -42,7 +42,7 @@ impl TestSite {
         for (name, value) in settings {
             raw = raw.with(name, value);
         }
-        let host = Host {
+        let runtime = Runtime {
             log: |line| eprintln!("{line}"),
             is_log_heard: || true,
             utc_offset: |_| 0,
@@ -50,14 +50,14 @@ impl TestSite {
             has_visitors: false,
         };
         Self {
-            site: Site::open(Rc::new(Settings::new(raw)), host, true).unwrap(),
+            site: Site::open(Rc::new(Settings::new(raw)), runtime, true).unwrap(),
             _folder: folder,
         }
     }
 
     /// The same store and database, as another process would have them open.
     pub fn neighbour(&self) -> Site {
-        Site::open(self.settings.clone(), self.host, false).unwrap()
+        Site::open(self.settings.clone(), self.runtime, false).unwrap()
     }
 }
 

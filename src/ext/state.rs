@@ -4,15 +4,15 @@ use super::glue;
 use crate::error::{Error, Result};
 use crate::operate::web_settings;
 use crate::settings::{Raw, Settings};
-use crate::site::{Host, Site, Worker};
+use crate::site::{Runtime, Site, Worker};
 use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, PanicHookInfo, catch_unwind};
 
 /// An Apache process can serve many virtual hosts, each with settings of its own.
 const MOST_WORKERS: usize = 64;
 
-fn host() -> Host {
-    Host {
+fn runtime() -> Runtime {
+    Runtime {
         log: glue::log,
         is_log_heard: super::response::is_log_heard,
         utc_offset: |time| glue::tally_utc_offset(time),
@@ -82,7 +82,7 @@ fn choose_worker() -> *mut Worker {
             .is_unpublished
             .set(PROCESS.is_unpublished.get() || chosen.is_none());
         known.push(chosen.unwrap_or_else(|| Known {
-            worker: Box::new(Worker::new(settings(raw.clone()), host())),
+            worker: Box::new(Worker::new(settings(raw.clone()), runtime())),
             raw,
         }));
     }

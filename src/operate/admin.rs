@@ -82,9 +82,11 @@ pub fn run(worker: &mut Worker, operation: &str, given: &Arguments) -> Result<Da
             let set_up = CommandLine::in_zone(given.text(0).unwrap_or_default());
             Data::list(health::check(worker, &set_up).sorted())
         }
-        "notify" => {
-            crate::outbox::send_trial(&settings, worker.host, &given.text(0).unwrap_or_default())?
-        }
+        "notify" => crate::outbox::send_trial(
+            &settings,
+            worker.runtime,
+            &given.text(0).unwrap_or_default(),
+        )?,
         "require_store" => match (worker.existing_site(), &settings.database) {
             // Without its settings, nobody can say where the site's store would be.
             (Err(Error::NoStore(_)), Err(cause)) => return Err(cause.clone()),

@@ -28,7 +28,7 @@ pub fn relocate(site: &Site, from: Option<&str>) -> Result<Data> {
             .with("config", "")
             .with("site", &from)
             .with("dir", site.settings.dir.display());
-        let mut source = Site::open(Rc::new(Settings::new(raw)), site.host, false)?;
+        let mut source = Site::open(Rc::new(Settings::new(raw)), site.runtime, false)?;
         source.is_moving = true;
         source.set_clock(site.clock());
         Ok::<_, Error>(source)

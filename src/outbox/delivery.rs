@@ -97,7 +97,7 @@ pub fn deliver(
         let wait = wait_for_the_server(site, patience, last_start);
         let round = Round {
             site,
-            transport: Transport::new(&site.settings, site.host, wait),
+            transport: Transport::new(&site.settings, site.runtime, wait),
             wait,
             delivery: &mut delivery,
         };

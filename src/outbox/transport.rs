@@ -3,7 +3,7 @@
 use super::{Mail, Outcome, sendmail, smtp, wire};
 use crate::error::Result;
 use crate::settings::Settings;
-use crate::site::Host;
+use crate::site::Runtime;
 use crate::sys::clock::Deadline;
 use std::time::Duration;
 
@@ -32,16 +32,16 @@ impl Wait {
 
 pub struct Transport<'a> {
     settings: &'a Settings,
-    host: Host,
+    runtime: Runtime,
     wait: Wait,
     session: Option<smtp::Session>,
 }
 
 impl<'a> Transport<'a> {
-    pub fn new(settings: &'a Settings, host: Host, wait: Wait) -> Self {
+    pub fn new(settings: &'a Settings, runtime: Runtime, wait: Wait) -> Self {
         Self {
             settings,
-            host,
+            runtime,
             wait,
             session: None,
         }
@@ -68,7 +68,8 @@ impl<'a> Transport<'a> {
         match &mut self.session {
             Some(session) => session.send(&from.email, to, &text),
             None => {
-                let outcome = sendmail::send(&(self.host.sendmail)(), &text, self.wait.deadline())?;
+                let outcome =
+                    sendmail::send(&(self.runtime.sendmail)(), &text, self.wait.deadline())?;
                 Ok(vec![outcome; to.len()])
             }
         }
@@ -79,7 +80,7 @@ impl<'a> Transport<'a> {
         self.connect()?;
         match &self.settings.smtp {
             Ok(Some(server)) => Ok(format!("SMTP at {}:{}", server.host, server.port)),
-            _ => sendmail::check(&(self.host.sendmail)(), self.wait.deadline()),
+            _ => sendmail::check(&(self.runtime.sendmail)(), self.wait.deadline()),
         }
     }
 }

@@ -5,11 +5,11 @@ use crate::data;
 use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::settings::{Settings, recipients};
-use crate::site::Host;
+use crate::site::Runtime;
 use crate::sys::clock::Clock;
 
 /// What the server answered for each recipient.
-pub fn send_trial(settings: &Settings, host: Host, to: &str) -> Result<Data> {
+pub fn send_trial(settings: &Settings, runtime: Runtime, to: &str) -> Result<Data> {
     let to = recipients(to).map_err(|cause| Error::Argument(format!("the recipient {cause}")))?;
     if to.is_empty() {
         return Err(Error::Argument("the recipient is empty".into()));
@@ -25,7 +25,7 @@ pub fn send_trial(settings: &Settings, host: Host, to: &str) -> Result<Data> {
         body,
     );
     let names: Vec<_> = mail.to.iter().map(String::as_str).collect();
-    let outcomes = Transport::new(settings, host, Wait::of_one_try()).send(&mail, &names)?;
+    let outcomes = Transport::new(settings, runtime, Wait::of_one_try()).send(&mail, &names)?;
     let shown = names.iter().zip(&outcomes).map(|(&recipient, outcome)| {
         let word = match outcome {
             Outcome::Sent(_) => "sent",

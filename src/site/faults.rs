@@ -27,8 +27,8 @@ impl Site {
         if !self.store.claim_log(topic(message), Clock::REAL.seconds()) {
             return false;
         }
-        (self.host.log)(message);
-        if !(self.host.is_log_heard)() {
+        (self.runtime.log)(message);
+        if !(self.runtime.is_log_heard)() {
             self.keep_for_the_next_request(message);
         }
         true
@@ -46,21 +46,21 @@ impl Site {
     /// Logs what earlier requests could not. A script leaves that to the web server, whose log it belongs in.
     #[inline]
     pub fn log_unheard_lines(&self) {
-        if self.store.get(Slot::HasUnheardLines) != 0 && self.host.has_visitors {
+        if self.store.get(Slot::HasUnheardLines) != 0 && self.runtime.has_visitors {
             self.repeat_unheard_lines();
         }
     }
 
     #[cold]
     fn repeat_unheard_lines(&self) {
-        if !(self.host.is_log_heard)() || self.store.swap(Slot::HasUnheardLines, 0) == 0 {
+        if !(self.runtime.is_log_heard)() || self.store.swap(Slot::HasUnheardLines, 0) == 0 {
             return;
         }
         let lines: Vec<String> = UNHEARD_LINES
             .take(self)
             .unwrap_or_else(|| vec![self.store.text(Text::Fault)]);
         for line in lines.iter().filter(|line| !line.is_empty()) {
-            (self.host.log)(&format!("after an earlier response: {line}"));
+            (self.runtime.log)(&format!("after an earlier response: {line}"));
         }
     }
 

@@ -23,7 +23,7 @@ use std::rc::Rc;
 
 /// What Tally needs from the program that it runs in. None of it is called under a shard's lock.
 #[derive(Clone, Copy)]
-pub struct Host {
+pub struct Runtime {
     pub log: fn(&str),
     /// False when what `log` is given may go nowhere, as after php-fpm has finished its response.
     pub is_log_heard: fn() -> bool,
@@ -45,8 +45,8 @@ struct Moment {
 }
 
 impl Moment {
-    fn new(seconds: i64, host: Host) -> Self {
-        let local_seconds = seconds + i64::from((host.utc_offset)(seconds));
+    fn new(seconds: i64, runtime: Runtime) -> Self {
+        let local_seconds = seconds + i64::from((runtime.utc_offset)(seconds));
         Self {
             seconds,
             minute: seconds / 60,
@@ -60,7 +60,7 @@ pub struct Site {
     pub settings: Rc<Settings>,
     pub store: Store,
     pub folder: Folder,
-    pub host: Host,
+    pub runtime: Runtime,
     /// The time of the current call.
     now: Cell<Moment>,
     /// Where the site total was last found.
@@ -77,7 +77,7 @@ pub struct Site {
 
 impl Site {
     /// With `create` false, a missing store is an error.
-    pub fn open(settings: Rc<Settings>, host: Host, create: bool) -> Result<Self> {
+    pub fn open(settings: Rc<Settings>, runtime: Runtime, create: bool) -> Result<Self> {
         let missing = || {
             Error::NoStore(
                 settings
@@ -119,12 +119,12 @@ impl Site {
         if store.text(Text::Database).is_empty() {
             store.set_text(Text::Database, &identity); // It was created while `tally.database` was unreadable.
         }
-        let now = Cell::new(Moment::new(Clock::REAL.seconds(), host));
+        let now = Cell::new(Moment::new(Clock::REAL.seconds(), runtime));
         Ok(Self {
             settings,
             store,
             folder,
-            host,
+            runtime,
             now,
             total: Cell::default(),
             has_queued_mail: Cell::new(false),
@@ -137,7 +137,7 @@ impl Site {
 
     pub fn set_clock(&self, clock: Clock) {
         self.store.clock.set(clock);
-        self.now.set(Moment::new(clock.seconds(), self.host));
+        self.now.set(Moment::new(clock.seconds(), self.runtime));
     }
 
     #[inline(always)]

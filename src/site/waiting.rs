@@ -89,7 +89,7 @@ impl Site {
 
     fn spent(&self) -> Duration {
         let is_long_ago = |time: Instant| time.elapsed() > SCRIPT_RECOVERY;
-        if !self.host.has_visitors && self.waiting.last_spent_at.get().is_some_and(is_long_ago) {
+        if !self.runtime.has_visitors && self.waiting.last_spent_at.get().is_some_and(is_long_ago) {
             self.restart_waiting();
         }
         self.waiting.spent.get()
@@ -98,7 +98,7 @@ impl Site {
     /// A script may make any number of quick calls, since no visitor waits for it.
     pub(super) fn spend(&self, patience: Patience, waited: Duration) {
         let is_in_a_slice = self.waiting.slice_end.get().is_some();
-        let counts = self.host.has_visitors || waited > self.timeout() / 10;
+        let counts = self.runtime.has_visitors || waited > self.timeout() / 10;
         if patience == Patience::Page && !is_in_a_slice && counts {
             self.waiting.spent.set(self.waiting.spent.get() + waited);
             self.waiting.last_spent_at.set(Some(Instant::now()));

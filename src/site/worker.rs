@@ -1,7 +1,7 @@
 //! Keeps a site open in one process: opens it on first use, and again after a fork or the loss of its file.
 
 use super::faults::topic;
-use super::{Host, Site};
+use super::{Runtime, Site};
 use crate::error::{Error, Result};
 use crate::settings::Settings;
 use crate::store::Slot;
@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 pub struct Worker {
     pub settings: Rc<Settings>,
-    pub host: Host,
+    pub runtime: Runtime,
     site: Option<Site>,
     clock: Clock,
     /// The real second in which the site was last checked, or failed to open.
@@ -29,11 +29,11 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn new(settings: Settings, host: Host) -> Self {
+    pub fn new(settings: Settings, runtime: Runtime) -> Self {
         let (settings, logged) = (Rc::new(settings), HashMap::new());
         Self {
             settings,
-            host,
+            runtime,
             site: None,
             clock: Clock::REAL,
             checked: 0,
@@ -103,7 +103,7 @@ impl Worker {
             }
             // The old handle goes first, so that this process does not count as a survivor of its own store.
             self.loss = lost.and_then(|site| loss_of(&site)).or(self.loss.take());
-            match Site::open(self.settings.clone(), self.host, create) {
+            match Site::open(self.settings.clone(), self.runtime, create) {
                 Ok(site) => self.welcome(site),
                 Err(error) => return Err(self.failure.insert(error).clone()),
             }
@@ -120,7 +120,8 @@ impl Worker {
             site.log(problem);
         }
         // A script says so once, or cron would mail it every minute.
-        if self.host.has_visitors || site.store.get(Slot::CreatedAt) >= Clock::REAL.seconds() - 1 {
+        if self.runtime.has_visitors || site.store.get(Slot::CreatedAt) >= Clock::REAL.seconds() - 1
+        {
             self.settings
                 .private_dir_warning()
                 .inspect(|warning| _ = site.log(warning));
@@ -151,7 +152,7 @@ impl Worker {
             let last = self.logged.entry(topic(message).into()).or_default();
             if last.abs_diff(now) >= 60 {
                 *last = now;
-                (self.host.log)(message);
+                (self.runtime.log)(message);
             }
         }
     }

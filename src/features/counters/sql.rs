@@ -138,7 +138,7 @@ fn write_hits(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
 
 /// Today counts as one of the days to keep.
 fn prune_hits(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
-    let utc_offset = (site.host.utc_offset)(pruning.now);
+    let utc_offset = (site.runtime.utc_offset)(pruning.now);
     let today = Day::of(pruning.now + i64::from(utc_offset));
     let first = i64::from(today.0) - site.settings.keep_days + 1;
     if site.settings.keep_days == 0 || first < 0 {

@@ -51,7 +51,7 @@ pub fn probe(site: &Site) -> Probed {
     };
     let is_hurried = wait.end.left() < wait.answer;
     let mut findings = Findings::default();
-    match Transport::new(&site.settings, site.host, wait).check() {
+    match Transport::new(&site.settings, site.runtime, wait).check() {
         Ok(way) => findings.ok(Trouble::MailNotLeaving, format!("it leaves by {way}")),
         Err(error) if !is_wanted(site) => findings.ok(
             Trouble::MailNotLeaving,

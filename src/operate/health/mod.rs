@@ -145,7 +145,7 @@ pub fn examine(site: &Site, asker: Asker) -> Findings {
 /// `tally check`, which also works before the site has a store.
 pub fn check(worker: &mut Worker, given: &CommandLine) -> Findings {
     let settings = worker.settings.clone();
-    let host = worker.host;
+    let host = worker.runtime;
     match worker.existing_site() {
         Ok(site) => examine(site, Asker::Check(given)),
         Err(error) => no_store::check(&settings, host, &error, given),

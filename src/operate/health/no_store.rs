@@ -4,7 +4,7 @@ use super::{CommandLine, Findings, Probed, Trouble, database, folder, mail, sett
 use crate::error::{Error, Result};
 use crate::operate::neighbours::other_stores;
 use crate::settings::Settings;
-use crate::site::{Host, Site};
+use crate::site::{Runtime, Site};
 use crate::sys::folder::Folder;
 use std::os::unix::fs::MetadataExt;
 use std::rc::Rc;
@@ -22,11 +22,16 @@ pub fn known(settings: &Settings, error: &Error) -> Findings {
     findings
 }
 
-pub fn check(settings: &Settings, host: Host, error: &Error, given: &CommandLine) -> Findings {
+pub fn check(
+    settings: &Settings,
+    runtime: Runtime,
+    error: &Error,
+    given: &CommandLine,
+) -> Findings {
     let mut findings = known(settings, error);
     given.ini_lines(&mut findings);
     settings::stray_stores(settings, &mut findings);
-    let tried = with_scratch_store(settings, host, |site| {
+    let tried = with_scratch_store(settings, runtime, |site| {
         for probed in [database::probe(site), mail::probe(site)] {
             if let Probed::Found(found) = probed {
                 findings.extend(found);
@@ -67,12 +72,16 @@ fn is_roots_alone(settings: &Settings) -> bool {
 }
 
 /// The servers can be tried before the site's first visitor, without leaving a store where it would look for one.
-fn with_scratch_store(settings: &Settings, host: Host, work: impl FnOnce(&Site)) -> Result<()> {
+fn with_scratch_store(
+    settings: &Settings,
+    runtime: Runtime,
+    work: impl FnOnce(&Site),
+) -> Result<()> {
     let path = std::env::temp_dir().join(format!("tally-check-{:016x}", crate::sys::random()));
     Folder::create_private(&path)?.require_private()?;
     let mut scratch = Settings::new(settings.raw.clone());
     scratch.dir = path.clone();
     scratch.dir_is_private = true;
-    let outcome = Site::open(Rc::new(scratch), host, true).map(|site| work(&site));
+    let outcome = Site::open(Rc::new(scratch), runtime, true).map(|site| work(&site));
     outcome.and(std::fs::remove_dir_all(&path).map_err(|cause| Error::file("remove", &path, cause)))
 }
