@@ -1,5 +1,7 @@
 //! Reports, in the shape that PHP arrays have.
 
+use crate::time::{Seconds, UnixTime};
+
 #[derive(Debug, Clone, PartialEq, Default)]
 pub enum Data {
     #[default]
@@ -37,6 +39,8 @@ convert! {
     u32: value => Self::Int(value.into());
     u64: value => Self::Int(value.min(i64::MAX as u64) as i64);
     usize: value => Self::from(value as u64);
+    Seconds: period => Self::Int(period.0);
+    UnixTime: time => Self::Int(time.0);
     f64: value => Self::Float(value);
     &[u8]: value => Self::Bytes(value.into());
     &str: value => Self::Bytes(value.into());

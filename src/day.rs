@@ -1,80 +1,11 @@
-//! Calendar days.
+//! Days, for code that does not use [`crate::time`] yet.
 
-use chrono::{Datelike, NaiveDate};
-
-/// Days since 1 January 1970, in whichever time zone the day was worked out.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
-)]
-pub struct Day(pub i32);
+pub use crate::time::Day;
 
 pub const DAY: i64 = 86_400;
 
 impl Day {
-    /// The range of an SQL `DATE`.
-    pub const FIRST: Self = Self(-354_285);
-    pub const LAST: Self = Self(2_932_896);
-
-    #[inline(always)]
     pub fn of(local_seconds: i64) -> Self {
-        Self(local_seconds.div_euclid(DAY) as i32)
-    }
-
-    /// Reads `Y-m-d`, or `Ymd` as `site_hits` holds it.
-    pub fn parse(text: &[u8]) -> Option<Self> {
-        let text = str::from_utf8(text).ok()?.trim();
-        let date = NaiveDate::parse_from_str(
-            text,
-            if text.contains('-') {
-                "%Y-%m-%d"
-            } else {
-                "%Y%m%d"
-            },
-        )
-        .ok()?;
-        Some(date.into()).filter(|day| (Self::FIRST..=Self::LAST).contains(day) && text.len() >= 8)
-    }
-
-    pub fn date(self) -> NaiveDate {
-        NaiveDate::from_epoch_days(self.0).unwrap_or_default()
-    }
-
-    pub fn compact(self) -> String {
-        let date = self.date();
-        format!("{:04}{:02}{:02}", date.year(), date.month(), date.day())
-    }
-}
-
-impl From<NaiveDate> for Day {
-    fn from(date: NaiveDate) -> Self {
-        Self(date.to_epoch_days())
-    }
-}
-
-impl std::fmt::Display for Day {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.date().fmt(out)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn days_are_read_whole_or_not_at_all() {
-        assert_eq!(
-            (Day::FIRST.to_string(), Day::LAST.compact()),
-            ("1000-01-01".into(), "99991231".into())
-        );
-        for text in ["2003-06-15", " 2003-6-15 ", "20030615"] {
-            assert_eq!(
-                Day::parse(text.as_bytes()).unwrap().to_string(),
-                "2003-06-15"
-            );
-        }
-        for text in ["", "15-06-03", "2003-02-30", "2003-06-15 x", "2003111"] {
-            assert_eq!(Day::parse(text.as_bytes()), None, "{text}");
-        }
+        crate::time::LocalTime(local_seconds).day()
     }
 }

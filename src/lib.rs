@@ -21,4 +21,5 @@ pub mod store;
 pub mod sys;
 #[cfg(test)]
 mod testing;
+pub mod time;
 pub mod trusted_time;
