@@ -60,7 +60,7 @@ impl Db {
                 .iter()
                 .map(|column| format!(",{}", column.implicit_default()))
                 .collect();
-            let row = format!("({}{defaults})", marks(columns.len()));
+            let row = format!("({}{defaults})", placeholders(columns.len()));
             let values = vec![row.as_str(); rows].join(",");
             format!(
                 "INSERT INTO `{table}` (`{}`{names}) VALUES {values} {on_duplicate}",
@@ -117,14 +117,6 @@ impl Db {
         self.insert(table, columns, rows, &format!("{clause}{still}"))
     }
 
-    /// The clause by which an insert leaves an existing row alone. `INSERT IGNORE` would also truncate values.
-    pub fn ignoring(&self, column: &str) -> String {
-        match self.is_mysql {
-            true => format!("ON DUPLICATE KEY UPDATE `{column}` = `{column}`"),
-            false => "ON CONFLICT DO NOTHING".into(),
-        }
-    }
-
     /// Deletes old rows a few thousand at a time, until none is left or time is up.
     pub fn prune(
         &mut self,
@@ -133,7 +125,7 @@ impl Db {
         parameters: Vec<Value>,
         deadline: Deadline,
     ) -> Result<()> {
-        let sql = match self.is_mysql {
+        let sql = match self.is_mysql() {
             true => format!("DELETE FROM `{table}` WHERE {condition} LIMIT 5000"),
             false => format!(
                 "DELETE FROM `{table}` WHERE rowid IN (SELECT rowid FROM `{table}` WHERE {condition} LIMIT 5000)"
@@ -154,6 +146,6 @@ fn is_own(table: &str) -> bool {
 }
 
 /// `?,?,…`
-pub fn marks(count: usize) -> String {
+pub fn placeholders(count: usize) -> String {
     vec!["?"; count].join(",")
 }

@@ -131,7 +131,7 @@ const MYSQL_UNIQUE: &str = "SELECT COUNT(*) FROM information_schema.statistics \
 impl Db {
     /// Fails with `Failure::MissingTable` if there is no such table.
     pub fn columns(&mut self, table: &str) -> Result<Vec<Column>> {
-        if !self.is_mysql {
+        if !self.is_mysql() {
             self.query(&format!("SELECT 1 FROM `{table}` LIMIT 0"), Vec::new())?;
             return Ok(self
                 .query(SQLITE_COLUMNS, values![table])?
@@ -158,7 +158,7 @@ impl Db {
     /// `written` are the columns that the update sets.
     pub fn holding_still(&mut self, table: &str, written: &[&str]) -> Result<String> {
         let mut assignments = String::new();
-        if self.is_mysql {
+        if self.is_mysql() {
             for column in self.columns(table)? {
                 if column.updates_itself && !written.iter().any(|name| column.is(name)) {
                     assignments += &format!(", {0} = `{table}`.{0}", column.quoted());
@@ -176,7 +176,7 @@ impl Db {
         let Some(first) = lacking.first() else {
             return Ok(lacking);
         };
-        if self.is_mysql
+        if self.is_mysql()
             && self.number(
                 "SELECT @@global.sql_mode NOT LIKE '%STRICT\\_%'",
                 Vec::new(),

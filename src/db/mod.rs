@@ -2,18 +2,25 @@
 
 mod bulk;
 mod column;
+mod column_type;
+mod dialect;
 mod mysql;
+mod schema;
 mod sqlite;
 mod statement;
+mod superseded;
 mod table;
 mod transaction;
 mod value;
 mod wait;
 mod zone;
 
-pub use bulk::marks;
+pub use bulk::placeholders;
 pub use column::{Column, Holds};
+pub use column_type::ColumnType;
+pub use dialect::Dialect;
 pub use sqlite::SIDE_FILES;
+pub use superseded::marks;
 pub use table::Table;
 pub use value::{Row, Value};
 pub use wait::{Patience, Wait};
@@ -40,7 +47,7 @@ enum Connection {
 pub struct Db {
     /// None after a failure of the link: a connection that timed out answers with the previous query's rows.
     connection: Option<Connection>,
-    is_mysql: bool,
+    dialect: Dialect,
     pub wait: Wait,
     /// Of the tables that the current caller has looked at.
     known_columns: HashMap<String, Vec<Column>>,
@@ -63,7 +70,10 @@ impl Db {
             Database::Sqlite(path) => (Connection::Sqlite(sqlite::open_path(path, wait)?), 0),
         };
         Ok(Self {
-            is_mysql: matches!(connection, Connection::MySql(_)),
+            dialect: match connection {
+                Connection::MySql(_) => Dialect::MySql,
+                Connection::Sqlite(_) => Dialect::Sqlite,
+            },
             connection: Some(connection),
             wait,
             known_columns: HashMap::new(),
@@ -79,17 +89,12 @@ impl Db {
         self.known_columns.clear();
     }
 
-    pub fn is_mysql(&self) -> bool {
-        self.is_mysql
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
     }
 
     pub fn is_connected(&self) -> bool {
         self.connection.is_some()
-    }
-
-    /// The text for this dialect.
-    pub fn pick<'a>(&self, mysql: &'a str, sqlite: &'a str) -> &'a str {
-        if self.is_mysql { mysql } else { sqlite }
     }
 
     fn run(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Answer> {
@@ -128,14 +133,9 @@ impl Db {
         }
     }
 
-    /// The SQL function that adds up counts, and does not fail past 2^63.
-    pub fn sum(&self) -> &'static str {
-        self.pick("SUM", sqlite::SUM)
-    }
-
     /// Leaves all that is committed in SQLite's own file, and nothing in its write-ahead log.
     pub fn empty_the_log(&mut self) -> Result<()> {
-        if !self.is_mysql && self.number("PRAGMA wal_checkpoint(TRUNCATE)", Vec::new())? != 0 {
+        if !self.is_mysql() && self.number("PRAGMA wal_checkpoint(TRUNCATE)", Vec::new())? != 0 {
             return Err(Error::Busy("reading the SQLite database"));
         }
         Ok(())
@@ -159,7 +159,7 @@ impl Db {
 
     /// Fails as the statement would for a missing right or column, but runs, locks and logs nothing.
     pub fn rehearse(&mut self, sql: &str) -> Result<()> {
-        let rehearsal = if self.is_mysql {
+        let rehearsal = if self.is_mysql() {
             format!("PREPARE `rehearsal` FROM '{}'", sql.replace('\'', "''"))
         } else {
             format!("EXPLAIN {sql}")

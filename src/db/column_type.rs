@@ -1,0 +1,76 @@
+//! The types of the columns that Tally creates, and how each dialect spells them.
+
+use super::Dialect;
+
+/// A number in a variant is the most characters or bytes that the column holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ColumnType {
+    TinyInt,
+    Int,
+    BigInt,
+    /// A whole number under SQLite's own name for it.
+    Integer,
+    /// A `BigInt` that is added to. A sum that overflows is refused, where SQLite would turn it into a float.
+    Count,
+    /// A date, which SQLite holds as the text `2025-12-31`.
+    Date,
+    /// A date, which SQLite holds as the number 20251231.
+    CompactDate,
+    VarChar(u16),
+    /// ASCII that is compared byte by byte. One byte a character lets MySQL index a long one.
+    AsciiVarChar(u16),
+    /// Text that SQLite too compares without regard to case, and refuses if it is too long.
+    CaselessVarChar(u16),
+    Text,
+    /// Exactly this many bytes.
+    Binary(u16),
+    /// Bytes that can be part of a key.
+    VarBinary(u16),
+    /// Up to 64 KiB.
+    Blob,
+    /// Up to 16 MiB.
+    MediumBlob,
+    /// Holds numbers and text as they are given. Only SQLite has such columns.
+    Untyped,
+}
+
+impl ColumnType {
+    /// What follows the column's name in its definition.
+    pub(super) fn spelling(self, dialect: Dialect) -> Option<String> {
+        let spelling = match (self, dialect) {
+            (Self::Untyped, _) => return None,
+            (Self::TinyInt, _) => "TINYINT".into(),
+            (Self::Int, _) => "INT".into(),
+            (Self::BigInt | Self::Count, _) => "BIGINT".into(),
+            (Self::Integer, _) => "INTEGER".into(),
+            (Self::Date | Self::CompactDate, Dialect::MySql) => "DATE".into(),
+            (Self::Date, Dialect::Sqlite) => "TEXT".into(),
+            (Self::CompactDate, Dialect::Sqlite) => "INTEGER".into(),
+            (Self::AsciiVarChar(most), Dialect::MySql) => {
+                format!("VARCHAR({most}) CHARACTER SET ascii COLLATE ascii_bin")
+            }
+            (Self::VarChar(most) | Self::AsciiVarChar(most) | Self::CaselessVarChar(most), _) => {
+                format!("VARCHAR({most})")
+            }
+            (Self::Text, _) => "TEXT".into(),
+            (Self::Binary(length), _) => format!("BINARY({length})"),
+            (Self::VarBinary(most), Dialect::MySql) => format!("VARBINARY({most})"),
+            (Self::VarBinary(_), Dialect::Sqlite) | (Self::Blob, _) => "BLOB".into(),
+            (Self::MediumBlob, _) => "MEDIUMBLOB".into(),
+        };
+        Some(spelling)
+    }
+
+    /// What ends the column's definition, so that SQLite keeps a rule that MySQL keeps by itself.
+    pub(super) fn added_rule(self, column: &str, dialect: Dialect) -> Option<String> {
+        match (self, dialect) {
+            (Self::Count, Dialect::Sqlite) => {
+                Some(format!("CHECK (typeof(`{column}`) = 'integer')"))
+            }
+            (Self::CaselessVarChar(most), Dialect::Sqlite) => Some(format!(
+                "COLLATE NOCASE CHECK (length(rtrim(`{column}`)) <= {most})"
+            )),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Where the SQL of MySQL and of SQLite differ. Each method is named for what its SQL does.
+
+use super::sqlite;
+
+/// MariaDB speaks `MySql` too.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    MySql,
+    Sqlite,
+}
+
+impl Dialect {
+    /// Whether the database is a server, which has a clock of its own and which several hosts can share.
+    pub fn is_server(self) -> bool {
+        self == Self::MySql
+    }
+
+    /// Whether a column takes only what its declared type has room for. SQLite lets any column hold any value.
+    pub fn enforces_types(self) -> bool {
+        self == Self::MySql
+    }
+
+    /// Makes a `SELECT` lock the rows that it reads, until the transaction ends.
+    pub fn locking(self, select: &str) -> String {
+        match self {
+            Self::MySql => format!("{select} FOR UPDATE"),
+            // A transaction that may write has already locked the whole file.
+            Self::Sqlite => select.into(),
+        }
+    }
+
+    /// Makes text compare and sort byte by byte, so that case, accents and trailing spaces count.
+    pub fn as_bytes(self, text: &str) -> String {
+        match self {
+            Self::MySql => format!("CAST({text} AS BINARY)"),
+            Self::Sqlite => text.into(),
+        }
+    }
+
+    /// The server's time in Unix seconds. None for SQLite, whose clock is the host's.
+    pub fn server_seconds(self) -> Option<&'static str> {
+        match self {
+            Self::MySql => Some("UNIX_TIMESTAMP()"),
+            Self::Sqlite => None,
+        }
+    }
+
+    /// The server's time in Unix milliseconds, free of the session's time zone and its ambiguous hour.
+    /// None for SQLite, whose clock is the host's.
+    pub fn server_millis(self) -> Option<&'static str> {
+        match self {
+            Self::MySql => {
+                Some("(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) DIV 1000)")
+            }
+            Self::Sqlite => None,
+        }
+    }
+
+    /// The later of `seconds`, which is SQL for a Unix time, and the server's own time.
+    pub fn no_earlier_than_server(self, seconds: &str) -> String {
+        match self.server_seconds() {
+            Some(now) => format!("GREATEST(CAST({seconds} AS SIGNED), {now})"),
+            None => seconds.into(),
+        }
+    }
+
+    /// Adds up a column of counts, and does not fail past 2^63.
+    pub fn sum_of(self, counts: &str) -> String {
+        match self {
+            Self::MySql => format!("SUM({counts})"),
+            Self::Sqlite => format!("{}({counts})", sqlite::SUM),
+        }
+    }
+
+    /// The clause by which an insert leaves an existing row alone. `INSERT IGNORE` would also truncate values.
+    pub fn keeping_existing_row(self, key_column: &str) -> String {
+        match self {
+            Self::MySql => format!("ON DUPLICATE KEY UPDATE `{key_column}` = `{key_column}`"),
+            Self::Sqlite => "ON CONFLICT DO NOTHING".into(),
+        }
+    }
+}

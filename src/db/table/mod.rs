@@ -1,0 +1,249 @@
+//! Describing a table once, for both dialects.
+
+#[cfg(test)]
+mod tests;
+
+use super::{ColumnType, Dialect};
+
+const MYSQL_OPTIONS: &str =
+    "ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci";
+/// Only MySQL from 8.0.23 reads the first of these comments, and only MariaDB from 10.3.3 the second.
+const INVISIBLE: &str = "/*!80023 INVISIBLE */ /*M!100303 INVISIBLE */";
+
+/// A table that Tally creates when it is missing. A column is `NOT NULL` unless it is added with [`Self::nullable`].
+///
+/// ```
+/// use tally::db::{ColumnType, Table};
+///
+/// let table = Table::named("tally_downloads")
+///     .column("file", ColumnType::VarBinary(512))
+///     .column("day", ColumnType::Date)
+///     .column("count", ColumnType::Count)
+///     .primary_key(&["file", "day"])
+///     .indexed("day");
+/// ```
+#[derive(Debug, Clone)]
+pub struct Table {
+    pub name: String,
+    columns: Vec<Definition>,
+    /// Empty if the key is part of one column's definition, or if there is none.
+    primary_key: &'static [&'static str],
+    /// A column with an index of its own.
+    index: Option<&'static str>,
+    is_applications_on_mysql: bool,
+    is_kept_unless_asked: bool,
+    /// Goes with the `superseded` module. Empty for a table that is the application's on MySQL.
+    pub mysql: String,
+    /// Goes with the `superseded` module.
+    pub(super) superseded_sqlite: Option<String>,
+}
+
+/// One column.
+#[derive(Debug, Clone)]
+struct Definition {
+    name: String,
+    column_type: ColumnType,
+    role: Role,
+    comment: Option<&'static str>,
+}
+
+/// Each is explained at the method of [`Table`] that gives it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Required,
+    Nullable,
+    Defaulted(&'static str),
+    Unique,
+    Key,
+    SerialKey,
+    HiddenKey,
+}
+
+impl Table {
+    pub fn named(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            columns: Vec::new(),
+            primary_key: &[],
+            index: None,
+            is_applications_on_mysql: false,
+            is_kept_unless_asked: false,
+            mysql: name.into(),
+            superseded_sqlite: None,
+        }
+    }
+
+    pub fn column(self, name: &str, column_type: ColumnType) -> Self {
+        self.with(name, column_type, Role::Required)
+    }
+
+    pub fn nullable(self, name: &str, column_type: ColumnType) -> Self {
+        self.with(name, column_type, Role::Nullable)
+    }
+
+    /// A column that an insert may leave out. `default` is SQL, such as `0` or `''`.
+    pub fn defaulted(self, name: &str, column_type: ColumnType, default: &'static str) -> Self {
+        self.with(name, column_type, Role::Defaulted(default))
+    }
+
+    /// A column in which no two rows have the same value.
+    pub fn unique(self, name: &str, column_type: ColumnType) -> Self {
+        self.with(name, column_type, Role::Unique)
+    }
+
+    /// A column that is the primary key by itself.
+    pub fn key(self, name: &str, column_type: ColumnType) -> Self {
+        self.with(name, column_type, Role::Key)
+    }
+
+    /// A primary key that the database fills in with rising numbers.
+    pub fn serial_key(self, name: &str) -> Self {
+        self.with(name, ColumnType::BigInt, Role::SerialKey)
+    }
+
+    /// A serial key that Tally never names. It keeps rows in the order of their inserts, and replication needs a key.
+    /// The servers that can hide it from `SELECT *` do so. SQLite gets no column, since its `rowid` does the same.
+    pub fn hidden_key(self, name: &str) -> Self {
+        self.with(name, ColumnType::BigInt, Role::HiddenKey)
+    }
+
+    fn with(mut self, name: &str, column_type: ColumnType, role: Role) -> Self {
+        self.columns.push(Definition {
+            name: name.into(),
+            column_type,
+            role,
+            comment: None,
+        });
+        self
+    }
+
+    /// Ends the last column's definition with an SQL comment, given with its `/*` and `*/`.
+    /// SQLite keeps it, so that it can be looked for in `sqlite_master`.
+    pub fn commented(mut self, comment: &'static str) -> Self {
+        if let Some(last) = self.columns.last_mut() {
+            last.comment = Some(comment);
+        }
+        self
+    }
+
+    /// A primary key of several columns.
+    pub fn primary_key(mut self, columns: &'static [&'static str]) -> Self {
+        self.primary_key = columns;
+        self
+    }
+
+    /// Gives one column an index of its own. A table has at most one such index.
+    pub fn indexed(mut self, column: &'static str) -> Self {
+        self.index = Some(column);
+        self
+    }
+
+    /// Says that on MySQL the table is the application's, so that Tally creates it only on SQLite.
+    pub fn applications_on_mysql(mut self) -> Self {
+        self.is_applications_on_mysql = true;
+        self.mysql.clear();
+        self
+    }
+
+    /// Says that Tally deletes rows only if a setting asks it to, so that the account may lack that right.
+    pub fn kept_unless_asked(mut self) -> Self {
+        self.is_kept_unless_asked = true;
+        self
+    }
+
+    /// Whether Tally leaves it to the application to create the table there.
+    pub fn is_applications(&self, dialect: Dialect) -> bool {
+        self.is_applications_on_mysql && dialect == Dialect::MySql
+    }
+
+    pub fn is_kept_unless_asked(&self) -> bool {
+        self.is_kept_unless_asked
+    }
+
+    /// The columns that Tally reads or writes.
+    pub fn column_names(&self) -> Vec<&str> {
+        if let Some(definition) = &self.superseded_sqlite {
+            return super::superseded::names_in(definition);
+        }
+        self.columns
+            .iter()
+            .filter(|column| column.role != Role::HiddenKey)
+            .map(|column| column.name.as_str())
+            .collect()
+    }
+
+    /// The statements that create the table if it is missing. There are none where it is the application's.
+    pub fn create_statements(&self, dialect: Dialect) -> Vec<String> {
+        if self.is_applications(dialect) {
+            return Vec::new();
+        }
+        let name = &self.name;
+        let create = format!(
+            "CREATE TABLE IF NOT EXISTS `{name}` ({})",
+            self.definitions(dialect).join(", ")
+        );
+        match (dialect, self.index) {
+            (Dialect::MySql, _) => vec![format!("{create} {MYSQL_OPTIONS}")],
+            (Dialect::Sqlite, None) => vec![create],
+            (Dialect::Sqlite, Some(column)) => vec![
+                create,
+                format!("CREATE INDEX IF NOT EXISTS `{name}_{column}` ON `{name}` (`{column}`)"),
+            ],
+        }
+    }
+
+    /// The columns and keys, as they stand between the brackets of `CREATE TABLE`.
+    fn definitions(&self, dialect: Dialect) -> Vec<String> {
+        let mut definitions = Vec::new();
+        if let Some(superseded) = &self.superseded_sqlite {
+            definitions.push(match dialect {
+                Dialect::MySql => self.mysql.clone(),
+                Dialect::Sqlite => superseded.clone(),
+            });
+        }
+        for column in &self.columns {
+            definitions.extend(column.sql(dialect));
+        }
+        if !self.primary_key.is_empty() {
+            definitions.push(format!("PRIMARY KEY (`{}`)", self.primary_key.join("`, `")));
+        }
+        if let (Dialect::MySql, Some(column)) = (dialect, self.index) {
+            definitions.push(format!("KEY (`{column}`)"));
+        }
+        definitions
+    }
+}
+
+impl Definition {
+    /// None for a column that the dialect does without.
+    fn sql(&self, dialect: Dialect) -> Option<String> {
+        let column_type = match (self.role, dialect) {
+            (Role::HiddenKey, Dialect::Sqlite) => return None,
+            // SQLite numbers a key by itself only if its type is spelled this way.
+            (Role::SerialKey, Dialect::Sqlite) => ColumnType::Integer,
+            _ => self.column_type,
+        };
+        let mut words = vec![format!("`{}`", self.name)];
+        words.extend(column_type.spelling(dialect));
+        words.extend(self.role.constraint(dialect));
+        words.extend(column_type.added_rule(&self.name, dialect));
+        words.extend(self.comment.map(String::from));
+        Some(words.join(" "))
+    }
+}
+
+impl Role {
+    fn constraint(self, dialect: Dialect) -> Option<String> {
+        let constraint = match (self, dialect) {
+            (Self::Nullable, _) => return None,
+            (Self::Required, _) => "NOT NULL".into(),
+            (Self::Defaulted(default), _) => format!("NOT NULL DEFAULT {default}"),
+            (Self::Unique, _) => "NOT NULL UNIQUE".into(),
+            (Self::Key, _) => "NOT NULL PRIMARY KEY".into(),
+            (Self::SerialKey, Dialect::Sqlite) => "PRIMARY KEY".into(),
+            (Self::SerialKey, Dialect::MySql) => "AUTO_INCREMENT PRIMARY KEY".into(),
+            (Self::HiddenKey, _) => format!("AUTO_INCREMENT PRIMARY KEY {INVISIBLE}"),
+        };
+        Some(constraint)
+    }
+}
