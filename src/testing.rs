@@ -1,7 +1,8 @@
 //! What the unit tests share: seeded randomness, and a site in a folder of its own.
 
 use crate::settings::{Raw, Settings};
-use crate::site::{Runtime, Site};
+use crate::site::{IfMissing, Runtime, Site};
+use crate::time::Seconds;
 use fastrand::Rng;
 use std::ops::Deref;
 use std::rc::Rc;
@@ -43,21 +44,22 @@ impl TestSite {
             raw = raw.with(name, value);
         }
         let runtime = Runtime {
+            kinds: &crate::operate::KINDS,
             log: |line| eprintln!("{line}"),
             is_log_heard: || true,
-            utc_offset: |_| 0,
+            utc_offset: |_| Seconds::ZERO,
             sendmail: String::new,
             has_visitors: false,
         };
         Self {
-            site: Site::open(Rc::new(Settings::new(raw)), runtime, true).unwrap(),
+            site: Site::open(Rc::new(Settings::new(raw)), runtime, IfMissing::Create).unwrap(),
             _folder: folder,
         }
     }
 
     /// The same store and database, as another process would have them open.
     pub fn neighbour(&self) -> Site {
-        Site::open(self.settings.clone(), self.runtime, false).unwrap()
+        Site::open(self.settings.clone(), self.runtime, IfMissing::Fail).unwrap()
     }
 }
 

@@ -2,9 +2,15 @@
 
 use std::collections::BTreeMap;
 use tally::error::Error;
-use tally::store::{Fate, Kind, Opening, Store};
+use tally::features::counters::kind::{HITS, SITE_HITS};
+use tally::features::limits::kind::{LIMIT, NOTIFICATION};
+use tally::features::members::kind::MEMBER;
+use tally::outbox::kind::MAIL;
+use tally::site::kind::CACHE;
+use tally::store::{Fate, Opening, Store};
 use tally::sys::clock::Clock;
 use tally::sys::folder::Folder;
+use tally::time::UnixTime;
 
 fn open(folder: &tempfile::TempDir, max_bytes: u64) -> Store {
     let folder = Folder::create(folder.path()).expect("a folder");
@@ -12,6 +18,7 @@ fn open(folder: &tempfile::TempDir, max_bytes: u64) -> Store {
         &folder,
         Opening {
             max_bytes,
+            kinds: &tally::operate::KINDS,
             create_for: Some("test"),
         },
     )
@@ -27,7 +34,7 @@ fn steps_happen_wholly_or_not_at_all_whichever_handle_makes_them() {
     let (mut model, mut refusals) = (BTreeMap::<(Vec<u8>, u32), (Vec<u64>, i64)>::new(), 0);
     for now in 1..60_000 {
         let store = &stores[usize::from(random.u8(..) > 40)];
-        store.clock.set(Clock { frozen: Some(now) });
+        store.clock.set(Clock::frozen_at(UnixTime(now)));
         let bytes = random
             .u32(..3000)
             .to_string()
@@ -45,9 +52,9 @@ fn steps_happen_wholly_or_not_at_all_whichever_handle_makes_them() {
             .collect();
         let outcome = store.step(key.shard(), |step| {
             for (tag, change) in &changes {
-                match (change, step.find(Kind::Limit, key, *tag)?) {
+                match (change, step.find(LIMIT, key, *tag)?) {
                     (Some((value, lapse)), _) => {
-                        _ = step.replace(Kind::Limit, key, *tag, Fate::Lapses(*lapse), value)?
+                        _ = step.replace(LIMIT, key, *tag, Fate::Lapses(UnixTime(*lapse)), value)?
                     }
                     (None, Some(record)) => step.remove(record),
                     (None, None) => {}
@@ -63,7 +70,7 @@ fn steps_happen_wholly_or_not_at_all_whichever_handle_makes_them() {
         if now % 5000 == 0 {
             store.tidy();
             model.retain(|_, (_, lapse)| *lapse > now);
-            let entries = store.entries(Kind::Limit).unwrap().into_iter();
+            let entries = store.entries(LIMIT).unwrap().into_iter();
             let stored: BTreeMap<_, _> = entries
                 .map(|entry| ((entry.key, entry.tag), entry.value))
                 .collect();
@@ -100,19 +107,19 @@ fn floods_of_three_kinds_leave_room_for_a_fourth_and_for_mail() {
             })
             .is_ok()
     };
-    for kind in [Kind::Hits, Kind::Limit, Kind::Cache] {
+    for kind in [HITS, LIMIT, CACHE] {
         assert!(
             (1000..100_000).contains(&(0..100_000).filter(|&number| insert(kind, number)).count()),
             "{kind:?}"
         );
     }
     assert!(
-        (0..5).all(|number| insert(Kind::Member, number))
-            && (0..20).all(|number| insert(Kind::SiteHits, number))
+        (0..5).all(|number| insert(MEMBER, number))
+            && (0..20).all(|number| insert(SITE_HITS, number))
     );
     store
         .step(0, |step| {
-            step.insert_blob(Kind::Mail, step.key(b"mail"), Fate::Kept, &[7; 128 << 10])
+            step.insert_blob(MAIL, step.key(b"mail"), Fate::Kept, &[7; 128 << 10])
         })
         .unwrap();
     assert!(store.file_bytes() <= 4 << 20);
@@ -132,26 +139,20 @@ fn a_flood_that_fills_the_index_shows_in_the_fill_and_starves_no_other_kind() {
     };
     let flood = |kind| (0..).take_while(|&n| insert(kind, n).is_ok()).count();
 
-    assert!((0..90_000).all(|number| insert(Kind::Hits, number).is_ok()));
-    assert!((0.9..1.0).contains(&store.fill(Kind::Hits)));
-    let more = (90_000..).take_while(|&n| insert(Kind::Hits, n).is_ok());
+    assert!((0..90_000).all(|number| insert(HITS, number).is_ok()));
+    assert!((0.9..1.0).contains(&store.fill(HITS)));
+    let more = (90_000..).take_while(|&n| insert(HITS, n).is_ok());
     assert_eq!(more.count(), 8304);
-    assert_eq!(store.fill(Kind::Hits), 1.0);
-    let refusal = insert(Kind::Hits, u32::MAX).unwrap_err().to_string();
+    assert_eq!(store.fill(HITS), 1.0);
+    let refusal = insert(HITS, u32::MAX).unwrap_err().to_string();
     assert!(refusal.contains("flush") && !refusal.contains("max_size"));
     assert!(refusal.ends_with(&store.fullest().remedy));
 
-    for kind in [
-        Kind::Limit,
-        Kind::Cache,
-        Kind::Notification,
-        Kind::Mail,
-        Kind::SiteHits,
-    ] {
+    for kind in [LIMIT, CACHE, NOTIFICATION, MAIL, SITE_HITS] {
         assert!(store.fill(kind) < 0.01, "{kind:?}");
         assert!(flood(kind) > 1000, "{kind:?}");
         assert_eq!(store.fill(kind), 1.0, "{kind:?}");
     }
-    assert_eq!(store.fullest().kind, Kind::Hits);
+    assert_eq!(store.fullest().kind, HITS);
     assert_eq!(store.verify().unwrap().1, Vec::<String>::new());
 }

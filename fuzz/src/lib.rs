@@ -8,6 +8,7 @@ use tally::features::members::session::format::Session;
 use tally::settings::{DEFAULTS, Raw, Settings};
 use tally::store::{Fate, Kind, Opening, Store};
 use tally::sys::folder::Folder;
+use tally::time::UnixTime;
 
 pub fn address(bytes: &[u8]) {
     let settings = Settings::new(
@@ -116,11 +117,15 @@ pub fn sitemap(bytes: &[u8]) {
     }
 }
 
+const DELTAS: Kind = Kind::numbered(2);
+const OTHERS: Kind = Kind::numbered(3);
+
 fn open(folder: &tempfile::TempDir) -> tally::error::Result<Store> {
     Store::open(
         &Folder::create(folder.path())?,
         Opening {
             max_bytes: 4 << 20,
+            kinds: &[],
             create_for: Some("fuzz"),
         },
     )
@@ -129,14 +134,11 @@ fn open(folder: &tempfile::TempDir) -> tally::error::Result<Store> {
 /// Inserts, changes and removes records of a few shards, so that most of a patch lands on pages in use.
 fn exercise(store: &Store) {
     for number in 0..120u8 {
-        let (bytes, kind) = (
-            [number; 9],
-            [Kind::Hits, Kind::Limit][usize::from(number % 2)],
-        );
+        let (bytes, kind) = ([number; 9], [DELTAS, OTHERS][usize::from(number % 2)]);
         let (key, fate) = (
             store.key(&bytes),
             if number % 3 == 0 {
-                Fate::Lapses(1)
+                Fate::Lapses(UnixTime(1))
             } else {
                 Fate::Kept
             },
@@ -183,7 +185,7 @@ pub fn store(bytes: &[u8]) {
     store.tidy(); // A copy is rebuilt when it is opened, so the rest of the damage comes after that.
     patch(late);
     exercise(&store);
-    let _ = (store.entries(Kind::Hits), store.tidy(), store.verify());
+    let _ = (store.entries(DELTAS), store.tidy(), store.verify());
     store.repair().expect("any store can be repaired");
     assert_eq!(store.verify().expect("a verdict").1, Vec::<String>::new());
 }

@@ -2,13 +2,14 @@
 
 pub mod outbox;
 pub mod row;
+pub mod slot;
 
 use crate::db::{Db, Patience, Table};
 use crate::error::Result;
 use crate::flush::Pruning;
 use crate::settings::Database;
 use crate::site::Site;
-use crate::store::{Lane, Slot};
+use crate::store::Lane;
 use crate::values;
 
 /// How long a refusal is repeated without asking, and so how long a reset takes to show on other hosts.
@@ -28,7 +29,7 @@ pub fn applies(site: &Site, choice: Option<bool>) -> bool {
 
 /// Whether the database may hold limits to prune, or mail to fetch.
 pub fn is_in_use(site: &Site) -> bool {
-    applies(site, None) || site.store.get(Slot::ClusterUsed) != 0
+    applies(site, None) || site.store.get(slot::IS_USED)
 }
 
 pub fn tables() -> Vec<Table> {
@@ -41,7 +42,7 @@ pub fn decide<T>(
     more_tables: &[Table],
     mut work: impl FnMut(&mut Db) -> Result<T>,
 ) -> Option<T> {
-    site.store.set(Slot::ClusterUsed, 1);
+    site.store.set(slot::IS_USED, true);
     let all_tables = || [&tables(), more_tables].concat();
     let ask = || {
         site.database(Patience::Page, |db| {
@@ -57,7 +58,7 @@ pub fn prune(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
         db.prune(
             row::TABLE,
             "`lapses` < ?",
-            values![pruning.now * 1000],
+            values![pruning.now.millis().0],
             pruning.deadline,
         )
     } else {

@@ -4,12 +4,13 @@
 //! over a minute later. A row is deleted only once its mail is safe on a host's disk.
 
 use super::NOW;
+use super::slot;
 use crate::crash_point;
 use crate::db::{Db, Patience, Table};
 use crate::error::Result;
 use crate::outbox::{Mail, queue};
 use crate::site::Site;
-use crate::store::{Duty, Lane, Slot};
+use crate::store::Lane;
 use crate::values;
 use std::time::Duration;
 
@@ -36,35 +37,36 @@ fn now(site: &Site, db: &Db) -> String {
     if db.is_mysql() {
         NOW.into()
     } else {
-        (site.now() * 1000).to_string()
+        (site.now().0 * 1000).to_string()
     }
 }
 
 /// To be called once a transaction that queued mail has committed, or may have.
 pub fn announce(site: &Site) {
-    site.store.set(Slot::ClusterMail, 1);
-    site.has_queued_mail.set(true);
+    site.store.set(slot::HAS_MAIL, true);
+    site.owe(crate::outbox::slot::DELIVERING);
 }
 
 #[inline]
 pub fn is_waiting(site: &Site) -> bool {
-    site.store.get(Slot::ClusterMail) != 0
+    site.store.get(slot::HAS_MAIL)
 }
 
 /// Moves this host's rows, and orphaned ones, into the store.
 pub fn fetch(site: &Site, patience: Patience, wait: Duration) -> Result<()> {
-    let Some(_duty) = site.store.hold(Duty::Fetch, wait) else {
+    let Some(_duty) = site.store.hold(slot::FETCHING, wait) else {
         return Ok(());
     };
     loop {
-        let was_waiting = site.store.swap(Slot::ClusterMail, 0);
+        let was_waiting = site.store.swap(slot::HAS_MAIL, false);
         let ask = || site.database(patience, |db| fetch_some(site, db));
         match site.in_lane(Lane::Decisions, patience, ask) {
             Ok(0) if !is_waiting(site) => return Ok(()),
             Ok(_) => {}
             Err(error) => {
-                site.store
-                    .add(Slot::ClusterMail, was_waiting.clamp(0, 1) as u64);
+                if was_waiting {
+                    site.store.set(slot::HAS_MAIL, true);
+                }
                 return Err(error);
             }
         }

@@ -40,7 +40,11 @@ fn name(key: &[u8]) -> Value {
 impl Row {
     /// Inserting first takes the row's lock whether or not it existed, without locking the gap around it.
     pub fn lock(db: &mut Db, kind: Kind, key: &[u8], period: u32) -> Result<Self> {
-        let key = vec![name(key), (kind as i64).into(), i64::from(period).into()];
+        let key = vec![
+            name(key),
+            i64::from(kind.number()).into(),
+            i64::from(period).into(),
+        ];
         db.execute(
             &format!(
                 "INSERT INTO `{TABLE}` VALUES (?, ?, ?, '', 0, 0) {}",

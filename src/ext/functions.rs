@@ -381,7 +381,11 @@ fn freeze_time(call: &Call) -> Outcome<()> {
         )
         .into());
     }
-    with_worker(|worker| worker.set_clock(Clock { frozen }));
+    with_worker(|worker| {
+        worker.set_clock(Clock {
+            frozen: frozen.map(crate::time::UnixTime),
+        })
+    });
     Ok(())
 }
 

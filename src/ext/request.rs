@@ -13,7 +13,6 @@ use crate::operate::{self, housekeeping};
 use crate::outbox::Occasion;
 use crate::settings::{Database, Settings};
 use crate::site::Site;
-use crate::store::Slot;
 use std::sync::LazyLock;
 
 pub static IS_COMMAND_LINE: LazyLock<bool> =
@@ -38,8 +37,7 @@ fn finish(taken_over: u32) -> Result<()> {
         worker.open_site()?;
         let site = worker.site().ok()?;
         if *IS_COMMAND_LINE {
-            site.has_queued_mail
-                .get()
+            site.owes(crate::outbox::slot::DELIVERING)
                 .then(|| operate::send_mail(site, Patience::Full, Occasion::Due));
             site.log_notices();
             return None;
@@ -89,7 +87,8 @@ fn log_takeover(names: u32) {
     static LOGGED: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);
     state::with_worker(|worker| {
         let here = LOGGED.fetch_or(names, std::sync::atomic::Ordering::Relaxed);
-        let mark = |site: &Site| site.store.mark(Slot::TakeoverLogged, names.into()) as u32;
+        let mark =
+            |site: &Site| site.store.set_bits(operate::slot::TAKEN_OVER, names.into()) as u32;
         if names & !worker.open_site().map_or(here, mark) != 0 {
             let names: Vec<_> = (0..32)
                 .filter(|bit| names >> bit & 1 == 1)

@@ -90,7 +90,7 @@ fn flush_current(site: &Site, id: &[u8], files: Option<SessionFiles>) -> Result<
         id,
         files.as_ref().map_or(0, |files| files.1),
         &figures,
-        site.now(),
+        site.now().0,
         unsaved,
     )?;
     match hits {

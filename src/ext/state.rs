@@ -13,9 +13,10 @@ const MOST_WORKERS: usize = 64;
 
 fn runtime() -> Runtime {
     Runtime {
+        kinds: &crate::operate::KINDS,
         log: glue::log,
         is_log_heard: super::response::is_log_heard,
-        utc_offset: |time| glue::tally_utc_offset(time),
+        utc_offset: |time| crate::time::Seconds(glue::tally_utc_offset(time.0).into()),
         sendmail: super::sendmail::command,
         has_visitors: !*super::request::IS_COMMAND_LINE,
     }

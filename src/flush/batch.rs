@@ -92,7 +92,7 @@ impl<'a> Sealer<'a> {
             }
         }
         // Slices that run out of time must not all favour the same shards. A frozen clock repeats the order.
-        let time = self.store.clock.get().millis().to_le_bytes();
+        let time = self.store.clock.get().now_millis().0.to_le_bytes();
         let start = self.store.fingerprint(&time) as usize % self.todo.len().max(1);
         self.todo.rotate_left(start);
         match self.failure.clone() {

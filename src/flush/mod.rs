@@ -6,6 +6,7 @@
 mod batch;
 pub mod read;
 pub mod rejected;
+pub mod slot;
 mod write;
 
 pub use write::{batches_table, weakness, write_once};
@@ -14,14 +15,16 @@ use crate::db::{Db, Patience, Table};
 use crate::error::{Error, Failure, Result, unless_it_panics};
 use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::{Duty, Entry, Kind, Slot, Text};
+use crate::store;
+use crate::store::{Entry, Kind};
 use crate::sys::clock::Deadline;
 use crate::sys::lock::Held;
+use crate::time::{Seconds, UnixTime};
 use crate::{crash_point, trusted_time};
 use batch::{Batch, Sealer};
 use std::time::Duration;
 
-const PRUNE_INTERVAL: i64 = 3600;
+const PRUNE_INTERVAL: Seconds = Seconds::HOUR;
 pub const EXPORT_ROWS: usize = 10_000;
 
 /// Something whose deltas go to the database.
@@ -44,7 +47,7 @@ pub struct Feature {
 #[derive(Clone, Copy)]
 pub struct Pruning {
     /// The trusted time. A row's age is reckoned from this, and never from the host's clock.
-    pub now: i64,
+    pub now: UnixTime,
     pub deadline: Deadline,
 }
 
@@ -104,7 +107,7 @@ impl<'a> Flusher<'a> {
         let wait = Duration::from_secs(if patience == Patience::Full { 10 } else { 0 });
         let duty = site
             .store
-            .hold(Duty::Flush, wait)
+            .hold(slot::FLUSHING, wait)
             .ok_or(Error::Busy("flushing"))?;
         Ok(Self {
             site,
@@ -119,7 +122,7 @@ impl<'a> Flusher<'a> {
         let (site, store) = (self.site, &self.site.store);
         // A store's first trusted time is that of its last flush, which this one is about to replace.
         trusted_time::on_this_host(site);
-        store.set(Slot::FlushTriedAt, site.now());
+        store.set(slot::TRIED_AT, Some(site.now()));
         let mut report = Report::default();
         let mut outcome = self.flush_in_turn(features, deadline, &mut report);
         store.tidy();
@@ -128,19 +131,19 @@ impl<'a> Flusher<'a> {
         crash_point!("flush-finished");
         site.log_notices();
         if let Err(error) = outcome {
-            store.add(Slot::FlushFailures, 1);
-            store.set_text(Text::FlushError, &error.to_string());
+            store.add(slot::FAILURES, 1);
+            store.set_text(slot::ERROR, &error.to_string());
             return Err(error);
         }
-        store.set(Slot::FlushFailures, 0);
+        store.set(slot::FAILURES, 0);
         if !report.is_partial {
-            store.set(Slot::FlushedAt, site.now());
-            store.set(Slot::BacklogSince, 0);
+            store.set(store::slot::FLUSHED_AT, Some(site.now()));
+            store.set(store::slot::BACKLOG_SINCE, None);
             if features
                 .iter()
                 .any(|feature| store.shards_with(feature.kind).next().is_some())
             {
-                store.set(Slot::BacklogSince, site.now()); // What is there came during the flush.
+                store.set(store::slot::BACKLOG_SINCE, Some(site.now())); // What is there came during the flush.
             }
         }
         Ok(report)
@@ -157,7 +160,7 @@ impl<'a> Flusher<'a> {
         let store = &self.site.store;
         let is_a_slice = deadline.is_some();
         let first = if is_a_slice {
-            store.get(Slot::FlushFirst) as usize % features.len()
+            store.get(slot::FIRST_IN_SLICE) as usize % features.len()
         } else {
             0
         };
@@ -173,7 +176,7 @@ impl<'a> Flusher<'a> {
             match failure {
                 Some(Failure::Locked) if locks_to_outlast > 0 => locks_to_outlast -= 1,
                 Some(Failure::Locked | Failure::OutOfTime) => {
-                    store.set(Slot::FlushFirst, position as i64 + 1);
+                    store.set(slot::FIRST_IN_SLICE, position as u64 + 1);
                     break;
                 }
                 Some(Failure::Away) => break,
@@ -198,7 +201,7 @@ impl<'a> Flusher<'a> {
         if !self
             .site
             .store
-            .claim(Slot::PruneAt, self.site.now(), PRUNE_INTERVAL)
+            .claim(slot::PRUNE_AT, self.site.now(), PRUNE_INTERVAL)
         {
             return Ok(());
         }
@@ -293,8 +296,8 @@ impl<'a> Flusher<'a> {
         }
         report.rejected += landing.rejections.len() as u64;
         report.dropped += landing.dropped;
-        store.add(Slot::RowsRejected, landing.rejections.len() as u64);
-        store.add(Slot::DeltasDropped, landing.dropped);
+        store.add(slot::ROWS_REJECTED, landing.rejections.len() as u64);
+        store.add(slot::DELTAS_DROPPED, landing.dropped);
         if let Some(reason) = landing.rejections.first() {
             site.fault(&Error::Notice(format!(
                 "a row is set aside, and `tally rejected` shows it: \"{reason}\""

@@ -4,23 +4,27 @@
 //! The flusher changes a mark before it writes and before it acknowledges. While the mark stands, no other
 //! batch can land or vanish, so the snapshot stays right, and can be cached.
 
+use super::slot;
 use super::{Feature, write};
 use crate::db::{Db, Patience};
 use crate::error::{Error, Result};
+use crate::site;
 use crate::site::Site;
-use crate::store::{Duty, Entry, Fate, Kind, Lane, SHARDS, Slot};
+use crate::store::HasFields;
+use crate::store::{Entry, Fate, Lane, SHARDS};
+use crate::time::{Seconds, UnixTime};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 /// How long a cached figure stands in for a database that cannot be read.
-const KEPT_FOR: i64 = 3600;
-const RETRY_AFTER: i64 = 5;
+const KEPT_FOR: Seconds = Seconds::HOUR;
+const RETRY_AFTER: Seconds = Seconds(5);
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Snapshot<S> {
     pub mark: u64,
-    fresh_until: i64,
+    fresh_until: UnixTime,
     /// The database could not be read, and `stored` is what was last known.
     is_stale: bool,
     landed: Vec<u64>,
@@ -61,7 +65,7 @@ impl<S> Read<'_, S> {
         let (site, mut duty) = (self.site, None);
         for attempt in 0..8 {
             if attempt >= 4 && duty.is_none() {
-                duty = site.store.hold(Duty::Flush, Duration::from_millis(250)); // Flushes follow too fast to slip between.
+                duty = site.store.hold(slot::FLUSHING, Duration::from_millis(250)); // Flushes follow too fast to slip between.
             }
             let mark = site.store.flush_mark(self.feature.kind);
             let deltas = (self.deltas)()?;
@@ -73,7 +77,7 @@ impl<S> Read<'_, S> {
                 })
             };
             let (landed, stored) = site.in_lane(Lane::Reads(self.feature.kind), patience, ask)?;
-            let fresh_until = site.now() + site.settings.flush_interval();
+            let fresh_until = site.now() + Seconds(site.settings.flush_interval());
             if site.store.flush_mark(self.feature.kind) == mark
                 && let Some(value) = accept(
                     Snapshot {
@@ -113,7 +117,7 @@ impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
             return self.fresh(patience);
         }
         let site = self.site;
-        let generation = site.store.get(Slot::CacheGeneration);
+        let generation = site.store.get(slot::CACHE_GENERATION);
         let name = cache_name(site, self.feature, generation, name);
         let (key, mark) = (
             site.store.key(&name),
@@ -122,14 +126,14 @@ impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
         let deltas = (self.deltas)()?;
         let bytes = site
             .store
-            .step(key.shard(), |step| step.blob(Kind::Cache, key))?;
+            .step(key.shard(), |step| step.blob(site::kind::CACHE, key))?;
         let known: Snapshot<S> = bytes
             .and_then(|bytes| postcard::from_bytes(&bytes).ok())
             .unwrap_or_default();
-        let left = known.fresh_until.saturating_sub(site.now());
+        let left = known.fresh_until.since(site.now()).0;
         if known.mark == mark
             && mark == site.store.flush_mark(self.feature.kind)
-            && (1..=site.settings.flush_interval().max(RETRY_AFTER) + 1).contains(&left)
+            && (1..=site.settings.flush_interval().max(RETRY_AFTER.0) + 1).contains(&left)
             && (known.is_stale || suffices(&known.stored, &deltas))
         {
             if known.is_stale {
@@ -167,11 +171,11 @@ impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
         );
         // With no room for it, the next read just asks again.
         let _ = site.store.step(key.shard(), |step| {
-            if site.store.get(Slot::CacheGeneration) != generation {
+            if site.store.get(slot::CACHE_GENERATION) != generation {
                 return Ok(()); // It may hold a key that has been forgotten meanwhile.
             }
-            step.remove_all(Kind::Cache, key)?;
-            step.insert_blob(Kind::Cache, key, fate, &bytes)
+            step.remove_all(site::kind::CACHE, key)?;
+            step.insert_blob(site::kind::CACHE, key, fate, &bytes)
         });
         Ok(view(snapshot, deltas))
     }
@@ -187,9 +191,9 @@ fn view<S>(snapshot: Snapshot<S>, mut deltas: Vec<Entry>) -> View<S> {
 }
 
 /// The name is hashed, so that asking about a forgotten key does not put it back in the file.
-fn cache_name(site: &Site, feature: &Feature, generation: i64, name: &[u8]) -> Vec<u8> {
+fn cache_name(site: &Site, feature: &Feature, generation: u64, name: &[u8]) -> Vec<u8> {
     [
-        &[feature.kind as u8],
+        &[feature.kind.number()],
         &generation.to_le_bytes()[..4],
         &site.store.digest(name),
     ]
@@ -198,12 +202,12 @@ fn cache_name(site: &Site, feature: &Feature, generation: i64, name: &[u8]) -> V
 
 /// Outdates every cached read, and removes those of one feature.
 pub fn erase_cached(site: &Site, feature: &Feature) -> Result<()> {
-    site.store.add(Slot::CacheGeneration, 1);
+    site.store.add(slot::CACHE_GENERATION, 1);
     // Even shards that seem to have none, since a reader may be putting the first one there.
     (0..SHARDS).try_for_each(|shard| {
         site.store.step(shard, |step| {
-            for record in step.all(Kind::Cache)? {
-                if record.key().first() == Some(&(feature.kind as u8)) {
+            for record in step.all(site::kind::CACHE)? {
+                if record.key().first() == Some(&(feature.kind.number())) {
                     step.remove(record);
                     step.commit()?;
                 }
@@ -216,19 +220,19 @@ pub fn erase_cached(site: &Site, feature: &Feature) -> Result<()> {
 /// Keeps a total from falling in an outage, when what was flushed since the last snapshot is in neither the
 /// cache nor the store. It then goes on from the figure last shown.
 pub fn steady(site: &Site, feature: &Feature, name: &[u8], total: i64, is_stale: bool) -> i64 {
-    let generation = site.store.get(Slot::CacheGeneration);
+    let generation = site.store.get(slot::CACHE_GENERATION);
     let name = [&cache_name(site, feature, generation, name)[..], b"="].concat();
     let key = site.store.key(&name);
     let shown = site.store.step(key.shard(), |step| {
-        let earlier = step.find(Kind::Cache, key, 0)?.filter(|_| is_stale);
+        let earlier = step.find(site::kind::CACHE, key, 0)?.filter(|_| is_stale);
         let missing = earlier.map_or(0, |record| {
-            (record.get(0) as i64)
+            (record.word(0) as i64)
                 .saturating_sub(total)
-                .max(record.get(1) as i64)
+                .max(record.word(1) as i64)
         });
         let shown = total.saturating_add(missing);
         step.replace(
-            Kind::Cache,
+            site::kind::CACHE,
             key,
             0,
             Fate::Lapses(site.now() + KEPT_FOR),

@@ -39,7 +39,7 @@ pub(super) fn set_aside(
     let id = (crate::sys::random() >> 12) as i64; // Small enough for JSON.
     let row = values![
         id,
-        site.now(),
+        site.now().0,
         feature.name,
         &entry.key[..],
         i64::from(entry.tag),

@@ -7,6 +7,7 @@ use crate::error::{Failure, Result};
 use crate::site::Site;
 use crate::store::Entry;
 use crate::sys::clock::Clock;
+use crate::time::UnixTime;
 use crate::{crash_point, values};
 
 const BATCHES: &str = "tally_batches";
@@ -88,7 +89,7 @@ pub fn write_once(
 fn insert_id(db: &mut Db, id: u64, host: i64) -> Result<()> {
     let at = db.pick("GREATEST(CAST(? AS SIGNED), UNIX_TIMESTAMP())", "?");
     let sql = format!("INSERT INTO `{BATCHES}` (`id`, `host`, `at`) VALUES (?, ?, {at})");
-    db.execute(&sql, values![id as i64, host, Clock::REAL.seconds()])
+    db.execute(&sql, values![id as i64, host, Clock::REAL.now().0])
         .map(drop)
 }
 
@@ -152,18 +153,18 @@ pub fn landed(db: &mut Db, entries: &[Entry]) -> Result<Vec<u64>> {
 }
 
 /// When any host last wrote a batch before `time`.
-pub fn last_batch_before(db: &mut Db, time: i64) -> Result<Option<i64>> {
+pub fn last_batch_before(db: &mut Db, time: UnixTime) -> Result<Option<UnixTime>> {
     if !db.has_table(BATCHES)? {
         return Ok(None);
     }
     let sql = format!("SELECT MAX(`at`) FROM `{BATCHES}` WHERE `at` < ?");
-    Ok(Some(db.number(&sql, values![time])?).filter(|&at| at > 0))
+    Ok(UnixTime(db.number(&sql, values![time.0])?.max(0)).if_set())
 }
 
 /// A host knows that its own old batches are acknowledged. Another host may have been off for months with
 /// one still sealed, so its ids stay much longer.
 pub fn prune_batches(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
-    let Pruning { now, deadline } = pruning;
+    let (now, deadline) = (pruning.now.0, pruning.deadline);
     let parameters = values![now - DAY, site.host_id(), now - 400 * DAY];
     db.prune(
         BATCHES,

@@ -106,6 +106,7 @@ fn on_site(site: &Site, operation: &str, given: &Arguments) -> Result<Data> {
         "dashboard_status" => status(site, health::examine(site, Asker::Dashboard)),
         "trust_clock" => {
             crate::trusted_time::trust_the_clock(site);
+            site.store.make_due(crate::flush::slot::PRUNE_AT);
             Data::Null
         }
         "report" => {
@@ -251,7 +252,7 @@ fn event(site: &Site, uid: i64, row: &events::Row) -> Data {
         "event" => &row.spelling[..],
         "limit" => row.limit,
         "period" => row.period,
-        "reached" => row.is_reached(site.now()),
+        "reached" => row.is_reached(site.now().0),
         "times" => Data::list(row.times),
     }
 }

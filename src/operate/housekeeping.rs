@@ -1,36 +1,38 @@
 //! Work that falls due, done in bounded slices at the end of a request by whichever worker wins it.
 
 use super::health::{Findings, alerts};
+use super::slot;
 use crate::db::Patience;
 use crate::error::{Error, Failure};
 use crate::features::expiry;
+use crate::flush;
 use crate::site::Site;
-use crate::store::{Duty, Slot};
 use crate::sys::clock::{Clock, Deadline};
+use crate::time::Seconds;
 use crate::{cluster, outbox, sys};
 use std::time::Duration;
 
 /// A busy server puts the automatic flush off for this many intervals at most.
 const MOST_BUSY_INTERVALS: i64 = 10;
 /// How long requests go on leaving the work to a `tally flush --every` that has fallen silent.
-const DAEMON_SILENCE: i64 = 5;
+const DAEMON_SILENCE: Seconds = Seconds(5);
 
 const STRETCH: u32 = 4;
-const STRETCH_FOR: i64 = 3600;
+const STRETCH_FOR: Seconds = Seconds::HOUR;
 
 /// The one deadline of a slice: every look-up, connect, lock and answer in it ends by then.
 fn longest_slice(site: &Site, patience: Patience) -> Duration {
     let usual = Duration::from_secs(if patience == Patience::Page { 3 } else { 15 });
     let is_usual = site
         .store
-        .is_due(Slot::SliceStretchUntil, site.now(), STRETCH_FOR + 1);
+        .is_due(slot::SLICES_STRETCHED_UNTIL, site.now(), STRETCH_FOR);
     if is_usual { usual } else { usual * STRETCH }
 }
 
 /// A server that answers, but needs longer than a slice, would otherwise be cut off at the same place for ever.
 fn stretch_slices(site: &Site) {
     site.store
-        .set(Slot::SliceStretchUntil, site.now() + STRETCH_FOR);
+        .set(slot::SLICES_STRETCHED_UNTIL, site.now() + STRETCH_FOR);
 }
 
 /// How long one part of a slice goes on starting new work.
@@ -60,7 +62,7 @@ pub fn claim(site: &Site) -> Option<Due> {
     if !due.is_any()
         || !site
             .store
-            .is_due(Slot::DaemonUntil, Clock::REAL.seconds(), DAEMON_SILENCE + 1)
+            .is_due(slot::DAEMON_UNTIL, Clock::REAL.now(), DAEMON_SILENCE)
     {
         return None;
     }
@@ -84,36 +86,45 @@ fn besides_flush(site: &Site) -> Due {
 #[inline]
 fn is_flush_due(site: &Site) -> bool {
     let interval = site.settings.auto_flush;
-    interval != 0 && site.store.is_due(Slot::FlushAt, site.now(), interval + 1)
+    interval != 0
+        && site
+            .store
+            .is_due(slot::FLUSH_AT, site.now(), Seconds(interval))
 }
 
+/// True for the one request that is to flush now.
 #[cold]
 fn claim_flush(site: &Site) -> bool {
-    let (store, now, interval) = (&site.store, site.now(), site.settings.auto_flush);
-    let was_due_at = store.get(Slot::FlushAt);
-    if !store.claim(Slot::FlushAt, now, interval) {
+    let store = &site.store;
+    let now = site.now();
+    let interval = Seconds(site.settings.auto_flush);
+    let was_due_at = store.get(slot::FLUSH_AT);
+    if !store.claim(slot::FLUSH_AT, now, interval) {
         return false;
     }
+
     // Each host drifts to a phase of its own, so that hosts started together do not flush together.
-    let is_new = was_due_at == 0;
-    store.set(
-        Slot::FlushAt,
-        now + interval
-            - (sys::random() % (interval as u64 / if is_new { 2 } else { 5 } + 1)) as i64,
-    );
-    if is_new || !super::is_busy(site.settings.busy_load) {
-        store.set(Slot::BusySince, 0);
-        return !is_new;
+    let is_new_store = was_due_at.if_set().is_none();
+    let longest_drift = interval.0 as u64 / if is_new_store { 2 } else { 5 };
+    let drift = Seconds((sys::random() % (longest_drift + 1)) as i64);
+    store.set(slot::FLUSH_AT, now + interval - drift);
+    if is_new_store || !super::is_busy(site.settings.busy_load) {
+        store.set(slot::BUSY_SINCE, None);
+        return !is_new_store;
     }
-    let since = Some(store.get(Slot::BusySince))
-        .filter(|since| (1..=now).contains(since))
-        .unwrap_or(was_due_at.min(now));
-    let last_moment = since + MOST_BUSY_INTERVALS * interval;
-    store.set(Slot::BusySince, if now >= last_moment { 0 } else { since });
-    if now < last_moment {
-        store.advance(Slot::FlushAt, last_moment);
+
+    let busy_since = match store.get(slot::BUSY_SINCE) {
+        Some(since) if since <= now => since,
+        _ => was_due_at.min(now),
+    };
+    let last_moment = busy_since + interval * MOST_BUSY_INTERVALS;
+    if now >= last_moment {
+        store.set(slot::BUSY_SINCE, None);
+        return true;
     }
-    now >= last_moment
+    store.set(slot::BUSY_SINCE, Some(busy_since));
+    store.bring_forward(slot::FLUSH_AT, last_moment);
+    false
 }
 
 impl Due {
@@ -131,7 +142,7 @@ impl Due {
             send_mail(site, patience);
         }
         if self.flush && last_start.passed() {
-            site.store.set(Slot::FlushAt, site.now());
+            site.store.set(slot::FLUSH_AT, site.now());
         } else if self.flush {
             flush(site, patience);
         }
@@ -144,7 +155,7 @@ impl Due {
         if self.alerts && !self.flush && !last_start.passed() {
             watch(site);
         }
-        if site.has_queued_mail.get() && !last_start.passed() {
+        if site.owes(crate::outbox::slot::DELIVERING) && !last_start.passed() {
             send_mail(site, patience);
         }
     }
@@ -158,7 +169,7 @@ fn send_mail(site: &Site, patience: Patience) {
 
 fn flush(site: &Site, patience: Patience) {
     match super::write(site, patience, Some(Deadline::after(slice(patience)))) {
-        Ok(written) if written.is_partial => site.store.set(Slot::FlushAt, site.now()),
+        Ok(written) if written.is_partial => site.store.set(slot::FLUSH_AT, site.now()),
         Ok(_) => {}
         Err(error) => {
             if error.failure() == Some(Failure::OutOfTime) {
@@ -171,7 +182,7 @@ fn flush(site: &Site, patience: Patience) {
 
 /// A flush does this too, so it is left to one that is under way.
 fn watch(site: &Site) {
-    if let Some(_duty) = site.store.hold(Duty::Flush, Duration::ZERO)
+    if let Some(_duty) = site.store.hold(flush::slot::FLUSHING, Duration::ZERO)
         && alerts::is_due(site)
     {
         alerts::watch(site, Findings::default());
@@ -188,6 +199,6 @@ fn report(site: &Site, error: &Error) {
 /// One beat of `tally flush --every`, between its flushes.
 pub fn serve(site: &Site) {
     site.store
-        .set(Slot::DaemonUntil, Clock::REAL.seconds() + DAEMON_SILENCE);
+        .set(slot::DAEMON_UNTIL, Clock::REAL.now() + DAEMON_SILENCE);
     besides_flush(site).run(site, Patience::Slice);
 }

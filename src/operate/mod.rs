@@ -6,6 +6,7 @@ pub mod health;
 pub mod housekeeping;
 mod neighbours;
 mod relocate;
+pub mod slot;
 pub mod status;
 pub mod web_settings;
 
@@ -29,6 +30,23 @@ pub static FEATURES: [&Feature; 5] = [
     &members::MEMBERS,
     &expiry::EXPIRED_PAGES,
 ];
+
+/// Every kind of record, in the order of their numbers.
+pub static KINDS: std::sync::LazyLock<Vec<crate::store::KindInfo>> =
+    std::sync::LazyLock::new(|| {
+        let mut kinds = [
+            crate::site::kind::ALL,
+            outbox::kind::ALL,
+            counters::kind::ALL,
+            crate::features::limits::kind::ALL,
+            events::kind::ALL,
+            members::kind::ALL,
+            expiry::kind::ALL,
+        ]
+        .concat();
+        kinds.sort_by_key(|info| info.kind);
+        kinds
+    });
 
 pub fn is_busy(site_busy_load: f64) -> bool {
     crate::sys::load::per_core() > site_busy_load

@@ -2,8 +2,9 @@
 
 use super::FEATURES;
 use crate::error::Result;
+use crate::outbox;
 use crate::settings::{Settings, UNSET};
-use crate::store::{FILE_NAME, Kind, Opening, Store, Text};
+use crate::store::{FILE_NAME, Opening, Store, Text};
 use crate::sys::folder::Folder;
 
 /// A store in the folder.
@@ -33,6 +34,7 @@ pub(super) fn stores(dir: &std::path::Path) -> Result<Vec<Neighbour>> {
             &folder,
             Opening {
                 max_bytes: 4 << 20,
+                kinds: &[],
                 create_for: None,
             },
         )
@@ -41,7 +43,7 @@ pub(super) fn stores(dir: &std::path::Path) -> Result<Vec<Neighbour>> {
             let is_stray = name.starts_with(UNSET) && store.as_ref().is_some_and(has_backlog);
             stores.push(Neighbour {
                 name,
-                database: store.map(|store| store.text(Text::Database)),
+                database: store.map(|store| store.text(Text::DATABASE)),
                 is_stray,
             });
         }
@@ -55,7 +57,7 @@ fn has_backlog(store: &Store) -> bool {
     let mut kinds = FEATURES
         .iter()
         .map(|feature| feature.kind)
-        .chain([Kind::Mail]);
+        .chain([outbox::kind::MAIL]);
     kinds.any(|kind| store.shards_with(kind).next().is_some())
 }
 

@@ -9,11 +9,13 @@ use crate::data::Data;
 use crate::db::{Db, EMBEDDED_FILE, Patience, SIDE_FILES, Wait};
 use crate::error::{Error, Result};
 use crate::features::{events, expiry, limits};
+use crate::flush;
 use crate::flush::{EXPORT_ROWS, Flusher, rejected, write_once};
+use crate::outbox;
 use crate::outbox::queue;
 use crate::settings::{Database, Settings};
 use crate::site::Site;
-use crate::store::{Duty, Slot, Text};
+use crate::store::Text;
 use crate::{cluster, crash_point, data};
 use std::rc::Rc;
 use std::time::Duration;
@@ -28,7 +30,11 @@ pub fn relocate(site: &Site, from: Option<&str>) -> Result<Data> {
             .with("config", "")
             .with("site", &from)
             .with("dir", site.settings.dir.display());
-        let mut source = Site::open(Rc::new(Settings::new(raw)), site.runtime, false)?;
+        let mut source = Site::open(
+            Rc::new(Settings::new(raw)),
+            site.runtime,
+            crate::site::IfMissing::Fail,
+        )?;
         source.is_moving = true;
         source.set_clock(site.clock());
         Ok::<_, Error>(source)
@@ -47,10 +53,10 @@ pub fn relocate(site: &Site, from: Option<&str>) -> Result<Data> {
     source.database(Patience::Full, |db| db.transaction(|_| Ok(())))?; // Nothing is touched if the new one is away.
     // From here on a batch may land in the new database, so the store must flush to no other.
     let rebind = || {
-        source.store.set_text(Text::Database, &database.identity());
+        source.store.set_text(Text::DATABASE, &database.identity());
         source.store.sync()
     };
-    let (old, mut rows) = (source.store.text(Text::Database), 0);
+    let (old, mut rows) = (source.store.text(Text::DATABASE), 0);
     if old == Database::Embedded.identity() && !database.is(&old) {
         // Only SQLite can say whether a batch that is still sealed has landed there.
         let embedded = open(site.settings.raw.clone().with("database", ""))?;
@@ -96,7 +102,7 @@ pub fn relocate(site: &Site, from: Option<&str>) -> Result<Data> {
         carry(&source, site)?
     };
     events::outdate_copies(site)?;
-    site.store.add(Slot::CacheGeneration, 1);
+    site.store.add(flush::slot::CACHE_GENERATION, 1);
     site.store.sync()?;
     Ok(
         data! { "from" => from, "to" => database.identity(), "rows" => rows, "backlog" => backlog, "limits" => limits, "mails" => mails },
@@ -187,7 +193,7 @@ fn carry(source: &Site, site: &Site) -> Result<(u64, usize)> {
     })?;
     let _delivery = source
         .store
-        .hold(Duty::Mail, Duration::from_secs(30))
+        .hold(outbox::slot::DELIVERING, Duration::from_secs(30))
         .ok_or(Error::Busy("sending mail"))?;
     let mails = queue::list(source);
     for queued in &mails {

@@ -2,11 +2,17 @@
 
 use super::FEATURES;
 use super::health::{self, Findings};
+use super::slot;
 use crate::data::Data;
 use crate::error::Error;
+use crate::features::counters;
+use crate::flush;
 use crate::outbox;
+use crate::site;
 use crate::site::{Site, Worker};
-use crate::store::{Kind, Slot, Text, VERSION};
+use crate::store;
+use crate::store::HasFields;
+use crate::store::{Slot, Text, VERSION};
 use crate::sys::clock::Clock;
 use crate::{cluster, data};
 
@@ -22,14 +28,17 @@ fn backlog(site: &Site) -> Backlog {
     let store = &site.store;
     let mut backlog = Backlog::default();
     for feature in FEATURES {
-        let counts_hits = matches!(feature.kind, Kind::SiteHits | Kind::Hits);
+        let counts_hits = matches!(
+            feature.kind,
+            counters::kind::SITE_HITS | counters::kind::HITS
+        );
         let mut records = 0;
         for shard in store.shards_with(feature.kind) {
             let counted = store.step(shard, |step| {
                 for record in step.all(feature.kind)? {
                     records += 1;
                     if counts_hits {
-                        backlog.hits = backlog.hits.saturating_add_unsigned(record.get(0));
+                        backlog.hits = backlog.hits.saturating_add_unsigned(record.word(0));
                     }
                 }
                 Ok(())
@@ -46,14 +55,14 @@ fn backlog(site: &Site) -> Backlog {
 /// In seconds. None if no record waits for a flush.
 pub(super) fn backlog_age(site: &Site) -> Option<i64> {
     let store = &site.store;
-    let since = [Slot::BacklogSince, Slot::FlushedAt, Slot::CreatedAt]
-        .map(|slot| store.get(slot))
-        .into_iter()
-        .find(|&time| time != 0);
+    let since = store
+        .get(store::slot::BACKLOG_SINCE)
+        .or(store.get(store::slot::FLUSHED_AT))
+        .unwrap_or(store.get(store::slot::CREATED_AT));
     FEATURES
         .iter()
         .any(|feature| store.holds(feature.kind))
-        .then(|| site.now().saturating_sub(since.unwrap_or(0)).max(0))
+        .then(|| site.now().since(since).0.max(0))
 }
 
 pub fn without_store(worker: &Worker, error: &Error) -> Data {
@@ -73,12 +82,12 @@ pub fn status(site: &Site, health: Findings) -> Data {
     let outbox = outbox::Backlog::of(site);
     site.log_notices();
     let error_if =
-        |failures: Slot, text: Text| (store.get(failures) != 0).then(|| store.text(text));
+        |failures: Slot<u64>, text: Text| (store.get(failures) != 0).then(|| store.text(text));
     data! {
         "site" => &*site.settings.site,
         "health" => health,
-        "database" => store.text(Text::Database),
-        "database_error" => site.own_database().err().map(|error| error.to_string()).or(error_if(Slot::DatabaseFailures, Text::DatabaseError)),
+        "database" => store.text(Text::DATABASE),
+        "database_error" => site.own_database().err().map(|error| error.to_string()).or(error_if(site::slot::DATABASE_FAILURES, site::slot::DATABASE_ERROR)),
         "cluster" => cluster::applies(site, None),
         "problems" => Data::list(site.settings.problems.iter().cloned().chain(backlog.error)),
         "store" => data! {
@@ -88,8 +97,8 @@ pub fn status(site: &Site, health: Findings) -> Data {
             "used" => store.bytes_in_use(),
             "max_size" => site.settings.max_size,
             "fill" => store.fullest().fill,
-            "kinds" => Data::map(Kind::ALL.map(|kind| (kind.name(), store.bytes_of(kind)))),
-            "repairs" => store.get(Slot::Repairs),
+            "kinds" => Data::map(store.kinds().iter().map(|info| (info.name, store.bytes_of(info.kind)))),
+            "repairs" => store.get(store::slot::REPAIRS),
         },
         "backlog" => data! {
             "records" => backlog.records.iter().map(|count| count.1).sum::<u64>(),
@@ -98,27 +107,27 @@ pub fn status(site: &Site, health: Findings) -> Data {
             "features" => Data::map(backlog.records),
         },
         "flush" => data! {
-            "last" => Data::time(store.get(Slot::FlushedAt)),
-            "last_attempt" => Data::time(store.get(Slot::FlushTriedAt)),
-            "failures" => store.get(Slot::FlushFailures),
-            "error" => error_if(Slot::FlushFailures, Text::FlushError),
+            "last" => store.get(store::slot::FLUSHED_AT),
+            "last_attempt" => store.get(flush::slot::TRIED_AT),
+            "failures" => store.get(flush::slot::FAILURES),
+            "error" => error_if(flush::slot::FAILURES, flush::slot::ERROR),
             "automatic" => site.settings.auto_flush,
-            "daemon" => store.get(Slot::DaemonUntil) > Clock::REAL.seconds(),
-            "rows_rejected" => store.get(Slot::RowsRejected),
-            "members_dropped" => store.get(Slot::DeltasDropped),
+            "daemon" => store.get(slot::DAEMON_UNTIL) > Clock::REAL.now(),
+            "rows_rejected" => store.get(flush::slot::ROWS_REJECTED),
+            "members_dropped" => store.get(flush::slot::DELTAS_DROPPED),
         },
         "outbox" => data! {
             "waiting" => outbox.waiting + usize::from(cluster::outbox::is_waiting(site)),
             "refused" => outbox.refused,
             "age" => outbox.age,
-            "sent" => store.get(Slot::MailsSent),
+            "sent" => store.get(outbox::slot::SENT),
             "error" => outbox.error,
         },
         "faults" => data! {
-            "count" => store.get(Slot::Faults),
-            "refused" => store.get(Slot::Refused),
-            "last" => Data::unless_empty(store.text(Text::Fault)),
-            "last_at" => Data::time(store.get(Slot::FaultAt)),
+            "count" => store.get(site::slot::FAULTS),
+            "refused" => store.get(site::slot::REFUSED),
+            "last" => Data::unless_empty(store.text(site::slot::LAST_FAULT)),
+            "last_at" => store.get(site::slot::FAULT_AT),
         },
     }
 }

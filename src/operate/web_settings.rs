@@ -1,9 +1,9 @@
 //! Web workers leave their settings in the store, so that `tally check` can compare them with the command line's.
 
+use super::slot;
 use crate::error::Result;
 use crate::settings::switch;
 use crate::site::{Note, Site};
-use crate::store::Slot;
 
 const SETTINGS: Note = Note {
     name: b"\0web settings",
@@ -27,8 +27,8 @@ pub fn publish(site: &Site, time_zone: &str) -> Result<()> {
     let settings = current(site, time_zone);
     let problems = &site.settings.problems;
     let both = postcard::to_stdvec(&(&settings, problems)).unwrap_or_default();
-    let fingerprint = site.store.fingerprint(&both) as i64;
-    if site.store.swap(Slot::WebSettings, fingerprint) == fingerprint {
+    let fingerprint = site.store.fingerprint(&both);
+    if site.store.swap(slot::WEB_SETTINGS, fingerprint) == fingerprint {
         return Ok(());
     }
     SETTINGS.write(site, &settings)?;

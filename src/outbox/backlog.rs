@@ -1,8 +1,8 @@
 //! What is in the outbox, in figures.
 
 use super::queue;
+use super::slot;
 use crate::site::Site;
-use crate::store::{Slot, Text};
 
 pub struct Backlog {
     pub waiting: usize,
@@ -22,8 +22,8 @@ impl Backlog {
             .iter()
             .filter(|queued| queued.progress.waiting() != 0)
             .collect();
-        let error = if site.store.get(Slot::MailFailures) != 0 {
-            Some(site.store.text(Text::MailError))
+        let error = if site.store.get(slot::FAILURES) != 0 {
+            Some(site.store.text(slot::ERROR))
         } else {
             let blocked = waiting.iter().rfind(|queued| queued.progress.is_blocked);
             blocked.map(|queued| {
@@ -42,7 +42,7 @@ impl Backlog {
                 .count(),
             age: waiting
                 .first()
-                .map(|oldest| (site.now() - oldest.progress.queued_at).max(0)),
+                .map(|oldest| (site.now().0 - oldest.progress.queued_at).max(0)),
             error,
             deferral: deferred.and_then(|queued| queued.reason(site).ok()),
         }

@@ -1,19 +1,21 @@
 //! Sends what is due. A mail leaves the outbox only after a server has taken it, so a kill can repeat it but
 //! never lose it. Nor does time give one up: only a refusal that is certainly its own does.
 
+use super::kind;
 use super::queue::{self, Queued};
+use super::slot;
 use super::{Mail, Outcome, Transport, Wait};
 use crate::crash_point;
 use crate::db::Patience;
 use crate::error::{Error, Result, quoted};
 use crate::site::Site;
-use crate::store::{Duty, Kind, Slot, Text};
 use crate::sys::clock::Deadline;
+use crate::time::{Seconds, UnixTime};
 use std::time::Duration;
 
 /// The longest that the outbox goes unlooked at, should a deliverer die. Also the longest back-off of a server.
-const LONGEST_PAUSE: i64 = 300;
-const LONGEST_DEFERRAL: i64 = 3600;
+const LONGEST_PAUSE: Seconds = Seconds::minutes(5);
+const LONGEST_DEFERRAL: Seconds = Seconds::HOUR;
 const LONGEST_ANSWER: Duration = Duration::from_secs(30);
 
 /// Why mail is being sent now.
@@ -39,25 +41,25 @@ pub struct Delivery {
 #[inline]
 pub fn is_due(site: &Site) -> bool {
     site.store
-        .is_due(Slot::MailAt, site.now(), LONGEST_PAUSE + 1)
+        .is_due(slot::DELIVER_AT, site.now(), LONGEST_PAUSE)
         && !is_backing_off(site)
         && (has_mail(site) || rest(site))
 }
 
 fn has_mail(site: &Site) -> bool {
-    site.store.shards_with(Kind::Mail).next().is_some()
+    site.store.shards_with(kind::MAIL).next().is_some()
 }
 
 fn is_backing_off(site: &Site) -> bool {
-    site.store.get(Slot::MailFailures) != 0
+    site.store.get(slot::FAILURES) != 0
         && !site
             .store
-            .is_due(Slot::MailRetryAt, site.now(), LONGEST_PAUSE + 60)
+            .is_due(slot::RETRY_AT, site.now(), LONGEST_PAUSE + Seconds::MINUTE)
 }
 
 /// With an empty outbox, sets the timer. Looks again afterwards, in case a mail has just been queued.
 fn rest(site: &Site) -> bool {
-    site.store.set(Slot::MailAt, site.now() + LONGEST_PAUSE);
+    site.store.set(slot::DELIVER_AT, site.now() + LONGEST_PAUSE);
     std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
     has_mail(site)
 }
@@ -65,7 +67,7 @@ fn rest(site: &Site) -> bool {
 /// It doubles with each failure: a server that is merely slow would otherwise get the same mail for ever.
 fn wait_for_the_server(site: &Site, patience: Patience, last_start: Deadline) -> Wait {
     let first = Duration::from_secs(if patience == Patience::Page { 2 } else { 15 });
-    let failures = site.store.get(Slot::MailFailures).clamp(0, 3);
+    let failures = site.store.get(slot::FAILURES).clamp(0, 3);
     let answer = (first * (1 << failures)).min(LONGEST_ANSWER);
     Wait {
         answer,
@@ -84,16 +86,16 @@ pub fn deliver(
     let mut delivery = Delivery::default();
     let wait_for_another = Duration::from_secs(if patience == Patience::Full { 10 } else { 0 });
     let may_try = || occasion == Occasion::Asked || !is_backing_off(site);
-    site.has_queued_mail.set(false);
+    site.discharge(slot::DELIVERING);
     // Whoever queues a mail while this process is delivering finds the duty taken, and leaves the mail to it.
     while has_mail(site) && may_try() {
         let Some(duty) = store
-            .hold(Duty::Mail, wait_for_another)
+            .hold(slot::DELIVERING, wait_for_another)
             .filter(|_| may_try())
         else {
             break;
         };
-        store.set(Slot::MailAt, site.now() + LONGEST_PAUSE);
+        store.set(slot::DELIVER_AT, site.now() + LONGEST_PAUSE);
         let wait = wait_for_the_server(site, patience, last_start);
         let round = Round {
             site,
@@ -106,7 +108,10 @@ pub fn deliver(
             delivery.error = Some(error);
         }
         drop(duty);
-        if delivery.error.is_some() || last_start.passed() || store.get(Slot::MailAt) != 0 {
+        if delivery.error.is_some()
+            || last_start.passed()
+            || store.get(slot::DELIVER_AT).if_set().is_some()
+        {
             break;
         }
     }
@@ -114,13 +119,13 @@ pub fn deliver(
 }
 
 fn back_off(site: &Site, error: &Error) {
-    let failures = site.store.get(Slot::MailFailures).clamp(0, 16);
-    let retry_at = site.clock().seconds() + (5 << failures).min(LONGEST_PAUSE);
+    let failures = site.store.get(slot::FAILURES).clamp(0, 16);
+    let retry_at = site.clock().now() + Seconds(5 << failures).min(LONGEST_PAUSE);
     // Queueing a mail clears the first timer, and not the second.
-    site.store.set(Slot::MailAt, retry_at);
-    site.store.set(Slot::MailRetryAt, retry_at);
-    site.store.set(Slot::MailFailures, failures + 1);
-    site.store.set_text(Text::MailError, &error.to_string());
+    site.store.set(slot::DELIVER_AT, retry_at);
+    site.store.set(slot::RETRY_AT, retry_at);
+    site.store.set(slot::FAILURES, failures + 1);
+    site.store.set_text(slot::ERROR, &error.to_string());
     site.fault(error);
 }
 
@@ -138,7 +143,7 @@ impl Round<'_> {
         let mut mails = queue::list(site);
         mails.retain(|queued| queued.progress.waiting() != 0);
         mails.sort_by_key(|queued| queued.progress.attempts); // A mail that breaks the link must not block the rest.
-        let not_yet = site.now() + 1..=site.now() + LONGEST_DEFERRAL + 1;
+        let not_yet = site.now().0 + 1..=site.now().0 + LONGEST_DEFERRAL.0 + 1;
         // Blocked mail is tried early only until one shows that the block still stands.
         let mut may_be_mended = occasion == Occasion::Asked;
         for mut queued in mails {
@@ -149,11 +154,12 @@ impl Round<'_> {
                 && let Some(mail) = queued.mail(site)?
             {
                 self.attempt(&mut queued, &mail)?;
-                site.store.set(Slot::MailFailures, 0);
+                site.store.set(slot::FAILURES, 0);
                 may_be_mended &= !(is_early && queued.progress.is_blocked);
             }
             if queued.progress.waiting() != 0 {
-                site.store.advance(Slot::MailAt, queued.progress.next_try);
+                site.store
+                    .bring_forward(slot::DELIVER_AT, UnixTime(queued.progress.next_try));
             }
         }
         Ok(())
@@ -202,7 +208,7 @@ impl Round<'_> {
             Outcome::Sent(_) => {
                 progress.sent |= 1 << position;
                 self.delivery.sent += 1;
-                site.store.add(Slot::MailsSent, 1);
+                site.store.add(slot::SENT, 1);
                 return None;
             }
             Outcome::Refused(_) => {
@@ -219,7 +225,8 @@ impl Round<'_> {
             }
             Outcome::Deferred(_) => {}
         }
-        progress.next_try = site.now() + (15 << progress.attempts.min(16)).min(LONGEST_DEFERRAL);
+        progress.next_try =
+            site.now().0 + (15 << progress.attempts.min(16)).min(LONGEST_DEFERRAL.0);
         self.delivery.deferred += 1;
         Some(reason)
     }

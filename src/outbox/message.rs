@@ -34,7 +34,7 @@ impl Mail {
     }
 
     pub fn new(site: &Site, to: &[Mailbox], subject: &[u8], body: &[u8]) -> Self {
-        Self::written_at(site.now(), &site.settings, to, subject, body)
+        Self::written_at(site.now().0, &site.settings, to, subject, body)
     }
 
     pub fn written_at(

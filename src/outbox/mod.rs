@@ -2,7 +2,9 @@
 
 mod backlog;
 mod delivery;
+pub mod kind;
 mod message;
+pub mod slot;
 
 mod progress;
 pub mod queue;

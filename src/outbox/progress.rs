@@ -2,6 +2,7 @@
 //! any mail.
 
 use super::Mail;
+use crate::store::HasFields;
 use crate::store::{Record, halves, pair};
 
 // The record's words. One that ends after the third is completed from its mail.
@@ -47,16 +48,16 @@ impl Progress {
     }
 
     pub(super) fn read(record: Record) -> Self {
-        let (sent, refused) = halves(record.get(SENT_AND_REFUSED));
-        let (recipients, blocked) = halves(record.get(RECIPIENTS_AND_BLOCKED));
+        let (sent, refused) = halves(record.word(SENT_AND_REFUSED));
+        let (recipients, blocked) = halves(record.word(RECIPIENTS_AND_BLOCKED));
         Self {
-            next_try: record.get(NEXT_TRY) as i64,
-            attempts: record.get(ATTEMPTS),
+            next_try: record.word(NEXT_TRY) as i64,
+            attempts: record.word(ATTEMPTS),
             recipients,
             sent,
             refused,
             is_blocked: blocked != 0,
-            queued_at: record.get(QUEUED_AT) as i64,
+            queued_at: record.word(QUEUED_AT) as i64,
         }
     }
 

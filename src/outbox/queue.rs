@@ -1,11 +1,13 @@
 //! The outbox. A mail is a blob and a record of its progress, in the shard of whatever decided to send it,
 //! so that deciding and queueing are one step.
 
+use super::kind;
+use super::slot;
 use super::{Mail, Progress};
 use crate::crash_point;
 use crate::error::{Error, Result};
 use crate::site::Site;
-use crate::store::{Fate, Key, Kind, Slot, Step, with_bytes};
+use crate::store::{Fate, Key, Step, with_bytes};
 use std::collections::BTreeMap;
 
 // The tags of a mail's other records.
@@ -29,19 +31,19 @@ pub fn queue(site: &Site, step: &mut Step, mail: &Mail) -> Result<()> {
 fn queue_with(site: &Site, step: &mut Step, mail: &Mail, progress: Progress) -> Result<()> {
     let id = mail.id.to_le_bytes();
     let key = step.key(&id);
-    if step.blob(Kind::Mail, key)?.is_none() {
-        step.remove_all(Kind::Mail, key)?; // Only a power cut leaves anything here.
-        step.insert_blob(Kind::Mail, key, Fate::Kept, &mail.encode())?;
+    if step.blob(kind::MAIL, key)?.is_none() {
+        step.remove_all(kind::MAIL, key)?; // Only a power cut leaves anything here.
+        step.insert_blob(kind::MAIL, key, Fate::Kept, &mail.encode())?;
         step.insert(
-            Kind::Mail,
+            kind::MAIL,
             key,
             PROGRESS,
             Fate::Kept,
             &progress.of(mail).words(),
         )?;
     }
-    site.store.set(Slot::MailAt, 0);
-    site.has_queued_mail.set(true);
+    site.store.make_due(slot::DELIVER_AT);
+    site.owe(slot::DELIVERING);
     crash_point!("mail-queued");
     Ok(())
 }
@@ -56,7 +58,7 @@ pub fn queue_alone(site: &Site, mail: &Mail, progress: Progress) -> Result<()> {
 /// Every mail, oldest first, from the shards that can be locked.
 pub fn list(site: &Site) -> Vec<Queued> {
     let mut mails = Vec::new();
-    for shard in site.store.shards_with(Kind::Mail) {
+    for shard in site.store.shards_with(kind::MAIL) {
         match site.store.step(shard, |step| list_shard(step, shard)) {
             Ok(found) => mails.extend(found),
             Err(error) => site.fault(&error),
@@ -69,7 +71,7 @@ pub fn list(site: &Site) -> Vec<Queued> {
 /// Also clears away what a removal that was killed has left.
 fn list_shard(step: &mut Step, shard: usize) -> Result<Vec<Queued>> {
     let mut by_id = BTreeMap::<Vec<u8>, Progress>::new();
-    for record in step.all(Kind::Mail)? {
+    for record in step.all(kind::MAIL)? {
         let progress = by_id.entry(record.key()).or_default();
         if record.tag() == PROGRESS {
             *progress = Progress::read(record);
@@ -89,14 +91,14 @@ fn list_shard(step: &mut Step, shard: usize) -> Result<Vec<Queued>> {
                 progress,
                 shard,
             }),
-            _ => step.remove_all(Kind::Mail, key)?,
+            _ => step.remove_all(kind::MAIL, key)?,
         }
     }
     Ok(mails)
 }
 
 fn read_mail(step: &Step, key: Key) -> Result<Option<Mail>> {
-    let bytes = step.blob(Kind::Mail, key)?;
+    let bytes = step.blob(kind::MAIL, key)?;
     Ok(bytes.and_then(|bytes| Mail::decode(&bytes)))
 }
 
@@ -114,9 +116,9 @@ impl Queued {
         let mail = self.step(site, |step, key| {
             let mail = read_mail(step, key)?;
             if mail.is_none() {
-                let progress = step.find(Kind::Mail, key, PROGRESS)?.map(Progress::read);
+                let progress = step.find(kind::MAIL, key, PROGRESS)?.map(Progress::read);
                 is_broken = progress.is_some_and(|progress| !progress.is_done());
-                step.remove_all(Kind::Mail, key)?;
+                step.remove_all(kind::MAIL, key)?;
             }
             Ok(mail)
         })?;
@@ -131,7 +133,7 @@ impl Queued {
     /// What the server last said against it. Empty if nothing.
     pub fn reason(&self, site: &Site) -> Result<String> {
         self.step(site, |step, key| {
-            let record = step.find(Kind::Mail, key, REASON)?;
+            let record = step.find(kind::MAIL, key, REASON)?;
             let bytes = record
                 .map(|record| record.copy().bytes(0))
                 .unwrap_or_default();
@@ -149,7 +151,7 @@ impl Queued {
                 return Ok(());
             }
             step.replace(
-                Kind::Mail,
+                kind::MAIL,
                 key,
                 PROGRESS,
                 Fate::Kept,
@@ -159,7 +161,7 @@ impl Queued {
             if let Some(reason) = reason {
                 let start = &reason[..reason.floor_char_boundary(MOST_REASON_BYTES)];
                 step.replace(
-                    Kind::Mail,
+                    kind::MAIL,
                     key,
                     REASON,
                     Fate::Kept,
@@ -177,13 +179,13 @@ impl Queued {
             ..self.progress
         };
         self.step(site, |step, key| {
-            if let Some(record) = step.find(Kind::Mail, key, PROGRESS)? {
+            if let Some(record) = step.find(kind::MAIL, key, PROGRESS)? {
                 for (index, word) in done.words().into_iter().enumerate() {
-                    step.set(record, index, word);
+                    step.set_word(record, index, word);
                 }
                 step.commit()?;
             }
-            step.remove_all(Kind::Mail, key)
+            step.remove_all(kind::MAIL, key)
         })
     }
 
@@ -197,7 +199,7 @@ impl Queued {
             ..self.progress
         };
         self.save(site, None)?;
-        site.store.set(Slot::MailAt, 0);
+        site.store.make_due(slot::DELIVER_AT);
         Ok(())
     }
 }

@@ -17,13 +17,7 @@ pub fn send_trial(settings: &Settings, runtime: Runtime, to: &str) -> Result<Dat
     let subject = format!("Tally on {}: a test message", crate::sys::host_name());
     let body =
         b"This message was sent by `tally notify`. Notifications from this site can reach you.\n";
-    let mail = Mail::written_at(
-        Clock::REAL.seconds(),
-        settings,
-        &to,
-        subject.as_bytes(),
-        body,
-    );
+    let mail = Mail::written_at(Clock::REAL.now().0, settings, &to, subject.as_bytes(), body);
     let names: Vec<_> = mail.to.iter().map(String::as_str).collect();
     let outcomes = Transport::new(settings, runtime, Wait::of_one_try()).send(&mail, &names)?;
     let shown = names.iter().zip(&outcomes).map(|(&recipient, outcome)| {

@@ -1,34 +1,42 @@
 //! A locked table, or a database too far away for a page, costs one worker one wait every few seconds.
 //!
-//! Each lane of work has its own back-off, so that a lock on the members does not degrade the cluster's limits.
+//! Each lane of work has its own back-off, so that a lock on one table does not degrade the calls that use another.
 
-use super::Site;
 use super::connection::BACK_OFF;
+use super::{Site, slot};
 use crate::db::Patience;
 use crate::error::{Error, Failure, Result};
-use crate::store::{Lane, Slot, Text};
+use crate::store::Lane;
 use crate::sys::clock::Clock;
+use crate::time::Seconds;
 
 impl Site {
+    /// Whether the last caller, in any process, found the database away.
+    pub fn was_database_away(&self) -> bool {
+        self.store.get(slot::DATABASE_FAILURES) != 0
+    }
+
     /// Whether the last work of this lane found the database away or locked.
     #[cold]
     pub fn is_blocked(&self, lane: Lane) -> bool {
-        self.store.get(Slot::DatabaseFailures) != 0 || self.store.lane_retry_at(lane) != 0
+        self.was_database_away() || self.was_held_up(lane)
+    }
+
+    fn was_held_up(&self, lane: Lane) -> bool {
+        self.store.get(lane.retry_at()).if_set().is_some()
     }
 
     /// Whether a page would leave the database alone just now.
     pub fn is_backing_off(&self) -> bool {
-        self.store.get(Slot::DatabaseFailures) != 0
-            && !self
-                .store
-                .is_due(Slot::DatabaseRetryAt, Clock::REAL.seconds(), BACK_OFF + 1)
+        let now = Clock::REAL.now();
+        self.was_database_away() && !self.store.is_due(slot::DATABASE_RETRY_AT, now, BACK_OFF)
     }
 
     /// Whether pages have met a lock within the last two back-offs, and not got through since.
     pub fn is_any_lane_blocked(&self) -> bool {
-        let now = Clock::REAL.seconds();
-        let lately = now - BACK_OFF..=now + BACK_OFF + 1;
-        Lane::all().any(|lane| lately.contains(&self.store.lane_retry_at(lane)))
+        let now = Clock::REAL.now();
+        let lately = now - BACK_OFF..=now + BACK_OFF + Seconds(1);
+        Lane::all().any(|lane| lately.contains(&self.store.get(lane.retry_at())))
     }
 
     /// Runs `work`, which uses the database, unless this is a page and the lane was found blocked a moment ago.
@@ -39,30 +47,27 @@ impl Site {
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let store = &self.store;
-        let was_blocked = store.lane_retry_at(lane) != 0;
-        if was_blocked
-            && patience == Patience::Page
-            && !store.claim_lane(lane, Clock::REAL.seconds(), BACK_OFF)
-        {
-            let cause = store.text(Text::DatabaseError);
-            return Err(Error::database(
-                Failure::Locked,
-                format!("the database is not asked for a moment: {cause}"),
-            ));
+        let was_held_up = self.was_held_up(lane);
+        let must_take_turns = was_held_up && patience == Patience::Page;
+        if must_take_turns && !store.claim(lane.retry_at(), Clock::REAL.now(), BACK_OFF) {
+            let cause = store.text(slot::DATABASE_ERROR);
+            let message = format!("the database is not asked for a moment: {cause}");
+            return Err(Error::database(Failure::Locked, message));
         }
+
         let had_time = self.has_time_to_wait();
-        let outcome = work();
-        let is_blocked = |error: &Error| match error.failure() {
+        let is_held_up = |error: &Error| match error.failure() {
             Some(Failure::Locked) => true,
             Some(Failure::OutOfTime) => had_time,
             _ => false,
         };
+        let outcome = work();
         match &outcome {
-            Err(error) if is_blocked(error) => {
-                store.set_text(Text::DatabaseError, &error.to_string());
-                store.set_lane_retry_at(lane, Clock::REAL.seconds() + BACK_OFF);
+            Err(error) if is_held_up(error) => {
+                store.set_text(slot::DATABASE_ERROR, &error.to_string());
+                store.set(lane.retry_at(), Clock::REAL.now() + BACK_OFF);
             }
-            Ok(_) if was_blocked => store.set_lane_retry_at(lane, 0),
+            Ok(_) if was_held_up => store.make_due(lane.retry_at()),
             _ => {}
         }
         outcome

@@ -1,34 +1,35 @@
 //! The site's way to its database: one connection at a time, and one back-off shared by all workers.
 
 use super::Site;
+use super::slot;
 use crate::db::{Db, Patience, Wait};
 use crate::error::{Error, Failure, Result, unless_it_panics};
 use crate::settings::Database;
-use crate::store::{Slot, Text};
+use crate::store::Text;
 use crate::sys::clock::Clock;
+use crate::time::Seconds;
 use std::time::{Duration, Instant};
 
-/// After a failure, pages leave the database alone for this many seconds, and then one of them tries it.
-pub(super) const BACK_OFF: i64 = 5;
+/// After a failure, pages leave the database alone for this long, and then one of them tries it.
+pub(super) const BACK_OFF: Seconds = Seconds(5);
 /// Less than the server's `wait_timeout` for Tally's sessions.
 const LONGEST_IDLE: Duration = Duration::from_secs(8);
 
 /// A connection that fails sooner than this had been closed by the server while it was idle.
 const NOTICED_AT_ONCE: Duration = Duration::from_millis(200);
 
+/// A connection that is kept between calls.
 pub(super) struct Connection {
     db: Option<Db>,
+    /// Which made it. A forked child must not close it as its own.
     process: u32,
     used: Instant,
 }
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        if let Some(db) = self
-            .db
-            .take()
-            .filter(|_| self.process != std::process::id())
-        {
+        let is_inherited = self.process != std::process::id();
+        if is_inherited && let Some(db) = self.db.take() {
             db.abandon();
         }
     }
@@ -38,7 +39,7 @@ impl Site {
     /// The database in the settings, if it is the one that this store belongs to.
     pub fn own_database(&self) -> Result<&Database> {
         let database = self.settings.database.as_ref().map_err(Clone::clone)?;
-        let owner = self.store.text(Text::Database);
+        let owner = self.store.text(Text::DATABASE);
         if self.is_moving || database.is(&owner) {
             return Ok(database);
         }
@@ -63,12 +64,10 @@ impl Site {
         let database = self.own_database()?;
         let wait = self.wait(patience)?;
         let store = &self.store;
-        let was_away = store.get(Slot::DatabaseFailures) != 0;
-        if was_away
-            && patience == Patience::Page
-            && !store.claim(Slot::DatabaseRetryAt, Clock::REAL.seconds(), BACK_OFF)
-        {
-            let cause = store.text(Text::DatabaseError);
+        let was_away = self.was_database_away();
+        let must_take_turns = was_away && patience == Patience::Page;
+        if must_take_turns && !store.claim(slot::DATABASE_RETRY_AT, Clock::REAL.now(), BACK_OFF) {
+            let cause = store.text(slot::DATABASE_ERROR);
             return Err(Error::database(
                 Failure::Away,
                 format!("the database is away: {cause}"),
@@ -82,13 +81,13 @@ impl Site {
         self.spend(patience, started.elapsed());
         match &outcome {
             Err(error) if is_away(&outcome) => {
-                store.set_text(Text::DatabaseError, &error.to_string());
-                store.set(Slot::DatabaseRetryAt, Clock::REAL.seconds() + BACK_OFF);
-                store.add(Slot::DatabaseFailures, 1);
-                store.add(Slot::DatabaseAddress, 1);
+                store.set_text(slot::DATABASE_ERROR, &error.to_string());
+                store.set(slot::DATABASE_RETRY_AT, Clock::REAL.now() + BACK_OFF);
+                store.add(slot::DATABASE_FAILURES, 1);
+                store.add(slot::DATABASE_ADDRESS, 1);
             }
             Err(error) if error.failure() == Some(Failure::OutOfTime) => {}
-            _ if was_away => store.set(Slot::DatabaseFailures, 0),
+            _ if was_away => store.set(slot::DATABASE_FAILURES, 0),
             _ => {}
         }
         outcome
@@ -100,7 +99,7 @@ impl Site {
         let database = self.own_database()?;
         let wait = self.wait(Patience::Slice)?;
         unless_it_panics(|| self.on_a_connection(database, wait, work))??;
-        self.store.set(Slot::DatabaseFailures, 0);
+        self.store.set(slot::DATABASE_FAILURES, 0);
         Ok(())
     }
 
@@ -121,9 +120,9 @@ impl Site {
                 return outcome;
             }
         }
-        let first_address = self.store.get(Slot::DatabaseAddress) as usize;
+        let first_address = self.store.get(slot::DATABASE_ADDRESS) as usize;
         let mut db = Db::connect(database, &self.folder, wait, first_address)?;
-        self.store.set(Slot::DatabaseAddress, db.address as i64);
+        self.store.set(slot::DATABASE_ADDRESS, db.address as u64);
         let outcome = work(&mut db);
         self.keep(db);
         outcome

@@ -1,30 +1,30 @@
 //! What goes wrong in a call that must not fail for it: it is counted, logged, and left for `tally check` to find.
 
+use super::slot;
 use super::{Note, Site};
-use crate::day::DAY;
 use crate::error::{Error, Failure};
-use crate::store::{Slot, Text};
 use crate::sys::clock::Clock;
+use crate::time::Seconds;
 
 /// The message of the last `Error::Loss`, or of a panic.
 pub const LAST_LOSS: Note = Note {
     name: b"\0last loss",
-    lasts: 3600,
+    lasts: Seconds::HOUR,
 };
 pub const LAST_SLOW_READ: Note = Note {
     name: b"\0last slow read",
-    lasts: 300,
+    lasts: Seconds::minutes(5),
 };
 pub(super) const UNHEARD_LINES: Note = Note {
     name: b"\0unheard lines",
-    lasts: 30 * DAY,
+    lasts: Seconds::days(30),
 };
 const MOST_UNHEARD_LINES: usize = 16;
 
 impl Site {
-    /// Logs a message, unless one that begins alike was logged in the last minute by any process.
+    /// Logs a message, unless one that begins alike was logged in the last minute by any process. True if it was new.
     pub fn log(&self, message: &str) -> bool {
-        if !self.store.claim_log(topic(message), Clock::REAL.seconds()) {
+        if !self.store.claim_log(topic(message), Clock::REAL.now()) {
             return false;
         }
         (self.runtime.log)(message);
@@ -40,43 +40,44 @@ impl Site {
         lines.truncate(MOST_UNHEARD_LINES - 1);
         lines.push(message.into());
         let _ = UNHEARD_LINES.write(self, &lines); // A full store still has the text of the last fault.
-        self.store.set(Slot::HasUnheardLines, 1);
+        self.store.set(slot::HAS_UNHEARD_LINES, true);
     }
 
     /// Logs what earlier requests could not. A script leaves that to the web server, whose log it belongs in.
     #[inline]
     pub fn log_unheard_lines(&self) {
-        if self.store.get(Slot::HasUnheardLines) != 0 && self.runtime.has_visitors {
+        if self.store.get(slot::HAS_UNHEARD_LINES) && self.runtime.has_visitors {
             self.repeat_unheard_lines();
         }
     }
 
     #[cold]
     fn repeat_unheard_lines(&self) {
-        if !(self.runtime.is_log_heard)() || self.store.swap(Slot::HasUnheardLines, 0) == 0 {
+        if !(self.runtime.is_log_heard)() || !self.store.swap(slot::HAS_UNHEARD_LINES, false) {
             return;
         }
         let lines: Vec<String> = UNHEARD_LINES
             .take(self)
-            .unwrap_or_else(|| vec![self.store.text(Text::Fault)]);
+            .unwrap_or_else(|| vec![self.store.text(slot::LAST_FAULT)]);
         for line in lines.iter().filter(|line| !line.is_empty()) {
             (self.runtime.log)(&format!("after an earlier response: {line}"));
         }
     }
 
+    /// Counts and logs an error that the caller goes on without.
     #[cold]
     pub fn fault(&self, error: &Error) {
-        self.store.add(Slot::Faults, 1);
+        self.store.add(slot::FAULTS, 1);
         if matches!(error, Error::Full(_) | Error::File(_) | Error::Stuck) {
-            self.store.add(Slot::Refused, 1);
-            self.store.set(Slot::RefusedAt, self.now());
+            self.store.add(slot::REFUSED, 1);
+            self.store.set(slot::REFUSED_AT, self.now());
         }
         let message = error.to_string();
         if !self.log(&message) {
             return;
         }
-        self.store.set_text(Text::Fault, &message);
-        self.store.set(Slot::FaultAt, self.now());
+        self.store.set_text(slot::LAST_FAULT, &message);
+        self.store.set(slot::FAULT_AT, Some(self.now()));
         let note = match error {
             Error::Loss(_) | Error::Internal(_) | Error::Disturbed => LAST_LOSS,
             _ if error.failure() == Some(Failure::Slow) => LAST_SLOW_READ,

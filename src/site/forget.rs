@@ -2,7 +2,8 @@
 
 use super::Site;
 use super::faults::{LAST_LOSS, LAST_SLOW_READ, UNHEARD_LINES};
-use crate::store::{Slot, Text};
+use super::slot;
+use crate::store::Text;
 
 /// Messages cut long keys short, some at 64 bytes, so a key is known by its start.
 const TELLING_BYTES: usize = 60;
@@ -10,20 +11,22 @@ const TELLING_BYTES: usize = 60;
 impl Site {
     /// Cuts each kept message short where it quotes the key.
     pub fn forget_in_messages(&self, key: &[u8]) {
-        for text in Text::MESSAGES {
+        for text in Text::messages() {
             if let Some(message) = cut_short(&self.store.text(text), key) {
                 self.store.set_text(text, &message);
             }
         }
         // A note is removed before it is written, so one that cannot be written holds the key no longer.
         for note in [LAST_LOSS, LAST_SLOW_READ] {
-            match note.read::<String>(self).map(|kept| cut_short(&kept, key)) {
-                Some(Some(message)) => _ = note.write(self, &message),
-                Some(None) => {}
-                None => _ = note.take::<String>(self), // One that has lapsed may not be reclaimed yet.
+            let Some(kept) = note.read::<String>(self) else {
+                note.take::<String>(self); // One that has lapsed may not be reclaimed yet.
+                continue;
+            };
+            if let Some(message) = cut_short(&kept, key) {
+                let _ = note.write(self, &message);
             }
         }
-        if self.store.get(Slot::HasUnheardLines) != 0 {
+        if self.store.get(slot::HAS_UNHEARD_LINES) {
             let mut lines: Vec<String> = UNHEARD_LINES.read(self).unwrap_or_default();
             for line in &mut lines {
                 if let Some(message) = cut_short(line, key) {
@@ -46,13 +49,16 @@ fn mention(message: &str, key: &[u8]) -> Option<usize> {
     let first_quote = message.find(['"', '\''])?;
     let key = String::from_utf8_lossy(key);
     let start = &key[..key.floor_char_boundary(TELLING_BYTES)];
-    let escaped = format!("{start:?}");
+    let in_quotes = format!("{start:?}");
+    let escaped = &in_quotes[1..in_quotes.len() - 1];
+    let is_cut = start.len() < key.len();
     let stands_alone = |&(position, found): &(usize, &str)| {
         let rest = &message[position + found.len()..];
-        let ends_here = start.len() < key.len() || !rest.starts_with(char::is_alphanumeric);
-        position > first_quote && ends_here && !message[..position].ends_with(char::is_alphanumeric)
+        let ends_here = is_cut || !rest.starts_with(char::is_alphanumeric);
+        let starts_here = !message[..position].ends_with(char::is_alphanumeric);
+        position > first_quote && starts_here && ends_here
     };
-    [start, &escaped[1..escaped.len() - 1]]
+    [start, escaped]
         .into_iter()
         .filter(|spelling| !spelling.is_empty())
         .filter_map(|spelling| message.match_indices(spelling).find(stands_alone))

@@ -4,54 +4,50 @@ mod back_off;
 mod connection;
 mod faults;
 mod forget;
+pub mod kind;
 mod notes;
+mod runtime;
+pub mod slot;
 mod waiting;
 mod worker;
 
 pub use faults::{LAST_LOSS, LAST_SLOW_READ};
 pub use notes::Note;
+pub use runtime::Runtime;
 pub use worker::Worker;
 
-use crate::day::Day;
 use crate::error::{Error, Result};
 use crate::settings::Settings;
-use crate::store::{Bookmark, FILE_NAME, Opening, Store, Text};
-use crate::sys::clock::Clock;
-use crate::sys::folder::Folder;
+use crate::store::{Duty, FILE_NAME, Opening, Store, Text};
+use crate::sys::{self, clock::Clock, folder::Folder};
+use crate::time::{Day, LocalTime, Seconds, UnixTime};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-/// What Tally needs from the program that it runs in. None of it is called under a shard's lock.
-#[derive(Clone, Copy)]
-pub struct Runtime {
-    pub log: fn(&str),
-    /// False when what `log` is given may go nowhere, as after php-fpm has finished its response.
-    pub is_log_heard: fn() -> bool,
-    /// Seconds east of UTC, in the current time zone, at a Unix time.
-    pub utc_offset: fn(i64) -> i32,
-    /// The shell command that takes a mail when there is no `tally.smtp`.
-    pub sendmail: fn() -> String,
-    /// Whether calls come from web requests, and not from a script.
-    pub has_visitors: bool,
+/// What to do where a site has no store yet.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum IfMissing {
+    Create,
+    Fail,
 }
 
-/// Worked out once a second, and when the time zone changes.
+/// The time in the forms that calls need. It is worked out once a second, and when the time zone changes.
 #[derive(Clone, Copy)]
 struct Moment {
-    seconds: i64,
+    time: UnixTime,
     minute: i64,
-    local_seconds: i64,
+    local_time: LocalTime,
     day: Day,
 }
 
 impl Moment {
-    fn new(seconds: i64, runtime: Runtime) -> Self {
-        let local_seconds = seconds + i64::from((runtime.utc_offset)(seconds));
+    fn new(time: UnixTime, runtime: Runtime) -> Self {
+        let local_time = runtime.local_time(time);
         Self {
-            seconds,
-            minute: seconds / 60,
-            local_seconds,
-            day: Day::of(local_seconds),
+            time,
+            minute: time.0 / Seconds::MINUTE.0,
+            local_time,
+            day: local_time.day(),
         }
     }
 }
@@ -61,83 +57,53 @@ pub struct Site {
     pub store: Store,
     pub folder: Folder,
     pub runtime: Runtime,
-    /// The time of the current call.
-    now: Cell<Moment>,
-    /// Where the site total was last found.
-    pub total: Cell<Bookmark>,
-    /// This process has queued mail since it last delivered.
-    pub has_queued_mail: Cell<bool>,
     /// Since the request began, a call has failed to record, or has answered without the database.
     pub is_degraded: Cell<bool>,
     /// Lets `tally move` flush the store to a database that it does not belong to.
     pub is_moving: bool,
+    /// The time of the current call.
+    now: Cell<Moment>,
+    /// One bit for each duty that this process has made work for.
+    owed_duties: Cell<u64>,
     connection: RefCell<Option<connection::Connection>>,
     waiting: waiting::Waiting,
 }
 
 impl Site {
-    /// With `create` false, a missing store is an error.
-    pub fn open(settings: Rc<Settings>, runtime: Runtime, create: bool) -> Result<Self> {
-        let missing = || {
-            Error::NoStore(
-                settings
-                    .dir
-                    .join(&settings.site)
-                    .join(FILE_NAME)
-                    .display()
-                    .to_string(),
-            )
+    pub fn open(settings: Rc<Settings>, runtime: Runtime, if_missing: IfMissing) -> Result<Self> {
+        let folder = open_folder(&settings, if_missing)?;
+        let database = match &settings.database {
+            Ok(database) => database.identity(),
+            Err(_) => String::new(),
         };
-        let dir = match Folder::open(&settings.dir)? {
-            Some(dir) => dir,
-            None if !create => return Err(missing()),
-            None if settings.dir_is_private => Folder::create_private(&settings.dir)?,
-            None => Folder::create(&settings.dir)?,
+        let opening = Opening {
+            max_bytes: settings.max_size,
+            kinds: runtime.kinds,
+            create_for: (if_missing == IfMissing::Create).then_some(&database),
         };
-        let dir = if settings.dir_is_private {
-            dir.require_private()?
-        } else {
-            dir
-        };
-        let folder = if create {
-            dir.create_child(&settings.site)?
-        } else {
-            dir.child(&settings.site)?.ok_or_else(missing)?
-        };
-        let identity = settings
-            .database
-            .as_ref()
-            .map(|database| database.identity())
-            .unwrap_or_default();
-        let store = Store::open(
-            &folder,
-            Opening {
-                max_bytes: settings.max_size,
-                create_for: create.then_some(&identity),
-            },
-        )?;
-        if store.text(Text::Database).is_empty() {
-            store.set_text(Text::Database, &identity); // It was created while `tally.database` was unreadable.
+        let store = Store::open(&folder, opening)?;
+        if store.text(Text::DATABASE).is_empty() {
+            // It was created while `tally.database` was unreadable.
+            store.set_text(Text::DATABASE, &database);
         }
-        let now = Cell::new(Moment::new(Clock::REAL.seconds(), runtime));
         Ok(Self {
             settings,
             store,
             folder,
             runtime,
-            now,
-            total: Cell::default(),
-            has_queued_mail: Cell::new(false),
             is_degraded: Cell::new(false),
             is_moving: false,
+            now: Cell::new(Moment::new(Clock::REAL.now(), runtime)),
+            owed_duties: Cell::new(0),
             connection: RefCell::default(),
             waiting: waiting::Waiting::default(),
         })
     }
 
+    /// Also takes the clock's reading as the time of the calls that follow.
     pub fn set_clock(&self, clock: Clock) {
         self.store.clock.set(clock);
-        self.now.set(Moment::new(clock.seconds(), self.runtime));
+        self.now.set(Moment::new(clock.now(), self.runtime));
     }
 
     #[inline(always)]
@@ -147,19 +113,20 @@ impl Site {
 
     /// When the current call began.
     #[inline(always)]
-    pub fn now(&self) -> i64 {
-        self.now.get().seconds
+    pub fn now(&self) -> UnixTime {
+        self.now.get().time
     }
 
+    /// The same, in whole minutes since 1970.
     #[inline(always)]
     pub fn minute(&self) -> i64 {
         self.now.get().minute
     }
 
-    /// The current time on the site's wall clock, as seconds since 1970.
+    /// The same, on the site's wall clock.
     #[inline(always)]
-    pub fn local_now(&self) -> i64 {
-        self.now.get().local_seconds
+    pub fn local_now(&self) -> LocalTime {
+        self.now.get().local_time
     }
 
     #[inline(always)]
@@ -167,11 +134,49 @@ impl Site {
         self.now.get().day
     }
 
+    /// Notes that this process has made work for a duty, and should see to it before it ends.
+    pub fn owe(&self, duty: Duty) {
+        self.owed_duties.set(self.owed_duties.get() | bit_of(duty));
+    }
+
+    #[inline]
+    pub fn owes(&self, duty: Duty) -> bool {
+        self.owed_duties.get() & bit_of(duty) != 0
+    }
+
+    pub fn discharge(&self, duty: Duty) {
+        self.owed_duties.set(self.owed_duties.get() & !bit_of(duty));
+    }
+
     /// Names this host's rows in the database. It differs between hosts that were cloned from one image.
     pub fn host_id(&self) -> i64 {
-        (self
-            .store
-            .fingerprint(&[crate::sys::boot_id(), crate::sys::host_name().into()].concat())
-            >> 1) as i64
+        let host = [sys::boot_id(), sys::host_name().into()].concat();
+        (self.store.fingerprint(&host) >> 1) as i64
+    }
+}
+
+#[inline]
+fn bit_of(duty: Duty) -> u64 {
+    1 << duty.number()
+}
+
+/// The site's own folder, inside `tally.dir`.
+fn open_folder(settings: &Settings, if_missing: IfMissing) -> Result<Folder> {
+    let no_store = || {
+        let path = settings.dir.join(&settings.site).join(FILE_NAME);
+        Error::NoStore(path.display().to_string())
+    };
+    let mut dir = match Folder::open(&settings.dir)? {
+        Some(dir) => dir,
+        None if if_missing == IfMissing::Fail => return Err(no_store()),
+        None if settings.dir_is_private => Folder::create_private(&settings.dir)?,
+        None => Folder::create(&settings.dir)?,
+    };
+    if settings.dir_is_private {
+        dir = dir.require_private()?;
+    }
+    match if_missing {
+        IfMissing::Create => dir.create_child(&settings.site),
+        IfMissing::Fail => dir.child(&settings.site)?.ok_or_else(no_store),
     }
 }

@@ -3,9 +3,10 @@
 //! They only report. One that cannot be written, or that another release wrote in another shape, is simply not there.
 
 use super::Site;
-use crate::day::DAY;
+use super::kind;
 use crate::error::Result;
-use crate::store::{Fate, Key, Kind, Step};
+use crate::store::{Fate, Key, Step};
+use crate::time::{Seconds, UnixTime};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -13,21 +14,20 @@ use serde::de::DeserializeOwned;
 pub struct Note {
     /// It begins with a zero byte, which keeps it apart from the names of cached reads.
     pub name: &'static [u8],
-    /// In seconds.
-    pub lasts: i64,
+    pub lasts: Seconds,
 }
 
 impl Note {
     /// For a note that stands until it is replaced.
-    pub const FOR_GOOD: i64 = 36_500 * DAY;
+    pub const FOR_GOOD: Seconds = Seconds::days(36_500);
 
     pub fn write(self, site: &Site, value: &impl Serialize) -> Result<()> {
         let bytes = postcard::to_stdvec(value).unwrap_or_default();
         let key = site.store.key(self.name);
         let fate = Fate::Lapses(site.now() + self.lasts);
         site.store.step(key.shard(), |step| {
-            step.remove_all(Kind::Cache, key)?;
-            step.insert_blob(Kind::Cache, key, fate, &bytes)
+            step.remove_all(kind::CACHE, key)?;
+            step.insert_blob(kind::CACHE, key, fate, &bytes)
         })
     }
 
@@ -36,7 +36,8 @@ impl Note {
         let bytes = site
             .store
             .step(key.shard(), |step| self.bytes(step, key, site.now()));
-        postcard::from_bytes(&bytes.ok()??).ok()
+        let bytes = bytes.ok().flatten()?;
+        postcard::from_bytes(&bytes).ok()
     }
 
     /// Reads the note and removes it, so that only one process gets it.
@@ -44,22 +45,20 @@ impl Note {
         let key = site.store.key(self.name);
         let bytes = site.store.step(key.shard(), |step| {
             let bytes = self.bytes(step, key, site.now())?;
-            step.remove_all(Kind::Cache, key)?;
+            step.remove_all(kind::CACHE, key)?;
             Ok(bytes)
         });
-        postcard::from_bytes(&bytes.ok()??).ok()
+        let bytes = bytes.ok().flatten()?;
+        postcard::from_bytes(&bytes).ok()
     }
 
     /// A note from far in the future was written by a wrong clock, and has lapsed too.
-    fn bytes(self, step: &Step, key: Key, now: i64) -> Result<Option<Vec<u8>>> {
-        let current = now + 1..=now + 2 * self.lasts;
+    fn bytes(self, step: &Step, key: Key, now: UnixTime) -> Result<Option<Vec<u8>>> {
+        let current = now + Seconds(1)..=now + self.lasts * 2;
         let is_current = |fate| matches!(fate, Fate::Lapses(time) if current.contains(&time));
-        if step
-            .with_key(key)?
-            .iter()
-            .any(|part| is_current(part.fate()))
-        {
-            step.blob(Kind::Cache, key)
+        let parts = step.with_key(key)?;
+        if parts.iter().any(|part| is_current(part.fate())) {
+            step.blob(kind::CACHE, key)
         } else {
             Ok(None)
         }

@@ -57,8 +57,10 @@ impl Site {
 
     /// The `timeout` of `tally.database`.
     pub fn timeout(&self) -> Duration {
-        let database = self.settings.database.as_ref();
-        database.map_or(Duration::from_secs(1), |database| database.timeout())
+        match &self.settings.database {
+            Ok(database) => database.timeout(),
+            Err(_) => Duration::from_secs(1),
+        }
     }
 
     /// Whether the next call of this request would get most of a timeout.

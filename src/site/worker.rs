@@ -1,13 +1,17 @@
 //! Keeps a site open in one process: opens it on first use, and again after a fork or the loss of its file.
 
 use super::faults::topic;
-use super::{Runtime, Site};
+use super::{IfMissing, Runtime, Site};
 use crate::error::{Error, Result};
 use crate::settings::Settings;
-use crate::store::Slot;
+use crate::store;
 use crate::sys::clock::Clock;
+use crate::time::{Seconds, UnixTime};
 use std::collections::HashMap;
 use std::rc::Rc;
+
+/// A time of the last check that makes the next call check again.
+const NOT_CHECKED: UnixTime = UnixTime::EPOCH;
 
 pub struct Worker {
     pub settings: Rc<Settings>,
@@ -15,48 +19,44 @@ pub struct Worker {
     site: Option<Site>,
     clock: Clock,
     /// The real second in which the site was last checked, or failed to open.
-    checked: i64,
-    failure: Option<Error>,
+    checked_at: UnixTime,
+    /// Why the site failed to open. It is not tried again in the same second.
+    open_error: Option<Error>,
     /// For the next call to fail with.
-    mishap: Option<Error>,
+    pending_error: Option<Error>,
     /// What became of the last store, to be logged in the next.
     loss: Option<Error>,
-    /// Faults met while there was no store to count them in, and when each kind was last logged.
+    /// How many faults were met while there was no store to count them in.
     pub faults: u64,
-    logged: HashMap<String, i64>,
+    /// When each topic of those was last logged.
+    logged_at: HashMap<String, UnixTime>,
     /// A call of this request has failed. The site notes those that it answered in part.
     is_degraded: bool,
 }
 
 impl Worker {
     pub fn new(settings: Settings, runtime: Runtime) -> Self {
-        let (settings, logged) = (Rc::new(settings), HashMap::new());
         Self {
-            settings,
+            settings: Rc::new(settings),
             runtime,
             site: None,
             clock: Clock::REAL,
-            checked: 0,
-            failure: None,
-            mishap: None,
+            checked_at: NOT_CHECKED,
+            open_error: None,
+            pending_error: None,
             loss: None,
             faults: 0,
+            logged_at: HashMap::new(),
             is_degraded: false,
-            logged,
         }
     }
 
     /// The open site, with a store created if there is none.
     #[inline(always)]
     pub fn site(&mut self) -> Result<&Site> {
-        let second = Clock::REAL.seconds();
-        if second != self.checked
-            || self
-                .site
-                .as_ref()
-                .is_none_or(|site| site.store.is_disturbed())
-        {
-            return self.check(second, true);
+        let now = Clock::REAL.now();
+        if now != self.checked_at || self.open_site().is_none() {
+            return self.check(now, IfMissing::Create);
         }
         self.site.as_ref().ok_or(Error::Disturbed)
     }
@@ -64,21 +64,16 @@ impl Worker {
     /// The site, if it has been checked in this second.
     #[inline(always)]
     pub fn ready_site(&self) -> Option<&Site> {
-        if Clock::REAL.seconds() == self.checked {
+        if Clock::REAL.now() == self.checked_at {
             self.open_site()
         } else {
             None
         }
     }
 
-    /// Has the next request for the site fail.
-    pub fn fail_once(&mut self, error: Error) {
-        (self.mishap, self.checked) = (Some(error), 0);
-    }
-
     /// The open site, if there is a store.
     pub fn existing_site(&mut self) -> Result<&Site> {
-        self.check(Clock::REAL.seconds(), false)
+        self.check(Clock::REAL.now(), IfMissing::Fail)
     }
 
     /// The site if it is open and fit for use, without trying to open it.
@@ -87,26 +82,35 @@ impl Worker {
         self.site.as_ref().filter(|site| !site.store.is_disturbed())
     }
 
+    /// Has the next request for the site fail.
+    pub fn fail_once(&mut self, error: Error) {
+        self.pending_error = Some(error);
+        self.checked_at = NOT_CHECKED;
+    }
+
+    /// Makes sure that the site is open, on the file that others use, and knows the time.
     #[cold]
-    fn check(&mut self, second: i64, create: bool) -> Result<&Site> {
-        self.mishap.take().map_or(Ok(()), Err)?;
-        let is_recent = std::mem::replace(&mut self.checked, second) == second;
-        let lost = self.site.take_if(|site| !site.store.is_current(second));
-        self.is_degraded |= lost.as_ref().is_some_and(|site| site.is_degraded.get());
+    fn check(&mut self, now: UnixTime, if_missing: IfMissing) -> Result<&Site> {
+        if let Some(error) = self.pending_error.take() {
+            return Err(error);
+        }
+        let was_tried_this_second = self.checked_at == now;
+        self.checked_at = now;
+        // The old handle goes first, so that this process does not count as a survivor of its own store.
+        if let Some(outdated) = self.site.take_if(|site| !site.store.is_current(now)) {
+            self.is_degraded |= outdated.is_degraded.get();
+            self.loss = loss_of(&outdated).or(self.loss.take());
+        }
         if self.site.is_none() {
-            if let Some(failure) = self
-                .failure
-                .take()
-                .filter(|failure| is_recent && !matches!(failure, Error::NoStore(_)))
-            {
-                return Err(self.failure.insert(failure).clone());
+            match &self.open_error {
+                // A caller that may create the store need not wait for the next second.
+                Some(Error::NoStore(_)) | None => {}
+                Some(error) if was_tried_this_second => return Err(error.clone()),
+                Some(_) => {}
             }
-            // The old handle goes first, so that this process does not count as a survivor of its own store.
-            self.loss = lost.and_then(|site| loss_of(&site)).or(self.loss.take());
-            match Site::open(self.settings.clone(), self.runtime, create) {
-                Ok(site) => self.welcome(site),
-                Err(error) => return Err(self.failure.insert(error).clone()),
-            }
+            let opened = Site::open(self.settings.clone(), self.runtime, if_missing);
+            self.open_error = opened.as_ref().err().cloned();
+            self.welcome(opened?);
         }
         let site = self.site.as_ref().ok_or(Error::Disturbed)?;
         site.set_clock(self.clock);
@@ -119,25 +123,27 @@ impl Worker {
         for problem in &self.settings.problems {
             site.log(problem);
         }
-        // A script says so once, or cron would mail it every minute.
-        if self.runtime.has_visitors || site.store.get(Slot::CreatedAt) >= Clock::REAL.seconds() - 1
+        // A script says so only of a store that it has just made, or cron would mail it every minute.
+        let is_new = site.store.get(store::slot::CREATED_AT) >= Clock::REAL.now() - Seconds(1);
+        if (self.runtime.has_visitors || is_new)
+            && let Some(warning) = self.settings.private_dir_warning()
         {
-            self.settings
-                .private_dir_warning()
-                .inspect(|warning| _ = site.log(warning));
+            site.log(&warning);
         }
-        self.loss.take().inspect(|loss| site.fault(loss));
+        if let Some(loss) = self.loss.take() {
+            site.fault(&loss);
+        }
         self.site = Some(site);
     }
 
-    /// To be called when the host's time zone may have changed.
+    /// To be called when the runtime's time zone may have changed.
     pub fn review_zone(&mut self) {
-        self.checked = 0;
+        self.checked_at = NOT_CHECKED;
     }
 
     pub fn set_clock(&mut self, clock: Clock) {
         self.clock = clock;
-        self.checked = 0;
+        self.checked_at = NOT_CHECKED;
     }
 
     /// Counts and logs a fault, whether or not there is a store.
@@ -147,11 +153,11 @@ impl Worker {
             return site.fault(error);
         }
         self.faults += 1;
-        let now = Clock::REAL.seconds();
+        let now = Clock::REAL.now();
         for message in self.settings.problems.iter().chain([&error.to_string()]) {
-            let last = self.logged.entry(topic(message).into()).or_default();
-            if last.abs_diff(now) >= 60 {
-                *last = now;
+            let logged_at = self.logged_at.entry(topic(message).into()).or_default();
+            if now.since(*logged_at).abs() >= Seconds::MINUTE {
+                *logged_at = now;
                 (self.runtime.log)(message);
             }
         }
@@ -165,11 +171,8 @@ impl Worker {
     }
 
     pub fn is_degraded(&self) -> bool {
-        self.is_degraded
-            || self
-                .site
-                .as_ref()
-                .is_some_and(|site| site.is_degraded.get())
+        let site = self.site.as_ref();
+        self.is_degraded || site.is_some_and(|site| site.is_degraded.get())
     }
 
     /// Lets go of what belongs to one request, or to one job of a worker whose request never ends.

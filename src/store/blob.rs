@@ -1,6 +1,7 @@
 //! Values too large for one record, kept as numbered parts.
 
-use super::format::Kind;
+use super::HasFields;
+use super::Kind;
 use super::record::{Fate, Key, with_bytes};
 use super::step::Step;
 use crate::error::{Error, Result};
@@ -30,7 +31,7 @@ impl Step<'_> {
             let Some(part) = self.find(kind, key, tag)? else {
                 break;
             };
-            hash = Some(part.get(0));
+            hash = Some(part.word(0));
             part.append_bytes(1, &mut bytes);
         }
         Ok((hash == Some(self.key(&bytes).hash)).then_some(bytes))

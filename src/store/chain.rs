@@ -1,10 +1,11 @@
 //! A chain: the pages in which one shard keeps records of one kind. Finds room in them and reclaims it.
 
-use super::erase::erase;
-use super::format::{self, GRANULES, Kind, Word, chain, halves, page, pair};
+use super::Kind;
+use super::format::{self, GRANULES, Word, chain, halves, page, pair};
 use super::record::{Fate, Place, Record, SHAPE};
 use super::room::Bound;
 use super::shard::Shard;
+use super::words::erase;
 use crate::crash_point;
 use crate::error::{Error, Result};
 use crate::sys::mapping::Page;
@@ -205,8 +206,7 @@ impl<'a> Shard<'a> {
 
     /// Removes what has lapsed and gives back empty pages. True if anything was due.
     pub fn sweep(self, now: i64) -> Result<bool> {
-        let due: Vec<_> = Kind::ALL
-            .into_iter()
+        let due: Vec<_> = Kind::all()
             .filter(|&kind| self.chain(kind)[chain::DUE].get() <= now as u64)
             .collect();
         due.iter()
@@ -222,7 +222,7 @@ impl<'a> Shard<'a> {
             if i64::from(due) <= now {
                 due = NEVER;
                 self.visit(number, page, |record, hash| {
-                    if !matches!(record.fate(), Fate::Lapses(time) if time <= now) {
+                    if !matches!(record.fate(), Fate::Lapses(time) if time.0 <= now) {
                         due = due.min(record.fate().due());
                         return Ok(());
                     }

@@ -3,23 +3,17 @@
 //! A record's room is zeroed when it is freed, and a repair zeroes what a kill has left. The first release zeroed
 //! nothing, so `erase_free_room` goes through the whole file for a caller that must be sure.
 
+use super::Kind;
 use super::Store;
-use super::format::{GRANULE_WORDS, Kind, SHARDS, Word, shard};
+use super::format::{GRANULE_WORDS, SHARDS, Word, shard};
 use super::record::{Place, Record};
 use super::shard::Shard;
+use super::words::erase;
 use crate::crash_point;
 use crate::error::{Error, Result};
 use crate::sys::mapping::{PAGE_WORDS, Page};
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
-
-/// Writes only where there is something, since a write makes the page dirty.
-pub(super) fn erase(words: &[AtomicU64]) {
-    for word in words.iter().filter(|word| word.get() != 0) {
-        word.put(0);
-    }
-}
 
 impl Store {
     /// Zeroes all that is not in use: the room between records, free pages, and the ends of undo lists and texts.
@@ -34,14 +28,16 @@ impl Store {
                 self.step(number as usize, |step| step.shard.erase_free_page(number))?;
             }
         }
-        self.erase_ends_of_texts();
+        for text in super::Text::messages() {
+            self.erase_end_of(text);
+        }
         Ok(())
     }
 }
 
 impl<'a> Shard<'a> {
     fn erase_free_room(self) -> Result<()> {
-        for kind in Kind::ALL {
+        for kind in Kind::all() {
             for (number, page) in self.chain_pages(kind)? {
                 self.erase_between_records(kind, number, page)?;
             }

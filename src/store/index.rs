@@ -2,7 +2,8 @@
 //!
 //! A slot holds a record's place in its low half and 32 bits of the key's hash in its high half, or 0.
 
-use super::format::{Kind, Word, halves, pair, shard};
+use super::Kind;
+use super::format::{Word, halves, pair, shard};
 use super::record::{Key, Place, Record, Shape};
 use super::room::Bound;
 use super::shard::Shard;

@@ -8,8 +8,10 @@ mod blob;
 mod board;
 mod chain;
 mod erase;
+mod field;
 mod format;
 mod index;
+mod kind;
 mod open;
 mod pages;
 mod quick;
@@ -17,18 +19,22 @@ mod record;
 mod repair;
 mod room;
 mod shard;
+pub mod slot;
 mod step;
 mod torn;
 mod verify;
+mod words;
 
 pub use blob::MOST_BLOB_BYTES;
 pub use board::{Duty, Lane, Slot, Text};
-pub use format::{Kind, SHARDS, VERSION, halves, pair};
+pub use field::{Field, Fields, FitsWord, HasFields, Tail};
+pub use format::{SHARDS, VERSION};
+pub use kind::{Kind, KindInfo, Priority};
 pub use open::{FILE_NAME, Opening};
-pub use quick::Bookmark;
 pub use record::{Entry, Fate, Key, Record, with_bytes};
 pub use room::Fullest;
 pub use step::Step;
+pub use words::{halves, pair};
 
 use crate::error::{Error, Result};
 use crate::sys::clock::Clock;
@@ -44,6 +50,10 @@ pub struct Store {
     token: Token,
     secrets: RapidSecrets,
     max_pages: u32,
+    /// Those that this release has declared.
+    kinds: &'static [KindInfo],
+    /// For each kind, by its number.
+    bookmarks: [Cell<quick::Bookmark>; format::KINDS as usize + 1],
     disturbances: u64,
     /// What repairs have found, until the caller takes it for the log.
     notices: RefCell<Vec<String>>,
@@ -136,7 +146,7 @@ impl Store {
 
     /// Reclaims what has lapsed, in every shard that can be locked.
     pub fn tidy(&self) {
-        let now = self.clock.get().seconds();
+        let now = self.clock.get().now().0;
         for number in
             (0..SHARDS).filter(|&number| self.shard(number).is_ok_and(|shard| shard.is_due(now)))
         {
@@ -152,6 +162,16 @@ impl Store {
             .file()
             .sync_data()
             .map_err(|cause| Error::file("sync", &self.path, cause))
+    }
+
+    /// The kinds that this release has declared.
+    pub fn kinds(&self) -> &'static [KindInfo] {
+        self.kinds
+    }
+
+    fn info(&self, kind: Kind) -> KindInfo {
+        let declared = self.kinds.iter().find(|info| info.kind == kind);
+        declared.copied().unwrap_or(KindInfo::unknown(kind))
     }
 
     pub fn take_notices(&self) -> Vec<String> {

@@ -3,7 +3,7 @@
 //! All of it happens under one kernel lock, and can be killed at any point and run again.
 
 use super::format::{self, INITIAL_PAGES, MAGIC, VERSION, Word, header};
-use super::{Duty, Slot, Store, Text};
+use super::{Duty, KindInfo, Store, Text, slot};
 use crate::crash_point;
 use crate::error::{Error, Result};
 use crate::sys::clock::Clock;
@@ -11,6 +11,7 @@ use crate::sys::folder::Folder;
 use crate::sys::lock::{Held, Token};
 use crate::sys::mapping::{Mapping, PAGE_BYTES};
 use crate::sys::{self};
+use crate::time::{Seconds, UnixTime};
 use rapidhash::v3::RapidSecrets;
 use std::fs::{File, Metadata};
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -23,6 +24,7 @@ const OPEN_WAIT: Duration = Duration::from_millis(1000);
 #[derive(Clone, Copy)]
 pub struct Opening<'a> {
     pub max_bytes: u64,
+    pub kinds: &'static [KindInfo],
     /// The database that a new store will belong to. With None, a missing store is an error.
     pub create_for: Option<&'a str>,
 }
@@ -40,7 +42,7 @@ impl Store {
         for _ in 0..4 {
             if let Some(store) = Self::try_open(folder, opening, &mut set_aside)? {
                 if store.is_retired() {
-                    store.set(Slot::Retired, 0); // It was moved here, or moved back.
+                    store.set(slot::IS_RETIRED, false); // It was moved here, or moved back.
                 }
                 if let Some(name) = set_aside {
                     store.notice(&format!(
@@ -78,6 +80,8 @@ impl Store {
             map: Mapping::new(file, max_pages).map_err(failed)?,
             secrets: RapidSecrets::seed(0),
             max_pages,
+            kinds: opening.kinds,
+            bookmarks: std::array::from_fn(|_| Default::default()),
             disturbances,
             notices: Default::default(),
             clock: Default::default(),
@@ -114,7 +118,7 @@ impl Store {
             Header::Damaged => {
                 let name = format!(
                     "{FILE_NAME}.damaged-{}-{:04x}",
-                    Clock::REAL.seconds(),
+                    Clock::REAL.now(),
                     sys::random() as u16
                 );
                 folder.rename(FILE_NAME, &name)?;
@@ -132,7 +136,7 @@ impl Store {
     fn hold_for_opening(&self) -> Result<Held<'_>> {
         static HAS_WAITED: AtomicBool = AtomicBool::new(false);
         let held = self.hold(
-            Duty::Open,
+            Duty::OPEN,
             if HAS_WAITED.load(Relaxed) {
                 Duration::ZERO
             } else {
@@ -171,9 +175,8 @@ impl Store {
         let seed = sys::random();
         let mut words = [0; PAGE_BYTES / 8];
         words[..4].copy_from_slice(&[MAGIC, format::guard(VERSION as u32), seed, !seed]);
-        words[header::SLOTS + Slot::CreatedAt as usize] = Clock::REAL.seconds() as u64;
-        let text = &mut words[header::TEXTS + Text::Database as usize * header::TEXT_WORDS..]
-            [..header::TEXT_WORDS];
+        words[slot::CREATED_AT.position] = Clock::REAL.now().0 as u64;
+        let text = &mut words[Text::DATABASE.words()];
         text.iter_mut()
             .zip(super::with_bytes(&[], database.as_bytes()))
             .for_each(|(word, value)| *word = value);
@@ -207,15 +210,15 @@ impl Store {
 
     /// Whether this is still the file that new processes would open. One process asks the kernel every two
     /// seconds, and the others take its word.
-    pub fn is_current(&self, now: i64) -> bool {
+    pub fn is_current(&self, now: UnixTime) -> bool {
         let sound = self.header()[header::MAGIC].get() == MAGIC && !self.is_disturbed();
-        if sound && self.claim(Slot::PathCheckAt, now, 2) {
+        if sound && self.claim(slot::PATH_CHECK_AT, now, Seconds(2)) {
             let in_place = self
                 .map
                 .file()
                 .metadata()
                 .is_ok_and(|identity| self.is_at_path(&identity));
-            self.set(Slot::Retired, i64::from(!in_place));
+            self.set(slot::IS_RETIRED, !in_place);
             if !self.is_whole().unwrap_or(false) {
                 return false;
             }
@@ -224,7 +227,7 @@ impl Store {
     }
 
     pub fn is_retired(&self) -> bool {
-        self.get(Slot::Retired) != 0
+        self.get(slot::IS_RETIRED)
     }
 }
 

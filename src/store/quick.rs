@@ -3,7 +3,8 @@
 //! It calls nothing and can fail only by giving up, so it all stays in registers. Whoever it gives up on makes
 //! a full step instead.
 
-use super::format::{GRANULE_WORDS, Kind, Word, halves, shard};
+use super::Kind;
+use super::format::{GRANULE_WORDS, Word, halves, shard};
 use super::record::{FATE, Fate, Key, Place, Record, SEALED, SHAPE, Shape};
 use super::shard::Shard;
 use super::step::Step;
@@ -15,7 +16,7 @@ const MOST_SLOTS: usize = 32;
 
 /// Where a record was last found, for a kind that has one hot key and whose pages hold no bytes of users'.
 #[derive(Clone, Copy, Default)]
-pub struct Bookmark {
+pub(super) struct Bookmark {
     shard: u32,
     place: u32,
     /// The page's stamp and the record's shape, by which it is known to be there still.
@@ -24,19 +25,19 @@ pub struct Bookmark {
 }
 
 impl Step<'_> {
-    pub fn bookmark(&self, record: Record) -> Bookmark {
+    pub fn bookmark(&self, kind: Kind, record: Record) {
         let stamp = self
             .shard
             .store
             .map
             .page(record.place.page())
             .map_or(0, |page| page[format::page::STAMP].get());
-        Bookmark {
+        self.shard.store.bookmarks[usize::from(kind.number())].set(Bookmark {
             shard: self.shard.number as u32,
             place: record.place.0,
             stamp,
             shape: record.shape.0,
-        }
+        });
     }
 }
 
@@ -45,11 +46,11 @@ impl Store {
     #[inline(always)]
     pub fn quick_at<T>(
         &self,
-        mark: Bookmark,
         kind: Kind,
         key: [u8; 8],
         change: impl FnOnce(&mut Step, Record) -> Option<T>,
     ) -> Option<T> {
+        let mark = self.bookmarks[usize::from(kind.number())].get();
         let (place, words) = (
             Place(mark.place),
             self.map.page(format::FIRST_SHARD_PAGE + mark.shard)?,

@@ -2,8 +2,11 @@
 //!
 //! A record describes and checks itself, so everything else in the store can be rebuilt from the records.
 
-use super::format::{GRANULE_WORDS, GRANULES, Kind, Word, read_bytes};
+use super::HasFields;
+use super::Kind;
+use super::format::{GRANULE_WORDS, GRANULES, Word, read_bytes};
 use crate::sys::mapping::{PAGE_WORDS, Page};
+use crate::time::UnixTime;
 use std::sync::atomic::AtomicU64;
 
 /// Kind (8 bits), key bytes (12), value words (12) and tag (32). Zero means that no record is here.
@@ -34,7 +37,7 @@ impl Key<'_> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fate {
     /// Its room may be reclaimed from this Unix time on.
-    Lapses(i64),
+    Lapses(UnixTime),
     /// It stays until it is removed.
     Kept,
     /// A delta that belongs to this batch and no longer changes. Batch ids are below 2^63.
@@ -48,7 +51,7 @@ impl Fate {
     #[inline(always)]
     pub(super) fn word(self) -> u64 {
         match self {
-            Self::Lapses(time) => time.clamp(0, KEPT as i64 - 1) as u64,
+            Self::Lapses(time) => time.0.clamp(0, KEPT as i64 - 1) as u64,
             Self::Kept => KEPT,
             Self::Sealed(batch) => batch | SEALED,
         }
@@ -68,7 +71,7 @@ impl Shape {
     #[inline(always)]
     pub fn new(kind: Kind, key_bytes: usize, value_words: usize, tag: u32) -> Self {
         Self(
-            kind as u64
+            kind.number() as u64
                 | (key_bytes as u64 & 0xfff) << 8
                 | (value_words as u64) << 20
                 | u64::from(tag) << 32,
@@ -76,7 +79,7 @@ impl Shape {
     }
 
     pub fn kind(self) -> Option<Kind> {
-        Kind::from_byte(self.0 as u8)
+        Kind::from_number(self.0 as u8)
     }
 
     #[inline(always)]
@@ -171,7 +174,7 @@ impl<'a> Record<'a> {
     }
 
     pub fn is(self, kind: Kind) -> bool {
-        self.shape.0 as u8 == kind as u8
+        self.shape.0 as u8 == kind.number()
     }
 
     /// Tells apart the records of one kind and key: a day, a period, a part number.
@@ -184,14 +187,8 @@ impl<'a> Record<'a> {
         match self.head[FATE].get() {
             word if word >= SEALED => Fate::Sealed(word - SEALED),
             word if word >= KEPT => Fate::Kept,
-            time => Fate::Lapses(time as i64),
+            time => Fate::Lapses(UnixTime(time as i64)),
         }
-    }
-
-    /// A word of the value. Past its end, 0.
-    #[inline(always)]
-    pub fn get(self, index: usize) -> u64 {
-        self.value.get(index).map_or(0, Word::get)
     }
 
     pub fn words(self) -> usize {
@@ -208,7 +205,7 @@ impl<'a> Record<'a> {
     pub fn append_bytes(self, index: usize, into: &mut Vec<u8>) {
         read_bytes(
             self.value.get(index + 1..).unwrap_or_default(),
-            self.get(index) as usize,
+            self.word(index) as usize,
             into,
         );
     }
@@ -219,18 +216,7 @@ impl<'a> Record<'a> {
         let Some((last, earlier)) = self.key.split_last() else {
             return key.is_empty();
         };
-        let tail = match (key.last_chunk(), key.first_chunk().zip(key.last_chunk())) {
-            (Some(end), _) => u64::from_le_bytes(*end) >> (key.len().wrapping_neg() % 8 * 8),
-            (None, Some((start, end))) => {
-                u64::from(u32::from_le_bytes(*start))
-                    | u64::from(u32::from_le_bytes(*end)) << (8 * (key.len() - 4))
-            }
-            (None, None) => key
-                .iter()
-                .rev()
-                .fold(0, |word, &byte| word << 8 | u64::from(byte)),
-        };
-        last.get() == tail
+        last.get() == super::words::last_word_of(key)
             && earlier
                 .iter()
                 .zip(key.as_chunks().0)
@@ -276,16 +262,12 @@ impl Entry {
         }
     }
 
-    pub fn get(&self, index: usize) -> u64 {
-        self.value.get(index).copied().unwrap_or(0)
-    }
-
     /// The bytes that `with_bytes` put after `index` words.
     pub fn bytes(&self, index: usize) -> Vec<u8> {
         let words = self.value.iter().skip(index + 1);
         words
             .flat_map(|word| word.to_le_bytes())
-            .take(self.get(index) as usize)
+            .take(self.word(index) as usize)
             .collect()
     }
 
@@ -294,6 +276,28 @@ impl Entry {
             Fate::Sealed(batch) => Some(batch),
             _ => None,
         }
+    }
+}
+
+impl HasFields for Record<'_> {
+    #[inline(always)]
+    fn length(&self) -> usize {
+        self.value.len()
+    }
+
+    #[inline(always)]
+    fn word(&self, index: usize) -> u64 {
+        self.value.get(index).map_or(0, Word::get)
+    }
+}
+
+impl HasFields for Entry {
+    fn length(&self) -> usize {
+        self.value.len()
+    }
+
+    fn word(&self, index: usize) -> u64 {
+        self.value.get(index).copied().unwrap_or(0)
     }
 }
 

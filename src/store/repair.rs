@@ -2,16 +2,17 @@
 //!
 //! A shard is marked as needing repair until the repair's last write, so it can be killed and run again.
 
+use super::Kind;
+use super::Store;
 use super::chain::{EMPTY, span};
-use super::erase::erase;
 use super::format::{
-    self, GRANULE_WORDS, GRANULES, Kind, MAGIC, Owner, SHARDS, Word, chain, header, pair, shard,
+    self, GRANULE_WORDS, GRANULES, MAGIC, Owner, SHARDS, Word, chain, header, pair, shard,
 };
 use super::record::{CHECK, Fate, Place, Record, SHAPE};
 use super::shard::Shard;
 use super::step::Undo;
 use super::torn::{TORN, leaving_out};
-use super::{Slot, Store};
+use super::words::erase;
 use crate::crash_point;
 use crate::error::{Error, Result};
 use crate::sys;
@@ -32,7 +33,7 @@ impl Store {
             word.put(0); // The table may be newer than the file's length.
         }
         crash_point!("recover-table-mended");
-        for kind in Kind::ALL {
+        for kind in Kind::all() {
             self.change_flush_mark(kind);
         }
         self.header()[header::EPOCH].put(sys::random() | 1);
@@ -80,7 +81,7 @@ impl<'a> Shard<'a> {
             self.heal();
         } else {
             let undos = (self.words[shard::UNDO_COUNT].get() as usize).min(shard::MOST_UNDOS);
-            self.store.add(Slot::Repairs, 1);
+            self.store.add(super::slot::REPAIRS, 1);
             for position in (0..undos).rev() {
                 let _ = self.restore(&self.undo(position)); // A damaged item leaves a record that fails its check.
                 crash_point!("repair-word-restored");
@@ -114,7 +115,7 @@ impl<'a> Shard<'a> {
     pub fn salvage(self, what: &str) -> Result<()> {
         self.store
             .notice(&format!("is damaged ({what}); the sound records are kept"));
-        self.store.add(Slot::Repairs, 1);
+        self.store.add(super::slot::REPAIRS, 1);
         self.mend()
     }
 
@@ -148,7 +149,7 @@ impl<'a> Shard<'a> {
         self.words[shard::PAGES].put(format::guard(
             (index_pages.len() + record_pages.len()) as u32,
         ));
-        for kind in Kind::ALL {
+        for kind in Kind::all() {
             let pages = record_pages.iter().filter(|page| page.1 == kind).count() as u32;
             for (word, value) in
                 self.chain(kind)

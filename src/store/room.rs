@@ -4,8 +4,10 @@
 //! two thirds, a second at two thirds of the rest, and some is always left for the other kinds. Vital kinds also
 //! have a reserve, which does not count as free for the others.
 
+use super::Kind;
+use super::Priority;
 use super::Store;
-use super::format::{self, FIRST_FREE_PAGE, GROUP_PAGES, Kind, SHARDS, Word, chain, shard};
+use super::format::{self, FIRST_FREE_PAGE, GROUP_PAGES, SHARDS, Word, chain, shard};
 use super::shard::Shard;
 use crate::error::{Error, Result};
 use crate::sys::mapping::{PAGE_BYTES, PAGE_WORDS};
@@ -31,6 +33,7 @@ pub(super) enum Bound {
 #[derive(Debug)]
 pub struct Fullest {
     pub kind: Kind,
+    pub name: &'static str,
     /// From 0 to 1. At 1, its new keys are refused.
     pub fill: f64,
     /// What makes room for it. It follows a sentence that names the kind.
@@ -50,44 +53,25 @@ fn spare_pages(file_pages: u32) -> u32 {
     (file_pages / 16).max(LEAST_SPARE_PAGES)
 }
 
-impl Kind {
-    /// What makes records of this kind give their room back. It follows a sentence that names the kind.
-    fn remedy(self) -> &'static str {
-        match self {
-            Self::SiteHits | Self::Hits | Self::EventDelta | Self::Member | Self::ExpiredPage => {
-                "run `tally flush`"
-            }
-            Self::Limit | Self::Notification => {
-                "let them lapse with their periods or clear some with `tally limits reset`"
-            }
-            Self::Event => "let them lapse, a day after their periods",
-            Self::SessionMark => "let them lapse, in 30 days",
-            Self::ExpiryMark => "let them lapse, in 8 days",
-            Self::Cache => "let them lapse, in an hour",
-            Self::Mail => "mend its delivery or discard some with `tally outbox drop`",
-        }
-    }
-}
-
 impl Store {
     /// How near a kind is to being refused, from 0 to 1.
     pub fn fill(&self, kind: Kind) -> f64 {
         self.nearest_bound(kind).1
     }
 
-    /// Of kinds that are equally full, the one that takes most room. Cached reads are left out, since pages can do
-    /// without them.
+    /// Of kinds that are equally full, the one that takes most room. Dispensable kinds are left out.
     pub fn fullest(&self) -> Fullest {
         let rank = |kind| (self.fill(kind), self.pages_of(kind));
-        let mut kind = Kind::Hits;
-        for other in Kind::ALL {
-            if other != Kind::Cache && rank(other) > rank(kind) {
+        let mut kind = Kind::numbered(1);
+        for other in Kind::all() {
+            if self.info(other).priority != Priority::Dispensable && rank(other) > rank(kind) {
                 kind = other;
             }
         }
         let (bound, fill) = self.nearest_bound(kind);
         Fullest {
             kind,
+            name: self.info(kind).name,
             fill,
             remedy: self.remedy_for(kind, bound),
         }
@@ -113,7 +97,7 @@ impl Store {
     }
 
     pub(super) fn full(&self, kind: Kind, bound: Bound) -> Error {
-        Error::full(kind.name(), &self.remedy_for(kind, bound))
+        Error::full(self.info(kind).name, &self.remedy_for(kind, bound))
     }
 
     fn remedy_for(&self, kind: Kind, bound: Bound) -> String {
@@ -123,7 +107,7 @@ impl Store {
             Bound::Disk => ", or free some room on the store's disk",
             Bound::Index => ", since a store of any size holds about 6 million records",
         };
-        format!("{}{more_room}", kind.remedy())
+        format!("{}{more_room}", self.info(kind).remedy)
     }
 
     fn nearest_bound(&self, kind: Kind) -> (Bound, f64) {
@@ -161,7 +145,7 @@ impl Store {
     fn fill_within(&self, kind: Kind, pages: u32, reserve: u32) -> f64 {
         let held = self.pages_of(kind);
         let closed = match held {
-            _ if kind.is_vital() => 0,
+            _ if self.is_vital(kind) => 0,
             ..FIRST_PAGES => reserve / 2,
             _ => reserve,
         };
@@ -179,6 +163,10 @@ impl Store {
             }
             self.grow(pages)?;
         }
+    }
+
+    fn is_vital(&self, kind: Kind) -> bool {
+        self.info(kind).priority == Priority::Vital
     }
 
     fn count(&self, word: usize) -> u32 {
@@ -206,7 +194,7 @@ impl Shard<'_> {
         }
         let slots = slots as u64;
         let records = self.words[shard::RECORDS].get().min(slots);
-        let open = if kind.is_vital() {
+        let open = if self.store.is_vital(kind) {
             slots / 16 * 15
         } else {
             slots / 8 * 7

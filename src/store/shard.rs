@@ -1,7 +1,8 @@
 //! A shard: one lock, one index, and one chain of pages for each kind.
 
+use super::Kind;
 use super::Store;
-use super::format::{self, FIRST_SHARD_PAGE, Kind, Owner, SHARDS, Word, chain, header, shard};
+use super::format::{self, FIRST_SHARD_PAGE, Owner, SHARDS, Word, chain, header, shard};
 use super::record::{CHECK, Key, Place, Record, Shape};
 use crate::error::{Error, Result};
 use crate::sys::mapping::Page;
@@ -42,9 +43,7 @@ impl<'a> Shard<'a> {
     }
 
     pub fn is_due(self, now: i64) -> bool {
-        Kind::ALL
-            .iter()
-            .any(|&kind| self.chain(kind)[chain::DUE].get() <= now as u64)
+        Kind::all().any(|kind| self.chain(kind)[chain::DUE].get() <= now as u64)
             || self.needs_repair()
     }
 

@@ -4,15 +4,17 @@
 //! commit. Whoever takes the lock from a dead holder plays the list backwards. A power cut may take the list with
 //! it; `torn` says what is then left of a record.
 
-use super::Slot;
-use super::format::{Kind, Word, halves, pair, shard, words_of};
+use super::Kind;
+use super::format::{Word, halves, pair, shard, words_of};
 use super::record::{
     CHECK, Entry, FATE, Fate, Key, MOST_WORDS, Place, Record, SHAPE, Shape, VALUE,
 };
 use super::shard::Shard;
 use super::torn::{TORN, leaving_out};
+use super::{Field, FitsWord, slot};
 use crate::crash_point;
 use crate::error::{Error, Result};
+use crate::time::UnixTime;
 use std::sync::atomic::AtomicU64;
 
 /// Holding one is holding the lock.
@@ -154,8 +156,11 @@ impl<'a> Step<'a> {
         );
         self.shard.note_due(kind, place, fate.due())?;
         let store = self.shard.store;
-        if fate == Fate::Kept && kind != Kind::Mail && store.get(Slot::BacklogSince) == 0 {
-            store.set(Slot::BacklogSince, store.clock.get().seconds());
+        if fate == Fate::Kept
+            && store.get(slot::BACKLOG_SINCE).is_none()
+            && store.info(kind).is_delta
+        {
+            store.set(slot::BACKLOG_SINCE, Some(store.clock.get().now()));
         }
         self.shard.list(key.hash as u32, place)?;
         self.remember(record, SHAPE, 0);
@@ -176,7 +181,7 @@ impl<'a> Step<'a> {
     ) -> Result<Record<'a>> {
         match self.find(kind, key, tag)? {
             Some(record) if record.words() == value.len() && value.len() <= 16 => {
-                self.set_together(record, 0, value);
+                self.overwrite(record, value);
                 return self.set_fate(record, fate).map(|()| record);
             }
             Some(record) => self.remove(record),
@@ -187,7 +192,28 @@ impl<'a> Step<'a> {
 
     /// Sets a word of the value. A power cut can come between two of these, so the record must make sense after each.
     #[inline(always)]
-    pub fn set(&mut self, record: Record, index: usize, value: u64) {
+    pub fn set<T: FitsWord>(&mut self, record: Record, field: Field<T>, value: T) {
+        self.set_word(record, field.index, value.to_word());
+    }
+
+    /// Sets fields in a row, from `first` on. A power cut in the middle drops the record, and never mixes them.
+    #[inline(always)]
+    pub fn set_together<T: FitsWord, const COUNT: usize>(
+        &mut self,
+        record: Record,
+        first: Field<T>,
+        values: [T; COUNT],
+    ) {
+        self.set_words(record, first.index, &values.map(T::to_word));
+    }
+
+    /// Like `set_together`, for the whole value or as much of it as fits.
+    pub fn overwrite(&mut self, record: Record, value: &[u64]) {
+        self.set_words(record, 0, value);
+    }
+
+    #[inline(always)]
+    pub fn set_word(&mut self, record: Record, index: usize, value: u64) {
         if let Some(word) = record.value.get(index) {
             self.write(record, VALUE + index, word, value);
         }
@@ -195,13 +221,13 @@ impl<'a> Step<'a> {
 
     /// Sets the value's words from `first` on. A power cut in the middle drops the record, and never mixes them.
     #[inline(always)]
-    pub fn set_together(&mut self, record: Record, first: usize, values: &[u64]) {
+    pub fn set_words(&mut self, record: Record, first: usize, values: &[u64]) {
         let words = record.value.iter().enumerate().skip(first);
         let changes = words
             .zip(values.iter().copied())
             .filter(|((_, word), value)| word.get() != *value);
         if changes.clone().count() <= 1 {
-            return changes.for_each(|((index, _), value)| self.set(record, index, value));
+            return changes.for_each(|((index, _), value)| self.set_word(record, index, value));
         }
         let mut check = record.head[CHECK].get();
         for ((index, word), value) in changes {
@@ -229,7 +255,7 @@ impl<'a> Step<'a> {
 
     /// Has a record lapse at `time`, unless it lapses later.
     #[inline(always)]
-    pub fn extend(&mut self, record: Record, time: i64) {
+    pub fn extend(&mut self, record: Record, time: UnixTime) {
         self.write(
             record,
             FATE,
@@ -320,7 +346,7 @@ impl<'a> Step<'a> {
     /// The step has succeeded, so damage met here is left to the shard's next user.
     #[cold]
     fn do_chores(&mut self) {
-        let now = self.shard.store.clock.get().seconds();
+        let now = self.shard.store.clock.get().now().0;
         if let Err(error) = self.commit().and_then(|()| self.shard.sweep(now)) {
             self.shard.store.notice(&format!("needs repair: {error}"));
             self.shard.demand_repair();
@@ -335,7 +361,7 @@ impl<'a> Step<'a> {
         let error = match error {
             _ if store.is_disturbed() => return Err(Error::Disturbed),
             Error::Full(_) | Error::File(_) if may_retry => {
-                match shard.sweep(store.clock.get().seconds()) {
+                match shard.sweep(store.clock.get().now().0) {
                     Ok(true) => return Ok(()),
                     outcome => outcome.err().unwrap_or(error),
                 }

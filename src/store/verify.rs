@@ -1,8 +1,9 @@
 //! Checks a store's structure, without mending what it finds.
 
+use super::Kind;
 use super::Store;
 use super::chain::{EMPTY, span, used};
-use super::format::{self, Kind, MAGIC, Owner, SHARDS, Word, chain, halves, page, shard};
+use super::format::{self, MAGIC, Owner, SHARDS, Word, chain, halves, page, shard};
 use super::shard::Shard;
 use crate::error::{Error, Result};
 use crate::sys::mapping::PAGE_WORDS;
@@ -44,7 +45,7 @@ fn ensure(holds: bool, fault: &'static str) -> Result<()> {
 impl Shard<'_> {
     fn verify(self) -> Result<u64> {
         let (mut records, mut pages) = (0, self.capacity() / PAGE_WORDS);
-        for kind in Kind::ALL {
+        for kind in Kind::all() {
             let chain = self.chain_pages(kind)?;
             let rover = halves(self.chain(kind)[chain::ENDS].get()).1;
             ensure(

@@ -1,29 +1,35 @@
-//! The wall clock, read without a system call.
+//! The wall clock, read without a system call, and deadlines.
 
+use crate::time::{Seconds, UnixMillis, UnixTime};
 use std::time::{Duration, Instant};
 
 /// The real time, or a time that a test has frozen.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Clock {
-    pub frozen: Option<i64>,
+    pub frozen: Option<UnixTime>,
 }
 
 impl Clock {
     pub const REAL: Self = Self { frozen: None };
 
-    /// Unix seconds.
-    #[inline(always)]
-    pub fn seconds(self) -> i64 {
-        // SAFETY: `time` accepts a null pointer.
-        self.frozen
-            .unwrap_or_else(|| unsafe { libc::time(std::ptr::null_mut()) })
+    pub const fn frozen_at(time: UnixTime) -> Self {
+        Self { frozen: Some(time) }
     }
 
-    /// Unix milliseconds, as fine as the kernel's tick (1 to 10 ms).
     #[inline(always)]
-    pub fn millis(self) -> i64 {
-        if let Some(seconds) = self.frozen {
-            return seconds * 1000;
+    pub fn now(self) -> UnixTime {
+        if let Some(time) = self.frozen {
+            return time;
+        }
+        // SAFETY: `time` accepts a null pointer.
+        UnixTime(unsafe { libc::time(std::ptr::null_mut()) })
+    }
+
+    /// As fine as the kernel's tick, which is 1 to 10 ms.
+    #[inline(always)]
+    pub fn now_millis(self) -> UnixMillis {
+        if let Some(time) = self.frozen {
+            return time.millis();
         }
         let mut time = libc::timespec {
             tv_sec: 0,
@@ -31,13 +37,13 @@ impl Clock {
         };
         // SAFETY: `time` is valid for writing.
         unsafe { libc::clock_gettime(libc::CLOCK_REALTIME_COARSE, &mut time) };
-        time.tv_sec * 1000 + i64::from(time.tv_nsec as u32 / 1_000_000)
+        UnixMillis(time.tv_sec * 1000 + i64::from(time.tv_nsec as u32 / 1_000_000))
     }
 }
 
-/// Seconds since the machine started, sleep included. Setting the clock does not move it.
-pub fn uptime() -> i64 {
-    rustix::system::sysinfo().uptime
+/// How long ago the machine started, sleep included. Setting the clock does not move it.
+pub fn uptime() -> Seconds {
+    Seconds(rustix::system::sysinfo().uptime)
 }
 
 /// The end of a bounded wait. Neither clock steps nor a frozen clock move it.

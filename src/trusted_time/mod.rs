@@ -3,20 +3,21 @@
 //! The trusted time is the earliest of the host's clock, the database's, and what the host's uptime allows.
 
 mod anchor;
+pub mod slot;
 
-use crate::day::DAY;
 use crate::db::Db;
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::Slot;
+use crate::store;
 use crate::sys::{self, clock::Clock};
+use crate::time::{Seconds, UnixTime};
 use anchor::{Anchor, EARLIEST, Uptime};
 
-/// Clocks that are this many seconds apart are taken to agree.
-pub const TOLERANCE: i64 = 300;
+/// Clocks that are this far apart are taken to agree.
+pub const TOLERANCE: Seconds = Seconds::minutes(5);
 
 /// The time to prune by. Logs what is wrong with the clocks, if anything is.
-pub fn for_pruning(site: &Site, db: &mut Db) -> Result<i64> {
+pub fn for_pruning(site: &Site, db: &mut Db) -> Result<UnixTime> {
     let database = of_database(site, db)?; // First, since it may vouch for a leap.
     let trusted = on_this_host(site).min(database);
     if let Some(doubt) = doubt(site) {
@@ -28,40 +29,43 @@ pub fn for_pruning(site: &Site, db: &mut Db) -> Result<i64> {
 /// A new store has only the word of the clock that made it, so the database's last use before then is asked, once.
 pub fn check_creation(
     site: &Site,
-    last_use_before: impl FnOnce(i64) -> Result<Option<i64>>,
+    last_use_before: impl FnOnce(UnixTime) -> Result<Option<UnixTime>>,
 ) -> Result<()> {
     let store = &site.store;
-    if store.get(Slot::IsCreationChecked) != 0 {
+    if store.get(slot::IS_CREATION_CHECKED) {
         return Ok(());
     }
-    let created_at = store.get(Slot::CreatedAt);
-    let age = Clock::REAL.seconds().saturating_sub(created_at);
+    let created_at = store.get(store::slot::CREATED_AT);
+    let age = Clock::REAL.now().since(created_at);
     // An older store may have pruned the batches that came just before it.
-    if (0..DAY).contains(&age)
+    if (Seconds::ZERO..Seconds::DAY).contains(&age)
         && let Some(last_use) = last_use_before(created_at)?
     {
         let anchor = move_anchor(site);
         let time = anchor.time.min(last_use + age).max(EARLIEST);
         save(site, Anchor { time, ..anchor });
     }
-    store.set(Slot::IsCreationChecked, 1);
+    store.set(slot::IS_CREATION_CHECKED, true);
     Ok(())
 }
 
 /// The database's time, which for SQLite is the host's. Notes how far the two are apart.
-pub fn of_database(site: &Site, db: &mut Db) -> Result<i64> {
+pub fn of_database(site: &Site, db: &mut Db) -> Result<UnixTime> {
     if !db.is_mysql() {
-        site.store.set(Slot::ClockDifference, 0);
-        return Ok(site.clock().seconds());
+        site.store.set(slot::CLOCK_DIFFERENCE, Seconds::ZERO);
+        return Ok(site.clock().now());
     }
-    let time = db.number("SELECT UNIX_TIMESTAMP()", Vec::new())?;
+    let time = UnixTime(db.number("SELECT UNIX_TIMESTAMP()", Vec::new())?);
     // A clock that a test has frozen differs on purpose. That is news only where it could cost counts.
     let is_news = site.clock() == Clock::REAL || site.settings.keep_days > 0;
-    let difference = site.clock().seconds() - time;
-    let noted = if is_news { difference } else { 0 };
-    let earlier_difference = site.store.swap(Slot::ClockDifference, noted);
+    let difference = if is_news {
+        site.clock().now().since(time)
+    } else {
+        Seconds::ZERO
+    };
+    let earlier_difference = site.store.swap(slot::CLOCK_DIFFERENCE, difference);
     // A clock that was known to be behind the database's may leap towards it: it is being put right.
-    let made_up = noted.min(0).saturating_sub(earlier_difference);
+    let made_up = difference.min(Seconds::ZERO) - earlier_difference;
     if made_up > TOLERANCE {
         let anchor = move_anchor(site);
         save(site, anchor.excused(made_up, site.now()));
@@ -70,24 +74,24 @@ pub fn of_database(site: &Site, db: &mut Db) -> Result<i64> {
 }
 
 /// The host's time, or an earlier one while a leap of its clock is distrusted.
-pub fn on_this_host(site: &Site) -> i64 {
+pub fn on_this_host(site: &Site) -> UnixTime {
     move_anchor(site).time.min(site.now())
 }
 
-/// A file that was last changed before this time has been idle for over `seconds`.
-pub fn idle_before(site: &Site, seconds: i64) -> i64 {
+/// A file that was last changed before this time has been idle for longer than `idle`.
+pub fn idle_before(site: &Site, idle: Seconds) -> UnixTime {
     let anchor = move_anchor(site);
-    let by_the_clock = site.now().saturating_sub(seconds);
+    let by_the_clock = site.now() - idle;
     match anchor.leap_seen_at {
         // Files in use have not yet had their time to be stamped by the new clock.
-        Some(seen_at) if by_the_clock < seen_at => anchor.time.saturating_sub(seconds),
+        Some(seen_at) if by_the_clock < seen_at => anchor.time - idle,
         _ => by_the_clock,
     }
 }
 
-/// How many seconds the host's clock is ahead of the time before its leap. 0 while the clock is believed.
-pub fn leap(site: &Site) -> i64 {
-    site.now() - on_this_host(site)
+/// How far the host's clock is ahead of the time before its leap. Zero while the clock is believed.
+pub fn leap(site: &Site) -> Seconds {
+    site.now().since(on_this_host(site))
 }
 
 /// An operator's word that the host's clock is right.
@@ -98,49 +102,57 @@ pub fn trust_the_clock(site: &Site) {
         leap_seen_at: None,
     };
     save(site, anchor);
-    site.store.set(Slot::IsCreationChecked, 1);
-    site.store.set(Slot::PruneAt, 0);
+    site.store.set(slot::IS_CREATION_CHECKED, true);
 }
 
-/// How many seconds the host's clock was ahead of the database's when they were last compared. Negative if behind.
-pub fn difference(site: &Site) -> i64 {
-    site.store.get(Slot::ClockDifference)
+/// How far the host's clock was ahead of the database's when they were last compared. Negative if behind.
+pub fn difference(site: &Site) -> Seconds {
+    site.store.get(slot::CLOCK_DIFFERENCE)
 }
 
 /// What was last found wrong with the clocks, and the remedy. It reads only the store.
 pub fn doubt(site: &Site) -> Option<String> {
     let difference = difference(site);
-    if !(-TOLERANCE..=TOLERANCE).contains(&difference) {
-        let side = if difference > 0 { "ahead of" } else { "behind" };
+    if difference.abs() > TOLERANCE {
+        let side = if difference > Seconds::ZERO {
+            "ahead of"
+        } else {
+            "behind"
+        };
         return Some(format!(
             "the clocks differ: this host's is {} {side} the database's, so old rows are deleted by the earlier one; \
              set the wrong clock right",
-            in_words(difference.saturating_abs())
+            in_words(difference.abs())
         ));
     }
-    let leap = site.now().saturating_sub(site.store.get(Slot::TrustedTime));
-    let is_distrusted = site.store.get(Slot::LeapSeenAt) != 0 && leap > DAY;
+    let leap = site.now().since(site.store.get(slot::TIME));
+    let is_distrusted = site.store.get(slot::LEAP_SEEN_AT).is_some() && leap > Seconds::DAY;
     // Without `keep_days`, a leap holds back only the pruning of Tally's own bookkeeping.
-    (is_distrusted && site.settings.keep_days > 0).then(|| {
-        format!(
-            "this host's clock has leapt {} ahead, so old rows are kept longer than tally.keep_days says; set the \
-             clock right or, if the host was only switched off, run `tally flush --trust-clock`",
-            in_words(leap)
-        )
-    })
+    if !is_distrusted || site.settings.keep_days == 0 {
+        return None;
+    }
+    Some(format!(
+        "this host's clock has leapt {} ahead, so old rows are kept longer than tally.keep_days says; set the \
+         clock right or, if the host was only switched off, run `tally flush --trust-clock`",
+        in_words(leap)
+    ))
 }
 
-fn in_words(seconds: i64) -> String {
-    match seconds {
-        ..7200 => format!("{} minutes", (seconds + 30) / 60),
-        7200..172_800 => format!("{} hours", (seconds + 1800) / 3600),
-        _ => format!("{} days", seconds.saturating_add(DAY / 2) / DAY),
-    }
+fn in_words(period: Seconds) -> String {
+    let (unit, name) = if period < Seconds::hours(2) {
+        (Seconds::MINUTE, "minutes")
+    } else if period < Seconds::days(2) {
+        (Seconds::HOUR, "hours")
+    } else {
+        (Seconds::DAY, "days")
+    };
+    let rounded = period.0.saturating_add(unit.0 / 2) / unit.0;
+    format!("{rounded} {name}")
 }
 
 fn uptime(site: &Site) -> Uptime {
     Uptime {
-        boot: site.store.fingerprint(&sys::boot_id()) as i64,
+        boot: site.store.fingerprint(&sys::boot_id()),
         seconds: sys::clock::uptime(),
     }
 }
@@ -156,9 +168,11 @@ fn move_anchor(site: &Site) -> Anchor {
 
 /// For a store that has no anchor yet: the last time at which it is known to have been in use.
 fn first_anchor(site: &Site, uptime: Uptime) -> Anchor {
-    let in_use_at = [Slot::FlushedAt, Slot::CreatedAt]
-        .map(|slot| site.store.get(slot))
+    let flushed_at = site.store.get(store::slot::FLUSHED_AT);
+    let created_at = site.store.get(store::slot::CREATED_AT);
+    let in_use_at = flushed_at
         .into_iter()
+        .chain([created_at])
         .find(|time| (EARLIEST..=site.now()).contains(time));
     Anchor {
         time: in_use_at.unwrap_or(site.now()),
@@ -170,12 +184,12 @@ fn first_anchor(site: &Site, uptime: Uptime) -> Anchor {
 fn saved(site: &Site) -> Option<Anchor> {
     let store = &site.store;
     let anchor = Anchor {
-        time: store.get(Slot::TrustedTime),
+        time: store.get(slot::TIME),
         uptime: Uptime {
-            boot: store.get(Slot::TrustedBoot),
-            seconds: store.get(Slot::TrustedUptime),
+            boot: store.get(slot::BOOT),
+            seconds: store.get(slot::UPTIME),
         },
-        leap_seen_at: Some(store.get(Slot::LeapSeenAt)).filter(|&time| time != 0),
+        leap_seen_at: store.get(slot::LEAP_SEEN_AT),
     };
     (anchor.time >= EARLIEST).then_some(anchor)
 }
@@ -183,8 +197,8 @@ fn saved(site: &Site) -> Option<Anchor> {
 /// The time goes last, so that a process that is killed here has no uptime counted twice.
 fn save(site: &Site, anchor: Anchor) {
     let store = &site.store;
-    store.set(Slot::TrustedUptime, anchor.uptime.seconds);
-    store.set(Slot::TrustedBoot, anchor.uptime.boot);
-    store.set(Slot::LeapSeenAt, anchor.leap_seen_at.unwrap_or(0));
-    store.set(Slot::TrustedTime, anchor.time);
+    store.set(slot::UPTIME, anchor.uptime.seconds);
+    store.set(slot::BOOT, anchor.uptime.boot);
+    store.set(slot::LEAP_SEEN_AT, anchor.leap_seen_at);
+    store.set(slot::TIME, anchor.time);
 }

@@ -2,6 +2,7 @@
 //!
 //! A delta exists only while it has hits to flush. Its one word of value is their number.
 
+pub mod kind;
 mod read;
 mod sql;
 mod top;
@@ -17,6 +18,7 @@ use crate::flush::Flusher;
 use crate::flush::read::erase_cached;
 use crate::settings::Database;
 use crate::site::Site;
+use crate::store::HasFields;
 use crate::store::{Entry, Fate, Kind, Record, Step, halves, pair};
 
 pub const MOST_KEY_BYTES: usize = 512;
@@ -30,12 +32,12 @@ pub fn hit(site: &Site, key: &[u8], by: u64) -> Result<()> {
     match key.len() {
         0 => add_or_insert(
             site,
-            Kind::SiteHits,
+            kind::SITE_HITS,
             &site_key(site.minute(), site.today()),
             0,
             by,
         ),
-        1..=MOST_KEY_BYTES => add_or_insert(site, Kind::Hits, key, site.today().0 as u32, by),
+        1..=MOST_KEY_BYTES => add_or_insert(site, kind::HITS, key, site.today().0 as u32, by),
         _ => Err(too_long(key)),
     }
 }
@@ -45,14 +47,13 @@ pub fn hit(site: &Site, key: &[u8], by: u64) -> Result<()> {
 pub fn hit_quickly(site: &Site, key: &[u8], by: u64) -> Option<()> {
     match key.len() {
         0 => site.store.quick_at(
-            site.total.get(),
-            Kind::SiteHits,
+            kind::SITE_HITS,
             site_key(site.minute(), site.today()),
             #[inline(always)]
             |step, record| add_to(step, record, by),
         ),
         1..=MOST_KEY_BYTES => site.store.quick(
-            (Kind::Hits, site.today().0 as u32, 1),
+            (kind::HITS, site.today().0 as u32, 1),
             site.store.key(key),
             #[inline(always)]
             |step, record| add_to(step, record, by),
@@ -71,8 +72,8 @@ fn too_long(key: &[u8]) -> Error {
 
 #[inline(always)]
 fn add_to(step: &mut Step, record: Record, by: u64) -> Option<()> {
-    let sum = record.get(0).checked_add(by)?;
-    (sum <= i64::MAX as u64).then(|| step.set(record, 0, sum))
+    let sum = record.word(0).checked_add(by)?;
+    (sum <= i64::MAX as u64).then(|| step.set_word(record, 0, sum))
 }
 
 fn add_or_insert(site: &Site, kind: Kind, key: &[u8], tag: u32, by: u64) -> Result<()> {
@@ -85,8 +86,8 @@ fn add_or_insert(site: &Site, kind: Kind, key: &[u8], tag: u32, by: u64) -> Resu
             None if by == 0 => return Ok(()),
             None => step.insert(kind, key, tag, Fate::Kept, &[by])?,
         };
-        if kind == Kind::SiteHits {
-            site.total.set(step.bookmark(record));
+        if kind == kind::SITE_HITS {
+            step.bookmark(kind, record);
         }
         Ok(())
     })
@@ -109,7 +110,7 @@ fn minute_and_day(entry: &Entry) -> (i64, Day) {
 }
 
 fn count(entry: &Entry) -> i64 {
-    entry.get(0) as i64
+    entry.word(0) as i64
 }
 
 /// The hits of a kind that wait for a flush.

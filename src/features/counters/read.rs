@@ -1,5 +1,6 @@
 //! Totals and series of hits, flushed and not.
 
+use super::kind;
 use super::sql::{HITS, RECENT_SECONDS, SITE_HITS};
 use super::{MOST_KEY_BYTES, count, minute_and_day};
 use crate::day::Day;
@@ -8,7 +9,7 @@ use crate::error::{Error, Result, require};
 use crate::flush::Feature;
 use crate::flush::read::{Read, steady};
 use crate::site::Site;
-use crate::store::{Entry, Kind};
+use crate::store::Entry;
 use crate::values;
 use std::collections::BTreeMap;
 
@@ -74,9 +75,9 @@ impl Counter<'_> {
     fn deltas(&self) -> Result<Vec<Entry>> {
         let store = &self.site.store;
         let mut entries = if self.key.is_empty() {
-            store.entries(Kind::SiteHits)
+            store.entries(kind::SITE_HITS)
         } else {
-            store.entries_of(Kind::Hits, self.key)
+            store.entries_of(kind::HITS, self.key)
         }?;
         entries.retain(|entry| self.days.contains(self.day(entry)));
         Ok(entries)
@@ -162,7 +163,7 @@ pub fn by_minute(site: &Site, seconds: i64) -> Result<BTreeMap<i64, i64>> {
         (1..=RECENT_SECONDS).contains(&seconds),
         "$seconds must be from 1 to 172800 (48 hours)",
     )?;
-    let minutes = (site.now() - seconds + 1).div_euclid(60)..=site.now() / 60;
+    let minutes = (site.now().0 - seconds + 1).div_euclid(60)..=site.now().0 / 60;
     // The cached rows start where the window then did, so they serve as it moves on.
     let query = |db: &mut Db, _: &[Entry]| {
         let rows = db.query(
@@ -177,7 +178,7 @@ pub fn by_minute(site: &Site, seconds: i64) -> Result<BTreeMap<i64, i64>> {
     let read = Read {
         site,
         feature: &SITE_HITS,
-        deltas: &|| site.store.entries(Kind::SiteHits),
+        deltas: &|| site.store.entries(kind::SITE_HITS),
         query: &query,
     };
     let view = read.cached(

@@ -1,12 +1,13 @@
 //! The counters' tables, and the writing of their deltas.
 
+use super::kind;
 use super::{count, minute_and_day};
 use crate::day::Day;
 use crate::db::{Db, Row, Table, Value};
 use crate::error::{Result, quoted};
 use crate::flush::{Feature, Pruning, export_rows, rejected};
 use crate::site::Site;
-use crate::store::{Entry, Kind};
+use crate::store::Entry;
 use crate::values;
 use std::collections::BTreeMap;
 
@@ -19,7 +20,7 @@ const NO_DAY: Day = Day(i32::MIN);
 
 pub static SITE_HITS: Feature = Feature {
     name: "site_hits",
-    kind: Kind::SiteHits,
+    kind: kind::SITE_HITS,
     tables: |_| {
         vec![
             Table::new(
@@ -39,7 +40,7 @@ pub static SITE_HITS: Feature = Feature {
         db.prune(
             "tally_minutes",
             "`minute` < ?",
-            values![(now - RECENT_SECONDS) / 60 - 60],
+            values![(now.0 - RECENT_SECONDS) / 60 - 60],
             deadline,
         )
     },
@@ -47,7 +48,7 @@ pub static SITE_HITS: Feature = Feature {
 
 pub static HITS: Feature = Feature {
     name: "hits",
-    kind: Kind::Hits,
+    kind: kind::HITS,
     tables: |_| {
         let columns = format!(
             "`name` {{VARBINARY(512)|BLOB}} NOT NULL, `day` {{DATE|TEXT}} NOT NULL, {COUNT}, PRIMARY KEY (`name`, `day`)"
@@ -138,8 +139,7 @@ fn write_hits(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
 
 /// Today counts as one of the days to keep.
 fn prune_hits(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
-    let utc_offset = (site.runtime.utc_offset)(pruning.now);
-    let today = Day::of(pruning.now + i64::from(utc_offset));
+    let today = site.runtime.local_time(pruning.now).day();
     let first = i64::from(today.0) - site.settings.keep_days + 1;
     if site.settings.keep_days == 0 || first < 0 {
         return Ok(());

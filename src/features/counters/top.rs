@@ -4,6 +4,7 @@
 //! leader's total there, so only those whose unflushed hits could lift them into the list are looked up.
 
 use super::count;
+use super::kind;
 use super::read::{Days, summed};
 use super::sql::HITS;
 use crate::data::Data;
@@ -12,7 +13,7 @@ use crate::db::{Db, Patience, Row, Value, marks};
 use crate::error::{Result, require};
 use crate::flush::read::Read;
 use crate::site::Site;
-use crate::store::{Entry, Kind};
+use crate::store::Entry;
 use crate::{data, values};
 use std::collections::BTreeMap;
 
@@ -79,7 +80,7 @@ pub fn top(
         return Ok(Data::List(Vec::new()));
     }
     let deltas = || {
-        let mut entries = site.store.entries(Kind::Hits)?;
+        let mut entries = site.store.entries(kind::HITS)?;
         entries
             .retain(|entry| entry.key.starts_with(prefix) && days.contains(Day(entry.tag as i32)));
         Ok(entries)

@@ -1,6 +1,7 @@
 //! This host's copy of a row: read on first use, read again once it is a minute old, and standing alone
 //! while the database is away.
 
+use super::kind;
 use super::name::Name;
 use super::row::{self, AT, EXISTS, LIMIT, PERIOD, Row, TIMES};
 use super::sql::{self, EVENTS};
@@ -10,7 +11,8 @@ use crate::error::Result;
 use crate::flush::read::Read;
 use crate::flush::rejected;
 use crate::site::Site;
-use crate::store::{Entry, Fate, Key, Kind, Lane, Record, Step};
+use crate::store::HasFields;
+use crate::store::{Entry, Fate, Key, Lane, Record, Step};
 
 const FRESH_FOR: i64 = 60;
 /// While one process reads the row again, the others go on with the copy.
@@ -25,18 +27,18 @@ pub struct Copy<'a> {
 
 #[inline(always)]
 fn times(record: Record) -> [i64; 5] {
-    std::array::from_fn(|n| record.get(TIMES + n) as i64)
+    std::array::from_fn(|n| record.word(TIMES + n) as i64)
 }
 
 #[inline(always)]
 fn set_times(step: &mut Step, record: Record, times: [i64; 5]) {
-    step.set_together(record, TIMES, &times.map(|time| time as u64));
+    step.set_words(record, TIMES, &times.map(|time| time as u64));
 }
 
 impl<'a> Copy<'a> {
     #[inline(always)]
     pub(super) fn find(site: &Site, step: &Step<'a>, name: &'a Name, key: Key<'a>) -> Result<Self> {
-        Ok(Self::of(site, name, key, step.find(Kind::Event, key, 0)?))
+        Ok(Self::of(site, name, key, step.find(kind::EVENT, key, 0)?))
     }
 
     #[inline(always)]
@@ -44,12 +46,12 @@ impl<'a> Copy<'a> {
         let copy = Self {
             key,
             name,
-            now: site.now(),
+            now: site.now().0,
             record,
         };
         // A copy that could not be read again is leased anew every few seconds, and so never looks younger than this.
         let may_be_outdated = record.is_some() && !copy.is_younger_than(FRESH_FOR - READER_LEASE);
-        if may_be_outdated && site.is_blocked(Lane::Reads(Kind::EventDelta)) {
+        if may_be_outdated && site.is_blocked(Lane::Reads(kind::EVENT_DELTA)) {
             site.is_degraded.set(true);
         }
         copy
@@ -59,13 +61,13 @@ impl<'a> Copy<'a> {
     #[inline(always)]
     pub(super) fn is_younger_than(&self, seconds: i64) -> bool {
         self.record.is_some_and(|record| {
-            (-1..seconds).contains(&self.now.wrapping_sub(record.get(AT) as i64))
+            (-1..seconds).contains(&self.now.wrapping_sub(record.word(AT) as i64))
         })
     }
 
     #[inline(always)]
     pub(super) fn existing(&self) -> Option<Record<'a>> {
-        self.record.filter(|record| record.get(EXISTS) != 0)
+        self.record.filter(|record| record.word(EXISTS) != 0)
     }
 
     #[inline(always)]
@@ -74,8 +76,8 @@ impl<'a> Copy<'a> {
             return Some(false);
         };
         row::is_reached(
-            record.get(LIMIT) as i64,
-            record.get(PERIOD) as i64,
+            record.word(LIMIT) as i64,
+            record.word(PERIOD) as i64,
             times(record),
             self.now,
         )
@@ -87,7 +89,7 @@ impl<'a> Copy<'a> {
             let read_at = self
                 .record
                 .map_or(self.now - FRESH_FOR + READER_LEASE, |record| {
-                    record.get(AT) as i64
+                    record.word(AT) as i64
                 });
             self.install(
                 step,
@@ -109,7 +111,7 @@ impl<'a> Copy<'a> {
         let Some(copy) = self.existing() else {
             return Ok(false);
         };
-        let period = copy.get(PERIOD) as i64;
+        let period = copy.word(PERIOD) as i64;
         for record in [copy, self.delta(step)?] {
             let earlier = row::plausible(times(record), period, self.now);
             set_times(step, record, row::shifted(earlier, self.now));
@@ -122,9 +124,9 @@ impl<'a> Copy<'a> {
             return Ok(());
         };
         let delta = self.delta(step)?;
-        let reset_at = self.now.max(delta.get(AT) as i64) as u64;
+        let reset_at = self.now.max(delta.word(AT) as i64) as u64;
         const _: () = assert!(AT == TIMES + 5);
-        step.set_together(delta, TIMES, &[0, 0, 0, 0, 0, reset_at]);
+        step.set_words(delta, TIMES, &[0, 0, 0, 0, 0, reset_at]);
         set_times(step, copy, [0; 5]);
         Ok(())
     }
@@ -132,7 +134,7 @@ impl<'a> Copy<'a> {
     /// The live delta. It carries limit and period, so that it can insert the row if there is none.
     #[inline(always)]
     fn delta(&self, step: &mut Step<'a>) -> Result<Record<'a>> {
-        match step.find(Kind::EventDelta, self.key, 0)? {
+        match step.find(kind::EVENT_DELTA, self.key, 0)? {
             Some(delta) => Ok(delta),
             None => self.begin_delta(step),
         }
@@ -145,7 +147,7 @@ impl<'a> Copy<'a> {
             ..Row::of(&record.copy())
         });
         step.insert(
-            Kind::EventDelta,
+            kind::EVENT_DELTA,
             self.key,
             0,
             Fate::Kept,
@@ -161,7 +163,7 @@ impl<'a> Copy<'a> {
         read_at: i64,
     ) -> Result<()> {
         self.record = Some(step.replace(
-            Kind::Event,
+            kind::EVENT,
             self.key,
             0,
             self.fate(row.map(|row| row.period)),
@@ -172,9 +174,9 @@ impl<'a> Copy<'a> {
 
     /// A copy outlasts its period, since in an outage it is all that there is.
     fn fate(&self, period: Option<i64>) -> Fate {
-        Fate::Lapses(
+        Fate::Lapses(crate::time::UnixTime(
             self.now + period.map_or(FRESH_FOR, |period| period.clamp(0, 36_500 * DAY) + DAY),
-        )
+        ))
     }
 
     #[cold]
@@ -182,10 +184,10 @@ impl<'a> Copy<'a> {
         let Some(record) = self.record else {
             return Ok(());
         };
-        step.set(record, AT, (self.now - FRESH_FOR + READER_LEASE) as u64);
+        step.set_word(record, AT, (self.now - FRESH_FOR + READER_LEASE) as u64);
         step.set_fate(
             record,
-            self.fate(self.existing().map(|record| record.get(PERIOD) as i64)),
+            self.fate(self.existing().map(|record| record.word(PERIOD) as i64)),
         )
     }
 }
@@ -226,32 +228,34 @@ pub(super) fn refresh(site: &Site, name: &Name, patience: Patience) -> Result<()
         let row = sql::find(db, name, false)?;
         Ok(rejected::of_key(db, &EVENTS, key.bytes)?
             .iter()
-            .fold(row, |row, delta| Some(Row::merged(row, delta, site.now()))))
+            .fold(row, |row, delta| {
+                Some(Row::merged(row, delta, site.now().0))
+            }))
     };
     let read = Read {
         site,
         feature: &EVENTS,
-        deltas: &|| site.store.entries_of(Kind::EventDelta, key.bytes),
+        deltas: &|| site.store.entries_of(kind::EVENT_DELTA, key.bytes),
         query: &query,
     };
     read.accepted(patience, |snapshot, _| {
         site.store.step(key.shard(), |step| {
-            if site.store.flush_mark(Kind::EventDelta) != snapshot.mark {
+            if site.store.flush_mark(kind::EVENT_DELTA) != snapshot.mark {
                 return Ok(None);
             }
             let mut deltas: Vec<_> = step
                 .with_key(key)?
                 .into_iter()
-                .filter(|r| r.is(Kind::EventDelta))
+                .filter(|r| r.is(kind::EVENT_DELTA))
                 .map(Record::copy)
                 .collect();
             deltas.retain(|delta| snapshot.lacks(delta));
             deltas.sort_by_key(|delta| delta.batch().is_none());
             let row = deltas.iter().fold(snapshot.stored.clone(), |row, delta| {
-                Some(Row::merged(row, delta, site.now()))
+                Some(Row::merged(row, delta, site.now().0))
             });
             Copy::find(site, step, name, key)?
-                .install(step, row.as_ref(), site.now())
+                .install(step, row.as_ref(), site.now().0)
                 .map(Some)
         })
     })
@@ -259,10 +263,10 @@ pub(super) fn refresh(site: &Site, name: &Name, patience: Patience) -> Result<()
 
 /// Has every copy read again on its next use.
 pub fn outdate_copies(site: &Site) -> Result<()> {
-    site.store.shards_with(Kind::Event).try_for_each(|shard| {
+    site.store.shards_with(kind::EVENT).try_for_each(|shard| {
         site.store.step(shard, |step| {
-            step.all(Kind::Event)?.into_iter().try_for_each(|record| {
-                step.set(record, AT, 0);
+            step.all(kind::EVENT)?.into_iter().try_for_each(|record| {
+                step.set_word(record, AT, 0);
                 step.commit()
             })
         })
@@ -275,7 +279,7 @@ pub(super) fn glance<T>(site: &Site, name: &Name, look: impl FnOnce(&Copy) -> T)
     let key = site.store.key(name.key());
     site.store.quick(
         (
-            Kind::Event,
+            kind::EVENT,
             0,
             super::row::SPELLING + 1 + name.spelling.len().div_ceil(8),
         ),

@@ -2,13 +2,14 @@
 //! not decide, and the caller then goes on with this host's copy.
 
 use super::copy::{Copy, glance};
+use super::kind;
 use super::{Name, Row, sql};
 use crate::cluster::{self, REMEMBER_MILLIS};
 use crate::db::{Db, Patience};
 use crate::error::Result;
 use crate::flush::Flusher;
 use crate::site::Site;
-use crate::store::{Kind, Lane};
+use crate::store::Lane;
 
 /// Runs `work` with the database's time, and keeps the row that it returns as this host's copy.
 pub fn decide<T>(
@@ -19,7 +20,7 @@ pub fn decide<T>(
     // What this host decided alone, in an outage, has to be in the row before the row decides.
     if !site
         .store
-        .entries_of(Kind::EventDelta, name.key())
+        .entries_of(kind::EVENT_DELTA, name.key())
         .ok()?
         .is_empty()
     {
@@ -33,7 +34,7 @@ pub fn decide<T>(
         Ok((now, work(db, now)?))
     })?;
     // The copy is judged by this host's clock. A second's difference may only be the two ticking apart.
-    let offset = Some(site.clock().seconds() - now)
+    let offset = Some(site.clock().now().0 - now)
         .filter(|offset| offset.abs() > 1)
         .unwrap_or(0);
     row.iter_mut()
@@ -45,7 +46,7 @@ pub fn decide<T>(
         let mut copy = Copy::find(site, step, name, key)?;
         // An event that exists only here, unflushed or set aside, goes on limiting here.
         if row.is_some() || copy.existing().is_none() {
-            copy.install(step, row.as_ref(), site.now())
+            copy.install(step, row.as_ref(), site.now().0)
         } else {
             Ok(())
         }

@@ -5,6 +5,7 @@
 
 mod copy;
 pub mod fleet;
+pub mod kind;
 mod name;
 mod row;
 pub mod sql;

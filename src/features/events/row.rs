@@ -1,5 +1,6 @@
 //! A row of `ceventlog`, and what can happen to it.
 
+use crate::store::HasFields;
 use crate::store::{Entry, with_bytes};
 use crate::trusted_time::TOLERANCE;
 
@@ -39,7 +40,7 @@ pub fn shifted(times: [i64; 5], time: i64) -> [i64; 5] {
 /// Leaves out the times that only a wrong clock can have written, which would hold the limit until they had come.
 #[inline(always)]
 pub fn plausible(times: [i64; 5], period: i64, now: i64) -> [i64; 5] {
-    let latest = now.saturating_add(period.max(TOLERANCE));
+    let latest = now.saturating_add(period.max(TOLERANCE.0));
     if times.iter().all(|&time| time <= latest) {
         return times;
     }
@@ -62,11 +63,11 @@ pub fn is_reached(limit: i64, period: i64, times: [i64; 5], now: i64) -> Option<
 
 impl Row {
     pub fn of(entry: &Entry) -> Self {
-        let times = std::array::from_fn(|n| entry.get(TIMES + n) as i64);
+        let times = std::array::from_fn(|n| entry.word(TIMES + n) as i64);
         Self {
             spelling: entry.bytes(SPELLING),
-            limit: entry.get(LIMIT) as i64,
-            period: entry.get(PERIOD) as i64,
+            limit: entry.word(LIMIT) as i64,
+            period: entry.word(PERIOD) as i64,
             times,
         }
     }
@@ -99,7 +100,7 @@ impl Row {
 
     /// A row with one host's changes. A reset removes only times up to its own, so other hosts' later shifts stay.
     pub fn merged(row: Option<Self>, delta: &Entry, now: i64) -> Self {
-        let (changes, reset) = (Self::of(delta), delta.get(AT) as i64);
+        let (changes, reset) = (Self::of(delta), delta.word(AT) as i64);
         let mut row = row.unwrap_or_else(|| Self {
             times: [0; 5],
             ..changes.clone()

@@ -1,12 +1,13 @@
 //! `ceventlog`.
 
+use super::kind;
 use super::name::{Name, uid_of};
 use super::row::Row;
 use crate::db::{self, Db, Patience, Table, Value};
 use crate::error::{Error, Failure, Result, quoted};
 use crate::flush::{Feature, Flusher, export_rows, prune_nothing};
 use crate::site::Site;
-use crate::store::{Entry, Kind};
+use crate::store::Entry;
 use crate::{trusted_time, values};
 
 const READ: &str = "`cevent`, `alimit`, `period`, `t1`, `t2`, `t3`, `t4`, `t5`, `uid`";
@@ -16,7 +17,7 @@ pub const COLUMNS: [&str; 9] = [
 
 pub static EVENTS: Feature = Feature {
     name: "events",
-    kind: Kind::EventDelta,
+    kind: kind::EVENT_DELTA,
     tables: |_| vec![table()],
     write,
     describe: |delta| {
@@ -132,7 +133,9 @@ pub fn update(db: &mut Db, uid: i64, row: &Row) -> Result<()> {
 
 fn write(site: &Site, db: &mut Db, deltas: &[Entry]) -> Result<u64> {
     // A time leaves its row for lying in the future only if both clocks say so.
-    let now = trusted_time::of_database(site, db)?.max(site.clock().seconds());
+    let now = trusted_time::of_database(site, db)?
+        .0
+        .max(site.clock().now().0);
     for delta in deltas {
         merge(db, delta, now)?;
     }
@@ -155,7 +158,7 @@ fn merge(db: &mut Db, delta: &Entry, now: i64) -> Result<()> {
 pub fn list(site: &Site, patience: Patience) -> Result<Vec<(i64, Row)>> {
     let query =
         |db: &mut Db, _: &[Entry]| db.query(&format!("SELECT {READ} FROM `ceventlog`"), Vec::new());
-    let deltas = || site.store.entries(Kind::EventDelta);
+    let deltas = || site.store.entries(kind::EVENT_DELTA);
     let mut view = crate::flush::read::Read {
         site,
         feature: &EVENTS,
@@ -169,7 +172,7 @@ pub fn list(site: &Site, patience: Patience) -> Result<Vec<(i64, Row)>> {
     }
     view.unflushed.sort_by_key(|delta| delta.batch().is_none());
     for delta in &view.unflushed {
-        let row = Row::merged(rows.remove(&delta.key), delta, site.now());
+        let row = Row::merged(rows.remove(&delta.key), delta, site.now().0);
         rows.insert(delta.key.clone(), row);
     }
     Ok(rows
@@ -192,6 +195,6 @@ pub fn edit(site: &Site, name: &Name, change: impl Fn(&mut Row)) -> Result<bool>
     let exists = site.database(Patience::Full, |db| {
         db.with_tables(|| vec![table()], |db| db.transaction(edit))
     })?;
-    site.store.change_flush_mark(Kind::EventDelta);
+    site.store.change_flush_mark(kind::EVENT_DELTA);
     super::copy::refresh(site, name, Patience::Full).map(|()| exists)
 }

@@ -2,7 +2,9 @@
 
 use super::address::{MOST_URL_BYTES, as_seen, permit};
 use super::date::{self, Expiry};
+use super::kind;
 use super::page::{MOST_MESSAGE_CHARS, MOST_OWNER_CHARS};
+use super::slot;
 use super::spellings;
 use super::tables::{self, LIVE, Page, State};
 use super::week::Week;
@@ -12,7 +14,8 @@ use crate::db::Db;
 use crate::error::{Error, Result, quoted};
 use crate::flush::{Feature, prune_nothing};
 use crate::site::Site;
-use crate::store::{Entry, Fate, Kind, Slot, with_bytes};
+use crate::store::HasFields;
+use crate::store::{Entry, Fate, with_bytes};
 use url::{Position, Url};
 
 /// Pages a week. Those with a query have bounds of their own, so that junk queries leave room for real pages.
@@ -22,7 +25,7 @@ const MOST_QUERIES_FOR_A_PATH: u64 = 200;
 
 pub static EXPIRED_PAGES: Feature = Feature {
     name: "expiry",
-    kind: Kind::ExpiredPage,
+    kind: kind::EXPIRED_PAGE,
     tables: |_| tables::all(),
     write,
     describe: |entry| format!("the expired page {}", quoted(&entry.key)),
@@ -33,7 +36,7 @@ pub static EXPIRED_PAGES: Feature = Feature {
 /// Changes when the week does, and again when its pages leave the live table. A page may then be recorded anew.
 #[inline]
 fn round(site: &Site, local_now: i64) -> u32 {
-    (Week::of(local_now).0 as u32).wrapping_add((site.store.get(Slot::ExpiryWeek) as u32) << 16)
+    (Week::of(local_now).0 as u32).wrapping_add((site.store.get(slot::MOVED_WEEK) as u32) << 16)
 }
 
 /// True if the page has expired and is recorded.
@@ -46,14 +49,14 @@ pub fn hit(site: &Site, url: &[u8], expiry: &[u8], owner: &[u8], message: &[u8])
         )));
     }
     // A repeat is known by its bytes, before any parsing.
-    let local_now = site.local_now();
+    let local_now = site.local_now().0;
     let (key, tag) = (
         site.store.key(url),
         round(site, local_now) ^ site.store.fingerprint(expiry) as u32,
     );
     if site
         .store
-        .step(key.shard(), |step| step.find(Kind::ExpiryMark, key, tag))?
+        .step(key.shard(), |step| step.find(kind::SIGHTING, key, tag))?
         .is_some()
     {
         return Ok(true);
@@ -85,23 +88,23 @@ pub fn hit(site: &Site, url: &[u8], expiry: &[u8], owner: &[u8], message: &[u8])
         return Ok(true); // Endless spellings of one page must not fill the store.
     }
     site.store.step(key.shard(), |step| {
-        step.replace(Kind::ExpiryMark, key, tag, lapse(site), &[])
+        step.replace(kind::SIGHTING, key, tag, lapse(site), &[])
             .map(|_| true)
     })
 }
 
 fn lapse(site: &Site) -> Fate {
-    Fate::Lapses(site.now() + 8 * DAY)
+    Fate::Lapses(crate::time::UnixTime(site.now().0 + 8 * DAY))
 }
 
 pub(super) fn record(site: &Site, url: &Url, date: Day, owner: &str, message: &str) -> Result<()> {
     let (key, round) = (
         site.store.key(url.as_str().as_bytes()),
-        round(site, site.local_now()),
+        round(site, site.local_now().0),
     );
     if site
         .store
-        .step(key.shard(), |step| step.find(Kind::ExpiryMark, key, round))?
+        .step(key.shard(), |step| step.find(kind::SIGHTING, key, round))?
         .is_some()
     {
         return Ok(());
@@ -135,14 +138,14 @@ pub(super) fn record(site: &Site, url: &Url, date: Day, owner: &str, message: &s
         .unwrap_or_default()
         .as_nanos() as u64;
     let value = with_bytes(
-        &[order, site.local_now() as u64, date.0 as u64],
+        &[order, site.local_now().0 as u64, date.0 as u64],
         &hints.as_bytes()[..hints.floor_char_boundary(1900)],
     );
     site.store.step(key.shard(), |step| {
-        step.replace(Kind::ExpiryMark, key, round, lapse(site), &[])?;
-        step.find(Kind::ExpiredPage, key, 0)?
+        step.replace(kind::SIGHTING, key, round, lapse(site), &[])?;
+        step.find(kind::EXPIRED_PAGE, key, 0)?
             .map_or_else(
-                || step.insert(Kind::ExpiredPage, key, 0, Fate::Kept, &value),
+                || step.insert(kind::EXPIRED_PAGE, key, 0, Fate::Kept, &value),
                 Ok,
             )
             .map(drop)
@@ -151,14 +154,14 @@ pub(super) fn record(site: &Site, url: &Url, date: Day, owner: &str, message: &s
 
 /// Counts one against a weekly bound. False if it is reached.
 fn spend(site: &Site, name: &[u8], most: u64) -> Result<bool> {
-    let (key, week) = (site.store.key(name), Week::of(site.local_now()).0 as u32);
+    let (key, week) = (site.store.key(name), Week::of(site.local_now().0).0 as u32);
     site.store.step(key.shard(), |step| {
         let spent = step
-            .find(Kind::ExpiryMark, key, week)?
-            .map_or(0, |record| record.get(0));
+            .find(kind::SIGHTING, key, week)?
+            .map_or(0, |record| record.word(0));
         Ok(spent < most
             && step
-                .replace(Kind::ExpiryMark, key, week, lapse(site), &[spent + 1])
+                .replace(kind::SIGHTING, key, week, lapse(site), &[spent + 1])
                 .map(|_| true)?)
     })
 }
@@ -172,13 +175,13 @@ pub(super) fn pages(entries: &[Entry]) -> Vec<Page> {
 /// Under the addresses at which they were seen, in order of first sighting.
 pub(super) fn seen_pages(entries: &[Entry]) -> Vec<Page> {
     let mut entries: Vec<_> = entries.iter().collect();
-    entries.sort_by_key(|entry| entry.get(0));
+    entries.sort_by_key(|entry| entry.word(0));
     let page = |entry: &Entry| {
         let hints = String::from_utf8_lossy(&entry.bytes(3)).into_owned();
         let (owner, message) = hints.split_once('\n').unwrap_or_default();
         let (url, date) = (
             String::from_utf8_lossy(&entry.key).into(),
-            Day(entry.get(2) as i32).to_string(),
+            Day(entry.word(2) as i32).to_string(),
         );
         Page {
             url,
@@ -193,7 +196,7 @@ pub(super) fn seen_pages(entries: &[Entry]) -> Vec<Page> {
 fn write(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
     let first = entries
         .iter()
-        .map(|entry| entry.get(1) as i64)
+        .map(|entry| entry.word(1) as i64)
         .min()
         .unwrap_or(0);
     State::lock(db, State::finished(Week::of(first)))?;

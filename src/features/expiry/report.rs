@@ -1,6 +1,7 @@
 //! What a run did, what one would do, and what the tables hold. Nothing here changes or sends anything.
 
 use super::fetch::Fetcher;
+use super::kind;
 use super::record::pages;
 use super::reminder::Reminders;
 use super::run::{Step, first_state, page_timeout};
@@ -14,7 +15,7 @@ use crate::db::{Db, Patience};
 use crate::error::{Error, Result, quoted};
 use crate::outbox::Mail;
 use crate::site::Site;
-use crate::store::Kind;
+use crate::store::HasFields;
 use std::collections::{BTreeMap, HashSet};
 
 const MOST_PROBLEMS: usize = 100;
@@ -77,7 +78,7 @@ fn read(db: &mut Db, table: &str) -> Result<Vec<Page>> {
 
 /// The live table, then what has not been flushed to it.
 fn live(site: &Site, db: &mut Db) -> Result<Vec<Page>> {
-    let unflushed = pages(&site.store.entries(Kind::ExpiredPage)?);
+    let unflushed = pages(&site.store.entries(kind::EXPIRED_PAGE)?);
     let (mut all, mut seen) = ([read(db, LIVE)?, unflushed].concat(), HashSet::new());
     all.retain(|page| seen.insert(page.url.clone()));
     Ok(all)
@@ -129,12 +130,12 @@ pub fn unchecked_pages(site: &Site, db: &mut Db) -> Result<Option<(i64, String)>
 
 /// The steps that are due, and the mails that the next round would send if the pages stayed as they are now.
 pub fn preview(site: &Site) -> Result<Report> {
-    let (mut report, now, mut seen) = (Report::default(), site.local_now(), HashSet::new());
+    let (mut report, now, mut seen) = (Report::default(), site.local_now().0, HashSet::new());
     let first_hit = site
         .store
-        .entries(Kind::ExpiredPage)?
+        .entries(kind::EXPIRED_PAGE)?
         .iter()
-        .map(|entry| entry.get(1) as i64)
+        .map(|entry| entry.word(1) as i64)
         .min();
     let (mut state, hints) = site.database(Patience::Full, |db| {
         let state = if db.has_table(QUEUE)? {

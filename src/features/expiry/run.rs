@@ -4,10 +4,12 @@ use super::fetch::Fetcher;
 use super::record::EXPIRED_PAGES;
 use super::report::Report;
 use super::silence::Silence;
+use super::slot;
 use super::steps;
 use super::tables::{self, Phase, State};
 use super::verdict::Checked;
 use super::week::Week;
+use crate::cluster;
 use crate::cluster::outbox;
 use crate::crash_point;
 use crate::day::DAY;
@@ -15,13 +17,13 @@ use crate::db::{Db, Patience};
 use crate::error::{Error, Result, quoted};
 use crate::flush::Flusher;
 use crate::site::Site;
-use crate::store::{Duty, Slot};
 use crate::sys::clock::{Clock, Deadline};
+use crate::time::Seconds;
 use std::time::Duration;
 
 /// The state is looked at this often in any case, since another host may have left a step unfinished.
-const LONGEST_PAUSE: i64 = 3600;
-const RETRY_AFTER: i64 = 60;
+const LONGEST_PAUSE: Seconds = Seconds::HOUR;
+const RETRY_AFTER: Seconds = Seconds::MINUTE;
 const LEASE: i64 = 120;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -84,9 +86,7 @@ pub fn page_timeout(patience: Patience) -> Duration {
 #[inline]
 pub fn is_due(site: &Site) -> bool {
     !site.settings.expiry.hosts.is_empty()
-        && site
-            .store
-            .is_due(Slot::ExpiryAt, site.now(), LONGEST_PAUSE + 1)
+        && site.store.is_due(slot::RUN_AT, site.now(), LONGEST_PAUSE)
 }
 
 /// With a deadline, stops after the page in hand once it has passed.
@@ -100,9 +100,9 @@ pub fn run(site: &Site, patience: Patience, deadline: Option<Deadline>) -> Resul
     let wait = Duration::from_secs(if deadline.is_none() { 10 } else { 0 });
     let _duty = site
         .store
-        .hold(Duty::Expiry, wait)
+        .hold(slot::CHECKING, wait)
         .ok_or(Error::Busy("running the expiry checker"))?;
-    site.store.set(Slot::ExpiryAt, site.now() + RETRY_AFTER);
+    site.store.set(slot::RUN_AT, site.now() + RETRY_AFTER);
     Flusher::new(site, patience)?.flush_only(&EXPIRED_PAGES)?;
     site.database(patience, |db| {
         db.with_tables(all_tables, |db| super::wrong_clock::guard(site, db))
@@ -114,7 +114,7 @@ pub fn run(site: &Site, patience: Patience, deadline: Option<Deadline>) -> Resul
         site,
         patience,
         deadline,
-        local_now: site.local_now(),
+        local_now: site.local_now().0,
         report: Report::default(),
     };
     let read = |db: &mut Db| db.with_tables(all_tables, State::read);
@@ -122,7 +122,7 @@ pub fn run(site: &Site, patience: Patience, deadline: Option<Deadline>) -> Resul
         let state = site
             .database(patience, read)?
             .map_or_else(|| run.change(|_, state| Ok(*state)), Ok)?;
-        site.store.set(Slot::ExpiryWeek, state.week.0);
+        site.store.set(slot::MOVED_WEEK, state.week.0);
         let Some(step) = Step::due(state, run.local_now) else {
             let next = if state.phase == Phase::Rechecked {
                 state.week.monday()
@@ -130,8 +130,8 @@ pub fn run(site: &Site, patience: Patience, deadline: Option<Deadline>) -> Resul
                 state.week.end()
             };
             site.store.set(
-                Slot::ExpiryAt,
-                site.now() + (next - run.local_now).min(LONGEST_PAUSE),
+                slot::RUN_AT,
+                site.now() + Seconds(next - run.local_now).min(LONGEST_PAUSE),
             );
             return Ok(run.report);
         };
@@ -186,10 +186,10 @@ impl Run<'_> {
             if Step::due(*state, self.local_now) != Some(step) {
                 return Ok(None);
             } else if step == Step::Move {
-                self.site.store.set(Slot::ExpirySilence, 0);
+                self.site.store.set(slot::SILENCE, 0);
                 steps::move_live(db)?;
             } else {
-                self.site.store.set(Slot::ClusterUsed, 1); // Should this process die, a flush then finds the mail.
+                self.site.store.set(cluster::slot::IS_USED, true); // Should this process die, a flush then finds the mail.
                 steps::queue_mail(self.site, db, |mail| mails.add_mail(mail))?;
             }
             *state = step.done(*state, self.local_now);
@@ -216,14 +216,14 @@ impl Run<'_> {
         if is_a_slice {
             fetcher
                 .silence
-                .set(Silence::from_word(site.store.get(Slot::ExpirySilence)));
+                .set(Silence::from_word(site.store.get(slot::SILENCE)));
         }
         let must_pause = || is_a_slice && fetcher.has_timed_out.get();
         let (mut done, mut after) = (Vec::<(i64, Checked)>::new(), 0);
         loop {
             // This host's own lease never stands in its way: holding the duty shows that its last run is over.
             let next = self.change(|db, state| {
-                let now = Clock::REAL.seconds();
+                let now = Clock::REAL.now().0;
                 if state.phase != Phase::Rechecking
                     || (state.host != host && (now..=now + 2 * LEASE).contains(&state.lease))
                 {
@@ -241,27 +241,26 @@ impl Run<'_> {
             })?;
             let Some(pages) = next else { return Ok(false) };
             if pages.is_empty() && done.is_empty() {
-                site.store.set(Slot::ExpirySilence, 0);
+                site.store.set(slot::SILENCE, 0);
                 self.report.steps.push(Step::Recheck);
                 return Ok(true);
             }
             if must_pause() {
                 // The worker is wanted for pages, and may itself be the one that the fetch was waiting for.
                 site.store
-                    .set(Slot::ExpiryAt, site.clock().seconds() + RETRY_AFTER);
+                    .set(slot::RUN_AT, site.clock().now() + RETRY_AFTER);
                 return Ok(false);
             }
             if !pages.is_empty() && !done.is_empty() && self.deadline.is_some_and(Deadline::passed)
             {
-                site.store.set(Slot::ExpiryAt, 0);
+                site.store.make_due(slot::RUN_AT);
                 return Ok(false);
             }
             done.clear();
             let save_by = Deadline::after(Duration::from_secs(5));
             for (id, hint) in pages {
                 let checked = Checked::fetch(site, &fetcher, hint);
-                site.store
-                    .set(Slot::ExpirySilence, fetcher.silence.get().word());
+                site.store.set(slot::SILENCE, fetcher.silence.get().word());
                 crash_point!("expiry-page-fetched");
                 if checked.is_problem() {
                     let what =

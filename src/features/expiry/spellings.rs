@@ -9,12 +9,12 @@
 //! digest there.
 
 use super::address::normalise;
+use super::kind;
 use super::record::seen_pages;
 use super::tables::{Page, QUEUE, each_chunk};
 use crate::db::Db;
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::Kind;
 use crate::values;
 use sha2::{Digest, Sha256};
 use std::collections::HashMap;
@@ -66,7 +66,7 @@ impl Spellings {
 /// What Sunday's move would make of these live pages, some of which may not have been flushed.
 pub fn pages_to_fetch(site: &Site, live: Vec<Page>, db: &mut Db) -> Result<Vec<Page>> {
     let mut spellings = Spellings::read(db)?;
-    for page in seen_pages(&site.store.entries(Kind::ExpiredPage)?) {
+    for page in seen_pages(&site.store.entries(kind::EXPIRED_PAGE)?) {
         spellings.add(page.url);
     }
     Ok(spellings.as_seen(live))

@@ -15,7 +15,7 @@ const LONGEST_BELIEVED_LEAP: i64 = 365 * DAY;
 
 /// For a run that nobody has asked for. After a leap of years, every page would look expired to it.
 pub fn refuse_a_leap(site: &Site) -> Result<()> {
-    if trusted_time::leap(site) > LONGEST_BELIEVED_LEAP {
+    if trusted_time::leap(site).0 > LONGEST_BELIEVED_LEAP {
         return Err(Error::Setting(
             "the expiry checker waits, since this host's clock has leapt over a year ahead; set the clock right or, \
              if it is right, run `tally flush --trust-clock`"
@@ -27,7 +27,7 @@ pub fn refuse_a_leap(site: &Site) -> Result<()> {
 
 /// Fails if the host and the database disagree about the day. Starts a week that lies in the future afresh.
 pub fn guard(site: &Site, db: &mut Db) -> Result<()> {
-    let database_is_ahead_by = trusted_time::of_database(site, db)? - site.clock().seconds();
+    let database_is_ahead_by = trusted_time::of_database(site, db)?.0 - site.clock().now().0;
     if database_is_ahead_by.abs() > DAY && site.clock() == Clock::REAL {
         return Err(Error::Setting(
             "the expiry checker waits, since this host's clock and the database's are over a day apart; \
@@ -35,14 +35,14 @@ pub fn guard(site: &Site, db: &mut Db) -> Result<()> {
                 .into(),
         ));
     }
-    let this_week = Week::of(site.local_now() + database_is_ahead_by.max(0));
+    let this_week = Week::of(site.local_now().0 + database_is_ahead_by.max(0));
     // A host in another time zone may have begun the next week already.
     let is_in_the_future = |state: State| state.week.0 > this_week.0 + 1;
     if !State::read(db)?.is_some_and(is_in_the_future) {
         return Ok(());
     }
     db.transaction(|db| {
-        let afresh = first_state(site.local_now());
+        let afresh = first_state(site.local_now().0);
         if is_in_the_future(State::lock(db, afresh)?) {
             afresh.save(db)?;
         }

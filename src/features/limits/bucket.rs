@@ -1,9 +1,11 @@
 //! The token bucket. Its record holds the tokens that are missing from a full bucket, and since when.
 
+use super::kind;
 use super::{Verdict, stored_key, tag};
 use crate::error::{Error, Result, require};
 use crate::site::Site;
-use crate::store::{Entry, Fate, Key, Kind, Record, Step};
+use crate::store::HasFields;
+use crate::store::{Entry, Fate, Key, Record, Step};
 
 /// Forgives the rounding in sums such as ten times 0.1.
 const ROUNDING: f64 = 1e-9;
@@ -37,10 +39,10 @@ impl Level {
 
     /// Both figures change with the second write, so a power cut never pairs one with the other's past.
     fn write(self, step: &mut Step, record: Record) {
-        step.set(record, NEXT_MISSING, self.missing.to_bits());
-        step.set(record, SINCE, self.since as u64 | CHANGING);
-        step.set(record, MISSING, self.missing.to_bits());
-        step.set(record, SINCE, self.since as u64);
+        step.set_word(record, NEXT_MISSING, self.missing.to_bits());
+        step.set_word(record, SINCE, self.since as u64 | CHANGING);
+        step.set_word(record, MISSING, self.missing.to_bits());
+        step.set_word(record, SINCE, self.since as u64);
     }
 }
 
@@ -110,8 +112,8 @@ impl Bucket {
         let key = stored_key(key);
         let key = site.store.key(&key);
         site.store.step(key.shard(), |step| {
-            let now = site.clock().millis();
-            let record = step.find(Kind::Limit, key, tag::BUCKET)?;
+            let now = site.clock().now_millis().0;
+            let record = step.find(kind::LIMIT, key, tag::BUCKET)?;
             let mut level = self.level(record, now);
             let (verdict, missing) = self.admit(level.missing, now - level.since);
             if verdict.allowed && self.cost != 0 {
@@ -123,7 +125,13 @@ impl Bucket {
                 return Ok(verdict);
             }
             let full_at = now / 1000 + 2 + (missing / self.per_second).min(1e15) as i64;
-            self.save(step, key, record, level, Fate::Lapses(full_at))?;
+            self.save(
+                step,
+                key,
+                record,
+                level,
+                Fate::Lapses(crate::time::UnixTime(full_at)),
+            )?;
             Ok(verdict)
         })
     }
@@ -134,7 +142,7 @@ impl Bucket {
             missing: 0.0,
             since: now,
         };
-        let level = record.map_or(full, |record| Level::of(|index| record.get(index)));
+        let level = record.map_or(full, |record| Level::of(|index| record.word(index)));
         Level {
             missing: level.missing.min(self.burst as f64),
             since: level.since.clamp(0, now),
@@ -155,19 +163,19 @@ impl Bucket {
         value[BURST] = self.burst as u64;
         value[PER_SECOND] = self.per_second.to_bits();
         if let Some(record) = record.filter(|record| record.words() == WORDS) {
-            if level != Level::of(|index| record.get(index)) {
+            if level != Level::of(|index| record.word(index)) {
                 level.write(step, record);
             }
-            step.set(record, BURST, value[BURST]);
-            step.set(record, PER_SECOND, value[PER_SECOND]);
+            step.set_word(record, BURST, value[BURST]);
+            step.set_word(record, PER_SECOND, value[PER_SECOND]);
             return step.set_fate(record, fate);
         }
-        let inserted = step.insert(Kind::Limit, key, tag::BUCKET, fate, &value);
+        let inserted = step.insert(kind::LIMIT, key, tag::BUCKET, fate, &value);
         match (record, inserted) {
             (Some(short), Ok(_)) => step.remove(short),
             // A record of the first release serves as it is while there is no room for a longer one.
             (Some(short), Err(Error::Full(_) | Error::File(_))) => {
-                step.set_together(short, MISSING, &value[..=SINCE]);
+                step.set_words(short, MISSING, &value[..=SINCE]);
                 step.set_fate(short, fate)?;
             }
             (_, inserted) => _ = inserted?,
@@ -179,9 +187,9 @@ impl Bucket {
 /// The tokens that a bucket lacks at `now`, and its burst. A record of the first release has no burst or rate,
 /// and so gives what was missing after its last attempt.
 pub(super) fn used_and_burst(entry: &Entry, now: i64) -> (i64, Option<i64>) {
-    let level = Level::of(|index| entry.get(index));
-    let burst = entry.get(BURST) as i64;
-    let Ok(bucket) = Bucket::new(burst, f64::from_bits(entry.get(PER_SECOND)), 0) else {
+    let level = Level::of(|index| entry.word(index));
+    let burst = entry.word(BURST) as i64;
+    let Ok(bucket) = Bucket::new(burst, f64::from_bits(entry.word(PER_SECOND)), 0) else {
         return (level.missing.ceil() as i64, None);
     };
     let missing = bucket.after(level.missing, now - level.since.clamp(0, now));

@@ -3,11 +3,13 @@
 //! Each host also logs what it was allowed, so that its own log is ready if the database goes away, and
 //! remembers a refusal for a moment, so that a flood does not reach the database.
 
+use super::kind;
 use super::{Log, Mode, Rule, Verdict, attempt_here, tag};
 use crate::cluster::{self, REMEMBER_MILLIS, row::Row};
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::{Entry, Fate, Kind, Record, Step, halves, pair};
+use crate::store::HasFields;
+use crate::store::{Entry, Fate, Record, Step, halves, pair};
 
 /// The clocks of a cluster's nodes may differ by this much. More shows a clock step.
 const NODE_SKEW: i64 = 5000;
@@ -15,12 +17,12 @@ const REFUSAL_WORDS: usize = 4;
 
 pub(super) fn attempt(site: &Site, key: &[u8], rule: Rule) -> Result<Verdict> {
     let log = Log {
-        kind: Kind::Limit,
+        kind: kind::LIMIT,
         key: site.store.key(key),
         rule,
     };
     match site.store.step(log.key.shard(), |step| {
-        remembered(step, &log, site.clock().millis())
+        remembered(step, &log, site.clock().now_millis().0)
     }) {
         Ok(Some(refusal)) => Ok(refusal),
         _ => ask(site, &log),
@@ -29,9 +31,9 @@ pub(super) fn attempt(site: &Site, key: &[u8], rule: Rule) -> Result<Verdict> {
 
 #[inline(never)]
 pub(super) fn refuse_quickly(site: &Site, key: &[u8], rule: Rule) -> Option<Verdict> {
-    let refusal = (Kind::Limit, tag::REFUSAL + rule.period, REFUSAL_WORDS);
+    let refusal = (kind::LIMIT, tag::REFUSAL + rule.period, REFUSAL_WORDS);
     site.store.quick(refusal, site.store.key(key), |_, record| {
-        standing(record, rule, site.clock().millis())
+        standing(record, rule, site.clock().now_millis().0)
     })
 }
 
@@ -90,23 +92,23 @@ pub fn remembered(step: &Step, log: &Log, now: i64) -> Result<Option<Verdict>> {
 #[inline(always)]
 fn standing(refusal: Record, rule: Rule, now: i64) -> Option<Verdict> {
     let (age, wait) = (
-        now.wrapping_sub(refusal.get(1) as i64),
-        refusal.get(2) as i64,
+        now.wrapping_sub(refusal.word(1) as i64),
+        refusal.word(2) as i64,
     );
-    let stands = refusal.get(0) == pair(rule.limit, rule.room())
+    let stands = refusal.word(0) == pair(rule.limit, rule.room())
         && (0..wait.min(REMEMBER_MILLIS)).contains(&age);
-    stands.then(|| Verdict::refuse(rule.limit.into(), refusal.get(3) as i64, wait - age))
+    stands.then(|| Verdict::refuse(rule.limit.into(), refusal.word(3) as i64, wait - age))
 }
 
 /// The limit of a remembered refusal, and what remained of it.
 pub(super) fn limit_and_rest(refusal: &Entry) -> (i64, i64) {
-    (halves(refusal.get(0)).0.into(), refusal.get(3) as i64)
+    (halves(refusal.word(0)).0.into(), refusal.word(3) as i64)
 }
 
 /// Notes the cluster's verdict in the store. The verdict stands even if that fails.
 pub fn remember(site: &Site, log: &Log, verdict: Verdict) -> Verdict {
     let noted = site.store.step(log.key.shard(), |step| {
-        let now = site.clock().millis();
+        let now = site.clock().now_millis().0;
         if verdict.allowed {
             return log.admit(step, now, Mode::Force).map(drop);
         }
@@ -116,7 +118,7 @@ pub fn remember(site: &Site, log: &Log, verdict: Verdict) -> Verdict {
             verdict.wait as u64,
             verdict.remaining as u64,
         ];
-        let fate = Fate::Lapses((now + REMEMBER_MILLIS) / 1000 + 1);
+        let fate = Fate::Lapses(crate::time::UnixTime((now + REMEMBER_MILLIS) / 1000 + 1));
         step.replace(
             log.kind,
             log.key,

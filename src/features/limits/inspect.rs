@@ -1,8 +1,10 @@
 //! Limits as an operator sees them, and carrying them to another store.
 
+use super::kind;
 use super::{Log, Mode, Rule, bucket, tag};
 use crate::error::Result;
 use crate::site::Site;
+use crate::store::HasFields;
 use crate::store::{Entry, Kind, Record, Step};
 
 /// One record of a key, with a log's items gathered from its segments.
@@ -32,7 +34,7 @@ impl Usage {
             items = log.items(step, record)?;
             items.retain(|item| item.0 > now - log.rule.millis());
         }
-        let is_live = matches!(entry.fate, crate::store::Fate::Lapses(time) if time > now / 1000);
+        let is_live = matches!(entry.fate, crate::store::Fate::Lapses(time) if time.0 > now / 1000);
         Ok(
             (!items.is_empty() || (is_live && entry.tag > tag::REFUSAL)).then_some(Self {
                 kind,
@@ -60,7 +62,7 @@ impl Usage {
             (_, tag::BUCKET) => "bucket",
             (_, tag::SUPPRESSED) => "suppressed",
             (_, tag::REFUSAL..) => "cluster refusal",
-            (Kind::Limit, _) => "limit",
+            (kind::LIMIT, _) => "limit",
             _ => "notification",
         }
     }
@@ -69,7 +71,7 @@ impl Usage {
     pub fn used(&self) -> i64 {
         match self.entry.tag {
             tag::BUCKET => bucket::used_and_burst(&self.entry, self.now).0,
-            tag::SUPPRESSED => self.entry.get(0) as i64,
+            tag::SUPPRESSED => self.entry.word(0) as i64,
             _ => match self.refusal() {
                 Some((limit, remaining)) => limit.saturating_sub(remaining),
                 None => self.items.iter().map(|item| i64::from(item.1)).sum(),
@@ -135,9 +137,9 @@ pub fn each(
     key: Option<&[u8]>,
     mut visit: impl FnMut(Usage) -> Result<()>,
 ) -> Result<()> {
-    let (key, now) = (key.map(super::stored_key), site.clock().millis());
+    let (key, now) = (key.map(super::stored_key), site.clock().now_millis().0);
     let key = key.as_deref().map(|key| site.store.key(key));
-    for kind in [Kind::Limit, Kind::Notification] {
+    for kind in [kind::LIMIT, kind::NOTIFICATION] {
         for shard in site
             .store
             .shards_with(kind)

@@ -3,6 +3,7 @@
 mod bucket;
 mod fleet;
 pub mod inspect;
+pub mod kind;
 mod log;
 mod verdict;
 
@@ -14,7 +15,6 @@ pub use verdict::{Rule, Verdict};
 use crate::cluster;
 use crate::error::{Error, Result};
 use crate::site::Site;
-use crate::store::Kind;
 use sha2::{Digest, Sha256};
 use std::borrow::Cow;
 
@@ -77,7 +77,7 @@ pub fn attempt_quickly<T>(
         return fleet::refuse_quickly(site, key, rule).map(answer);
     }
     let log = Log {
-        kind: Kind::Limit,
+        kind: kind::LIMIT,
         key: site.store.key(key),
         rule,
     };
@@ -86,7 +86,7 @@ pub fn attempt_quickly<T>(
         log.key,
         #[inline(always)]
         |step, record| {
-            log.decide(step, record, site.clock().millis(), mode)
+            log.decide(step, record, site.clock().now_millis().0, mode)
                 .ok()
                 .map(&answer)
         },
@@ -95,13 +95,13 @@ pub fn attempt_quickly<T>(
 
 fn attempt_here(site: &Site, key: &[u8], rule: Rule, mode: Mode) -> Result<Verdict> {
     let log = Log {
-        kind: Kind::Limit,
+        kind: kind::LIMIT,
         key: site.store.key(key),
         rule,
     };
     // The clock is read under the lock, so that time never runs backwards between two processes.
     match site.store.step(log.key.shard(), |step| {
-        log.admit(step, site.clock().millis(), mode)
+        log.admit(step, site.clock().now_millis().0, mode)
     }) {
         Err(error @ (Error::Full(_) | Error::File(_))) => squeeze(site, log, error),
         outcome => outcome,
@@ -113,7 +113,7 @@ fn attempt_here(site: &Site, key: &[u8], rule: Rule, mode: Mode) -> Result<Verdi
 fn squeeze(site: &Site, log: Log, error: Error) -> Result<Verdict> {
     let verdict = site.store.step(log.key.shard(), |step| {
         match step.find(log.kind, log.key, log.rule.period)? {
-            Some(_) => log.admit(step, site.clock().millis(), Mode::Squeeze),
+            Some(_) => log.admit(step, site.clock().now_millis().0, Mode::Squeeze),
             None => Err(error.clone()),
         }
     })?;
@@ -135,7 +135,7 @@ pub fn reset(site: &Site, key: &[u8], in_cluster: Option<bool>) -> Result<()> {
             .into_iter()
             .filter(|record| record.tag() != tag::SEGMENT);
         for record in
-            records.filter(|record| record.is(Kind::Limit) || record.is(Kind::Notification))
+            records.filter(|record| record.is(kind::LIMIT) || record.is(kind::NOTIFICATION))
         {
             log::remove(step, record)?;
         }

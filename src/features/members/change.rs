@@ -2,6 +2,7 @@
 
 use super::{FIELD, Field, HITS, SEEN, seen};
 use crate::store::Entry;
+use crate::store::HasFields;
 use std::collections::BTreeMap;
 
 #[derive(Default)]
@@ -17,8 +18,8 @@ impl Change {
     /// Of two values for a field, the one added last stays.
     pub fn add(&mut self, entry: &Entry, now: i64) {
         if entry.tag & FIELD == 0 {
-            self.hits = self.hits.saturating_add(entry.get(HITS) as i64);
-            self.seen = seen::latest(self.seen, entry.get(SEEN) as i64, now);
+            self.hits = self.hits.saturating_add(entry.word(HITS) as i64);
+            self.seen = seen::latest(self.seen, entry.word(SEEN) as i64, now);
         } else if let Some(field) = Field::of(entry) {
             self.fields.insert(field.column.clone(), field);
         }

@@ -1,11 +1,13 @@
 //! A further column of a member's row, and the value that waits for it in the store.
 
+use super::kind;
 use super::{FIELD, Id, SEEN, seen};
 use crate::db::Value;
 use crate::error::{Error, Result, quoted};
 use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::{Entry, Fate, Kind, with_bytes};
+use crate::store::HasFields;
+use crate::store::{Entry, Fate, with_bytes};
 
 const MOST_BYTES: usize = 3500;
 
@@ -81,12 +83,12 @@ impl Field {
         let value = self.words();
         site.store.step(key.shard(), |step| {
             if self.as_of.is_some()
-                && let Some(hits) = step.find(Kind::Member, key, id.tag())?
-                && self.is_outdated(hits.get(SEEN) as i64, site.now())
+                && let Some(hits) = step.find(kind::MEMBER, key, id.tag())?
+                && self.is_outdated(hits.word(SEEN) as i64, site.now().0)
             {
                 return Ok(());
             }
-            step.replace(Kind::Member, key, tag, Fate::Kept, &value)
+            step.replace(kind::MEMBER, key, tag, Fate::Kept, &value)
                 .map(drop)
         })
     }

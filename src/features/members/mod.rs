@@ -7,6 +7,7 @@ mod change;
 mod field;
 mod id;
 mod id_column;
+pub mod kind;
 mod read;
 mod rows;
 mod seen;
@@ -23,7 +24,8 @@ pub use write::MEMBERS;
 
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::{Fate, Key, Kind, Record, Step};
+use crate::store::HasFields;
+use crate::store::{Fate, Key, Record, Step};
 
 const HITS: usize = 0;
 const SEEN: usize = 1;
@@ -37,11 +39,11 @@ pub fn hit(site: &Site, id: &Id, fields: &[Field]) -> Result<()> {
     if site
         .store
         .quick(
-            (Kind::Member, id.tag(), SEEN + 1),
+            (kind::MEMBER, id.tag(), SEEN + 1),
             key,
             #[inline(always)]
             |step, record| {
-                add_to(step, record, 1, site.now(), site.now());
+                add_to(step, record, 1, site.now().0, site.now().0);
                 Some(())
             },
         )
@@ -60,17 +62,17 @@ pub fn hit(site: &Site, id: &Id, fields: &[Field]) -> Result<()> {
 #[inline(never)]
 fn first_hit(site: &Site, id: &Id) -> Result<()> {
     let key = site.store.key(id.key());
-    let now = site.now();
+    let now = site.now().0;
     site.store
         .step(key.shard(), |step| add(step, key, id, 1, now, now))
 }
 
 fn add(step: &mut Step, key: Key, id: &Id, hits: u64, seen: i64, now: i64) -> Result<()> {
-    match step.find(Kind::Member, key, id.tag())? {
+    match step.find(kind::MEMBER, key, id.tag())? {
         Some(record) => add_to(step, record, hits, seen, now),
         None => {
             let value = [hits, seen as u64];
-            step.insert(Kind::Member, key, id.tag(), Fate::Kept, &value)?;
+            step.insert(kind::MEMBER, key, id.tag(), Fate::Kept, &value)?;
         }
     }
     Ok(())
@@ -79,9 +81,9 @@ fn add(step: &mut Step, key: Key, id: &Id, hits: u64, seen: i64, now: i64) -> Re
 #[inline(always)]
 fn add_to(step: &mut Step, record: Record, hits: u64, seen: i64, now: i64) {
     // The time comes first, so that after a power cut no hit counts without it.
-    if seen::replaces(seen, record.get(SEEN) as i64, now) {
-        step.set(record, SEEN, seen as u64);
+    if seen::replaces(seen, record.word(SEEN) as i64, now) {
+        step.set_word(record, SEEN, seen as u64);
     }
-    let total = record.get(HITS).saturating_add(hits).min(i64::MAX as u64);
-    step.set(record, HITS, total);
+    let total = record.word(HITS).saturating_add(hits).min(i64::MAX as u64);
+    step.set_word(record, HITS, total);
 }

@@ -1,6 +1,7 @@
 //! Members as the database and the store together know them.
 
 use super::change::Change;
+use super::kind;
 use super::table::MembersTable;
 use super::write::MEMBERS;
 use super::{FIELD, Id, SEEN, seen};
@@ -8,7 +9,8 @@ use crate::db::{Db, Patience, Row, Value};
 use crate::error::{Result, require};
 use crate::flush::read::Read;
 use crate::site::Site;
-use crate::store::{Entry, Kind};
+use crate::store::Entry;
+use crate::store::HasFields;
 use std::collections::BTreeMap;
 
 const MOST_ONLINE: usize = 10_000;
@@ -26,7 +28,7 @@ pub struct Member {
 pub fn member(site: &Site, id: &Id) -> Result<Option<Member>> {
     let names = &site.settings.members;
     let deltas = || {
-        let mut entries = site.store.entries_of(Kind::Member, id.key())?;
+        let mut entries = site.store.entries_of(kind::MEMBER, id.key())?;
         entries.retain(|entry| entry.tag & 1 == id.tag());
         entries.sort_by_key(|entry| entry.batch().is_none()); // The live value of a field is the latest.
         Ok(entries)
@@ -75,11 +77,11 @@ pub fn member(site: &Site, id: &Id) -> Result<Option<Member>> {
     let stored_seen = stored.next().map_or(0, |value| value.int());
     let mut change = Change::default();
     for entry in &view.unflushed {
-        change.add(entry, site.now());
+        change.add(entry, site.now().0);
     }
     let fields = names.fields.iter().zip(stored).map(|(name, value)| {
         let fresh = change.fields.remove(name);
-        let fresh = fresh.filter(|field| !field.is_outdated(stored_seen, site.now()));
+        let fresh = fresh.filter(|field| !field.is_outdated(stored_seen, site.now().0));
         (name.clone(), fresh.map_or(value, |field| field.value))
     });
     Ok(Some(Member {
@@ -88,15 +90,15 @@ pub fn member(site: &Site, id: &Id) -> Result<Option<Member>> {
             Some(_) => stored_hits.saturating_add(change.hits),
             None => 0,
         },
-        seen: seen::latest(stored_seen, change.seen, site.now()),
+        seen: seen::latest(stored_seen, change.seen, site.now().0),
     }))
 }
 
 /// Those seen in the last `seconds`, each with the time, most recent first.
 pub fn online(site: &Site, seconds: i64) -> Result<Vec<(Id<'static>, i64)>> {
     require(seconds >= 1, "$seconds must be 1 or more")?;
-    let since = site.now().saturating_sub(seconds).max(2);
-    let period = since..=site.now() + CLOCK_SKEW;
+    let since = site.now().0.saturating_sub(seconds).max(2);
+    let period = since..=site.now().0 + CLOCK_SKEW;
     let query = |db: &mut Db, _: &[Entry]| {
         let table = MembersTable::inspect(&site.settings, db)?;
         let mut parameters = Vec::new();
@@ -115,7 +117,7 @@ pub fn online(site: &Site, seconds: i64) -> Result<Vec<(Id<'static>, i64)>> {
     let read = Read {
         site,
         feature: &MEMBERS,
-        deltas: &|| site.store.entries(Kind::Member),
+        deltas: &|| site.store.entries(kind::MEMBER),
         query: &query,
     };
     let view = read.cached(
@@ -125,7 +127,7 @@ pub fn online(site: &Site, seconds: i64) -> Result<Vec<(Id<'static>, i64)>> {
     )?;
     let unflushed = view.unflushed.iter().filter(|entry| entry.tag & FIELD == 0);
     let unflushed =
-        unflushed.map(|entry| (Id::of_entry(entry).value().bytes(), entry.get(SEEN) as i64));
+        unflushed.map(|entry| (Id::of_entry(entry).value().bytes(), entry.word(SEEN) as i64));
     let mut latest = BTreeMap::new();
     for (id, seen) in view
         .stored

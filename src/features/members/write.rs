@@ -1,6 +1,7 @@
 //! Writes members' deltas. It reads their rows first, so that it writes only the cells that change.
 
 use super::change::Change;
+use super::kind;
 use super::rows::{self, Found};
 use super::seen::{self, Cell};
 use super::table::{MembersTable, definition};
@@ -10,13 +11,14 @@ use crate::db::{Db, Value};
 use crate::error::{Error, Failure, Result, quoted};
 use crate::flush::{Feature, export_rows, prune_nothing};
 use crate::site::Site;
-use crate::store::{Entry, Kind};
+use crate::store::Entry;
+use crate::store::HasFields;
 use crate::trusted_time;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub static MEMBERS: Feature = Feature {
     name: "members",
-    kind: Kind::Member,
+    kind: kind::MEMBER,
     tables: |settings| vec![definition(settings)],
     write,
     describe: |entry| {
@@ -27,7 +29,7 @@ pub static MEMBERS: Feature = Feature {
                 field.column,
                 quoted(&field.value.bytes())
             ),
-            None => format!("{} hits of the member {member}", entry.get(HITS)),
+            None => format!("{} hits of the member {member}", entry.word(HITS)),
         }
     },
     export,
@@ -37,7 +39,7 @@ pub static MEMBERS: Feature = Feature {
 fn write(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
     let table = MembersTable::inspect(&site.settings, db)?;
     // The later clock, so that a host that is behind takes no right time for a wrong one.
-    let now = trusted_time::of_database(site, db)?.max(site.now());
+    let now = trusted_time::of_database(site, db)?.0.max(site.now().0);
     let mut changes = BTreeMap::<Value, Change>::new();
     let mut impossible = BTreeSet::new();
     for entry in entries {
@@ -70,7 +72,7 @@ fn write(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
 
 fn is_hits_alone(table: &MembersTable, entries: &[Entry]) -> bool {
     table.names.hits_column.is_some()
-        && matches!(entries, [entry] if entry.tag & FIELD == 0 && entry.get(HITS) > 0)
+        && matches!(entries, [entry] if entry.tag & FIELD == 0 && entry.word(HITS) > 0)
 }
 
 /// The last-seen times that are to be written.

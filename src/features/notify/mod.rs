@@ -8,7 +8,8 @@ use crate::features::events::{self, Name};
 use crate::features::limits::{self, Log, Mode, Rule, tag};
 use crate::outbox::{Mail, queue};
 use crate::site::Site;
-use crate::store::{Fate, Key, Kind, Step};
+use crate::store::HasFields;
+use crate::store::{Fate, Key, Step};
 
 const ADMIN_LIMIT: i64 = 2;
 const ADMIN_PERIOD: i64 = 86_400;
@@ -23,7 +24,7 @@ pub fn notify(
 ) -> Result<bool> {
     let key = limits::stored_key(key);
     let log = Log {
-        kind: Kind::Notification,
+        kind: limits::kind::NOTIFICATION,
         key: site.store.key(&key),
         rule,
     };
@@ -37,7 +38,7 @@ pub fn notify(
         if site
             .store
             .step(log.key.shard(), |step| {
-                limits::remembered(step, &log, site.clock().millis())
+                limits::remembered(step, &log, site.clock().now_millis().0)
             })?
             .is_some()
         {
@@ -57,7 +58,9 @@ pub fn notify(
         }
     }
     site.store.step(log.key.shard(), |step| {
-        let allowed = log.admit(step, site.clock().millis(), Mode::Allow)?.allowed;
+        let allowed = log
+            .admit(step, site.clock().now_millis().0, Mode::Allow)?
+            .allowed;
         throttle.settle(step, allowed)
     })
 }
@@ -89,7 +92,7 @@ pub fn admin_message(site: &Site) -> Result<bool> {
         }
         let allowed = throttle.in_cluster(|carried| {
             events::fleet::decide(site, &name, |db, now| {
-                let counts = Row::lock(db, Kind::Event, name.key(), 0)?;
+                let counts = Row::lock(db, events::kind::EVENT, name.key(), 0)?;
                 let mut event = events::sql::lock_or_insert(db, &name, ADMIN_LIMIT, ADMIN_PERIOD)?;
                 let allowed = event.is_reached(now) != Some(true);
                 if allowed {
@@ -174,11 +177,13 @@ impl Throttle<'_> {
 
     fn add_suppressed(&self, step: &mut Step, count: u64) -> Result<()> {
         let earlier = step
-            .find(Kind::Notification, self.key, tag::SUPPRESSED)?
-            .map_or(0, |record| record.get(0));
-        let fate = Fate::Lapses(self.site.now() + i64::from(self.period) + SUPPRESSED_KEPT);
+            .find(limits::kind::NOTIFICATION, self.key, tag::SUPPRESSED)?
+            .map_or(0, |record| record.word(0));
+        let fate = Fate::Lapses(crate::time::UnixTime(
+            self.site.now().0 + i64::from(self.period) + SUPPRESSED_KEPT,
+        ));
         step.replace(
-            Kind::Notification,
+            limits::kind::NOTIFICATION,
             self.key,
             tag::SUPPRESSED,
             fate,
@@ -188,10 +193,10 @@ impl Throttle<'_> {
     }
 
     fn take_suppressed(&self, step: &mut Step) -> Result<u64> {
-        let Some(record) = step.find(Kind::Notification, self.key, tag::SUPPRESSED)? else {
+        let Some(record) = step.find(limits::kind::NOTIFICATION, self.key, tag::SUPPRESSED)? else {
             return Ok(0);
         };
         step.remove(record);
-        Ok(record.get(0))
+        Ok(record.word(0))
     }
 }

@@ -5,13 +5,14 @@ use super::{Asker, Findings, Level, Probe, Trouble, examine, known};
 use crate::day::DAY;
 use crate::features::limits::Rule;
 use crate::features::notify;
+use crate::flush;
+use crate::operate::slot;
 use crate::outbox::Mail;
 use crate::site::Site;
-use crate::store::Slot;
 
-const WATCH_EVERY: i64 = 300;
+const WATCH_EVERY: crate::time::Seconds = crate::time::Seconds(300);
 /// Fewer may be a restart of the database, or a backup.
-const FAILURES_WORTH_TELLING: i64 = 3;
+const FAILURES_WORTH_TELLING: u64 = 3;
 const CRITICAL_EVERY: i64 = 6 * 3600;
 const WARNING_EVERY: i64 = DAY;
 
@@ -19,16 +20,14 @@ const WARNING_EVERY: i64 = DAY;
 #[inline]
 pub fn is_due(site: &Site) -> bool {
     !site.settings.alert_email.is_empty()
-        && site
-            .store
-            .is_due(Slot::WatchAt, site.now(), WATCH_EVERY + 1)
+        && site.store.is_due(slot::WATCH_AT, site.now(), WATCH_EVERY)
 }
 
 /// For the holder of the flush's duty, so that a flush under way is not taken for a backlog that nobody flushes.
 /// `earlier` is what was found before the flush mended it.
 pub fn watch(site: &Site, earlier: Findings) {
     let has_alerts = !site.settings.alert_email.is_empty();
-    let is_time = site.store.claim(Slot::WatchAt, site.now(), WATCH_EVERY);
+    let is_time = site.store.claim(slot::WATCH_AT, site.now(), WATCH_EVERY);
     // A fault that has been mended should leave the status without waiting for `tally check`.
     let has_old_faults = || {
         [Probe::Database, Probe::Mail]
@@ -65,7 +64,7 @@ fn subject(site: &Site, fault: &Finding, all: &Findings) -> Option<String> {
         // The alert could leave only when it is no longer true.
         Trouble::MailNotLeaving => return None,
         Trouble::Refusals if all.has(Trouble::StoreFull) => return None,
-        Trouble::FlushFailing if site.store.get(Slot::FlushFailures) < FAILURES_WORTH_TELLING => {
+        Trouble::FlushFailing if site.store.get(flush::slot::FAILURES) < FAILURES_WORTH_TELLING => {
             return None;
         }
         Trouble::FlushFailing => "flushes keep failing",

@@ -5,9 +5,10 @@ use crate::db::Db;
 use crate::error::{Failure, Result};
 use crate::features::expiry;
 use crate::flush::rejected;
+use crate::operate::slot;
 use crate::settings::Database;
+use crate::site;
 use crate::site::{LAST_SLOW_READ, Site};
-use crate::store::{Slot, Text};
 use crate::trusted_time;
 
 /// What the last caller found, whoever that was.
@@ -15,10 +16,13 @@ pub fn last_known(site: &Site, findings: &mut Findings) {
     let store = &site.store;
     if let Err(error) = site.own_database() {
         findings.critical(Trouble::WrongDatabase, error);
-    } else if store.get(Slot::DatabaseFailures) != 0 {
-        findings.critical(Trouble::DatabaseAway, store.text(Text::DatabaseError));
+    } else if store.get(site::slot::DATABASE_FAILURES) != 0 {
+        findings.critical(
+            Trouble::DatabaseAway,
+            store.text(site::slot::DATABASE_ERROR),
+        );
     } else if site.is_any_lane_blocked() {
-        let cause = store.text(Text::DatabaseError);
+        let cause = store.text(site::slot::DATABASE_ERROR);
         findings.warn(
             Trouble::DatabaseLocked,
             format!("pages do without the database for a moment: {cause}"),
@@ -47,7 +51,7 @@ fn look(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
     let database = site.own_database()?;
     db.require_writable()?;
     trusted_time::of_database(site, db)?; // It notes how far the clocks differ.
-    if matches!(database, Database::Embedded) && site.store.get(Slot::TakeoverLogged) != 0 {
+    if matches!(database, Database::Embedded) && site.store.get(slot::TAKEN_OVER) != 0 {
         findings.warn(
             Trouble::WrongDatabase,
             "Tally has taken over the site's own functions, and their data now goes to SQLite, not the site's \

@@ -1,9 +1,9 @@
 //! Whether the store's folder is open to its group, and to nobody else.
 
 use super::{Findings, Trouble};
+use crate::operate::slot;
 use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::Slot;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -33,7 +33,7 @@ pub fn look(settings: &Settings, findings: &mut Findings) {
 /// A store that was made in a folder that is open to all may keep the web server out. Only a person can say which
 /// group is meant, and opening the store to all would show it to all.
 pub fn lockout(site: &Site, findings: &mut Findings) {
-    let has_served_the_web = site.store.get(Slot::WebSettings) != 0;
+    let has_served_the_web = site.store.get(slot::WEB_SETTINGS) != 0;
     if has_served_the_web || site.settings.dir_is_private {
         return;
     }

@@ -1,15 +1,15 @@
 //! Whether mail can leave, and whether it does.
 
 use super::{Findings, Probed, Trouble};
+use crate::outbox;
 use crate::outbox::{Backlog, Transport, Wait};
 use crate::site::Site;
-use crate::store::Slot;
 
 const LATE: i64 = 1800;
 
 pub fn outbox(site: &Site, findings: &mut Findings) {
     let backlog = Backlog::of(site);
-    let is_server_failing = site.store.get(Slot::MailFailures) != 0;
+    let is_server_failing = site.store.get(outbox::slot::FAILURES) != 0;
     match backlog.error {
         Some(_) if backlog.waiting == 0 => {}
         Some(error) if is_server_failing => findings.critical(Trouble::MailNotLeaving, error),

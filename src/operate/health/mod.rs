@@ -17,8 +17,8 @@ pub use finding::{Findings, Level, Trouble};
 pub use settings::CommandLine;
 pub use store::room;
 
-use crate::day::DAY;
 use crate::site::{Note, Site, Worker};
+use crate::time::{Seconds, UnixTime};
 use crate::trusted_time;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -26,9 +26,9 @@ use std::time::Duration;
 /// All the probes of a page together.
 const PAGE_SLICE: Duration = Duration::from_secs(3);
 /// A mail server that was well is not logged in to again for this many seconds, except by `tally check`.
-const MAIL_PROBE_EVERY: i64 = 300;
+const MAIL_PROBE_EVERY: Seconds = Seconds::minutes(5);
 /// A lock or an outage passes by itself, so the news of one is soon stale.
-const OUTAGE_NEWS_LASTS: i64 = 60;
+const OUTAGE_NEWS_LASTS: Seconds = Seconds::MINUTE;
 
 /// Who is asking, which decides what is probed.
 #[derive(Clone, Copy)]
@@ -49,7 +49,7 @@ enum Probe {
 
 #[derive(Serialize, Deserialize)]
 struct Memory {
-    at: i64,
+    at: UnixTime,
     findings: Findings,
 }
 
@@ -62,7 +62,10 @@ impl Probe {
             Self::Database => b"\0health of the database",
             Self::Mail => b"\0health of mail",
         };
-        Note { name, lasts: DAY }
+        Note {
+            name,
+            lasts: Seconds::DAY,
+        }
     }
 
     fn recall(self, site: &Site) -> Option<Memory> {
@@ -70,7 +73,7 @@ impl Probe {
             let passes = [Trouble::DatabaseAway, Trouble::DatabaseLocked]
                 .into_iter()
                 .any(|trouble| memory.findings.has(trouble));
-            !passes || site.now() - memory.at < OUTAGE_NEWS_LASTS
+            !passes || site.now().since(memory.at) < OUTAGE_NEWS_LASTS
         })
     }
 
@@ -81,7 +84,7 @@ impl Probe {
 
     /// None if this asker leaves it out.
     fn run(self, site: &Site, asker: Asker) -> Option<Probed> {
-        let is_fresh = |memory: Memory| site.now() - memory.at < MAIL_PROBE_EVERY;
+        let is_fresh = |memory: Memory| site.now().since(memory.at) < MAIL_PROBE_EVERY;
         match (self, asker) {
             (Self::CommandLine, Asker::Check(given) | Asker::Monitor(given)) => {
                 Some(Probed::Found(settings::of_command_line(site, given)))

@@ -82,6 +82,7 @@ fn with_scratch_store(
     let mut scratch = Settings::new(settings.raw.clone());
     scratch.dir = path.clone();
     scratch.dir_is_private = true;
-    let outcome = Site::open(Rc::new(scratch), runtime, true).map(|site| work(&site));
+    let outcome = Site::open(Rc::new(scratch), runtime, crate::site::IfMissing::Create)
+        .map(|site| work(&site));
     outcome.and(std::fs::remove_dir_all(&path).map_err(|cause| Error::file("remove", &path, cause)))
 }

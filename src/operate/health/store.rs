@@ -1,9 +1,11 @@
 //! What the store itself shows: its room, what it has refused or lost, and whether it is being flushed.
 
 use super::{Findings, Level, Trouble};
+use crate::flush;
 use crate::operate::status::backlog_age;
+use crate::site;
 use crate::site::{LAST_LOSS, Site};
-use crate::store::{Fullest, SHARDS, Slot, Text};
+use crate::store::{Fullest, SHARDS};
 
 const NEARLY_FULL: f64 = 0.9;
 /// The automatic flush may rightly wait ten intervals for a busy server.
@@ -29,9 +31,11 @@ pub fn look(site: &Site, findings: &mut Findings) {
 
 pub fn room(site: &Site) -> Findings {
     let mut findings = Findings::default();
-    let Fullest { kind, fill, remedy } = site.store.fullest();
+    let Fullest {
+        name, fill, remedy, ..
+    } = site.store.fullest();
     let percent = fill * 100.0;
-    let room = format!("{} have {percent:.0}% of their room", kind.name());
+    let room = format!("{} have {percent:.0}% of their room", name);
     match fill {
         1.0.. => findings.critical(
             Trouble::StoreFull,
@@ -44,7 +48,7 @@ pub fn room(site: &Site) -> Findings {
 }
 
 fn refusals(site: &Site, findings: &mut Findings) {
-    let age = site.now().saturating_sub(site.store.get(Slot::RefusedAt));
+    let age = site.now().since(site.store.get(site::slot::REFUSED_AT)).0;
     let level = match age {
         -1..REFUSALS_GO_ON => Level::Critical,
         REFUSALS_GO_ON..REFUSALS_ARE_NEWS => Level::Warning,
@@ -53,8 +57,8 @@ fn refusals(site: &Site, findings: &mut Findings) {
     let message = format!(
         "the store refused a call {} s ago, and has refused {} in all; the last fault: {}",
         age.max(0),
-        site.store.get(Slot::Refused),
-        site.store.text(Text::Fault)
+        site.store.get(site::slot::REFUSED),
+        site.store.text(site::slot::LAST_FAULT)
     );
     findings.add(level, Trouble::Refusals, message);
 }
@@ -65,9 +69,9 @@ fn flushes(site: &Site, findings: &mut Findings) {
         Some(age) => format!("records have waited for {age} s"),
         None => "no record waits".into(),
     };
-    let failures = site.store.get(Slot::FlushFailures);
+    let failures = site.store.get(flush::slot::FAILURES);
     if failures != 0 {
-        let cause = site.store.text(Text::FlushError);
+        let cause = site.store.text(flush::slot::ERROR);
         findings.critical(
             Trouble::FlushFailing,
             format!("{waiting}; the last {failures} flushes failed: {cause}"),

@@ -4,11 +4,11 @@ use super::{Findings, Trouble};
 use crate::cluster;
 use crate::db::{Column, Db, Table};
 use crate::error::{Error, Failure, Result};
+use crate::features::members;
 use crate::features::members::MembersTable;
 use crate::flush::weakness;
 use crate::operate::admin;
 use crate::site::Site;
-use crate::store::Kind;
 
 pub fn look(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
     let mut missing = Vec::new();
@@ -111,7 +111,7 @@ fn rehearse(db: &mut Db, sql: &str, rights: &str) -> Result<()> {
 
 fn members(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
     let names = &site.settings.members;
-    let is_used = site.store.holds(Kind::Member) || !names.fields.is_empty();
+    let is_used = site.store.holds(members::kind::MEMBER) || !names.fields.is_empty();
     if !(db.has_table(&names.table)? || (is_used && db.is_mysql())) {
         return Ok(());
     }

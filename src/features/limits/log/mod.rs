@@ -15,6 +15,7 @@ pub use words::{WORDS, last_limit};
 
 use super::verdict::{MOST_LIMIT, Rule, Verdict};
 use crate::error::Result;
+use crate::store::HasFields;
 use crate::store::{Fate, Key, Kind, Record, Step, pair};
 use words::{INLINE, ITEMS, Item, OLDEST, SPAN, STATE, State, inline_items, span};
 
@@ -63,7 +64,7 @@ impl Log<'_> {
         let mut degraded = false;
         // Each chore is needed once at most, unless the record is damaged.
         for _ in 0..4 {
-            let mut state = State::of(record.get(STATE));
+            let mut state = State::of(record.word(STATE));
             match self.decide(step, record, clock, mode) {
                 Ok(verdict) => {
                     return Ok(Verdict {
@@ -84,7 +85,7 @@ impl Log<'_> {
                         .refused(state.used_from(Item(oldest)), blocker.time() - horizon));
                 }
             }
-            step.set(record, STATE, state.word());
+            step.set_word(record, STATE, state.word());
         }
         self.begin(step, Some(record), clock)
     }
@@ -98,14 +99,14 @@ impl Log<'_> {
         clock: i64,
         mode: Mode,
     ) -> std::result::Result<Verdict, Chore> {
-        let (rule, mut state) = (self.rule, State::of(record.get(STATE)));
-        let newest = Item(record.get(ITEMS + state.inline.saturating_sub(1)));
+        let (rule, mut state) = (self.rule, State::of(record.word(STATE)));
+        let newest = Item(record.word(ITEMS + state.inline.saturating_sub(1)));
         if newest.time() - (clock + state.skew) >= 1000 {
             return Err(Chore::Skew(newest.time() - clock));
         }
         let now = (clock + state.skew).max(newest.time());
         let horizon = now - rule.millis();
-        let oldest = match Item(record.get(OLDEST)) {
+        let oldest = match Item(record.word(OLDEST)) {
             Item(0) => inline_items(record, state)
                 .find(|item| item.time() > horizon)
                 .ok_or(Chore::Restart)?,
@@ -127,12 +128,12 @@ impl Log<'_> {
                 if state.inline == INLINE {
                     return Err(Chore::MakeRoom { horizon });
                 }
-                step.set(record, ITEMS + state.inline, Item::new(now, state.total).0);
-                step.extend(record, self.lapse(now - state.skew));
+                step.set_word(record, ITEMS + state.inline, Item::new(now, state.total).0);
+                step.extend(record, crate::time::UnixTime(self.lapse(now - state.skew)));
                 state.inline += 1;
             }
             (state.total, state.limit) = (state.total.wrapping_add(rule.cost as u16), rule.limit);
-            step.set(record, STATE, state.word());
+            step.set_word(record, STATE, state.word());
         }
         Ok(rule.allowed(used.min(rule.room())))
     }
@@ -156,7 +157,7 @@ impl Log<'_> {
         let mut value = [0; WORDS];
         value[STATE] = state.word();
         value[ITEMS] = Item::new(clock, 0).0;
-        let fate = Fate::Lapses(self.lapse(clock));
+        let fate = Fate::Lapses(crate::time::UnixTime(self.lapse(clock)));
         let Some(record) = lapsed.filter(|record| record.words() == WORDS) else {
             step.replace(self.kind, self.key, self.rule.period, fate, &value)?;
             return Ok(self.rule.allowed(0));
@@ -164,10 +165,10 @@ impl Log<'_> {
         let (_, next) = span(record);
         value[SPAN] = pair(next, next);
         // The log reads as empty from the first of these writes to the last, which is `STATE` again.
-        step.set(record, STATE, 0);
+        step.set_word(record, STATE, 0);
         step.set_fate(record, fate)?;
         for (index, word) in value.into_iter().enumerate().rev() {
-            step.set(record, index, word);
+            step.set_word(record, index, word);
         }
         Ok(self.rule.allowed(0))
     }
@@ -181,7 +182,8 @@ impl Log<'_> {
         horizon: i64,
         mode: Mode,
     ) -> Result<(usize, bool)> {
-        let mut items: [u64; INLINE] = std::array::from_fn(|position| record.get(ITEMS + position));
+        let mut items: [u64; INLINE] =
+            std::array::from_fn(|position| record.word(ITEMS + position));
         let mut lapsed = items
             .iter()
             .take_while(|&&item| Item(item).time() <= horizon)
@@ -200,7 +202,7 @@ impl Log<'_> {
         items[lapsed..]
             .iter()
             .enumerate()
-            .for_each(|(position, &item)| step.set(record, ITEMS + position, item));
+            .for_each(|(position, &item)| step.set_word(record, ITEMS + position, item));
         Ok((INLINE - lapsed, is_squeezed))
     }
 
@@ -222,8 +224,8 @@ impl Log<'_> {
 
     /// Every item, oldest first, as a time on the wall clock and a cost.
     pub fn items(&self, step: &Step, record: Record) -> Result<Vec<(i64, u32)>> {
-        let state = State::of(record.get(STATE));
-        let mut items = vec![Item(record.get(OLDEST))];
+        let state = State::of(record.word(STATE));
+        let mut items = vec![Item(record.word(OLDEST))];
         self.seek(step, record, |item| {
             items.push(item);
             false

@@ -6,8 +6,10 @@
 use super::Log;
 use super::words::{INLINE, ITEMS, Item, OLDEST, SPAN, STATE, State, span};
 use crate::error::Result;
+use crate::features::limits::kind;
 use crate::features::limits::{Rule, tag};
-use crate::store::{Fate, Kind, Record, Step, pair};
+use crate::store::HasFields;
+use crate::store::{Fate, Record, Step, pair};
 
 /// Divides 2^32, since item numbers wrap.
 const SEGMENT_ITEMS: u32 = 32;
@@ -22,10 +24,10 @@ struct Sequence {
 impl Sequence {
     fn of(record: Record) -> Self {
         // Items that have just moved to a segment are still in their inline places.
-        let times = (ITEMS..ITEMS + INLINE).map(|index| Item(record.get(index)).time());
+        let times = (ITEMS..ITEMS + INLINE).map(|index| Item(record.word(index)).time());
         Self {
-            state: State::of(record.get(STATE)),
-            last: Item(record.get(OLDEST)),
+            state: State::of(record.word(STATE)),
+            last: Item(record.word(OLDEST)),
             newest_time: times.max().unwrap_or(0),
         }
     }
@@ -53,7 +55,9 @@ impl Log<'_> {
         let (name, start) = (self.segment_name(next), (next % SEGMENT_ITEMS) as usize);
         let (key, fate) = (
             step.key(&name),
-            Fate::Lapses(self.lapse(Item(items[INLINE - 1]).time() - skew)),
+            Fate::Lapses(crate::time::UnixTime(
+                self.lapse(Item(items[INLINE - 1]).time() - skew),
+            )),
         );
         match step
             .find(self.kind, key, tag::SEGMENT)?
@@ -63,7 +67,7 @@ impl Log<'_> {
                 items
                     .iter()
                     .enumerate()
-                    .for_each(|(position, &item)| step.set(segment, start + position, item));
+                    .for_each(|(position, &item)| step.set_word(segment, start + position, item));
                 step.set_fate(segment, fate)?;
             }
             None => {
@@ -76,9 +80,9 @@ impl Log<'_> {
             }
         }
         if first == next {
-            step.set(record, OLDEST, items[0]);
+            step.set_word(record, OLDEST, items[0]);
         }
-        step.set(record, SPAN, pair(first, next.wrapping_add(INLINE as u32)));
+        step.set_word(record, SPAN, pair(first, next.wrapping_add(INLINE as u32)));
         Ok(())
     }
 
@@ -104,7 +108,7 @@ impl Log<'_> {
             let count = next.wrapping_sub(number).min(SEGMENT_ITEMS - start);
             if let Some(segment) = self.segment(step, number)? {
                 for offset in 0..count {
-                    let item = Item(segment.get((start + offset) as usize));
+                    let item = Item(segment.word((start + offset) as usize));
                     if sequence.accepts(item) && is_wanted(item) {
                         return Ok(Some((number + offset, item)));
                     }
@@ -126,8 +130,8 @@ impl Log<'_> {
         let (_, next) = span(record);
         let live = self.seek(step, record, |item| item.time() > horizon)?;
         let (first, oldest) = live.unwrap_or((next, Item(0)));
-        step.set(record, SPAN, pair(first, next));
-        step.set(record, OLDEST, oldest.0);
+        step.set_word(record, SPAN, pair(first, next));
+        step.set_word(record, OLDEST, oldest.0);
         Ok(())
     }
 
@@ -150,10 +154,10 @@ impl Log<'_> {
 pub fn remove(step: &mut Step, record: Record) -> Result<()> {
     let bytes = record.key();
     let (first, next) = span(record);
-    let kind = if record.is(Kind::Limit) {
-        Kind::Limit
+    let kind = if record.is(kind::LIMIT) {
+        kind::LIMIT
     } else {
-        Kind::Notification
+        kind::NOTIFICATION
     };
     let log = Log {
         kind,

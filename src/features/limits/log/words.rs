@@ -1,6 +1,7 @@
 //! The words of a log's own record.
 
 use crate::features::limits::verdict::MOST_LIMIT;
+use crate::store::HasFields;
 use crate::store::{Entry, Record, halves};
 
 /// The running total (16 bits), the number of inline items (3), the last limit (14) and the skew in seconds (31).
@@ -76,12 +77,12 @@ impl State {
 
 #[inline(always)]
 pub fn inline_items(record: Record, state: State) -> impl Iterator<Item = Item> {
-    (0..state.inline).map(move |position| Item(record.get(ITEMS + position)))
+    (0..state.inline).map(move |position| Item(record.word(ITEMS + position)))
 }
 
 /// A span that no log could have is read as empty.
 pub fn span(record: Record) -> (u32, u32) {
-    let (first, next) = halves(record.get(SPAN));
+    let (first, next) = halves(record.word(SPAN));
     if next.wrapping_sub(first) <= 5 * MOST_LIMIT as u32 && next % INLINE as u32 == 0 {
         (first, next)
     } else {
@@ -90,5 +91,5 @@ pub fn span(record: Record) -> (u32, u32) {
 }
 
 pub fn last_limit(log: &Entry) -> u32 {
-    State::of(log.get(STATE)).limit
+    State::of(log.word(STATE)).limit
 }

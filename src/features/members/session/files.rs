@@ -195,7 +195,7 @@ impl SessionFiles {
             site,
             &self.root()?,
             self.levels,
-            crate::trusted_time::idle_before(site, max_idle),
+            crate::trusted_time::idle_before(site, crate::time::Seconds(max_idle)).0,
             &mut harvest,
         )?;
         Ok(harvest)

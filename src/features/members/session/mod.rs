@@ -23,8 +23,10 @@ use crate::crash_point;
 use crate::day::DAY;
 use crate::db::Value;
 use crate::error::{Error, Result};
+use crate::features::members::kind;
 use crate::site::Site;
-use crate::store::{Fate, Kind, Step};
+use crate::store::HasFields;
+use crate::store::{Fate, Step};
 use sha2::{Digest, Sha256};
 
 /// The session key that holds the receipt.
@@ -57,14 +59,15 @@ impl Move {
             Sha256::digest(session_id)[..16].to_vec(),
         );
         let receipt = (crate::sys::random() >> 33 | 1 << 30) as i64; // Always ten digits, and an int in any PHP.
-        let seen = figures.seen.unwrap_or(active).min(site.now());
+        let seen = figures.seen.unwrap_or(active).min(site.now().0);
         crash_point!("session-read");
         let unsaved = unsaved.filter(|earlier| earlier.shard == key.shard());
         let (hits, marked) = site.store.step(key.shard(), |step| {
-            let mark = step.find(Kind::SessionMark, step.key(&name), 0)?;
-            let unfinished = mark
-                .filter(|mark| Some(mark.get(1) as i64) != figures.receipt && mark.get(2) == file);
-            let moved = unsaved.map_or(unfinished.map_or(0, |mark| mark.get(0)), |earlier| {
+            let mark = step.find(kind::SESSION_MOVE, step.key(&name), 0)?;
+            let unfinished = mark.filter(|mark| {
+                Some(mark.word(1) as i64) != figures.receipt && mark.word(2) == file
+            });
+            let moved = unsaved.map_or(unfinished.map_or(0, |mark| mark.word(0)), |earlier| {
                 earlier.marked
             });
             let hits = if unsaved.is_some() {
@@ -72,9 +75,9 @@ impl Move {
             } else {
                 figures.hits.saturating_sub(moved)
             };
-            add(step, key, &figures.member, hits, seen, site.now())?;
+            add(step, key, &figures.member, hits, seen, site.now().0)?;
             let mark = [moved.saturating_add(hits), receipt as u64, file];
-            leave_mark(step, &name, mark, site.now())?;
+            leave_mark(step, &name, mark, site.now().0)?;
             Ok((hits, mark[0]))
         })?;
         crash_point!("session-marked");
@@ -95,8 +98,8 @@ impl Move {
     pub fn finish(&self, site: &Site) -> Result<()> {
         crash_point!("session-unmarking");
         site.store.step(self.shard, |step| {
-            let mark = step.find(Kind::SessionMark, step.key(&self.name), 0)?;
-            mark.filter(|mark| mark.get(1) as i64 == self.receipt)
+            let mark = step.find(kind::SESSION_MOVE, step.key(&self.name), 0)?;
+            mark.filter(|mark| mark.word(1) as i64 == self.receipt)
                 .into_iter()
                 .for_each(|mark| step.remove(mark));
             Ok(())
@@ -125,14 +128,14 @@ fn keep_field(site: &Site, member: &Id, column: &str, value: Scalar, seen: i64) 
 /// earlier move's receipt or another session's file keeps it from being misread until the rest follows.
 fn leave_mark(step: &mut Step, name: &[u8], words: [u64; 3], now: i64) -> Result<()> {
     let key = step.key(name);
-    let fate = Fate::Lapses(now + MARK_KEPT);
-    let Some(earlier) = step.find(Kind::SessionMark, key, 0)? else {
+    let fate = Fate::Lapses(crate::time::UnixTime(now + MARK_KEPT));
+    let Some(earlier) = step.find(kind::SESSION_MOVE, key, 0)? else {
         return step
-            .insert(Kind::SessionMark, key, 0, fate, &words)
+            .insert(kind::SESSION_MOVE, key, 0, fate, &words)
             .map(drop);
     };
     for (index, word) in words.into_iter().enumerate() {
-        step.set(earlier, index, word);
+        step.set_word(earlier, index, word);
     }
     step.set_fate(earlier, fate)
 }

@@ -1,0 +1,12 @@
+//! The cluster's words and duty on the board.
+
+use crate::store::Duty;
+
+crate::slots! {
+    /// Mail that this host queued in the database waits to be fetched.
+    HAS_MAIL: bool = 24;
+    /// Some call has asked the database to decide, whatever `tally.cluster` says.
+    IS_USED: bool = 25;
+}
+
+pub const FETCHING: Duty = Duty::numbered(4);

@@ -1,0 +1,22 @@
+//! The flush's words, text and duty on the board.
+
+use crate::store::{Duty, Text};
+use crate::time::UnixTime;
+
+crate::slots! {
+    PRUNE_AT: UnixTime = 7;
+    /// When a flush last began.
+    TRIED_AT: Option<UnixTime> = 13;
+    /// How many flushes in a row have failed.
+    FAILURES: u64 = 14;
+    /// How many deltas had no row to go to.
+    DELTAS_DROPPED: u64 = 22;
+    ROWS_REJECTED: u64 = 23;
+    /// Part of the name of every cached read, so that a change drops them all.
+    CACHE_GENERATION: u64 = 29;
+    /// The position of the kind of delta that the next slice flushes first.
+    FIRST_IN_SLICE: u64 = 33;
+}
+
+pub const ERROR: Text = Text::numbered(1);
+pub const FLUSHING: Duty = Duty::numbered(1);

@@ -1,0 +1,20 @@
+//! Housekeeping's words on the board.
+
+use crate::time::UnixTime;
+
+crate::slots! {
+    /// When the automatic flush is next due.
+    FLUSH_AT: UnixTime = 3;
+    /// Until this time a `tally flush --every` does the housekeeping.
+    DAEMON_UNTIL: UnixTime = 8;
+    /// Since when the automatic flush has been waiting for a busy server.
+    BUSY_SINCE: Option<UnixTime> = 16;
+    /// A fingerprint of the settings that web requests use, or 0 if there has been none.
+    WEB_SETTINGS: u64 = 26;
+    /// One bit for each of the site's own definitions that the log has said were taken over.
+    TAKEN_OVER: u64 = 27;
+    /// Until this time slices are longer, since a server that was answering needed more than one had.
+    SLICES_STRETCHED_UNTIL: UnixTime = 32;
+    /// When housekeeping next looks at the site's health.
+    WATCH_AT: UnixTime = 36;
+}

@@ -1,0 +1,17 @@
+//! The outbox's words, text and duty on the board.
+
+use crate::store::{Duty, Text};
+use crate::time::UnixTime;
+
+crate::slots! {
+    /// When the outbox is next looked at.
+    DELIVER_AT: UnixTime = 4;
+    SENT: u64 = 21;
+    /// How often in a row the mail server could not be used.
+    FAILURES: u64 = 28;
+    /// Until this time only an explicit flush tries a mail server that has failed.
+    RETRY_AT: UnixTime = 30;
+}
+
+pub const ERROR: Text = Text::numbered(2);
+pub const DELIVERING: Duty = Duty::numbered(2);

@@ -1,0 +1,26 @@
+//! What a site needs from the program that it runs in, which is PHP or a test.
+
+use crate::store::KindInfo;
+use crate::time::{LocalTime, Seconds, UnixTime};
+
+/// None of its functions is called under a shard's lock.
+#[derive(Clone, Copy)]
+pub struct Runtime {
+    /// Every kind of record that the program has a use for.
+    pub kinds: &'static [KindInfo],
+    pub log: fn(&str),
+    /// False when what `log` is given may go nowhere, as after php-fpm has finished its response.
+    pub is_log_heard: fn() -> bool,
+    /// How far east of UTC the current time zone is at a given time.
+    pub utc_offset: fn(UnixTime) -> Seconds,
+    /// The shell command that takes a mail when there is no `tally.smtp`.
+    pub sendmail: fn() -> String,
+    /// Whether calls come from web requests, and not from a script.
+    pub has_visitors: bool,
+}
+
+impl Runtime {
+    pub fn local_time(&self, time: UnixTime) -> LocalTime {
+        time.in_zone((self.utc_offset)(time))
+    }
+}

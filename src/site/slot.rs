@@ -1,0 +1,23 @@
+//! The site's words and texts on the board.
+
+use crate::store::Text;
+use crate::time::UnixTime;
+
+crate::slots! {
+    /// Until this time pages do not try the database.
+    DATABASE_RETRY_AT: UnixTime = 9;
+    /// How often in a row the database was found away.
+    DATABASE_FAILURES: u64 = 10;
+    /// Which of the database's addresses to try first.
+    DATABASE_ADDRESS: u64 = 11;
+    FAULTS: u64 = 17;
+    FAULT_AT: Option<UnixTime> = 18;
+    /// How many calls the store could not take.
+    REFUSED: u64 = 19;
+    REFUSED_AT: UnixTime = 34;
+    /// Lines wait for a request whose log is heard.
+    HAS_UNHEARD_LINES: bool = 35;
+}
+
+pub const LAST_FAULT: Text = Text::numbered(3);
+pub const DATABASE_ERROR: Text = Text::numbered(4);

@@ -1,0 +1,101 @@
+//! The board: single words and short texts that processes share without a lock.
+//!
+//! They steer and report, and nothing recorded depends on them, so any value must be harmless.
+
+mod slots;
+mod texts;
+
+pub use slots::Slot;
+pub use texts::Text;
+
+use super::format::header;
+use super::words::{Word, halves, pair};
+use super::{Kind, Store};
+use crate::sys::lock::Held;
+use crate::time::{Seconds, UnixTime};
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+/// Work that one process at a time may do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Duty(u8);
+
+impl Duty {
+    pub const OPEN: Self = Self::numbered(0);
+
+    /// Releases that run side by side must agree on the number, so it is never given to another duty.
+    pub const fn numbered(number: u8) -> Self {
+        assert!(number < 64, "duties are numbered from 0 to 63");
+        Self(number)
+    }
+
+    pub const fn number(self) -> u8 {
+        self.0
+    }
+}
+
+/// Work on the database that a lock holds up together.
+#[derive(Debug, Clone, Copy)]
+pub enum Lane {
+    /// What the database decides for all hosts.
+    Decisions,
+    /// Reads of the tables that this kind of delta goes to.
+    Reads(Kind),
+}
+
+impl Lane {
+    pub fn all() -> impl Iterator<Item = Self> {
+        Kind::all().map(Self::Reads).chain([Self::Decisions])
+    }
+
+    /// Until this time pages leave the lane alone. It is unset unless the lane's last work was held up.
+    pub fn retry_at(self) -> Slot<UnixTime> {
+        let position = match self {
+            Self::Decisions => 0,
+            Self::Reads(kind) => kind.number(),
+        };
+        Slot::at(header::LANES + usize::from(position))
+    }
+}
+
+fn flush_mark_of(kind: Kind) -> Slot<u64> {
+    Slot::at(header::FLUSH_MARKS + usize::from(kind.number()))
+}
+
+impl Store {
+    /// Changes before a batch of this kind is written, and again before it is acknowledged.
+    pub fn flush_mark(&self, kind: Kind) -> u64 {
+        self.word_of(flush_mark_of(kind)).load(SeqCst)
+    }
+
+    pub fn change_flush_mark(&self, kind: Kind) {
+        self.swap(flush_mark_of(kind), crate::sys::random());
+    }
+
+    /// True once a minute for each `topic`, across all processes.
+    ///
+    /// Each of a few words holds the hash of a topic that was logged, and the time until which it is not logged again.
+    pub fn claim_log(&self, topic: &str, now: UnixTime) -> bool {
+        let topic = self.fingerprint(topic.as_bytes()) as u32;
+        let mut first_free = None;
+        for word in &self.header()[header::LOG_TOPICS..header::FLUSH_MARKS] {
+            let held = word.get();
+            let (quiet_until, held_topic) = halves(held);
+            if slots::has_run_out(UnixTime(quiet_until.into()), now, Seconds::MINUTE) {
+                first_free = first_free.or(Some((word, held)));
+            } else if held_topic == topic {
+                return false;
+            }
+        }
+        let Some((word, held)) = first_free else {
+            return false;
+        };
+        let claimed = pair((now + Seconds::MINUTE).0 as u32, topic);
+        word.compare_exchange(held, claimed, SeqCst, SeqCst).is_ok()
+    }
+
+    /// Waits up to `wait` for the duty. It ends when the result is dropped or the process dies.
+    pub fn hold(&self, duty: Duty, wait: Duration) -> Option<Held<'_>> {
+        self.token.hold(duty.0.into(), wait)
+    }
+}
