@@ -1,14 +1,17 @@
 //! Statements that cover many rows.
 
-use super::{Column, Connection, Db, Value};
+use super::{Column, Db, Dialect, Value, placeholders};
 use crate::error::{Failure, Result};
 use crate::sys::clock::Deadline;
 
-const ROWS_A_STATEMENT: usize = 1000;
+const ROWS_AN_INSERT: usize = 1000;
+/// Below the limit of either database.
 const MOST_PARAMETERS: usize = 30_000;
+/// Few enough that one transaction of `prune` holds its locks only briefly.
+const ROWS_A_DELETE: u64 = 5000;
 
 impl Db {
-    /// Inserts rows, many to a statement. `on_duplicate` comes from `ignoring`, or is empty.
+    /// Inserts rows, many to a statement. `on_duplicate` comes from [`Dialect::keeping_existing_row`], or is empty.
     pub fn insert(
         &mut self,
         table: &str,
@@ -16,108 +19,79 @@ impl Db {
         rows: impl Iterator<Item = impl IntoIterator<Item = Value>>,
         on_duplicate: &str,
     ) -> Result<()> {
-        let most_rows = ROWS_A_STATEMENT.min(MOST_PARAMETERS / columns.len());
-        let most_bytes = self.largest_statement() / 2;
-        let mut parameters = Vec::new();
-        let mut bytes = 0;
+        let insert = Insert {
+            table,
+            columns,
+            on_duplicate,
+        };
+        let mut pending = PendingRows::new(columns.len(), self.largest_statement());
         for row in rows {
-            let earlier = parameters.len();
-            parameters.extend(row);
-            bytes += parameters[earlier..]
-                .iter()
-                .map(Value::wire_bytes)
-                .sum::<usize>();
-            if parameters.len() == most_rows * columns.len() || bytes >= most_bytes {
-                self.insert_once(
-                    table,
-                    columns,
-                    std::mem::take(&mut parameters),
-                    on_duplicate,
-                )?;
-                bytes = 0;
+            pending.push(row);
+            if pending.is_full() {
+                self.insert_once(&insert, pending.take())?;
             }
         }
-        if parameters.is_empty() {
-            return Ok(());
+        let rest = pending.take();
+        if !rest.is_empty() {
+            self.insert_once(&insert, rest)?;
         }
-        self.insert_once(table, columns, parameters, on_duplicate)
+        Ok(())
     }
 
-    fn insert_once(
-        &mut self,
-        table: &str,
-        columns: &[&str],
-        parameters: Vec<Value>,
-        on_duplicate: &str,
-    ) -> Result<()> {
-        let rows = parameters.len() / columns.len();
-        let sql = |more: &[Column]| {
-            let names: String = more
-                .iter()
-                .map(|column| format!(", {}", column.quoted()))
-                .collect();
-            let defaults: String = more
-                .iter()
-                .map(|column| format!(",{}", column.implicit_default()))
-                .collect();
-            let row = format!("({}{defaults})", placeholders(columns.len()));
-            let values = vec![row.as_str(); rows].join(",");
-            format!(
-                "INSERT INTO `{table}` (`{}`{names}) VALUES {values} {on_duplicate}",
-                columns.join("`, `")
-            )
-        };
+    fn insert_once(&mut self, insert: &Insert, parameters: Vec<Value>) -> Result<()> {
+        let rows = parameters.len() / insert.columns.len();
+        let sql = insert.sql(rows, &[]);
         // Tally's own tables have no further columns, so their many rows need not be kept for a second try.
-        if is_own(table) {
-            return self.execute(&sql(&[]), parameters).map(drop);
+        if is_own(insert.table) {
+            self.execute(&sql, parameters)?;
+            return Ok(());
         }
-        match self.execute(&sql(&[]), parameters.clone()) {
-            // Tally's session is strict, where the application's may never have been.
-            Err(error) if error.failure() == Some(Failure::Schema) => {
-                let more = self.columns_to_fill(table, columns)?;
-                if more.is_empty() {
-                    return Err(error);
-                }
-                self.execute(&sql(&more), parameters).map(drop)
-            }
-            outcome => outcome.map(drop),
+        let refusal = match self.execute(&sql, parameters.clone()) {
+            Ok(_) => return Ok(()),
+            Err(error) if error.failure() == Some(Failure::Schema) => error,
+            Err(error) => return Err(error),
+        };
+        // Tally's session is strict, where the application's may never have been. So its table may have columns with
+        // no default, which the server fills in for the application and refuses to fill in for Tally.
+        let to_fill = self.columns_to_fill(insert.table, insert.columns)?;
+        if to_fill.is_empty() {
+            return Err(refusal);
         }
+        self.execute(&insert.sql(rows, &to_fill), parameters)?;
+        Ok(())
     }
 
     /// In bytes.
     fn largest_statement(&self) -> usize {
-        match &self.connection {
-            Some(Connection::MySql(connection)) => connection.session.largest_packet,
-            _ => usize::MAX,
+        match self.mysql() {
+            Some(mysql) => mysql.session.largest_packet,
+            None => usize::MAX,
         }
     }
 
     /// Inserts rows whose last column is `count`, or adds to the count of a row that is there.
+    /// The other columns are the table's key.
     pub fn add_counts(
         &mut self,
         table: &str,
         columns: &[&str],
         rows: impl Iterator<Item = impl IntoIterator<Item = Value>>,
     ) -> Result<()> {
-        let sum = format!("`count` = COALESCE(`{table}`.`count`, 0) +");
-        let key = columns[..columns.len() - 1].join("`, `");
-        let clause = match &self.connection {
-            // MySQL has deprecated VALUES(), and MariaDB lacks its replacement.
-            Some(Connection::MySql(connection)) if connection.session.has_row_aliases => {
-                format!("AS fresh ON DUPLICATE KEY UPDATE {sum} fresh.`count`")
-            }
-            Some(Connection::MySql(_)) => format!("ON DUPLICATE KEY UPDATE {sum} VALUES(`count`)"),
-            _ => format!("ON CONFLICT (`{key}`) DO UPDATE SET {sum} excluded.`count`"),
+        let upsert = match self.mysql() {
+            Some(mysql) if mysql.session.has_row_aliases => Upsert::RowAlias,
+            Some(_) => Upsert::ValuesFunction,
+            None => Upsert::OnConflict,
         };
-        let still = if is_own(table) {
-            String::new()
-        } else {
-            self.holding_still(table, columns)?
-        };
-        self.insert(table, columns, rows, &format!("{clause}{still}"))
+        let key = &columns[..columns.len() - 1];
+        let mut on_duplicate = upsert.adding_counts(table, key);
+        if !is_own(table) {
+            on_duplicate += &self.holding_still(table, columns)?;
+        }
+        self.insert(table, columns, rows, &on_duplicate)
     }
 
-    /// Deletes old rows a few thousand at a time, until none is left or time is up.
+    /// Deletes the rows that meet `condition`, a few thousand at a time, until none is left or time is up.
+    /// A table that is missing has none.
     pub fn prune(
         &mut self,
         table: &str,
@@ -125,18 +99,16 @@ impl Db {
         parameters: Vec<Value>,
         deadline: Deadline,
     ) -> Result<()> {
-        let sql = match self.is_mysql() {
-            true => format!("DELETE FROM `{table}` WHERE {condition} LIMIT 5000"),
-            false => format!(
-                "DELETE FROM `{table}` WHERE rowid IN (SELECT rowid FROM `{table}` WHERE {condition} LIMIT 5000)"
-            ),
-        };
-        if self.has_table(table)? {
-            while self.transaction(|db| db.execute(&sql, parameters.clone()))? == 5000
-                && !deadline.passed()
-            {}
+        if !self.has_table(table)? {
+            return Ok(());
         }
-        Ok(())
+        let sql = delete_some(self.dialect, table, condition);
+        loop {
+            let deleted = self.transaction(|db| db.execute(&sql, parameters.clone()))?;
+            if deleted != ROWS_A_DELETE || deadline.passed() {
+                return Ok(());
+            }
+        }
     }
 }
 
@@ -145,7 +117,176 @@ fn is_own(table: &str) -> bool {
     table.starts_with("tally_")
 }
 
-/// `?,?,…`
-pub fn placeholders(count: usize) -> String {
-    vec!["?"; count].join(",")
+/// An `INSERT`, apart from its rows.
+struct Insert<'a> {
+    table: &'a str,
+    columns: &'a [&'a str],
+    on_duplicate: &'a str,
+}
+
+impl Insert<'_> {
+    /// `to_fill` are further columns, which get their implicit defaults.
+    fn sql(&self, rows: usize, to_fill: &[Column]) -> String {
+        let mut names = format!("`{}`", self.columns.join("`, `"));
+        let mut cells = placeholders(self.columns.len());
+        for column in to_fill {
+            names += &format!(", {}", column.quoted());
+            cells += &format!(",{}", column.implicit_default());
+        }
+        let row = format!("({cells})");
+        let values = vec![row.as_str(); rows].join(",");
+        format!(
+            "INSERT INTO `{}` ({names}) VALUES {values} {}",
+            self.table, self.on_duplicate
+        )
+    }
+}
+
+/// The parameters of the rows that will go into the next statement.
+struct PendingRows {
+    parameters: Vec<Value>,
+    bytes: usize,
+    most_parameters: usize,
+    enough_bytes: usize,
+}
+
+impl PendingRows {
+    fn new(columns: usize, largest_statement: usize) -> Self {
+        let most_rows = ROWS_AN_INSERT.min(MOST_PARAMETERS / columns);
+        Self {
+            parameters: Vec::new(),
+            bytes: 0,
+            most_parameters: most_rows * columns,
+            // The other half is room for the SQL, and for the row that crosses the line.
+            enough_bytes: largest_statement / 2,
+        }
+    }
+
+    fn push(&mut self, row: impl IntoIterator<Item = Value>) {
+        for value in row {
+            self.bytes += value.wire_bytes();
+            self.parameters.push(value);
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        self.parameters.len() == self.most_parameters || self.bytes >= self.enough_bytes
+    }
+
+    fn take(&mut self) -> Vec<Value> {
+        self.bytes = 0;
+        std::mem::take(&mut self.parameters)
+    }
+}
+
+/// How the update of an existing row names the row that could not be inserted.
+#[derive(Clone, Copy)]
+enum Upsert {
+    /// Newer versions of MySQL, which have deprecated `VALUES()`.
+    RowAlias,
+    /// MariaDB and older versions of MySQL, which lack its replacement.
+    ValuesFunction,
+    /// SQLite.
+    OnConflict,
+}
+
+impl Upsert {
+    fn adding_counts(self, table: &str, key: &[&str]) -> String {
+        let add = format!("`count` = COALESCE(`{table}`.`count`, 0) +");
+        match self {
+            Self::RowAlias => format!("AS fresh ON DUPLICATE KEY UPDATE {add} fresh.`count`"),
+            Self::ValuesFunction => format!("ON DUPLICATE KEY UPDATE {add} VALUES(`count`)"),
+            Self::OnConflict => {
+                let key = key.join("`, `");
+                format!("ON CONFLICT (`{key}`) DO UPDATE SET {add} excluded.`count`")
+            }
+        }
+    }
+}
+
+fn delete_some(dialect: Dialect, table: &str, condition: &str) -> String {
+    let some = format!("FROM `{table}` WHERE {condition} LIMIT {ROWS_A_DELETE}");
+    match dialect {
+        Dialect::MySql => format!("DELETE {some}"),
+        // Not every build of SQLite takes a LIMIT on a DELETE.
+        Dialect::Sqlite => format!("DELETE FROM `{table}` WHERE rowid IN (SELECT rowid {some})"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::for_seeds;
+
+    #[test]
+    fn an_insert_gives_further_columns_their_implicit_defaults() {
+        let insert = Insert {
+            table: "t",
+            columns: &["a", "b"],
+            on_duplicate: "CLAUSE",
+        };
+        let required = |name: &str, declared_type: &str| Column {
+            name: name.into(),
+            declared_type: declared_type.into(),
+            is_required: true,
+            updates_itself: false,
+            is_generated: false,
+        };
+        assert_eq!(
+            insert.sql(2, &[]),
+            "INSERT INTO `t` (`a`, `b`) VALUES (?,?),(?,?) CLAUSE"
+        );
+        assert_eq!(
+            insert.sql(2, &[required("c`d", "varchar(9)"), required("e", "int")]),
+            "INSERT INTO `t` (`a`, `b`, `c``d`, `e`) VALUES (?,?,'',0),(?,?,'',0) CLAUSE"
+        );
+    }
+
+    #[test]
+    fn each_mysql_server_is_told_to_add_in_words_that_it_knows() {
+        assert_eq!(
+            Upsert::RowAlias.adding_counts("t", &["a"]),
+            "AS fresh ON DUPLICATE KEY UPDATE `count` = COALESCE(`t`.`count`, 0) + fresh.`count`"
+        );
+        assert_eq!(
+            Upsert::ValuesFunction.adding_counts("t", &["a"]),
+            "ON DUPLICATE KEY UPDATE `count` = COALESCE(`t`.`count`, 0) + VALUES(`count`)"
+        );
+    }
+
+    #[test]
+    fn mysql_deletes_a_bounded_number_of_rows() {
+        assert_eq!(
+            delete_some(Dialect::MySql, "t", "`at` < ?"),
+            "DELETE FROM `t` WHERE `at` < ? LIMIT 5000"
+        );
+    }
+
+    #[test]
+    fn pending_rows_stay_within_every_limit_and_keep_their_order() {
+        for_seeds(40, |rng| {
+            let columns = rng.usize(1..=40);
+            let largest_statement = 8192 << rng.usize(..10);
+            let mut pending = PendingRows::new(columns, largest_statement);
+            let mut given = Vec::new();
+            let mut statements = Vec::new();
+            for _ in 0..rng.usize(..1500) {
+                let row = vec![Value::Blob(vec![rng.u8(..); rng.usize(..20)]); columns];
+                given.extend(row.clone());
+                pending.push(row);
+                if pending.is_full() {
+                    statements.push(pending.take());
+                }
+            }
+            statements.push(pending.take());
+            for parameters in &statements {
+                let bytes: usize = parameters.iter().map(Value::wire_bytes).sum();
+                assert!(bytes < largest_statement);
+                assert!(parameters.len() <= MOST_PARAMETERS);
+                assert!(parameters.len() <= ROWS_AN_INSERT * columns);
+                assert_eq!(parameters.len() % columns, 0);
+            }
+            assert!(statements.concat() == given);
+        });
+    }
 }

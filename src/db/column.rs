@@ -1,6 +1,6 @@
 //! The columns of a table as it stands, which may be the application's and have more than Tally knows of.
 
-use super::{Db, Row};
+use super::{Db, Dialect, Row, Value, cells, statement};
 use crate::error::{Error, Failure, Result};
 use crate::values;
 
@@ -34,6 +34,7 @@ pub enum Holds {
 }
 
 impl Column {
+    /// Whether this is its name, in any case.
     pub fn is(&self, name: &str) -> bool {
         self.name.to_lowercase() == name.to_lowercase()
     }
@@ -52,6 +53,7 @@ impl Column {
         let has_any = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
         match self.base_type() {
             "" | "any" => Holds::Anything,
+            // These names contain `int`.
             "point" | "multipoint" => Holds::Other,
             "timestamp" => Holds::Instants,
             _ if has_any(&["int"]) => Holds::Integers,
@@ -69,19 +71,21 @@ impl Column {
         rest.split(')').next()?.trim().parse().ok()
     }
 
-    /// From `SHOW COLUMNS`: name, type, whether it takes NULL, key, default and extras.
-    fn of_mysql(row: &Row) -> Self {
-        let declared_type = row[1].text().to_lowercase();
-        let extras = row[5].text().to_lowercase();
+    /// From a row of `SHOW COLUMNS`.
+    fn of_mysql(row: Row) -> Self {
+        let [name, declared_type, takes_null, _key, default, extras] = cells(row);
+        let declared_type = declared_type.text().to_lowercase();
+        let extras = extras.text().to_lowercase();
         let is_generated = extras.contains("virtual")
             || extras.contains("stored")
             || extras.contains("persistent");
-        let has_default = row[2].text() == "YES"
-            || row[4] != super::Value::Null
+        // An ENUM that an insert leaves out gets its first value.
+        let has_default = takes_null.text() == "YES"
+            || default != Value::Null
             || extras.contains("auto_increment")
             || declared_type.starts_with("enum");
         Self {
-            name: row[0].text(),
+            name: name.text(),
             declared_type,
             is_required: !has_default && !is_generated,
             updates_itself: extras.contains("on update"),
@@ -89,22 +93,33 @@ impl Column {
         }
     }
 
-    fn of_sqlite(row: &Row) -> Self {
+    /// From a row of [`SQLITE_COLUMNS`].
+    fn of_sqlite(row: Row) -> Self {
+        let [name, declared_type, is_required, is_generated] = cells(row);
         Self {
-            name: row[0].text(),
-            declared_type: row[1].text().to_lowercase(),
-            is_required: row[2].int() != 0,
+            name: name.text(),
+            declared_type: declared_type.text().to_lowercase(),
+            is_required: is_required.int() != 0,
             updates_itself: false,
-            is_generated: row[3].int() != 0,
+            is_generated: is_generated.int() != 0,
         }
+    }
+
+    fn is_among(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.is(name))
     }
 
     /// The SQL for what MySQL puts into it outside strict mode, when an insert leaves it out.
     pub(super) fn implicit_default(&self) -> &'static str {
-        match self.base_type() {
-            kind if kind.ends_with("char") || kind.ends_with("binary") => "''",
-            kind if kind.ends_with("text") || kind.ends_with("blob") || kind == "set" => "''",
-            _ => "0",
+        let base_type = self.base_type();
+        let string_endings = ["char", "binary", "text", "blob"];
+        let is_string = string_endings
+            .iter()
+            .any(|ending| base_type.ends_with(ending));
+        if is_string || base_type == "set" {
+            "''"
+        } else {
+            "0"
         }
     }
 
@@ -114,7 +129,8 @@ impl Column {
     }
 }
 
-/// An INTEGER PRIMARY KEY numbers itself. A hidden value of 2 or 3 marks a generated column.
+/// Each column's name and type, whether an insert has to give it a value, and whether it is generated.
+/// An INTEGER PRIMARY KEY numbers itself. `hidden` is 2 or 3 for a generated column.
 const SQLITE_COLUMNS: &str = "SELECT name, type, \
      `notnull` AND dflt_value IS NULL AND hidden = 0 AND NOT (pk AND lower(type) = 'integer'), hidden > 1 \
      FROM pragma_table_xinfo(?)";
@@ -128,41 +144,55 @@ const MYSQL_UNIQUE: &str = "SELECT COUNT(*) FROM information_schema.statistics \
      WHERE table_schema = DATABASE() AND table_name = ? AND non_unique = 0 \
      GROUP BY index_name HAVING COUNT(*) = 1 AND MIN(column_name) = ?";
 
+/// 1 if a session that sets nothing, as the application's may, is outside strict mode.
+const MYSQL_IS_LENIENT: &str = "SELECT @@global.sql_mode NOT LIKE '%STRICT\\_%'";
+
 impl Db {
     /// Fails with `Failure::MissingTable` if there is no such table.
     pub fn columns(&mut self, table: &str) -> Result<Vec<Column>> {
-        if !self.is_mysql() {
-            self.query(&format!("SELECT 1 FROM `{table}` LIMIT 0"), Vec::new())?;
-            return Ok(self
-                .query(SQLITE_COLUMNS, values![table])?
-                .iter()
-                .map(Column::of_sqlite)
-                .collect());
+        match self.dialect {
+            Dialect::MySql => self.mysql_columns(table),
+            Dialect::Sqlite => self.sqlite_columns(table),
         }
+    }
+
+    fn mysql_columns(&mut self, table: &str) -> Result<Vec<Column>> {
         if let Some(known) = self.known_columns.get(table) {
             return Ok(known.clone());
         }
         let rows = self.query(&format!("SHOW COLUMNS FROM `{table}`"), Vec::new())?;
-        let columns: Vec<_> = rows.iter().map(Column::of_mysql).collect();
+        let columns: Vec<_> = rows.into_iter().map(Column::of_mysql).collect();
         self.known_columns.insert(table.into(), columns.clone());
         Ok(columns)
     }
 
+    fn sqlite_columns(&mut self, table: &str) -> Result<Vec<Column>> {
+        // For a table that is missing, the pragma would list no columns and report no error.
+        self.command(&statement::read_of_no_rows(table))?;
+        let rows = self.query(SQLITE_COLUMNS, values![table])?;
+        Ok(rows.into_iter().map(Column::of_sqlite).collect())
+    }
+
     /// Whether an index keeps any two rows from having the same value there.
     pub fn is_unique(&mut self, table: &str, column: &Column) -> Result<bool> {
-        let sql = self.pick(MYSQL_UNIQUE, SQLITE_UNIQUE);
-        Ok(self.number(sql, values![table, &*column.name])? > 0)
+        let sql = match self.dialect {
+            Dialect::MySql => MYSQL_UNIQUE,
+            Dialect::Sqlite => SQLITE_UNIQUE,
+        };
+        Ok(self.number(sql, values![table, column.name.as_str()])? > 0)
     }
 
     /// What to add to the assignments of an update, so that it moves no column by `ON UPDATE CURRENT_TIMESTAMP`.
     /// `written` are the columns that the update sets.
     pub fn holding_still(&mut self, table: &str, written: &[&str]) -> Result<String> {
         let mut assignments = String::new();
-        if self.is_mysql() {
-            for column in self.columns(table)? {
-                if column.updates_itself && !written.iter().any(|name| column.is(name)) {
-                    assignments += &format!(", {0} = `{table}`.{0}", column.quoted());
-                }
+        if self.dialect == Dialect::Sqlite {
+            return Ok(assignments);
+        }
+        for column in self.columns(table)? {
+            if column.updates_itself && !column.is_among(written) {
+                let name = column.quoted();
+                assignments += &format!(", {name} = `{table}`.{name}");
             }
         }
         Ok(assignments)
@@ -172,16 +202,11 @@ impl Db {
     /// application's own inserts. Fails, naming one, if it would not.
     pub fn columns_to_fill(&mut self, table: &str, given: &[&str]) -> Result<Vec<Column>> {
         let mut lacking = self.columns(table)?;
-        lacking.retain(|column| column.is_required && !given.iter().any(|name| column.is(name)));
+        lacking.retain(|column| column.is_required && !column.is_among(given));
         let Some(first) = lacking.first() else {
             return Ok(lacking);
         };
-        if self.is_mysql()
-            && self.number(
-                "SELECT @@global.sql_mode NOT LIKE '%STRICT\\_%'",
-                Vec::new(),
-            )? == 1
-        {
+        if self.fills_in_for_the_application()? {
             return Ok(lacking);
         }
         let message = format!(
@@ -189,5 +214,72 @@ impl Db {
             first.name
         );
         Err(Error::database(Failure::Schema, message))
+    }
+
+    fn fills_in_for_the_application(&mut self) -> Result<bool> {
+        match self.dialect {
+            Dialect::MySql => Ok(self.number(MYSQL_IS_LENIENT, Vec::new())? == 1),
+            Dialect::Sqlite => Ok(false),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// As `SHOW COLUMNS` describes it.
+    fn shown(declared_type: &str, takes_null: &str, default: Value, extras: &str) -> Column {
+        Column::of_mysql(values![
+            "name",
+            declared_type,
+            takes_null,
+            "",
+            default,
+            extras
+        ])
+    }
+
+    fn of_type(declared_type: &str) -> Column {
+        shown(declared_type, "NO", Value::Null, "")
+    }
+
+    #[test]
+    fn a_type_is_known_by_its_name() {
+        for (declared_type, holds) in [
+            ("INT(10) UNSIGNED", Holds::Integers),
+            ("unsigned big int", Holds::Integers),
+            ("decimal(20,0)", Holds::Fractions),
+            ("double precision", Holds::Fractions),
+            ("varchar(20)", Holds::Text),
+            ("varbinary(20)", Holds::Bytes),
+            ("datetime(6)", Holds::Dates),
+            ("timestamp", Holds::Instants),
+            ("", Holds::Anything),
+            ("point", Holds::Other),
+            ("enum('int','text')", Holds::Other),
+        ] {
+            assert_eq!(of_type(declared_type).holds(), holds, "{declared_type}");
+        }
+        assert_eq!(of_type("varchar( 20 )").length(), Some(20));
+        assert_eq!(of_type("text").length(), None);
+    }
+
+    #[test]
+    fn a_mysql_column_is_required_only_if_nothing_would_fill_it() {
+        assert!(of_type("int").is_required);
+        assert!(!of_type("enum('a')").is_required);
+        assert!(!shown("int", "YES", Value::Null, "").is_required);
+        assert!(!shown("char(1)", "NO", "".into(), "").is_required);
+        assert!(!shown("int", "NO", Value::Null, "auto_increment").is_required);
+        assert!(!shown("int", "NO", Value::Null, "STORED GENERATED").is_required);
+    }
+
+    #[test]
+    fn a_default_that_is_an_expression_does_not_make_a_column_generated() {
+        let extras = "DEFAULT_GENERATED on update CURRENT_TIMESTAMP";
+        let column = shown("timestamp", "NO", "CURRENT_TIMESTAMP".into(), extras);
+        assert!(column.updates_itself);
+        assert!(!column.is_generated);
     }
 }

@@ -79,4 +79,57 @@ impl Dialect {
             Self::Sqlite => "ON CONFLICT DO NOTHING".into(),
         }
     }
+
+    /// Begins a transaction that may write. SQLite takes its lock at once, since it would not wait for it later.
+    pub(super) fn begin_writing(self) -> &'static str {
+        match self {
+            Self::MySql => "START TRANSACTION",
+            Self::Sqlite => "BEGIN IMMEDIATE",
+        }
+    }
+
+    /// Begins a transaction whose reads all see the same instant.
+    pub(super) fn begin_snapshot(self) -> &'static str {
+        match self {
+            Self::MySql => "START TRANSACTION WITH CONSISTENT SNAPSHOT",
+            Self::Sqlite => "BEGIN",
+        }
+    }
+
+    /// Has the database check a statement without running it.
+    pub(super) fn rehearsal_of(self, sql: &str) -> String {
+        match self {
+            Self::MySql => format!("PREPARE `rehearsal` FROM '{}'", sql.replace('\'', "''")),
+            Self::Sqlite => format!("EXPLAIN {sql}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Dialect::MySql;
+    use crate::db::statement;
+
+    #[test]
+    fn a_locking_read_is_not_taken_for_a_plain_one() {
+        let select = "SELECT 1 FROM `t`";
+        assert!(statement::is_plain_read(select));
+        assert!(!statement::is_plain_read(&MySql.locking(select)));
+    }
+
+    #[test]
+    fn a_rehearsed_statement_keeps_its_quotes() {
+        assert_eq!(
+            MySql.rehearsal_of("UPDATE `t` SET `a` = 'x'"),
+            "PREPARE `rehearsal` FROM 'UPDATE `t` SET `a` = ''x'''"
+        );
+    }
+
+    #[test]
+    fn the_later_clock_is_chosen_by_comparing_numbers() {
+        assert_eq!(
+            MySql.no_earlier_than_server("?"),
+            "GREATEST(CAST(? AS SIGNED), UNIX_TIMESTAMP())"
+        );
+    }
 }

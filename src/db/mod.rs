@@ -1,4 +1,8 @@
-//! MySQL and SQLite behind one interface. Names are quoted with backticks, which both understand.
+//! MySQL and SQLite behind one interface, [`Db`].
+//!
+//! Callers write their own SQL, with `?` for each parameter and names in backticks, which both understand.
+//! [`Dialect`] gives the pieces that differ. Every statement ends at a deadline that a [`Wait`] sets, and every error
+//! carries a [`Failure`] that tells the caller what it can do next.
 
 mod bulk;
 mod column;
@@ -10,27 +14,28 @@ mod sqlite;
 mod statement;
 mod superseded;
 mod table;
+#[cfg(test)]
+mod tests;
 mod transaction;
 mod value;
 mod wait;
 mod zone;
 
-pub use bulk::placeholders;
 pub use column::{Column, Holds};
 pub use column_type::ColumnType;
 pub use dialect::Dialect;
-pub use sqlite::SIDE_FILES;
+pub use sqlite::{EMBEDDED_FILE, SIDE_FILES};
+pub use statement::placeholders;
 pub use superseded::marks;
 pub use table::Table;
-pub use value::{Row, Value};
+pub use transaction::Exclusion;
+pub use value::{Row, Value, cells};
 pub use wait::{Patience, Wait};
 
 use crate::error::{Error, Failure, Result};
 use crate::settings::Database;
 use crate::sys::folder::Folder;
 use std::collections::HashMap;
-
-pub const EMBEDDED_FILE: &str = "tally.sqlite";
 
 /// What a statement gave back.
 struct Answer {
@@ -44,40 +49,42 @@ enum Connection {
     Sqlite(rusqlite::Connection),
 }
 
+/// One connection. Once it is lost, every statement fails with `Failure::Away`, and the caller connects anew.
 pub struct Db {
     /// None after a failure of the link: a connection that timed out answers with the previous query's rows.
     connection: Option<Connection>,
     dialect: Dialect,
     pub wait: Wait,
-    /// Of the tables that the current caller has looked at.
+    /// The columns of each MySQL table that the current caller has looked at.
     known_columns: HashMap<String, Vec<Column>>,
-    /// Which of the database's addresses this is.
+    /// Which of the database's addresses this is, counted from 0.
     pub address: usize,
-    /// A `COMMIT` has been sent since this was last cleared.
+    /// The current caller has sent a `COMMIT`, so its work may have landed even if it then met an error.
     pub may_have_committed: bool,
 }
 
 impl Db {
-    /// Tries each address, starting with number `first`.
-    pub fn connect(database: &Database, folder: &Folder, wait: Wait, first: usize) -> Result<Self> {
-        let (connection, address) = match database {
+    /// Tries each address of the database, starting with number `first_address`. `folder` is the store's.
+    pub fn connect(
+        database: &Database,
+        folder: &Folder,
+        wait: Wait,
+        first_address: usize,
+    ) -> Result<Self> {
+        let connection = match database {
             Database::MySql(settings) => {
-                let (connection, address) =
-                    wait.excusing(|| mysql::connect(settings, wait, first))?;
-                (Connection::MySql(Box::new(connection)), address)
+                let connection = wait.excusing(|| mysql::connect(settings, wait, first_address))?;
+                Connection::MySql(Box::new(connection))
             }
-            Database::Embedded => (Connection::Sqlite(sqlite::open_embedded(folder, wait)?), 0),
-            Database::Sqlite(path) => (Connection::Sqlite(sqlite::open_path(path, wait)?), 0),
+            Database::Embedded => Connection::Sqlite(sqlite::open_embedded(folder, wait)?),
+            Database::Sqlite(path) => Connection::Sqlite(sqlite::open_path(path, wait)?),
         };
         Ok(Self {
-            dialect: match connection {
-                Connection::MySql(_) => Dialect::MySql,
-                Connection::Sqlite(_) => Dialect::Sqlite,
-            },
+            dialect: connection.dialect(),
+            address: connection.address(),
             connection: Some(connection),
             wait,
             known_columns: HashMap::new(),
-            address,
             may_have_committed: false,
         })
     }
@@ -97,6 +104,51 @@ impl Db {
         self.connection.is_some()
     }
 
+    pub fn query(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Vec<Row>> {
+        Ok(self.run(sql, parameters)?.rows)
+    }
+
+    /// The first column of the first row, or 0.
+    pub fn number(&mut self, sql: &str, parameters: Vec<Value>) -> Result<i64> {
+        let cell = self.first_cell(sql, parameters)?;
+        Ok(cell.map_or(0, |cell| cell.int()))
+    }
+
+    /// The first column of the first row, if there is a row.
+    fn first_cell(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Option<Value>> {
+        let rows = self.query(sql, parameters)?;
+        Ok(rows.into_iter().flatten().next())
+    }
+
+    /// Returns how many rows the statement found, whether or not it made them different.
+    pub fn execute(&mut self, sql: &str, parameters: Vec<Value>) -> Result<u64> {
+        Ok(self.run(sql, parameters)?.found)
+    }
+
+    /// Runs a statement that has no parameters, and whose answer is of no interest.
+    fn command(&mut self, sql: &str) -> Result<()> {
+        self.run(sql, Vec::new())?;
+        Ok(())
+    }
+
+    /// Fails as the statement would for a missing right or column, but runs, locks and logs nothing.
+    pub fn rehearse(&mut self, sql: &str) -> Result<()> {
+        self.command(&self.dialect.rehearsal_of(sql))
+    }
+
+    /// Leaves all that is committed in SQLite's own file, and nothing in its write-ahead log.
+    pub fn empty_the_log(&mut self) -> Result<()> {
+        if self.dialect != Dialect::Sqlite {
+            return Ok(());
+        }
+        let was_blocked = self.number("PRAGMA wal_checkpoint(TRUNCATE)", Vec::new())? != 0;
+        if was_blocked {
+            return Err(Error::Busy("reading the SQLite database"));
+        }
+        Ok(())
+    }
+
+    /// Every statement passes through here.
     fn run(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Answer> {
         let wait = self.wait;
         let outcome = wait.excusing(|| match &mut self.connection {
@@ -107,15 +159,19 @@ impl Db {
                 "the connection to the database was lost",
             )),
         });
-        let is_away = outcome
-            .as_ref()
-            .is_err_and(|error| error.failure() == Some(Failure::Away));
-        if is_away
-            || matches!(&self.connection, Some(Connection::MySql(connection)) if connection.is_cut_off)
-        {
+        let is_cut_off = self.mysql().is_some_and(|mysql| mysql.is_cut_off);
+        if is_cut_off || failure_of(&outcome) == Some(Failure::Away) {
             self.disconnect();
         }
         outcome.map_err(|error| naming_the_table(error, sql))
+    }
+
+    /// The connection, if it is to MySQL and is not lost.
+    fn mysql(&self) -> Option<&mysql::Connection> {
+        match &self.connection {
+            Some(Connection::MySql(connection)) => Some(connection),
+            _ => None,
+        }
     }
 
     /// Closes the link without the goodbye that could wait for a stalled server.
@@ -123,7 +179,7 @@ impl Db {
         self.connection = None;
     }
 
-    /// For a connection that belongs to the parent of this process.
+    /// Lets go of a connection that belongs to the parent of this process, without disturbing the parent.
     pub fn abandon(mut self) {
         match self.connection.take() {
             // Dropping it would take the parent's socket out of the poll set that the two share.
@@ -132,40 +188,37 @@ impl Db {
             None => {}
         }
     }
+}
 
-    /// Leaves all that is committed in SQLite's own file, and nothing in its write-ahead log.
-    pub fn empty_the_log(&mut self) -> Result<()> {
-        if !self.is_mysql() && self.number("PRAGMA wal_checkpoint(TRUNCATE)", Vec::new())? != 0 {
-            return Err(Error::Busy("reading the SQLite database"));
+impl Drop for Db {
+    fn drop(&mut self) {
+        if let Some(Connection::MySql(connection)) = self.connection.take()
+            && !std::thread::panicking()
+        {
+            connection.close();
         }
-        Ok(())
+    }
+}
+
+impl Connection {
+    fn dialect(&self) -> Dialect {
+        match self {
+            Self::MySql(_) => Dialect::MySql,
+            Self::Sqlite(_) => Dialect::Sqlite,
+        }
     }
 
-    pub fn query(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Vec<Row>> {
-        self.run(sql, parameters).map(|answer| answer.rows)
+    fn address(&self) -> usize {
+        match self {
+            Self::MySql(connection) => connection.address,
+            Self::Sqlite(_) => 0,
+        }
     }
+}
 
-    /// The first column of the first row, or 0.
-    pub fn number(&mut self, sql: &str, parameters: Vec<Value>) -> Result<i64> {
-        Ok(self
-            .query(sql, parameters)?
-            .first()
-            .map_or(0, |row| row[0].int()))
-    }
-
-    pub fn execute(&mut self, sql: &str, parameters: Vec<Value>) -> Result<u64> {
-        self.run(sql, parameters).map(|answer| answer.found)
-    }
-
-    /// Fails as the statement would for a missing right or column, but runs, locks and logs nothing.
-    pub fn rehearse(&mut self, sql: &str) -> Result<()> {
-        let rehearsal = if self.is_mysql() {
-            format!("PREPARE `rehearsal` FROM '{}'", sql.replace('\'', "''"))
-        } else {
-            format!("EXPLAIN {sql}")
-        };
-        self.run(&rehearsal, Vec::new()).map(drop)
-    }
+/// None if the outcome is a success, or an error that is not the database's.
+fn failure_of<T>(outcome: &Result<T>) -> Option<Failure> {
+    outcome.as_ref().err()?.failure()
 }
 
 /// A server that misses a column does not say in which table.
@@ -186,14 +239,4 @@ fn too_slow(table: &str) -> Error {
              the timeout in tally.database"
         ),
     )
-}
-
-impl Drop for Db {
-    fn drop(&mut self) {
-        if let Some(Connection::MySql(connection)) = self.connection.take()
-            && !std::thread::panicking()
-        {
-            connection.close();
-        }
-    }
 }

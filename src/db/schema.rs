@@ -1,7 +1,17 @@
 //! Looking for tables, and creating those that are missing. An existing table is never altered.
 
-use super::{Db, Table};
+use super::{Db, Dialect, Table, statement};
 use crate::error::{Error, Failure, Result};
+use crate::values;
+
+/// No server accepts this, so it creates nothing. A server looks at the account's rights before the definition.
+const IMPOSSIBLE_TABLE: &str = "CREATE TABLE `tally_probe` (`twice` INT, `twice` INT)";
+/// Stands in the message of a MySQL server that denies the account a command on a table.
+const COMMAND_DENIED: &str = "(error 1142)";
+
+const WEAK_ENGINE: &str = "SELECT engine FROM information_schema.tables \
+     WHERE table_schema = DATABASE() AND table_name = ? \
+     AND engine IN ('MyISAM', 'Aria', 'MEMORY', 'MRG_MyISAM', 'CSV', 'ARCHIVE')";
 
 impl Db {
     /// Runs `work`. If that misses a table, creates those of `tables` that are missing and runs it again.
@@ -12,7 +22,9 @@ impl Db {
     ) -> Result<T> {
         match work(self) {
             Err(error) if error.failure() == Some(Failure::MissingTable) => {
-                tables().iter().try_for_each(|table| self.create(table))?;
+                for table in tables() {
+                    self.create(&table)?;
+                }
                 work(self)
             }
             outcome => outcome,
@@ -20,9 +32,10 @@ impl Db {
     }
 
     pub fn has_table(&mut self, name: &str) -> Result<bool> {
-        match self.query(&format!("SELECT 1 FROM `{name}` LIMIT 0"), Vec::new()) {
+        match self.command(&statement::read_of_no_rows(name)) {
+            Ok(()) => Ok(true),
             Err(error) if error.failure() == Some(Failure::MissingTable) => Ok(false),
-            outcome => outcome.map(|_| true),
+            Err(error) => Err(error),
         }
     }
 
@@ -31,40 +44,38 @@ impl Db {
         if table.is_applications(self.dialect) || self.has_table(&table.name)? {
             return Ok(());
         }
-        let created = table
-            .create_statements(self.dialect)
-            .iter()
-            .try_for_each(|sql| self.execute(sql, Vec::new()).map(drop));
-        created.map_err(|error| match error.failure() {
-            Some(Failure::Schema) => Error::database(
-                Failure::Schema,
-                format!("{error}; `tally schema` prints the SQL to run"),
-            ),
-            _ => error,
-        })
+        for sql in table.create_statements(self.dialect) {
+            self.command(&sql).map_err(pointing_to_the_schema)?;
+        }
+        Ok(())
     }
 
-    /// Tries it, with a definition that is refused for its privilege or else for its error.
+    /// Whether the account has the right to create tables.
     pub fn may_create(&mut self) -> Result<bool> {
-        match self.execute(
-            "CREATE TABLE `tally_probe` (`twice` INT, `twice` INT)",
-            Vec::new(),
-        ) {
+        match self.command(IMPOSSIBLE_TABLE) {
+            Ok(()) => Ok(true),
             Err(error) if error.failure() == Some(Failure::Away) => Err(error),
-            outcome => Ok(!outcome.is_err_and(|error| error.to_string().contains("(error 1142)"))),
+            Err(error) => Ok(!error.to_string().contains(COMMAND_DENIED)),
         }
     }
 
     /// The engine of an existing table, if that engine has no transactions.
     pub fn weak_engine(&mut self, table: &str) -> Result<Option<String>> {
-        if !self.is_mysql() {
+        if self.dialect == Dialect::Sqlite {
             return Ok(None);
         }
-        let sql = "SELECT engine FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = ? \
-                   AND engine IN ('MyISAM', 'Aria', 'MEMORY', 'MRG_MyISAM', 'CSV', 'ARCHIVE')";
-        Ok(self
-            .query(sql, vec![table.into()])?
-            .first()
-            .map(|row| row[0].text()))
+        let engine = self.first_cell(WEAK_ENGINE, values![table])?;
+        Ok(engine.map(|engine| engine.text()))
     }
+}
+
+/// Where Tally may not create a table, a person can.
+fn pointing_to_the_schema(error: Error) -> Error {
+    if error.failure() != Some(Failure::Schema) {
+        return error;
+    }
+    Error::database(
+        Failure::Schema,
+        format!("{error}; `tally schema` prints the SQL to run"),
+    )
 }

@@ -1,8 +1,9 @@
 //! Connections to SQLite, through the system's library: a second copy of it in a process that also uses PDO
 //! would lose commits.
 
-use super::{Answer, EMBEDDED_FILE, Value, Wait, statement};
+use super::{Answer, Row, Value, Wait, statement};
 use crate::error::{Error, Failure, Result};
+use crate::sys::clock::Deadline;
 use crate::sys::folder::Folder;
 use rusqlite::config::DbConfig;
 use rusqlite::functions::{Aggregate, Context, FunctionFlags};
@@ -11,6 +12,8 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
 use std::path::Path;
 use std::time::Duration;
 
+/// The name of Tally's own database, in the store's folder.
+pub const EMBEDDED_FILE: &str = "tally.sqlite";
 const LEAST_VERSION: i32 = 3_026_000;
 /// The endings of the files that SQLite keeps beside a database.
 pub const SIDE_FILES: [&str; 3] = ["-journal", "-wal", "-shm"];
@@ -21,29 +24,29 @@ const INSTRUCTIONS_A_LOOK: i32 = 10_000;
 
 /// A database that is the application's, whose way of journalling is left as it is.
 pub fn open_path(path: &Path, wait: Wait) -> Result<Connection> {
-    let folder = path
-        .parent()
-        .map(Folder::open)
-        .transpose()
-        .map_err(away)?
-        .flatten();
-    match folder.zip(path.file_name()) {
-        Some((folder, name)) => open(&folder, &name.to_string_lossy(), wait),
-        None => Err(away(format!(
+    let no_folder = || {
+        away(format!(
             "the folder of {} does not exist; create it",
             path.display()
-        ))),
-    }
+        ))
+    };
+    let parent = path.parent().ok_or_else(no_folder)?;
+    let folder = Folder::open(parent).map_err(away)?.ok_or_else(no_folder)?;
+    let name = path.file_name().ok_or_else(no_folder)?;
+    open(&folder, &name.to_string_lossy(), wait)
 }
 
 /// Tally's own database. With a write-ahead log, readers and the flush never wait for each other.
 pub fn open_embedded(folder: &Folder, wait: Wait) -> Result<Connection> {
     let connection = open(folder, EMBEDDED_FILE, wait)?;
     // The switch needs the file to itself. If it is in use, a later connection makes the switch.
-    let _ = connection
-        .busy_timeout(Duration::ZERO)
-        .and_then(|()| connection.pragma_update(None, "journal_mode", "WAL"));
+    let _ = switch_to_a_log(&connection);
     Ok(connection)
+}
+
+fn switch_to_a_log(connection: &Connection) -> rusqlite::Result<()> {
+    connection.busy_timeout(Duration::ZERO)?;
+    connection.pragma_update(None, "journal_mode", "WAL")
 }
 
 fn open(folder: &Folder, name: &str, wait: Wait) -> Result<Connection> {
@@ -60,24 +63,26 @@ fn open(folder: &Folder, name: &str, wait: Wait) -> Result<Connection> {
             .map_err(away)?;
     }
     let path = folder.path.join(name);
-    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
-        | OpenFlags::SQLITE_OPEN_NOFOLLOW
-        | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let opened = Connection::open_with_flags(&path, flags).and_then(|connection| {
-        connection.busy_timeout(wait.deadline().left())?;
-        // EXTRA also syncs the journal's deletion, without which a power cut could undo a commit.
-        connection.execute_batch("PRAGMA synchronous = EXTRA")?;
-        // What is forgotten must not stay behind in free pages.
-        connection.pragma_update(None, "secure_delete", "ON")?;
-        connection.create_aggregate_function(SUM, 1, FunctionFlags::SQLITE_UTF8, SaturatingSum)?;
-        Ok(connection)
-    });
-    opened.map_err(|cause| {
+    open_checked_file(&path, wait).map_err(|cause| {
         away(format!(
             "cannot open the database {}: {cause}",
             path.display()
         ))
     })
+}
+
+fn open_checked_file(path: &Path, wait: Wait) -> rusqlite::Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
+        | OpenFlags::SQLITE_OPEN_NOFOLLOW
+        | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(path, flags)?;
+    connection.busy_timeout(wait.deadline().left())?;
+    // EXTRA also syncs the journal's deletion, without which a power cut could undo a commit.
+    connection.execute_batch("PRAGMA synchronous = EXTRA")?;
+    // What is forgotten must not stay behind in free pages.
+    connection.pragma_update(None, "secure_delete", "ON")?;
+    connection.create_aggregate_function(SUM, 1, FunctionFlags::SQLITE_UTF8, SaturatingSum)?;
+    Ok(connection)
 }
 
 /// Closes a connection that belongs to the parent of this process, and leaves the log to the parent.
@@ -108,40 +113,48 @@ fn away(message: impl ToString) -> Error {
 }
 
 pub fn run(connection: &Connection, sql: &str, parameters: &[Value], wait: Wait) -> Result<Answer> {
-    if parameters
-        .iter()
-        .any(|value| matches!(value, Value::Text(bytes) if str::from_utf8(bytes).is_err()))
-    {
+    // SQLite would keep such text, where MySQL refuses it.
+    if parameters.iter().any(is_broken_text) {
         return Err(Error::database(
             Failure::Content,
             "a value for a text column is not UTF-8",
-        )); // As on MySQL.
+        ));
     }
-    let deadline = wait.deadline();
-    connection.progress_handler(INSTRUCTIONS_A_LOOK, Some(move || deadline.passed()));
-    let prepared = connection
-        .busy_timeout(deadline.left())
-        .and_then(|()| connection.prepare_cached(sql));
-    let rows = prepared.and_then(|mut statement| {
-        let columns = statement.column_count();
-        let read = |row: &rusqlite::Row| {
-            (0..columns)
-                .map(|column| row.get_ref(column).map(from_sqlite))
-                .collect()
-        };
-        statement
-            .query_map(
-                rusqlite::params_from_iter(
-                    parameters.iter().map(to_sqlite).map(ToSqlOutput::Borrowed),
-                ),
-                read,
-            )?
-            .collect()
-    });
+    let rows = rows_of(connection, sql, parameters, wait.deadline())
+        .map_err(|cause| refusal(connection, sql, &cause))?;
     Ok(Answer {
-        rows: rows.map_err(|cause| failure(connection, sql, &cause))?,
+        rows,
         found: connection.changes(),
     })
+}
+
+fn is_broken_text(value: &Value) -> bool {
+    matches!(value, Value::Text(bytes) if str::from_utf8(bytes).is_err())
+}
+
+fn rows_of(
+    connection: &Connection,
+    sql: &str,
+    parameters: &[Value],
+    deadline: Deadline,
+) -> rusqlite::Result<Vec<Row>> {
+    // The first bounds the statement's own work, and the second its wait for another connection's lock.
+    connection.progress_handler(INSTRUCTIONS_A_LOOK, Some(move || deadline.passed()));
+    connection.busy_timeout(deadline.left())?;
+
+    let mut statement = connection.prepare_cached(sql)?;
+    let columns = statement.column_count();
+    let parameters = parameters.iter().map(to_sqlite).map(ToSqlOutput::Borrowed);
+    let mut results = statement.query(rusqlite::params_from_iter(parameters))?;
+    let mut rows = Vec::new();
+    while let Some(result) = results.next()? {
+        let mut row = Row::with_capacity(columns);
+        for column in 0..columns {
+            row.push(from_sqlite(result.get_ref(column)?));
+        }
+        rows.push(row);
+    }
+    Ok(rows)
 }
 
 fn to_sqlite(value: &Value) -> ValueRef<'_> {
@@ -163,31 +176,35 @@ fn from_sqlite(value: ValueRef) -> Value {
     }
 }
 
-fn failure(connection: &Connection, sql: &str, cause: &rusqlite::Error) -> Error {
-    let said = cause.to_string();
-    let failure = match cause
-        .sqlite_error()
-        .map(|error| (error.code, error.extended_code))
-    {
-        _ if said.starts_with("no such table") => Failure::MissingTable,
-        Some((_, ffi::SQLITE_CONSTRAINT_PRIMARYKEY | ffi::SQLITE_CONSTRAINT_UNIQUE)) => {
-            Failure::Duplicate
-        }
-        Some((ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch | ErrorCode::TooBig, _)) => {
+fn refusal(connection: &Connection, sql: &str, cause: &rusqlite::Error) -> Error {
+    let failure = meaning(cause);
+    if failure == Failure::Slow {
+        return super::too_slow(statement::table(sql).unwrap_or("the database"));
+    }
+    let path = connection.path().unwrap_or_default();
+    Error::database(failure, format!("the database {path} says: {cause}"))
+}
+
+fn meaning(cause: &rusqlite::Error) -> Failure {
+    // This has no code of its own.
+    if cause.to_string().starts_with("no such table") {
+        return Failure::MissingTable;
+    }
+    let Some(error) = cause.sqlite_error() else {
+        return Failure::Schema;
+    };
+    if let ffi::SQLITE_CONSTRAINT_PRIMARYKEY | ffi::SQLITE_CONSTRAINT_UNIQUE = error.extended_code {
+        return Failure::Duplicate;
+    }
+    match error.code {
+        ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch | ErrorCode::TooBig => {
             Failure::Content
         }
-        Some((ErrorCode::OperationInterrupted, _)) => {
-            return super::too_slow(statement::table(sql).unwrap_or("the database"));
-        }
-        Some((ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked, _)) => Failure::Locked,
-        Some((ErrorCode::Unknown, _)) | None => Failure::Schema,
-        Some(_) => Failure::Away,
-    };
-    Error::database(
-        failure,
-        format!(
-            "the database {} says: {said}",
-            connection.path().unwrap_or_default()
-        ),
-    )
+        // The progress handler has stopped it.
+        ErrorCode::OperationInterrupted => Failure::Slow,
+        ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked => Failure::Locked,
+        // SQLite's code for SQL that it cannot run, such as one that names a missing column.
+        ErrorCode::Unknown => Failure::Schema,
+        _ => Failure::Away,
+    }
 }

@@ -1,14 +1,26 @@
-//! What can be told from the text of one of Tally's own statements.
+//! Pieces of SQL that both dialects share, and what can be told from the text of one of Tally's own statements.
 
-/// The first table that it names.
+/// What stands just before a table's name.
+const BEFORE_A_TABLE: [&str; 3] = ["INTO `", "UPDATE `", "FROM `"];
+
+/// `?,?,…`
+pub fn placeholders(count: usize) -> String {
+    vec!["?"; count].join(",")
+}
+
+/// A statement that costs nothing, and fails or waits only if the table is missing, forbidden or locked.
+pub fn read_of_no_rows(table: &str) -> String {
+    format!("SELECT 1 FROM `{table}` LIMIT 0")
+}
+
+/// The first table that a statement names.
 pub fn table(sql: &str) -> Option<&str> {
-    let starts =
-        ["INTO `", "UPDATE `", "FROM `"].map(|before| sql.find(before).map(|at| at + before.len()));
-    let start = starts.into_iter().flatten().min()?;
+    let start_after = |before: &str| Some(sql.find(before)? + before.len());
+    let start = BEFORE_A_TABLE.into_iter().filter_map(start_after).min()?;
     sql[start..].split('`').next()
 }
 
-/// Whether it reads and takes no row locks.
+/// Whether a statement reads and takes no row locks.
 pub fn is_plain_read(sql: &str) -> bool {
     sql.starts_with("SELECT") && !sql.trim_end().ends_with("FOR UPDATE")
 }

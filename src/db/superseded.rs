@@ -1,6 +1,7 @@
-//! The names that [`Dialect`] and the builder of [`Table`] replace. Nothing new should use them.
+//! The names that [`Dialect`], [`Exclusion`] and the builder of [`Table`] replace. Nothing new should use them.
 
-use super::{Db, Dialect, Table, placeholders, sqlite};
+use super::{Db, Dialect, Exclusion, Table, placeholders, sqlite};
+use crate::error::Result;
 
 pub fn marks(count: usize) -> String {
     placeholders(count)
@@ -17,6 +18,18 @@ impl Db {
 
     pub fn sum(&self) -> &'static str {
         self.pick("SUM", sqlite::SUM)
+    }
+
+    pub fn exclusively<T>(
+        &mut self,
+        is_weak: bool,
+        work: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        if is_weak {
+            self.with_exclusion(Exclusion::NamedLock, work)
+        } else {
+            self.with_exclusion(Exclusion::Transaction, work)
+        }
     }
 
     pub fn ignoring(&self, column: &str) -> String {

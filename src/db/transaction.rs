@@ -1,29 +1,43 @@
 //! Transactions, and what stands in for them where a table has none.
 
-use super::{Connection, Db};
+use super::Db;
 use crate::error::{Error, Failure, Result};
 use crate::sys::clock::Deadline;
 use std::time::Duration;
+
+/// The longest pause before a transaction's second try. It doubles with each further try.
+const FIRST_PAUSE: Duration = Duration::from_micros(500);
+/// Pauses stop growing where this many of them would fill the wait for one answer.
+const PAUSES_A_WAIT: u32 = 30;
+/// A server's named locks are shared by all its databases, and a name has at most 64 characters.
+const LOCK_NAME: &str = "CONCAT('tally ', LEFT(DATABASE(), 58))";
+
+/// How work keeps other hosts out of its tables.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exclusion {
+    Transaction,
+    /// For work on a table that has no transactions, since servers refuse to mix such tables with others.
+    /// What the work has done stays done if it fails.
+    NamedLock,
+}
 
 impl Db {
     /// Runs `work` in a transaction, and again, for a bounded time, whenever it loses a race.
     pub fn transaction<T>(&mut self, mut work: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
         self.require_writable()?;
         let deadline = self.wait.deadline();
-        let mut longest_pause = Duration::from_micros(500);
+        let mut longest_pause = FIRST_PAUSE;
         loop {
-            match self.enclosed(self.pick("START TRANSACTION", "BEGIN IMMEDIATE"), &mut work) {
+            match self.try_once(self.dialect.begin_writing(), &mut work) {
                 Err(error) if self.may_retry(&error, deadline) => {
-                    let pause = crate::sys::random() % longest_pause.as_micros() as u64;
-                    std::thread::sleep(Duration::from_micros(pause));
-                    longest_pause = (longest_pause * 2).min(self.wait.answer / 30);
+                    sleep_for_up_to(longest_pause);
+                    longest_pause = (longest_pause * 2).min(self.wait.answer / PAUSES_A_WAIT);
                 }
                 outcome => return outcome,
             }
         }
     }
 
-    /// A slice of housekeeping waits for a lock only once, and leaves the rest of its time to other tables.
     fn may_retry(&self, error: &Error, deadline: Deadline) -> bool {
         let is_worth_it = match error.failure() {
             Some(Failure::Conflict) => true,
@@ -35,28 +49,34 @@ impl Db {
 
     /// Fails on a read-only node, and lets go of it, so that the next try starts with another address.
     pub fn require_writable(&mut self) -> Result<()> {
-        let Some(Connection::MySql(connection)) = &self.connection else {
+        let Some(mysql) = self.mysql() else {
             return Ok(());
         };
-        connection
-            .require_writable()
-            .inspect_err(|_| self.disconnect())
+        let outcome = mysql.require_writable();
+        if outcome.is_err() {
+            self.disconnect();
+        }
+        outcome
     }
 
-    /// Like `transaction`, unless some table has no transactions: servers refuse to mix those with others.
-    /// `work` then runs bare, and a named lock keeps the other hosts out.
-    pub fn exclusively<T>(
+    /// Runs `work` while other hosts are kept out.
+    pub fn with_exclusion<T>(
         &mut self,
-        is_weak: bool,
-        mut work: impl FnMut(&mut Self) -> Result<T>,
+        exclusion: Exclusion,
+        work: impl FnMut(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        if !is_weak {
-            return self.transaction(work);
+        match exclusion {
+            Exclusion::Transaction => self.transaction(work),
+            Exclusion::NamedLock => self.under_named_lock(work),
         }
+    }
+
+    fn under_named_lock<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.require_writable()?;
-        let name = "CONCAT('tally ', LEFT(DATABASE(), 58))";
         let seconds = self.wait.deadline().left().as_secs() / 2;
-        if self.number(&format!("SELECT GET_LOCK({name}, {seconds})"), Vec::new())? != 1 {
+        let take_lock = format!("SELECT GET_LOCK({LOCK_NAME}, {seconds})");
+        let is_taken = self.number(&take_lock, Vec::new())? == 1;
+        if !is_taken {
             return Err(Error::database(
                 Failure::Conflict,
                 "another host is writing to a table without transactions",
@@ -65,35 +85,50 @@ impl Db {
         // Work that is cut off here is repeated, and counts twice. So it goes on while each answer comes in time.
         let end = self.wait.end.take();
         let outcome = work(self);
-        let released = self.execute(&format!("DO RELEASE_LOCK({name})"), Vec::new());
+        let released = self.command(&format!("DO RELEASE_LOCK({LOCK_NAME})"));
         self.wait.end = end;
-        outcome.and_then(|value| released.map(|_| value))
+
+        let value = outcome?;
+        released?;
+        Ok(value)
     }
 
     /// Runs reads that all see the same instant.
     pub fn snapshot<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.enclosed(
-            self.pick("START TRANSACTION WITH CONSISTENT SNAPSHOT", "BEGIN"),
-            work,
-        )
+        self.try_once(self.dialect.begin_snapshot(), work)
     }
 
-    fn enclosed<T>(&mut self, begin: &str, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.execute(begin, Vec::new())?;
-        let outcome = work(self).and_then(|value| {
-            self.may_have_committed = true;
-            self.execute("COMMIT", Vec::new()).map(|_| value)
-        });
+    /// Runs `work` between the statement `begin` and a commit, and rolls back if the work or the commit fails.
+    fn try_once<T>(&mut self, begin: &str, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.command(begin)?;
+        let outcome = self.work_and_commit(work);
         if outcome.is_err() {
             self.roll_back();
         }
         outcome
     }
 
-    /// Closing the connection undoes the transaction too, and needs no answer from the server.
+    fn work_and_commit<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let value = work(self)?;
+        self.may_have_committed = true;
+        self.command("COMMIT")?;
+        Ok(value)
+    }
+
+    /// Closing the connection rolls back too, and needs no answer from the server.
     fn roll_back(&mut self) {
-        if self.wait.deadline().passed() || self.execute("ROLLBACK", Vec::new()).is_err() {
+        if self.wait.deadline().passed() {
+            self.disconnect();
+            return;
+        }
+        if self.command("ROLLBACK").is_err() {
             self.disconnect();
         }
     }
+}
+
+/// The pause is random, so that two processes that have met do not meet again.
+fn sleep_for_up_to(longest: Duration) {
+    let micros = crate::sys::random() % longest.as_micros() as u64;
+    std::thread::sleep(Duration::from_micros(micros));
 }

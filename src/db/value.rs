@@ -1,6 +1,17 @@
 //! Values on their way to and from SQL.
 
+/// At most what MySQL's protocol spends on a parameter's type and length, or on a whole number with its type.
+const WIRE_OVERHEAD: usize = 12;
+
+/// The cells of one row, in the order in which the `SELECT` names them.
 pub type Row = Vec<Value>;
+
+/// The first cells of a row, so that each can be given a name: `let [name, count] = cells(row);`.
+/// Any that the row lacks are `Null`.
+pub fn cells<const N: usize>(row: Row) -> [Value; N] {
+    let mut cells = row.into_iter();
+    std::array::from_fn(|_| cells.next().unwrap_or(Value::Null))
+}
 
 #[derive(
     Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
@@ -15,14 +26,16 @@ pub enum Value {
 
 impl Value {
     /// 0 for anything that is no number. Sums arrive as decimal text.
+    /// A fraction is cut off, and a number that is out of range becomes the nearest that is not.
     pub fn int(&self) -> i64 {
-        match self {
-            Self::Int(value) => *value,
-            _ => self
-                .text()
-                .parse()
-                .unwrap_or_else(|_| self.text().parse::<f64>().unwrap_or(0.0) as i64),
+        if let Self::Int(value) = self {
+            return *value;
         }
+        let text = self.text();
+        if let Ok(whole) = text.parse() {
+            return whole;
+        }
+        text.parse::<f64>().unwrap_or(0.0) as i64
     }
 
     pub fn bytes(&self) -> Vec<u8> {
@@ -36,8 +49,8 @@ impl Value {
     /// At most how many bytes it takes as a parameter, with its type and length.
     pub fn wire_bytes(&self) -> usize {
         match self {
-            Self::Text(bytes) | Self::Blob(bytes) => bytes.len() + 12,
-            _ => 12,
+            Self::Text(bytes) | Self::Blob(bytes) => bytes.len() + WIRE_OVERHEAD,
+            Self::Null | Self::Int(_) => WIRE_OVERHEAD,
         }
     }
 
@@ -84,4 +97,34 @@ impl From<Value> for crate::data::Data {
 #[macro_export]
 macro_rules! values {
     ($($value:expr),* $(,)?) => { vec![$($crate::db::Value::from($value)),*] };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::for_seeds;
+
+    #[test]
+    fn a_number_that_arrives_as_text_keeps_every_digit() {
+        for_seeds(200, |rng| {
+            let number = rng.i64(..);
+            assert_eq!(Value::from(number.to_string()).int(), number);
+            assert_eq!(Value::Int(number).text(), number.to_string());
+        });
+    }
+
+    #[test]
+    fn other_text_becomes_the_nearest_number_or_zero() {
+        assert_eq!(Value::from("12.900").int(), 12);
+        assert_eq!(Value::from("18446744073709551615").int(), i64::MAX);
+        assert_eq!(Value::from("-1e30").int(), i64::MIN);
+        assert_eq!(Value::from("many").int(), 0);
+        assert_eq!(Value::Null.int(), 0);
+    }
+
+    #[test]
+    fn cells_that_a_row_lacks_are_null() {
+        assert_eq!(cells(values![1, 2]), [Value::Int(1)]);
+        assert_eq!(cells(values![1]), [Value::Int(1), Value::Null]);
+    }
 }

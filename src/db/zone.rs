@@ -6,18 +6,20 @@ use crate::error::Result;
 impl Db {
     /// Runs `work` under UTC, in which no hour repeats.
     pub fn in_utc<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let rows = self.query("SELECT @@session.time_zone", Vec::new())?;
-        let zone = rows.first().map(|row| row[0].text()).unwrap_or_default();
+        let zone = self.first_cell("SELECT @@session.time_zone", Vec::new())?;
+        let zone = zone.map(|zone| zone.text()).unwrap_or_default();
         let outcome = self.set_zone("+00:00").and_then(|()| work(self));
         let restored = self.set_zone(&zone);
         if restored.is_err() {
             self.disconnect(); // Its next user would write dates in the wrong zone.
         }
-        outcome.and_then(|value| restored.map(|()| value))
+
+        let value = outcome?;
+        restored?;
+        Ok(value)
     }
 
     fn set_zone(&mut self, zone: &str) -> Result<()> {
-        self.execute(&format!("SET time_zone = '{zone}'"), Vec::new())
-            .map(drop)
+        self.command(&format!("SET time_zone = '{zone}'"))
     }
 }

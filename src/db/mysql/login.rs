@@ -2,6 +2,7 @@
 
 use super::Connection;
 use super::failure::{refusal, unreachable};
+use super::session::Session;
 use crate::db::Wait;
 use crate::error::{Error, Failure, Result};
 use crate::net::{self, Driver};
@@ -11,25 +12,34 @@ use mysql_async::{ClientIdentity, Conn, DriverError, OptsBuilder, SslOpts};
 use std::net::IpAddr;
 use std::path::Path;
 
+/// The largest packet that the client sends or takes.
+const CLIENT_PACKET_BYTES: usize = 64 << 20;
+/// The servers' default. Only the crate's pool would use it, and Tally has none.
+const CLIENT_IDLE_SECONDS: usize = 28_800;
+
 /// Connects to the first address that takes writes, or failing that to one that is read-only.
-/// Also returns the number of that address.
-pub fn connect(settings: &MySql, wait: Wait, first: usize) -> Result<(Connection, usize)> {
+pub fn connect(settings: &MySql, wait: Wait, first_address: usize) -> Result<Connection> {
     let options = options(settings).map_err(|why| Error::database(Failure::Away, why))?;
-    let count = settings.places().len();
-    let order = (0..count).map(|offset| (first % count + offset) % count);
+    let addresses = starting_with(first_address, settings.places().len());
     let mut read_only = None;
-    let mut failures = Vec::new();
-    for (address, share) in net::in_turn(order.collect(), wait.deadline()) {
-        match connect_to(settings, &options, address, wait, share) {
+    let mut causes = Vec::new();
+    for (address, deadline) in net::in_turn(addresses, wait.deadline()) {
+        let attempt = Attempt {
+            settings,
+            options: &options,
+            address,
+            place: settings.places().swap_remove(address),
+        };
+        match attempt.connect(wait, deadline) {
             Ok(connection) if connection.session.is_read_only => {
-                read_only.get_or_insert((connection, address));
+                read_only.get_or_insert(connection);
             }
-            Ok(connection) => return Ok((connection, address)),
-            Err(error) => failures.push(error.to_string()),
+            Ok(connection) => return Ok(connection),
+            Err(error) => causes.push(error.to_string()),
         }
     }
     read_only.ok_or_else(|| {
-        let causes = failures.join("; ");
+        let causes = causes.join("; ");
         Error::database(
             Failure::Away,
             format!("{causes}; check the server and tally.database"),
@@ -37,78 +47,89 @@ pub fn connect(settings: &MySql, wait: Wait, first: usize) -> Result<(Connection
     })
 }
 
-fn connect_to(
-    settings: &MySql,
-    options: &OptsBuilder,
-    address: usize,
-    wait: Wait,
-    deadline: Deadline,
-) -> Result<Connection> {
-    let place = settings.places().swap_remove(address);
-    let (driver, conn) = match &settings.options.socket {
-        Some(socket) => log_in(
-            settings,
-            options.clone().socket(Some(socket)),
-            &place,
-            deadline,
-        )?,
-        None => log_in_over_tcp(settings, options, address, deadline)?,
-    };
-    Connection::prepare(driver, conn, place, wait, deadline)
+/// The numbers of `count` addresses, from `first` round to the one before it.
+fn starting_with(first: usize, count: usize) -> Vec<usize> {
+    let mut addresses: Vec<usize> = (0..count).collect();
+    // `first` may have been remembered under a setting that had more addresses.
+    addresses.rotate_left(first % count);
+    addresses
 }
 
-fn log_in_over_tcp(
-    settings: &MySql,
-    options: &OptsBuilder,
+/// A try at one of the database's addresses.
+struct Attempt<'a> {
+    settings: &'a MySql,
+    options: &'a OptsBuilder,
     address: usize,
-    deadline: Deadline,
-) -> Result<(Driver, Conn)> {
-    let place = &settings.places()[address];
-    let (host, port) = &settings.hosts[address];
-    let found = net::addresses(host, deadline).map_err(|cause| unreachable(place, cause))?;
-    // Loopback refuses at once, so its addresses need not share out the time.
-    let candidates: Vec<Vec<IpAddr>> = if found.iter().all(IpAddr::is_loopback) {
-        vec![found]
-    } else {
-        found.into_iter().map(|one| vec![one]).collect()
-    };
-    let mut outcome = Err(unreachable(place, "the name has no address"));
-    for (addresses, share) in net::in_turn(candidates, deadline) {
-        let options = options
-            .clone()
-            .ip_or_hostname(host)
-            .tcp_port(*port)
-            .resolved_ips(Some(addresses));
-        outcome = log_in(settings, options, place, share);
-        if outcome.is_ok() {
-            break;
-        }
+    /// That address, for messages.
+    place: String,
+}
+
+impl Attempt<'_> {
+    fn connect(&self, wait: Wait, deadline: Deadline) -> Result<Connection> {
+        let mut connection = match &self.settings.options.socket {
+            Some(socket) => self.log_in(self.options.clone().socket(Some(socket)), deadline)?,
+            None => self.log_in_over_tcp(deadline)?,
+        };
+        connection.prepare_session(wait, deadline)?;
+        Ok(connection)
     }
-    outcome
+
+    /// Tries each of the IP addresses that the server's name has.
+    fn log_in_over_tcp(&self, deadline: Deadline) -> Result<Connection> {
+        let (host, port) = &self.settings.hosts[self.address];
+        let ips =
+            net::addresses(host, deadline).map_err(|cause| unreachable(&self.place, cause))?;
+        let mut last_error = unreachable(&self.place, "the name has no address");
+        for (ips, share) in net::in_turn(in_groups(ips), deadline) {
+            let options = self
+                .options
+                .clone()
+                .ip_or_hostname(host)
+                .tcp_port(*port)
+                .resolved_ips(Some(ips));
+            match self.log_in(options, share) {
+                Ok(connection) => return Ok(connection),
+                Err(error) => last_error = error,
+            }
+        }
+        Err(last_error)
+    }
+
+    fn log_in(&self, options: OptsBuilder, deadline: Deadline) -> Result<Connection> {
+        let place = &self.place;
+        let driver = Driver::new().map_err(|cause| unreachable(place, cause))?;
+        let answer = driver.run(deadline, handshake(options, self.settings.options.tls));
+        let answer = answer.map_err(|cause| unreachable(place, cause))?;
+        let conn = answer.map_err(|cause| refusal(place, cause))?;
+        Ok(Connection {
+            conn,
+            driver,
+            address: self.address,
+            place: place.clone(),
+            session: Session::default(),
+            is_cut_off: false,
+        })
+    }
 }
 
-fn log_in(
-    settings: &MySql,
-    options: OptsBuilder,
-    place: &str,
-    deadline: Deadline,
-) -> Result<(Driver, Conn)> {
-    let driver = Driver::new().map_err(|cause| unreachable(place, cause))?;
-    let logging_in = async {
-        match Conn::new(options.clone()).await {
-            Err(mysql_async::Error::Driver(DriverError::NoClientSslFlagFromServer))
-                if settings.options.tls == Tls::Preferred =>
-            {
-                Conn::new(options.ssl_opts(None)).await
-            }
-            outcome => outcome,
+/// Each group gets its own share of the time. Loopback refuses at once, so its addresses need only one share.
+fn in_groups(ips: Vec<IpAddr>) -> Vec<Vec<IpAddr>> {
+    if ips.iter().all(IpAddr::is_loopback) {
+        return vec![ips];
+    }
+    ips.into_iter().map(|ip| vec![ip]).collect()
+}
+
+/// Where TLS is only preferred, tries again without it if the server has none.
+async fn handshake(options: OptsBuilder, tls: Tls) -> mysql_async::Result<Conn> {
+    match Conn::new(options.clone()).await {
+        Err(mysql_async::Error::Driver(DriverError::NoClientSslFlagFromServer))
+            if tls == Tls::Preferred =>
+        {
+            Conn::new(options.ssl_opts(None)).await
         }
-    };
-    let answer = driver.run(deadline, logging_in);
-    let conn = answer
-        .map_err(|cause| unreachable(place, cause))?
-        .map_err(|cause| refusal(place, cause))?;
-    Ok((driver, conn))
+        outcome => outcome,
+    }
 }
 
 fn options(settings: &MySql) -> std::result::Result<OptsBuilder, String> {
@@ -119,8 +140,8 @@ fn options(settings: &MySql) -> std::result::Result<OptsBuilder, String> {
         .prefer_socket(false)
         .client_found_rows(true)
         // With these two given, the crate does not spend a statement on asking for them.
-        .max_allowed_packet(Some(64 << 20))
-        .wait_timeout(Some(28_800))
+        .max_allowed_packet(Some(CLIENT_PACKET_BYTES))
+        .wait_timeout(Some(CLIENT_IDLE_SECONDS))
         .ssl_opts(tls(settings)?))
 }
 
@@ -150,4 +171,16 @@ fn read(path: &Path) -> std::result::Result<Vec<u8>, String> {
             path.display()
         )
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_address_is_tried_once_whichever_comes_first() {
+        assert_eq!(starting_with(0, 3), [0, 1, 2]);
+        assert_eq!(starting_with(2, 3), [2, 0, 1]);
+        assert_eq!(starting_with(7, 3), [1, 2, 0]);
+    }
 }

@@ -17,6 +17,7 @@ use std::time::Duration;
 
 /// The server gives up on a lock or a statement by itself, and that answer is worth this much more waiting.
 const LONGEST_GRACE: Duration = Duration::from_millis(200);
+/// For the read that tells a locked table from a slow statement.
 const LEAST_PROBE_WAIT: Duration = Duration::from_millis(20);
 const GOODBYE_WAIT: Duration = Duration::from_millis(20);
 
@@ -24,7 +25,9 @@ const GOODBYE_WAIT: Duration = Duration::from_millis(20);
 pub struct Connection {
     conn: Conn,
     driver: Driver,
-    /// For messages.
+    /// Which of the database's addresses this is, counted from 0.
+    pub address: usize,
+    /// That address, for messages.
     place: String,
     pub session: Session,
     /// An answer did not come in time, and would be taken for the next statement's.
@@ -32,24 +35,6 @@ pub struct Connection {
 }
 
 impl Connection {
-    fn prepare(
-        driver: Driver,
-        conn: Conn,
-        place: String,
-        wait: Wait,
-        deadline: Deadline,
-    ) -> Result<Self> {
-        let mut connection = Self {
-            conn,
-            driver,
-            place,
-            session: Session::default(),
-            is_cut_off: false,
-        };
-        connection.prepare_session(wait, deadline)?;
-        Ok(connection)
-    }
-
     /// Asked first, since a privileged account could write to a replica.
     pub fn require_writable(&self) -> Result<()> {
         if self.session.is_read_only {
@@ -67,18 +52,16 @@ impl Connection {
         let deadline = wait.deadline();
         let grace = (deadline.left() / 5).min(LONGEST_GRACE);
         self.limit_statements(deadline, grace / 2)?;
-        match self.exchange(sql, parameters, deadline.plus(grace)) {
-            Err(error) if error.failure() == Some(Failure::Slow) => {
-                Err(self.explain_stop(sql, &error, grace))
-            }
-            Err(error) if error.failure() == Some(Failure::Locked) => {
-                Err(failure::locked(sql, &error))
-            }
-            outcome => outcome,
-        }
+        let outcome = self.exchange(sql, parameters, deadline.plus(grace));
+        outcome.map_err(|error| match error.failure() {
+            Some(Failure::Slow) => self.explain_stop(sql, &error, grace),
+            Some(Failure::Locked) => failure::locked(sql, &error),
+            _ => error,
+        })
     }
 
-    /// The server would hang up on a statement that is too large. As a fault of its content, it is tried in halves.
+    /// The server would hang up on a statement that is too large. The error blames its content, so that the caller
+    /// tries it in halves.
     fn require_room(&self, sql: &str, parameters: &[Value]) -> Result<()> {
         let bytes = sql.len() + parameters.iter().map(Value::wire_bytes).sum::<usize>();
         let most = self.session.largest_packet;
@@ -94,19 +77,21 @@ impl Connection {
     /// The server stops a statement that waits for a lock in the same way as one that has much to do.
     /// A read of no rows tells them apart. Tally's writes are all short, so one that is stopped was waiting.
     fn explain_stop(&mut self, sql: &str, stop: &Error, wait: Duration) -> Error {
-        let Some(table) = statement::table(sql).filter(|_| statement::is_plain_read(sql)) else {
+        if !statement::is_plain_read(sql) {
+            return failure::locked(sql, stop);
+        }
+        let Some(table) = statement::table(sql) else {
             return failure::locked(sql, stop);
         };
-        let nothing = format!("SELECT 1 FROM `{table}` LIMIT 0");
-        match self.ask(&nothing, Deadline::after(wait.max(LEAST_PROBE_WAIT))) {
+        let deadline = Deadline::after(wait.max(LEAST_PROBE_WAIT));
+        match self.ask(&statement::read_of_no_rows(table), deadline) {
             Ok(_) => super::too_slow(table),
             Err(_) => failure::locked(sql, stop),
         }
     }
 
     fn ask(&mut self, sql: &str, deadline: Deadline) -> Result<Vec<Row>> {
-        self.exchange(sql, Vec::new(), deadline)
-            .map(|answer| answer.rows)
+        Ok(self.exchange(sql, Vec::new(), deadline)?.rows)
     }
 
     fn exchange(
@@ -118,24 +103,15 @@ impl Connection {
         let asking = if parameters.is_empty() {
             self.conn.query::<mysql_async::Row, _>(sql)
         } else {
-            self.conn.exec(
-                sql,
-                Params::Positional(parameters.into_iter().map(to_mysql).collect()),
-            )
+            let parameters = parameters.into_iter().map(to_mysql).collect();
+            self.conn.exec(sql, Params::Positional(parameters))
         };
         let answer = self.driver.run(deadline, asking);
         self.is_cut_off = answer.is_err();
-        let rows = answer
-            .map_err(|cause| failure::unreachable(&self.place, cause))?
-            .map_err(|cause| failure::refusal(&self.place, cause))?;
-        let rows = rows.into_iter().map(|row| {
-            mysql_async::Row::unwrap(row)
-                .into_iter()
-                .map(from_mysql)
-                .collect()
-        });
+        let answer = answer.map_err(|cause| failure::unreachable(&self.place, cause))?;
+        let rows = answer.map_err(|cause| failure::refusal(&self.place, cause))?;
         Ok(Answer {
-            rows: rows.collect(),
+            rows: rows.into_iter().map(from_mysql_row).collect(),
             found: self.conn.affected_rows(),
         })
     }
@@ -156,14 +132,41 @@ fn to_mysql(value: Value) -> mysql_async::Value {
     }
 }
 
+fn from_mysql_row(row: mysql_async::Row) -> Row {
+    let cells = mysql_async::Row::unwrap(row);
+    cells.into_iter().map(from_mysql).collect()
+}
+
 fn from_mysql(value: mysql_async::Value) -> Value {
     match value {
         mysql_async::Value::NULL => Value::Null,
         mysql_async::Value::Int(value) => Value::Int(value),
-        mysql_async::Value::UInt(value) => {
-            i64::try_from(value).map_or_else(|_| value.to_string().into(), Value::Int)
-        }
+        mysql_async::Value::UInt(value) => match i64::try_from(value) {
+            Ok(small) => Value::Int(small),
+            Err(_) => value.to_string().into(),
+        },
         mysql_async::Value::Bytes(bytes) => Value::Text(bytes),
+        // Dates, times and fractions become their text.
         other => other.as_sql(true).trim_matches('\'').into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use mysql_async::Value as Wire;
+
+    #[test]
+    fn what_is_no_signed_number_arrives_as_text() {
+        assert_eq!(from_mysql(Wire::UInt(7)), Value::Int(7));
+        assert_eq!(
+            from_mysql(Wire::UInt(u64::MAX)),
+            "18446744073709551615".into()
+        );
+        assert_eq!(
+            from_mysql(Wire::Date(2025, 1, 31, 0, 0, 0, 0)),
+            "2025-01-31".into()
+        );
+        assert_eq!(from_mysql(Wire::Double(1.5)), "1.5".into());
     }
 }

@@ -2,22 +2,54 @@
 
 use super::Connection;
 use super::failure::unreachable;
-use crate::db::{Value, Wait};
+use crate::db::{Row, Value, Wait};
 use crate::error::{Failure, Result};
 use crate::sys::clock::Deadline;
 use std::time::Duration;
 
-/// The last is whether the server's defaults would refuse Tally's statements, cut their answers short, or change
-/// what a commit does.
+/// What [`Facts::of`] reads.
 const FACTS: &str = "SELECT VERSION(), @@read_only, @@innodb_read_only, @@max_allowed_packet, \
                      @@sql_safe_updates OR NOT @@sql_big_selects OR @@sql_select_limit < 4294967295 \
                      OR @@completion_type <> 'NO_CHAIN' LIMIT 1";
 const UNRESTRICTED: &str = "SET sql_safe_updates = 0, sql_big_selects = 1, sql_select_limit = 18446744073709551615, \
                             completion_type = 0";
 
+type Version = (u16, u16, u16);
+/// The first MySQL with `max_execution_time`.
+const STOPS_STATEMENTS_SINCE: Version = (5, 7, 8);
+const HAS_ROW_ALIASES_SINCE: Version = (8, 0, 19);
+
+/// What the server says of itself.
+struct Facts {
+    is_mariadb: bool,
+    is_read_only: bool,
+    largest_packet: usize,
+    /// The server's defaults would refuse Tally's statements, cut their answers short, or change what a commit does.
+    is_restricted: bool,
+}
+
+impl Facts {
+    fn of(row: Row) -> Option<Self> {
+        let [
+            version,
+            read_only,
+            engine_read_only,
+            largest_packet,
+            restricted,
+        ] = row.try_into().ok()?;
+        Some(Self {
+            is_mariadb: version.text().contains("MariaDB"),
+            is_read_only: is_on(&read_only) || is_on(&engine_read_only),
+            largest_packet: largest_packet.int() as usize,
+            is_restricted: is_on(&restricted),
+        })
+    }
+}
+
 #[derive(Default)]
 pub struct Session {
     pub is_read_only: bool,
+    /// The server takes `INSERT … AS name`.
     pub has_row_aliases: bool,
     /// The most bytes that the server takes in one statement.
     pub largest_packet: usize,
@@ -30,33 +62,16 @@ impl Connection {
     pub(super) fn prepare_session(&mut self, wait: Wait, deadline: Deadline) -> Result<()> {
         // A proxy sends what is inside a transaction to the primary, and a bare SELECT to any replica.
         self.ask("START TRANSACTION", deadline)?;
-        let facts = self.ask(FACTS, deadline)?.pop().unwrap_or_default();
-        let Ok(
-            [
-                version,
-                read_only,
-                engine_read_only,
-                largest_packet,
-                is_restricted,
-            ],
-        ) = <[Value; 5]>::try_from(facts)
-        else {
+        let row = self.ask(FACTS, deadline)?.pop().unwrap_or_default();
+        let Some(facts) = Facts::of(row) else {
             return Err(unreachable(&self.place, "it does not say what it is"));
         };
-        let is_mariadb = version.text().contains("MariaDB");
-        let can_stop_statements = is_mariadb || self.conn.server_version() >= (5, 7, 8);
-        self.session = Session {
-            is_read_only: is_on(&read_only) || is_on(&engine_read_only),
-            has_row_aliases: !is_mariadb && self.conn.server_version() >= (8, 0, 19),
-            largest_packet: largest_packet.int() as usize,
-            is_mariadb,
-            statement_limit: can_stop_statements.then(|| wait.deadline().left()),
-        };
+        self.session = Session::new(&facts, self.conn.server_version(), wait.deadline().left());
         // Only where it is needed, since a proxy may keep a session that has set these to itself.
-        if is_on(&is_restricted) {
+        if facts.is_restricted {
             self.ask(UNRESTRICTED, deadline)?;
         }
-        self.ask(&self.session.settings(wait), deadline)?;
+        self.ask(&self.session.settings(wait.answer), deadline)?;
         self.ask("COMMIT", deadline)?;
         self.ask(
             "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
@@ -75,28 +90,39 @@ impl Connection {
         deadline: Deadline,
         tolerance: Duration,
     ) -> Result<()> {
+        let Some(limit) = self.session.statement_limit else {
+            return Ok(());
+        };
         let wanted = deadline.left();
-        if self
-            .session
-            .statement_limit
-            .is_some_and(|limit| limit.abs_diff(wanted) > tolerance)
-        {
-            self.session.statement_limit = Some(wanted);
-            self.ask(
-                &format!("SET {}", self.session.limit_setting(wanted)),
-                deadline.plus(tolerance),
-            )?;
+        // A change costs a round trip, so a limit that is near enough stays.
+        if limit.abs_diff(wanted) <= tolerance {
+            return Ok(());
         }
+        self.session.statement_limit = Some(wanted);
+        let sql = format!("SET {}", self.session.limit_setting(wanted));
+        self.ask(&sql, deadline.plus(tolerance))?;
         Ok(())
     }
 }
 
 impl Session {
-    fn settings(&self, wait: Wait) -> String {
-        // The server gives up on a lock before the client gives up on the server, and on a client that has
-        // stalled with rows locked before other hosts have waited long.
-        let lock_wait = (wait.answer.as_secs() / 3).max(1);
-        let idle = wait.answer.as_secs() * 2 + 10;
+    fn new(facts: &Facts, version: Version, statement_limit: Duration) -> Self {
+        let can_stop_statements = facts.is_mariadb || version >= STOPS_STATEMENTS_SINCE;
+        Self {
+            is_read_only: facts.is_read_only,
+            has_row_aliases: !facts.is_mariadb && version >= HAS_ROW_ALIASES_SINCE,
+            largest_packet: facts.largest_packet,
+            is_mariadb: facts.is_mariadb,
+            statement_limit: can_stop_statements.then_some(statement_limit),
+        }
+    }
+
+    /// The statement that sets up a session whose client waits `answer_wait` for each answer.
+    fn settings(&self, answer_wait: Duration) -> String {
+        // The server gives up on a lock before the client gives up on the server.
+        let lock_wait = (answer_wait.as_secs() / 3).max(1);
+        // It also gives up on a client that has stalled with rows locked, before other hosts have waited long.
+        let idle = answer_wait.as_secs() * 2 + 10;
         let mut settings = format!(
             "SET NAMES utf8mb4, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION,NO_AUTO_VALUE_ON_ZERO', \
              autocommit = 1, innodb_lock_wait_timeout = {lock_wait}, lock_wait_timeout = {lock_wait}, \
@@ -121,4 +147,66 @@ impl Session {
 
 fn is_on(variable: &Value) -> bool {
     !["0", "OFF"].contains(&variable.text().as_str())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::values;
+
+    const LIMIT: Duration = Duration::from_millis(1500);
+
+    fn session(name: &str, version: Version) -> Session {
+        let facts = Facts::of(values![name, "0", "OFF", "1024", "0"]).unwrap();
+        Session::new(&facts, version, LIMIT)
+    }
+
+    #[test]
+    fn each_server_is_given_the_time_limit_that_it_knows() {
+        let wait = Duration::from_secs(15);
+        let shared = "innodb_lock_wait_timeout = 5, lock_wait_timeout = 5, wait_timeout = 40";
+        for (name, version, limit) in [
+            (
+                "10.11.6-MariaDB",
+                (10, 11, 6),
+                ", max_statement_time = 1.500",
+            ),
+            ("5.7.8", (5, 7, 8), ", max_execution_time = 1500"),
+            ("5.7.7", (5, 7, 7), ""),
+        ] {
+            let settings = session(name, version).settings(wait);
+            assert!(
+                settings.ends_with(&format!("{shared}{limit}")),
+                "{settings}"
+            );
+        }
+    }
+
+    #[test]
+    fn no_time_left_is_never_sent_as_no_limit() {
+        let mysql = session("8.4.0", (8, 4, 0));
+        assert_eq!(
+            mysql.limit_setting(Duration::ZERO),
+            "max_execution_time = 1"
+        );
+    }
+
+    #[test]
+    fn only_newer_mysql_has_row_aliases() {
+        assert!(session("8.0.19", (8, 0, 19)).has_row_aliases);
+        assert!(!session("8.0.18", (8, 0, 18)).has_row_aliases);
+        assert!(!session("11.4.2-MariaDB", (11, 4, 2)).has_row_aliases);
+    }
+
+    #[test]
+    fn either_switch_makes_a_server_read_only() {
+        let is_read_only = |server, engine| {
+            let facts = Facts::of(values!["8.4.0", server, engine, "1024", "0"]).unwrap();
+            facts.is_read_only
+        };
+        assert!(!is_read_only("OFF", "0"));
+        assert!(is_read_only("ON", "0"));
+        assert!(is_read_only("0", "1"));
+        assert!(Facts::of(values!["8.4.0"]).is_none());
+    }
 }
