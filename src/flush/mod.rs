@@ -27,8 +27,8 @@ use std::time::Duration;
 const PRUNE_INTERVAL: Seconds = Seconds::HOUR;
 pub const EXPORT_ROWS: usize = 10_000;
 
-/// Something whose deltas go to the database.
-pub struct Feature {
+/// One kind of delta, and how it goes to the database. A feature may have several, or none.
+pub struct Deltas {
     /// Stands in reports and in `tally_rejected`.
     pub name: &'static str,
     pub kind: Kind,
@@ -51,7 +51,7 @@ pub struct Pruning {
     pub deadline: Deadline,
 }
 
-impl Feature {
+impl Deltas {
     /// Its own tables and those of the flush.
     pub fn all_tables(&self, settings: &Settings) -> Vec<Table> {
         [
@@ -62,7 +62,7 @@ impl Feature {
     }
 }
 
-/// One stretch of an SQLite table, for `Feature::export`.
+/// One stretch of an SQLite table, for `Deltas::export`.
 pub fn export_rows(
     db: &mut Db,
     table: &str,
@@ -118,7 +118,7 @@ impl<'a> Flusher<'a> {
 
     /// Writes all that was recorded before the call. With a deadline, starts no second batch of a feature after it.
     /// A feature that fails holds back only itself; the first failure is returned.
-    pub fn flush(&self, features: &[&Feature], deadline: Option<Deadline>) -> Result<Report> {
+    pub fn flush(&self, features: &[&Deltas], deadline: Option<Deadline>) -> Result<Report> {
         let (site, store) = (self.site, &self.site.store);
         // A store's first trusted time is that of its last flush, which this one is about to replace.
         trusted_time::on_this_host(site);
@@ -153,7 +153,7 @@ impl<'a> Flusher<'a> {
     /// asked goes on to a second lock, which shows that the whole database is held.
     fn flush_in_turn(
         &self,
-        features: &[&Feature],
+        features: &[&Deltas],
         deadline: Option<Deadline>,
         report: &mut Report,
     ) -> Result<()> {
@@ -187,14 +187,14 @@ impl<'a> Flusher<'a> {
     }
 
     /// Writes one feature's deltas, for a caller that is about to work on its tables.
-    pub fn flush_only(&self, feature: &Feature) -> Result<()> {
+    pub fn flush_only(&self, feature: &Deltas) -> Result<()> {
         self.flush_feature(feature, None, &mut Report::default())
     }
 
     /// Once an hour, deletes old rows. Batch ids go only after a whole flush, when this store needs none of them.
     pub fn prune(
         &self,
-        features: &[&Feature],
+        features: &[&Deltas],
         is_whole: bool,
         more: impl Fn(&mut Db, Pruning) -> Result<()>,
     ) -> Result<()> {
@@ -224,7 +224,7 @@ impl<'a> Flusher<'a> {
 
     fn flush_feature(
         &self,
-        feature: &Feature,
+        feature: &Deltas,
         deadline: Option<Deadline>,
         report: &mut Report,
     ) -> Result<()> {
@@ -256,7 +256,7 @@ impl<'a> Flusher<'a> {
         sealer.finish()
     }
 
-    fn land(&self, feature: &Feature, mut batch: Batch, report: &mut Report) -> Result<()> {
+    fn land(&self, feature: &Deltas, mut batch: Batch, report: &mut Report) -> Result<()> {
         let (site, store) = (self.site, &self.site.store);
         if batch.entries.is_empty() {
             return Ok(());

@@ -5,7 +5,7 @@
 //! batch can land or vanish, so the snapshot stays right, and can be cached.
 
 use super::slot;
-use super::{Feature, write};
+use super::{Deltas, write};
 use crate::db::{Db, Patience};
 use crate::error::{Error, Result};
 use crate::site;
@@ -49,7 +49,7 @@ pub struct View<S> {
 
 pub struct Read<'a, S> {
     pub site: &'a Site,
-    pub feature: &'a Feature,
+    pub feature: &'a Deltas,
     /// Copies the deltas that bear on the answer.
     pub deltas: &'a dyn Fn() -> Result<Vec<Entry>>,
     pub query: &'a dyn Fn(&mut Db, &[Entry]) -> Result<S>,
@@ -191,7 +191,7 @@ fn view<S>(snapshot: Snapshot<S>, mut deltas: Vec<Entry>) -> View<S> {
 }
 
 /// The name is hashed, so that asking about a forgotten key does not put it back in the file.
-fn cache_name(site: &Site, feature: &Feature, generation: u64, name: &[u8]) -> Vec<u8> {
+fn cache_name(site: &Site, feature: &Deltas, generation: u64, name: &[u8]) -> Vec<u8> {
     [
         &[feature.kind.number()],
         &generation.to_le_bytes()[..4],
@@ -201,7 +201,7 @@ fn cache_name(site: &Site, feature: &Feature, generation: u64, name: &[u8]) -> V
 }
 
 /// Outdates every cached read, and removes those of one feature.
-pub fn erase_cached(site: &Site, feature: &Feature) -> Result<()> {
+pub fn erase_cached(site: &Site, feature: &Deltas) -> Result<()> {
     site.store.add(slot::CACHE_GENERATION, 1);
     // Even shards that seem to have none, since a reader may be putting the first one there.
     (0..SHARDS).try_for_each(|shard| {
@@ -219,7 +219,7 @@ pub fn erase_cached(site: &Site, feature: &Feature) -> Result<()> {
 
 /// Keeps a total from falling in an outage, when what was flushed since the last snapshot is in neither the
 /// cache nor the store. It then goes on from the figure last shown.
-pub fn steady(site: &Site, feature: &Feature, name: &[u8], total: i64, is_stale: bool) -> i64 {
+pub fn steady(site: &Site, feature: &Deltas, name: &[u8], total: i64, is_stale: bool) -> i64 {
     let generation = site.store.get(slot::CACHE_GENERATION);
     let name = [&cache_name(site, feature, generation, name)[..], b"="].concat();
     let key = site.store.key(&name);

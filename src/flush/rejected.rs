@@ -1,6 +1,6 @@
 //! Deltas that the database would not take, kept there to be shown, tried again or dropped.
 
-use super::Feature;
+use super::Deltas;
 use crate::db::{Db, Row, Table};
 use crate::error::Result;
 use crate::site::Site;
@@ -27,7 +27,7 @@ pub struct Rejected {
 pub(super) fn set_aside(
     site: &Site,
     db: &mut Db,
-    feature: &Feature,
+    feature: &Deltas,
     entry: &Entry,
     reason: &str,
 ) -> Result<()> {
@@ -91,7 +91,7 @@ pub fn list(db: &mut Db, id: Option<i64>) -> Result<Vec<Rejected>> {
 }
 
 /// The latest deltas that were set aside for one key, oldest first.
-pub fn of_key(db: &mut Db, feature: &Feature, key: &[u8]) -> Result<Vec<Entry>> {
+pub fn of_key(db: &mut Db, feature: &Deltas, key: &[u8]) -> Result<Vec<Entry>> {
     let rows = select(
         db,
         "WHERE `name` = ? AND `feature` = ? ORDER BY `at` DESC LIMIT 20",
@@ -113,7 +113,7 @@ pub fn delete(db: &mut Db, id: i64) -> Result<bool> {
 }
 
 /// Writes a delta again. It is deleted in the same transaction, so it lands once.
-pub fn replay(site: &Site, db: &mut Db, feature: &Feature, rejected: &Rejected) -> Result<()> {
+pub fn replay(site: &Site, db: &mut Db, feature: &Deltas, rejected: &Rejected) -> Result<()> {
     db.transaction(|db| {
         if delete(db, rejected.id)? {
             (feature.write)(site, db, std::slice::from_ref(&rejected.entry))?;

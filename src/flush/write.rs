@@ -1,6 +1,6 @@
 //! One batch, one transaction: the batch's id, its deltas, and whatever the database rejects of them.
 
-use super::{Feature, Pruning, rejected};
+use super::{Deltas, Pruning, rejected};
 use crate::day::DAY;
 use crate::db::{Db, Table, Value, marks};
 use crate::error::{Failure, Result};
@@ -32,7 +32,7 @@ pub struct Landing {
 pub fn write_once(
     site: &Site,
     db: &mut Db,
-    feature: &Feature,
+    feature: &Deltas,
     (id, host): (u64, i64),
     entries: &[Entry],
 ) -> Result<Landing> {
@@ -104,7 +104,7 @@ pub fn weakness(table: &str, engine: &str) -> String {
 fn apply(
     site: &Site,
     db: &mut Db,
-    feature: &Feature,
+    feature: &Deltas,
     entries: &[Entry],
     can_undo: bool,
     landing: &mut Landing,

@@ -32,7 +32,7 @@ pub const FOR_PAGES: [&str; 8] = [
 /// Every table that Tally may create, each once.
 pub(super) fn tables(settings: &Settings, with_cluster: bool) -> Vec<Table> {
     let is_used = |name: &str| {
-        name != expiry::EXPIRED_PAGES.name || with_cluster || !settings.expiry.hosts.is_empty()
+        name != expiry::DELTAS.name || with_cluster || !settings.expiry.hosts.is_empty()
     };
     let mut tables: Vec<_> = FEATURES
         .iter()

@@ -16,19 +16,19 @@ use crate::data::Data;
 use crate::db::Patience;
 use crate::error::{Error, Failure, Result};
 use crate::features::{counters, events, expiry, members};
-use crate::flush::{Feature, Flusher, Report};
+use crate::flush::{Deltas, Flusher, Report};
 use crate::outbox::{self, Delivery, Occasion};
 use crate::site::Site;
 use crate::sys::clock::Deadline;
 use crate::{cluster, data};
 use std::time::{Duration, Instant};
 
-pub static FEATURES: [&Feature; 5] = [
-    &counters::SITE_HITS,
-    &counters::HITS,
-    &events::EVENTS,
-    &members::MEMBERS,
-    &expiry::EXPIRED_PAGES,
+pub static FEATURES: [&Deltas; 5] = [
+    &counters::SITE_HIT_DELTAS,
+    &counters::HIT_DELTAS,
+    &events::DELTAS,
+    &members::DELTAS,
+    &expiry::DELTAS,
 ];
 
 /// Every kind of record, in the order of their numbers.

@@ -8,7 +8,7 @@ mod sql;
 mod top;
 
 pub use read::{Days, by_day, by_minute, hits, recent_hits};
-pub use sql::{HITS, SITE_HITS};
+pub use sql::{HIT_DELTAS, SITE_HIT_DELTAS};
 pub use top::top;
 
 use crate::day::Day;
@@ -121,7 +121,11 @@ pub fn unflushed(entries: &[Entry]) -> i64 {
 /// Deletes a key's counts, and leaves no trace of them in Tally's files. It flushes first, so that no batch still
 /// under way can bring them back.
 pub fn forget(site: &Site, key: &[u8]) -> Result<()> {
-    let feature = if key.is_empty() { &SITE_HITS } else { &HITS };
+    let feature = if key.is_empty() {
+        &SITE_HIT_DELTAS
+    } else {
+        &HIT_DELTAS
+    };
     let flusher = Flusher::new(site, Patience::Full)?;
     flusher.flush_only(feature)?;
     let tables = || feature.all_tables(&site.settings);

@@ -1,12 +1,12 @@
 //! Totals and series of hits, flushed and not.
 
 use super::kind;
-use super::sql::{HITS, RECENT_SECONDS, SITE_HITS};
+use super::sql::{HIT_DELTAS, RECENT_SECONDS, SITE_HIT_DELTAS};
 use super::{MOST_KEY_BYTES, count, minute_and_day};
 use crate::day::Day;
 use crate::db::{Db, Patience, Row};
 use crate::error::{Error, Result, require};
-use crate::flush::Feature;
+use crate::flush::Deltas;
 use crate::flush::read::{Read, steady};
 use crate::site::Site;
 use crate::store::Entry;
@@ -56,11 +56,11 @@ struct Counter<'a> {
 }
 
 impl Counter<'_> {
-    fn feature(&self) -> &'static Feature {
+    fn feature(&self) -> &'static Deltas {
         if self.key.is_empty() {
-            &SITE_HITS
+            &SITE_HIT_DELTAS
         } else {
-            &HITS
+            &HIT_DELTAS
         }
     }
 
@@ -177,7 +177,7 @@ pub fn by_minute(site: &Site, seconds: i64) -> Result<BTreeMap<i64, i64>> {
     };
     let read = Read {
         site,
-        feature: &SITE_HITS,
+        feature: &SITE_HIT_DELTAS,
         deltas: &|| site.store.entries(kind::SITE_HITS),
         query: &query,
     };

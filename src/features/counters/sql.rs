@@ -5,7 +5,7 @@ use super::{count, minute_and_day};
 use crate::day::Day;
 use crate::db::{Db, Row, Table, Value};
 use crate::error::{Result, quoted};
-use crate::flush::{Feature, Pruning, export_rows, rejected};
+use crate::flush::{Deltas, Pruning, export_rows, rejected};
 use crate::site::Site;
 use crate::store::Entry;
 use crate::values;
@@ -18,7 +18,7 @@ const COUNT: &str = "`count` BIGINT NOT NULL{| CHECK (typeof(`count`) = 'integer
 
 const NO_DAY: Day = Day(i32::MIN);
 
-pub static SITE_HITS: Feature = Feature {
+pub static SITE_HIT_DELTAS: Deltas = Deltas {
     name: "site_hits",
     kind: kind::SITE_HITS,
     tables: |_| {
@@ -46,7 +46,7 @@ pub static SITE_HITS: Feature = Feature {
     },
 };
 
-pub static HITS: Feature = Feature {
+pub static HIT_DELTAS: Deltas = Deltas {
     name: "hits",
     kind: kind::HITS,
     tables: |_| {
@@ -157,9 +157,12 @@ pub fn delete(db: &mut Db, key: &[u8]) -> Result<()> {
     if key.is_empty() {
         db.execute("DELETE FROM `site_hits`", Vec::new())?;
         db.execute("DELETE FROM `tally_minutes`", Vec::new())?;
-        return db.execute(&aside, values![SITE_HITS.name]).map(drop);
+        return db.execute(&aside, values![SITE_HIT_DELTAS.name]).map(drop);
     }
     db.execute("DELETE FROM `tally_hits` WHERE `name` = ?", values![key])?;
-    db.execute(&format!("{aside} AND `name` = ?"), values![HITS.name, key])
-        .map(drop)
+    db.execute(
+        &format!("{aside} AND `name` = ?"),
+        values![HIT_DELTAS.name, key],
+    )
+    .map(drop)
 }

@@ -6,7 +6,7 @@
 use super::count;
 use super::kind;
 use super::read::{Days, summed};
-use super::sql::HITS;
+use super::sql::HIT_DELTAS;
 use crate::data::Data;
 use crate::day::Day;
 use crate::db::{Db, Patience, Row, Value, marks};
@@ -118,7 +118,7 @@ pub fn top(
     let name = days.name(b'p', &[&length.to_le_bytes(), prefix].concat());
     let read = Read {
         site,
-        feature: &HITS,
+        feature: &HIT_DELTAS,
         deltas: &deltas,
         query: &query,
     };

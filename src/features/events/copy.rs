@@ -4,7 +4,7 @@
 use super::kind;
 use super::name::Name;
 use super::row::{self, AT, EXISTS, LIMIT, PERIOD, Row, TIMES};
-use super::sql::{self, EVENTS};
+use super::sql::{self, DELTAS};
 use crate::day::DAY;
 use crate::db::{Db, Patience};
 use crate::error::Result;
@@ -226,7 +226,7 @@ pub(super) fn refresh(site: &Site, name: &Name, patience: Patience) -> Result<()
     let key = site.store.key(name.key());
     let query = |db: &mut Db, _: &[Entry]| {
         let row = sql::find(db, name, false)?;
-        Ok(rejected::of_key(db, &EVENTS, key.bytes)?
+        Ok(rejected::of_key(db, &DELTAS, key.bytes)?
             .iter()
             .fold(row, |row, delta| {
                 Some(Row::merged(row, delta, site.now().0))
@@ -234,7 +234,7 @@ pub(super) fn refresh(site: &Site, name: &Name, patience: Patience) -> Result<()
     };
     let read = Read {
         site,
-        feature: &EVENTS,
+        feature: &DELTAS,
         deltas: &|| site.store.entries_of(kind::EVENT_DELTA, key.bytes),
         query: &query,
     };

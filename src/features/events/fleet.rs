@@ -24,7 +24,7 @@ pub fn decide<T>(
         .ok()?
         .is_empty()
     {
-        let flush = || Flusher::new(site, Patience::Page)?.flush_only(&sql::EVENTS);
+        let flush = || Flusher::new(site, Patience::Page)?.flush_only(&sql::DELTAS);
         site.in_lane(Lane::Decisions, Patience::Page, flush)
             .inspect_err(|error| site.degrade(error))
             .ok()?;

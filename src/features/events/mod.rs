@@ -13,7 +13,7 @@ pub mod sql;
 pub use copy::{Copy, outdate_copies, with_copy};
 pub use name::Name;
 pub use row::Row;
-pub use sql::EVENTS;
+pub use sql::DELTAS;
 
 use crate::cluster;
 use crate::error::{Error, Result, quoted};

@@ -5,7 +5,7 @@ use super::name::{Name, uid_of};
 use super::row::Row;
 use crate::db::{self, Db, Patience, Table, Value};
 use crate::error::{Error, Failure, Result, quoted};
-use crate::flush::{Feature, Flusher, export_rows, prune_nothing};
+use crate::flush::{Deltas, Flusher, export_rows, prune_nothing};
 use crate::site::Site;
 use crate::store::Entry;
 use crate::{trusted_time, values};
@@ -15,7 +15,7 @@ pub const COLUMNS: [&str; 9] = [
     "uid", "cevent", "alimit", "period", "t1", "t2", "t3", "t4", "t5",
 ];
 
-pub static EVENTS: Feature = Feature {
+pub static DELTAS: Deltas = Deltas {
     name: "events",
     kind: kind::EVENT_DELTA,
     tables: |_| vec![table()],
@@ -161,7 +161,7 @@ pub fn list(site: &Site, patience: Patience) -> Result<Vec<(i64, Row)>> {
     let deltas = || site.store.entries(kind::EVENT_DELTA);
     let mut view = crate::flush::read::Read {
         site,
-        feature: &EVENTS,
+        feature: &DELTAS,
         deltas: &deltas,
         query: &query,
     }
@@ -184,7 +184,7 @@ pub fn list(site: &Site, patience: Patience) -> Result<Vec<(i64, Row)>> {
 /// An operator's edit, which this host sees at once. False if there is no such event.
 pub fn edit(site: &Site, name: &Name, change: impl Fn(&mut Row)) -> Result<bool> {
     let flusher = Flusher::new(site, Patience::Full)?;
-    flusher.flush_only(&EVENTS)?;
+    flusher.flush_only(&DELTAS)?;
     let edit = |db: &mut Db| {
         let Some(mut row) = find(db, name, true)? else {
             return Ok(false);

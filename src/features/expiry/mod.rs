@@ -26,7 +26,7 @@ mod verdict;
 mod week;
 mod wrong_clock;
 
-pub use record::{EXPIRED_PAGES, hit};
+pub use record::{DELTAS, hit};
 pub use report::{list, preview, unchecked_pages};
 pub use run::{is_due, run};
 pub use scan::scan;

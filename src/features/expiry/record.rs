@@ -12,7 +12,7 @@ use super::{text, tidy};
 use crate::day::{DAY, Day};
 use crate::db::Db;
 use crate::error::{Error, Result, quoted};
-use crate::flush::{Feature, prune_nothing};
+use crate::flush::{Deltas, prune_nothing};
 use crate::site::Site;
 use crate::store::HasFields;
 use crate::store::{Entry, Fate, with_bytes};
@@ -23,7 +23,7 @@ const MOST_FOR_A_HOST: u64 = 20_000;
 const MOST_QUERIES_FOR_A_HOST: u64 = 5000;
 const MOST_QUERIES_FOR_A_PATH: u64 = 200;
 
-pub static EXPIRED_PAGES: Feature = Feature {
+pub static DELTAS: Deltas = Deltas {
     name: "expiry",
     kind: kind::EXPIRED_PAGE,
     tables: |_| tables::all(),

@@ -1,7 +1,7 @@
 //! Runs whichever of the week's steps are due: once, across processes and hosts, resuming where a killed run stopped.
 
 use super::fetch::Fetcher;
-use super::record::EXPIRED_PAGES;
+use super::record::DELTAS;
 use super::report::Report;
 use super::silence::Silence;
 use super::slot;
@@ -103,7 +103,7 @@ pub fn run(site: &Site, patience: Patience, deadline: Option<Deadline>) -> Resul
         .hold(slot::CHECKING, wait)
         .ok_or(Error::Busy("running the expiry checker"))?;
     site.store.set(slot::RUN_AT, site.now() + RETRY_AFTER);
-    Flusher::new(site, patience)?.flush_only(&EXPIRED_PAGES)?;
+    Flusher::new(site, patience)?.flush_only(&DELTAS)?;
     site.database(patience, |db| {
         db.with_tables(all_tables, |db| super::wrong_clock::guard(site, db))
     })?;

@@ -20,7 +20,7 @@ pub use field::Field;
 pub use id::Id;
 pub use read::{Member, member, online};
 pub use table::{MembersTable, definition};
-pub use write::MEMBERS;
+pub use write::DELTAS;
 
 use crate::error::Result;
 use crate::site::Site;

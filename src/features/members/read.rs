@@ -3,7 +3,7 @@
 use super::change::Change;
 use super::kind;
 use super::table::MembersTable;
-use super::write::MEMBERS;
+use super::write::DELTAS;
 use super::{FIELD, Id, SEEN, seen};
 use crate::db::{Db, Patience, Row, Value};
 use crate::error::{Result, require};
@@ -60,7 +60,7 @@ pub fn member(site: &Site, id: &Id) -> Result<Option<Member>> {
     .concat();
     let view = Read {
         site,
-        feature: &MEMBERS,
+        feature: &DELTAS,
         deltas: &deltas,
         query: &query,
     }
@@ -116,7 +116,7 @@ pub fn online(site: &Site, seconds: i64) -> Result<Vec<(Id<'static>, i64)>> {
     };
     let read = Read {
         site,
-        feature: &MEMBERS,
+        feature: &DELTAS,
         deltas: &|| site.store.entries(kind::MEMBER),
         query: &query,
     };

@@ -9,14 +9,14 @@ use super::update::{self, Update};
 use super::{FIELD, Field, HITS, Id, SEEN};
 use crate::db::{Db, Value};
 use crate::error::{Error, Failure, Result, quoted};
-use crate::flush::{Feature, export_rows, prune_nothing};
+use crate::flush::{Deltas, export_rows, prune_nothing};
 use crate::site::Site;
 use crate::store::Entry;
 use crate::store::HasFields;
 use crate::trusted_time;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub static MEMBERS: Feature = Feature {
+pub static DELTAS: Deltas = Deltas {
     name: "members",
     kind: kind::MEMBER,
     tables: |settings| vec![definition(settings)],
