@@ -7,6 +7,7 @@ pub mod cluster;
 pub mod data;
 pub mod day;
 pub mod db;
+pub mod declaration;
 pub mod error;
 #[cfg(feature = "php")]
 mod ext;

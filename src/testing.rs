@@ -44,7 +44,7 @@ impl TestSite {
             raw = raw.with(name, value);
         }
         let runtime = Runtime {
-            kinds: &crate::operate::KINDS,
+            kinds: crate::operate::FEATURES.kinds(),
             log: |line| eprintln!("{line}"),
             is_log_heard: || true,
             utc_offset: |_| Seconds::ZERO,

@@ -18,7 +18,7 @@ fn open(folder: &tempfile::TempDir, max_bytes: u64) -> Store {
         &folder,
         Opening {
             max_bytes,
-            kinds: &tally::operate::KINDS,
+            kinds: tally::operate::FEATURES.kinds(),
             create_for: Some("test"),
         },
     )

@@ -8,8 +8,10 @@ use super::slot;
 use crate::crash_point;
 use crate::db::{Db, Patience, Table};
 use crate::error::Result;
+use crate::outbox::{Delivery, Occasion, deliver};
 use crate::outbox::{Mail, queue};
 use crate::site::Site;
+use crate::site::last_start;
 use crate::store::Lane;
 use crate::values;
 use std::time::Duration;
@@ -50,6 +52,18 @@ pub fn announce(site: &Site) {
 #[inline]
 pub fn is_waiting(site: &Site) -> bool {
     site.store.get(slot::HAS_MAIL)
+}
+
+/// Fetches what this host has queued in the database, and delivers all that is due.
+pub fn fetch_and_deliver(site: &Site, patience: Patience, occasion: Occasion) -> Delivery {
+    if is_waiting(site) {
+        let wait_for_another = Duration::from_secs(if patience == Patience::Full { 10 } else { 0 });
+        // As a page would, so that a database that is away is not tried by every request.
+        if let Err(error) = fetch(site, Patience::Page, wait_for_another) {
+            site.fault(&error);
+        }
+    }
+    deliver(site, patience, occasion, last_start(patience))
 }
 
 /// Moves this host's rows, and orphaned ones, into the store.

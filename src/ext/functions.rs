@@ -7,12 +7,13 @@ use super::state::{self, quietly, with_site, with_worker};
 use super::{glue, request, session};
 use crate::data::Data;
 use crate::db::{Patience, Value};
+use crate::declaration::{Arguments, Context};
 use crate::error::{Error, quoted, require};
 use crate::features::counters::{self, Days};
 use crate::features::limits::{self, Bucket, Mode, Rule, Verdict};
 use crate::features::members::{self, Field, Id};
 use crate::features::{expiry, notify};
-use crate::operate::{self, Arguments, admin, health, housekeeping, status};
+use crate::operate::{self, FEATURES, health, housekeeping, status};
 use crate::outbox::Mail;
 use crate::site::{Site, Worker};
 use crate::sys::clock::Clock;
@@ -79,7 +80,9 @@ pub const ALL: &[Function] = &[
         expiry_hit
     ),
     function!("tally_expiry_run(bool $dryRun = false): array", expiry_run),
-    function!("tally_flush(): array", |_| Ok(with_site(operate::flush)?)),
+    function!("tally_flush(): array", |_| Ok(with_site(|site| {
+        operate::flush(site, &FEATURES)
+    })?)),
     function!("tally_degraded(): bool", degraded),
     function!("tally_tick(): void", tick),
     function!("tally_status(): array", status),
@@ -343,7 +346,7 @@ fn expiry_hit(call: &Call) -> Outcome<bool> {
 
 fn expiry_run(call: &Call) -> Outcome<Data> {
     let is_dry = call.bool(0)?;
-    Ok(with_site(|site| operate::run_expiry(site, is_dry))?)
+    Ok(with_site(|site| expiry::run_now(site, is_dry))?)
 }
 
 fn degraded(_: &Call) -> Outcome<bool> {
@@ -353,9 +356,9 @@ fn degraded(_: &Call) -> Outcome<bool> {
 fn tick(_: &Call) -> Outcome<()> {
     session::finish_moves_if_closed().unwrap_or_else(|error| state::fault(&error));
     let work = |site: &crate::site::Site| {
-        housekeeping::claim(site)
+        housekeeping::claim(site, &FEATURES)
             .into_iter()
-            .for_each(|due| due.run(site, Patience::Slice));
+            .for_each(|due| due.run(site, &FEATURES, Patience::Slice));
         Ok(())
     };
     quietly(work, |_| ())?;
@@ -365,7 +368,7 @@ fn tick(_: &Call) -> Outcome<()> {
 
 /// With no store to read, says why, and how many calls of this process have failed.
 fn status(_: &Call) -> Outcome<Data> {
-    let known = with_site(|site| Ok(status::status(site, health::known(site))));
+    let known = with_site(|site| Ok(status::status(site, &FEATURES, health::known(site))));
     Ok(known.unwrap_or_else(|error| with_worker(|worker| status::without_store(worker, &error))))
 }
 
@@ -393,19 +396,32 @@ fn administer(call: &Call) -> Outcome<Data> {
     let operation = String::from_utf8_lossy(call.string(0)?);
     let values = call.array(1)?.into_iter().flat_map(ZendHashTable::values);
     // A page may read its own site. It may not become another, or reach files that `open_basedir` keeps from it.
-    if !*request::IS_COMMAND_LINE && !admin::FOR_PAGES.contains(&&*operation) {
+    if !*request::IS_COMMAND_LINE
+        && !FEATURES
+            .operation(&operation)
+            .is_some_and(|found| found.is_for_pages)
+    {
         return Err(Error::Argument(format!(
             "{} is for the command line only",
             quoted(operation.as_bytes())
         ))
         .into());
     }
-    let given = Arguments::checked(&operation, values.map(scalar).collect())?;
+    let values = values.map(scalar).collect();
     if operation == "use_config" {
-        state::use_config(given.text(0));
+        let mut given = Arguments::new(&operation, values);
+        given.require_at_most(1)?;
+        state::use_config(given.take("file")?);
         return Ok(Data::Null);
     }
     Ok(with_worker(|worker| {
-        admin::run(worker, &operation, &given)
+        operate::run_operation(
+            &mut Context {
+                worker,
+                features: &FEATURES,
+            },
+            &operation,
+            values,
+        )
     })?)
 }

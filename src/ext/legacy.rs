@@ -16,7 +16,7 @@ const RECORD_HIT: Function = function!(
     |_, site| counters::hit_quickly(site, b"", 1)
 );
 const SAVE_HITS: Function = function!("saveHitsToDb()", |_| Ok(quietly(
-    |site| operate::flush(site).map(|_| true),
+    |site| operate::flush(site, &operate::FEATURES).map(|_| true),
     |_| false
 )?));
 

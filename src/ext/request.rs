@@ -37,8 +37,9 @@ fn finish(taken_over: u32) -> Result<()> {
         worker.open_site()?;
         let site = worker.site().ok()?;
         if *IS_COMMAND_LINE {
-            site.owes(crate::outbox::slot::DELIVERING)
-                .then(|| operate::send_mail(site, Patience::Full, Occasion::Due));
+            site.owes(crate::outbox::slot::DELIVERING).then(|| {
+                crate::cluster::outbox::fetch_and_deliver(site, Patience::Full, Occasion::Due)
+            });
             site.log_notices();
             return None;
         }
@@ -48,7 +49,7 @@ fn finish(taken_over: u32) -> Result<()> {
         if PROCESS.is_unpublished.get() {
             state::publish_settings(site);
         }
-        housekeeping::claim(site)
+        housekeeping::claim(site, &operate::FEATURES)
     });
     let Some(due) = due else { return Ok(()) };
     glue::call(c"session_write_close");
@@ -61,6 +62,7 @@ fn finish(taken_over: u32) -> Result<()> {
     state::with_site(|site| {
         due.run(
             site,
+            &operate::FEATURES,
             if is_finished {
                 Patience::Slice
             } else {

@@ -13,7 +13,7 @@ const MOST_WORKERS: usize = 64;
 
 fn runtime() -> Runtime {
     Runtime {
-        kinds: &crate::operate::KINDS,
+        kinds: crate::operate::FEATURES.kinds(),
         log: glue::log,
         is_log_heard: super::response::is_log_heard,
         utc_offset: |time| crate::time::Seconds(glue::tally_utc_offset(time.0).into()),

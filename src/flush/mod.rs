@@ -16,6 +16,7 @@ use crate::error::{Error, Failure, Result, unless_it_panics};
 use crate::settings::Settings;
 use crate::site::Site;
 use crate::store;
+use crate::store::Field;
 use crate::store::{Entry, Kind};
 use crate::sys::clock::Deadline;
 use crate::sys::lock::Held;
@@ -32,6 +33,8 @@ pub struct Deltas {
     /// Stands in reports and in `tally_rejected`.
     pub name: &'static str,
     pub kind: Kind,
+    /// The field that the status adds up as unflushed hits, if there is one.
+    pub hits: Option<Field<i64>>,
     pub tables: fn(&Settings) -> Vec<Table>,
     /// Applies deltas, given in key order, inside the batch's transaction. Returns how many had no row to go to.
     pub write: fn(&Site, &mut Db, &[Entry]) -> Result<u64>,

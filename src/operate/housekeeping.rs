@@ -1,12 +1,12 @@
 //! Work that falls due, done in bounded slices at the end of a request by whichever worker wins it.
 
-use super::health::{Findings, alerts};
 use super::slot;
+use super::{flushing, health::alerts};
 use crate::db::Patience;
+use crate::declaration::{Features, Findings};
 use crate::error::{Error, Failure};
-use crate::features::expiry;
 use crate::flush;
-use crate::site::Site;
+use crate::site::{Site, last_start};
 use crate::sys::clock::{Clock, Deadline};
 use crate::time::Seconds;
 use crate::{cluster, outbox, sys};
@@ -17,6 +17,7 @@ const MOST_BUSY_INTERVALS: i64 = 10;
 /// How long requests go on leaving the work to a `tally flush --every` that has fallen silent.
 const DAEMON_SILENCE: Seconds = Seconds(5);
 
+/// How many times longer slices are after one was too short, and for how long.
 const STRETCH: u32 = 4;
 const STRETCH_FOR: Seconds = Seconds::HOUR;
 
@@ -35,51 +36,47 @@ fn stretch_slices(site: &Site) {
         .set(slot::SLICES_STRETCHED_UNTIL, site.now() + STRETCH_FOR);
 }
 
-/// How long one part of a slice goes on starting new work.
-pub(super) fn slice(patience: Patience) -> Duration {
-    Duration::from_millis(match patience {
-        Patience::Page => 100,
-        Patience::Slice => 2000,
-        Patience::Full => 600_000,
-    })
-}
-
+/// The parts of housekeeping that are to be done now.
 #[derive(Clone, Copy)]
 pub struct Due {
     flush: bool,
-    expiry: bool,
     mail: bool,
     alerts: bool,
+    /// One bit for each of the features' chores, by its position.
+    chores: u64,
 }
 
 /// What this request should do, if anything. With nothing due it reads a few shared words and no more.
 #[inline]
-pub fn claim(site: &Site) -> Option<Due> {
-    let due = Due {
-        flush: is_flush_due(site),
-        ..besides_flush(site)
-    };
-    if !due.is_any()
-        || !site
-            .store
-            .is_due(slot::DAEMON_UNTIL, Clock::REAL.now(), DAEMON_SILENCE)
-    {
+pub fn claim(site: &Site, features: &Features) -> Option<Due> {
+    let mut due = besides_flush(site, features);
+    due.flush = is_flush_due(site);
+    if !due.is_any() || is_daemon_alive(site) {
         return None;
     }
-    Some(Due {
-        flush: due.flush && claim_flush(site),
-        ..due
-    })
-    .filter(Due::is_any)
+    due.flush = due.flush && claim_flush(site);
+    due.is_any().then_some(due)
+}
+
+fn is_daemon_alive(site: &Site) -> bool {
+    !site
+        .store
+        .is_due(slot::DAEMON_UNTIL, Clock::REAL.now(), DAEMON_SILENCE)
 }
 
 #[inline]
-fn besides_flush(site: &Site) -> Due {
+fn besides_flush(site: &Site, features: &Features) -> Due {
+    let mut chores = 0;
+    for (position, chore) in features.chores().iter().enumerate() {
+        if (chore.is_due)(site) {
+            chores |= 1 << position;
+        }
+    }
     Due {
         flush: false,
-        expiry: expiry::is_due(site),
         mail: outbox::is_due(site) || cluster::outbox::is_waiting(site),
         alerts: alerts::is_due(site),
+        chores,
     }
 }
 
@@ -130,45 +127,49 @@ fn claim_flush(site: &Site) -> bool {
 impl Due {
     #[inline]
     fn is_any(&self) -> bool {
-        self.flush || self.expiry || self.mail || self.alerts
+        self.flush || self.mail || self.alerts || self.chores != 0
     }
 
     /// Never fails: what goes wrong is counted and logged. A part that would start late is left to the next request.
-    pub fn run(self, site: &Site, patience: Patience) {
+    pub fn run(self, site: &Site, features: &Features, patience: Patience) {
         let length = longest_slice(site, patience);
         let _slice = site.begin_slice(length);
-        let last_start = Deadline::after(length / 3);
+        let late = Deadline::after(length / 3);
         if self.mail {
             send_mail(site, patience);
         }
-        if self.flush && last_start.passed() {
+        if self.flush && late.passed() {
             site.store.set(slot::FLUSH_AT, site.now());
         } else if self.flush {
-            flush(site, patience);
+            flush(site, features, patience);
         }
-        if self.expiry
-            && !last_start.passed()
-            && let Err(error) = expiry::run(site, patience, Some(Deadline::after(slice(patience))))
-        {
-            report(site, &error);
+        for (position, chore) in features.chores().iter().enumerate() {
+            let is_due = self.chores & 1 << position != 0;
+            if is_due
+                && !late.passed()
+                && let Err(error) = (chore.run)(site, patience, last_start(patience))
+            {
+                report(site, &error);
+            }
         }
-        if self.alerts && !self.flush && !last_start.passed() {
-            watch(site);
+        if self.alerts && !self.flush && !late.passed() {
+            watch(site, features);
         }
-        if site.owes(crate::outbox::slot::DELIVERING) && !last_start.passed() {
+        if site.owes(outbox::slot::DELIVERING) && !late.passed() {
             send_mail(site, patience);
         }
     }
 }
 
 fn send_mail(site: &Site, patience: Patience) {
-    if super::send_mail(site, patience, outbox::Occasion::Due).was_slow {
+    let delivery = cluster::outbox::fetch_and_deliver(site, patience, outbox::Occasion::Due);
+    if delivery.was_slow {
         stretch_slices(site);
     }
 }
 
-fn flush(site: &Site, patience: Patience) {
-    match super::write(site, patience, Some(Deadline::after(slice(patience)))) {
+fn flush(site: &Site, features: &Features, patience: Patience) {
+    match flushing::write(site, features, patience, Some(last_start(patience))) {
         Ok(written) if written.is_partial => site.store.set(slot::FLUSH_AT, site.now()),
         Ok(_) => {}
         Err(error) => {
@@ -181,11 +182,11 @@ fn flush(site: &Site, patience: Patience) {
 }
 
 /// A flush does this too, so it is left to one that is under way.
-fn watch(site: &Site) {
+fn watch(site: &Site, features: &Features) {
     if let Some(_duty) = site.store.hold(flush::slot::FLUSHING, Duration::ZERO)
         && alerts::is_due(site)
     {
-        alerts::watch(site, Findings::default());
+        alerts::watch(site, features, Findings::default());
     }
 }
 
@@ -197,8 +198,8 @@ fn report(site: &Site, error: &Error) {
 }
 
 /// One beat of `tally flush --every`, between its flushes.
-pub fn serve(site: &Site) {
+pub fn serve(site: &Site, features: &Features) {
     site.store
         .set(slot::DAEMON_UNTIL, Clock::REAL.now() + DAEMON_SILENCE);
-    besides_flush(site).run(site, Patience::Slice);
+    besides_flush(site, features).run(site, features, Patience::Slice);
 }

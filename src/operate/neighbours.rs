@@ -16,47 +16,52 @@ pub(super) struct Neighbour {
     pub is_stray: bool,
 }
 
+impl Neighbour {
+    /// None for a folder that certainly holds no store.
+    fn in_folder(name: String, folder: &Folder) -> Option<Self> {
+        let opening = Opening {
+            max_bytes: 4 << 20,
+            kinds: &[],
+            create_for: None,
+        };
+        let Ok(store) = Store::open(folder, opening) else {
+            let may_hold_one = folder.modified(FILE_NAME).is_some() || folder.list().is_err();
+            return may_hold_one.then_some(Self {
+                name,
+                database: None,
+                is_stray: false,
+            });
+        };
+        Some(Self {
+            is_stray: name.starts_with(UNSET) && has_backlog(&store),
+            database: Some(store.text(Text::DATABASE)),
+            name,
+        })
+    }
+}
+
 pub(super) fn stores(dir: &std::path::Path) -> Result<Vec<Neighbour>> {
     let Some(dir) = Folder::open(dir)? else {
         return Ok(Vec::new());
     };
     let mut stores = Vec::new();
-    for name in dir
-        .list()?
-        .names()
-        .flatten()
-        .filter(|name| !name.starts_with('.'))
-    {
-        let Ok(Some(folder)) = dir.child(&name) else {
-            continue;
-        };
-        let store = Store::open(
-            &folder,
-            Opening {
-                max_bytes: 4 << 20,
-                kinds: &[],
-                create_for: None,
-            },
-        )
-        .ok();
-        if store.is_some() || folder.modified(FILE_NAME).is_some() || folder.list().is_err() {
-            let is_stray = name.starts_with(UNSET) && store.as_ref().is_some_and(has_backlog);
-            stores.push(Neighbour {
-                name,
-                database: store.map(|store| store.text(Text::DATABASE)),
-                is_stray,
-            });
+    for name in dir.list()?.names().flatten() {
+        let is_draft = name.starts_with('.');
+        if !is_draft && let Ok(Some(folder)) = dir.child(&name) {
+            stores.extend(Neighbour::in_folder(name, &folder));
         }
     }
     stores.sort_by(|one, other| one.name.cmp(&other.name));
     Ok(stores)
 }
 
+/// Deltas and mail are kept until they have left the store. Everything else lapses.
 fn has_backlog(store: &Store) -> bool {
     store.tidy(); // Until its first use after a boot, a shard may hold anything.
     let mut kinds = FEATURES
+        .deltas()
         .iter()
-        .map(|feature| feature.kind)
+        .map(|deltas| deltas.kind)
         .chain([outbox::kind::MAIL]);
     kinds.any(|kind| store.shards_with(kind).next().is_some())
 }

@@ -3,110 +3,137 @@
 //! Every part can be killed and run again. An embedded SQLite database is first renamed with a random id, from
 //! which the ids of its batches are derived, so each of its rows lands once.
 
-use super::FEATURES;
 use super::neighbours::other_stores;
 use crate::data::Data;
 use crate::db::{Db, EMBEDDED_FILE, Patience, SIDE_FILES, Wait};
+use crate::declaration::Features;
 use crate::error::{Error, Result};
-use crate::features::{events, expiry, limits};
-use crate::flush;
-use crate::flush::{EXPORT_ROWS, Flusher, rejected, write_once};
-use crate::outbox;
-use crate::outbox::queue;
-use crate::settings::{Database, Settings};
-use crate::site::Site;
+use crate::flush::{self, Deltas, EXPORT_ROWS, Flusher, rejected, write_once};
+use crate::outbox::{self, queue};
+use crate::settings::{Database, Raw, Settings};
+use crate::site::{IfMissing, Site};
 use crate::store::Text;
 use crate::{cluster, crash_point, data};
 use std::rc::Rc;
 use std::time::Duration;
 
+/// Begins the name of an embedded database whose rows have yet to be copied.
 const MOVING: &str = "tally.sqlite.moving-";
+/// Batches that are written under no host's name have their ids kept for as long as any are.
+const NO_HOST: i64 = 0;
 
 /// `from` names the old store. It may be left out if this store belongs to another database, or is the only one.
-pub fn relocate(site: &Site, from: Option<&str>) -> Result<Data> {
+pub fn relocate(site: &Site, features: &Features, from: Option<&str>) -> Result<Data> {
     let from = source_name(site, from)?;
-    let open = |raw: crate::settings::Raw| {
-        let raw = raw
-            .with("config", "")
-            .with("site", &from)
-            .with("dir", site.settings.dir.display());
-        let mut source = Site::open(
-            Rc::new(Settings::new(raw)),
-            site.runtime,
-            crate::site::IfMissing::Fail,
-        )?;
-        source.is_moving = true;
-        source.set_clock(site.clock());
-        Ok::<_, Error>(source)
-    };
-    let mut raw = site.settings.raw.clone();
-    if from != site.settings.site && matches!(site.own_database()?, Database::Embedded) {
-        // To the old store, the embedded database would mean the one in its own folder.
-        site.database(Patience::Full, |_| Ok(()))?;
-        raw = raw.with(
-            "database",
-            Database::Sqlite(site.folder.path.join(EMBEDDED_FILE)).identity(),
-        );
-    }
-    let source = open(raw)?;
+    let is_another_store = from != site.settings.site;
+    let source = open_source(site, &from, settings_for_source(site, is_another_store)?)?;
     let database = source.own_database()?;
-    source.database(Patience::Full, |db| db.transaction(|_| Ok(())))?; // Nothing is touched if the new one is away.
-    // From here on a batch may land in the new database, so the store must flush to no other.
-    let rebind = || {
-        source.store.set_text(Text::DATABASE, &database.identity());
-        source.store.sync()
-    };
-    let (old, mut rows) = (source.store.text(Text::DATABASE), 0);
-    if old == Database::Embedded.identity() && !database.is(&old) {
-        // Only SQLite can say whether a batch that is still sealed has landed there.
-        let embedded = open(site.settings.raw.clone().with("database", ""))?;
+    // Nothing is touched if the new database is away.
+    source.database(Patience::Full, |db| db.transaction(|_| Ok(())))?;
+
+    let old_database = source.store.text(Text::DATABASE);
+    if old_database == Database::Embedded.identity() && !database.is(&old_database) {
+        let embedded = open_source(site, &from, site.settings.raw.clone().with("database", ""))?;
         let flusher = Flusher::new(&embedded, Patience::Full)?;
-        flusher.flush(&FEATURES, None)?;
-        cluster::outbox::fetch(&embedded, Patience::Full, Duration::from_secs(10))?;
-        embedded.database(Patience::Full, Db::empty_the_log)?;
-        embedded.disconnect();
-        embedded.folder.rename(
-            EMBEDDED_FILE,
-            &format!("{MOVING}{:016x}", crate::sys::random()),
-        )?;
-        for ending in SIDE_FILES {
-            // They are there only if another process has the database open, and must not serve a new one.
-            let _ = embedded.folder.remove(&format!("{EMBEDDED_FILE}{ending}"));
-        }
-        embedded.folder.list()?.sync()?;
-        crash_point!("move-renamed");
-        rebind()?; // Still holding the duty, so that no old worker flushes to a new SQLite file first.
+        // Only SQLite can say whether a batch that is still sealed has landed there.
+        flusher.flush(features.deltas(), None)?;
+        retire_embedded_database(&embedded)?;
+        // Still holding the duty, so that no old worker flushes to a new SQLite file first.
+        bind_store(&source, database)?;
     }
+
     let flusher = Flusher::new(&source, Patience::Full)?;
-    for name in source.folder.list()?.names().collect::<Result<Vec<_>>>()? {
-        if let Some(id) = name
-            .strip_prefix(MOVING)
-            .and_then(|id| u64::from_str_radix(id, 16).ok())
+    let rows = copy_retired_databases(&source, features)?;
+    bind_store(&source, database)?;
+    let flushed = flusher.flush(features.deltas(), None)?;
+    let backlog: u64 = flushed.written.iter().map(|(_, count)| count).sum();
+
+    let mut report =
+        data! { "from" => from, "to" => database.identity(), "rows" => rows, "backlog" => backlog };
+    for feature in features.iter() {
+        if let Some(carry) = feature.moving.carry_records {
+            let count = if is_another_store {
+                carry(&source, site)?
+            } else {
+                0
+            };
+            report = report.and(data! { feature.name => count });
+        }
+    }
+    let mails = if is_another_store {
+        carry_mail(&source, site)?
+    } else {
+        0
+    };
+    for feature in features.iter() {
+        (feature.moving.after)(site)?;
+    }
+    site.store.add(flush::slot::CACHE_GENERATION, 1);
+    site.store.sync()?;
+    Ok(report.and(data! { "mails" => mails }))
+}
+
+/// The site's own settings, as they have to read for the old store to reach the site's database.
+fn settings_for_source(site: &Site, is_another_store: bool) -> Result<Raw> {
+    let raw = site.settings.raw.clone();
+    if !is_another_store || !matches!(site.own_database()?, Database::Embedded) {
+        return Ok(raw);
+    }
+    // To the old store, the embedded database would mean the one in its own folder. Connecting creates this one.
+    site.database(Patience::Full, |_| Ok(()))?;
+    let file = Database::Sqlite(site.folder.path.join(EMBEDDED_FILE));
+    Ok(raw.with("database", file.identity()))
+}
+
+/// Opens the store `name` of the site's folder, for a database that it may not belong to.
+fn open_source(site: &Site, name: &str, raw: Raw) -> Result<Site> {
+    let raw = raw
+        .with("config", "")
+        .with("site", name)
+        .with("dir", site.settings.dir.display());
+    let mut source = Site::open(Rc::new(Settings::new(raw)), site.runtime, IfMissing::Fail)?;
+    source.is_moving = true;
+    source.set_clock(site.clock());
+    Ok(source)
+}
+
+/// From here on a batch may land in the new database, so the store must flush to no other.
+fn bind_store(source: &Site, database: &Database) -> Result<()> {
+    source.store.set_text(Text::DATABASE, &database.identity());
+    source.store.sync()
+}
+
+/// Takes the embedded database out of use, under a name that says that its rows are still to be copied.
+fn retire_embedded_database(embedded: &Site) -> Result<()> {
+    cluster::outbox::fetch(embedded, Patience::Full, Duration::from_secs(10))?;
+    embedded.database(Patience::Full, Db::empty_the_log)?;
+    embedded.disconnect();
+    let name = format!("{MOVING}{:016x}", crate::sys::random());
+    embedded.folder.rename(EMBEDDED_FILE, &name)?;
+    for ending in SIDE_FILES {
+        // They are there only if another process has the database open, and must not serve a new one.
+        let _ = embedded.folder.remove(&format!("{EMBEDDED_FILE}{ending}"));
+    }
+    embedded.folder.list()?.sync()?;
+    crash_point!("move-renamed");
+    Ok(())
+}
+
+/// Returns the number of rows.
+fn copy_retired_databases(source: &Site, features: &Features) -> Result<u64> {
+    let mut rows = 0;
+    let names: Vec<String> = source.folder.list()?.names().collect::<Result<_>>()?;
+    for name in names {
+        if let Some(digits) = name.strip_prefix(MOVING)
+            && let Ok(id) = u64::from_str_radix(digits, 16)
         {
-            rows += copy_sqlite(&source, &name, id)?;
+            rows += copy_sqlite(source, features, &name, id)?;
             source
                 .folder
                 .rename(&name, &name.replace("moving", "moved"))?;
         }
     }
-    rebind()?;
-    let backlog: u64 = flusher
-        .flush(&FEATURES, None)?
-        .written
-        .iter()
-        .map(|written| written.1)
-        .sum();
-    let (limits, mails) = if from == site.settings.site {
-        (0, 0)
-    } else {
-        carry(&source, site)?
-    };
-    events::outdate_copies(site)?;
-    site.store.add(flush::slot::CACHE_GENERATION, 1);
-    site.store.sync()?;
-    Ok(
-        data! { "from" => from, "to" => database.identity(), "rows" => rows, "backlog" => backlog, "limits" => limits, "mails" => mails },
-    )
+    Ok(rows)
 }
 
 fn source_name(site: &Site, from: Option<&str>) -> Result<String> {
@@ -135,48 +162,30 @@ fn source_name(site: &Site, from: Option<&str>) -> Result<String> {
     }
 }
 
-fn copy_sqlite(source: &Site, name: &str, id: u64) -> Result<u64> {
+fn copy_sqlite(source: &Site, features: &Features, name: &str, id: u64) -> Result<u64> {
     let file = Database::Sqlite(source.folder.path.join(name));
-    let (mut old, mut rows) = (
-        Db::connect(
-            &file,
-            &source.folder,
-            Wait::for_each_answer(Patience::Full.timeout(file.timeout())),
-            0,
-        )?,
-        0,
-    );
-    for feature in FEATURES {
-        for offset in (0..).step_by(EXPORT_ROWS) {
-            let entries = (feature.export)(source, &mut old, offset)?;
-            if entries.is_empty() {
-                break;
-            }
-            let batch =
-                rapidhash::v3::rapidhash_v3(format!("{id} {} {offset}", feature.name).as_bytes())
-                    >> 1;
-            // Under no host's name, so that the ids are kept for as long as any are.
-            rows += source
-                .database(Patience::Full, |db| {
-                    write_once(source, db, feature, (batch, 0), &entries)
-                })?
-                .written;
-            crash_point!("move-batch-written");
-        }
+    let wait = Wait::for_each_answer(Patience::Full.timeout(file.timeout()));
+    let mut old = Db::connect(&file, &source.folder, wait, 0)?;
+    let mut rows = 0;
+    for deltas in features.deltas() {
+        rows += copy_in_batches(source, &mut old, deltas, id)?;
     }
-    let aside = if old.has_table(rejected::TABLE)? {
+    let set_aside = if old.has_table(rejected::TABLE)? {
         rejected::rows(&mut old)?
     } else {
         Vec::new()
     };
     source.database(Patience::Full, |db| {
-        expiry::copy_tables(&mut old, db)?;
+        for feature in features.iter() {
+            (feature.moving.copy_tables)(&mut old, db)?;
+        }
+        let unless_there = db.dialect().keeping_existing_row("id");
         let copy = |db: &mut Db| {
             db.insert(
                 rejected::TABLE,
                 &rejected::COLUMNS,
-                aside.iter().cloned(),
-                &db.ignoring("id"),
+                set_aside.iter().cloned(),
+                &unless_there,
             )
         };
         db.with_tables(|| vec![rejected::table()], copy)
@@ -184,24 +193,41 @@ fn copy_sqlite(source: &Site, name: &str, id: u64) -> Result<u64> {
     Ok(rows)
 }
 
-/// Limits and mail, from one store to another.
-fn carry(source: &Site, site: &Site) -> Result<(u64, usize)> {
-    let mut count = 0;
-    limits::inspect::each(source, None, |usage| {
-        count += 1;
-        usage.carry_to(site)
-    })?;
+/// The id of each batch follows from `file_id` and the batch's place in the file, so none lands twice.
+fn copy_in_batches(source: &Site, old: &mut Db, deltas: &Deltas, file_id: u64) -> Result<u64> {
+    let mut rows = 0;
+    for offset in (0..).step_by(EXPORT_ROWS) {
+        let entries = (deltas.export)(source, old, offset)?;
+        if entries.is_empty() {
+            break;
+        }
+        let place = format!("{file_id} {} {offset}", deltas.name);
+        let batch_id = rapidhash::v3::rapidhash_v3(place.as_bytes()) >> 1;
+        let landing = source.database(Patience::Full, |db| {
+            write_once(source, db, deltas, (batch_id, NO_HOST), &entries)
+        })?;
+        rows += landing.written;
+        crash_point!("move-batch-written");
+    }
+    Ok(rows)
+}
+
+/// A mail leaves the old store only once it is safe in the new one.
+fn carry_mail(source: &Site, site: &Site) -> Result<usize> {
     let _delivery = source
         .store
         .hold(outbox::slot::DELIVERING, Duration::from_secs(30))
         .ok_or(Error::Busy("sending mail"))?;
-    let mails = queue::list(source);
-    for queued in &mails {
+    let mut carried = Vec::new();
+    for queued in queue::list(source) {
         if let Some(mail) = queued.mail(source)? {
             queue::queue_alone(site, &mail, queued.progress)?;
+            carried.push(queued);
         }
     }
     site.store.sync()?;
-    mails.iter().try_for_each(|queued| queued.remove(source))?;
-    Ok((count, mails.len()))
+    for queued in &carried {
+        queued.remove(source)?;
+    }
+    Ok(carried.len())
 }

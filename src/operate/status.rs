@@ -1,69 +1,19 @@
 //! How a store is doing, from the store alone: this works with the database down.
 
-use super::FEATURES;
-use super::health::{self, Findings};
+use super::backlog::{self, Backlog};
+use super::health;
 use super::slot;
 use crate::data::Data;
+use crate::declaration::{Features, Findings};
 use crate::error::Error;
-use crate::features::counters;
 use crate::flush;
 use crate::outbox;
 use crate::site;
 use crate::site::{Site, Worker};
 use crate::store;
-use crate::store::HasFields;
 use crate::store::{Slot, Text, VERSION};
 use crate::sys::clock::Clock;
 use crate::{cluster, data};
-
-#[derive(Default)]
-struct Backlog {
-    records: Vec<(&'static str, u64)>,
-    hits: i64,
-    /// Why part of the store could not be counted.
-    error: Option<String>,
-}
-
-fn backlog(site: &Site) -> Backlog {
-    let store = &site.store;
-    let mut backlog = Backlog::default();
-    for feature in FEATURES {
-        let counts_hits = matches!(
-            feature.kind,
-            counters::kind::SITE_HITS | counters::kind::HITS
-        );
-        let mut records = 0;
-        for shard in store.shards_with(feature.kind) {
-            let counted = store.step(shard, |step| {
-                for record in step.all(feature.kind)? {
-                    records += 1;
-                    if counts_hits {
-                        backlog.hits = backlog.hits.saturating_add_unsigned(record.word(0));
-                    }
-                }
-                Ok(())
-            });
-            if let Err(error) = counted {
-                backlog.error = Some(error.to_string());
-            }
-        }
-        backlog.records.push((feature.name, records));
-    }
-    backlog
-}
-
-/// In seconds. None if no record waits for a flush.
-pub(super) fn backlog_age(site: &Site) -> Option<i64> {
-    let store = &site.store;
-    let since = store
-        .get(store::slot::BACKLOG_SINCE)
-        .or(store.get(store::slot::FLUSHED_AT))
-        .unwrap_or(store.get(store::slot::CREATED_AT));
-    FEATURES
-        .iter()
-        .any(|feature| store.holds(feature.kind))
-        .then(|| site.now().since(since).0.max(0))
-}
 
 pub fn without_store(worker: &Worker, error: &Error) -> Data {
     let settings = &worker.settings;
@@ -76,20 +26,34 @@ pub fn without_store(worker: &Worker, error: &Error) -> Data {
     }
 }
 
-pub fn status(site: &Site, health: Findings) -> Data {
+pub fn status(site: &Site, features: &Features, health: Findings) -> Data {
     let store = &site.store;
-    let backlog = backlog(site);
+    let backlog = Backlog::of(site, features);
     let outbox = outbox::Backlog::of(site);
     site.log_notices();
     let error_if =
         |failures: Slot<u64>, text: Text| (store.get(failures) != 0).then(|| store.text(text));
+    let database_error = match site.own_database() {
+        Err(error) => Some(error.to_string()),
+        Ok(_) => error_if(site::slot::DATABASE_FAILURES, site::slot::DATABASE_ERROR),
+    };
+    let problems = site
+        .settings
+        .problems
+        .iter()
+        .cloned()
+        .chain(backlog.error.clone());
+    let bytes_by_kind = store
+        .kinds()
+        .iter()
+        .map(|info| (info.name, store.bytes_of(info.kind)));
     data! {
         "site" => &*site.settings.site,
         "health" => health,
         "database" => store.text(Text::DATABASE),
-        "database_error" => site.own_database().err().map(|error| error.to_string()).or(error_if(site::slot::DATABASE_FAILURES, site::slot::DATABASE_ERROR)),
+        "database_error" => database_error,
         "cluster" => cluster::applies(site, None),
-        "problems" => Data::list(site.settings.problems.iter().cloned().chain(backlog.error)),
+        "problems" => Data::list(problems),
         "store" => data! {
             "path" => store.path.display().to_string(),
             "format" => VERSION,
@@ -97,13 +61,13 @@ pub fn status(site: &Site, health: Findings) -> Data {
             "used" => store.bytes_in_use(),
             "max_size" => site.settings.max_size,
             "fill" => store.fullest().fill,
-            "kinds" => Data::map(store.kinds().iter().map(|info| (info.name, store.bytes_of(info.kind)))),
+            "kinds" => Data::map(bytes_by_kind),
             "repairs" => store.get(store::slot::REPAIRS),
         },
         "backlog" => data! {
-            "records" => backlog.records.iter().map(|count| count.1).sum::<u64>(),
+            "records" => backlog.total_records(),
             "hits" => backlog.hits,
-            "age" => backlog_age(site),
+            "age" => backlog::age(site),
             "features" => Data::map(backlog.records),
         },
         "flush" => data! {

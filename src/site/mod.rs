@@ -14,6 +14,7 @@ mod worker;
 pub use faults::{LAST_LOSS, LAST_SLOW_READ};
 pub use notes::Note;
 pub use runtime::Runtime;
+pub use waiting::last_start;
 pub use worker::Worker;
 
 use crate::error::{Error, Result};

@@ -25,6 +25,15 @@ fn allowance(timeout: Duration, spent: Duration) -> Duration {
     (timeout * 3 / 2).saturating_sub(spent) * 2 / 3
 }
 
+/// Until when a part of housekeeping that begins now, such as the flush, goes on starting new work.
+pub fn last_start(patience: Patience) -> Deadline {
+    Deadline::after(match patience {
+        Patience::Page => Duration::from_millis(100),
+        Patience::Slice => Duration::from_secs(2),
+        Patience::Full => Duration::from_secs(600),
+    })
+}
+
 /// While one is held, every wait of the site ends with the slice.
 #[must_use]
 pub struct Slice<'a> {

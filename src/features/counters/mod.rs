@@ -3,6 +3,7 @@
 //! A delta exists only while it has hits to flush. Its one word of value is their number.
 
 pub mod kind;
+mod operations;
 mod read;
 mod sql;
 mod top;
@@ -13,6 +14,7 @@ pub use top::top;
 
 use crate::day::Day;
 use crate::db::{Db, Patience};
+use crate::declaration::Feature;
 use crate::error::{Error, Result, quoted, require};
 use crate::flush::Flusher;
 use crate::flush::read::erase_cached;
@@ -20,6 +22,13 @@ use crate::settings::Database;
 use crate::site::Site;
 use crate::store::HasFields;
 use crate::store::{Entry, Fate, Kind, Record, Step, halves, pair};
+
+pub static FEATURE: Feature = Feature {
+    kinds: kind::ALL,
+    deltas: &[&SITE_HIT_DELTAS, &HIT_DELTAS],
+    operations: operations::ALL,
+    ..Feature::named("counters")
+};
 
 pub const MOST_KEY_BYTES: usize = 512;
 

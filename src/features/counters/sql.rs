@@ -8,6 +8,7 @@ use crate::error::{Result, quoted};
 use crate::flush::{Deltas, Pruning, export_rows, rejected};
 use crate::site::Site;
 use crate::store::Entry;
+use crate::store::Field;
 use crate::values;
 use std::collections::BTreeMap;
 
@@ -21,12 +22,14 @@ const NO_DAY: Day = Day(i32::MIN);
 pub static SITE_HIT_DELTAS: Deltas = Deltas {
     name: "site_hits",
     kind: kind::SITE_HITS,
+    hits: Some(Field::at(0)),
     tables: |_| {
         vec![
             Table::new(
                 "site_hits",
                 &format!("`date` {{DATE|INTEGER}} NOT NULL PRIMARY KEY, {COUNT}"),
-            ),
+            )
+            .kept_unless_asked(),
             Table::new(
                 "tally_minutes",
                 &format!("`minute` BIGINT NOT NULL PRIMARY KEY, {COUNT}"),
@@ -49,11 +52,16 @@ pub static SITE_HIT_DELTAS: Deltas = Deltas {
 pub static HIT_DELTAS: Deltas = Deltas {
     name: "hits",
     kind: kind::HITS,
+    hits: Some(Field::at(0)),
     tables: |_| {
         let columns = format!(
             "`name` {{VARBINARY(512)|BLOB}} NOT NULL, `day` {{DATE|TEXT}} NOT NULL, {COUNT}, PRIMARY KEY (`name`, `day`)"
         );
-        vec![Table::new("tally_hits", &columns).indexed("day")]
+        vec![
+            Table::new("tally_hits", &columns)
+                .indexed("day")
+                .kept_unless_asked(),
+        ]
     },
     write: write_hits,
     export: |_, db, offset| {

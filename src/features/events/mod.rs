@@ -7,6 +7,7 @@ mod copy;
 pub mod fleet;
 pub mod kind;
 mod name;
+mod operations;
 mod row;
 pub mod sql;
 
@@ -16,8 +17,20 @@ pub use row::Row;
 pub use sql::DELTAS;
 
 use crate::cluster;
+use crate::declaration::{Feature, Moving};
 use crate::error::{Error, Result, quoted};
 use crate::site::Site;
+
+pub static FEATURE: Feature = Feature {
+    kinds: kind::ALL,
+    deltas: &[&DELTAS],
+    operations: operations::ALL,
+    moving: Moving {
+        after: outdate_copies,
+        ..Moving::NOTHING
+    },
+    ..Feature::named("events")
+};
 
 /// An existing row stays as it is, limit and period too.
 #[inline]

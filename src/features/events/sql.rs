@@ -18,6 +18,7 @@ pub const COLUMNS: [&str; 9] = [
 pub static DELTAS: Deltas = Deltas {
     name: "events",
     kind: kind::EVENT_DELTA,
+    hits: None,
     tables: |_| vec![table()],
     write,
     describe: |delta| {
@@ -48,7 +49,7 @@ pub fn table() -> Table {
     let columns = "`uid` BIGINT NOT NULL, `cevent` VARCHAR(64) NOT NULL{| COLLATE NOCASE CHECK (length(rtrim(`cevent`)) <= 64)}, \
                    `alimit` BIGINT, `period` BIGINT, `t1` BIGINT, `t2` BIGINT, `t3` BIGINT, `t4` BIGINT, `t5` BIGINT, \
                    PRIMARY KEY (`uid`, `cevent`)";
-    Table::new("ceventlog", columns)
+    Table::new("ceventlog", columns).kept_unless_asked()
 }
 
 fn read(row: &db::Row) -> Row {

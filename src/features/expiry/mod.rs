@@ -9,7 +9,9 @@ mod charset;
 pub mod date;
 pub mod document;
 mod fetch;
+mod health;
 pub mod kind;
+mod operations;
 pub mod page;
 mod record;
 mod reminder;
@@ -26,11 +28,36 @@ mod verdict;
 mod week;
 mod wrong_clock;
 
+pub use operations::run_now;
 pub use record::{DELTAS, hit};
-pub use report::{list, preview, unchecked_pages};
+pub use report::{list, preview};
 pub use run::{is_due, run};
 pub use scan::scan;
 pub use steps::copy_tables;
+
+use crate::cluster;
+use crate::declaration::{Chore, Feature, Moving};
+
+pub static FEATURE: Feature = Feature {
+    kinds: kind::ALL,
+    slots: slot::NUMBERS,
+    duties: &[slot::CHECKING],
+    deltas: &[&DELTAS],
+    more_tables: cluster::tables,
+    is_set_up: |settings| !settings.expiry.hosts.is_empty(),
+    sends_mail: true,
+    operations: operations::ALL,
+    health: health::look,
+    chore: Some(Chore {
+        is_due,
+        run: |site, patience, deadline| run(site, patience, Some(deadline)).map(drop),
+    }),
+    moving: Moving {
+        copy_tables,
+        ..Moving::NOTHING
+    },
+    ..Feature::named("expiry")
+};
 
 /// Bytes that declare no charset, such as those of a query or a header, as text.
 fn text(bytes: &[u8]) -> String {

@@ -26,6 +26,7 @@ const MOST_QUERIES_FOR_A_PATH: u64 = 200;
 pub static DELTAS: Deltas = Deltas {
     name: "expiry",
     kind: kind::EXPIRED_PAGE,
+    hits: None,
     tables: |_| tables::all(),
     write,
     describe: |entry| format!("the expired page {}", quoted(&entry.key)),

@@ -131,6 +131,16 @@ impl Usage {
     }
 }
 
+/// Adds all that is in use in one store to another, and returns the number of records.
+pub fn carry_all(from: &Site, to: &Site) -> Result<u64> {
+    let mut count = 0;
+    each(from, None, |usage| {
+        count += 1;
+        usage.carry_to(to)
+    })?;
+    Ok(count)
+}
+
 /// Visits all that is in use, or only what one key uses.
 pub fn each(
     site: &Site,

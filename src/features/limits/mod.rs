@@ -5,6 +5,7 @@ mod fleet;
 pub mod inspect;
 pub mod kind;
 mod log;
+mod operations;
 mod verdict;
 
 pub use bucket::Bucket;
@@ -13,10 +14,21 @@ pub use log::{Log, Mode};
 pub use verdict::{Rule, Verdict};
 
 use crate::cluster;
+use crate::declaration::{Feature, Moving};
 use crate::error::{Error, Result};
 use crate::site::Site;
 use sha2::{Digest, Sha256};
 use std::borrow::Cow;
+
+pub static FEATURE: Feature = Feature {
+    kinds: kind::ALL,
+    operations: operations::ALL,
+    moving: Moving {
+        carry_records: Some(inspect::carry_all),
+        ..Moving::NOTHING
+    },
+    ..Feature::named("limits")
+};
 
 /// The tags of the records that one key can have. A log's tag is its period.
 pub mod tag {

@@ -5,9 +5,11 @@
 
 mod change;
 mod field;
+mod health;
 mod id;
 mod id_column;
 pub mod kind;
+mod operations;
 mod read;
 mod rows;
 mod seen;
@@ -22,10 +24,19 @@ pub use read::{Member, member, online};
 pub use table::{MembersTable, definition};
 pub use write::DELTAS;
 
+use crate::declaration::Feature;
 use crate::error::Result;
 use crate::site::Site;
 use crate::store::HasFields;
 use crate::store::{Fate, Key, Record, Step};
+
+pub static FEATURE: Feature = Feature {
+    kinds: kind::ALL,
+    deltas: &[&DELTAS],
+    operations: operations::ALL,
+    health: health::look,
+    ..Feature::named("members")
+};
 
 const HITS: usize = 0;
 const SEEN: usize = 1;

@@ -25,7 +25,7 @@ pub fn definition(settings: &Settings) -> Table {
     let columns = format!(
         "`{id_column}` NOT NULL PRIMARY KEY {OWN}, `{seen_column}` INTEGER, `{hits_column}` INTEGER NOT NULL DEFAULT 0"
     );
-    Table::new(table, &format!("{{|{columns}}}"))
+    Table::new(table, &format!("{{|{columns}}}")).applications_on_mysql()
 }
 
 pub struct MembersTable<'a> {

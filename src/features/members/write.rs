@@ -19,6 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub static DELTAS: Deltas = Deltas {
     name: "members",
     kind: kind::MEMBER,
+    hits: None,
     tables: |settings| vec![definition(settings)],
     write,
     describe: |entry| {

@@ -3,6 +3,7 @@
 use crate::cluster::row::{Row, SUPPRESSED_KEPT};
 use crate::cluster::{self, outbox as shared_outbox};
 use crate::db::Db;
+use crate::declaration::Feature;
 use crate::error::{Error, Result};
 use crate::features::events::{self, Name};
 use crate::features::limits::{self, Log, Mode, Rule, tag};
@@ -10,6 +11,12 @@ use crate::outbox::{Mail, queue};
 use crate::site::Site;
 use crate::store::HasFields;
 use crate::store::{Fate, Key, Step};
+
+pub static FEATURE: Feature = Feature {
+    is_set_up: |settings| !settings.admin_email.is_empty(),
+    sends_mail: true,
+    ..Feature::named("notify")
+};
 
 const ADMIN_LIMIT: i64 = 2;
 const ADMIN_PERIOD: i64 = 86_400;

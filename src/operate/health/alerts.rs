@@ -1,20 +1,21 @@
 //! Tells `tally.alert_email` what health has found, for an owner who reads no logs.
 
-use super::finding::Finding;
-use super::{Asker, Findings, Level, Probe, Trouble, examine, known};
-use crate::day::DAY;
+use super::{Asker, Probe, examine, known};
+use crate::declaration::{Features, Finding};
+use crate::declaration::{Findings, Level, Topic};
 use crate::features::limits::Rule;
 use crate::features::notify;
 use crate::flush;
 use crate::operate::slot;
 use crate::outbox::Mail;
 use crate::site::Site;
+use crate::time::Seconds;
 
-const WATCH_EVERY: crate::time::Seconds = crate::time::Seconds(300);
+const WATCH_EVERY: Seconds = Seconds::minutes(5);
 /// Fewer may be a restart of the database, or a backup.
 const FAILURES_WORTH_TELLING: u64 = 3;
-const CRITICAL_EVERY: i64 = 6 * 3600;
-const WARNING_EVERY: i64 = DAY;
+const CRITICAL_EVERY: Seconds = Seconds::hours(6);
+const WARNING_EVERY: Seconds = Seconds::DAY;
 
 /// Whether a request should look at health even though it has no flush to do.
 #[inline]
@@ -25,7 +26,7 @@ pub fn is_due(site: &Site) -> bool {
 
 /// For the holder of the flush's duty, so that a flush under way is not taken for a backlog that nobody flushes.
 /// `earlier` is what was found before the flush mended it.
-pub fn watch(site: &Site, earlier: Findings) {
+pub fn watch(site: &Site, features: &Features, earlier: Findings) {
     let has_alerts = !site.settings.alert_email.is_empty();
     let is_time = site.store.claim(slot::WATCH_AT, site.now(), WATCH_EVERY);
     // A fault that has been mended should leave the status without waiting for `tally check`.
@@ -35,7 +36,7 @@ pub fn watch(site: &Site, earlier: Findings) {
             .any(|probe| probe.found_a_fault(site))
     };
     let mut findings = if is_time && (has_alerts || has_old_faults()) {
-        examine(site, Asker::Housekeeping)
+        examine(site, features, Asker::Housekeeping)
     } else if has_alerts {
         known(site)
     } else {
@@ -47,8 +48,8 @@ pub fn watch(site: &Site, earlier: Findings) {
     findings.extend(earlier);
     let mut told = Vec::new();
     for fault in findings.faults() {
-        if let Some(subject) =
-            subject(site, fault, &findings).filter(|subject| !told.contains(subject))
+        if let Some(subject) = subject(site, fault, &findings)
+            && !told.contains(&subject)
         {
             send(site, &subject, fault, &findings);
             told.push(subject);
@@ -58,18 +59,23 @@ pub fn watch(site: &Site, earlier: Findings) {
 
 /// None for a fault that is not worth a mail of its own.
 fn subject(site: &Site, fault: &Finding, all: &Findings) -> Option<String> {
-    let words = match fault.trouble {
-        // If these last, the flushes fail.
-        Trouble::DatabaseAway | Trouble::DatabaseLocked => return None,
-        // The alert could leave only when it is no longer true.
-        Trouble::MailNotLeaving => return None,
-        Trouble::Refusals if all.has(Trouble::StoreFull) => return None,
-        Trouble::FlushFailing if site.store.get(flush::slot::FAILURES) < FAILURES_WORTH_TELLING => {
-            return None;
-        }
-        Trouble::FlushFailing => "flushes keep failing",
-        Trouble::StoreFull => "the store is nearly full",
-        trouble => trouble.headline(),
+    let topic = &fault.topic;
+    // If these last, the flushes fail.
+    let is_passing = [Topic::DATABASE_AWAY, Topic::DATABASE_LOCKED].contains(topic);
+    // The alert could leave only when it is no longer true.
+    let cannot_leave = *topic == Topic::MAIL_NOT_LEAVING;
+    let is_told_otherwise = *topic == Topic::REFUSALS && all.has(&Topic::STORE_FULL);
+    let is_too_early = *topic == Topic::FLUSH_FAILING
+        && site.store.get(flush::slot::FAILURES) < FAILURES_WORTH_TELLING;
+    if is_passing || cannot_leave || is_told_otherwise || is_too_early {
+        return None;
+    }
+    let words = if *topic == Topic::FLUSH_FAILING {
+        "flushes keep failing"
+    } else if *topic == Topic::STORE_FULL {
+        "the store is nearly full"
+    } else {
+        &topic.headline
     };
     Some(words.to_lowercase())
 }
@@ -92,7 +98,7 @@ fn send(site: &Site, what: &str, fault: &Finding, all: &Findings) {
         subject.as_bytes(),
         body.as_bytes(),
     );
-    let is_urgent = fault.level == Level::Critical || fault.trouble == Trouble::StoreFull;
+    let is_urgent = fault.level == Level::Critical || fault.topic == Topic::STORE_FULL;
     let period = if is_urgent {
         CRITICAL_EVERY
     } else {
@@ -100,7 +106,7 @@ fn send(site: &Site, what: &str, fault: &Finding, all: &Findings) {
     };
     let rule = Rule {
         limit: 1,
-        period: period as u32,
+        period: period.0 as u32,
         cost: 1,
     };
     let key = format!("tally alert: {what}");

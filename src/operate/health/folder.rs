@@ -1,6 +1,6 @@
 //! Whether the store's folder is open to its group, and to nobody else.
 
-use super::{Findings, Trouble};
+use crate::declaration::{Findings, Topic};
 use crate::operate::slot;
 use crate::settings::Settings;
 use crate::site::Site;
@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub fn look(settings: &Settings, findings: &mut Findings) {
     if let Some(warning) = settings.private_dir_warning() {
-        findings.warn(Trouble::Folder, warning);
+        findings.warn(Topic::FOLDER, warning);
     }
     let folder = settings.dir.join(&settings.site);
     let Ok(about) = folder.metadata() else { return };
@@ -21,12 +21,12 @@ pub fn look(settings: &Settings, findings: &mut Findings) {
     if faults.is_empty() {
         let owners = format!("user {} and group {}", about.uid(), about.gid());
         findings.ok(
-            Trouble::Folder,
+            Topic::FOLDER,
             format!("{} belongs to {owners}", folder.display()),
         );
     }
     for fault in faults {
-        findings.critical(Trouble::Folder, fault);
+        findings.critical(Topic::FOLDER, fault);
     }
 }
 
@@ -43,7 +43,7 @@ pub fn lockout(site: &Site, findings: &mut Findings) {
             "{folder} is closed to the web server, though anyone may write in the folder above; give it to the web \
              server's group, as in `chgrp -R www-data {folder}`"
         );
-        findings.critical(Trouble::Folder, message);
+        findings.critical(Topic::FOLDER, message);
     }
 }
 

@@ -1,6 +1,8 @@
 //! Whether mail can leave, and whether it does.
 
-use super::{Findings, Probed, Trouble};
+use super::Probed;
+use crate::declaration::Features;
+use crate::declaration::{Findings, Topic};
 use crate::outbox;
 use crate::outbox::{Backlog, Transport, Wait};
 use crate::site::Site;
@@ -12,29 +14,29 @@ pub fn outbox(site: &Site, findings: &mut Findings) {
     let is_server_failing = site.store.get(outbox::slot::FAILURES) != 0;
     match backlog.error {
         Some(_) if backlog.waiting == 0 => {}
-        Some(error) if is_server_failing => findings.critical(Trouble::MailNotLeaving, error),
+        Some(error) if is_server_failing => findings.critical(Topic::MAIL_NOT_LEAVING, error),
         Some(error) => findings.warn(
-            Trouble::MailNotDelivered,
+            Topic::MAIL_NOT_DELIVERED,
             format!("{error}; see `tally outbox`"),
         ),
         None => {}
     }
     if let Some(answer) = backlog.deferral.filter(|answer| !answer.is_empty()) {
         findings.warn(
-            Trouble::MailNotLeaving,
+            Topic::MAIL_NOT_LEAVING,
             format!("the server put a mail off, and it will be tried again: {answer}; see `tally outbox`"),
         );
     }
     if let Some(age) = backlog.age.filter(|&age| age > LATE) {
         let waiting = backlog.waiting;
         findings.warn(
-            Trouble::MailNotLeaving,
+            Topic::MAIL_NOT_LEAVING,
             format!("{waiting} mails wait, the oldest for {age} s; see `tally outbox`"),
         );
     }
     if backlog.refused > 0 {
         findings.warn(
-            Trouble::MailNotDelivered,
+            Topic::MAIL_NOT_DELIVERED,
             format!(
                 "{} mails were refused for good; see `tally outbox`",
                 backlog.refused
@@ -43,7 +45,7 @@ pub fn outbox(site: &Site, findings: &mut Findings) {
     }
 }
 
-pub fn probe(site: &Site) -> Probed {
+pub fn probe(site: &Site, features: &Features) -> Probed {
     let usual = Wait::of_one_try();
     let wait = Wait {
         end: site.deadline_after(usual.end.left()),
@@ -52,24 +54,25 @@ pub fn probe(site: &Site) -> Probed {
     let is_hurried = wait.end.left() < wait.answer;
     let mut findings = Findings::default();
     match Transport::new(&site.settings, site.runtime, wait).check() {
-        Ok(way) => findings.ok(Trouble::MailNotLeaving, format!("it leaves by {way}")),
-        Err(error) if !is_wanted(site) => findings.ok(
-            Trouble::MailNotLeaving,
+        Ok(way) => findings.ok(Topic::MAIL_NOT_LEAVING, format!("it leaves by {way}")),
+        Err(error) if !is_wanted(site, features) => findings.ok(
+            Topic::MAIL_NOT_LEAVING,
             format!("none is set up or waiting, and none could leave: {error}"),
         ),
         Err(_) if is_hurried && wait.end.passed() => {
-            return Probed::Unfinished(Trouble::MailNotLeaving, "the mail server");
+            return Probed::Unfinished(Topic::MAIL_NOT_LEAVING, "the mail server");
         }
-        Err(error) => findings.critical(Trouble::MailNotLeaving, error),
+        Err(error) => findings.critical(Topic::MAIL_NOT_LEAVING, error),
     }
     Probed::Found(findings)
 }
 
-fn is_wanted(site: &Site) -> bool {
+fn is_wanted(site: &Site, features: &Features) -> bool {
     let settings = &site.settings;
     !matches!(settings.smtp, Ok(None))
-        || !settings.expiry.hosts.is_empty()
-        || !settings.admin_email.is_empty()
+        || features
+            .iter()
+            .any(|feature| feature.sends_mail && (feature.is_set_up)(settings))
         || !settings.alert_email.is_empty()
         || Backlog::of(site).waiting > 0
 }

@@ -5,7 +5,6 @@
 
 pub mod alerts;
 mod database;
-mod finding;
 mod folder;
 mod mail;
 mod no_store;
@@ -13,10 +12,11 @@ mod settings;
 mod store;
 mod tables;
 
-pub use finding::{Findings, Level, Trouble};
+pub use no_store::known as known_without_store;
 pub use settings::CommandLine;
 pub use store::room;
 
+use crate::declaration::{Features, Findings, Topic};
 use crate::site::{Note, Site, Worker};
 use crate::time::{Seconds, UnixTime};
 use crate::trusted_time;
@@ -25,7 +25,7 @@ use std::time::Duration;
 
 /// All the probes of a page together.
 const PAGE_SLICE: Duration = Duration::from_secs(3);
-/// A mail server that was well is not logged in to again for this many seconds, except by `tally check`.
+/// A mail server that was well is not logged in to again for this long, except by `tally check`.
 const MAIL_PROBE_EVERY: Seconds = Seconds::minutes(5);
 /// A lock or an outage passes by itself, so the news of one is soon stale.
 const OUTAGE_NEWS_LASTS: Seconds = Seconds::MINUTE;
@@ -47,6 +47,7 @@ enum Probe {
     Mail,
 }
 
+/// What a probe last found, as its note holds it.
 #[derive(Serialize, Deserialize)]
 struct Memory {
     at: UnixTime,
@@ -69,12 +70,11 @@ impl Probe {
     }
 
     fn recall(self, site: &Site) -> Option<Memory> {
-        self.note().read(site).filter(|memory: &Memory| {
-            let passes = [Trouble::DatabaseAway, Trouble::DatabaseLocked]
-                .into_iter()
-                .any(|trouble| memory.findings.has(trouble));
-            !passes || site.now().since(memory.at) < OUTAGE_NEWS_LASTS
-        })
+        let memory: Memory = self.note().read(site)?;
+        let was_an_outage = memory.findings.has(&Topic::DATABASE_AWAY)
+            || memory.findings.has(&Topic::DATABASE_LOCKED);
+        let is_stale = was_an_outage && site.now().since(memory.at) >= OUTAGE_NEWS_LASTS;
+        (!is_stale).then_some(memory)
     }
 
     fn found_a_fault(self, site: &Site) -> bool {
@@ -83,22 +83,28 @@ impl Probe {
     }
 
     /// None if this asker leaves it out.
-    fn run(self, site: &Site, asker: Asker) -> Option<Probed> {
-        let is_fresh = |memory: Memory| site.now().since(memory.at) < MAIL_PROBE_EVERY;
+    fn run(self, site: &Site, features: &Features, asker: Asker) -> Option<Probed> {
+        let is_check = matches!(asker, Asker::Check(_));
         match (self, asker) {
             (Self::CommandLine, Asker::Check(given) | Asker::Monitor(given)) => {
                 Some(Probed::Found(settings::of_command_line(site, given)))
             }
-            (Self::CommandLine, _) => None,
-            (Self::Database, Asker::Check(_)) => Some(database::probe(site)),
-            (Self::Database, _) => (!site.is_backing_off()).then(|| database::probe(site)),
-            (Self::Mail, Asker::Check(_)) => Some(mail::probe(site)),
-            (Self::Mail, _) if self.found_a_fault(site) => Some(mail::probe(site)),
-            (Self::Mail, Asker::Housekeeping) => None,
-            (Self::Mail, _) => {
-                (!self.recall(site).is_some_and(is_fresh)).then(|| mail::probe(site))
+            (Self::Database, _) if is_check || !site.is_backing_off() => {
+                Some(database::probe(site, features))
             }
+            (Self::Mail, _) if is_mail_probe_due(site, asker) => Some(mail::probe(site, features)),
+            _ => None,
         }
+    }
+}
+
+fn is_mail_probe_due(site: &Site, asker: Asker) -> bool {
+    let is_recent = |memory: Memory| site.now().since(memory.at) < MAIL_PROBE_EVERY;
+    match asker {
+        Asker::Check(_) => true,
+        _ if Probe::Mail.found_a_fault(site) => true,
+        Asker::Housekeeping => false,
+        Asker::Monitor(_) | Asker::Dashboard => !Probe::Mail.recall(site).is_some_and(is_recent),
     }
 }
 
@@ -106,39 +112,35 @@ impl Probe {
 enum Probed {
     Found(Findings),
     /// The asker's time ran out first, which says nothing about the server.
-    Unfinished(Trouble, &'static str),
+    Unfinished(Topic, &'static str),
 }
 
 /// From the store alone.
 pub fn known(site: &Site) -> Findings {
     let mut findings = without_probes(site);
-    for memory in Probe::ALL
-        .into_iter()
-        .filter_map(|probe| probe.recall(site))
-    {
-        findings.extend(memory.findings);
+    for probe in Probe::ALL {
+        if let Some(memory) = probe.recall(site) {
+            findings.extend(memory.findings);
+        }
     }
     findings
 }
 
 /// Probes first.
-pub fn examine(site: &Site, asker: Asker) -> Findings {
+pub fn examine(site: &Site, features: &Features, asker: Asker) -> Findings {
     let _slice = matches!(asker, Asker::Dashboard).then(|| site.begin_slice(PAGE_SLICE));
     let mut probed = Findings::default();
     for probe in Probe::ALL {
-        probed.extend(match (probe.run(site, asker), probe.recall(site)) {
-            (Some(Probed::Found(findings)), _) => remember(site, probe, findings),
-            (_, Some(memory)) => memory.findings,
-            (Some(Probed::Unfinished(trouble, what)), None) => {
-                let mut findings = Findings::default();
-                findings.warn(
-                    trouble,
-                    format!("there was no time to try {what}; `tally check` waits longer"),
-                );
-                findings
+        match (probe.run(site, features, asker), probe.recall(site)) {
+            (Some(Probed::Found(findings)), _) => probed.extend(remember(site, probe, findings)),
+            (_, Some(memory)) => probed.extend(memory.findings),
+            (Some(Probed::Unfinished(topic, what)), None) => {
+                let message =
+                    format!("there was no time to try {what}; `tally check` waits longer");
+                probed.warn(topic, message);
             }
-            (_, None) => Findings::default(),
-        });
+            (None, None) => {}
+        }
     }
     let mut findings = without_probes(site);
     findings.extend(probed);
@@ -146,16 +148,14 @@ pub fn examine(site: &Site, asker: Asker) -> Findings {
 }
 
 /// `tally check`, which also works before the site has a store.
-pub fn check(worker: &mut Worker, given: &CommandLine) -> Findings {
+pub fn check(worker: &mut Worker, features: &Features, given: &CommandLine) -> Findings {
     let settings = worker.settings.clone();
     let host = worker.runtime;
     match worker.existing_site() {
-        Ok(site) => examine(site, Asker::Check(given)),
-        Err(error) => no_store::check(&settings, host, &error, given),
+        Ok(site) => examine(site, features, Asker::Check(given)),
+        Err(error) => no_store::check(&settings, host, features, &error, given),
     }
 }
-
-pub use no_store::known as known_without_store;
 
 fn remember(site: &Site, probe: Probe, findings: Findings) -> Findings {
     let memory = Memory {
@@ -176,7 +176,7 @@ fn without_probes(site: &Site) -> Findings {
     database::last_known(site, &mut findings);
     mail::outbox(site, &mut findings);
     if let Some(doubt) = trusted_time::doubt(site) {
-        findings.warn(Trouble::Clock, doubt);
+        findings.warn(Topic::CLOCK, doubt);
     }
     findings
 }

@@ -1,10 +1,12 @@
 //! Health where the store is missing, or cannot be opened.
 
-use super::{CommandLine, Findings, Probed, Trouble, database, folder, mail, settings};
+use super::{CommandLine, Probed, database, folder, mail, settings};
+use crate::declaration::Features;
+use crate::declaration::{Findings, Topic};
 use crate::error::{Error, Result};
 use crate::operate::neighbours::other_stores;
 use crate::settings::Settings;
-use crate::site::{Runtime, Site};
+use crate::site::{IfMissing, Runtime, Site};
 use crate::sys::folder::Folder;
 use std::os::unix::fs::MetadataExt;
 use std::rc::Rc;
@@ -17,7 +19,7 @@ pub fn known(settings: &Settings, error: &Error) -> Findings {
     if matches!(error, Error::NoStore(_)) {
         missing(settings, error, &mut findings);
     } else {
-        findings.critical(Trouble::NoStore, error);
+        findings.critical(Topic::NO_STORE, error);
     }
     findings
 }
@@ -25,6 +27,7 @@ pub fn known(settings: &Settings, error: &Error) -> Findings {
 pub fn check(
     settings: &Settings,
     runtime: Runtime,
+    features: &Features,
     error: &Error,
     given: &CommandLine,
 ) -> Findings {
@@ -32,14 +35,14 @@ pub fn check(
     given.ini_lines(&mut findings);
     settings::stray_stores(settings, &mut findings);
     let tried = with_scratch_store(settings, runtime, |site| {
-        for probed in [database::probe(site), mail::probe(site)] {
+        for probed in [database::probe(site, features), mail::probe(site, features)] {
             if let Probed::Found(found) = probed {
                 findings.extend(found);
             }
         }
     });
     if let Err(error) = tried {
-        findings.warn(Trouble::DatabaseAway, format!("it was not tried: {error}"));
+        findings.warn(Topic::DATABASE_AWAY, format!("it was not tried: {error}"));
     }
     findings
 }
@@ -52,12 +55,12 @@ fn missing(settings: &Settings, error: &Error, findings: &mut Findings) {
             "only root may create a store in {dir}; if PHP runs as www-data, run: sudo install -d -g www-data -m 3771 \
              {dir}"
         );
-        findings.critical(Trouble::Folder, message);
+        findings.critical(Topic::FOLDER, message);
     } else if others.is_empty() {
-        findings.warn(Trouble::NoStore, error);
+        findings.warn(Topic::NO_STORE, error);
     } else {
         findings.critical(
-            Trouble::NoStore,
+            Topic::NO_STORE,
             format!("{error}. The folder holds {}", others.join(", ")),
         );
     }
@@ -82,7 +85,6 @@ fn with_scratch_store(
     let mut scratch = Settings::new(settings.raw.clone());
     scratch.dir = path.clone();
     scratch.dir_is_private = true;
-    let outcome = Site::open(Rc::new(scratch), runtime, crate::site::IfMissing::Create)
-        .map(|site| work(&site));
+    let outcome = Site::open(Rc::new(scratch), runtime, IfMissing::Create).map(|site| work(&site));
     outcome.and(std::fs::remove_dir_all(&path).map_err(|cause| Error::file("remove", &path, cause)))
 }

@@ -1,6 +1,6 @@
 //! Whether the settings can be read, and whether the command line and the web server agree on them.
 
-use super::{Findings, Level, Trouble};
+use crate::declaration::{Findings, Level, Topic};
 use crate::error::{Error, Result};
 use crate::operate::neighbours::{other_stores, stores};
 use crate::operate::web_settings;
@@ -34,10 +34,10 @@ impl CommandLine {
 
     pub(super) fn ini_lines(&self, findings: &mut Findings) {
         for line in &self.cut_lines {
-            findings.critical(Trouble::Ini, line);
+            findings.critical(Topic::INI, line);
         }
         for line in &self.unknown_lines {
-            findings.warn(Trouble::Ini, line);
+            findings.warn(Topic::INI, line);
         }
     }
 }
@@ -53,14 +53,14 @@ pub fn problems(settings: &Settings, findings: &mut Findings) {
         } else {
             Level::Warning
         };
-        findings.add(level, Trouble::Settings, problem);
+        findings.add(level, Topic::SETTINGS, problem);
     }
 }
 
 pub fn web_problems(site: &Site, findings: &mut Findings) {
     for problem in web_settings::problems(site) {
         if !site.settings.problems.contains(&problem) {
-            findings.warn(Trouble::Settings, format!("for web requests, {problem}"));
+            findings.warn(Topic::SETTINGS, format!("for web requests, {problem}"));
         }
     }
 }
@@ -71,12 +71,12 @@ pub fn of_command_line(site: &Site, given: &CommandLine) -> Findings {
     stray_stores(&site.settings, &mut findings);
     match web_settings::differences(site, &given.time_zone) {
         Some(differences) if differences.is_empty() => {
-            findings.ok(Trouble::Settings, "web requests have the same settings");
+            findings.ok(Topic::SETTINGS, "web requests have the same settings");
         }
         Some(differences) => {
             for line in differences {
                 findings.warn(
-                    Trouble::Settings,
+                    Topic::SETTINGS,
                     format!("{line}; put the settings in one file that tally.config names"),
                 );
             }
@@ -89,14 +89,14 @@ pub fn of_command_line(site: &Site, given: &CommandLine) -> Findings {
 fn unvisited(settings: &Settings, findings: &mut Findings) {
     let others = other_stores(settings).unwrap_or_default();
     if others.is_empty() {
-        return findings.ok(Trouble::Settings, "no web request has used this store yet");
+        return findings.ok(Topic::SETTINGS, "no web request has used this store yet");
     }
     let message = format!(
         "no web request has used this store, and the folder also holds {}; if the site uses one of those, its \
          tally.database or tally.site differs from the command line's",
         others.join(", ")
     );
-    findings.warn(Trouble::Settings, message);
+    findings.warn(Topic::SETTINGS, message);
 }
 
 pub fn stray_stores(settings: &Settings, findings: &mut Findings) {
@@ -107,7 +107,7 @@ pub fn stray_stores(settings: &Settings, findings: &mut Findings) {
                  `tally move --from {}`",
                 store.name
             );
-            findings.warn(Trouble::StoreFault, message);
+            findings.warn(Topic::STORE_FAULT, message);
         }
     }
 }

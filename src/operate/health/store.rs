@@ -1,30 +1,31 @@
 //! What the store itself shows: its room, what it has refused or lost, and whether it is being flushed.
 
-use super::{Findings, Level, Trouble};
+use crate::declaration::{Findings, Level, Topic};
 use crate::flush;
-use crate::operate::status::backlog_age;
+use crate::operate::backlog;
 use crate::site;
 use crate::site::{LAST_LOSS, Site};
 use crate::store::{Fullest, SHARDS};
+use crate::time::Seconds;
 
 const NEARLY_FULL: f64 = 0.9;
 /// The automatic flush may rightly wait ten intervals for a busy server.
 const LATE_INTERVALS: i64 = 15;
 /// Refusals are critical while they go on, and then a warning for an hour.
-const REFUSALS_GO_ON: i64 = 60;
-const REFUSALS_ARE_NEWS: i64 = 3600;
+const REFUSALS_GO_ON: Seconds = Seconds::MINUTE;
+const REFUSALS_ARE_NEWS: Seconds = Seconds::HOUR;
 
 pub fn look(site: &Site, findings: &mut Findings) {
     findings.extend(room(site));
     for shard in 0..SHARDS {
         if let Err(error) = site.store.step(shard, |_| Ok(())) {
-            findings.critical(Trouble::StoreFault, error);
+            findings.critical(Topic::STORE_FAULT, error);
         }
     }
     site.log_notices();
     refusals(site, findings);
     if let Some(loss) = LAST_LOSS.read::<String>(site) {
-        findings.warn(Trouble::Loss, format!("in the last hour, {loss}"));
+        findings.warn(Topic::LOSS, format!("in the last hour, {loss}"));
     }
     flushes(site, findings);
 }
@@ -38,33 +39,37 @@ pub fn room(site: &Site) -> Findings {
     let room = format!("{} have {percent:.0}% of their room", name);
     match fill {
         1.0.. => findings.critical(
-            Trouble::StoreFull,
+            Topic::STORE_FULL,
             format!("{room}, and new keys are refused; {remedy}"),
         ),
-        NEARLY_FULL.. => findings.warn(Trouble::StoreFull, format!("{room}; {remedy}")),
-        _ => findings.ok(Trouble::StoreFull, format!("{percent:.0}% full")),
+        NEARLY_FULL.. => findings.warn(Topic::STORE_FULL, format!("{room}; {remedy}")),
+        _ => findings.ok(Topic::STORE_FULL, format!("{percent:.0}% full")),
     }
     findings
 }
 
 fn refusals(site: &Site, findings: &mut Findings) {
-    let age = site.now().since(site.store.get(site::slot::REFUSED_AT)).0;
-    let level = match age {
-        -1..REFUSALS_GO_ON => Level::Critical,
-        REFUSALS_GO_ON..REFUSALS_ARE_NEWS => Level::Warning,
-        _ => return,
+    let age = site.now().since(site.store.get(site::slot::REFUSED_AT));
+    // Another process may have read the clock a second later.
+    if !(Seconds(-1)..REFUSALS_ARE_NEWS).contains(&age) {
+        return;
+    }
+    let level = if age < REFUSALS_GO_ON {
+        Level::Critical
+    } else {
+        Level::Warning
     };
     let message = format!(
         "the store refused a call {} s ago, and has refused {} in all; the last fault: {}",
-        age.max(0),
+        age.max(Seconds::ZERO),
         site.store.get(site::slot::REFUSED),
         site.store.text(site::slot::LAST_FAULT)
     );
-    findings.add(level, Trouble::Refusals, message);
+    findings.add(level, Topic::REFUSALS, message);
 }
 
 fn flushes(site: &Site, findings: &mut Findings) {
-    let age = backlog_age(site);
+    let age = backlog::age(site);
     let waiting = match age {
         Some(age) => format!("records have waited for {age} s"),
         None => "no record waits".into(),
@@ -73,15 +78,16 @@ fn flushes(site: &Site, findings: &mut Findings) {
     if failures != 0 {
         let cause = site.store.text(flush::slot::ERROR);
         findings.critical(
-            Trouble::FlushFailing,
+            Topic::FLUSH_FAILING,
             format!("{waiting}; the last {failures} flushes failed: {cause}"),
         );
-    } else if age.is_some_and(|age| age > LATE_INTERVALS * site.settings.flush_interval()) {
+    } else if age.is_some_and(|age| age > Seconds(site.settings.flush_interval()) * LATE_INTERVALS)
+    {
         findings.critical(
-            Trouble::NotFlushing,
+            Topic::NOT_FLUSHING,
             format!("{waiting}, and nothing is flushing them; run `tally flush` from cron, or set tally.auto_flush"),
         );
     } else {
-        findings.ok(Trouble::NotFlushing, waiting);
+        findings.ok(Topic::NOT_FLUSHING, waiting);
     }
 }

@@ -1,20 +1,21 @@
 //! Whether a flush would work on the tables as they stand. Each write is rehearsed.
 
-use super::{Findings, Trouble};
 use crate::cluster;
-use crate::db::{Column, Db, Table};
+use crate::db::{Column, Db, Dialect, Table};
+use crate::declaration::{Feature, Features, require_right};
+use crate::declaration::{Findings, Topic};
 use crate::error::{Error, Failure, Result};
-use crate::features::members;
-use crate::features::members::MembersTable;
 use crate::flush::weakness;
-use crate::operate::admin;
 use crate::site::Site;
 
-pub fn look(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
+pub fn look(site: &Site, features: &Features, db: &mut Db, findings: &mut Findings) -> Result<()> {
     let mut missing = Vec::new();
-    for table in admin::tables(&site.settings, cluster::is_in_use(site)) {
-        if table.mysql.is_empty() {
-            continue; // The members table, which is the application's.
+    // Another host of a cluster may have any feature set up.
+    let is_wanted =
+        |feature: &Feature| cluster::is_in_use(site) || (feature.is_set_up)(&site.settings);
+    for table in features.tables(&site.settings, is_wanted) {
+        if table.is_applications(Dialect::MySql) {
+            continue; // Only its feature knows what such a table should be like.
         }
         let outcome = if db.has_table(&table.name)? {
             one_table(site, db, &table, findings)
@@ -22,38 +23,23 @@ pub fn look(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
             missing.push(table.name.clone());
             rehearse_writes(site, db, &table, &[])
         };
-        report(outcome, Trouble::Tables, findings)?;
+        findings.critical_if_refused(Topic::TABLES, outcome)?;
     }
     let names = missing.join(", ");
     if missing.is_empty() {
-        findings.ok(Trouble::Tables, "all are there");
+        findings.ok(Topic::TABLES, "all are there");
     } else if db.may_create()? {
         findings.ok(
-            Trouble::Tables,
+            Topic::TABLES,
             format!("{names} will be created when first needed"),
         );
     } else {
         findings.warn(
-            Trouble::Tables,
+            Topic::TABLES,
             format!("this account may not create {names}; run the SQL that `tally schema` prints"),
         );
     }
-    members(site, db, findings)
-}
-
-fn needs_mending(error: &Error) -> bool {
-    matches!(error.failure(), Some(Failure::Schema | Failure::Content))
-}
-
-/// Passes on only an error that is no fault of the table.
-fn report(outcome: Result<()>, trouble: Trouble, findings: &mut Findings) -> Result<()> {
-    match outcome {
-        Err(error) if needs_mending(&error) => {
-            findings.critical(trouble, error);
-            Ok(())
-        }
-        outcome => outcome,
-    }
+    Ok(())
 }
 
 fn one_table(site: &Site, db: &mut Db, table: &Table, findings: &mut Findings) -> Result<()> {
@@ -70,7 +56,7 @@ fn one_table(site: &Site, db: &mut Db, table: &Table, findings: &mut Findings) -
     }
     let to_fill = db.columns_to_fill(name, &needed)?;
     if let Some(engine) = db.weak_engine(name)? {
-        findings.warn(Trouble::Tables, weakness(name, &engine));
+        findings.warn(Topic::TABLES, weakness(name, &engine));
     }
 
     rehearse_writes(site, db, table, &to_fill)
@@ -88,57 +74,12 @@ fn rehearse_writes(site: &Site, db: &mut Db, table: &Table, to_fill: &[Column]) 
         format!("INSERT INTO `{name}` ({written}) SELECT {written} FROM `{name}` WHERE 0"),
         format!("UPDATE `{name}` SET {last} = {last} WHERE 0"),
     ];
-    if site.settings.keep_days > 0 || !KEPT_UNLESS_ASKED.contains(&name.as_str()) {
+    if site.settings.keep_days > 0 || !table.is_kept_unless_asked() {
         writes.push(format!("DELETE FROM `{name}` WHERE 0"));
     }
     let rights = "read, insert, update and delete";
-    writes.iter().try_for_each(|sql| rehearse(db, sql, rights))
-}
-
-/// Tables that Tally deletes from only for `tally.keep_days`, if at all.
-const KEPT_UNLESS_ASKED: [&str; 3] = ["site_hits", "tally_hits", "ceventlog"];
-
-fn rehearse(db: &mut Db, sql: &str, rights: &str) -> Result<()> {
-    match db.rehearse(sql) {
-        Err(error) if error.failure() == Some(Failure::MissingTable) => Ok(()),
-        Err(error) if needs_mending(&error) => Err(Error::database(
-            Failure::Schema,
-            format!("{error}; this account must be able to {rights} its rows"),
-        )),
-        outcome => outcome,
-    }
-}
-
-fn members(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
-    let names = &site.settings.members;
-    let is_used = site.store.holds(members::kind::MEMBER) || !names.fields.is_empty();
-    if !(db.has_table(&names.table)? || (is_used && db.is_mysql())) {
-        return Ok(());
-    }
-    let table = match MembersTable::inspect(&site.settings, db) {
-        Ok(table) => table,
-        Err(error) if error.failure().is_some_and(Failure::passes) => return Err(error),
-        Err(error @ Error::Database { .. }) if is_used => {
-            findings.critical(Trouble::Members, error);
-            return Ok(());
-        }
-        Err(_) => return Ok(()), // The application has a table of that name, and does not use it with Tally.
-    };
-    if is_used {
-        let written = [Some(&names.seen_column), names.hits_column.as_ref()];
-        for column in written.into_iter().flatten() {
-            let sql = format!(
-                "UPDATE `{}` SET `{column}` = `{column}` WHERE 0",
-                names.table
-            );
-            report(rehearse(db, &sql, "update"), Trouble::Members, findings)?;
-        }
-    }
-    for warning in table.warnings(db)? {
-        findings.warn(Trouble::Members, warning);
-    }
-    if let Some(engine) = db.weak_engine(&names.table)? {
-        findings.warn(Trouble::Members, weakness(&names.table, &engine));
+    for sql in writes {
+        require_right(db, &sql, rights)?;
     }
     Ok(())
 }

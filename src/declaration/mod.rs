@@ -1,0 +1,96 @@
+//! What a feature declares about itself. `operate` works from these declarations, and so names a feature only in its
+//! list of them. CONTRIBUTING.md walks through one.
+
+mod arguments;
+mod features;
+mod finding;
+mod operation;
+mod rehearsal;
+mod topic;
+
+pub use arguments::{Argument, Arguments};
+pub use features::Features;
+pub use finding::{Finding, Findings, Level};
+pub use operation::{Context, Operation};
+pub use rehearsal::require_right;
+pub use topic::Topic;
+
+use crate::db::{Db, Patience, Table};
+use crate::error::Result;
+use crate::flush::Deltas;
+use crate::settings::Settings;
+use crate::site::Site;
+use crate::store::{Duty, KindInfo};
+use crate::sys::clock::Deadline;
+
+/// A feature gives the fields that it needs, and takes the rest from [`Feature::named`].
+pub struct Feature {
+    pub name: &'static str,
+    pub kinds: &'static [KindInfo],
+    /// The `NUMBERS` that its `slots!` gives.
+    pub slots: &'static [u8],
+    pub duties: &'static [Duty],
+    /// What the flush writes, each with the tables that it goes to.
+    pub deltas: &'static [&'static Deltas],
+    /// Tables that it needs beside those of its deltas.
+    pub more_tables: fn() -> Vec<Table>,
+    /// False while the settings leave it off. `tally check` then passes over its tables.
+    pub is_set_up: fn(&Settings) -> bool,
+    /// Whether, once set up, it sends mail by itself. A site with no way for mail to leave is then unwell.
+    pub sends_mail: bool,
+    /// What the `tally` command and the dashboard can ask of it.
+    pub operations: &'static [Operation],
+    /// Adds to what a probe of the database finds.
+    pub health: fn(&Site, &mut Db, &mut Findings) -> Result<()>,
+    pub chore: Option<Chore>,
+    pub moving: Moving,
+}
+
+impl Feature {
+    /// A feature that has nothing but its name.
+    pub const fn named(name: &'static str) -> Self {
+        Self {
+            name,
+            kinds: &[],
+            slots: &[],
+            duties: &[],
+            deltas: &[],
+            more_tables: Vec::new,
+            is_set_up: |_| true,
+            sends_mail: false,
+            operations: &[],
+            health: |_, _, _| Ok(()),
+            chore: None,
+            moving: Moving::NOTHING,
+        }
+    }
+}
+
+/// Work that falls due by itself, and is done in a slice of housekeeping.
+#[derive(Clone, Copy)]
+pub struct Chore {
+    /// Asked at the end of every request that has used Tally, so it should read a slot or two and no more.
+    pub is_due: fn(&Site) -> bool,
+    /// It starts nothing new once the deadline has passed.
+    pub run: fn(&Site, Patience, Deadline) -> Result<()>,
+}
+
+/// What `tally move` does for a feature, beyond flushing and exporting its deltas. Each part may be run twice.
+pub struct Moving {
+    /// Copies tables from the embedded SQLite database to the new one.
+    pub copy_tables: fn(from: &mut Db, to: &mut Db) -> Result<()>,
+    pub carry_records: Option<CarryRecords>,
+    /// Runs last, on the site that has the new database.
+    pub after: fn(&Site) -> Result<()>,
+}
+
+/// Copies the records that never reach a database from one store to another, and returns how many there were.
+pub type CarryRecords = fn(from: &Site, to: &Site) -> Result<u64>;
+
+impl Moving {
+    pub const NOTHING: Self = Self {
+        copy_tables: |_, _| Ok(()),
+        carry_records: None,
+        after: |_| Ok(()),
+    };
+}

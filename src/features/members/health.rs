@@ -1,0 +1,44 @@
+//! Whether the members table is one that a flush can write to.
+
+use super::{MembersTable, kind};
+use crate::db::Db;
+use crate::declaration::{Findings, Topic, require_right};
+use crate::error::{Error, Failure, Result};
+use crate::flush::weakness;
+use crate::site::Site;
+
+const MEMBERS: Topic = Topic::new(120, "members", "Check the members table");
+
+pub fn look(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
+    let names = &site.settings.members;
+    let is_used = site.store.holds(kind::MEMBER) || !names.fields.is_empty();
+    if !(db.has_table(&names.table)? || (is_used && db.is_mysql())) {
+        return Ok(());
+    }
+    let table = match MembersTable::inspect(&site.settings, db) {
+        Ok(table) => table,
+        Err(error) if error.failure().is_some_and(Failure::passes) => return Err(error),
+        Err(error @ Error::Database { .. }) if is_used => {
+            findings.critical(MEMBERS, error);
+            return Ok(());
+        }
+        Err(_) => return Ok(()), // The application has a table of that name, and does not use it with Tally.
+    };
+    if is_used {
+        let written = [Some(&names.seen_column), names.hits_column.as_ref()];
+        for column in written.into_iter().flatten() {
+            let sql = format!(
+                "UPDATE `{}` SET `{column}` = `{column}` WHERE 0",
+                names.table
+            );
+            findings.critical_if_refused(MEMBERS, require_right(db, &sql, "update"))?;
+        }
+    }
+    for warning in table.warnings(db)? {
+        findings.warn(MEMBERS, warning);
+    }
+    if let Some(engine) = db.weak_engine(&names.table)? {
+        findings.warn(MEMBERS, weakness(&names.table, &engine));
+    }
+    Ok(())
+}

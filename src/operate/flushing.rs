@@ -1,0 +1,79 @@
+//! A flush of every feature, with what goes with one: pruning, a look at health, and mail.
+
+use super::health;
+use crate::data::Data;
+use crate::db::Patience;
+use crate::declaration::Features;
+use crate::error::{Failure, Result};
+use crate::flush::{Flusher, Report};
+use crate::outbox::Occasion;
+use crate::site::Site;
+use crate::sys::clock::Deadline;
+use crate::{cluster, data};
+use std::time::{Duration, Instant};
+
+/// Writes all that was recorded before the call, and sends due mail even if that fails.
+pub fn flush(site: &Site, features: &Features) -> Result<Data> {
+    let started = Instant::now();
+    let written = write(site, features, Patience::Full, None);
+    let delivery = cluster::outbox::fetch_and_deliver(site, Patience::Full, Occasion::Asked);
+    let report = written?;
+    Ok(data! {
+        "written" => Data::map(report.written),
+        "batches" => report.batches,
+        "rejected" => report.rejected,
+        "dropped" => report.dropped,
+        "warnings" => Data::list(report.warnings),
+        "mail" => data! {
+            "sent" => delivery.sent,
+            "deferred" => delivery.deferred,
+            "refused" => delivery.refused,
+            "error" => delivery.error.map(|error| error.to_string()),
+        },
+        "seconds" => started.elapsed().as_secs_f64(),
+    })
+}
+
+/// All of a flush but the mail.
+pub(super) fn write(
+    site: &Site,
+    features: &Features,
+    patience: Patience,
+    deadline: Option<Deadline>,
+) -> Result<Report> {
+    let flusher = Flusher::new(site, patience)?;
+    let room_before = health::room(site);
+    let outcome = flusher.flush(features.deltas(), deadline);
+    if is_worth_tidying(site, &outcome) {
+        let is_whole = outcome.as_ref().is_ok_and(|report| !report.is_partial);
+        let tidied = fetch_orphaned_mail(site, patience).and_then(|()| {
+            flusher.prune(features.deltas(), is_whole, |db, pruning| {
+                cluster::prune(site, db, pruning)
+            })
+        });
+        if let Err(error) = tidied {
+            site.fault(&error);
+        }
+    }
+    health::alerts::watch(site, features, room_before);
+    outcome
+}
+
+/// A flush that had nothing to write connects to the database only if something there may need it.
+fn is_worth_tidying(site: &Site, flushed: &Result<Report>) -> bool {
+    let has_written = match flushed {
+        Ok(report) => report.batches > 0,
+        Err(error) => match error.failure() {
+            None | Some(Failure::Away | Failure::Locked | Failure::OutOfTime) => return false,
+            Some(_) => false,
+        },
+    };
+    has_written || site.settings.keep_days > 0 || cluster::is_in_use(site)
+}
+
+fn fetch_orphaned_mail(site: &Site, patience: Patience) -> Result<()> {
+    if cluster::is_in_use(site) {
+        cluster::outbox::fetch(site, patience, Duration::ZERO)?;
+    }
+    Ok(())
+}

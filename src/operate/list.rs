@@ -1,0 +1,78 @@
+//! The list of features, and what the core declares for itself.
+
+use super::{operations, slot};
+use crate::declaration::{Feature, Features};
+use crate::error::Result;
+use crate::store::Duty;
+use crate::{cluster, flush, outbox, site, store, trusted_time};
+use std::sync::LazyLock;
+
+/// The one list of features, by the names of their folders and of their files of bindings. Their deltas are flushed
+/// in this order. It hands the names to another macro.
+#[macro_export]
+macro_rules! with_each_feature {
+    ($then:ident) => {
+        $then![counters, limits, notify, events, members, expiry,]
+    };
+}
+
+macro_rules! declarations {
+    ($($feature:ident,)*) => { [$(&crate::features::$feature::FEATURE),*] };
+}
+
+/// Tally's own.
+pub static FEATURES: LazyLock<Features> =
+    LazyLock::new(|| features_and(&[]).expect("the features do not clash"));
+
+/// Tally's own features, and some more.
+pub fn features_and(more: &[&'static Feature]) -> Result<Features> {
+    let mut list: Vec<&Feature> = CORE.iter().collect();
+    list.extend(with_each_feature!(declarations));
+    list.extend(more);
+    Features::new(list)
+}
+
+/// The core declares what it uses as a feature does, so that no feature can take the same.
+static CORE: [Feature; 7] = [
+    Feature {
+        slots: store::slot::NUMBERS,
+        duties: &[Duty::OPEN],
+        operations: operations::STORE,
+        ..Feature::named("store")
+    },
+    Feature {
+        kinds: site::kind::ALL,
+        slots: site::slot::NUMBERS,
+        ..Feature::named("site")
+    },
+    Feature {
+        slots: trusted_time::slot::NUMBERS,
+        ..Feature::named("trusted time")
+    },
+    Feature {
+        slots: flush::slot::NUMBERS,
+        duties: &[flush::slot::FLUSHING],
+        operations: operations::REJECTED,
+        ..Feature::named("flush")
+    },
+    Feature {
+        kinds: outbox::kind::ALL,
+        slots: outbox::slot::NUMBERS,
+        duties: &[outbox::slot::DELIVERING],
+        operations: operations::OUTBOX,
+        ..Feature::named("outbox")
+    },
+    Feature {
+        slots: cluster::slot::NUMBERS,
+        duties: &[cluster::slot::FETCHING],
+        more_tables: cluster::tables,
+        // Its tables are looked at whenever a cluster is in use, as every feature's are.
+        is_set_up: |_| false,
+        ..Feature::named("cluster")
+    },
+    Feature {
+        slots: slot::NUMBERS,
+        operations: operations::RUNNING,
+        ..Feature::named("operate")
+    },
+];

@@ -1,0 +1,113 @@
+//! Operations for the settings, health and housekeeping of a site.
+
+use crate::data::Data;
+use crate::db::Dialect;
+use crate::declaration::{Context, Findings, Operation};
+use crate::error::{Error, Result, quoted};
+use crate::operate::health::{self, Asker, CommandLine};
+use crate::operate::{self, housekeeping, status};
+use crate::site::Site;
+use crate::sys::stop;
+use crate::time::UnixTime;
+use crate::{flush, operation, settings, trusted_time};
+
+pub const ALL: &[Operation] = &[
+    operation!("settings", in_context show_settings()),
+    operation!("unknown_setting", in_context unknown_setting(name)),
+    operation!("schema", in_context schema(for_sqlite)),
+    operation!("health", in_context health(set_up)),
+    operation!("check", in_context check(time_zone)),
+    operation!("status", in_context status(set_up)),
+    operation!("dashboard_status", in_context dashboard_status()).for_pages(),
+    operation!("report", report(message, detail)).for_pages(),
+    operation!("now", now()).for_pages(),
+    operation!("trust_clock", trust_clock()),
+    operation!("is_busy", in_context is_busy()),
+    operation!("serve", in_context serve()),
+    operation!("catch_stop", in_context catch_stop()),
+    operation!("is_stopping", in_context is_stopping()),
+];
+
+fn show_settings(context: &mut Context) -> Result<Data> {
+    Ok(Data::map(context.worker.settings.shown()))
+}
+
+/// Words for a name that is no setting, with the nearest that is.
+fn unknown_setting(_: &mut Context, name: String) -> Result<String> {
+    Ok(settings::unknown(&name))
+}
+
+/// The statements that create every table that Tally may need.
+fn schema(context: &mut Context, for_sqlite: bool) -> Result<Data> {
+    let dialect = if for_sqlite {
+        Dialect::Sqlite
+    } else {
+        Dialect::MySql
+    };
+    let tables = context.features.tables(&context.worker.settings, |_| true);
+    Ok(Data::list(
+        tables
+            .iter()
+            .flat_map(|table| table.create_statements(dialect)),
+    ))
+}
+
+fn health(context: &mut Context, set_up: String) -> Result<Findings> {
+    let set_up = CommandLine::from_json(&set_up)?;
+    Ok(health::check(context.worker, context.features, &set_up))
+}
+
+/// The findings alone, for a caller that knows no more of the command line than its time zone.
+fn check(context: &mut Context, time_zone: String) -> Result<Data> {
+    let set_up = CommandLine::in_zone(time_zone);
+    let findings = health::check(context.worker, context.features, &set_up);
+    Ok(Data::list(findings.sorted()))
+}
+
+fn status(context: &mut Context, set_up: String) -> Result<Data> {
+    status_for(context, Asker::Monitor(&CommandLine::from_json(&set_up)?))
+}
+
+fn dashboard_status(context: &mut Context) -> Result<Data> {
+    status_for(context, Asker::Dashboard)
+}
+
+fn status_for(context: &mut Context, asker: Asker) -> Result<Data> {
+    let site = context.worker.site()?;
+    let findings = health::examine(site, context.features, asker);
+    Ok(status::status(site, context.features, findings))
+}
+
+/// Lets Tally's PHP code report a loss as the extension does. `detail` may be users' text.
+fn report(site: &Site, message: String, detail: Vec<u8>) -> Result<()> {
+    site.fault(&Error::Loss(format!("{message} {}", quoted(&detail))));
+    Ok(())
+}
+
+fn now(site: &Site) -> Result<UnixTime> {
+    Ok(site.now())
+}
+
+fn trust_clock(site: &Site) -> Result<()> {
+    trusted_time::trust_the_clock(site);
+    site.store.make_due(flush::slot::PRUNE_AT);
+    Ok(())
+}
+
+fn is_busy(context: &mut Context) -> Result<bool> {
+    Ok(operate::is_busy(context.worker.settings.busy_load))
+}
+
+fn serve(context: &mut Context) -> Result<()> {
+    housekeeping::serve(context.worker.site()?, context.features);
+    Ok(())
+}
+
+fn catch_stop(_: &mut Context) -> Result<()> {
+    stop::catch();
+    Ok(())
+}
+
+fn is_stopping(_: &mut Context) -> Result<bool> {
+    Ok(stop::is_requested())
+}

@@ -1,0 +1,70 @@
+//! Operations on the store's file, and on the folder that holds it.
+
+use crate::data::Data;
+use crate::declaration::{Context, Operation};
+use crate::error::{Error, Result};
+use crate::operate::{neighbours, relocate};
+use crate::site::Site;
+use crate::{data, operation};
+
+pub const ALL: &[Operation] = &[
+    operation!("stores", in_context stores()),
+    operation!("is_unused", in_context is_unused()),
+    operation!("require_store", in_context require_store()),
+    operation!("move", in_context move_here(old_store)),
+    operation!("repair", repair()),
+    operation!("verify", verify()),
+];
+
+fn stores(context: &mut Context) -> Result<Data> {
+    let settings = &context.worker.settings;
+    let mut shown = Vec::new();
+    for store in neighbours::stores(&settings.dir)? {
+        shown.push(data! {
+            "current" => store.name == settings.site,
+            "site" => store.name,
+            "database" => store.database,
+        });
+    }
+    Ok(Data::List(shown))
+}
+
+/// Whether no site has used Tally here yet.
+fn is_unused(context: &mut Context) -> Result<bool> {
+    let settings = &context.worker.settings;
+    // A folder that is missing, or one user's own, may just be the wrong place to look.
+    if settings.dir_is_private || !settings.dir.is_dir() {
+        return Ok(false);
+    }
+    Ok(neighbours::stores(&settings.dir)?.is_empty())
+}
+
+fn require_store(context: &mut Context) -> Result<()> {
+    let settings = context.worker.settings.clone();
+    match (context.worker.existing_site(), &settings.database) {
+        // Without its settings, nobody can say where the site's store would be.
+        (Err(Error::NoStore(_)), Err(cause)) => Err(cause.clone()),
+        (site, _) => site.map(drop),
+    }
+}
+
+fn move_here(context: &mut Context, old_store: Option<String>) -> Result<Data> {
+    relocate::relocate(
+        context.worker.site()?,
+        context.features,
+        old_store.as_deref(),
+    )
+}
+
+fn repair(site: &Site) -> Result<()> {
+    site.store.repair()
+}
+
+fn verify(site: &Site) -> Result<Data> {
+    let (records, faults) = site.store.verify()?;
+    Ok(data! {
+        "records" => records,
+        "faults" => Data::list(faults),
+        "repaired" => Data::list(site.store.take_notices()),
+    })
+}
