@@ -11,25 +11,33 @@ namespace Tally;
  */
 final class Health
 {
-    /** A level as monitors expect it in an exit code. */
+    /** A level as monitors expect it in an exit code. The worse the level, the higher its code. */
     public static function code(string $level): int
     {
-        return ['ok' => 0, 'warning' => 1][$level] ?? 2;
+        return match ($level) {
+            'ok' => 0,
+            'warning' => 1,
+            default => 2,
+        };
     }
 
     /**
-     * @param array<string, string> $more
-     * @return list<list<string>> A name and a value: for each fault, and then for each figure that there is.
+     * @param array<string, string> $more The caller's own figures by name, to follow the rest. '' is left out.
+     * @return list<list<string>> A name and a value: for each finding that is not OK, and then for each figure.
      */
     public static function rows(Report $status, array $more = []): array
     {
         $rows = [];
         foreach ($status->items('health.findings') as $finding) {
-            if ($finding->text('level') !== 'ok') {
-                $rows[] = [ucfirst($finding->text('level')), $finding->text('message')];
+            $level = $finding->text('level');
+            if ($level !== 'ok') {
+                $rows[] = [ucfirst($level), $finding->text('message')];
             }
         }
-        foreach ($status->has('store') ? self::lines($status) + $more : [] as $name => $value) {
+        if (!$status->has('store')) {
+            return $rows;
+        }
+        foreach (self::figures($status) + $more as $name => $value) {
             if ($value !== '') {
                 $rows[] = [$name, $value];
             }
@@ -37,24 +45,67 @@ final class Health
         return $rows;
     }
 
-    /** @return array<string, string> */
-    private static function lines(Report $status): array
+    /** @return array<string, string> By name. */
+    private static function figures(Report $status): array
     {
-        $age = static fn (string $path): string
-            => $status->has($path) ? ', the oldest ' . Text::duration($status->int($path)) . ' old' : '';
         return [
             'Store' => $status->text('store.path'),
-            'Database' => $status->text('database') . ($status->flag('cluster') ? ', deciding for the cluster' : ''),
-            'Fill' => $status->percent('store.fill') . ', ' . Text::size($status->int('store.used'))
-                . ' of ' . Text::size($status->int('store.max_size')),
-            'Backlog' => "{$status->int('backlog.records')} records, {$status->int('backlog.hits')} hits"
-                . $age('backlog.age'),
-            'Last flush' => Text::time($status->int('flush.last'))
-                . ($status->flag('flush.daemon') ? ', by `tally flush --every`' : ''),
-            'Outbox' => "{$status->int('outbox.waiting')} waiting{$age('outbox.age')}, "
-                . "{$status->int('outbox.refused')} refused, {$status->int('outbox.sent')} sent",
-            'Faults' => $status->int('faults.count') === 0 ? 'none' : "{$status->int('faults.count')}, the last at "
-                . Text::time($status->int('faults.last_at')) . ": {$status->text('faults.last')}",
+            'Database' => self::database($status),
+            'Fill' => self::fill($status->at('store')),
+            'Backlog' => self::backlog($status->at('backlog')),
+            'Last flush' => self::lastFlush($status->at('flush')),
+            'Outbox' => self::outbox($status->at('outbox')),
+            'Faults' => self::faults($status->at('faults')),
         ];
+    }
+
+    private static function database(Report $status): string
+    {
+        $database = $status->text('database');
+        return $status->flag('cluster') ? "$database, deciding for the cluster" : $database;
+    }
+
+    private static function fill(Report $store): string
+    {
+        $used = Text::size($store->int('used'));
+        $most = Text::size($store->int('max_size'));
+        return "{$store->percent('fill')}, $used of $most";
+    }
+
+    private static function backlog(Report $backlog): string
+    {
+        $oldest = self::oldestIn($backlog);
+        return "{$backlog->int('records')} records, {$backlog->int('hits')} hits$oldest";
+    }
+
+    private static function lastFlush(Report $flush): string
+    {
+        $time = Text::time($flush->int('last'));
+        return $flush->flag('daemon') ? "$time, by `tally flush --every`" : $time;
+    }
+
+    private static function outbox(Report $outbox): string
+    {
+        $waiting = "{$outbox->int('waiting')} waiting" . self::oldestIn($outbox);
+        return "$waiting, {$outbox->int('refused')} refused, {$outbox->int('sent')} sent";
+    }
+
+    private static function faults(Report $faults): string
+    {
+        $count = $faults->int('count');
+        if ($count === 0) {
+            return 'none';
+        }
+        $time = Text::time($faults->int('last_at'));
+        return "$count, the last at $time: {$faults->text('last')}";
+    }
+
+    /** A clause to append, or '' if nothing waits there. */
+    private static function oldestIn(Report $queue): string
+    {
+        if (!$queue->has('age')) {
+            return '';
+        }
+        return ', the oldest ' . Text::duration($queue->int('age')) . ' old';
     }
 }

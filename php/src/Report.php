@@ -15,19 +15,30 @@ final class Report
     {
     }
 
+    /** The answer to one of tally_admin()'s operations. */
     public static function of(string $operation, string|int|bool|null ...$arguments): self
     {
         return new self(tally_admin($operation, array_values($arguments)));
     }
 
+    /** The part that a path names. The empty path names the whole. */
     public function at(string $path): self
     {
-        $step = static fn (self $outer, string $name): self
-            => new self(is_array($outer->data) ? $outer->data[$name] ?? null : null);
-        return $path === '' ? $this : array_reduce(explode('.', $path), $step, $this);
+        if ($path === '') {
+            return $this;
+        }
+        $part = $this;
+        foreach (explode('.', $path) as $name) {
+            $part = $part->field($name);
+        }
+        return $part;
     }
 
-    /** @param array<string, mixed> $fields */
+    /**
+     * A copy with more fields. One that is there already keeps its value.
+     *
+     * @param array<string, mixed> $fields
+     */
     public function with(array $fields): self
     {
         return new self(is_array($this->data) ? $this->data + $fields : $fields);
@@ -49,10 +60,12 @@ final class Report
         return (int) $this->text($path);
     }
 
+    /** A ratio such as 0.25, as `25%`. */
     public function percent(string $path): string
     {
         $text = $this->text($path);
-        return round(100 * (is_numeric($text) ? (float) $text : 0.0)) . '%';
+        $ratio = is_numeric($text) ? (float) $text : 0.0;
+        return round(100 * $ratio) . '%';
     }
 
     public function flag(string $path = ''): bool
@@ -60,28 +73,46 @@ final class Report
         return $this->at($path)->data === true;
     }
 
-    /** @return array<array-key, self> */
+    /** @return array<array-key, self> The elements of an array, under their own keys. */
     public function items(string $path = ''): array
     {
         $value = $this->at($path);
-        return is_array($value->data) ? array_map(static fn (mixed $item): self => new self($item), $value->data) : [];
+        if (!is_array($value->data)) {
+            return [];
+        }
+        return array_map(static fn (mixed $item): self => new self($item), $value->data);
     }
 
     /** @return list<string> */
     public function texts(string $path = ''): array
     {
-        return array_values(array_map(static fn (self $item): string => $item->text(), $this->items($path)));
+        $texts = [];
+        foreach ($this->items($path) as $item) {
+            $texts[] = $item->text();
+        }
+        return $texts;
     }
 
     /**
+     * A table of a list's items, with the text of one of their fields in each column.
+     *
      * @param list<string> $columns
      * @return list<list<string>>
      */
     public function rows(array $columns): array
     {
-        return array_values(array_map(
-            static fn (self $item): array => array_map($item->text(...), $columns),
-            $this->items(),
-        ));
+        $rows = [];
+        foreach ($this->items() as $item) {
+            $rows[] = array_map($item->text(...), $columns);
+        }
+        return $rows;
+    }
+
+    private function field(string $name): self
+    {
+        if (!is_array($this->data)) {
+            return new self(null);
+        }
+        return new self($this->data[$name] ?? null);
     }
 }

@@ -7,8 +7,13 @@
 declare(strict_types=1);
 
 spl_autoload_register(static function (string $class): void {
-    $file = __DIR__ . '/' . strtr(substr($class, strlen('Tally\\')), '\\', '/') . '.php';
-    if (str_starts_with($class, 'Tally\\') && is_file($file)) {
+    $prefix = 'Tally\\';
+    if (!str_starts_with($class, $prefix)) {
+        return;
+    }
+    $name = substr($class, strlen($prefix));
+    $file = __DIR__ . '/' . strtr($name, '\\', '/') . '.php';
+    if (is_file($file)) {
         require $file;
     }
 });

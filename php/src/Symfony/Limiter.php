@@ -46,7 +46,8 @@ final class Limiter implements LimiterInterface
             $wait = tally_limit($this->key, $this->limit, $this->period, 0, $this->cluster)->retryAfter;
         }
         $retryAt = new DateTimeImmutable("+$wait seconds", new \DateTimeZone('UTC'));
-        return new RateLimit($verdict->remaining, $retryAt, $verdict->allowed || $tokens === 0, $this->limit);
+        $isAccepted = $verdict->allowed || $tokens === 0;
+        return new RateLimit($verdict->remaining, $retryAt, $isAccepted, $this->limit);
     }
 
     public function reset(): void
