@@ -7,28 +7,61 @@ namespace Tally\Dashboard;
 use Tally\Text;
 
 /**
+ * A bar chart as inline SVG. Its labels are HTML, so that they keep their size on any screen.
+ *
+ * In the picture's own units each bar has a column 1 wide, and y grows downwards from the top.
+ *
  * @internal
  */
 final class Chart
 {
-    /**
-     * A bar chart as inline SVG. Its labels are HTML, so that they keep their size on any screen.
-     *
-     * @param list<array{string, int}> $bars Label and height of each.
-     */
+    private const HEIGHT = 100;
+
+    /** @param list<array{label: string, hits: int}> $bars */
     public static function bars(array $bars): string
     {
-        $peak = array_reduce($bars, static fn (int $peak, array $bar): int => max($peak, $bar[1]), 0);
-        [$count, $shapes] = [count($bars), ''];
-        foreach ($bars as $position => [$label, $hits]) {
-            $height = $hits > 0 ? max(1, round(100 * $hits / $peak, 1)) : 0;
-            $shapes .= "<rect x=\"$position.1\" y=\"" . (100 - $height) . "\" width=\".8\" height=\"$height\">"
-                . '<title>' . Text::html($label) . ': ' . number_format($hits) . '</title></rect>';
+        $peak = 0;
+        foreach ($bars as $bar) {
+            $peak = max($peak, $bar['hits']);
         }
-        $label = static fn (int $position): string => '<span>' . Text::html($bars[$position][0] ?? '') . '</span>';
-        $peakText = 'Peak ' . number_format($peak);
-        return "<p>$peakText</p><svg viewBox=\"0 0 $count 100\" preserveAspectRatio=\"none\" role=\"img\" "
-            . "aria-label=\"Bar chart. $peakText.\">$shapes</svg>"
-            . '<p class="axis">' . $label(0) . $label(intdiv($count, 2)) . $label($count - 1) . '</p>';
+        $shapes = '';
+        foreach ($bars as $column => $bar) {
+            $shapes .= self::bar($column, $bar['label'], $bar['hits'], $peak);
+        }
+        $caption = 'Peak ' . number_format($peak);
+        $viewBox = '0 0 ' . count($bars) . ' ' . self::HEIGHT;
+        return "<p>$caption</p>"
+            . "<svg viewBox=\"$viewBox\" preserveAspectRatio=\"none\" role=\"img\" aria-label=\"Bar chart. $caption.\">"
+            . "$shapes</svg>"
+            . self::axis($bars);
+    }
+
+    private static function bar(int $column, string $label, int $hits, int $peak): string
+    {
+        $height = 0;
+        if ($hits > 0) {
+            // However few its hits are, a bar that has any can be seen.
+            $height = max(1, round(self::HEIGHT * $hits / $peak, 1));
+        }
+        $top = self::HEIGHT - $height;
+        // A tenth of the column is left free on each side.
+        $left = "$column.1";
+        $tip = Text::html($label) . ': ' . number_format($hits);
+        return "<rect x=\"$left\" y=\"$top\" width=\".8\" height=\"$height\"><title>$tip</title></rect>";
+    }
+
+    /**
+     * The labels of the first, the middle and the last bar.
+     *
+     * @param list<array{label: string, hits: int}> $bars
+     */
+    private static function axis(array $bars): string
+    {
+        $count = count($bars);
+        $html = '';
+        foreach ([0, intdiv($count, 2), $count - 1] as $column) {
+            $html .= '<span>' . Text::html($bars[$column]['label'] ?? '') . '</span>';
+        }
+        return "<p class=\"axis\">$html</p>";
     }
 }
