@@ -25,8 +25,10 @@ final class CounterClass
         }
         $open = $tokens->next($this->keyword, '{');
         $changes = [];
-        if ($open > $this->keyword + 2) {
-            $changes[] = "remove `{$this->quote($this->keyword + 2, $open)}`";
+        // Whatever stands between the name and the brace is `extends` or `implements`.
+        $afterName = $this->keyword + 2;
+        if ($afterName < $open) {
+            $changes[] = "remove `{$this->quote($afterName, $open)}`";
         }
         $close = $tokens->end($open);
         $at = $open + 1;
@@ -46,6 +48,7 @@ final class CounterClass
         return $changes;
     }
 
+    /** A member's head runs from its first modifier to its semicolon or its body. Null if it may stay. */
     private function changeOfMember(int $start, int $headEnd): ?string
     {
         $tokens = $this->tokens;
@@ -54,7 +57,9 @@ final class CounterClass
         }
         // The modifiers end here.
         $kind = $tokens->next($start, [T_FUNCTION, T_CONST, T_VARIABLE]);
-        if ($kind > $headEnd || $tokens->next($start, [T_PRIVATE, T_PROTECTED]) < $kind) {
+        $declaresNothing = $kind > $headEnd;
+        $isHidden = $tokens->next($start, [T_PRIVATE, T_PROTECTED]) < $kind;
+        if ($declaresNothing || $isHidden) {
             return null;
         }
         if (!$tokens->is($kind, T_FUNCTION)) {
@@ -66,7 +71,10 @@ final class CounterClass
         if (!in_array($tokens->name($name), self::METHODS, true)) {
             return "move the method {$tokens->text($name)}() to another class";
         }
-        return $tokens->parameters($name) === 0 ? null : "remove the parameters of {$tokens->text($name)}()";
+        if ($tokens->parameters($name) > 0) {
+            return "remove the parameters of {$tokens->text($name)}()";
+        }
+        return null;
     }
 
     /** @return list<string> The names in a declaration such as `const A = 1, B = 2` or `var $a, $b`. */
@@ -81,6 +89,7 @@ final class CounterClass
         return $names;
     }
 
+    /** The source from one token up to another, on one line. */
     private function quote(int $from, int $to): string
     {
         $words = array_map($this->tokens->text(...), range($from, $to - 1));

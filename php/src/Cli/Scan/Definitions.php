@@ -55,7 +55,12 @@ final class Definitions
         return false;
     }
 
-    /** @param string $namespace Empty, or with a closing backslash. */
+    /**
+     * Judges each definition among these tokens, and in the blocks that they hold.
+     *
+     * @param bool $isTopLevel Whether they are outside every function, loop and branch.
+     * @param string $namespace Empty, or with a closing backslash.
+     */
     private function walk(int $from, int $to, bool $isTopLevel, string $namespace): void
     {
         $tokens = $this->tokens;
@@ -73,16 +78,32 @@ final class Definitions
                 }
                 $at = $tokens->endOfBody($at);
             } elseif ($tokens->is($at, '{')) {
-                $isPlain = $tokens->is($at - 1, [T_NAMESPACE, ';', '{', '}']) || $at === 0;
                 $end = $tokens->end($at);
-                $this->walk($at + 1, $end, $isUnconditional && $isPlain, $namespace);
+                $this->walk($at + 1, $end, $isUnconditional && $this->opensBareBlock($at), $namespace);
                 $at = $end;
-            } elseif ($tokens->is($at, self::STATEMENTS) && $tokens->is($at + 1, '(')) {
-                $colonBlocks += (int) $tokens->is($tokens->end($at + 1) + 1, ':');
+            } elseif ($this->opensColonBlock($at)) {
+                $colonBlocks++;
             } elseif ($tokens->is($at, self::STATEMENT_ENDS)) {
                 $colonBlocks--;
             }
         }
+    }
+
+    /** Whether this brace belongs to no function, loop or branch, so that what it holds always runs. */
+    private function opensBareBlock(int $brace): bool
+    {
+        return $brace === 0 || $this->tokens->is($brace - 1, [T_NAMESPACE, ';', '{', '}']);
+    }
+
+    /** Whether a statement such as `if (...):` starts here. */
+    private function opensColonBlock(int $at): bool
+    {
+        $tokens = $this->tokens;
+        if (!$tokens->is($at, self::STATEMENTS) || !$tokens->is($at + 1, '(')) {
+            return false;
+        }
+        $conditionEnd = $tokens->end($at + 1);
+        return $tokens->is($conditionEnd + 1, ':');
     }
 
     private function judgeFunction(int $at, bool $isUnconditional, string $namespace): void
@@ -117,7 +138,8 @@ final class Definitions
         }
         $changes = (new CounterClass($this->tokens, $keyword))->changes();
         if (!$isUnconditional) {
-            $this->judgeConditional($at, 'class_exists', $changes === [] ? '' : 'first ' . implode(', ', $changes));
+            $proviso = $changes === [] ? '' : 'first ' . implode(', ', $changes);
+            $this->judgeConditional($at, 'class_exists', $proviso);
         } elseif ($changes === []) {
             $this->add(Outcome::TakenOver, $at, []);
         } else {
@@ -125,6 +147,7 @@ final class Definitions
         }
     }
 
+    /** A definition inside a block is not taken over, so it collides unless a guard skips it. */
     private function judgeConditional(int $at, string $usualGuard, string $proviso): void
     {
         $guard = (new Guards($this->tokens))->of($at, $this->tokens->name($at));
@@ -136,14 +159,16 @@ final class Definitions
         $this->add(Outcome::Collides, $at, ['it is declared inside a block', $remedy, $proviso]);
     }
 
-    /** @param list<string> $notes */
+    /** @param list<string> $notes Empty ones are left out. */
     private function add(Outcome $outcome, int $at, array $notes): void
     {
         if ($outcome->isReplaced()) {
             $end = $this->tokens->endOfBody($at);
             $this->replaced[$at] = $end;
             $gone = RemovedCalls::between($this->tokens, $at, $end);
-            $notes[] = $gone === [] ? '' : 'that does away with its use of ' . implode(', ', $gone);
+            if ($gone !== []) {
+                $notes[] = 'that does away with its use of ' . implode(', ', $gone);
+            }
         }
         $note = implode('; ', array_filter($notes));
         $this->findings[] = new Finding($outcome, $this->tokens->text($at), $this->tokens->place($at), $note);

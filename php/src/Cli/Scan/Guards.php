@@ -21,7 +21,7 @@ final class Guards
                 continue;
             }
             // A test for this very name is trusted wherever it stands, since it may be followed by `return`.
-            if ($this->tokens->name($call + 2) === $name || $this->encloses($call, $at)) {
+            if ($this->tokens->firstArgument($call) === $name || $this->encloses($call, $at)) {
                 return $this->tokens->name($call);
             }
         }
@@ -31,7 +31,7 @@ final class Guards
     /** Whether this is a call that is true where Tally is loaded. */
     private function findsTally(int $call): bool
     {
-        $asked = $this->tokens->name($call + 2);
+        $asked = $this->tokens->firstArgument($call);
         return match ($this->tokens->name($call)) {
             'function_exists', 'is_callable' => Names::isFunction($asked),
             'class_exists' => $asked === 'sitestatcounter',
@@ -45,8 +45,10 @@ final class Guards
     {
         $tokens = $this->tokens;
         $isNegated = $tokens->is($call - 1, '!');
-        $keyword = $isNegated ? $call - 3 : $call - 2;
-        $conditionEnd = $tokens->end($call + 1) + 1;
+        $conditionStart = $isNegated ? $call - 2 : $call - 1;
+        $keyword = $conditionStart - 1;
+        $callEnd = $tokens->end($call + 1);
+        $conditionEnd = $callEnd + 1;
         if (!$tokens->is($keyword, [T_IF, T_ELSEIF]) || !$tokens->is($conditionEnd, ')')) {
             return false;
         }
@@ -55,6 +57,7 @@ final class Guards
             return $at < $this->endOfBranch($branch);
         }
         $end = $this->endOfBranch($branch);
+        // A branch that opens with a colon ends at its `else`, and any other just before it.
         $else = $tokens->is($end, T_ELSE) ? $end : $end + 1;
         return $tokens->is($else, T_ELSE) && $else < $at && $at < $this->endOfBranch($else + 1);
     }
@@ -70,6 +73,7 @@ final class Guards
             return $tokens->next($at, ';');
         }
         while ($at < $tokens->count && !$tokens->is($at, [T_ELSE, T_ELSEIF, T_ENDIF])) {
+            // An `else` inside braces belongs to another `if`.
             $at = $tokens->is($at, '{') ? $tokens->end($at) : $at + 1;
         }
         return $at;

@@ -35,9 +35,10 @@ final class OldRecipes
     public static function inName(string $file): array
     {
         $name = basename($file);
-        return preg_match(self::CHECKER, $name) === 1
-            ? [new Finding(Outcome::OldRecipe, $name, $file, self::OLD_SCRIPT)]
-            : [];
+        if (preg_match(self::CHECKER, $name) !== 1) {
+            return [];
+        }
+        return [new Finding(Outcome::OldRecipe, $name, $file, self::OLD_SCRIPT)];
     }
 
     /** @return list<Finding> */
@@ -71,6 +72,7 @@ final class OldRecipes
         return array_values($findings);
     }
 
+    /** How many lines of $text end before $part first appears. */
     private static function linesBefore(string $part, string $text): int
     {
         return substr_count((string) strstr($text, $part, before_needle: true), "\n");

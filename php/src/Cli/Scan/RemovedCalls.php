@@ -19,7 +19,7 @@ final class RemovedCalls
     /** @var list<array{finding: Finding, meanings: list<string>}> With the functions that the call might mean. */
     private array $suspects = [];
 
-    /** @var array<string, true> */
+    /** @var array<string, true> The functions that the site's files declare, with their namespaces. */
     private array $declared = [];
 
     /** @return list<string> The removed functions that are called from one token to another. */
@@ -37,6 +37,7 @@ final class RemovedCalls
     public function read(Tokens $tokens, Definitions $definitions): void
     {
         $this->declared += array_fill_keys($definitions->functions(), true);
+        // The names that need no finding in this file, or have one already.
         $settled = self::providedFor($tokens);
         $namespace = '';
         for ($at = 0; $at < $tokens->count; $at++) {
@@ -62,11 +63,22 @@ final class RemovedCalls
     {
         $findings = [];
         foreach ($this->suspects as $suspect) {
-            if (array_intersect_key(array_flip($suspect['meanings']), $this->declared) === []) {
+            if (!$this->declaresAny($suspect['meanings'])) {
                 $findings[] = $suspect['finding'];
             }
         }
         return $findings;
+    }
+
+    /** @param list<string> $functions */
+    private function declaresAny(array $functions): bool
+    {
+        foreach ($functions as $function) {
+            if (isset($this->declared[$function])) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private static function remedyForCall(Tokens $tokens, int $at): ?string
@@ -74,6 +86,7 @@ final class RemovedCalls
         if (!$tokens->is($at, self::NAMES) || !$tokens->is($at + 1, '(')) {
             return null;
         }
+        // A function that returns a reference is declared as `function &name(`.
         $before = $tokens->is($at - 1, '&') ? $at - 2 : $at - 1;
         return $tokens->is($before, self::NO_CALL) ? null : Removed::remedyForFunction($tokens->name($at));
     }
@@ -89,18 +102,29 @@ final class RemovedCalls
         $names = [];
         for ($at = 0; $at < $tokens->count; $at++) {
             if ($tokens->name($at) === 'function_exists') {
-                $names[$tokens->name($at + 2)] = true;
+                $names[$tokens->firstArgument($at)] = true;
             } elseif ($tokens->is($at, T_VARIABLE) && $tokens->is($at + 1, '=')) {
                 $names[$tokens->name($at)] = true;
             } elseif ($tokens->is($at, T_USE) && $tokens->is($at + 1, T_FUNCTION)) {
-                foreach (range($at + 2, $tokens->next($at, ';')) as $word) {
-                    // A name without a namespace imports nothing new, unless it is an alias or in a group.
-                    $isPlain = $word === $at + 2 && !str_contains($tokens->name($word), '\\');
-                    if (!$isPlain) {
-                        $names[basename(strtr($tokens->name($word), '\\', '/'))] = true;
-                    }
-                }
+                $names += self::importedBy($tokens, $at);
             }
+        }
+        return $names;
+    }
+
+    /** @return array<string, true> The names that the `use function` at $use brings in, without their namespaces. */
+    private static function importedBy(Tokens $tokens, int $use): array
+    {
+        $names = [];
+        $first = $use + 2;
+        foreach (range($first, $tokens->next($use, ';')) as $at) {
+            $name = $tokens->name($at);
+            // A name without a namespace imports nothing new, unless it is an alias or in a group.
+            if ($at === $first && !str_contains($name, '\\')) {
+                continue;
+            }
+            $lastPart = basename(strtr($name, '\\', '/'));
+            $names[$lastPart] = true;
         }
         return $names;
     }

@@ -13,6 +13,7 @@ final class Scanner
     private const PAGE = '/\.([sx]?html?|tpl|twig|tmpl|ssi|js)$/i';
     /** Cron scripts and old libraries, which are PHP only if they begin as PHP does. */
     private const PERHAPS_CODE = '/^[^.]+(\.(cgi|class|cron|lib))?$/i';
+    private const BYTES_TO_TELL_CODE = 200;
     private const PASSED_OVER = ['.', '..', '.git', '.hg', '.svn'];
 
     /** @var list<Finding> */
@@ -89,7 +90,12 @@ final class Scanner
             return;
         }
         $this->filesRead++;
-        $this->add(OldRecipes::inName($file) ?: OldRecipes::inText($text, $file));
+        // The old checker is replaced as a whole, so it does not matter if it names itself.
+        $oldChecker = OldRecipes::inName($file);
+        if ($oldChecker === []) {
+            $oldChecker = OldRecipes::inText($text, $file);
+        }
+        $this->add($oldChecker);
         if (!$isCode) {
             return;
         }
@@ -119,7 +125,7 @@ final class Scanner
         if (preg_match(self::PERHAPS_CODE, basename($file)) !== 1) {
             return false;
         }
-        $start = (string) @file_get_contents($file, length: 200);
+        $start = (string) @file_get_contents($file, length: self::BYTES_TO_TELL_CODE);
         return preg_match('/^(#!.*\bphp|\s*<\?(?!xml))/i', $start) === 1;
     }
 }

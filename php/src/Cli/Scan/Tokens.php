@@ -13,6 +13,9 @@ use PhpToken;
  */
 final class Tokens
 {
+    /** All that each closing bracket can close. */
+    private const OPENERS = [')' => ['('], ']' => ['#[', '['], '}' => ['{', '${']];
+
     public readonly int $count;
 
     /** @var list<PhpToken> */
@@ -42,6 +45,12 @@ final class Tokens
         return strtolower(trim($this->text($at), '\'"\\'));
     }
 
+    /** The name that is the first argument of the call at $call, as in `function_exists('name')`. */
+    public function firstArgument(int $call): string
+    {
+        return $this->name($call + 2);
+    }
+
     /** @param int $linesIn How many lines into the token. */
     public function place(int $at, int $linesIn = 0): string
     {
@@ -64,7 +73,11 @@ final class Tokens
         return $token !== null && $token->is([T_CONSTANT_ENCAPSED_STRING, T_ENCAPSED_AND_WHITESPACE]);
     }
 
-    /** @param int|string|list<int|string> $kind */
+    /**
+     * Where the first token of this kind is, from $at on.
+     *
+     * @param int|string|list<int|string> $kind
+     */
     public function next(int $at, int|string|array $kind): int
     {
         while ($at < $this->count && !$this->is($at, $kind)) {
@@ -76,11 +89,12 @@ final class Tokens
     /** Where the brace, parenthesis or attribute that opens at $at closes. */
     public function end(int $at): int
     {
-        [$openers, $closer] = match ($this->text($at)) {
-            '(' => [['('], ')'],
-            '#[' => [['#[', '['], ']'],
-            default => [['{', '${'], '}'],
+        $closer = match ($this->text($at)) {
+            '(' => ')',
+            '#[' => ']',
+            default => '}',
         };
+        $openers = self::OPENERS[$closer];
         $depth = 0;
         for (; $at < $this->count; $at++) {
             if ($this->is($at, $openers)) {
@@ -119,8 +133,11 @@ final class Tokens
     public function parameters(int $at): int
     {
         $parameters = 0;
-        for ($end = $this->end($at + 1); $at < $end; $at++) {
-            $parameters += (int) $this->is($at, T_VARIABLE);
+        $end = $this->end($at + 1);
+        for (; $at < $end; $at++) {
+            if ($this->is($at, T_VARIABLE)) {
+                $parameters++;
+            }
         }
         return $parameters;
     }
