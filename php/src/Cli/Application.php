@@ -11,6 +11,9 @@ use Tally\Report;
  */
 final class Application
 {
+    /** The commands that are of use before the extension is installed. */
+    private const WITHOUT_EXTENSION = ['scan', 'check'];
+
     /** @param list<string> $words */
     public static function main(array $words): int
     {
@@ -21,6 +24,7 @@ final class Application
             return self::run($line, $output);
             // @mago-expect analysis:avoid-catching-error -- It is how the extension reports a wrong argument.
         } catch (UsageError | \ValueError | \RuntimeException $error) {
+            // The extension starts a message with its function's name, which means nothing to whoever typed this.
             $message = (string) preg_replace('/^tally_\w+\(\): \$?/', '', $error->getMessage());
             $output->error($message);
             $output->json(new Report(['error' => $message]));
@@ -30,11 +34,15 @@ final class Application
 
     public static function exitCode(\Throwable $error): int
     {
-        return match (true) {
-            !$error instanceof \RuntimeException => Command::USAGE,
-            str_starts_with($error->getMessage(), 'there is no store') => Command::NO_STORE,
-            default => Command::FAILED,
-        };
+        if (!$error instanceof \RuntimeException) {
+            return Command::USAGE;
+        }
+        return self::meansNoStore($error) ? Command::NO_STORE : Command::FAILED;
+    }
+
+    public static function meansNoStore(\RuntimeException $error): bool
+    {
+        return str_starts_with($error->getMessage(), 'there is no store');
     }
 
     public static function requireExtension(): void
@@ -45,39 +53,36 @@ final class Application
         }
     }
 
-    /** @return array<string, Command> By name. */
+    /** @return array<string, Command> By name, in the order in which the help lists them. */
     public static function commands(): array
     {
-        $commands = [];
-        foreach (
-            [
-                ...Commands\Status::commands(),
-                ...Commands\Check::commands(),
-                ...Commands\Flush::commands(),
-                ...Commands\Counts::commands(),
-                ...Commands\Limits::commands(),
-                ...Commands\Queues::commands(),
-                ...Commands\Notify::commands(),
-                ...Commands\Sessions::commands(),
-                ...Commands\Expiry::commands(),
-                ...Commands\Metrics::commands(),
-                ...Commands\Serve::commands(),
-                ...Commands\Storage::commands(),
-                ...Commands\Scan::commands(),
-            ] as $command
-        ) {
-            $commands[$command->name()] = $command;
+        $commands = [
+            ...Commands\Status::commands(),
+            ...Commands\Check::commands(),
+            ...Commands\Flush::commands(),
+            ...Commands\Counts::commands(),
+            ...Commands\Events::commands(),
+            ...Commands\Limits::commands(),
+            ...Commands\Queues::commands(),
+            ...Commands\Notify::commands(),
+            ...Commands\Sessions::commands(),
+            ...Commands\Expiry::commands(),
+            ...Commands\Metrics::commands(),
+            ...Commands\Serve::commands(),
+            ...Commands\Storage::commands(),
+            ...Commands\Scan::commands(),
+        ];
+        $byName = [];
+        foreach ($commands as $command) {
+            $byName[$command->name()] = $command;
         }
-        return $commands;
+        return $byName;
     }
 
     private static function run(CommandLine $line, Output $output): int
     {
         if ($line->wantsVersion()) {
-            self::requireExtension();
-            $version = (string) phpversion('tally');
-            $output->json(new Report(['version' => $version]));
-            $output->line("tally $version");
+            self::printVersion($output);
             return Command::OK;
         }
         $named = $line->commands();
@@ -91,15 +96,29 @@ final class Application
             return Command::OK;
         }
         $command = $named[0];
-        $input = $line->inputFor($command);
-        if (extension_loaded('tally') || !in_array($command->name(), ['scan', 'check'], true)) {
+        return self::runCommand($command, $line->inputFor($command), $output);
+    }
+
+    private static function runCommand(Command $command, Input $input, Output $output): int
+    {
+        if (!in_array($command->name(), self::WITHOUT_EXTENSION, true)) {
             self::requireExtension();
+        }
+        if (extension_loaded('tally')) {
             Sites::choose($input->text('--site'));
         }
         if ($command->needsStore) {
             tally_admin('require_store');
         }
         return ($command->run)($input, $output);
+    }
+
+    private static function printVersion(Output $output): void
+    {
+        self::requireExtension();
+        $version = (string) phpversion('tally');
+        $output->json(new Report(['version' => $version]));
+        $output->line("tally $version");
     }
 
     private static function overview(): string

@@ -39,15 +39,18 @@ final class Command
     ) {
     }
 
+    /** The usage up to its first argument, such as `events change`. */
     public function name(): string
     {
         return (string) preg_replace('/ [A-Z[].*/', '', $this->usage);
     }
 
-    /** @return list<string> */
+    /** @return list<string> As the usage has them, such as `UID` or `[KEY]`. */
     public function arguments(): array
     {
-        return array_slice(explode(' ', $this->usage), substr_count($this->name(), ' ') + 1);
+        $words = explode(' ', $this->usage);
+        $wordsOfName = explode(' ', $this->name());
+        return array_slice($words, count($wordsOfName));
     }
 
     public function help(): string

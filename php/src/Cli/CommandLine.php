@@ -29,9 +29,9 @@ final class CommandLine
      */
     public function __construct(array $words, private readonly array $commands)
     {
-        while (($word = array_shift($words)) !== null) {
-            // A negative number is an operand.
-            if (preg_match('/^-[-a-z]/i', $word) !== 1) {
+        while ($words !== []) {
+            $word = array_shift($words);
+            if (!self::isOption($word)) {
                 $this->addOperand($word);
                 continue;
             }
@@ -42,13 +42,16 @@ final class CommandLine
                 $this->operands = [...$this->operands, ...$words];
                 break;
             }
+            // The value follows `=`, or is the next word.
             $parts = explode('=', $word, 2);
+            $name = $parts[0];
             $value = $parts[1] ?? null;
             // In `--prefix --json` the value was forgotten, and the next option must not be taken for it.
-            if ($value === null && $this->takesValue($word) && !str_starts_with($words[0] ?? '', '--')) {
+            $isOptionNext = str_starts_with($words[0] ?? '', '--');
+            if ($value === null && $this->takesValue($name) && !$isOptionNext) {
                 $value = array_shift($words);
             }
-            $this->options[] = ['name' => $parts[0], 'value' => $value];
+            $this->options[] = ['name' => $name, 'value' => $value];
         }
     }
 
@@ -98,9 +101,17 @@ final class CommandLine
 
     public function inputFor(Command $command): Input
     {
-        $isNamedInFull = implode(' ', array_slice($this->operands, 0, 2)) === $command->name();
-        $arguments = array_slice($this->operands, $isNamedInFull ? 2 : 1);
+        // A name of two words may have been typed as its first alone.
+        $firstTwo = implode(' ', array_slice($this->operands, 0, 2));
+        $wordsOfName = $firstTwo === $command->name() ? 2 : 1;
+        $arguments = array_slice($this->operands, $wordsOfName);
         return new Input($command, $this->options, $arguments);
+    }
+
+    /** A negative number is not an option. */
+    private static function isOption(string $word): bool
+    {
+        return preg_match('/^-[-a-z]/i', $word) === 1;
     }
 
     private function addOperand(string $word): void
@@ -148,7 +159,8 @@ final class CommandLine
     {
         $families = [];
         foreach ($this->commands as $name => $command) {
-            $families[explode(' ', $name)[0]][$name] = $command;
+            $firstWord = explode(' ', $name)[0];
+            $families[$firstWord][$name] = $command;
         }
         if (isset($families[$first])) {
             return $families[$first];

@@ -4,12 +4,15 @@ declare(strict_types=1);
 
 namespace Tally\Cli;
 
+use Tally\Text;
+
 /**
  * A command's arguments and options, checked against its description.
  */
 final class Input
 {
-    private const UNITS = ['s' => 1, 'm' => 60, 'h' => 3600, 'd' => 86400];
+    /** The seconds in each unit of time, by its first letter. */
+    private const UNITS = ['s' => 1, 'm' => Text::MINUTE, 'h' => Text::HOUR, 'd' => Text::DAY];
 
     /** @var array<string, string> By `--option` or `ARGUMENT`. */
     private array $values = [];
@@ -31,7 +34,9 @@ final class Input
     {
         $takesValue = [];
         foreach (array_keys($command->options + Command::COMMON_OPTIONS) as $option) {
-            $takesValue[explode(' ', $option)[0]] = str_contains($option, ' ');
+            // It is written as `--quiet`, or as `--every SECONDS`.
+            $name = explode(' ', $option)[0];
+            $takesValue[$name] = $name !== $option;
         }
         return $takesValue;
     }
@@ -59,7 +64,8 @@ final class Input
             throw new UsageError("$name is too large");
         }
         if ($number === false || $number < $least) {
-            throw new UsageError("$name must be a whole number" . ($least === PHP_INT_MIN ? '' : " from $least up"));
+            $range = $least === PHP_INT_MIN ? '' : " from $least up";
+            throw new UsageError("$name must be a whole number$range");
         }
         return $number;
     }
@@ -73,11 +79,11 @@ final class Input
         }
         $match = [];
         $units = 's|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?';
-        if (preg_match("/^\s*(\d{1,9})\s*($units)?\s*$/", strtolower($text), $match) !== 1) {
+        if (preg_match("/^\s*(?<number>\d{1,9})\s*(?<unit>$units)?\s*$/", strtolower($text), $match) !== 1) {
             throw new UsageError("$name must be a time such as 90, 24m or 2h");
         }
-        $unit = self::UNITS[substr($match[2] ?? '', 0, 1)] ?? 1;
-        $seconds = (int) $match[1] * $unit;
+        $letter = substr($match['unit'] ?? '', 0, 1);
+        $seconds = (int) $match['number'] * (self::UNITS[$letter] ?? 1);
         if ($seconds < $least) {
             throw new UsageError("$name must be at least $least s");
         }
@@ -110,10 +116,11 @@ final class Input
     {
         $usage = "the usage is: tally $command->usage";
         foreach ($command->arguments() as $name) {
+            $isOptional = str_starts_with($name, '[');
             $value = array_shift($arguments);
             if ($value !== null) {
                 $this->values[trim($name, '[]')] = $value;
-            } elseif (!str_starts_with($name, '[')) {
+            } elseif (!$isOptional) {
                 throw new UsageError("$name is missing; $usage");
             }
         }

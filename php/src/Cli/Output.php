@@ -12,6 +12,12 @@ use Tally\Text;
  */
 final class Output
 {
+    /** A longer cell pushes the rest of its own line along, and does not widen the column. */
+    private const WIDEST_COLUMN = 60;
+    private const COLUMN_GAP = 2;
+    private const PROGRESS_WIDTH = 30;
+    private const WIPE_LINE = "\r\e[K";
+
     public function __construct(public readonly bool $isJson)
     {
     }
@@ -35,6 +41,14 @@ final class Output
         fwrite(STDERR, 'tally: ' . Text::visible($message) . "\n");
     }
 
+    /** @param list<string> $messages */
+    public function errors(array $messages): void
+    {
+        foreach ($messages as $message) {
+            $this->error($message);
+        }
+    }
+
     /**
      * @param list<string> $headings None for a list of names and values.
      * @param list<list<string>> $rows
@@ -45,20 +59,20 @@ final class Output
             $this->line($ifEmpty);
             return;
         }
-        $visible = static fn (array $row): array => array_map(Text::visible(...), $row);
-        /** @var list<list<string>> $rows */
-        $rows = array_map($visible, $headings === [] ? $rows : [array_map(strtoupper(...), $headings), ...$rows]);
-        $width = static fn (string $cell): int => strlen((string) preg_replace('/./u', '.', $cell));
-        $widths = [];
-        foreach ($rows as $row) {
-            foreach ($row as $column => $cell) {
-                $widths[$column] = min(60, max($widths[$column] ?? 0, $width($cell)));
-            }
+        if ($headings !== []) {
+            $rows = [array_map(strtoupper(...), $headings), ...$rows];
         }
+        // Escapes make a cell wider, so they come before the measuring.
+        $visibleRows = [];
         foreach ($rows as $row) {
+            $visibleRows[] = array_map(Text::visible(...), $row);
+        }
+        $widths = self::columnWidths($visibleRows);
+        foreach ($visibleRows as $row) {
             $line = '';
             foreach ($row as $column => $cell) {
-                $line .= $cell . str_repeat(' ', max(0, $widths[$column] - $width($cell)) + 2);
+                $padding = max(0, $widths[$column] - self::width($cell));
+                $line .= $cell . str_repeat(' ', $padding + self::COLUMN_GAP);
             }
             $this->line($line);
         }
@@ -67,18 +81,49 @@ final class Output
     /** Drawn only on a terminal, and wiped once the work is done. */
     public function progress(int $done, int $total): void
     {
-        if (stream_isatty(STDERR)) {
-            $bar = str_pad(str_repeat('#', max(0, intdiv(30 * $done, max(1, $total)))), 30, '.');
-            fwrite(STDERR, "\r\e[K" . ($done < $total ? "[$bar] $done/$total" : ''));
+        if (!stream_isatty(STDERR)) {
+            return;
         }
+        if ($done >= $total) {
+            fwrite(STDERR, self::WIPE_LINE);
+            return;
+        }
+        $filled = max(0, intdiv(self::PROGRESS_WIDTH * $done, max(1, $total)));
+        $bar = str_pad(str_repeat('#', $filled), self::PROGRESS_WIDTH, '.');
+        fwrite(STDERR, self::WIPE_LINE . "[$bar] $done/$total");
     }
 
+    /**
+     * @param list<list<string>> $rows
+     * @return array<int, int>
+     */
+    private static function columnWidths(array $rows): array
+    {
+        $widths = [];
+        foreach ($rows as $row) {
+            foreach ($row as $column => $cell) {
+                $width = min(self::width($cell), self::WIDEST_COLUMN);
+                $widths[$column] = max($widths[$column] ?? 0, $width);
+            }
+        }
+        return $widths;
+    }
+
+    /** The number of characters. Each is made one byte, since mbstring may not be installed. */
+    private static function width(string $cell): int
+    {
+        return strlen((string) preg_replace('/./u', '.', $cell));
+    }
+
+    /** JSON holds only UTF-8, so other strings get the escapes that a table would show. */
     private static function encodable(mixed $value): mixed
     {
-        return match (true) {
-            is_array($value) => array_map(self::encodable(...), $value),
-            is_string($value) && preg_match('//u', $value) !== 1 => Text::visible($value),
-            default => $value,
-        };
+        if (is_array($value)) {
+            return array_map(self::encodable(...), $value);
+        }
+        if (is_string($value) && !Text::isUtf8($value)) {
+            return Text::visible($value);
+        }
+        return $value;
     }
 }

@@ -11,6 +11,9 @@ use Tally\Report;
  */
 final class Sites
 {
+    /** Stands for the site that `--site` names or, without that, for php.ini's. */
+    public const DEFAULT = '';
+
     public static function folder(): string
     {
         $folder = getenv('TALLY_CONFIG_DIR');
@@ -20,20 +23,28 @@ final class Sites
     /** @return list<string> */
     public static function names(): array
     {
-        $files = is_readable(self::folder()) ? scandir(self::folder()) : [];
-        $files = array_filter($files ?: [], static fn (string $file): bool => str_ends_with($file, '.ini'));
-        return array_values(array_map(static fn (string $file): string => basename($file, '.ini'), $files));
+        if (!is_readable(self::folder())) {
+            return [];
+        }
+        $files = scandir(self::folder()) ?: [];
+        $names = [];
+        foreach ($files as $file) {
+            if (str_ends_with($file, '.ini')) {
+                $names[] = basename($file, '.ini');
+            }
+        }
+        return $names;
     }
 
     /**
-     * The sites that `status` and `check` are to show; '' is the one that the settings or `--site` name.
+     * The sites that `status` and `check` are to show.
      *
      * @return list<string>
      */
     public static function asked(Input $input): array
     {
         if (!$input->has('--all') || !extension_loaded('tally')) {
-            return [''];
+            return [self::DEFAULT];
         }
         if ($input->has('--site')) {
             throw new UsageError('--all and --site do not go together');
@@ -43,16 +54,31 @@ final class Sites
             tally_admin('require_store');
         } catch (\Tally\Exception $error) {
             // Where every site has a file of its own, php.ini's is no site at all.
-            if ($names !== [] && Application::exitCode($error) === Command::NO_STORE) {
+            if ($names !== [] && Application::meansNoStore($error)) {
                 return $names;
             }
         }
-        return ['', ...$names];
+        return [self::DEFAULT, ...$names];
     }
 
+    /** From here on, the extension works with this site's settings. */
     public static function enter(Input $input, string $site): void
     {
-        self::choose($site === '' ? $input->text('--site') : self::folder() . "/$site.ini");
+        if ($site === self::DEFAULT) {
+            self::choose($input->text('--site'));
+        } else {
+            self::choose(self::folder() . "/$site.ini");
+        }
+    }
+
+    /**
+     * Puts a site's name before a message about it.
+     *
+     * @param int|string $site An array gives back a key such as '2026' as a number.
+     */
+    public static function label(int|string $site, string $message): string
+    {
+        return $site === self::DEFAULT ? $message : "$site: $message";
     }
 
     /**
@@ -66,7 +92,10 @@ final class Sites
         foreach ($reports as $site => $report) {
             $list[] = ['site' => (string) $site, 'report' => $report->data];
         }
-        return new Report($input->has('--all') ? $list : $list[0]['report'] ?? null);
+        if ($input->has('--all')) {
+            return new Report($list);
+        }
+        return new Report($list[0]['report'] ?? null);
     }
 
     /** Takes a site's name or the path of its file. Null goes back to php.ini. */

@@ -34,6 +34,7 @@ final class Spelling
                 $completions[] = $name;
             }
         }
+        // A word that begins exactly one name was cut short, which is likelier than a slip.
         return count($completions) === 1 ? $completions[0] : $nearest;
     }
 
@@ -47,6 +48,7 @@ final class Spelling
     private static function slips(string $typed, string $name): int
     {
         $slips = levenshtein($typed, $name);
+        // levenshtein() counts a swap as two, so beyond this no swap can bring the name near enough.
         if ($slips > 2 * self::MOST_SLIPS) {
             return $slips;
         }

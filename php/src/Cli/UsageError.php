@@ -15,9 +15,14 @@ final class UsageError extends \InvalidArgumentException
      */
     public static function unknown(string $what, string $typed, array $known, string $advice = ''): self
     {
-        $meant = Spelling::nearest($typed, $known);
-        $hint = $meant === null ? $advice : "did you mean $meant?";
         $shown = $typed === '' ? "''" : $typed;
-        return new self("there is no $what $shown" . ($hint === '' ? '' : "; $hint"));
+        $message = "there is no $what $shown";
+        $meant = Spelling::nearest($typed, $known);
+        if ($meant !== null) {
+            $message .= "; did you mean $meant?";
+        } elseif ($advice !== '') {
+            $message .= "; $advice";
+        }
+        return new self($message);
     }
 }

@@ -13,6 +13,9 @@ use Tally\Cli\Sites;
 use Tally\Health;
 use Tally\Report;
 
+/**
+ * `tally check`, whose first line and exit code are what monitors such as Nagios expect.
+ */
 final class Check
 {
     /** @return list<Command> */
@@ -37,18 +40,37 @@ final class Check
         }
         $output->json(Sites::reports($input, $healths));
 
-        $rows = [];
+        $findings = self::worstFirst($healths);
+        $worst = $findings[0] ?? ['level' => 'ok', 'subject' => '', 'message' => ''];
+        $headline = 'TALLY ' . strtoupper($worst['level']);
+        if ($worst['level'] !== 'ok') {
+            $headline .= ": {$worst['message']}";
+        }
+        $output->line($headline);
+        $output->table([], (new Report($findings))->rows(['level', 'subject', 'message']));
+        return Health::code($worst['level']);
+    }
+
+    /**
+     * @param array<array-key, Report> $healths By site.
+     * @return list<array{level: string, subject: string, message: string}> The findings of them all.
+     */
+    private static function worstFirst(array $healths): array
+    {
+        $findings = [];
         foreach ($healths as $site => $health) {
-            $prefix = $site === '' ? '' : "$site: ";
-            foreach ($health->at('findings')->rows(['level', 'subject', 'message']) as $row) {
-                $rows[] = [$row[0], $row[1], $prefix . $row[2]];
+            foreach ($health->items('findings') as $finding) {
+                $findings[] = [
+                    'level' => $finding->text('level'),
+                    'subject' => $finding->text('subject'),
+                    'message' => Sites::label($site, $finding->text('message')),
+                ];
             }
         }
-        usort($rows, static fn (array $one, array $other): int => Health::code($other[0]) <=> Health::code($one[0]));
-        [$level, , $message] = $rows[0] ?? ['ok', '', ''];
-        $output->line('TALLY ' . strtoupper($level) . ($level === 'ok' ? '' : ": $message"));
-        $output->table([], $rows);
-        return Health::code($level);
+        usort($findings, static function (array $one, array $other): int {
+            return Health::code($other['level']) <=> Health::code($one['level']);
+        });
+        return $findings;
     }
 
     private static function health(Input $input, string $site, SetUp $setUp): Report
@@ -58,12 +80,19 @@ final class Check
             Sites::enter($input, $site);
             return Report::of('health', $setUp->json());
         } catch (\RuntimeException $error) {
-            // A line that is cut short may be why the extension is not loaded.
-            $finding = static fn (string $subject, string $message): array
-                => ['level' => 'critical', 'subject' => $subject, 'message' => $message];
-            $findings = array_map(static fn (string $line): array => $finding('ini', $line), $setUp->cutLines);
-            $findings[] = $finding('extension', $error->getMessage());
-            return new Report(['level' => 'critical', 'headline' => 'Check the settings', 'findings' => $findings]);
+            return self::healthWithoutAnswer($setUp, $error->getMessage());
         }
+    }
+
+    /** What can be said when the extension is not loaded, or will not answer. */
+    private static function healthWithoutAnswer(SetUp $setUp, string $why): Report
+    {
+        $findings = [];
+        // A line that is cut short may be why the extension is not loaded.
+        foreach ($setUp->cutLines as $message) {
+            $findings[] = ['level' => 'critical', 'subject' => 'ini', 'message' => $message];
+        }
+        $findings[] = ['level' => 'critical', 'subject' => 'extension', 'message' => $why];
+        return new Report(['level' => 'critical', 'headline' => 'Check the settings', 'findings' => $findings]);
     }
 }

@@ -9,6 +9,9 @@ use Tally\Cli\Input;
 use Tally\Cli\Output;
 use Tally\Report;
 
+/**
+ * The figures of the hit counters.
+ */
 final class Counts
 {
     private const DAYS = ['--from DAY' => 'the first day, as 2003-06-15', '--to DAY' => 'the last day'];
@@ -36,9 +39,11 @@ final class Counts
 
     private static function hits(Input $input, Output $output): int
     {
-        [$key, $from, $to] = [$input->text('KEY') ?? '', $input->text('--from'), $input->text('--to')];
-        $all = Report::of('hits', $key, $from, $to);
-        [$total, $days] = [$all->int('total'), $input->has('--by-day') ? $all->at('days') : new Report(null)];
+        // The empty key is the site total.
+        $key = $input->text('KEY') ?? '';
+        $answer = Report::of('hits', $key, $input->text('--from'), $input->text('--to'));
+        $total = $answer->int('total');
+        $days = $input->has('--by-day') ? $answer->at('days') : new Report(null);
         $output->json(new Report(['key' => $key, 'hits' => $total, 'days' => $days->data]));
         foreach ($days->items() as $day => $hits) {
             $output->line("$day  {$hits->int()}");
@@ -49,8 +54,8 @@ final class Counts
 
     private static function top(Input $input, Output $output): int
     {
-        [$from, $to, $prefix] = [$input->text('--from'), $input->text('--to'), $input->text('--prefix') ?? ''];
-        $top = Report::of('top', $prefix, $from, $to, $input->int('COUNT'));
+        $prefix = $input->text('--prefix') ?? '';
+        $top = Report::of('top', $prefix, $input->text('--from'), $input->text('--to'), $input->int('COUNT'));
         $output->json($top);
         $output->table(['hits', 'key'], $top->rows(['hits', 'key']), 'No key has hits.');
         return Command::OK;

@@ -5,10 +5,14 @@ declare(strict_types=1);
 namespace Tally\Cli\Commands;
 
 use Tally\Cli\Command;
+use Tally\Cli\Crawl;
 use Tally\Cli\Input;
 use Tally\Cli\Output;
 use Tally\Report;
 
+/**
+ * The page expiry checker: its tables, its weekly steps, and a scan of a site.
+ */
 final class Expiry
 {
     private const TABLES = [
@@ -16,9 +20,7 @@ final class Expiry
         'temp' => "Waiting for Monday's mail",
         'lastweek' => 'Mailed last',
     ];
-    private const MOST_ADDRESSES = 1_000_000;
-    /** The verdicts of a page whose date is not known. */
-    private const UNREAD = ['carried', 'unreadable'];
+    private const PAGE_COLUMNS = ['expirydate', 'url', 'owner', 'message'];
 
     /** @return list<Command> */
     public static function commands(): array
@@ -49,7 +51,7 @@ final class Expiry
         $output->json($tables);
         foreach (self::TABLES as $table => $title) {
             $output->line("$title:");
-            $output->table([], $tables->at($table)->rows(['expirydate', 'url', 'owner', 'message']), 'none');
+            $output->table([], $tables->at($table)->rows(self::PAGE_COLUMNS), 'none');
             $output->line('');
         }
         $output->line('Could not be rechecked:');
@@ -62,138 +64,64 @@ final class Expiry
         $isDry = $input->has('--dry-run');
         $report = new Report(tally_expiry_run($isDry));
         $output->json($report);
-        $output->line(($isDry ? 'Due: ' : 'Done: ') . (implode(', ', $report->texts('steps')) ?: 'nothing'));
+
+        $steps = implode(', ', $report->texts('steps')) ?: 'nothing';
+        $output->line($isDry ? "Due: $steps" : "Done: $steps");
         if (!$report->flag('finished')) {
             $output->line('Another host is rechecking the pages.');
         }
-        $counts = array_map(static fn (Report $count): int => $count->int(), $report->items('pages'));
-        foreach (array_filter($counts) as $verdict => $count) {
-            $output->line("$count $verdict");
+        foreach ($report->items('pages') as $verdict => $count) {
+            if ($count->int() !== 0) {
+                $output->line("{$count->int()} $verdict");
+            }
         }
-        foreach ($report->items('problems') as $page) {
-            $output->error("{$page->text('url')}: {$page->text('reason')}");
-        }
+        self::printUnreadPages($report, $output);
         foreach ($report->items('mails') as $mail) {
-            $output->line(($isDry ? 'Would mail ' : 'Mail to ') . "{$mail->text('to')}: {$mail->text('subject')}");
-            foreach ($isDry ? explode("\n", $mail->text('body')) : [] as $line) {
-                $output->line("    $line");
+            if ($isDry) {
+                self::printDraft($mail, $output);
+            } else {
+                $output->line("Mail to {$mail->text('to')}: {$mail->text('subject')}");
             }
         }
         if ($report->has('mail_error')) {
             $output->error($report->text('mail_error'));
+            return Command::FAILED;
         }
-        return $report->has('mail_error') ? Command::FAILED : Command::OK;
+        return Command::OK;
     }
 
     private static function scan(Input $input, Output $output): int
     {
-        $report = self::crawl(trim((string) $input->text('URL')), $input->has('--dry-run'), $output);
+        $url = trim((string) $input->text('URL'));
+        $crawl = new Crawl($url, isDry: $input->has('--dry-run'));
+        $report = $crawl->run($output);
         $output->json($report);
-        $output->table([], $report->at('expired')->rows(['expirydate', 'url', 'owner', 'message']));
-        $problems = $report->items('problems');
-        foreach ($problems as $page) {
-            $output->error("{$page->text('url')}: {$page->text('reason')}");
-        }
-        $summary = count($report->items('expired')) . " of {$report->int('pages')} pages have expired";
-        if ($problems !== []) {
-            $output->line("The scan is incomplete: $summary, and " . count($problems) . ' could not be read.');
+        $output->table([], $report->at('expired')->rows(self::PAGE_COLUMNS));
+        self::printUnreadPages($report, $output);
+
+        $expired = count($report->items('expired'));
+        $unread = count($report->items('problems'));
+        $summary = "$expired of {$report->int('pages')} pages have expired";
+        if ($unread > 0) {
+            $output->line("The scan is incomplete: $summary, and $unread could not be read.");
             return Command::FAILED;
         }
         $output->line("$summary.");
         return Command::OK;
     }
 
-    /** Reads the address and all that it lists. Whatever could not be read is under `problems`. */
-    private static function crawl(string $start, bool $isDry, Output $output): Report
+    private static function printUnreadPages(Report $report, Output $output): void
     {
-        $urls = [$start];
-        // Has every address in $urls.
-        $mustBeSitemap = [$start => self::isNamedLikeSitemap($start)];
-        $pages = 0;
-        $expired = [];
-        $problems = [];
-        for ($done = 0; $done < count($urls); $output->progress(++$done, count($urls))) {
-            $url = $urls[$done];
-            $isSitemap = $mustBeSitemap[$url] ?? false;
-            // An error page that stands in for a sitemap may carry a date, and must not be noted.
-            $answer = self::read($url, $isDry || $isSitemap);
-            $leftOut = 0;
-            foreach ($answer->texts('sitemap') as $listed) {
-                if (isset($mustBeSitemap[$listed])) {
-                    continue;
-                }
-                if (count($urls) === self::MOST_ADDRESSES) {
-                    $leftOut++;
-                    continue;
-                }
-                $urls[] = $listed;
-                $mustBeSitemap[$listed] = $answer->flag('is_index') || self::isSitemapFile($listed);
-            }
-            $fault = $answer->has('sitemap')
-                ? self::faultOfSitemap($answer, $leftOut)
-                : self::faultOfPage($answer, $isSitemap, $url === $start);
-            $pages += $isSitemap || $answer->has('sitemap') ? 0 : 1;
-            if ($fault !== null) {
-                $problems[] = self::problem($url, $fault);
-            } elseif ($answer->text('verdict') === 'expired') {
-                $expired[] = $answer->data;
-            } elseif (in_array($answer->text('verdict'), self::UNREAD, true)) {
-                $problems[] = $answer->data;
-            }
-        }
-        return new Report(['pages' => $pages, 'expired' => $expired, 'problems' => $problems]);
-    }
-
-    private static function read(string $url, bool $isDry): Report
-    {
-        try {
-            return Report::of('expiry_scan', $url, $isDry);
-        } catch (\Tally\Exception $error) {
-            return new Report(['url' => $url, 'verdict' => 'carried', 'reason' => $error->getMessage()]);
+        foreach ($report->items('problems') as $page) {
+            $output->error("{$page->text('url')}: {$page->text('reason')}");
         }
     }
 
-    /** @return array<string, string> */
-    private static function problem(string $url, string $reason): array
+    private static function printDraft(Report $mail, Output $output): void
     {
-        return ['url' => $url, 'verdict' => 'unreadable', 'reason' => $reason];
-    }
-
-    private static function faultOfSitemap(Report $sitemap, int $leftOut): ?string
-    {
-        if ($leftOut > 0) {
-            $most = number_format(self::MOST_ADDRESSES);
-            return "$leftOut of its addresses are past the $most that one scan takes; scan this sitemap by itself";
+        $output->line("Would mail {$mail->text('to')}: {$mail->text('subject')}");
+        foreach (explode("\n", $mail->text('body')) as $line) {
+            $output->line("    $line");
         }
-        $blank = $sitemap->int('entries_without_address');
-        return $blank > 0 ? "$blank of its entries have no address" : null;
-    }
-
-    /** A listed page that is gone has not expired. Nothing else that is missing may pass for good news. */
-    private static function faultOfPage(Report $page, bool $isSitemap, bool $isStart): ?string
-    {
-        if ($page->flag('is_gone')) {
-            return $isSitemap || $isStart ? 'the server has nothing there (404 or 410); check the address' : null;
-        }
-        if ($isSitemap && $page->text('verdict') !== 'carried') {
-            return 'it is no sitemap in XML, RSS, Atom or text; the server may have sent an error page';
-        }
-        return null;
-    }
-
-    /** Whether someone who gives this address means a sitemap or a feed, and not a page. */
-    private static function isNamedLikeSitemap(string $url): bool
-    {
-        $path = (string) parse_url($url, PHP_URL_PATH);
-        $query = (string) parse_url($url, PHP_URL_QUERY);
-        return preg_match('~\.(xml|txt|gz|rss|atom|rdf)$|/(feed|rss2?|atom)(\.php)?/?$~i', $path) === 1
-            || preg_match('~sitemap[^/.]*(\.php|\.aspx?)?/?$~i', $path) === 1
-            || preg_match('~sitemap|\b(feed|rss|atom)\b~i', $query) === 1;
-    }
-
-    /** Some sites list further sitemaps among their pages, with no index. */
-    private static function isSitemapFile(string $url): bool
-    {
-        return preg_match('~sitemap[^/]*\.(xml|txt)(\.gz)?$~i', $url) === 1;
     }
 }

@@ -12,6 +12,9 @@ use Tally\Cli\Sites;
 use Tally\Cli\UsageError;
 use Tally\Report;
 
+/**
+ * `tally flush`: once, until the store is drained, or as a daemon. A round flushes each site that was asked for.
+ */
 final class Flush
 {
     /** Options that do not go together. */
@@ -21,6 +24,15 @@ final class Flush
         ['--all', '--site'],
         ['--every', '--trust-clock'],
     ];
+    /** What the summary mentions only if there were any, by its path in a flush's report. */
+    private const MISHAPS = [
+        'rejected' => 'rows set aside',
+        'dropped' => 'members without a row',
+        'mail.refused' => 'mails refused',
+        'mail.deferred' => 'mails deferred',
+    ];
+    private const DRAIN_SECONDS = 25;
+    private const DRAIN_PAUSE_MICROSECONDS = 250_000;
 
     /** @return list<Command> */
     public static function commands(): array
@@ -52,37 +64,64 @@ final class Flush
         }
         $every = $input->seconds('--every');
         if ($every !== null) {
-            return self::serve($input, $output, $every);
+            return self::runAsDaemon($input, $output, $every);
         }
-        return self::round($input, $output, static fn (): Report => self::flush($input));
+        return self::round($input, $output, static fn (): Report => self::flushAsAsked($input));
     }
 
-    /** A failure is printed and outlived. A signal to stop brings one last flush, and a kill is safe at any moment. */
-    private static function serve(Input $input, Output $output, int $every): int
+    /** An error is printed and outlived. A signal to stop brings one last flush, and a kill is safe at any moment. */
+    private static function runAsDaemon(Input $input, Output $output, int $every): int
     {
         tally_admin('catch_stop');
-        for ($beat = 0; !Report::of('is_stopping')->flag(); $beat++) {
-            self::eachSite($input, static fn (): Report => Report::of('serve'));
-            if (($beat % $every) === 0) {
-                self::round($input, $output, static fn (): Report => self::flush($input));
+        for ($second = 0; !Report::of('is_stopping')->flag(); $second++) {
+            self::onEachSite($input, self::keepHouse(...));
+            if ($second % $every === 0) {
+                self::round($input, $output, static fn (): Report => self::flushAsAsked($input));
             }
             sleep(1);
         }
-        // However busy the server is, since this host may be about to go.
-        $code = self::round($input, $output, static fn (): Report => new Report(tally_flush()));
+        // The last flush is made however busy the server is, since this host may be about to go.
+        $code = self::round($input, $output, self::flushNow(...));
         return $code === Command::NO_STORE ? Command::OK : $code;
     }
 
     /**
-     * @param callable(): Report $work
-     * @return array<string, Report|\RuntimeException> By site; '' is the one that the settings name.
+     * Flushes each site, prints how that went, and returns the exit code.
+     *
+     * @param callable(): Report $flush
      */
-    private static function eachSite(Input $input, callable $work): array
+    private static function round(Input $input, Output $output, callable $flush): int
     {
+        $outcomes = self::onEachSite($input, $flush);
+        // A site that has had no visitor yet is no error while another has a store.
+        $withStore = array_filter($outcomes, self::hasStore(...));
+        if ($withStore !== []) {
+            return self::printOutcomes($input, $output, $withStore);
+        }
+        // A host that stops before its first visitor has nothing to drain.
+        if ($input->has('--drain') && Report::of('is_unused')->flag()) {
+            return self::printOutcomes($input, $output, [Sites::DEFAULT => new Report([])]);
+        }
+        self::printOutcomes($input, $output, $outcomes);
+        return Command::NO_STORE;
+    }
+
+    /**
+     * One site's error does not keep the work from the others.
+     *
+     * @param callable(): Report $work
+     * @return array<array-key, Report|\RuntimeException> By site.
+     */
+    private static function onEachSite(Input $input, callable $work): array
+    {
+        $sites = [Sites::DEFAULT];
+        if ($input->has('--all')) {
+            $sites = [Sites::DEFAULT, ...Sites::names()];
+        }
         $outcomes = [];
-        foreach ($input->has('--all') ? ['', ...Sites::names()] : [''] as $site) {
+        foreach ($sites as $site) {
             try {
-                Sites::choose($site === '' ? $input->text('--site') : Sites::folder() . "/$site.ini");
+                Sites::enter($input, $site);
                 tally_admin('require_store');
                 $outcomes[$site] = $work();
             } catch (\RuntimeException $error) {
@@ -92,36 +131,18 @@ final class Flush
         return $outcomes;
     }
 
-    /** @param callable(): Report $flush */
-    private static function round(Input $input, Output $output, callable $flush): int
+    private static function hasStore(Report|\RuntimeException $outcome): bool
     {
-        $outcomes = self::eachSite($input, $flush);
-        $hasStore = static fn (Report|\RuntimeException $outcome): bool
-            => $outcome instanceof Report || Application::exitCode($outcome) !== Command::NO_STORE;
-        // A site that has had no visitor yet is no failure while another has a store.
-        $found = array_filter($outcomes, $hasStore);
-        if ($found === [] && $input->has('--drain') && Report::of('is_unused')->flag()) {
-            $outcomes = $found = ['' => new Report([])];
-        }
-        [$code, $json] = [$found === [] ? Command::NO_STORE : Command::OK, []];
-        foreach ($found ?: $outcomes as $site => $outcome) {
-            $report = $outcome instanceof Report ? $outcome : new Report(['error' => $outcome->getMessage()]);
-            $prefix = $site === '' ? '' : "$site: ";
-            $json[] = ['site' => "$site", 'report' => $report->data];
-            $errors = array_filter([$report->text('error'), $report->text('mail.error')]);
-            foreach ([...$errors, ...$report->texts('warnings')] as $message) {
-                $output->error($prefix . $message);
-            }
-            $code = $errors === [] ? $code : max($code, Command::FAILED);
-            if (!$input->has('--quiet') && $outcome instanceof Report) {
-                $output->line($prefix . self::summary($report));
-            }
-        }
-        $output->json(new Report($input->has('--all') ? $json : $json[0]['report'] ?? null));
-        return $code;
+        return $outcome instanceof Report || !Application::meansNoStore($outcome);
     }
 
-    private static function flush(Input $input): Report
+    /** Does the housekeeping that is due, and tells the web workers that they need not. */
+    private static function keepHouse(): Report
+    {
+        return Report::of('serve');
+    }
+
+    private static function flushAsAsked(Input $input): Report
     {
         if ($input->has('--trust-clock')) {
             tally_admin('trust_clock');
@@ -129,25 +150,65 @@ final class Flush
         if ($input->has('--if-idle') && Report::of('is_busy')->flag()) {
             return new Report(['skipped' => true]);
         }
-        return $input->has('--drain') ? self::drain($input->seconds('--timeout') ?? 25) : new Report(tally_flush());
+        if ($input->has('--drain')) {
+            return self::drain($input->seconds('--timeout') ?? self::DRAIN_SECONDS);
+        }
+        return self::flushNow();
     }
 
+    private static function flushNow(): Report
+    {
+        return new Report(tally_flush());
+    }
+
+    /** Flushes again and again until nothing waits, and returns the last flush's report. */
     private static function drain(int $seconds): Report
     {
-        for ($giveUpAt = microtime(true) + $seconds, $why = ''; microtime(true) < $giveUpAt; usleep(250000)) {
+        $giveUpAt = microtime(true) + $seconds;
+        $why = '';
+        while (microtime(true) < $giveUpAt) {
             try {
-                [$report, $status] = [new Report(tally_flush()), new Report(tally_status())];
+                $report = new Report(tally_flush());
+                $status = new Report(tally_status());
+                $records = $status->int('backlog.records');
+                $mails = $status->int('outbox.waiting');
+                if ($records + $mails === 0) {
+                    return $report;
+                }
+                $why = $report->text('mail.error') ?: "$records records and $mails mails wait";
             } catch (\Tally\Exception $error) {
                 $why = $error->getMessage();
-                continue;
             }
-            [$records, $mails] = [$status->int('backlog.records'), $status->int('outbox.waiting')];
-            if (($records + $mails) === 0) {
-                return $report;
-            }
-            $why = $report->text('mail.error') ?: "$records records and $mails mails wait";
+            usleep(self::DRAIN_PAUSE_MICROSECONDS);
         }
         throw new \RuntimeException("the store is not drained, so keep its folder and flush it later: $why");
+    }
+
+    /**
+     * @param array<array-key, Report|\RuntimeException> $outcomes By site.
+     * @return int The exit code. A warning does not make it fail.
+     */
+    private static function printOutcomes(Input $input, Output $output, array $outcomes): int
+    {
+        $code = Command::OK;
+        $reports = [];
+        foreach ($outcomes as $site => $outcome) {
+            $report = $outcome instanceof Report ? $outcome : new Report(['error' => $outcome->getMessage()]);
+            $reports[$site] = $report;
+
+            $errors = array_filter([$report->text('error'), $report->text('mail.error')]);
+            if ($errors !== []) {
+                $code = Command::FAILED;
+            }
+            foreach ([...$errors, ...$report->texts('warnings')] as $message) {
+                $output->error(Sites::label($site, $message));
+            }
+            if ($outcome instanceof Report && !$input->has('--quiet')) {
+                $output->line(Sites::label($site, self::summary($report)));
+            }
+        }
+        $output->json(Sites::reports($input, $reports));
+        return $code;
     }
 
     private static function summary(Report $report): string
@@ -155,17 +216,17 @@ final class Flush
         if ($report->flag('skipped')) {
             return 'Not flushed, since the server is busy.';
         }
-        $written = array_sum(array_map(static fn (Report $count): int => $count->int(), $report->items('written')));
-        $parts = ["Wrote $written records", "sent {$report->int('mail.sent')} mails"];
-        $rest = [
-            'rejected' => 'rows set aside',
-            'dropped' => 'members without a row',
-            'mail.refused' => 'mails refused',
-            'mail.deferred' => 'mails deferred',
-        ];
-        foreach ($rest as $path => $what) {
-            $parts = $report->int($path) > 0 ? [...$parts, "{$report->int($path)} $what"] : $parts;
+        $written = 0;
+        foreach ($report->items('written') as $ofOneFeature) {
+            $written += $ofOneFeature->int();
         }
-        return implode(', ', $parts) . '.';
+        $summary = "Wrote $written records, sent {$report->int('mail.sent')} mails";
+        foreach (self::MISHAPS as $path => $what) {
+            $count = $report->int($path);
+            if ($count > 0) {
+                $summary .= ", $count $what";
+            }
+        }
+        return "$summary.";
     }
 }

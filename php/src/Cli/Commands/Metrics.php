@@ -13,7 +13,7 @@ use Tally\Report;
 
 final class Metrics
 {
-    /** Name => the path in the status, and the help. */
+    /** For each name, the path of its value in the status, and its help. */
     private const METRICS = [
         'store_fill_ratio' => ['store.fill', 'How near the fullest kind of record is to being refused.'],
         'store_used_bytes' => ['store.used', 'Bytes of the store in use.'],
@@ -43,19 +43,28 @@ final class Metrics
     private static function run(Input $input, Output $output): int
     {
         $status = Report::of('status', (new SetUp())->json());
+        $site = $status->text('site');
+
         $health = new Report(Health::code($status->text('health.level')));
-        $metrics = ['tally_health' => [$health, 'What `tally check` exits with: 0 OK, 1 warning, 2 critical.']];
+        $help = 'What `tally check` exits with: 0 OK, 1 warning, 2 critical.';
+        self::printMetric($output, 'tally_health', $help, $site, $health);
+        $values = ['tally_health' => $health->data];
+
         foreach (self::METRICS as $name => [$path, $help]) {
-            $metrics["tally_$name"] = [$status->at($path), $help];
-        }
-        $values = [];
-        foreach ($metrics as $name => [$value, $help]) {
-            $values[$name] = $value->data ?? 0;
-            $output->line("# HELP $name $help");
-            $output->line("# TYPE $name " . (str_ends_with($name, '_total') ? 'counter' : 'gauge'));
-            $output->line("{$name}{site=\"{$status->text('site')}\"} " . ($value->text() ?: '0'));
+            $value = $status->at($path);
+            self::printMetric($output, "tally_$name", $help, $site, $value);
+            $values["tally_$name"] = $value->data ?? 0;
         }
         $output->json(new Report($values));
         return Command::OK;
+    }
+
+    private static function printMetric(Output $output, string $name, string $help, string $site, Report $value): void
+    {
+        $type = str_ends_with($name, '_total') ? 'counter' : 'gauge';
+        $figure = $value->text() ?: '0';
+        $output->line("# HELP $name $help");
+        $output->line("# TYPE $name $type");
+        $output->line(sprintf('%s{site="%s"} %s', $name, $site, $figure));
     }
 }

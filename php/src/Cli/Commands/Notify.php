@@ -29,7 +29,11 @@ final class Notify
         $output->json($answers);
         $columns = ['recipient', 'outcome', 'answer'];
         $output->table($columns, $answers->rows($columns));
-        $unsent = array_filter($answers->items(), static fn (Report $one): bool => $one->text('outcome') !== 'sent');
-        return $unsent === [] ? Command::OK : Command::FAILED;
+        foreach ($answers->items() as $answer) {
+            if ($answer->text('outcome') !== 'sent') {
+                return Command::FAILED;
+            }
+        }
+        return Command::OK;
     }
 }

@@ -41,7 +41,11 @@ final class Scan
             : 'Nothing here has a name that Tally defines. No old code was found either.';
         $output->table($columns, $report->rows($columns), $ifEmpty);
 
-        $obstacles = array_filter($findings, static fn (Finding $finding): bool => $finding->outcome->isObstacle());
-        return $obstacles === [] ? Command::OK : Command::FAILED;
+        foreach ($findings as $finding) {
+            if ($finding->outcome->isObstacle()) {
+                return Command::FAILED;
+            }
+        }
+        return Command::OK;
     }
 }

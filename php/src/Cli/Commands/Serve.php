@@ -15,6 +15,12 @@ use Tally\Report;
  */
 final class Serve
 {
+    private const DEFAULT_PORT = 8787;
+    private const SECRET_BYTES = 12;
+    private const LONGEST_REQUEST = 16384;
+    /** How long any wait on a socket may last, so that a signal to stop is seen soon. */
+    private const WAIT_SECONDS = 1;
+
     /** @return list<Command> */
     public static function commands(): array
     {
@@ -24,34 +30,62 @@ final class Serve
 
     private static function run(Input $input, Output $output): int
     {
-        [$port, $code, $why] = [$input->int('--port') ?? 8787, 0, ''];
-        $server = @stream_socket_server("tcp://127.0.0.1:$port", $code, $why)
-            ?: throw new \RuntimeException("cannot listen on port $port: $why; choose another with --port");
-        // Other users of the machine can reach loopback too, and only the caller knows this path.
-        $path = '/' . bin2hex(random_bytes(12));
-        $url = 'http://' . (string) stream_socket_get_name($server, false) . $path;
+        $server = self::listen($input->int('--port') ?? self::DEFAULT_PORT);
+        // Other users of the host can reach loopback too, and only the caller knows this path.
+        $secretPath = '/' . bin2hex(random_bytes(self::SECRET_BYTES));
+        $address = (string) stream_socket_get_name($server, remote: false);
+        $url = "http://$address$secretPath";
+
         tally_admin('catch_stop');
         $output->json(new Report(['url' => $url]));
         $output->line("The dashboard is at $url. Ctrl-C stops it.");
         while (!Report::of('is_stopping')->flag()) {
-            $client = @stream_socket_accept($server, 1);
+            $client = @stream_socket_accept($server, self::WAIT_SECONDS);
             if ($client !== false) {
-                self::answer($client, $path);
+                self::answer($client, $secretPath);
             }
         }
         return Command::OK;
     }
 
-    /** @param resource $client */
-    private static function answer($client, string $path): void
+    /** @return resource */
+    private static function listen(int $port)
     {
-        stream_set_timeout($client, 1);
-        $request = explode(' ', (string) stream_get_line($client, 16384, "\r\n\r\n"), 3);
-        $isWanted = $request[0] === 'GET' && hash_equals($path, $request[1] ?? '');
-        $body = $isWanted ? (new Dashboard())->render() : "Use the address that `tally dashboard` printed.\n";
-        $head = 'HTTP/1.1 ' . ($isWanted ? '200 OK' : '404 Not Found') . "\r\nConnection: close\r\n"
-            . "Content-Type: text/html; charset=utf-8\r\nCache-Control: no-store\r\nContent-Length: " . strlen($body);
-        @fwrite($client, "$head\r\n\r\n$body");
+        $errorCode = 0;
+        $why = '';
+        $server = @stream_socket_server("tcp://127.0.0.1:$port", $errorCode, $why);
+        if ($server === false) {
+            throw new \RuntimeException("cannot listen on port $port: $why; choose another with --port");
+        }
+        return $server;
+    }
+
+    /** @param resource $client */
+    private static function answer($client, string $secretPath): void
+    {
+        stream_set_timeout($client, self::WAIT_SECONDS);
+        $request = (string) stream_get_line($client, self::LONGEST_REQUEST, "\r\n\r\n");
+        $words = explode(' ', $request, 3);
+        $method = $words[0];
+        $path = $words[1] ?? '';
+        if ($method === 'GET' && hash_equals($secretPath, $path)) {
+            $response = self::response('200 OK', (new Dashboard())->render());
+        } else {
+            $response = self::response('404 Not Found', "Use the address that `tally dashboard` printed.\n");
+        }
+        @fwrite($client, $response);
         fclose($client);
+    }
+
+    private static function response(string $status, string $body): string
+    {
+        $head = [
+            "HTTP/1.1 $status",
+            'Connection: close',
+            'Content-Type: text/html; charset=utf-8',
+            'Cache-Control: no-store',
+            'Content-Length: ' . strlen($body),
+        ];
+        return implode("\r\n", $head) . "\r\n\r\n$body";
     }
 }

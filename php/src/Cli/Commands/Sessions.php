@@ -31,21 +31,36 @@ final class Sessions
 
     private static function run(Input $input, Output $output): int
     {
-        $maxIdle = $input->seconds('--max-idle', 0)
-            ?? throw new UsageError("--max-idle is required, since this PHP's settings may not be the site's");
-        $handler = (string) ini_get('session.save_handler');
-        if (!$input->has('--path') && $handler !== 'files') {
+        $maxIdle = $input->seconds('--max-idle', least: 0);
+        if ($maxIdle === null) {
+            throw new UsageError("--max-idle is required, since this PHP's settings may not be the site's");
+        }
+        $path = $input->text('--path') ?? self::ownSavePath();
+        $noSerializer = '';
+        $harvest = Report::of('sessions_gc', $path, $noSerializer, $maxIdle);
+        $output->json($harvest);
+        $output->errors($harvest->texts('messages'));
+        $output->line(self::summary($harvest));
+        return $harvest->int('faults') === 0 ? Command::OK : Command::FAILED;
+    }
+
+    /** Where this PHP keeps its session files. */
+    private static function ownSavePath(): string
+    {
+        if (ini_get('session.save_handler') !== 'files') {
             throw new UsageError("session.save_handler is not files here; give the site's folder with --path");
         }
-        $path = $input->text('--path') ?? (ini_get('session.save_path') ?: sys_get_temp_dir());
-        $harvest = Report::of('sessions_gc', $path, '', $maxIdle);
-        $output->json($harvest);
-        array_map($output->error(...), $harvest->texts('messages'));
-        $output->line(
-            "Removed {$harvest->int('removed')} sessions and moved {$harvest->int('hits')} hits. "
-            . "{$harvest->int('in_use')} were in use, and {$harvest->int('faults')} could not be read."
-            . ($harvest->int('passed_over') > 0 ? " Passed over {$harvest->int('passed_over')} other files." : ''),
-        );
-        return $harvest->int('faults') === 0 ? Command::OK : Command::FAILED;
+        return ini_get('session.save_path') ?: sys_get_temp_dir();
+    }
+
+    private static function summary(Report $harvest): string
+    {
+        $summary = "Removed {$harvest->int('removed')} sessions and moved {$harvest->int('hits')} hits.";
+        $summary .= " {$harvest->int('in_use')} were in use, and {$harvest->int('faults')} could not be read.";
+        $passedOver = $harvest->int('passed_over');
+        if ($passedOver > 0) {
+            $summary .= " Passed over $passedOver other files.";
+        }
+        return $summary;
     }
 }

@@ -35,7 +35,7 @@ final class Status
         $code = Command::OK;
         foreach (Sites::asked($input) as $site) {
             if ($input->has('--all')) {
-                $output->line('[' . ($site === '' ? 'php.ini' : $site) . ']');
+                $output->line($site === Sites::DEFAULT ? '[php.ini]' : "[$site]");
             }
             try {
                 Sites::enter($input, $site);
@@ -44,7 +44,7 @@ final class Status
                 if (!$input->has('--all')) {
                     throw $error;
                 }
-                $output->error(($site === '' ? '' : "$site: ") . $error->getMessage());
+                $output->error(Sites::label($site, $error->getMessage()));
                 $statuses[$site] = new Report(['error' => $error->getMessage()]);
                 $code = max($code, Application::exitCode($error));
             }
@@ -53,35 +53,77 @@ final class Status
         return $code;
     }
 
+    /** Prints the current site's table, and returns what `--json` shows of it. */
     private static function show(SetUp $setUp, Output $output): Report
     {
-        $others = array_filter(self::stores(), static fn (Report $store): bool => !$store->flag('current'));
-        $named = implode(', ', array_map(static fn (Report $store): string
-            => $store->text('site') . ' (' . ($store->text('database') ?: 'not readable by this user') . ')', $others));
+        $otherStores = self::otherStores();
+        self::requireStore($otherStores);
+        $status = Report::of('status', $setUp->json());
+        $setAside = self::rowsSetAside();
+
+        $more = [
+            'Set aside' => $setAside === null ? 'unknown' : "$setAside rows",
+            'Other stores' => self::describe($otherStores),
+        ];
+        $headline = ['Health', $status->text('health.headline')];
+        $output->table([], [$headline, ...Health::rows($status, $more)]);
+        return $status->with(['set_aside' => $setAside, 'other_stores' => array_column($otherStores, 'data')]);
+    }
+
+    /**
+     * The error names the folder's other stores, since one of them may be the one that was meant.
+     *
+     * @param list<Report> $otherStores
+     */
+    private static function requireStore(array $otherStores): void
+    {
         try {
             tally_admin('require_store');
         } catch (\Tally\Exception $error) {
-            throw new \Tally\Exception($error->getMessage() . ($others === [] ? '' : ". The folder holds $named"));
+            if ($otherStores === []) {
+                throw $error;
+            }
+            $message = "{$error->getMessage()}. The folder holds " . self::describe($otherStores);
+            throw new \Tally\Exception($message, (int) $error->getCode());
         }
-        $figures = Report::of('status', $setUp->json());
-        try {
-            $aside = Report::of('rejected_count')->int();
-        } catch (\Tally\Exception) {
-            $aside = null; // The status then names the database's fault.
-        }
-        $status = $figures->with(['set_aside' => $aside, 'other_stores' => array_column($others, 'data')]);
-        $more = ['Set aside' => $aside === null ? 'unknown' : "$aside rows", 'Other stores' => $named];
-        $output->table([], [['Health', $status->text('health.headline')], ...Health::rows($status, $more)]);
-        return $status;
     }
 
-    /** @return array<array-key, Report> */
-    private static function stores(): array
+    /** Null if the database does not answer. The status then says why. */
+    private static function rowsSetAside(): ?int
     {
         try {
-            return Report::of('stores')->items();
+            return Report::of('rejected_count')->int();
         } catch (\Tally\Exception) {
-            return []; // A pool with a user of its own may enter the folder, and not list it.
+            return null;
         }
+    }
+
+    /** @return list<Report> The stores that share the current site's folder. */
+    private static function otherStores(): array
+    {
+        try {
+            $stores = Report::of('stores')->items();
+        } catch (\Tally\Exception) {
+            // A pool with a user of its own may enter the folder, and not list it.
+            return [];
+        }
+        $others = [];
+        foreach ($stores as $store) {
+            if (!$store->flag('current')) {
+                $others[] = $store;
+            }
+        }
+        return $others;
+    }
+
+    /** @param list<Report> $stores */
+    private static function describe(array $stores): string
+    {
+        $descriptions = [];
+        foreach ($stores as $store) {
+            $database = $store->text('database') ?: 'not readable by this user';
+            $descriptions[] = "{$store->text('site')} ($database)";
+        }
+        return implode(', ', $descriptions);
     }
 }

@@ -73,10 +73,14 @@ final class Storage
         }
         $report = Report::of('verify');
         $output->json($report);
-        array_map($output->error(...), [...$report->texts('repaired'), ...$report->texts('faults')]);
-        $isSound = $report->texts('faults') === [];
-        $records = $report->int('records');
-        $output->line($isSound ? "The store is sound, with $records records." : 'Run `tally verify --repair`.');
-        return $isSound ? Command::OK : Command::FAILED;
+        $output->errors($report->texts('repaired'));
+        $damage = $report->texts('faults');
+        if ($damage !== []) {
+            $output->errors($damage);
+            $output->line('Run `tally verify --repair`.');
+            return Command::FAILED;
+        }
+        $output->line("The store is sound, with {$report->int('records')} records.");
+        return Command::OK;
     }
 }
