@@ -29,16 +29,19 @@ function output_of(string $command): string
 function linked_crates(): array
 {
     $tree = output_of('cargo tree --locked --edges normal,no-proc-macro --prefix none');
-    $linked = [];
-    preg_match_all('/^\S+ v\S+/m', $tree, $linked);
+    // Each line starts as `name v1.2.3`.
+    $matches = [];
+    preg_match_all('/^\S+ v\S+/m', $tree, $matches);
+    $linked = $matches[0];
 
     $host = escapeshellarg(output_of('rustc --print host-tuple'));
     $json = output_of("cargo metadata --locked --format-version 1 --filter-platform $host");
     $metadata = json_decode($json, true, flags: JSON_THROW_ON_ERROR);
     $crates = [];
     foreach ($metadata['packages'] as $crate) {
-        $isLinked = in_array("$crate[name] v$crate[version]", $linked[0], true);
-        if ($isLinked && $crate['id'] !== $metadata['resolve']['root']) {
+        $isLinked = in_array("$crate[name] v$crate[version]", $linked, true);
+        $isTally = $crate['id'] === $metadata['resolve']['root'];
+        if ($isLinked && !$isTally) {
             $crates["$crate[name] $crate[version]"] = $crate;
         }
     }
@@ -60,7 +63,8 @@ function notices(array $crate): array
     foreach (new \RecursiveIteratorIterator($files) as $file) {
         $path = substr($file->getPathname(), strlen("$folder/"));
         $isInLicenceFolder = str_starts_with(strtolower($path), 'licenses/');
-        if ($isInLicenceFolder || $path === $crate['license_file'] || preg_match(NOTICE_FILE, $file->getFilename())) {
+        $isNamedLikeNotice = preg_match(NOTICE_FILE, $file->getFilename()) === 1;
+        if ($isInLicenceFolder || $isNamedLikeNotice || $path === $crate['license_file']) {
             $notices[$path] = rtrim((string) file_get_contents($file->getPathname()));
         }
     }

@@ -25,7 +25,8 @@ foreach (array_diff($articles, [$name]) as $other) {
 $list = '';
 $since = date('Y-m-d', (int) strtotime('-6 days'));
 foreach (tally_top(5, $since, null, 'article:') as ['key' => $key, 'hits' => $hits]) {
-    $list .= '<li>' . escape(substr($key, strlen('article:'))) . ": $hits";
+    $article = substr($key, strlen('article:'));
+    $list .= '<li>' . escape($article) . ": $hits";
 }
 page("All about $name", sprintf(
     '<p>Read %s. See also %s.<h2>Most read this week</h2><ol>%s</ol>',

@@ -12,7 +12,8 @@ require __DIR__ . '/layout.php';
 require __DIR__ . '/session.php';
 
 $member = member();
-$hits = (is_int($_SESSION['hits'] ?? null) ? $_SESSION['hits'] : 0) + 1;
+$earlierHits = is_int($_SESSION['hits'] ?? null) ? $_SESSION['hits'] : 0;
+$hits = $earlierHits + 1;
 $_SESSION['hits'] = $hits;
 $_SESSION['timestamp'] = time();
 

@@ -15,7 +15,10 @@ $form = '<form method="post" action="contact.php">'
     . '<button>Send</button></form>';
 // Tally defines this function only where php.ini names the admin.
 $hasAdmin = function_exists('AdminMessageNotify');
-$thanks = '<p>We have your message.' . ($hasAdmin ? '' : '<p>Set <code>tally.admin_email</code> to be told of it.');
+$thanks = '<p>We have your message.';
+if (!$hasAdmin) {
+    $thanks .= '<p>Set <code>tally.admin_email</code> to be told of it.';
+}
 
 if (isset($_GET['sent'])) {
     page('Thank you', $thanks);

@@ -20,32 +20,44 @@ if (!function_exists('tally_expiry_hit')) {
     return;
 }
 
+// A visitor can make any parameter an array.
 $text = static fn (mixed $value): string => is_string($value) ? trim($value) : '';
+
 $query = [];
 foreach (array_map($text, $_GET) as $name => $value) {
     // A page that escaped its ampersands more than once sends `amp;owner`.
-    $query[(string) preg_replace('/^(amp;)+/', '', strtolower((string) $name))] = $value;
+    $plainName = (string) preg_replace('/^(amp;)+/', '', strtolower((string) $name));
+    $query[$plainName] = $value;
 }
-$given = static fn (string $name): string => $query[$name] ?? '';
+$url = $query['url'] ?? '';
+$owner = $query['owner'] ?? '';
+$message = $query['message'] ?? '';
+$expiry = $query['expiry'] ?? '';
+if ($expiry === '') {
+    $expiry = $query['expirydate'] ?? '';
+}
 $referer = $text($_SERVER['HTTP_REFERER'] ?? null);
 
 // Across origins a browser sends the bare origin, which would pass for the home page.
-$origin = [];
-$isBare = preg_match('~^https?://([^/?]+)/?$~i', $referer, $origin) === 1;
-$isSameOrigin = match ($text($_SERVER['HTTP_SEC_FETCH_SITE'] ?? null)) {
-    'same-origin' => true,
-    '' => strcasecmp($origin[1] ?? '', $text($_SERVER['HTTP_HOST'] ?? null)) === 0,
-    default => false,
-};
-if ($given('url') === '' && $isBare && !$isSameOrigin) {
-    tally_admin('report', ['add url= to the expiry image: the browser named no page, only the origin', $referer]);
-    return;
+$bareOrigin = [];
+if ($url === '' && preg_match('~^https?://(?<host>[^/?]+)/?$~i', $referer, $bareOrigin) === 1) {
+    $isSameOrigin = match ($text($_SERVER['HTTP_SEC_FETCH_SITE'] ?? null)) {
+        'same-origin' => true,
+        // Not every request has that header.
+        '' => strcasecmp($bareOrigin['host'], $text($_SERVER['HTTP_HOST'] ?? null)) === 0,
+        default => false,
+    };
+    if (!$isSameOrigin) {
+        tally_admin('report', ['add url= to the expiry image: the browser named no page, only the origin', $referer]);
+        return;
+    }
 }
 
-$expiry = $given('expiry') === '' ? $given('expirydate') : $given('expiry');
-$page = $given('url') ?: $referer;
+$page = $url ?: $referer;
 // A path alone is on the host of the page that holds the image.
-if (preg_match('~^/(?!/)~', $page) === 1 && preg_match('~^https?://[^/?#]+~i', $referer, $origin) === 1) {
-    $page = ($origin[0] ?? '') . $page;
+$isPathAlone = str_starts_with($page, '/') && !str_starts_with($page, '//');
+$origin = [];
+if ($isPathAlone && preg_match('~^https?://[^/?#]+~i', $referer, $origin) === 1) {
+    $page = $origin[0] . $page;
 }
-tally_expiry_hit($page, $expiry, $given('owner'), $given('message'));
+tally_expiry_hit($page, $expiry, $owner, $message);
