@@ -1,7 +1,7 @@
 //! Mail addresses, as `mail()` and mail programs take them.
 
 use super::MOST_RECIPIENTS;
-use super::values::Parsed;
+use super::values::{Parsed, items};
 use lettre::Address;
 use lettre::message::Mailbox;
 use mail_parser::parsers::MessageStream;
@@ -32,52 +32,60 @@ pub fn recipients(text: &str) -> Parsed<Vec<Mailbox>> {
     Ok(mailboxes)
 }
 
+/// With none given, it is `tally` at this host.
 pub fn sender(text: &str) -> Parsed<Mailbox> {
+    const NOT_ONE: &str = "must be one mail address";
     let given = match text {
-        "" => recipients(&format!("tally@{}", crate::sys::host_name()))
-            .or_else(|_| recipients("tally@localhost")),
+        "" => own_address(),
         _ => recipients(text),
     };
-    let one = given
-        .ok()
-        .and_then(|list| <[Mailbox; 1]>::try_from(list).ok());
-    one.map(|[sender]| sender)
-        .ok_or_else(|| "must be one mail address".into())
+    let given = given.map_err(|_| NOT_ONE)?;
+    let [sender] = given.try_into().map_err(|_| NOT_ONE)?;
+    Ok(sender)
+}
+
+/// A host's name need not be one that an address can have.
+fn own_address() -> Parsed<Vec<Mailbox>> {
+    let at_this_host = format!("tally@{}", crate::sys::host_name());
+    recipients(&at_this_host).or_else(|_| recipients("tally@localhost"))
 }
 
 /// None if any part is no address, so that nobody is left out in silence.
 fn mailboxes(text: &str) -> Option<Vec<Mailbox>> {
     let header = format!("{}\n", with_commas(text));
-    let Some(parsed) = MessageStream::new(header.as_bytes())
-        .parse_address()
-        .into_address()
-    else {
+    let parsed = MessageStream::new(header.as_bytes()).parse_address();
+    let Some(parsed) = parsed.into_address() else {
         return Some(Vec::new());
     };
     let mut mailboxes = Vec::new();
-    // In `Lee, Ann <ann@example.org>` the first word reads as an entry of its own.
+    // In `Lee, Ann <ann@example.org>` the first word reads as an item of its own, with no address.
     let mut surname = None;
     for group in parsed.into_group() {
+        // An address before a colon reads as the name of a group.
         if group.name.is_some_and(|name| name.contains('@')) {
             return None;
         }
-        for entry in group.addresses {
+        for item in group.addresses {
             let name = match surname.take() {
-                Some(surname) => Some(format!("{surname}, {}", entry.name()?)),
-                None => entry.name().map(String::from),
+                Some(surname) => Some(format!("{surname}, {}", item.name()?)),
+                None => item.name().map(String::from),
             };
-            match entry.address() {
-                Some(address) => mailboxes.push(mailbox(name, address)?),
-                None => match name? {
-                    user if LOCAL_USERS.contains(&user.as_str()) => {
-                        mailboxes.push(mailbox(None, &format!("{user}@localhost"))?);
-                    }
-                    word => surname = Some(word),
-                },
+            if let Some(address) = item.address() {
+                mailboxes.push(mailbox(name, address)?);
+                continue;
+            }
+            let word = name?;
+            if LOCAL_USERS.contains(&word.as_str()) {
+                mailboxes.push(mailbox(None, &format!("{word}@localhost"))?);
+            } else {
+                surname = Some(word);
             }
         }
     }
-    surname.is_none().then_some(mailboxes)
+    if surname.is_some() {
+        return None; // No address followed that word.
+    }
+    Some(mailboxes)
 }
 
 /// Bare addresses may also stand between spaces, or follow `mailto:`.
@@ -86,40 +94,44 @@ fn with_commas(text: &str) -> String {
     let is_bare = |word: &str| {
         word.contains('@') && !word.starts_with('@') && !word.contains(['<', '"', '(', ')'])
     };
-    if super::values::items(&text).all(is_bare) {
-        return super::values::items(&text).collect::<Vec<_>>().join(",");
+    if items(&text).all(is_bare) {
+        return items(&text).collect::<Vec<_>>().join(",");
     }
     text
 }
 
-fn mailbox(name: Option<String>, address: &str) -> Option<Mailbox> {
+fn mailbox(mut name: Option<String>, address: &str) -> Option<Mailbox> {
     let (user, domain) = address.rsplit_once('@')?;
-    // The parser takes the quoted part of `"ann lee"@example.org` for a name.
-    let (name, user) = match user {
-        "" => (None, format!("\"{}\"", name?)),
+    let has_stray_dot = user.split('.').any(str::is_empty);
+    let user = if user.is_empty() {
+        // The parser takes the quoted part of `"ann lee"@example.org` for a name.
+        format!("\"{}\"", name.take()?)
+    } else if has_stray_dot && !user.starts_with('"') {
         // Some providers hand out names with a dot too many, which are valid only in quotes.
-        _ if user.split('.').any(str::is_empty) && !user.starts_with('"') => {
-            (name, format!("\"{user}\""))
-        }
-        _ => (name, user.to_owned()),
-    };
-    let domain = domain.trim_end_matches('.');
-    let domain = if domain.is_ascii() {
-        domain.to_owned()
+        format!("\"{user}\"")
     } else {
-        url::Host::parse(domain).ok()?.to_string()
+        user.to_owned()
     };
-    let name = name.map(|name| {
-        name.replace(char::is_control, " ")
-            .trim()
-            .chars()
-            .take(MOST_NAME_CHARS)
-            .collect()
-    });
-    Some(Mailbox::new(
-        name.filter(|name: &String| !name.is_empty()),
-        Address::new(user, domain).ok()?,
-    ))
+    let address = Address::new(user, ascii_domain(domain)?).ok()?;
+    Some(Mailbox::new(name.as_deref().and_then(shown_name), address))
+}
+
+fn ascii_domain(domain: &str) -> Option<String> {
+    let domain = domain.trim_end_matches('.');
+    if domain.is_ascii() {
+        return Some(domain.into());
+    }
+    let encoded = url::Host::parse(domain).ok()?;
+    Some(encoded.to_string())
+}
+
+/// A name as it may stand in a header: on one line, and short. None if nothing is left of it.
+fn shown_name(name: &str) -> Option<String> {
+    let one_line = name.replace(char::is_control, " ");
+    match one_line.trim() {
+        "" => None,
+        name => Some(name.chars().take(MOST_NAME_CHARS).collect()),
+    }
 }
 
 #[cfg(test)]
@@ -204,7 +216,7 @@ mod tests {
             "Ann <a@example.org>; Bob <b@example.org>,",
             "Ops: a@example.org, b@example.org;",
         ] {
-            let addresses: Vec<_> = read(text).into_iter().map(|mailbox| mailbox.1).collect();
+            let addresses: Vec<_> = read(text).into_iter().map(|(_, address)| address).collect();
             assert_eq!(addresses, ["a@example.org", "b@example.org"], "{text}");
         }
     }

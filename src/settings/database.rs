@@ -1,10 +1,14 @@
 //! `tally.database`.
 
-use super::database_options::Options;
+use super::database_options::{Options, USUAL_TIMEOUT};
 use super::url::{Login, ServerUrl};
-use super::values::{Parsed, digest};
+use super::values::{Parsed, digest, path};
 use std::path::PathBuf;
 use std::time::Duration;
+
+const MYSQL_PORT: u16 = 3306;
+/// How much of a database's name goes into the name of its store.
+const NAME_CHARS_IN_A_SITE: usize = 40;
 
 #[derive(Clone)]
 pub enum Database {
@@ -17,9 +21,16 @@ pub enum Database {
 #[derive(Clone)]
 pub struct MySql {
     pub login: Login,
-    pub hosts: Vec<(String, u16)>,
+    /// The nodes of one database. There is at least one.
+    pub servers: Vec<Server>,
     pub name: String,
     pub options: Options,
+}
+
+#[derive(Clone)]
+pub struct Server {
+    pub host: String,
+    pub port: u16,
 }
 
 /// As other clients and frameworks spell `mysql://`.
@@ -38,42 +49,25 @@ impl Database {
         if text.is_empty() {
             return Ok(Self::Embedded);
         }
-        if let Some((_, path)) = text
-            .split_once(':')
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("sqlite"))
-        {
-            let path = super::values::path(path.trim()).ok().flatten();
-            return path
-                .map(Self::Sqlite)
-                .ok_or_else(|| "must give a path that starts with / after sqlite:".into());
+        match text.split_once(':') {
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("sqlite") => {
+                match path(rest.trim()) {
+                    Ok(Some(path)) => Ok(Self::Sqlite(path)),
+                    _ => Err("must give a path that starts with / after sqlite:".into()),
+                }
+            }
+            _ => {
+                let mysql = MySql::parse(text, password_file)?;
+                Ok(Self::MySql(Box::new(mysql)))
+            }
         }
-        let url = ServerUrl::parse(text, password_file)?;
-        let without_driver = url.scheme.trim_start_matches("jdbc:").split('+').next();
-        if !without_driver.is_some_and(|scheme| SCHEMES.contains(&scheme)) {
-            return Err("must start with mysql:// or sqlite:".into());
-        }
-        if url.path.is_empty() {
-            return Err("names no database; write \"mysql://user:password@host/database\", in double quotes".into());
-        }
-        let hosts = url
-            .hosts
-            .into_iter()
-            .map(|(host, port)| (host, port.unwrap_or(3306)))
-            .collect();
-        let options = Options::parse(url.options)?;
-        Ok(Self::MySql(Box::new(MySql {
-            login: url.login,
-            hosts,
-            name: url.path,
-            options,
-        })))
     }
 
     /// How long a page waits for it.
     pub fn timeout(&self) -> Duration {
         match self {
             Self::MySql(mysql) => mysql.options.timeout,
-            _ => Duration::from_secs(1),
+            _ => USUAL_TIMEOUT,
         }
     }
 
@@ -90,45 +84,86 @@ impl Database {
         }
     }
 
-    /// A cluster stays the same database while one of its addresses does.
+    /// Whether this is the database of an [`identity`](Self::identity) that a store remembers.
+    /// One with several nodes stays the same database while one of its addresses does.
     pub fn is(&self, identity: &str) -> bool {
-        match self {
-            Self::MySql(mysql) => identity
-                .strip_prefix(&format!("mysql:{} at ", mysql.name))
-                .is_some_and(|places| {
-                    places
-                        .split(',')
-                        .any(|place| mysql.places().iter().any(|own| own == place))
-                }),
-            _ => self.identity() == identity,
-        }
+        let Self::MySql(mysql) = self else {
+            return self.identity() == identity;
+        };
+        let Some(remembered) = identity.strip_prefix(&format!("mysql:{} at ", mysql.name)) else {
+            return false;
+        };
+        let own = mysql.places();
+        remembered
+            .split(',')
+            .any(|place| own.iter().any(|own| own == place))
     }
 
+    /// The name of its store, for a site that sets none.
     pub(super) fn site_name(&self) -> String {
         let name = match self {
             Self::Embedded => return "default".into(),
             Self::Sqlite(_) => "sqlite".into(),
-            Self::MySql(mysql) => mysql
-                .name
-                .chars()
-                .filter(|c| c.is_ascii_alphanumeric() || *c == '_')
-                .take(40)
-                .collect::<String>(),
+            Self::MySql(mysql) => mysql.plain_name(),
         };
         format!("{name}-{}", digest(&self.identity()))
     }
 }
 
 impl MySql {
+    fn parse(text: &str, password_file: &str) -> Parsed<Self> {
+        let url = ServerUrl::parse(text, password_file)?;
+        if !is_mysql_scheme(&url.scheme) {
+            return Err("must start with mysql:// or sqlite:".into());
+        }
+        if url.path.is_empty() {
+            return Err("names no database; write \"mysql://user:password@host/database\", in double quotes".into());
+        }
+        let servers = url.hosts.into_iter().map(|host| Server {
+            host: host.name,
+            port: host.port.unwrap_or(MYSQL_PORT),
+        });
+        Ok(Self {
+            login: url.login,
+            servers: servers.collect(),
+            name: url.path,
+            options: Options::parse(url.options)?,
+        })
+    }
+
     /// The socket, or each host and port.
     pub fn places(&self) -> Vec<String> {
-        let place = |(host, port): &(String, u16)| match host.as_str() {
-            "127.0.0.1" | "::1" => format!("localhost:{port}"),
-            _ => format!("{host}:{port}"),
-        };
-        self.options.socket.clone().map_or_else(
-            || self.hosts.iter().map(place).collect(),
-            |socket| vec![socket],
-        )
+        match &self.options.socket {
+            Some(socket) => vec![socket.clone()],
+            None => self.servers.iter().map(Server::place).collect(),
+        }
     }
+
+    /// As much of the database's name as is safe in the name of a folder.
+    fn plain_name(&self) -> String {
+        let is_plain = |c: &char| c.is_ascii_alphanumeric() || *c == '_';
+        self.name
+            .chars()
+            .filter(is_plain)
+            .take(NAME_CHARS_IN_A_SITE)
+            .collect()
+    }
+}
+
+impl Server {
+    /// Each way of naming this machine gives the same place, and so the same store.
+    fn place(&self) -> String {
+        let host = match self.host.as_str() {
+            "127.0.0.1" | "::1" => "localhost",
+            other => other,
+        };
+        format!("{host}:{}", self.port)
+    }
+}
+
+/// Also takes `jdbc:mysql`, and a scheme that names its driver, such as `mysql+pymysql`.
+fn is_mysql_scheme(scheme: &str) -> bool {
+    let scheme = scheme.trim_start_matches("jdbc:");
+    let without_driver = scheme.split('+').next().unwrap_or(scheme);
+    SCHEMES.contains(&without_driver)
 }

@@ -2,9 +2,14 @@
 
 use super::url::unknown_option;
 use super::values::{Parsed, switch};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub const USUAL_TIMEOUT: Duration = Duration::from_secs(1);
+const TIMEOUT_SECONDS: RangeInclusive<f64> = 0.01..=30.0;
+
+/// From the laxest to the strictest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tls {
     Disabled,
@@ -74,10 +79,9 @@ impl Options {
             ca: None,
             trusts_system_roots: true,
             identity: None,
-            timeout: Duration::from_secs(1),
+            timeout: USUAL_TIMEOUT,
         };
-        // Where several options speak of TLS, the strictest wins.
-        let mut tls = None;
+        let mut modes = Vec::new();
         for (name, value) in given {
             match name.replace('-', "").as_str() {
                 "socket" | "unixsocket" | "socketpath" => options.socket = Some(value),
@@ -85,17 +89,13 @@ impl Options {
                 // To Prisma, sslcert is the authority's certificate.
                 "sslca" | "sslrootcert" | "sslcert" => options.ca = Some(value.into()),
                 "sslidentity" => options.identity = Some(value.into()),
-                "sslmode" | "sslaccept" | "ssl" | "tls" => {
-                    tls = tls.max(Some(mode(&name, &value)?))
-                }
-                "usessl" | "requiressl" => {
-                    tls = tls.max(Some(mode_if(&name, &value, Tls::Required)?))
-                }
+                "sslmode" | "sslaccept" | "ssl" | "tls" => modes.push(mode(&name, &value)?),
+                "usessl" | "requiressl" => modes.push(mode_if(&name, &value, Tls::Required)?),
                 "verifyservercertificate" | "sslverifycert" => {
-                    tls = tls.max(Some(mode_if(&name, &value, Tls::VerifyCa)?));
+                    modes.push(mode_if(&name, &value, Tls::VerifyCa)?);
                 }
                 "sslverifyidentity" | "sslverifyservercert" => {
-                    tls = tls.max(Some(mode_if(&name, &value, Tls::VerifyIdentity)?));
+                    modes.push(mode_if(&name, &value, Tls::VerifyIdentity)?);
                 }
                 "sslkey" => return Err(SEPARATE_KEY.into()),
                 other if HARMLESS.contains(&other) => {}
@@ -107,14 +107,14 @@ impl Options {
                 }
             }
         }
-        let names_a_certificate = options.ca.is_some() || options.identity.is_some();
-        options.tls = tls.unwrap_or(if names_a_certificate {
-            Tls::VerifyIdentity
-        } else {
-            Tls::Disabled
-        });
-        // As in MySQL's own client: a mode with an authority means that authority alone.
-        options.trusts_system_roots = tls.is_none() || options.ca.is_none();
+        // Where several options speak of TLS, the strictest wins.
+        if let Some(strictest) = modes.into_iter().max() {
+            options.tls = strictest;
+            // As in MySQL's own client: a mode with an authority means that authority alone.
+            options.trusts_system_roots = options.ca.is_none();
+        } else if options.ca.is_some() || options.identity.is_some() {
+            options.tls = Tls::VerifyIdentity;
+        }
         Ok(options)
     }
 }
@@ -123,22 +123,16 @@ const SEPARATE_KEY: &str = "has ssl-key, but Tally takes the client's certificat
                             `openssl pkcs12 -export -passout pass:`, and name it in ssl-identity";
 
 fn timeout(text: &str) -> Parsed<Duration> {
-    let seconds = text
-        .trim_end_matches('s')
-        .parse()
-        .ok()
-        .filter(|seconds| (0.01..=30.0).contains(seconds));
-    seconds
-        .map(Duration::from_secs_f64)
-        .ok_or_else(|| "must have a timeout from 0.01 to 30 seconds".into())
+    match text.trim_end_matches('s').parse() {
+        Ok(seconds) if TIMEOUT_SECONDS.contains(&seconds) => Ok(Duration::from_secs_f64(seconds)),
+        _ => Err("must have a timeout from 0.01 to 30 seconds".into()),
+    }
 }
 
+/// For an option whose value names a mode, in the words of any client.
 fn mode(name: &str, value: &str) -> Parsed<Tls> {
-    match value
-        .to_ascii_lowercase()
-        .replace(['_', '-', ' ', '"'], "")
-        .as_str()
-    {
+    let word = value.to_ascii_lowercase().replace(['_', '-', ' ', '"'], "");
+    match word.as_str() {
         "disabled" | "disable" | "none" | "false" | "0" => Ok(Tls::Disabled),
         "preferred" | "prefer" => Ok(Tls::Preferred),
         "required"

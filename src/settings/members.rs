@@ -1,16 +1,14 @@
 //! The settings for the members table and for sessions.
 
+use super::Raw;
+use super::reader::Reader;
 use super::values::{Parsed, items};
-use super::{Raw, Reader};
+use std::collections::HashSet;
 
-/// A bad value of one of these stops members' flushes: hits must not reach a table that nobody chose.
-pub(super) const WITHOUT_DEFAULT: [&str; 5] = [
-    "members_table",
-    "members_id_column",
-    "members_seen_column",
-    "members_seen_format",
-    "members_hits_column",
-];
+/// A bad setting for the table or its columns stops members' flushes: hits must not reach a table that nobody chose.
+const HITS_WAIT: &str = "members' hits wait in the store";
+const MOST_FIELDS: usize = 16;
+const MOST_NAME_BYTES: usize = 64;
 
 pub struct Members {
     /// What is wrong with a setting that has no default to fall back on.
@@ -23,7 +21,7 @@ pub struct Members {
     /// None for a table that counts no hits.
     pub hits_column: Option<String>,
     pub fields: Vec<String>,
-    /// Member, last seen, hits.
+    /// Where a session keeps its member, when that was last seen, and its hits.
     pub session_keys: [String; 3],
 }
 
@@ -31,13 +29,14 @@ impl Members {
     pub(super) fn read(reader: &mut Reader) -> Self {
         let raw = reader.raw;
         let earlier_problems = reader.problems.len();
-        let table = reader.read("members_table", sql_name);
-        let id_column = reader.read("members_id_column", sql_name);
-        let seen_column = reader.read("members_seen_column", sql_name);
-        let seen_format = reader.read("members_seen_format", seen_format);
-        let hits_column = reader.read("members_hits_column", hits_column);
+        let table = reader.read_saying("members_table", sql_name, HITS_WAIT);
+        let id_column = reader.read_saying("members_id_column", sql_name, HITS_WAIT);
+        let seen_column = reader.read_saying("members_seen_column", sql_name, HITS_WAIT);
+        let seen_format = reader.read_saying("members_seen_format", seen_format, HITS_WAIT);
+        let hits_column = reader.read_saying("members_hits_column", hits_column, HITS_WAIT);
+        let problem = reader.problems.get(earlier_problems).cloned();
         Self {
-            problem: reader.problems.get(earlier_problems).cloned(),
+            problem,
             table,
             id_column,
             seen_column,
@@ -46,6 +45,12 @@ impl Members {
             fields: reader.read("members_fields", |text| fields(text, raw)),
             session_keys: reader.read("session_keys", session_keys),
         }
+    }
+
+    /// Where a session keeps its hits.
+    pub fn hits_key(&self) -> &str {
+        let [_member, _seen, hits] = &self.session_keys;
+        hits
     }
 }
 
@@ -86,13 +91,15 @@ impl SeenFormat {
 }
 
 fn seen_format(text: &str) -> Parsed<Option<SeenFormat>> {
-    let named = SeenFormat::ALL
-        .into_iter()
-        .find(|format| format.name().eq_ignore_ascii_case(text));
-    if named.is_none() && !text.is_empty() {
-        return Err("must be seconds, milliseconds, datetime, datetime-utc or compact-utc".into());
+    if text.is_empty() {
+        return Ok(None);
     }
-    Ok(named)
+    for format in SeenFormat::ALL {
+        if format.name().eq_ignore_ascii_case(text) {
+            return Ok(Some(format));
+        }
+    }
+    Err("must be seconds, milliseconds, datetime, datetime-utc or compact-utc".into())
 }
 
 /// PHP turns an unquoted `none` into the empty string.
@@ -108,17 +115,24 @@ fn sql_name(text: &str) -> Parsed<String> {
     let is_plain = name
         .chars()
         .all(|c| c.is_alphanumeric() || "_-$ ".contains(c));
-    if is_plain && (1..=64).contains(&name.len()) {
+    if is_plain && (1..=MOST_NAME_BYTES).contains(&name.len()) {
         Ok(name.into())
     } else {
         Err("must be a plain SQL name".into())
     }
 }
 
+/// A name that is repeated, in any case, counts once.
 fn fields(text: &str, raw: &Raw) -> Parsed<Vec<String>> {
-    let mut names: Vec<_> = items(text).map(sql_name).collect::<Parsed<_>>()?;
-    let mut listed = std::collections::HashSet::new();
-    names.retain(|name| listed.insert(name.to_lowercase()));
+    let mut names = Vec::new();
+    let mut listed = HashSet::new();
+    for item in items(text) {
+        let name = sql_name(item)?;
+        let is_new = listed.insert(name.to_lowercase());
+        if is_new {
+            names.push(name);
+        }
+    }
     let taken = [
         raw.get("members_id_column"),
         raw.get("members_seen_column"),
@@ -127,7 +141,7 @@ fn fields(text: &str, raw: &Raw) -> Parsed<Vec<String>> {
         "seen",
     ];
     let is_listed = |name: &str| listed.contains(&name.trim_matches('`').to_lowercase());
-    if names.len() > 16 || taken.into_iter().any(is_listed) {
+    if names.len() > MOST_FIELDS || taken.into_iter().any(is_listed) {
         return Err("must be up to 16 columns other than the id, `hits` and `seen`".into());
     }
     Ok(names)

@@ -1,11 +1,19 @@
 //! The settings, checked and typed. A bad one is replaced by its default and named in `problems`.
+//!
+//! [`Raw`] holds them as text, and [`Settings::new`] parses them. A new setting needs a line in [`DEFAULTS`], and a
+//! field that `Settings::new` reads.
 
 mod addresses;
+mod config_file;
 mod database;
 mod database_options;
+mod expiry;
 mod members;
 mod raw;
+mod reader;
 mod smtp;
+#[cfg(test)]
+mod tests;
 mod url;
 mod values;
 mod variables;
@@ -13,21 +21,25 @@ mod variables;
 pub use addresses::recipients;
 pub use database::{Database, MySql};
 pub use database_options::Tls;
+pub use expiry::Expiry;
 pub use members::{Members, SeenFormat};
 pub use raw::{DEFAULTS, Raw, unknown};
 pub use smtp::{Security, Smtp};
 pub use values::{site_name, switch};
 
-use crate::error::{Error, Result, quoted};
+use crate::error::Result;
 use addresses::sender;
 use lettre::message::Mailbox;
+use reader::Reader;
 use std::path::{Path, PathBuf};
-use values::*;
+use values::{count, digest, load, path, size};
 
 const SHARED_DIR: &str = "/var/lib/tally";
 /// Begins the name of a store that is named after a database setting that cannot be read.
 pub const UNSET: &str = "unset-";
 pub const MOST_RECIPIENTS: usize = 32;
+/// In seconds, for a site that does not flush by itself.
+const USUAL_FLUSH_INTERVAL: i64 = 60;
 
 pub struct Settings {
     /// As given, with `tally.config` applied.
@@ -38,10 +50,15 @@ pub struct Settings {
     pub dir: PathBuf,
     /// The folder is this user's stand-in for a shared one.
     pub dir_is_private: bool,
+    /// The name of the store.
     pub site: String,
+    /// In bytes.
     pub max_size: u64,
+    /// In seconds. 0 turns it off.
     pub auto_flush: i64,
+    /// A load average for each core.
     pub busy_load: f64,
+    /// 0 keeps everything.
     pub keep_days: i64,
     pub fail_open: bool,
     pub cluster: bool,
@@ -54,173 +71,123 @@ pub struct Settings {
     pub expiry: Expiry,
 }
 
-pub struct Expiry {
-    /// Each with its port, if one was given.
-    pub hosts: Vec<(String, Option<u16>)>,
-    pub owner_domains: Vec<String>,
-    pub exclude: Vec<String>,
-    pub webmaster: Vec<Mailbox>,
-    pub clear_by_owner: bool,
-    pub template: Option<PathBuf>,
-}
-
-struct Reader<'a> {
-    raw: &'a Raw,
-    problems: Vec<String>,
-}
-
-impl Reader<'_> {
-    fn read<T>(&mut self, name: &str, parse: impl Fn(&str) -> Parsed<T>) -> T {
-        let mut value = self.raw.get(name);
-        if let Some(problem) = self.raw.variable_problem(name) {
-            self.problems.push(problem);
-            value = raw::default_of(name);
-        }
-        parse(value).unwrap_or_else(|why| {
-            let meanwhile = if members::WITHOUT_DEFAULT.contains(&name) {
-                "members' hits wait in the store"
-            } else {
-                "the default is used"
-            };
-            self.problems.push(format!(
-                "tally.{name} {why}, not {}; {meanwhile}",
-                quoted(value.as_bytes())
-            ));
-            parse(raw::default_of(name)).expect("every default is valid")
-        })
-    }
-
-    /// For a value that may hold a password, and so is never repeated.
-    fn read_secret<T>(&mut self, name: &str, parse: impl Fn(&str, &str) -> Parsed<T>) -> Result<T> {
-        let password_file = format!("{name}_password_file");
-        let variable_problem = [name, &password_file]
-            .into_iter()
-            .find_map(|name| self.raw.variable_problem(name));
-        let parsed = match variable_problem {
-            Some(problem) => Err(problem),
-            None => parse(self.raw.get(name), self.raw.get(&password_file))
-                .map_err(|why| format!("tally.{name} {why}")),
-        };
-        parsed.map_err(|problem| {
-            self.problems.push(problem.clone());
-            Error::Setting(problem)
-        })
-    }
-}
-
-/// The database of a URL in which only the login lacks a variable. Its store keeps its name, so that what is recorded
-/// meanwhile is flushed by any process that has the variable.
-fn located(url: &str) -> Option<Database> {
-    let place = url.rsplit('@').next()?;
-    Database::parse(url, "")
-        .ok()
-        .filter(|_| !place.contains("${"))
-}
-
 impl Settings {
     pub fn new(mut raw: Raw) -> Self {
         let mut problems = Vec::new();
-        let config = raw.apply_config(&mut problems);
+        let config = config_file::apply(&mut raw, &mut problems);
         let mut reader = Reader {
             raw: &raw,
             problems,
         };
-        let database = config
-            .clone()
-            .and(reader.read_secret("database", Database::parse));
-        let dir = reader.read("dir", path);
-        let dir_is_private = dir.is_none() && !Path::new(SHARED_DIR).is_dir();
-        let private = || format!("/var/tmp/tally-{}", rustix::process::geteuid().as_raw());
-        let alert_email = reader.read("alert_email", recipients);
-        let unreadable = || {
-            if let Some(database) = located(raw.get("database")).filter(|_| config.is_ok()) {
-                return database.site_name();
-            }
-            format!(
-                "{UNSET}{}",
-                digest(raw.get(if config.is_ok() { "database" } else { "config" }))
-            )
+
+        let mut database = reader.read_secret("database", Database::parse);
+        if let Err(unreadable) = &config {
+            // The file may name another database than php.ini does.
+            database = Err(unreadable.clone());
+        }
+        let given_dir = reader.read("dir", path);
+        let dir_is_private = given_dir.is_none() && !Path::new(SHARED_DIR).is_dir();
+        let dir = match given_dir {
+            Some(dir) => dir,
+            None if dir_is_private => private_dir(),
+            None => SHARED_DIR.into(),
         };
+        let alert_email = reader.read("alert_email", recipients);
+        let site = match (reader.read("site", site_name), &database) {
+            (Some(name), _) => name,
+            (None, Ok(database)) => database.site_name(),
+            (None, Err(_)) if config.is_err() => unset_site_name(raw.get("config")),
+            (None, Err(_)) => site_name_of_bad_url(raw.get("database")),
+        };
+        let max_size = reader.read("max_size", size);
+        let auto_flush = reader.read("auto_flush", |text| count(text, "seconds"));
+        let busy_load = reader.read("busy_load", load);
+        let keep_days = reader.read("keep_days", |text| count(text, "days"));
+        let fail_open = reader.read("fail_open", switch);
+        let cluster = reader.read("cluster", switch);
+        // The extension acts on this one as PHP starts. It is read here so that a bad value is reported.
+        reader.read("legacy_names", switch);
+        let testing = reader.read("testing", switch);
+        let smtp = reader.read_secret("smtp", Smtp::parse);
+        let mail_from = reader.read("mail_from", sender);
+        let admin_email = reader.read("admin_email", recipients);
+        let members = Members::read(&mut reader);
+        let expiry = Expiry::read(&mut reader, &alert_email);
         Self {
-            site: reader.read("site", site_name).unwrap_or_else(|| {
-                database
-                    .as_ref()
-                    .map_or_else(|_| unreadable(), Database::site_name)
-            }),
-            database,
-            dir: dir.unwrap_or_else(|| {
-                if dir_is_private {
-                    private().into()
-                } else {
-                    SHARED_DIR.into()
-                }
-            }),
-            dir_is_private,
-            max_size: reader.read("max_size", size),
-            auto_flush: reader.read("auto_flush", |text| count(text, "seconds")),
-            busy_load: reader.read("busy_load", load),
-            keep_days: reader.read("keep_days", |text| count(text, "days")),
-            fail_open: reader.read("fail_open", switch),
-            cluster: reader.read("cluster", switch),
-            testing: (
-                reader.read("legacy_names", switch),
-                reader.read("testing", switch),
-            )
-                .1,
-            smtp: reader.read_secret("smtp", Smtp::parse),
-            mail_from: reader.read("mail_from", sender),
-            admin_email: reader.read("admin_email", recipients),
-            members: Members::read(&mut reader),
-            expiry: Expiry {
-                hosts: reader.read("expiry_hosts", |text| items(text).map(host).collect()),
-                owner_domains: reader.read("expiry_owner_domains", |text| {
-                    items(text).map(domain).collect()
-                }),
-                exclude: reader.read("expiry_exclude", |text| {
-                    Ok(items(text).map(path_prefix).collect())
-                }),
-                webmaster: Some(reader.read("expiry_webmaster", recipients))
-                    .filter(|list| !list.is_empty())
-                    .unwrap_or_else(|| alert_email.clone()),
-                clear_by_owner: reader.read("expiry_clear", clear_mode),
-                template: reader.read("expiry_template", path),
-            },
-            alert_email,
             problems: reader.problems,
             raw,
+            database,
+            dir,
+            dir_is_private,
+            site,
+            max_size,
+            auto_flush,
+            busy_load,
+            keep_days,
+            fail_open,
+            cluster,
+            testing,
+            smtp,
+            mail_from,
+            admin_email,
+            alert_email,
+            members,
+            expiry,
         }
     }
 
-    /// Every setting with its value, passwords masked.
+    /// Every setting's name and value, with passwords masked.
     pub fn shown(&self) -> Vec<(String, String)> {
-        let masked = |name: &str, value: &str| match name {
-            "database" | "smtp" => url::masked(value),
-            _ => value.to_owned(),
-        };
-        DEFAULTS
-            .iter()
-            .map(|(name, _)| (format!("tally.{name}"), masked(name, self.raw.get(name))))
-            .collect()
+        let mut shown = Vec::new();
+        for name in raw::names() {
+            let value = match name {
+                "database" | "smtp" => url::masked(self.raw.get(name)),
+                _ => self.raw.get(name).into(),
+            };
+            shown.push((format!("tally.{name}"), value));
+        }
+        shown
     }
 
     /// What is wrong with a store in this user's stand-in for the shared folder. None for any other.
     pub fn private_dir_warning(&self) -> Option<String> {
-        self.dir_is_private.then(|| {
-            format!(
-                "there is no {SHARED_DIR}, so the store is in {}, which is this user's alone: cron and the web server \
-                 may each have a store, and under a unit with PrivateTmp it is deleted at each restart, with any \
-                 SQLite database in it; run: sudo install -d -g www-data -m 3771 {SHARED_DIR}",
-                self.dir.display()
-            )
-        })
+        if !self.dir_is_private {
+            return None;
+        }
+        Some(format!(
+            "there is no {SHARED_DIR}, so the store is in {}, which is this user's alone: cron and the web server \
+             may each have a store, and under a unit with PrivateTmp it is deleted at each restart, with any \
+             SQLite database in it; run: sudo install -d -g www-data -m 3771 {SHARED_DIR}",
+            self.dir.display()
+        ))
     }
 
     /// How long a figure from the database is shown before it is read again.
     pub fn flush_interval(&self) -> i64 {
         if self.auto_flush == 0 {
-            60
+            USUAL_FLUSH_INTERVAL
         } else {
             self.auto_flush
         }
     }
+}
+
+fn private_dir() -> PathBuf {
+    let user = rustix::process::geteuid().as_raw();
+    format!("/var/tmp/tally-{user}").into()
+}
+
+/// Where only the login lacks a variable, the store keeps its usual name, so that what is recorded meanwhile is flushed
+/// by any process that has the variable.
+fn site_name_of_bad_url(url: &str) -> String {
+    let after_login = url.rsplit('@').next().unwrap_or(url);
+    match Database::parse(url, "") {
+        Ok(database) if !after_login.contains("${") => database.site_name(),
+        _ => unset_site_name(url),
+    }
+}
+
+/// Each bad value gets a store of its own, so that the counts of two sites never mix.
+fn unset_site_name(bad_value: &str) -> String {
+    format!("{UNSET}{}", digest(bad_value))
 }

@@ -1,7 +1,8 @@
 //! The settings as text: from php.ini, then from the file that `tally.config` names.
 
+use super::values::Parsed;
 use super::variables;
-use crate::error::{Error, Result, quoted};
+use crate::error::quoted;
 
 /// Each name without its `tally.`, and its default.
 pub const DEFAULTS: [(&str, &str); 31] = [
@@ -38,14 +39,21 @@ pub const DEFAULTS: [(&str, &str); 31] = [
     ("expiry_template", ""),
 ];
 
-fn position(name: &str) -> Option<usize> {
-    DEFAULTS.iter().position(|default| default.0 == name)
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    DEFAULTS.iter().map(|(name, _)| *name)
+}
+
+/// Where a setting stands in [`DEFAULTS`].
+pub(super) fn position(name: &str) -> Option<usize> {
+    names().position(|known| known == name)
 }
 
 pub(super) fn default_of(name: &str) -> &'static str {
-    position(name).map_or("", |index| DEFAULTS[index].1)
+    let setting = DEFAULTS.iter().find(|(known, _)| *known == name);
+    setting.map_or("", |(_, default)| default)
 }
 
+/// Both arrays are in the order of [`DEFAULTS`].
 #[derive(Clone, PartialEq, Eq)]
 pub struct Raw {
     values: [String; DEFAULTS.len()],
@@ -69,17 +77,23 @@ impl Raw {
 
     /// Without the spaces and quotes that some ways of setting a value leave on it.
     pub fn get(&self, name: &str) -> &str {
-        let value = position(name).map_or("", |index| self.values[index].trim());
-        let unquoted = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
-        unquoted('"')
-            .or_else(|| unquoted('\''))
-            .map_or(value, str::trim)
+        let Some(index) = position(name) else {
+            return "";
+        };
+        let value = self.values[index].trim();
+        let between = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
+        match between('"').or_else(|| between('\'')) {
+            Some(unquoted) => unquoted.trim(),
+            None => value,
+        }
     }
 
-    /// What is wrong with a `${NAME}` in this setting, if anything is.
-    pub(super) fn variable_problem(&self, name: &str) -> Option<String> {
-        let why = self.unexpanded[position(name)?].as_ref()?;
-        Some(format!("tally.{name} {why}"))
+    /// Fails with the problem of a `${NAME}` in this setting that could not be expanded.
+    pub(super) fn require_expanded(&self, name: &str) -> Parsed<()> {
+        match position(name).and_then(|index| self.unexpanded[index].as_ref()) {
+            Some(why) => Err(format!("tally.{name} {why}")),
+            None => Ok(()),
+        }
     }
 
     /// Panics on a name that is no setting.
@@ -88,97 +102,33 @@ impl Raw {
         self
     }
 
-    /// The file wins over php.ini, so that a pool and its cron agree whatever their own ini files say.
-    pub(super) fn apply_config(&mut self, problems: &mut Vec<String>) -> Result<()> {
-        let path = self.get("config").to_owned();
-        if path.is_empty() {
-            return Ok(());
-        }
-        let file = read_ini(&path).map_err(|cause| {
-            let problem = format!("tally.config: cannot read {path}: {cause}");
-            problems.push(problem.clone());
-            Error::Setting(problem)
-        })?;
-        for (name, value) in file.iter().flat_map(|(_, section)| section.iter()) {
-            let name = name.trim().to_ascii_lowercase();
-            let short = name.strip_prefix("tally.").unwrap_or(&name);
-            match position(short) {
-                Some(index) => self.set_expanded(index, without_comment(value)),
-                None => problems.push(format!("tally.config: {path} has {}", unknown(short))),
+    /// Sets the setting at `position`. Text whose variables cannot be expanded is kept as it is, with the reason.
+    pub(super) fn set_expanded(&mut self, position: usize, text: &str) {
+        match variables::expand(text) {
+            Ok(expanded) => {
+                self.values[position] = expanded;
+                self.unexpanded[position] = None;
+            }
+            Err(why) => {
+                self.values[position] = text.into();
+                self.unexpanded[position] = Some(why);
             }
         }
-        Ok(())
-    }
-
-    fn set_expanded(&mut self, index: usize, text: &str) {
-        let expanded = variables::expand(text);
-        self.unexpanded[index] = expanded.clone().err();
-        self.values[index] = expanded.unwrap_or_else(|_| text.into());
     }
 }
 
-/// The parser takes a semicolon for a comment only after a space. PHP does so after a word or a variable too.
-fn without_comment(value: &str) -> &str {
-    let Some((start, _)) = value.split_once(';') else {
-        return value;
-    };
-    let is_word = start.chars().all(|c| c.is_ascii_alphanumeric());
-    let is_variable = start.starts_with("${") && start.ends_with('}');
-    if is_word || is_variable { start } else { value }
-}
-
-fn read_ini(path: &str) -> std::result::Result<ini::Ini, String> {
-    let bytes = std::fs::read(path).map_err(|cause| cause.to_string())?;
-    let text = encoding_rs::UTF_8
-        .decode(&bytes)
-        .0
-        .replace("\r\n", "\n")
-        .replace('\r', "\n");
-    let text = text.replace("\\\n", "\\ \n"); // To PHP, a backslash does not continue a line.
-    let text: String = text
-        .split_inclusive('\n')
-        .map(variables::escape_in_single_quotes)
-        .collect();
-    let file = ini::Ini::load_from_str_noescape(&text)
-        .map_err(|cause| format!("{} at line {}", cause.msg, cause.line))?;
-    // The parser lets a heading, a name or a value run on into the next lines, whose settings would then be missing.
-    if file
-        .sections()
-        .flatten()
-        .any(|heading| heading.contains('\n'))
-    {
-        return Err("a heading lacks its ]".into());
-    }
-    for (name, value) in file.iter().flat_map(|(_, section)| section.iter()) {
-        let fault = match () {
-            _ if name.contains('\n') => "lacks its =",
-            _ if value.contains('\n') => "lacks a closing quote",
-            _ if value.contains(char::REPLACEMENT_CHARACTER) => {
-                "is not UTF-8; save the file in that encoding"
-            }
-            _ => continue,
-        };
-        return Err(format!(
-            "the line for {} {fault}",
-            quoted(first_word(name).as_bytes())
-        ));
-    }
-    Ok(file)
-}
-
-/// All of a name that may be repeated: a line that lacks its `=` may run on into a password.
-fn first_word(name: &str) -> &str {
+/// The part of a name that is safe to show: a line that lacks its `=` may run on into a password.
+pub(super) fn first_word(name: &str) -> &str {
     name.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
         .next()
         .unwrap_or_default()
 }
 
+/// Describes a line whose name is no setting, and suggests the nearest that is.
 pub fn unknown(name: &str) -> String {
     let name = first_word(name);
-    let nearest = DEFAULTS
-        .iter()
-        .min_by_key(|(known, _)| strsim::damerau_levenshtein(known, name));
-    let nearest = nearest.map_or("", |default| default.0);
+    let nearest = names().min_by_key(|known| strsim::damerau_levenshtein(known, name));
+    let nearest = nearest.unwrap_or_default();
     format!(
         "a line for {} that sets nothing; did you mean tally.{nearest} = …?",
         quoted(name.as_bytes())

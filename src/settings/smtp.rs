@@ -4,6 +4,10 @@ use super::url::{Login, ServerUrl, unknown_option};
 use super::values::Parsed;
 use std::net::IpAddr;
 
+const RELAY_PORT: u16 = 25;
+const SUBMISSION_PORT: u16 = 587;
+const TLS_PORT: u16 = 465;
+
 pub struct Smtp {
     pub host: String,
     pub port: u16,
@@ -29,20 +33,12 @@ impl Smtp {
             return Ok(None);
         }
         let url = ServerUrl::parse(text, password_file)?;
-        let [(host, port)] = <[_; 1]>::try_from(url.hosts).map_err(|_| "must name one server")?;
-        let is_local = host == "localhost"
-            || host
-                .parse()
-                .is_ok_and(|address: IpAddr| address.is_loopback());
-        // A password never crosses a network in the clear unless the site asks for that.
-        let (mut security, usual_port) = match url.scheme.as_str() {
-            "smtps" => (Security::Tls, 465),
-            "smtp" if !url.login.user.is_empty() && !is_local => (Security::StartTls, 587),
-            // A local relay's certificate is usually self-signed, and would protect nothing.
-            "smtp" if is_local && url.login.user.is_empty() => (Security::Off, 25),
-            "smtp" => (Security::StartTlsIfOffered, 25),
-            _ => return Err("must start with smtp:// or smtps://".into()),
+        let Ok([host]) = <[_; 1]>::try_from(url.hosts) else {
+            return Err("must name one server".into());
         };
+        let mut security = Security::usual(&url.scheme, &host.name, &url.login)?;
+        // The options below may change the security, and leave the port alone.
+        let port = host.port.unwrap_or(security.usual_port());
         let mut ca = None;
         let mut helo = None;
         for (option, value) in url.options {
@@ -57,13 +53,38 @@ impl Smtp {
             }
         }
         Ok(Some(Self {
-            host,
-            port: port.unwrap_or(usual_port),
+            host: host.name,
+            port,
             login: url.login,
             security,
             ca,
             helo,
         }))
+    }
+}
+
+impl Security {
+    /// What a URL gets if it has no `tls` option.
+    fn usual(scheme: &str, host: &str, login: &Login) -> Parsed<Self> {
+        let has_login = !login.user.is_empty();
+        let is_local = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+        match scheme {
+            "smtps" => Ok(Self::Tls),
+            // A password never crosses a network in the clear unless the site asks for that.
+            "smtp" if has_login && !is_local => Ok(Self::StartTls),
+            // A local relay's certificate is usually self-signed, and would protect nothing.
+            "smtp" if is_local && !has_login => Ok(Self::Off),
+            "smtp" => Ok(Self::StartTlsIfOffered),
+            _ => Err("must start with smtp:// or smtps://".into()),
+        }
+    }
+
+    fn usual_port(self) -> u16 {
+        match self {
+            Self::Off | Self::StartTlsIfOffered => RELAY_PORT,
+            Self::StartTls => SUBMISSION_PORT,
+            Self::Tls => TLS_PORT,
+        }
     }
 }
 

@@ -2,15 +2,26 @@
 
 use super::values::Parsed;
 use percent_encoding::percent_decode_str;
+use url::Url;
+
+const BYTE_ORDER_MARK: char = '\u{feff}';
+/// A longer word is more likely part of a password than the name of an option.
+const MOST_OPTION_NAME_BYTES: usize = 40;
 
 pub struct ServerUrl {
     pub scheme: String,
     pub login: Login,
-    /// Each with its port, if one was given.
-    pub hosts: Vec<(String, Option<u16>)>,
+    /// At least one.
+    pub hosts: Vec<GivenHost>,
     pub path: String,
     /// Names are in lower case, with `-` for `_`.
     pub options: Vec<(String, String)>,
+}
+
+pub struct GivenHost {
+    /// In lower case. An IPv6 address has no brackets.
+    pub name: String,
+    pub port: Option<u16>,
 }
 
 #[derive(Clone)]
@@ -26,16 +37,13 @@ impl Login {
         if self.password_file.is_empty() {
             return Ok(self.password.clone());
         }
-        match std::fs::read_to_string(&self.password_file) {
-            Ok(text) => Ok(text
-                .trim_start_matches('\u{feff}')
-                .trim_end_matches(['\r', '\n'])
-                .into()),
-            Err(cause) => Err(format!(
-                "cannot read the password file {}: {cause}",
-                self.password_file
-            )),
-        }
+        let path = &self.password_file;
+        let text = std::fs::read_to_string(path)
+            .map_err(|cause| format!("cannot read the password file {path}: {cause}"))?;
+        let password = text
+            .trim_start_matches(BYTE_ORDER_MARK)
+            .trim_end_matches(['\r', '\n']);
+        Ok(password.into())
     }
 }
 
@@ -51,31 +59,15 @@ impl ServerUrl {
             .ok_or("must be a URL, in double quotes")?;
         let (login, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
         let (user, password) = login.split_once(':').unwrap_or((login, ""));
-        let (hosts, tail) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-        let parse = |host: &str| {
-            let host = if host.trim().is_empty() {
-                "localhost"
-            } else {
-                host.trim()
-            };
-            url::Url::parse(&format!("tally://{host}{tail}")).map_err(|cause| {
-                format!("has a bad address ({cause}); is the URL in double quotes?")
-            })
-        };
-        let urls = hosts.split(',').map(parse).collect::<Parsed<Vec<_>>>()?;
-        let host = |url: &url::Url| {
-            (
-                url.host_str()
-                    .unwrap_or_default()
-                    .trim_matches(['[', ']'])
-                    .to_lowercase(),
-                url.port(),
-            )
-        };
-        let options: Vec<(String, String)> = urls[0]
-            .query_pairs()
-            .map(|(name, value)| (name.to_lowercase().replace('_', "-"), value.into()))
-            .collect();
+        let end_of_hosts = rest.find(['/', '?']).unwrap_or(rest.len());
+        let (hosts, path_and_query) = rest.split_at(end_of_hosts);
+        // The parser takes one host, so each is parsed as a URL of its own. They all have the same path and query.
+        let mut urls = Vec::new();
+        for host in hosts.split(',') {
+            urls.push(url_of_one_host(host, path_and_query)?);
+        }
+        let first = &urls[0];
+        let options = options_of(first);
         if options.iter().any(|(_, value)| value.is_empty()) {
             return Err("has an option with no value; put the URL in double quotes, or PHP stops at its `=`".into());
         }
@@ -86,25 +78,44 @@ impl ServerUrl {
                 password: decoded(password),
                 password_file: password_file.into(),
             },
-            hosts: urls.iter().map(host).collect(),
-            path: decoded(urls[0].path().trim_matches('/')),
+            hosts: urls.iter().map(host_of).collect(),
+            path: decoded(first.path().trim_matches('/')),
             options,
         })
     }
 }
 
+fn url_of_one_host(host: &str, path_and_query: &str) -> Parsed<Url> {
+    let host = match host.trim() {
+        "" => "localhost",
+        host => host,
+    };
+    Url::parse(&format!("tally://{host}{path_and_query}"))
+        .map_err(|cause| format!("has a bad address ({cause}); is the URL in double quotes?"))
+}
+
+fn host_of(url: &Url) -> GivenHost {
+    let name = url.host_str().unwrap_or_default();
+    GivenHost {
+        name: name.trim_matches(['[', ']']).to_lowercase(),
+        port: url.port(),
+    }
+}
+
+fn options_of(url: &Url) -> Vec<(String, String)> {
+    url.query_pairs()
+        .map(|(name, value)| (name.to_lowercase().replace('_', "-"), value.into()))
+        .collect()
+}
+
 /// Names an option, unless it looks like no name: it may then be part of a password.
 pub fn unknown_option(name: &str, known: &str) -> String {
-    let is_a_name = name.len() <= 40
-        && name
-            .chars()
-            .all(|c| c.is_ascii_alphabetic() || "-.".contains(c));
-    let named = if is_a_name {
-        format!(", \"{name}\"")
+    let is_in_a_name = |c: char| c.is_ascii_alphabetic() || "-.".contains(c);
+    if name.len() <= MOST_OPTION_NAME_BYTES && name.chars().all(is_in_a_name) {
+        format!("has an unknown option, \"{name}\"; it takes {known}")
     } else {
-        String::new()
-    };
-    format!("has an unknown option{named}; it takes {known}")
+        format!("has an unknown option; it takes {known}")
+    }
 }
 
 /// Hides everything that could be a password, in a URL that may be malformed or cut short.
@@ -118,20 +129,28 @@ pub fn masked(text: &str) -> String {
     if ServerUrl::parse(text, "").is_err() {
         return format!("{scheme}://***");
     }
-    let (login, place) = match rest.rsplit_once('@') {
-        Some((login, place)) => (
-            login
-                .split_once(':')
-                .map_or(format!("{login}@"), |(user, _)| format!("{user}:***@")),
-            place,
-        ),
-        None => (String::new(), rest),
+    match rest.rsplit_once('@') {
+        Some((login, place)) => {
+            format!("{scheme}://{}@{}", masked_login(login), masked_query(place))
+        }
+        None => format!("{scheme}://{}", masked_query(rest)),
+    }
+}
+
+fn masked_login(login: &str) -> String {
+    match login.split_once(':') {
+        Some((user, _password)) => format!("{user}:***"),
+        None => login.into(),
+    }
+}
+
+/// Some clients take a password as an option, so the query is cut off at the first `pass`.
+fn masked_query(place: &str) -> String {
+    let Some((before, query)) = place.split_once('?') else {
+        return place.into();
     };
-    let secret = place
-        .find('?')
-        .and_then(|query| Some(query + place[query..].to_ascii_lowercase().find("pass")?));
-    format!(
-        "{scheme}://{login}{}",
-        secret.map_or(place.into(), |start| format!("{}***", &place[..start]))
-    )
+    match query.to_ascii_lowercase().find("pass") {
+        Some(start) => format!("{before}?{}***", &query[..start]),
+        None => place.into(),
+    }
 }

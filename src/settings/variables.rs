@@ -57,9 +57,13 @@ pub fn expand(text: &str) -> Parsed<String> {
 
 /// Where the reference that began just before `text` ends. Its default may hold further references.
 fn closing_brace(text: &str) -> Option<usize> {
-    let mut ends = text.match_indices('}').map(|(end, _)| end).enumerate();
-    ends.find(|&(closed, end)| text[..end].matches("${").count() == closed)
-        .map(|(_, end)| end)
+    for (closed, (end, _)) in text.match_indices('}').enumerate() {
+        let opened = text[..end].matches("${").count();
+        if opened == closed {
+            return Some(end);
+        }
+    }
+    None
 }
 
 /// `reference` is what stands between the braces.

@@ -76,16 +76,16 @@ impl Attempt<'_> {
 
     /// Tries each of the IP addresses that the server's name has.
     fn log_in_over_tcp(&self, deadline: Deadline) -> Result<Connection> {
-        let (host, port) = &self.settings.hosts[self.address];
-        let ips =
-            net::addresses(host, deadline).map_err(|cause| unreachable(&self.place, cause))?;
+        let server = &self.settings.servers[self.address];
+        let ips = net::addresses(&server.host, deadline)
+            .map_err(|cause| unreachable(&self.place, cause))?;
         let mut last_error = unreachable(&self.place, "the name has no address");
         for (ips, share) in net::in_turn(in_groups(ips), deadline) {
             let options = self
                 .options
                 .clone()
-                .ip_or_hostname(host)
-                .tcp_port(*port)
+                .ip_or_hostname(&server.host)
+                .tcp_port(server.port)
                 .resolved_ips(Some(ips));
             match self.log_in(options, share) {
                 Ok(connection) => return Ok(connection),

@@ -1,0 +1,72 @@
+//! Parses settings one at a time, and keeps a list of what was wrong with them.
+
+use super::raw::{Raw, default_of};
+use super::values::Parsed;
+use crate::error::{Error, Result, quoted};
+
+pub struct Reader<'a> {
+    pub raw: &'a Raw,
+    /// In the order in which the settings were read.
+    pub problems: Vec<String>,
+}
+
+impl Reader<'_> {
+    /// A bad value is noted as a problem, and the default is returned in its place.
+    pub fn read<T>(&mut self, name: &str, parse: impl Fn(&str) -> Parsed<T>) -> T {
+        self.read_saying(name, parse, "the default is used")
+    }
+
+    /// Like `read`. `meanwhile` tells the site what Tally does while the value is bad.
+    pub fn read_saying<T>(
+        &mut self,
+        name: &str,
+        parse: impl Fn(&str) -> Parsed<T>,
+        meanwhile: &str,
+    ) -> T {
+        match self.parse_given(name, &parse, meanwhile) {
+            Ok(value) => value,
+            Err(problem) => {
+                self.problems.push(problem);
+                parse(default_of(name)).expect("every default is valid")
+            }
+        }
+    }
+
+    fn parse_given<T>(
+        &self,
+        name: &str,
+        parse: impl Fn(&str) -> Parsed<T>,
+        meanwhile: &str,
+    ) -> Parsed<T> {
+        self.raw.require_expanded(name)?;
+        let text = self.raw.get(name);
+        parse(text).map_err(|why| {
+            let shown = quoted(text.as_bytes());
+            format!("tally.{name} {why}, not {shown}; {meanwhile}")
+        })
+    }
+
+    /// For a server's URL, which has no default to fall back on. It may hold a password, and so is never repeated.
+    /// `parse` is given the URL and the name of its password file.
+    pub fn read_secret<T>(
+        &mut self,
+        name: &str,
+        parse: impl Fn(&str, &str) -> Parsed<T>,
+    ) -> Result<T> {
+        match self.parse_secret(name, parse) {
+            Ok(value) => Ok(value),
+            Err(problem) => {
+                self.problems.push(problem.clone());
+                Err(Error::Setting(problem))
+            }
+        }
+    }
+
+    fn parse_secret<T>(&self, name: &str, parse: impl Fn(&str, &str) -> Parsed<T>) -> Parsed<T> {
+        let password_file = format!("{name}_password_file");
+        self.raw.require_expanded(name)?;
+        self.raw.require_expanded(&password_file)?;
+        parse(self.raw.get(name), self.raw.get(&password_file))
+            .map_err(|why| format!("tally.{name} {why}"))
+    }
+}

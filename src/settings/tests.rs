@@ -1,0 +1,181 @@
+//! Settings as a whole, from php.ini and from a file.
+
+use super::*;
+use crate::testing::for_seeds;
+
+fn given(values: &[(&str, &str)]) -> Settings {
+    let mut raw = Raw::default();
+    for (name, value) in values {
+        raw = raw.with(name, value);
+    }
+    Settings::new(raw)
+}
+
+/// As if php.ini said `tally.keep_days=1`, and named a file with this text.
+fn from_file(text: &str) -> Settings {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    given(&[
+        ("keep_days", "1"),
+        ("config", file.path().to_str().unwrap()),
+    ])
+}
+
+fn site_of(url: &str) -> String {
+    given(&[("database", url)]).site
+}
+
+#[test]
+fn the_defaults_have_no_problems() {
+    let settings = given(&[]);
+    assert!(settings.problems.is_empty());
+    assert_eq!(settings.site, "default");
+}
+
+#[test]
+fn a_bad_value_is_named_and_its_default_is_used() {
+    let settings = given(&[
+        ("auto_flush", "5 days"),
+        ("legacy_names", "maybe"),
+        ("testing", "On"),
+    ]);
+    assert_eq!(
+        settings.problems,
+        [
+            "tally.auto_flush must be a whole number of seconds, not \"5 days\"; the default is used",
+            "tally.legacy_names must be 0 or 1, not \"maybe\"; the default is used"
+        ]
+    );
+    assert_eq!(settings.auto_flush, 60);
+    assert!(settings.testing);
+}
+
+#[test]
+fn only_a_bad_name_for_the_members_table_or_its_columns_holds_back_their_hits() {
+    let members = given(&[("members_seen_column", "a;b")]).members;
+    assert!(
+        members
+            .problem
+            .unwrap()
+            .ends_with("members' hits wait in the store")
+    );
+    let members = given(&[("max_size", "1"), ("members_fields", "hits")]).members;
+    assert_eq!(members.problem, None);
+}
+
+#[test]
+fn a_store_is_named_after_where_its_database_is() {
+    let site = site_of("mysql://ann:one@localhost,db2/shop");
+    assert!(site.starts_with("shop-"));
+    assert_eq!(
+        site_of("mariadb://bob:two@db2:3306,127.0.0.1/shop?timeout=2"),
+        site
+    );
+    assert_ne!(site_of("mysql://ann:one@localhost,db3/shop"), site);
+    assert!(site_of("mysql://localhost").starts_with(UNSET));
+    assert_ne!(site_of("mysql://localhost"), site_of("mysql://db2"));
+}
+
+#[test]
+fn a_database_stays_the_same_while_one_of_its_addresses_does() {
+    let database = |url| Database::parse(url, "").unwrap();
+    let remembered = database("mysql://a,b/shop").identity();
+    assert!(database("mysql://b,c/shop").is(&remembered));
+    assert!(!database("mysql://c/shop").is(&remembered));
+    assert!(!database("mysql://a,b/blog").is(&remembered));
+}
+
+#[test]
+fn the_file_wins_and_is_read_as_php_would_read_it() {
+    let settings = from_file(
+        "\u{feff}[tally]\r\nTally.Keep_Days = 30;a month\r\nsite = ${TALLY_NEVER_SET:-${TALLY_NOR_THIS:-main}}\r\n\
+         expiry_template = '/a/${b}'\r\nkeep_dais = 2\r\n",
+    );
+    assert_eq!(settings.keep_days, 30);
+    assert_eq!(settings.site, "main");
+    assert_eq!(settings.expiry.template, Some("/a/${b}".into()));
+    assert_eq!(settings.problems.len(), 1);
+    assert!(settings.problems[0].contains("did you mean tally.keep_days"));
+}
+
+#[test]
+fn a_file_whose_lines_run_together_gives_no_database() {
+    for text in [
+        "[tally\nsite = a\n[b]\n",
+        "site\ncluster = 1\n",
+        "site = \"a\ndir = \"\n",
+    ] {
+        let settings = from_file(text);
+        assert!(settings.database.is_err(), "{text}");
+        assert!(settings.site.starts_with(UNSET), "{text}");
+    }
+}
+
+#[test]
+fn a_missing_variable_changes_the_store_only_if_it_is_part_of_the_place() {
+    let settings = from_file("database = \"mysql://ann:${TALLY_NEVER_SET}@db/shop\"");
+    assert!(settings.database.is_err());
+    assert_eq!(settings.site, site_of("mysql://db/shop"));
+    let settings = from_file("database = \"mysql://ann:pw@db/${TALLY_NEVER_SET}\"");
+    assert!(settings.site.starts_with(UNSET));
+}
+
+#[test]
+fn a_password_is_taken_as_typed_and_never_shown() {
+    const AWKWARD: [char; 9] = ['@', ':', '/', '?', '#', '&', '=', ',', ' '];
+    for_seeds(200, |rng| {
+        let mut password = String::from("secret");
+        for _ in 0..rng.usize(..6) {
+            password.push(rng.choice(AWKWARD).unwrap());
+        }
+        password += "secret";
+        let settings = given(&[
+            ("database", &format!("mysql://ann:{password}@db/shop")),
+            ("smtp", &format!("smtp://ann:{password}@mail?bad=1")),
+        ]);
+        let Ok(Database::MySql(mysql)) = &settings.database else {
+            panic!("{:?}", settings.problems);
+        };
+        assert_eq!(mysql.login.password(), Ok(password));
+        let shown = format!("{:?} {:?}", settings.shown(), settings.problems);
+        assert!(!shown.contains("secret"), "{shown}");
+    });
+}
+
+#[test]
+fn a_mail_password_crosses_a_network_in_the_clear_only_if_the_site_asks() {
+    for (url, security, port) in [
+        ("smtps://mail", Security::Tls, 465),
+        ("smtp://ann:pw@mail", Security::StartTls, 587),
+        ("smtp://ann:pw@mail?tls=off", Security::Off, 587),
+        ("smtp://mail", Security::StartTlsIfOffered, 25),
+        ("smtp://mail?tls=required", Security::StartTls, 25),
+        ("smtp://ann:pw@localhost", Security::StartTlsIfOffered, 25),
+        ("smtp://[::1]:2525", Security::Off, 2525),
+    ] {
+        let smtp = Smtp::parse(url, "").unwrap().unwrap();
+        assert_eq!(smtp.security, security, "{url}");
+        assert_eq!(smtp.port, port, "{url}");
+    }
+}
+
+#[test]
+fn expiry_takes_addresses_as_people_paste_them() {
+    let settings = given(&[
+        ("expiry_hosts", "https://WWW.example.org./, example.org:80"),
+        ("expiry_owner_domains", "@example.org *.example.net"),
+        ("expiry_exclude", "old/* https://example.org/a%20b"),
+        ("alert_email", "root"),
+    ]);
+    let expiry = settings.expiry;
+    assert_eq!(
+        expiry.hosts,
+        [
+            ("www.example.org".into(), None),
+            ("example.org".into(), Some(80))
+        ]
+    );
+    assert_eq!(expiry.owner_domains, ["example.org", ".example.net"]);
+    assert_eq!(expiry.exclude, ["/old/", "/a b"]);
+    assert_eq!(expiry.webmaster[0].to_string(), "root@localhost");
+}
