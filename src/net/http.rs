@@ -1,9 +1,10 @@
 //! HTTP requests that end at a deadline: look-up, connect, TLS handshake, head and body together.
 
 use crate::sys::clock::Deadline;
+use parking_lot::Mutex;
 use std::io::{self, Read, Write};
 use std::net::TcpStream;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 use ureq::config::Config;
 use ureq::http::{Response, Uri};
@@ -12,6 +13,9 @@ use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{
     Buffers, ConnectionDetails, Connector, LazyBuffers, NativeTlsConnector, NextTimeout, Transport,
 };
+
+const HTTP_PORT: u16 = 80;
+const HTTPS_PORT: u16 = 443;
 
 /// It follows no redirect and uses no proxy, so it goes only where its caller says.
 pub struct Client {
@@ -33,8 +37,11 @@ impl Client {
             .http_status_as_error(false)
             .user_agent(user_agent)
             .build();
-        let deadline = SharedDeadline(Arc::new(Mutex::new(Deadline::after(Duration::ZERO))));
-        let connector = TcpConnector(deadline.clone()).chain(NativeTlsConnector::default());
+        let deadline = Arc::new(Mutex::new(Deadline::after(Duration::ZERO)));
+        let tcp = TcpConnector {
+            deadline: deadline.clone(),
+        };
+        let connector = tcp.chain(NativeTlsConnector::default());
         Self {
             agent: ureq::Agent::with_parts(config, connector, LeftToTheConnector),
             deadline,
@@ -43,7 +50,7 @@ impl Client {
 
     /// The deadline also holds for reading the body.
     pub fn get(&self, url: &str, deadline: Deadline) -> Result<Response<ureq::Body>, String> {
-        self.deadline.set(deadline);
+        *self.deadline.lock() = deadline;
         let request = self.agent.get(url).header("Cache-Control", "no-cache");
         request.call().map_err(|cause| match cause {
             ureq::Error::Io(cause) => cause.to_string(),
@@ -52,20 +59,13 @@ impl Client {
     }
 }
 
-/// That of the request under way. The crate's own time-outs start again with each byte of a TLS handshake.
-#[derive(Debug, Clone)]
-struct SharedDeadline(Arc<Mutex<Deadline>>);
+/// The deadline of the request under way. The crate's own time-outs start again with each byte of a TLS handshake.
+///
+/// The lock is there because the crate wants a connector that threads could share. Only the client's own thread takes
+/// it, to copy the value, so nobody waits for it and no fork finds it held.
+type SharedDeadline = Arc<Mutex<Deadline>>;
 
-impl SharedDeadline {
-    fn get(&self) -> Deadline {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn set(&self, deadline: Deadline) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = deadline;
-    }
-}
-
+/// A resolver that looks nothing up, since [`TcpConnector`] does that within the deadline.
 #[derive(Debug)]
 struct LeftToTheConnector;
 
@@ -81,7 +81,9 @@ impl Resolver for LeftToTheConnector {
 }
 
 #[derive(Debug)]
-struct TcpConnector(SharedDeadline);
+struct TcpConnector {
+    deadline: SharedDeadline,
+}
 
 impl Connector for TcpConnector {
     type Out = Connection;
@@ -92,9 +94,13 @@ impl Connector for TcpConnector {
         _: Option<()>,
     ) -> Result<Option<Connection>, ureq::Error> {
         let host = details.uri.host().unwrap_or_default();
-        let usual_port = if details.needs_tls() { 443 } else { 80 };
+        let usual_port = if details.needs_tls() {
+            HTTPS_PORT
+        } else {
+            HTTP_PORT
+        };
         let port = details.uri.port_u16().unwrap_or(usual_port);
-        let deadline = self.0.get();
+        let deadline = *self.deadline.lock();
         let config = details.config;
         Ok(Some(Connection {
             stream: super::connect(host, port, deadline)?,
@@ -123,11 +129,9 @@ fn until<T>(
             return Err(super::timed_out());
         }
         match attempt(left) {
-            Err(cause)
-                if matches!(
-                    cause.kind(),
-                    io::ErrorKind::Interrupted | io::ErrorKind::WouldBlock
-                ) => {}
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+            // The socket's time-out has run out, so the next round will find no time left.
+            Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => {}
             outcome => return outcome,
         }
     }
@@ -161,5 +165,56 @@ impl Transport for Connection {
 
     fn is_open(&mut self) -> bool {
         false // So that it is never kept for another request.
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::io::{BufRead, BufReader};
+    use std::net::TcpListener;
+
+    /// Starts a server for one request, and returns its URL.
+    fn serve(respond: impl FnOnce(TcpStream) + Send + 'static) -> String {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}/", listener.local_addr().unwrap());
+        std::thread::spawn(move || {
+            let (stream, _) = listener.accept().unwrap();
+            for line in BufReader::new(&stream).lines() {
+                if line.unwrap().is_empty() {
+                    break;
+                }
+            }
+            respond(stream);
+        });
+        url
+    }
+
+    #[test]
+    fn a_redirect_is_returned_and_not_followed() {
+        let url = serve(|mut stream| {
+            let response = "HTTP/1.1 302 Found\r\nLocation: /other\r\nContent-Length: 2\r\n\r\nhi";
+            stream.write_all(response.as_bytes()).unwrap();
+        });
+        let deadline = Deadline::after(Duration::from_secs(30));
+        let mut response = Client::new("test").get(&url, deadline).unwrap();
+        assert_eq!(response.status(), 302);
+        assert_eq!(response.body_mut().read_to_string().unwrap(), "hi");
+    }
+
+    #[test]
+    fn a_server_that_drips_does_not_outlast_the_deadline() {
+        let url = serve(|mut stream| {
+            let _ = stream.write_all(b"HTTP/1.1 200 OK\r\nSlow: ");
+            for _ in 0..1000 {
+                if stream.write_all(b"x").is_err() {
+                    return;
+                }
+                std::thread::sleep(Duration::from_millis(10));
+            }
+        });
+        let deadline = Deadline::after(Duration::from_millis(100));
+        let error = Client::new("test").get(&url, deadline).unwrap_err();
+        assert_eq!(error, "it did not answer in time");
     }
 }

@@ -3,6 +3,9 @@
 //! Only the system's resolver knows all the sources of names that a machine has, and it cannot be interrupted. So it
 //! is asked on a thread of its own. A look-up that takes too long is left to finish there, and the next caller takes
 //! up its answer, so a process has at most one such thread for each name.
+//!
+//! The answer comes over a channel of its own, and not by way of parking_lot. That crate keeps one table of waiting
+//! threads for the whole process, and a fork while the look-up's thread had it locked would leave the child stuck.
 
 use crate::sys::clock::Deadline;
 use crate::sys::thread;
@@ -27,10 +30,21 @@ struct Lookup {
     process: u32,
 }
 
+/// What this thread knows of one host name.
 #[derive(Default)]
 struct Name {
+    /// A look-up that an earlier caller gave up on.
     under_way: Option<Lookup>,
     last_addresses: Vec<IpAddr>,
+}
+
+/// What has become of the look-up that an earlier caller gave up on.
+enum Earlier {
+    /// Its answer is now in `last_addresses`.
+    JustSucceeded,
+    UnderWay(Lookup),
+    /// There is none, or it has failed, is stale or is the parent process's.
+    OfNoUse,
 }
 
 thread_local! {
@@ -47,20 +61,25 @@ pub fn addresses(host: &str, deadline: Deadline) -> Answer {
     }
     NAMES.with_borrow_mut(|names| {
         let name = names.entry(host.into()).or_default();
-        match name.ask(host, deadline) {
-            Ok(found) => name.last_addresses = found,
-            Err(cause) if name.last_addresses.is_empty() => return Err(cause),
-            Err(_) => {}
-        }
-        Ok(name.last_addresses.clone())
+        name.addresses(host, deadline)
     })
 }
 
 impl Name {
+    fn addresses(&mut self, host: &str, deadline: Deadline) -> Answer {
+        match self.ask(host, deadline) {
+            Ok(found) => self.last_addresses = found,
+            Err(cause) if self.last_addresses.is_empty() => return Err(cause),
+            Err(_) => {}
+        }
+        Ok(self.last_addresses.clone())
+    }
+
     fn ask(&mut self, host: &str, deadline: Deadline) -> Answer {
         let lookup = match self.take_up_earlier() {
-            Some(earlier) => earlier,
-            None => Lookup::start(host)?,
+            Earlier::JustSucceeded => return Ok(self.last_addresses.clone()),
+            Earlier::UnderWay(lookup) => lookup,
+            Earlier::OfNoUse => Lookup::start(host)?,
         };
         let wait = if self.last_addresses.is_empty() {
             deadline.left()
@@ -78,19 +97,26 @@ impl Name {
         }
     }
 
-    /// The look-up that an earlier caller gave up on, if it is still under way or has just succeeded.
-    fn take_up_earlier(&mut self) -> Option<Lookup> {
-        let earlier = self.under_way.take()?;
-        if earlier.process != std::process::id() {
-            std::mem::forget(earlier); // The parent's thread may have been changing the channel.
-            return None;
-        }
-        let Ok(answer) = earlier.answer.try_recv() else {
-            return Some(earlier);
+    fn take_up_earlier(&mut self) -> Earlier {
+        let Some(lookup) = self.under_way.take() else {
+            return Earlier::OfNoUse;
         };
-        self.last_addresses = answer.ok()?;
-        let is_fresh = earlier.started.elapsed() < FRESH_FOR;
-        is_fresh.then(|| Lookup::answered(self.last_addresses.clone()))
+        if lookup.process != std::process::id() {
+            std::mem::forget(lookup); // The parent's thread may have been changing the channel.
+            return Earlier::OfNoUse;
+        }
+        let Ok(answer) = lookup.answer.try_recv() else {
+            return Earlier::UnderWay(lookup);
+        };
+        let Ok(found) = answer else {
+            return Earlier::OfNoUse;
+        };
+        self.last_addresses = found;
+        if lookup.started.elapsed() < FRESH_FOR {
+            Earlier::JustSucceeded
+        } else {
+            Earlier::OfNoUse
+        }
     }
 }
 
@@ -101,16 +127,10 @@ impl Lookup {
         thread::start(move || {
             let _ = sender.send(ask_the_system(&host)); // The process may have stopped listening.
         })?;
-        Ok(Self::of(receiver))
+        Ok(Self::awaiting(receiver))
     }
 
-    fn answered(addresses: Vec<IpAddr>) -> Self {
-        let (sender, receiver) = mpsc::channel();
-        let _ = sender.send(Ok(addresses)); // The receiver is right here.
-        Self::of(receiver)
-    }
-
-    fn of(answer: Receiver<Answer>) -> Self {
+    fn awaiting(answer: Receiver<Answer>) -> Self {
         Self {
             answer,
             started: Instant::now(),
@@ -122,4 +142,53 @@ impl Lookup {
 fn ask_the_system(host: &str) -> Answer {
     let found = (host, 0).to_socket_addrs()?;
     Ok(found.map(|address| address.ip()).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::mpsc::Sender;
+
+    /// Should a test start a look-up after all, the system answers this one without asking anybody.
+    const HOST: &str = "127.0.0.1";
+    const ANSWERED: IpAddr = IpAddr::V4(Ipv4Addr::new(127, 0, 0, 2));
+
+    /// A name with a look-up under way, which the test answers in place of the resolver.
+    fn being_looked_up() -> (Name, Sender<Answer>) {
+        let (resolver, answer) = mpsc::channel();
+        let name = Name {
+            under_way: Some(Lookup::awaiting(answer)),
+            last_addresses: Vec::new(),
+        };
+        (name, resolver)
+    }
+
+    fn soon() -> Deadline {
+        Deadline::after(Duration::from_millis(5))
+    }
+
+    #[test]
+    fn a_late_answer_goes_to_the_next_caller() {
+        let (mut name, resolver) = being_looked_up();
+        let error = name.addresses(HOST, soon()).unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::TimedOut);
+        resolver.send(Ok(vec![ANSWERED])).unwrap();
+        assert_eq!(name.addresses(HOST, soon()).unwrap(), [ANSWERED]);
+    }
+
+    #[test]
+    fn a_silent_resolver_leaves_the_last_addresses_in_use() {
+        let (mut name, _resolver) = being_looked_up();
+        name.last_addresses = vec![ANSWERED];
+        assert_eq!(name.addresses(HOST, soon()).unwrap(), [ANSWERED]);
+        assert!(name.under_way.is_some());
+    }
+
+    #[test]
+    fn a_forked_child_does_not_wait_for_its_parents_thread() {
+        let (mut name, _resolver) = being_looked_up();
+        name.under_way.as_mut().unwrap().process += 1;
+        let found = name.addresses(HOST, Deadline::after(Duration::from_secs(10)));
+        assert_eq!(found.unwrap(), [Ipv4Addr::LOCALHOST]);
+    }
 }

@@ -18,6 +18,8 @@ use std::time::Duration;
 
 /// A share shorter than this would cut off the handshake of a server that is merely far away.
 const LEAST_SHARE: Duration = Duration::from_millis(600);
+/// A connect with no time at all would be refused as a mistake.
+const LEAST_CONNECT_WAIT: Duration = Duration::from_millis(1);
 
 pub fn timed_out() -> io::Error {
     io::Error::new(io::ErrorKind::TimedOut, "it did not answer in time")
@@ -26,32 +28,39 @@ pub fn timed_out() -> io::Error {
 /// Pairs each candidate with the deadline for trying it, so that a silent one leaves time for those after it.
 /// The first is always offered; the others only while there is time.
 pub fn in_turn<T>(candidates: Vec<T>, deadline: Deadline) -> impl Iterator<Item = (T, Deadline)> {
-    let count = candidates.len();
-    candidates
-        .into_iter()
-        .enumerate()
-        .take_while(move |(position, _)| *position == 0 || !deadline.passed())
-        .map(move |(position, candidate)| {
-            if position + 1 == count {
-                return (candidate, deadline);
-            }
-            let share = (deadline.left() / 2).max(LEAST_SHARE);
-            (candidate, deadline.within(share))
-        })
+    let mut candidates = candidates.into_iter();
+    let mut is_first = true;
+    // Each share is worked out when its turn comes, from the time that the earlier candidates have left.
+    std::iter::from_fn(move || {
+        if !is_first && deadline.passed() {
+            return None;
+        }
+        is_first = false;
+        let candidate = candidates.next()?;
+        let is_last = candidates.as_slice().is_empty();
+        if is_last {
+            return Some((candidate, deadline));
+        }
+        let share = (deadline.left() / 2).max(LEAST_SHARE);
+        Some((candidate, deadline.within(share)))
+    })
 }
 
 /// Connects to the first of a host's addresses that answers.
 pub fn connect(host: &str, port: u16, deadline: Deadline) -> io::Result<TcpStream> {
-    let mut failure = timed_out();
+    let mut last_error = timed_out();
     for (address, share) in in_turn(addresses(host, deadline)?, deadline) {
-        let wait = share.left().max(Duration::from_millis(1));
+        let wait = share.left().max(LEAST_CONNECT_WAIT);
         match TcpStream::connect_timeout(&(address, port).into(), wait) {
-            Ok(stream) => return stream.set_nodelay(true).map(|()| stream),
-            Err(cause) if cause.kind() == io::ErrorKind::TimedOut => failure = timed_out(),
-            Err(cause) => failure = cause,
+            Ok(stream) => {
+                stream.set_nodelay(true)?;
+                return Ok(stream);
+            }
+            Err(cause) if cause.kind() == io::ErrorKind::TimedOut => last_error = timed_out(),
+            Err(cause) => last_error = cause,
         }
     }
-    Err(failure)
+    Err(last_error)
 }
 
 #[cfg(test)]
