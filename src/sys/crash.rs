@@ -1,6 +1,7 @@
 //! Named places at which a test can kill or stop the process. They exist only with the `crash-points` feature.
 
 /// With `TALLY_CRASH=NAME:N` the process gets SIGKILL the Nth time it comes here; with `NAME:N:stop`, SIGSTOP.
+/// With `NAME:N:panic` it panics there.
 #[macro_export]
 macro_rules! crash_point {
     ($name:literal) => {
@@ -9,31 +10,53 @@ macro_rules! crash_point {
     };
 }
 
+/// The parts of `TALLY_CRASH`.
+#[cfg(feature = "crash-points")]
+struct Plan {
+    place: String,
+    /// Counted from 1.
+    visit: u64,
+    action: String,
+}
+
+#[cfg(feature = "crash-points")]
+impl Plan {
+    fn from_environment() -> Self {
+        let text = std::env::var("TALLY_CRASH").unwrap_or_default();
+        let mut parts = text.split(':');
+        let place = parts.next().unwrap_or_default();
+        let visit = parts.next().unwrap_or_default();
+        let action = parts.next().unwrap_or_default();
+        Self {
+            place: place.into(),
+            visit: visit.parse().unwrap_or(1),
+            action: action.into(),
+        }
+    }
+}
+
 #[cfg(feature = "crash-points")]
 pub fn reach(name: &str) {
     use rustix::process::{Signal, getpid, kill_process};
     use std::sync::LazyLock;
     use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-    static PLAN: LazyLock<Vec<String>> = LazyLock::new(|| {
-        std::env::var("TALLY_CRASH")
-            .unwrap_or_default()
-            .split(':')
-            .map(String::from)
-            .collect()
-    });
+    static PLAN: LazyLock<Plan> = LazyLock::new(Plan::from_environment);
     static VISITS: AtomicU64 = AtomicU64::new(0);
 
-    if PLAN[0] != name
-        || VISITS.fetch_add(1, Relaxed) + 1 != PLAN.get(1).and_then(|n| n.parse().ok()).unwrap_or(1)
-    {
+    if PLAN.place != name {
         return;
     }
-    let _ = match PLAN.get(2).map(String::as_str) {
-        Some("panic") => panic!("planned panic at {name}"),
-        Some("stop") => kill_process(getpid(), Signal::STOP),
-        _ => kill_process(getpid(), Signal::KILL),
+    let visit = VISITS.fetch_add(1, Relaxed) + 1;
+    if visit != PLAN.visit {
+        return;
+    }
+    let signal = match PLAN.action.as_str() {
+        "panic" => panic!("planned panic at {name}"),
+        "stop" => Signal::STOP,
+        _ => Signal::KILL,
     };
+    let _ = kill_process(getpid(), signal);
 }
 
 /// With `TALLY_SYNCED=PATH`, keeps there what a power cut could no longer take away.

@@ -10,7 +10,8 @@ const LOAD_SCALE: f64 = 65_536.0;
 
 /// The one-minute load average for each core of the host.
 pub fn per_core() -> f64 {
-    let load = rustix::system::sysinfo().loads[0] as f64 / LOAD_SCALE;
+    let [last_minute, ..] = rustix::system::sysinfo().loads;
+    let load = last_minute as f64 / LOAD_SCALE;
     let cores = cores_of_host().unwrap_or_else(cores_by_libc);
     load / cores.max(1) as f64
 }
@@ -28,7 +29,9 @@ fn cores_in(list: &str) -> Option<BTreeSet<u16>> {
     let mut cores = BTreeSet::new();
     for range in list.trim().split_terminator(',') {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
-        cores.extend(first.parse::<u16>().ok()?..=last.parse().ok()?);
+        let first: u16 = first.parse().ok()?;
+        let last: u16 = last.parse().ok()?;
+        cores.extend(first..=last);
     }
     Some(cores)
 }

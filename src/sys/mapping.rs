@@ -1,17 +1,19 @@
 //! A file mapped shared, seen as pages of atomic words.
 //!
-//! Other processes write to the same memory, so it is only ever touched through atomics. A file that is
-//! truncated, or cannot be written back, raises SIGBUS; the handler here puts a private page of zeroes in
-//! its place and counts a disturbance, so the call fails instead of the worker.
+//! Other processes write to the same memory, so it is only ever touched through atomics. If the file fails,
+//! [`super::bus_error`] keeps the process alive, and [`Mapping::has_failed`] says so.
 
+pub use super::bus_error::remove_handler;
+
+use super::bus_error::Guard;
 use memmap2::{MmapOptions, MmapRaw};
 use rustix::fs::{FallocateFlags, OFlags, fallocate, fcntl_setfl};
 use rustix::io::{Errno, retry_on_intr};
+use rustix::process::{Resource, getrlimit};
 use std::cell::{Cell, RefCell};
 use std::fs::File;
 use std::io::{self, Write};
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicU64;
 
 pub const PAGE_BYTES: usize = 4096;
 pub const PAGE_WORDS: usize = PAGE_BYTES / 8;
@@ -19,6 +21,7 @@ pub type Page = [AtomicU64; PAGE_WORDS];
 
 pub struct Mapping {
     file: File,
+    /// The first page of the current view.
     base: Cell<*const Page>,
     /// Never more than the file held when it was last measured, nor more than is mapped.
     pages: Cell<u32>,
@@ -51,8 +54,11 @@ impl Mapping {
 
     #[inline(always)]
     pub fn page(&self, number: u32) -> Option<&Page> {
+        if number >= self.pages.get() {
+            return None;
+        }
         // SAFETY: the page lies inside a view, views live as long as `self`, and any bits are a valid atomic.
-        (number < self.pages.get()).then(|| unsafe { &*self.base.get().add(number as usize) })
+        Some(unsafe { &*self.base.get().add(number as usize) })
     }
 
     /// Whether any page has been replaced after a SIGBUS.
@@ -60,36 +66,46 @@ impl Mapping {
         self.views
             .borrow()
             .iter()
-            .any(|view| FAILED[view.slot].load(SeqCst))
+            .any(|view| view.guard.has_failed())
     }
 
-    /// Catches up with the file's length.
+    /// Catches up with the file's length, and returns that in pages.
     pub fn measure(&self) -> io::Result<u32> {
-        let pages = u32::try_from(self.file.metadata()?.len() / PAGE_BYTES as u64)
-            .map_err(io::Error::other)?;
-        let mut views = self.views.borrow_mut();
-        if views
-            .last()
-            .is_none_or(|view| view.map.len() < pages as usize * PAGE_BYTES)
-        {
-            let span = if pages > self.reserve {
-                pages as usize * 2
-            } else {
-                self.reserve as usize
-            };
-            let view = View::new(&self.file, span * PAGE_BYTES)?;
-            self.base.set(view.map.as_ptr().cast());
-            views.push(view);
+        let file_bytes = self.file.metadata()?.len();
+        let pages = u32::try_from(file_bytes / PAGE_BYTES as u64).map_err(io::Error::other)?;
+        if !self.has_view_of(pages) {
+            self.add_view_of(pages)?;
         }
         self.pages.set(pages);
         Ok(pages)
     }
 
+    fn has_view_of(&self, pages: u32) -> bool {
+        let views = self.views.borrow();
+        views
+            .last()
+            .is_some_and(|current| current.map.len() >= pages as usize * PAGE_BYTES)
+    }
+
+    /// The view reaches past the end of the file, so that few more are needed as that grows.
+    fn add_view_of(&self, pages: u32) -> io::Result<()> {
+        let span = if pages > self.reserve {
+            pages as usize * 2
+        } else {
+            self.reserve as usize
+        };
+        let view = View::new(&self.file, span * PAGE_BYTES)?;
+        self.base.set(view.map.as_ptr().cast());
+        self.views.borrow_mut().push(view);
+        Ok(())
+    }
+
     /// Reserves disk blocks for the pages `from..to`, so that touching them cannot fail for want of room.
+    /// Returns the file's length in pages.
     pub fn extend(&self, from: u32, to: u32) -> io::Result<u32> {
         let bytes = |pages: u32| u64::from(pages) * PAGE_BYTES as u64;
-        let most = rustix::process::getrlimit(rustix::process::Resource::Fsize).current;
-        if most.is_some_and(|most| bytes(to) > most) {
+        let largest_file = getrlimit(Resource::Fsize).current;
+        if largest_file.is_some_and(|largest| bytes(to) > largest) {
             return Err(io::ErrorKind::FileTooLarge.into()); // The kernel would answer with SIGXFSZ.
         }
         let flags = FallocateFlags::empty();
@@ -111,86 +127,57 @@ impl Mapping {
             if missing == 0 {
                 return Ok(());
             }
-            (&self.file).write_all(&piece[..piece.len().min(missing as usize)])?;
+            let bytes = piece.len().min(missing as usize);
+            (&self.file).write_all(&piece[..bytes])?;
         }
     }
 }
 
-/// Start and length of each view, for the signal handler.
-static GUARDED: [(AtomicUsize, AtomicUsize); 512] =
-    [const { (AtomicUsize::new(0), AtomicUsize::new(0)) }; 512];
-static FAILED: [AtomicBool; GUARDED.len()] = [const { AtomicBool::new(false) }; _];
-static EARLIER_HANDLER: OnceLock<libc::sigaction> = OnceLock::new();
-
+/// One mapping of the file, from its start.
 struct View {
+    /// Stands first, so that it is dropped before the memory is unmapped.
+    guard: Guard,
     map: MmapRaw,
-    slot: usize,
 }
 
 impl View {
     fn new(file: &File, bytes: usize) -> io::Result<Self> {
-        EARLIER_HANDLER.get_or_init(install_handler);
         let map = MmapOptions::new().len(bytes).map_raw(file)?;
         // Read-ahead would bring in large folios, of which one written word dirties the whole.
         map.advise(memmap2::Advice::Random)?;
-        let slot = GUARDED
-            .iter()
-            .position(|(start, _)| {
-                start
-                    .compare_exchange(0, map.as_ptr() as usize, SeqCst, SeqCst)
-                    .is_ok()
-            })
-            .ok_or_else(|| io::Error::other("too many stores are open in this process"))?;
-        FAILED[slot].store(false, SeqCst);
-        GUARDED[slot].1.store(bytes, SeqCst);
-        Ok(Self { map, slot })
+        let guard = Guard::new(map.as_ptr(), bytes)?;
+        Ok(Self { guard, map })
     }
 }
 
-impl Drop for View {
-    fn drop(&mut self) {
-        GUARDED[self.slot].1.store(0, SeqCst);
-        GUARDED[self.slot].0.store(0, SeqCst);
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::atomic::Ordering::Relaxed;
 
-fn install_handler() -> libc::sigaction {
-    // SAFETY: all-zero is a valid `sigaction`, and the handler has the signature that SA_SIGINFO calls for.
-    unsafe {
-        let (mut ours, mut earlier): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
-        ours.sa_sigaction = on_bus_error as *const () as usize;
-        ours.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
-        libc::sigaction(libc::SIGBUS, &ours, &mut earlier);
-        earlier
-    }
-}
+    #[test]
+    fn a_page_that_was_borrowed_stays_valid_as_the_file_outgrows_its_view() {
+        let mapping = Mapping::new(tempfile::tempfile().unwrap(), 2).unwrap();
+        assert!(mapping.page(0).is_none());
+        assert_eq!(mapping.extend(0, 1).unwrap(), 1);
+        let early = mapping.page(0).unwrap();
 
-/// Hands SIGBUS back to whoever had it. To be called before this library is unloaded.
-pub fn remove_handler() {
-    if let Some(earlier) = EARLIER_HANDLER.get() {
-        // SAFETY: `earlier` came from the kernel.
-        unsafe { libc::sigaction(libc::SIGBUS, earlier, std::ptr::null_mut()) };
+        assert_eq!(mapping.extend(1, 9).unwrap(), 9);
+        assert_eq!(mapping.views.borrow().len(), 2);
+        early[5].store(7, Relaxed);
+        assert_eq!(mapping.page(0).unwrap()[5].load(Relaxed), 7);
+        assert!(mapping.page(8).is_some());
+        assert!(mapping.page(9).is_none());
     }
-}
 
-extern "C" fn on_bus_error(signal: i32, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
-    // SAFETY: the kernel passes a valid `info`. The page replaced lies inside one of our own views, and every
-    // call made here is a bare system call.
-    unsafe {
-        let address = (*info).si_addr() as usize;
-        if let Some(slot) = GUARDED
-            .iter()
-            .position(|(start, len)| address.wrapping_sub(start.load(SeqCst)) < len.load(SeqCst))
-        {
-            FAILED[slot].store(true, SeqCst);
-            let size = libc::sysconf(libc::_SC_PAGESIZE) as usize;
-            let flags = libc::MAP_FIXED | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-            let page = (address & !(size - 1)) as *mut libc::c_void;
-            if libc::mmap(page, size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) == page {
-                return super::disturb();
-            }
-        }
-        remove_handler();
-        libc::raise(signal);
+    #[test]
+    fn appended_zeroes_reach_the_length_and_touch_nothing_before() {
+        let mapping = Mapping::new(tempfile::tempfile().unwrap(), 64).unwrap();
+        mapping.extend(0, 1).unwrap();
+        let word = &mapping.page(0).unwrap()[0];
+        word.store(7, Relaxed);
+        mapping.append_zeroes(41 * PAGE_BYTES as u64).unwrap();
+        assert_eq!(mapping.measure().unwrap(), 41);
+        assert_eq!(word.load(Relaxed), 7);
     }
 }

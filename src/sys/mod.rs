@@ -1,6 +1,7 @@
 //! The operating system: files, mappings, locks, clocks and load. All unsafe code outside `ext` is here.
 #![allow(unsafe_code)]
 
+mod bus_error;
 pub mod clock;
 pub mod crash;
 pub mod folder;

@@ -10,6 +10,7 @@ pub const NAME: &str = "tally";
 pub fn start(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     static KEEP_LOADED: Once = Once::new();
     KEEP_LOADED.call_once(keep_this_library_loaded);
+    // A thread starts with the signal mask of the one that creates it.
     // SAFETY: all-zero is a valid `sigset_t`, and the caller's mask is put back before returning.
     unsafe {
         let mut all: libc::sigset_t = std::mem::zeroed();

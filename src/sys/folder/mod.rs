@@ -1,8 +1,11 @@
 //! Folders shared by the users of one group.
 //!
 //! Root may work in a folder that the web user controls, so nothing inside one is reached through a link, and
-//! only regular files are opened. A new entry gets its owner and mode under a temporary name, so a creator
+//! only regular files are opened. A new file or folder gets its owner and mode under a temporary name, so a creator
 //! that is killed, or has a strict umask, never locks the others out.
+
+#[cfg(test)]
+mod tests;
 
 use super::clock::Deadline;
 use crate::crash_point;
@@ -18,25 +21,35 @@ use std::time::Duration;
 
 /// The user and group of web servers: on Debian and Arch, on Red Hat, and on Alpine.
 const WEB_SERVER_IDS: [u32; 3] = [33, 48, 82];
+/// How long a creator waits for another to finish, and how long it pauses between tries.
 const TURN_WAIT: Duration = Duration::from_millis(500);
+const TURN_PAUSE: Duration = Duration::from_millis(1);
+
+/// For the owner and the group. What is made inside takes the folder's group.
+const SHARED_FOLDER_MODE: u32 = 0o2770;
+const SHARED_FILE_MODE: u32 = 0o660;
+const OWNERS_RIGHTS: u32 = 0o700;
+const GROUPS_RIGHTS: u32 = 0o070;
+const OTHERS_RIGHTS: u32 = 0o007;
+const OTHERS_MAY_WRITE: u32 = 0o002;
+
+// How each is opened. Without `NONBLOCK`, a pipe that was put in a file's place could hang the process.
 const FOLDER: OFlags = OFlags::DIRECTORY.union(OFlags::CLOEXEC);
 const FILE: OFlags = OFlags::RDWR
     .union(OFlags::CLOEXEC)
     .union(OFlags::NOFOLLOW)
     .union(OFlags::NONBLOCK);
 
+/// Names inside it are reached through its descriptor, so nobody can swap the folder for another meanwhile.
 pub struct Folder {
     fd: OwnedFd,
     pub path: PathBuf,
 }
 
 impl Folder {
-    /// Opens a folder that a setting names. It may be a link that root or this user made.
+    /// Opens a folder that a setting names. It may be a link that root or this user made. None if it is missing.
     pub fn open(path: &Path) -> Result<Option<Self>> {
-        let foreign = |link: std::fs::Metadata| {
-            link.is_symlink() && ![0, geteuid().as_raw()].contains(&link.uid())
-        };
-        if path.symlink_metadata().is_ok_and(foreign) {
+        if is_anothers_link(path) {
             return Err(Error::File(format!(
                 "{} is another user's link; name the folder itself",
                 path.display()
@@ -60,21 +73,22 @@ impl Folder {
                 path.display()
             ))
         };
-        let (parent, name) = path.parent().zip(path.file_name()).ok_or_else(missing)?;
-        Self::open(parent)?
-            .ok_or_else(missing)?
-            .create_child(&name.to_string_lossy())
+        let parent = path.parent().ok_or_else(missing)?;
+        let name = path.file_name().ok_or_else(missing)?;
+        let parent = Self::open(parent)?.ok_or_else(missing)?;
+        parent.create_child(&name.to_string_lossy())
     }
 
+    /// Like `open`, but makes a folder for this user alone if there is none.
     pub fn create_private(path: &Path) -> Result<Self> {
         let made = fs::mkdir(path, Mode::RWXU);
-        Self::open(path)?.ok_or_else(|| denied("create", path, made.err().unwrap_or(Errno::NOENT)))
+        Self::open(path)?.ok_or_else(|| not_created(path, made))
     }
 
     /// Refuses a folder that anyone else owns or can enter.
     pub fn require_private(self) -> Result<Self> {
         match fs::fstat(&self.fd) {
-            Ok(stat) if stat.st_uid == geteuid().as_raw() && stat.st_mode & 0o077 == 0 => Ok(self),
+            Ok(stat) if is_private(&stat) => Ok(self),
             _ => Err(Error::File(format!(
                 "{} is not private to this user; remove it, or set tally.dir",
                 self.path.display()
@@ -82,9 +96,10 @@ impl Folder {
         }
     }
 
-    /// The topmost of this folder and those above it that keep a web server out, though the next is open to all.
+    /// Looks for a folder that keeps the web server out by accident: this one, or one above it.
     ///
-    /// A new folder takes the group of the one above. Where that one is open to all, nobody chose its group.
+    /// A new folder takes the group of the one above. Where that one is open to all, nobody chose its group. So this
+    /// goes up through the folders that only this one's group may enter, and names the last if the next is open to all.
     pub fn closed_in_an_open_one(&self) -> Option<&Path> {
         let own = self.path.metadata().ok()?;
         if WEB_SERVER_IDS.contains(&own.uid()) || WEB_SERVER_IDS.contains(&own.gid()) {
@@ -92,75 +107,83 @@ impl Folder {
         }
         let is_closed_alike = |path: &&Path| {
             path.metadata()
-                .is_ok_and(|folder| folder.gid() == own.gid() && folder.mode() & 0o007 == 0)
+                .is_ok_and(|folder| folder.gid() == own.gid() && folder.mode() & OTHERS_RIGHTS == 0)
         };
         let topmost = self.path.ancestors().take_while(is_closed_alike).last()?;
         let above = topmost.parent()?.metadata().ok()?;
-        (above.gid() == own.gid() && above.mode() & 0o002 != 0).then_some(topmost)
+        let is_open_to_all = above.mode() & OTHERS_MAY_WRITE != 0;
+        if is_open_to_all && above.gid() == own.gid() {
+            return Some(topmost);
+        }
+        None
     }
 
+    /// A folder inside this one. None if it is missing.
     pub fn child(&self, name: &str) -> Result<Option<Self>> {
         let path = self.path.join(name);
-        let fd = found(
-            fs::openat(
-                &self.fd,
-                name,
-                FOLDER | OFlags::PATH | OFlags::NOFOLLOW,
-                Mode::empty(),
-            ),
-            &path,
-        )?;
+        let flags = FOLDER | OFlags::PATH | OFlags::NOFOLLOW;
+        let fd = found(fs::openat(&self.fd, name, flags, Mode::empty()), &path)?;
         Ok(fd.map(|fd| Self { fd, path }))
     }
 
+    /// Like `child`, but makes the folder if it is missing.
     pub fn create_child(&self, name: &str) -> Result<Self> {
-        self.find_or_make(name, Self::child, 0o2770, |draft| {
+        self.find_or_make(name, Self::child, SHARED_FOLDER_MODE, |draft| {
             fs::mkdirat(&self.fd, draft, Mode::RWXU)?;
             fs::openat(&self.fd, draft, FOLDER | OFlags::NOFOLLOW, Mode::empty())
         })
     }
 
+    /// Opens a regular file for reading and writing. None if it is missing.
     pub fn file(&self, name: &str) -> Result<Option<File>> {
-        let path = self.path.join(name);
-        let Some(stat) = found(fs::statat(&self.fd, name, AtFlags::SYMLINK_NOFOLLOW), &path)?
-        else {
+        // It is looked at before it is opened, since opening a device can have effects.
+        if !self.has_regular_file(name)? {
             return Ok(None);
-        };
-        require_regular(&stat, &path)?; // Before opening, since opening a device can have effects.
+        }
+        let path = self.path.join(name);
         let Some(fd) = found(fs::openat(&self.fd, name, FILE, Mode::empty()), &path)? else {
             return Ok(None);
         };
-        require_regular(
-            &fs::fstat(&fd).map_err(|cause| Error::file("inspect", &path, cause))?,
-            &path,
-        )?;
+        // Something else may have been put there in between.
+        let opened = fs::fstat(&fd).map_err(|cause| Error::file("inspect", &path, cause))?;
+        require_regular(&opened, &path)?;
         Ok(Some(fd.into()))
     }
 
+    /// Like `file`, but makes an empty one if it is missing.
     pub fn create_file(&self, name: &str) -> Result<File> {
-        self.find_or_make(name, Self::file, 0o660, |draft| {
-            fs::openat(
-                &self.fd,
-                draft,
-                FILE | OFlags::CREATE | OFlags::EXCL,
-                Mode::RUSR | Mode::WUSR,
-            )
+        let flags = FILE | OFlags::CREATE | OFlags::EXCL;
+        self.find_or_make(name, Self::file, SHARED_FILE_MODE, |draft| {
+            fs::openat(&self.fd, draft, flags, Mode::RUSR | Mode::WUSR)
         })
     }
 
     /// Makes sure of a regular file without opening it: closing a file drops this process's POSIX locks on it.
     pub fn ensure_file(&self, name: &str) -> Result<()> {
-        let path = self.path.join(name);
-        match found(fs::statat(&self.fd, name, AtFlags::SYMLINK_NOFOLLOW), &path)? {
-            Some(stat) => require_regular(&stat, &path),
-            None => self.create_file(name).map(drop),
+        if !self.has_regular_file(name)? {
+            self.create_file(name)?;
         }
+        Ok(())
     }
 
     pub fn require_regular_if_there(&self, name: &str) -> Result<()> {
+        self.has_regular_file(name)?;
+        Ok(())
+    }
+
+    /// Fails if something other than a regular file has that name.
+    fn has_regular_file(&self, name: &str) -> Result<bool> {
         let path = self.path.join(name);
-        let stat = found(fs::statat(&self.fd, name, AtFlags::SYMLINK_NOFOLLOW), &path)?;
-        stat.map_or(Ok(()), |stat| require_regular(&stat, &path))
+        let Some(stat) = found(self.stat(name), &path)? else {
+            return Ok(false);
+        };
+        require_regular(&stat, &path)?;
+        Ok(true)
+    }
+
+    /// Of a link, this describes the link itself.
+    fn stat(&self, name: &str) -> rustix::io::Result<fs::Stat> {
+        fs::statat(&self.fd, name, AtFlags::SYMLINK_NOFOLLOW)
     }
 
     pub fn rename(&self, name: &str, to: &str) -> Result<()> {
@@ -173,11 +196,10 @@ impl Folder {
             .map_err(|cause| Error::file("remove", &self.path.join(name), cause))
     }
 
-    /// When an entry was last modified, in Unix seconds.
+    /// When a file or folder was last modified, in Unix seconds.
     pub fn modified(&self, name: &str) -> Option<i64> {
-        fs::statat(&self.fd, name, AtFlags::SYMLINK_NOFOLLOW)
-            .ok()
-            .map(|stat| stat.st_mtime)
+        let stat = self.stat(name).ok()?;
+        Some(stat.st_mtime)
     }
 
     pub fn list(&self) -> Result<Listing> {
@@ -189,6 +211,8 @@ impl Folder {
         })
     }
 
+    /// Returns what `find` finds under `name`. If that is nothing, `make` first creates it under a draft name.
+    /// Of several processes that do so at once, one gives its draft the name, and all of them find that.
     fn find_or_make<T>(
         &self,
         name: &str,
@@ -196,8 +220,8 @@ impl Folder {
         mode: u32,
         make: impl FnOnce(&str) -> rustix::io::Result<OwnedFd>,
     ) -> Result<T> {
-        if let Some(entry) = find(self, name)? {
-            return Ok(entry);
+        if let Some(existing) = find(self, name)? {
+            return Ok(existing);
         }
         let draft = format!(".{name}.{:x}", super::random());
         let made = make(&draft).and_then(|fd| {
@@ -206,16 +230,11 @@ impl Folder {
             self.rename_unless_taken(&draft, name)
         });
         if made.is_err() {
+            // The draft is a file or a folder, if it is there at all.
             let _ = fs::unlinkat(&self.fd, &draft, AtFlags::empty());
             let _ = fs::unlinkat(&self.fd, &draft, AtFlags::REMOVEDIR);
         }
-        find(self, name)?.ok_or_else(|| {
-            denied(
-                "create",
-                &self.path.join(name),
-                made.err().unwrap_or(Errno::NOENT),
-            )
-        })
+        find(self, name)?.ok_or_else(|| not_created(&self.path.join(name), made))
     }
 
     fn rename_unless_taken(&self, draft: &str, name: &str) -> rustix::io::Result<()> {
@@ -226,7 +245,7 @@ impl Folder {
         }
         // A hard link would not serve for a folder, and a kill would leave a file with two names, which root refuses.
         let _turn = self.take_turn()?;
-        match fs::statat(&self.fd, name, AtFlags::SYMLINK_NOFOLLOW) {
+        match self.stat(name) {
             Ok(_) => Err(Errno::EXIST),
             Err(Errno::NOENT) => {
                 crash_point!("create-name-free");
@@ -243,23 +262,27 @@ impl Folder {
         loop {
             match fs::flock(&fd, FlockOperation::NonBlockingLockExclusive) {
                 Err(Errno::WOULDBLOCK) if !deadline.passed() => {
-                    std::thread::sleep(Duration::from_millis(1));
+                    std::thread::sleep(TURN_PAUSE);
                 }
-                outcome => return outcome.map(|()| fd),
+                Err(cause) => return Err(cause),
+                Ok(()) => return Ok(fd),
             }
         }
     }
 
-    /// Gives a new entry this folder's group and, as root, its owner.
-    fn share(&self, entry: &OwnedFd, mode: u32) -> rustix::io::Result<()> {
+    /// Gives a draft its mode, this folder's group and, as root, this folder's owner.
+    fn share(&self, draft: &OwnedFd, mut mode: u32) -> rustix::io::Result<()> {
         let folder = fs::fstat(&self.fd)?;
-        let owner = geteuid().is_root().then(|| Uid::from_raw(folder.st_uid));
-        // An owner outside the folder's group may not give files to it, and keeps them to itself.
-        let shared = fs::fchown(entry, owner, Some(Gid::from_raw(folder.st_gid))).is_ok();
-        fs::fchmod(
-            entry,
-            Mode::from_raw_mode(if shared { mode } else { mode & 0o700 }),
-        )
+        let group = Gid::from_raw(folder.st_gid);
+        let mut owner = None;
+        if geteuid().is_root() {
+            owner = Some(Uid::from_raw(folder.st_uid));
+        }
+        if fs::fchown(draft, owner, Some(group)).is_err() {
+            // An owner outside the folder's group may not give files to it, and keeps them to itself.
+            mode &= OWNERS_RIGHTS;
+        }
+        fs::fchmod(draft, Mode::from_raw_mode(mode))
     }
 }
 
@@ -270,18 +293,16 @@ pub struct Listing {
 }
 
 impl Listing {
-    /// One at a time, so a folder of any size takes the same memory.
+    /// One at a time, so a folder of any size takes the same memory. One that cannot be read gives a single error.
     pub fn names(&self) -> impl Iterator<Item = Result<String>> {
-        let (entries, failure) = fs::Dir::read_from(&self.fd)
-            .map_or_else(|cause| (None, Some(Err(cause))), |dir| (Some(dir), None));
-        entries
-            .into_iter()
-            .flatten()
-            .chain(failure)
-            .map(|entry| match entry {
-                Ok(entry) => Ok(entry.file_name().to_string_lossy().into_owned()),
-                Err(cause) => Err(Error::file("list", &self.path, cause)),
-            })
+        let items: Box<dyn Iterator<Item = _>> = match fs::Dir::read_from(&self.fd) {
+            Ok(dir) => Box::new(dir),
+            Err(cause) => Box::new(std::iter::once(Err(cause))),
+        };
+        items.map(|item| match item {
+            Ok(item) => Ok(item.file_name().to_string_lossy().into_owned()),
+            Err(cause) => Err(Error::file("list", &self.path, cause)),
+        })
     }
 
     pub fn sync(&self) -> Result<()> {
@@ -289,9 +310,24 @@ impl Listing {
     }
 }
 
+fn is_anothers_link(path: &Path) -> bool {
+    let Ok(link) = path.symlink_metadata() else {
+        return false;
+    };
+    let owner = Uid::from_raw(link.uid());
+    link.is_symlink() && !owner.is_root() && owner != geteuid()
+}
+
+fn is_private(folder: &fs::Stat) -> bool {
+    let is_closed = folder.st_mode & (GROUPS_RIGHTS | OTHERS_RIGHTS) == 0;
+    is_closed && folder.st_uid == geteuid().as_raw()
+}
+
+/// Root also refuses a file with a second name, since that may be a hard link to a file that only root may write.
 fn require_regular(stat: &fs::Stat, path: &Path) -> Result<()> {
-    let linked = stat.st_nlink > 1 && geteuid().is_root();
-    if FileType::from_raw_mode(stat.st_mode) != FileType::RegularFile || linked {
+    let is_regular = FileType::from_raw_mode(stat.st_mode) == FileType::RegularFile;
+    let has_second_name = stat.st_nlink > 1;
+    if !is_regular || (has_second_name && geteuid().is_root()) {
         return Err(Error::File(format!(
             "{} is a link or not a regular file; remove it",
             path.display()
@@ -300,6 +336,7 @@ fn require_regular(stat: &fs::Stat, path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Takes "no such file" for an answer, and anything else for an error.
 fn found<T>(outcome: rustix::io::Result<T>, path: &Path) -> Result<Option<T>> {
     match outcome {
         Ok(value) => Ok(Some(value)),
@@ -308,6 +345,12 @@ fn found<T>(outcome: rustix::io::Result<T>, path: &Path) -> Result<Option<T>> {
     }
 }
 
+/// For something that is missing after a try at making it, which ended with `made`.
+fn not_created(path: &Path, made: rustix::io::Result<()>) -> Error {
+    denied("create", path, made.err().unwrap_or(Errno::NOENT))
+}
+
+/// Adds the remedy, where there is one.
 fn denied(action: &str, path: &Path, cause: Errno) -> Error {
     let error = Error::file(action, path, cause);
     match cause {
@@ -316,26 +359,9 @@ fn denied(action: &str, path: &Path, cause: Errno) -> Error {
              `chgrp -R` gives a folder to another group",
             geteuid().as_raw()
         )),
+        // `take_turn` has waited in vain.
         Errno::WOULDBLOCK => Error::Busy("creating the store"),
         Errno::NOTDIR | Errno::LOOP => Error::File(format!("{error}; Tally follows no link there")),
         _ => error,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use std::os::unix::fs::PermissionsExt;
-
-    #[test]
-    fn only_a_folder_made_in_one_that_is_open_to_all_is_named_as_closed() {
-        for (mode, is_named) in [(0o777, true), (0o1777, true), (0o775, false)] {
-            let scratch = tempfile::tempdir().unwrap();
-            std::fs::set_permissions(&scratch, std::fs::Permissions::from_mode(mode)).unwrap();
-            let stores = Folder::create(&scratch.path().join("stores")).unwrap();
-            let site = stores.create_child("main").unwrap();
-            let expected = is_named.then_some(stores.path.as_path());
-            assert_eq!(site.closed_in_an_open_one(), expected, "{mode:o}");
-        }
     }
 }
