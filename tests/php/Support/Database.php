@@ -5,8 +5,12 @@ namespace Tests\Support;
 /** A database as a test looks into it, through PDO. */
 final class Database
 {
+    /** SQLite's words for it, and MySQL's number. */
+    private const NO_SUCH_TABLE = '/no such table|1146/';
+
     private ?\PDO $pdo = null;
 
+    /** Only MySQL has a $url, for `tally.database`, and a $name. */
     public function __construct(
         private string $dsn,
         public string $url = '',
@@ -41,9 +45,10 @@ final class Database
         return array_column($this->rows($sql), 0);
     }
 
+    /** The second column as numbers, by the first. */
     public function pairs(string $sql): array
     {
-        return array_map(intval(...), array_column($this->rows($sql), 1, 0));
+        return array_map(intval(...), array_column($this->rows($sql), column_key: 1, index_key: 0));
     }
 
     /** 0 for a table that is not there yet. */
@@ -52,7 +57,10 @@ final class Database
         try {
             return (int) ( $this->rows($sql)[0][0] ?? 0 );
         } catch (\PDOException $error) {
-            return preg_match('/no such table|1146/', $error->getMessage()) ? 0 : throw $error;
+            if (preg_match(self::NO_SUCH_TABLE, $error->getMessage())) {
+                return 0;
+            }
+            throw $error;
         }
     }
 
@@ -68,7 +76,11 @@ final class Database
 
     public function hitsByKey(): array
     {
-        return $this->keyedHits() === 0 ? [] : $this->pairs('SELECT name, SUM(`count`) FROM tally_hits GROUP BY name');
+        // The table may not be there yet.
+        if ($this->keyedHits() === 0) {
+            return [];
+        }
+        return $this->pairs('SELECT name, SUM(`count`) FROM tally_hits GROUP BY name');
     }
 
     public function close(): void

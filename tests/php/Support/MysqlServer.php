@@ -14,43 +14,49 @@ final class MysqlServer
         public array $options = [],
         private bool $isShared = false
     ) {
-        [$this->folder, $this->port] = [Machine::folder('mysql'), Machine::port()];
+        $this->folder = Machine::folder('mysql');
+        $this->port = Machine::port();
         Process::run(['cp', '-a', self::template(), "$this->folder/data"]);
     }
 
+    /** The one running server for all the tests that do it no harm. */
     public static function shared(): self
     {
-        static $server;
-        [$certificate, $key] = Machine::certificate();
-        return $server ??= ( new self([
-            "--ssl-cert=$certificate",
-            "--ssl-key=$key",
-            '--max-connections=1000'
-        ], true) )->start();
+        static $server = null;
+        if ($server === null) {
+            [$certificate, $key] = Machine::certificate();
+            $options = ["--ssl-cert=$certificate", "--ssl-key=$key", '--max-connections=1000'];
+            $server = (new self($options, isShared: true))->start();
+        }
+        return $server;
     }
 
+    /** A fresh data folder. It is slow to make, so it is made once and each server gets a copy. */
     private static function template(): string
     {
-        static $data;
+        static $data = null;
         if ($data === null) {
-            $common = [
-                '--no-defaults',
-                '--user=' . posix_getpwuid(posix_geteuid())['name'],
-                '--datadir=' . ( $data = Machine::folder('template') . '/data' )
-            ];
-            Process::run(
-                getenv('TALLY_MYSQLD')
-                    ? [getenv('TALLY_MYSQLD'), ...$common, '--initialize-insecure']
-                    : [
-                        'mariadb-install-db',
-                        ...$common,
-                        '--auth-root-authentication-method=normal',
-                        '--skip-test-db',
-                        '--innodb-log-file-size=32M'
-                    ]
-            );
+            $data = Machine::folder('template') . '/data';
+            Process::run(self::commandToInstall($data));
         }
         return $data;
+    }
+
+    private static function commandToInstall(string $data): array
+    {
+        $user = posix_getpwuid(posix_geteuid())['name'];
+        $common = ['--no-defaults', "--user=$user", "--datadir=$data"];
+        $mysqld = getenv('TALLY_MYSQLD');
+        if ($mysqld) {
+            return [$mysqld, ...$common, '--initialize-insecure'];
+        }
+        return [
+            'mariadb-install-db',
+            ...$common,
+            '--auth-root-authentication-method=normal',
+            '--skip-test-db',
+            '--innodb-log-file-size=32M'
+        ];
     }
 
     private static function optionsOfItsKind(): array
@@ -66,7 +72,9 @@ final class MysqlServer
     public function start(string ...$more): self
     {
         // Not as root, since Galera's state transfer would then be done as nobody.
-        Machine::isRoot() && Process::run(['chown', '-R', 'mysql:', $this->folder]);
+        if (Machine::isRoot()) {
+            Process::run(['chown', '-R', 'mysql:', $this->folder]);
+        }
         $this->process = new Process([
             getenv('TALLY_MYSQLD') ?: 'mariadbd',
             '--no-defaults',
@@ -81,18 +89,17 @@ final class MysqlServer
             ...$more
         ], $this->environment, isShared: $this->isShared);
         Machine::waitForPort($this->port, $this->process);
-        Machine::waitFor(
-            'the database',
-            function () {
-                try {
-                    return $this->open('mysql')->rows('SELECT 1 FROM user');
-                } catch (\PDOException) {
-                    return false;
-                }
-            },
-            120
-        );
+        Machine::waitFor('the database', $this->answers(...), seconds: 120);
         return $this;
+    }
+
+    private function answers(): bool
+    {
+        try {
+            return $this->open('mysql')->rows('SELECT 1 FROM user') !== [];
+        } catch (\PDOException) {
+            return false;
+        }
     }
 
     public function kill(): void
@@ -110,20 +117,23 @@ final class MysqlServer
     public function create(?string $name = null): Database
     {
         static $count = 0;
-        $name ??= 'site' . ++$count;
-        $this
-            ->open('mysql')
-            ->pdo()
-            ->exec(
-                "CREATE DATABASE $name CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci;"
-                . "CREATE USER $name@'%' IDENTIFIED BY 's3cret@'; GRANT ALL ON $name.* TO $name@'%'"
-            );
+        if ($name === null) {
+            $count++;
+            $name = "site$count";
+        }
+        $root = $this->open('mysql')->pdo();
+        $root->exec(
+            "CREATE DATABASE $name CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci;"
+            . "CREATE USER $name@'%' IDENTIFIED BY 's3cret@'; GRANT ALL ON $name.* TO $name@'%'"
+        );
         return $this->open($name);
     }
 
     /** One of the server's own counters, such as Com_update. */
     public function count(string $name): int
     {
-        return (int) $this->open('mysql')->rows("SHOW GLOBAL STATUS LIKE '$name'")[0][1];
+        $rows = $this->open('mysql')->rows("SHOW GLOBAL STATUS LIKE '$name'");
+        [, $value] = $rows[0];
+        return (int) $value;
     }
 }

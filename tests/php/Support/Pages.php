@@ -10,25 +10,22 @@ final class Pages
 
     public function __construct()
     {
-        [$this->folder, $port] = [Machine::folder('pages'), Machine::port()];
+        $this->folder = Machine::folder('pages');
+        $port = Machine::port();
         $this->host = "127.0.0.1:$port";
         touch("$this->folder/.requests");
-        Machine::waitForPort($port, new Process([
-            PHP_BINARY,
-            '-n',
-            '-S',
-            $this->host,
-            '-t',
-            $this->folder,
-            Machine::ROOT . '/tests/servers/pages.php'
-        ]));
+        $router = Machine::ROOT . '/tests/servers/pages.php';
+        $server = new Process([PHP_BINARY, '-n', '-S', $this->host, '-t', $this->folder, $router]);
+        Machine::waitForPort($port, $server);
     }
 
-    /** Returns its URL. */
+    /** Returns its URL. A file named `page.status` holds the status with which `page` is answered. */
     public function put(string $name, string $text): string
     {
         $file = "$this->folder/$name";
-        is_dir(dirname($file)) || mkdir(dirname($file), recursive: true);
+        if (!is_dir(dirname($file))) {
+            mkdir(dirname($file), recursive: true);
+        }
         file_put_contents($file, $text);
         return "http://$this->host/" . str_replace('.status', '', $name);
     }
@@ -40,6 +37,7 @@ final class Pages
         return $this->put($name, $text);
     }
 
+    /** Puts a page that has the checker's image, and returns its URL. */
     public function page(string $name, string $expiry, string $owner, string $message = ''): string
     {
         $query = htmlspecialchars(http_build_query(compact('expiry', 'owner', 'message')));

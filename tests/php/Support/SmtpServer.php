@@ -2,6 +2,7 @@
 
 namespace Tests\Support;
 
+/** A mail server that keeps what it is sent. tests/servers/smtp.py lists its modes. */
 final class SmtpServer
 {
     public readonly string $folder;
@@ -12,7 +13,8 @@ final class SmtpServer
     public function __construct(
         private string $mode = 'plain'
     ) {
-        [$this->folder, $this->port] = [Machine::folder('smtp'), Machine::port()];
+        $this->folder = Machine::folder('smtp');
+        $this->port = Machine::port();
         $this->url = "smtp://127.0.0.1:$this->port";
         touch("$this->folder/mails");
         $this->start();
@@ -20,7 +22,7 @@ final class SmtpServer
 
     public function start(): void
     {
-        $files = $this->mode === 'plain' ? [] : Machine::certificate();
+        $certificateAndKey = $this->mode === 'plain' ? [] : Machine::certificate();
         $script = Machine::ROOT . '/tests/servers/smtp.py';
         $this->process = new Process([
             '/usr/bin/python3',
@@ -28,7 +30,7 @@ final class SmtpServer
             $this->folder,
             "$this->port",
             $this->mode,
-            ...$files
+            ...$certificateAndKey
         ]);
         Machine::waitForPort($this->port, $this->process);
     }
@@ -36,11 +38,19 @@ final class SmtpServer
     /** Each with `to`, `body` and its headers by their names in lower case. */
     public function mails(): array
     {
-        return array_map(function ($line) {
+        $mails = [];
+        foreach (file("$this->folder/mails") as $line) {
             $mail = json_decode($line, true);
-            $parts = ['to' => $mail['to'], 'to-header' => $mail['headers']['to'], 'helo' => $mail['helo']];
-            return $parts + ['body' => base64_decode($mail['body'])] + $mail['headers'];
-        }, file("$this->folder/mails"));
+            // `to` is the envelope's, so the header of that name needs another.
+            $parts = [
+                'to' => $mail['to'],
+                'to-header' => $mail['headers']['to'],
+                'helo' => $mail['helo'],
+                'body' => base64_decode($mail['body'])
+            ];
+            $mails[] = $parts + $mail['headers'];
+        }
+        return $mails;
     }
 
     public function subjects(): array

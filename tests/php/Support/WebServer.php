@@ -5,96 +5,147 @@ namespace Tests\Support;
 /** A site served by nginx and php-fpm, or by Apache with mod_php, as www-data. */
 final class WebServer
 {
+    private const VERSION = PHP_MAJOR_VERSION . '.' . PHP_MINOR_VERSION;
+    /** Keeps PHP from reading the ini files of this host. */
+    private const NO_OTHER_INI = ['PHP_INI_SCAN_DIR' => '/nonexistent'];
+
     public readonly int $port;
+    public readonly string $root;
     public Process $php;
+    /** @var array<string, string> Each as `name=value`, by its name. */
     private array $cookies = [];
     private \Closure $startPhp;
     private string $socket;
     private string $logFile;
 
-    private function __construct(
-        private Site $site,
-        public readonly string $root
-    ) {
+    private function __construct(private Site $site, array $pages)
+    {
+        $this->root = self::documentRoot($pages);
+        self::prepareSessions($site);
         $this->port = Machine::port();
     }
 
     /** A copy of the examples and the checker image, with some more pages. */
-    private static function root(Site $site, array $pages): string
+    private static function documentRoot(array $pages): string
     {
         $root = Machine::folder('www');
         foreach ([...glob(Machine::ROOT . '/php/examples/*'), Machine::ROOT . '/php/web/expirychecker.php'] as $file) {
             copy($file, "$root/" . basename($file));
         }
-        array_walk($pages, fn($text, $name) => file_put_contents("$root/$name", $text));
-        is_dir("$site->folder/sessions") || mkdir("$site->folder/sessions");
+        foreach ($pages as $name => $text) {
+            file_put_contents("$root/$name", $text);
+        }
+        return $root;
+    }
+
+    /** Gives the site a folder for its sessions, with the rights that Debian's has. */
+    private static function prepareSessions(Site $site): void
+    {
+        if (!is_dir("$site->folder/sessions")) {
+            mkdir("$site->folder/sessions");
+        }
         chmod("$site->folder/sessions", 01733);
         $site->settings += ['session.save_path' => "$site->folder/sessions", 'session.gc_probability' => 0];
-        return $root;
     }
 
     /** @param array $pools The lines of each pool, by the first part of the paths that it serves. */
     public static function fpm(Site $site, array $pages = [], array $pools = ['' => ''], array $wrapper = []): self
     {
-        $server = new self($site, self::root($site, $pages));
-        [$folder, $config, $locations] = [Machine::folder('fpm'), "[global]\nerror_log=$site->folder/fpm.log\n", ''];
-        foreach ($pools as $name => $lines) {
-            $config .=
-                "[pool$name]\nuser=www-data\ngroup=www-data\nlisten=$folder/socket$name\n"
-                . "listen.mode=0666\nlisten.backlog=4096\n"
-                . "pm=static\npm.max_children=4\nclear_env=no\n$lines\n";
-            $locations =
-                "location ~ ^/$name/?(.*\\.php)$ { include /etc/nginx/fastcgi_params;
-                    fastcgi_param HTTP_HOST \$http_host;"
-                . " fastcgi_param SCRIPT_FILENAME $server->root/\$1; fastcgi_pass unix:$folder/socket$name;
-                    }\n$locations";
-        }
-        file_put_contents("$folder/fpm.conf", $config);
-        $server->startPhp = fn() => new Process(
-            [
-                ...$wrapper,
-                '/usr/sbin/php-fpm' . PHP_MAJOR_VERSION . '.' . PHP_MINOR_VERSION,
-                '-F',
-                '-y',
-                "$folder/fpm.conf",
-                '-c',
-                $site->ini()
-            ],
-            $site->environment + ['PHP_INI_SCAN_DIR' => '/nonexistent']
-        );
-        $server->restart("$folder/socket" . array_key_last($pools));
-        $rules = realpath(Machine::ROOT . '/php/web/nginx.conf');
-        $temporary = implode(array_map(fn($kind) => "{$kind}_temp_path $folder;", [
-            'client_body',
-            'fastcgi',
-            'proxy',
-            'uwsgi',
-            'scgi'
-        ]));
-        file_put_contents(
-            "$folder/nginx.conf",
-            "daemon off; pid $folder/pid; error_log $folder/log; events {}
-            http { access_log off; $temporary server { listen 127.0.0.1:$server->port; root $server->root;
-                include $rules; $locations } }"
-        );
-        $server->logFile = "$folder/log";
-        Machine::waitForPort($server->port, new Process(['nginx', '-e', "$folder/log", '-c', "$folder/nginx.conf"]));
+        $server = new self($site, $pages);
+        $folder = Machine::folder('fpm');
+        $server->startFpm($folder, $pools, $wrapper);
+        $server->startNginx($folder, array_keys($pools));
         return $server;
     }
 
+    private function startFpm(string $folder, array $pools, array $wrapper): void
+    {
+        $config = "[global]\nerror_log={$this->site->folder}/fpm.log\n";
+        foreach ($pools as $name => $lines) {
+            $config .= <<<CONFIG
+                [pool$name]
+                user=www-data
+                group=www-data
+                listen=$folder/socket$name
+                listen.mode=0666
+                listen.backlog=4096
+                pm=static
+                pm.max_children=4
+                clear_env=no
+                $lines
+
+                CONFIG;
+        }
+        file_put_contents("$folder/fpm.conf", $config);
+
+        // The site's settings are read at each start, so that a test can change them before a restart.
+        $command = [...$wrapper, '/usr/sbin/php-fpm' . self::VERSION, '-F', '-y', "$folder/fpm.conf"];
+        $this->startPhp = fn() => new Process(
+            [...$command, '-c', $this->site->ini()],
+            $this->site->environment + self::NO_OTHER_INI
+        );
+        // Once the last pool listens, they all do.
+        $this->restart("$folder/socket" . array_key_last($pools));
+    }
+
+    private function startNginx(string $folder, array $poolNames): void
+    {
+        // The first location that fits is taken, and the first pool is usually the one that fits every path.
+        $locations = '';
+        foreach (array_reverse($poolNames) as $name) {
+            $locations .= <<<CONFIG
+                location ~ ^/$name/?(.*\\.php)$ {
+                    include /etc/nginx/fastcgi_params;
+                    fastcgi_param HTTP_HOST \$http_host;
+                    fastcgi_param SCRIPT_FILENAME $this->root/\$1;
+                    fastcgi_pass unix:$folder/socket$name;
+                }
+
+                CONFIG;
+        }
+        $rules = realpath(Machine::ROOT . '/php/web/nginx.conf');
+        $this->logFile = "$folder/log";
+        file_put_contents("$folder/nginx.conf", <<<CONFIG
+            daemon off;
+            pid $folder/pid;
+            error_log $this->logFile;
+            events {}
+            http {
+                access_log off;
+                client_body_temp_path $folder;
+                fastcgi_temp_path $folder;
+                proxy_temp_path $folder;
+                uwsgi_temp_path $folder;
+                scgi_temp_path $folder;
+                server {
+                    listen 127.0.0.1:$this->port;
+                    root $this->root;
+                    include $rules;
+                    $locations
+                }
+            }
+            CONFIG);
+        $nginx = new Process(['nginx', '-e', $this->logFile, '-c', "$folder/nginx.conf"]);
+        Machine::waitForPort($this->port, $nginx);
+    }
+
+    /** Starts php-fpm anew. Only the first call names the socket to wait for. */
     public function restart(?string $socket = null): void
     {
         $this->socket ??= $socket;
-        isset($this->php) && $this->php->stop();
-        $this->php = ( $this->startPhp )();
+        if (isset($this->php)) {
+            $this->php->stop();
+        }
+        $this->php = ($this->startPhp)();
         Machine::waitFor('php-fpm', fn() => @stream_socket_client("unix://$this->socket"));
     }
 
     public static function apache(Site $site, array $pages = [], string $lines = ''): self
     {
-        $server = new self($site, self::root($site, $pages));
-        [$folder, $modules] = [Machine::folder('apache'), '/usr/lib/apache2/modules'];
-        $version = PHP_MAJOR_VERSION . '.' . PHP_MINOR_VERSION;
+        $server = new self($site, $pages);
+        $folder = Machine::folder('apache');
+        $modules = '/usr/lib/apache2/modules';
+        $version = self::VERSION;
         $rules = realpath(Machine::ROOT . '/php/web/apache.conf');
         file_put_contents("$folder/apache.conf", <<<CONFIG
             ServerName localhost
@@ -117,9 +168,8 @@ final class WebServer
             CONFIG);
         $server->logFile = "$site->folder/apache.log";
         // Apache signals its whole process group when it stops.
-        $server->php = new Process(['setsid', 'apache2', '-DFOREGROUND', '-f', "$folder/apache.conf"], [
-            'PHP_INI_SCAN_DIR' => '/nonexistent'
-        ]);
+        $command = ['setsid', 'apache2', '-DFOREGROUND', '-f', "$folder/apache.conf"];
+        $server->php = new Process($command, self::NO_OTHER_INI);
         Machine::waitForPort($server->port, $server->php);
         return $server;
     }
@@ -129,16 +179,13 @@ final class WebServer
     {
         $socket = fsockopen('127.0.0.1', $this->port);
         $headers[] = "Host: 127.0.0.1:$this->port";
-        $headers[] = 'Cookie: ' . implode('; ', $this->cookies);
+        $headers[] = $this->cookieHeader();
         fwrite($socket, "GET $path HTTP/1.0\r\n" . implode("\r\n", $headers) . "\r\n\r\n");
         return function () use ($socket) {
-            [$head, $body] = explode("\r\n\r\n", stream_get_contents($socket), 2) + ['', ''];
-            preg_match_all('/^([\w-]+): (.*?)\r?$/m', $head, $found);
-            $headers = array_change_key_case(array_combine($found[1], $found[2]));
-            if (preg_match('/^(\w+)=[^;]*/', $headers['set-cookie'] ?? '', $cookie)) {
-                $this->cookies[$cookie[1]] = $cookie[0];
-            }
-            return ['status' => (int) substr($head, 9, 3), 'body' => $body] + $headers;
+            // A worker that was killed may have sent nothing.
+            $parts = explode("\r\n\r\n", stream_get_contents($socket), 2);
+            $headLines = explode("\r\n", $parts[0]);
+            return $this->receive($headLines, $parts[1] ?? '');
         };
     }
 
@@ -152,22 +199,36 @@ final class WebServer
     {
         $context = stream_context_create(['http' => [
             'method' => 'POST',
-            'header' => ['Content-Type: application/x-www-form-urlencoded', 'Cookie: ' . implode('; ', $this->cookies)],
+            'header' => ['Content-Type: application/x-www-form-urlencoded', $this->cookieHeader()],
             'content' => http_build_query($fields),
             'follow_location' => false,
             'ignore_errors' => true
         ]]);
         $stream = fopen("http://127.0.0.1:$this->port$path", 'r', context: $context);
-        $lines = stream_get_meta_data($stream)['wrapper_data'];
-        $response = ['status' => (int) substr(array_shift($lines), 9, 3), 'body' => stream_get_contents($stream)];
-        foreach ($lines as $line) {
-            [$name, $value] = explode(': ', $line, 2);
-            $response[strtolower($name)] = $value;
+        $headLines = stream_get_meta_data($stream)['wrapper_data'];
+        return $this->receive($headLines, stream_get_contents($stream));
+    }
+
+    /** Keeps any cookie that is set. Returns `status`, `body`, and each header by its name in lower case. */
+    private function receive(array $headLines, string $body): array
+    {
+        $statusLine = array_shift($headLines);
+        $status = (int) substr($statusLine, strlen('HTTP/1.1 '), 3);
+        $headers = [];
+        foreach ($headLines as $line) {
+            if (preg_match('/^(?<name>[\w-]+): (?<value>.*)/', $line, $header)) {
+                $headers[strtolower($header['name'])] = $header['value'];
+            }
         }
-        if (preg_match('/^(\w+)=([^;]*)/', $response['set-cookie'] ?? '', $cookie)) {
-            $this->setCookie($cookie[1], $cookie[2]);
+        if (preg_match('/^(?<name>\w+)=(?<value>[^;]*)/', $headers['set-cookie'] ?? '', $cookie)) {
+            $this->setCookie($cookie['name'], $cookie['value']);
         }
-        return $response;
+        return ['status' => $status, 'body' => $body] + $headers;
+    }
+
+    private function cookieHeader(): string
+    {
+        return 'Cookie: ' . implode('; ', $this->cookies);
     }
 
     public function setCookie(string $name, string $value): void
@@ -178,9 +239,10 @@ final class WebServer
     public function body(string $path): string
     {
         $response = $this->get($path);
-        return $response['status'] === 200
-            ? $response['body']
-            : throw new \RuntimeException("$path: {$response['status']} {$this->site->log()}");
+        if ($response['status'] !== 200) {
+            throw new \RuntimeException("$path: {$response['status']} {$this->site->log()}");
+        }
+        return $response['body'];
     }
 
     /** The web server's own error log. */
@@ -189,11 +251,11 @@ final class WebServer
         return file_get_contents($this->logFile);
     }
 
+    /** The process ids of PHP's workers. */
     public function workers(): array
     {
-        return array_map(
-            intval(...),
-            explode(' ', trim(file_get_contents("/proc/{$this->php->pid}/task/{$this->php->pid}/children")))
-        );
+        $master = $this->php->pid;
+        $children = trim(file_get_contents("/proc/$master/task/$master/children"));
+        return array_map(intval(...), explode(' ', $children));
     }
 }

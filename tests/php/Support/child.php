@@ -22,5 +22,6 @@ function times(int $count, callable $call): array
 function timed(callable $call): array
 {
     $start = microtime(true);
-    return [$call(), microtime(true) - $start];
+    $result = $call();
+    return [$result, microtime(true) - $start];
 }
