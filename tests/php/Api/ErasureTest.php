@@ -54,7 +54,8 @@ final class ErasureTest extends TestCase
     public function testAResetLeavesNothingOfLogsBucketsAndNotifications(): void
     {
         $site = $this->site();
-        [$key, $noon] = [self::KEY, self::NOON];
+        $key = self::KEY;
+        $noon = self::NOON;
         $site->run(static function () use ($key, $noon) {
             foreach (range(0, 400) as $second) {
                 tally_freeze_time($noon + $second);

@@ -15,21 +15,23 @@ final class LimitTest extends TestCase
         $site = $this->site();
         [$wrong, $refusals, $longest] = $site->run(static function () use ($seed) {
             mt_srand($seed);
-            [$now, $logs, $refusals, $longest] = [1000000, [], 0, 0];
+            $now = 1000000;
+            $logs = [];
+            $refusals = 0;
+            $longest = 0;
             for ($n = 0; $n < 60000; $n++) {
                 $now += mt_rand(0, 3000) ? mt_rand(0, 1) : mt_rand(0, 2000);
                 [$period, $usual] = [[1, 3], [7, 5], [60, 12], [900, 150], [31536000, 10000]][mt_rand(0, 4)];
-                [$key, $limit] = [
-                    ['a', str_repeat('b', 300)][mt_rand(0, 1)],
-                    mt_rand(0, 5) ? $usual : mt_rand(1, $usual)
-                ];
+                $key = ['a', str_repeat('b', 300)][mt_rand(0, 1)];
+                $limit = mt_rand(0, 5) ? $usual : mt_rand(1, $usual);
                 $cost = mt_rand(0, 3) ? 1 : mt_rand(0, min($limit, 20));
                 $log = array_filter(
                     $logs[$key][$period] ?? [],
                     fn($time) => ( $time + $period ) > $now,
                     ARRAY_FILTER_USE_KEY
                 );
-                [$used, $retry] = [array_sum($log), 0];
+                $used = array_sum($log);
+                $retry = 0;
                 $left = $used;
                 foreach ($log as $time => $spent) {
                     [$left, $retry] = ( $left + max($cost, 1) ) > $limit
@@ -37,13 +39,12 @@ final class LimitTest extends TestCase
                         : [$left, $retry];
                 }
                 if ($retry === 0 && $cost > 0) {
-                    [$log[$now], $used] = [( $log[$now] ?? 0 ) + $cost, $used + $cost];
+                    $log[$now] = ( $log[$now] ?? 0 ) + $cost;
+                    $used = $used + $cost;
                 }
-                [$logs[$key][$period], $longest, $refusals] = [
-                    $log,
-                    max($longest, count($log)),
-                    $refusals + ( $retry > 0 )
-                ];
+                $logs[$key][$period] = $log;
+                $longest = max($longest, count($log));
+                $refusals = $refusals + ( $retry > 0 );
                 tally_freeze_time($now);
                 $verdict = tally_limit($key, $limit, $period, $cost);
                 if (array_values((array) $verdict) !== [$retry === 0, $limit, max(0, $limit - $used), $retry, false]) {
@@ -69,10 +70,13 @@ final class LimitTest extends TestCase
             $this->site()->run(static function () use ($seed) {
                 mt_srand($seed);
                 for ($key = 0; $key < 200; $key++) {
-                    [$burst, $hundredths, $now] = [mt_rand(1, 50), mt_rand(1, 300), 1000000];
+                    $burst = mt_rand(1, 50);
+                    $hundredths = mt_rand(1, 300);
+                    $now = 1000000;
                     for ($n = 0, $level = 100 * $burst; $n < 200; $n++) {
                         tally_freeze_time($now += $pause = mt_rand(0, 3));
-                        [$level, $cost] = [min(100 * $burst, $level + ( $pause * $hundredths )), mt_rand(0, $burst)];
+                        $level = min(100 * $burst, $level + ( $pause * $hundredths ));
+                        $cost = mt_rand(0, $burst);
                         $retry = (int) ceil(max(0, ( 100 * max($cost, 1) ) - $level) / $hundredths);
                         $level -= $retry === 0 ? 100 * $cost : 0;
                         $verdict = tally_bucket("$key", $burst, $hundredths / 100, $cost);
@@ -100,7 +104,10 @@ final class LimitTest extends TestCase
         $answers = $this->site()->run(static function () use ($seed) {
             mt_srand($seed);
             return times(400, function ($n) {
-                [$now, $limit, $period, $rate] = [1000000, mt_rand(3, 60), mt_rand(200, 9000), mt_rand(1, 999) / 7001];
+                $now = 1000000;
+                $limit = mt_rand(3, 60);
+                $period = mt_rand(200, 9000);
+                $rate = mt_rand(1, 999) / 7001;
                 $ask = fn($cost) => $n % 2
                     ? tally_limit("$n", $limit, $period, $cost)
                     : tally_bucket("$n", $limit, $rate, $cost);

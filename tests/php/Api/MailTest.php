@@ -139,7 +139,8 @@ final class MailTest extends TestCase
      */
     public function testTlsAndLogin(string $mode, string $scheme): void
     {
-        [$site, $ca] = [$this->mailing($mode), Machine::certificate()[0]];
+        $site = $this->mailing($mode);
+        $ca = Machine::certificate()[0];
         $at = "localhost:{$this->smtp->port}";
         $site->with(['smtp' => "$scheme://ann:wrong@$at?ca=$ca"])->run(static fn() => AdminMessageNotify());
         $this->assertHas('535', $site->status()['outbox']['error']);

@@ -18,13 +18,11 @@ final class PageTest extends TestCase
 
     public function testOnlyExpiredPagesOfTheSiteAreRecordedEachUnderOneAddress(): void
     {
-        [$site, $now] = [
-            $this->site(settings: [
-                'expiry_hosts' => 'https://WWW.example.org/, example.org:8080',
-                'expiry_exclude' => '/private/ /wiki/index.php'
-            ]),
-            self::NOON
-        ];
+        $site = $this->site(settings: [
+            'expiry_hosts' => 'https://WWW.example.org/, example.org:8080',
+            'expiry_exclude' => '/private/ /wiki/index.php'
+        ]);
+        $now = self::NOON;
         $hits = [
             ['HTTP://WWW.Example.ORG:80/a/./b/../index.html?utm_source=x&gclid=1#top', ' 15/6/03 ',  true],
             ['http://ann:pw@www.example.org./a/',                                      '16.06.2026', true],
@@ -136,7 +134,8 @@ final class PageTest extends TestCase
 
     public function testASitemapIsScannedWithinTheListedHostsRedirectsIncluded(): void
     {
-        [$pages, $outside] = [new Pages(), new Pages()];
+        $pages = new Pages();
+        $outside = new Pages();
         $site = $this->site(settings: ['expiry_hosts' => $pages->host]);
         $stale = $pages->page('stale.html', '15/6/03', 'ann@example.org');
         $urls = [
@@ -178,7 +177,9 @@ final class PageTest extends TestCase
 
     public function testHttpsIsVerifiedAndSlowOrHugePagesAreCarriedOver(): void
     {
-        [$pages, $port, [$certificate, $key]] = [new Pages(), Machine::port(), Machine::certificate()];
+        $pages = new Pages();
+        $port = Machine::port();
+        [$certificate, $key] = Machine::certificate();
         $pages->page('a.html', '15/6/03', '');
         Machine::waitForPort($port, new Process([
             'openssl',

@@ -43,7 +43,8 @@ final class SessionTest extends TestCase
      */
     public function testSessionsThatPhpWroteAreReadAndZeroedWithNothingElseChanged(string $serializer): void
     {
-        [$site, $seed] = [$this->site->with(['session.serialize_handler' => $serializer]), Machine::seed()];
+        $site = $this->site->with(['session.serialize_handler' => $serializer]);
+        $seed = Machine::seed();
         $this->assertSame(
             [],
             $site->run(static function () use ($seed) {
@@ -68,7 +69,8 @@ final class SessionTest extends TestCase
                     };
                 };
                 for ($n = 0, $wrong = []; $n < 300; $n++) {
-                    [$member, $hits] = [$n % 2 ? $n + 100 : "user\xff$n", mt_rand(1, 100000)];
+                    $member = $n % 2 ? $n + 100 : "user\xff$n";
+                    $hits = mt_rand(1, 100000);
                     session_id("s$n") . session_start();
                     $_SESSION = [
                         'a' => $value(0),
@@ -81,7 +83,8 @@ final class SessionTest extends TestCase
                     $_SESSION += ['timestamp' => 1220391592, 'z' => $value(0), 'old' => new \Old()];
                     session_write_close();
                     $_SESSION['hits'] = 0;
-                    [$expected, \Basket::$woken] = [serialize($_SESSION), 0];
+                    $expected = serialize($_SESSION);
+                    \Basket::$woken = 0;
                     $moved = [tally_session_flush("s$n"), tally_session_flush("s$n"), \Basket::$woken];
                     session_start();
                     unset($_SESSION['tally_move']);

@@ -206,7 +206,8 @@ final class CommandTest extends TestCase
 
     public function testFlushAllServesEachSiteWhateverTheOthersDo(): void
     {
-        [$site, $shop] = [$this->busy(), MysqlServer::shared()->create()];
+        $site = $this->busy();
+        $shop = MysqlServer::shared()->create();
         foreach (['broken' => $this->deadDatabase(), 'shop' => $shop->url, 'unvisited' => ''] as $name => $url) {
             $file = $site->write("etc/$name.ini", "tally.site = $name\ntally.database = \"$url\"\n");
             $url && $site->with(['config' => $file])->run(static fn() => tally_hit('', 2));

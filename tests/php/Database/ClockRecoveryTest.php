@@ -22,7 +22,8 @@ final class ClockRecoveryTest extends TestCase
      */
     public function testAnEventForgetsTimesFromTheFutureAndLimitsAgain(string $database, bool $wasFlushed): void
     {
-        [$site, $now] = [$this->site($database), self::NOON];
+        $site = $this->site($database);
+        $now = self::NOON;
         $wrong = time() + 1826 * self::DAY;
         $site->run(static function () use ($wrong, $wasFlushed) {
             tally_freeze_time($wrong);

@@ -45,7 +45,8 @@ final class ClusterTest extends TestCase
 
     public function testAFloodOfRefusalsMakesFewQueriesAndAResetShowsWithinFiveSeconds(): void
     {
-        [[$one, $other], $server] = [$this->hosts(2), MysqlServer::shared()];
+        [$one, $other] = $this->hosts(2);
+        $server = MysqlServer::shared();
         $one->run(static fn() => tally_allow('k', 1, 3600));
         $before = $server->count('Questions');
         $this->assertSame(0, $other->run(static fn() => array_sum(times(100000, fn() => tally_allow('k', 1, 3600)))));
@@ -101,7 +102,8 @@ final class ClusterTest extends TestCase
         ))));
         $this->assertSame([[true, false], [true, false]], $host->run($ask)[0]);
         $server->process->signal(SIGSTOP);
-        [[$first, $waited], [$second, $again]] = [$host->run($ask), $host->run($ask)];
+        [$first, $waited] = $host->run($ask);
+        [$second, $again] = $host->run($ask);
         $this->assertSame([[[true, true], [false, true]], [[false, true], [false, true]]], [$first, $second]);
         $this->assertBetween(1, 2.3, $waited);
         $this->assertLessThan(1, $again);
@@ -118,7 +120,8 @@ final class ClusterTest extends TestCase
 
     public function testAFailOverMovesToTheAddressThatTakesWrites(): void
     {
-        [$primary, $replica] = [( new MysqlServer() )->start(), new MysqlServer()];
+        $primary = ( new MysqlServer() )->start();
+        $replica = new MysqlServer();
         $database = $primary->create();
         $site = new Site([
             'cluster' => 1,

@@ -58,7 +58,8 @@ final class CounterTest extends TestCase
                 `count` INT) ENGINE=$engine;
             INSERT INTO site_hits (`date`, `count`) VALUES ('20260616', 5), ('20260617', NULL)"
         );
-        [$before, $now] = [$site->database->rows('SHOW COLUMNS FROM site_hits'), self::NOON];
+        $before = $site->database->rows('SHOW COLUMNS FROM site_hits');
+        $now = self::NOON;
         [$report, $totals] = $site->run(static function () use ($now) {
             times(3, fn($minute) => tally_freeze_time($now + ( 60 * $minute )) ?? tally_hit());
             return [tally_flush(), [tally_hits(), tally_hits('', '2026-06-17')]];
@@ -134,7 +135,8 @@ final class CounterTest extends TestCase
     /** @dataProvider databases */
     public function testRecentHitsForgettingAndKeepDays(string $database): void
     {
-        [$site, $now] = [$this->site($database, ['keep_days' => 2]), self::NOON];
+        $site = $this->site($database, ['keep_days' => 2]);
+        $now = self::NOON;
         $seen = $site->run(static function () use ($now) {
             foreach ([172800 => 1000, 86400 => 100, 3600 => 10, 60 => 1] as $ago => $hits) {
                 tally_freeze_time($now - $ago);
@@ -162,7 +164,8 @@ final class CounterTest extends TestCase
 
     public function testAPageThatShowsItsCountMakesNoQueryForEachView(): void
     {
-        [$site, $server] = [$this->site('mysql'), MysqlServer::shared()];
+        $site = $this->site('mysql');
+        $server = MysqlServer::shared();
         $view = static fn() => (
             tally_hit('k') && tally_hit() ? [tally_hits('k'), tally_top()[0]['hits'], tally_recent_hits()] : []
         );

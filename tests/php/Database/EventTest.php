@@ -52,7 +52,9 @@ final class EventTest extends TestCase
     /** @dataProvider databases */
     public function testRandomSequencesMatchTheOriginalInSql(string $database): void
     {
-        [$site, $model, $now] = [$this->site($database), MysqlServer::shared()->create(), self::NOON];
+        $site = $this->site($database);
+        $model = MysqlServer::shared()->create();
+        $now = self::NOON;
         foreach ($database === 'mysql' ? [$model, $site->database] : [$model] as $db) {
             $db->pdo()->exec(self::ORIGINAL);
             $database === 'mysql'
@@ -60,7 +62,8 @@ final class EventTest extends TestCase
         }
         $pick = fn(...$choices) => $choices[mt_rand(0, count($choices) - 1)];
         for ($round = 0, $seen = []; $round < 8; $round++) {
-            [$calls, $expected] = [[], []];
+            $calls = [];
+            $expected = [];
             for ($n = 0; $n < 400; $n++) {
                 $call = $pick(
                     'InitCEvent',
@@ -90,7 +93,8 @@ final class EventTest extends TestCase
     public function testHostsMergeTheirShiftsAndSeeHandEditsWithinAMinute(): void
     {
         $one = $this->site('mysql');
-        [$other, $now] = [new Site([], $one->database), self::NOON];
+        $other = new Site([], $one->database);
+        $now = self::NOON;
         foreach ([[$one, 0], [$other, 0], [$other, 9], [$one, 4]] as [$host, $later]) {
             $host->run(
                 static fn() => tally_freeze_time($now + $later) ?? InitCEvent(1, 'e', 5, 999) ?? ShiftCEvent(1, 'e')
@@ -112,7 +116,8 @@ final class EventTest extends TestCase
 
     public function testANameTooLongForTheColumnStillLimitsAndIsSetAside(): void
     {
-        [$site, $now] = [$this->site('mysql'), self::NOON];
+        $site = $this->site('mysql');
+        $now = self::NOON;
         $site->database->pdo()->exec(self::ORIGINAL);
         $this->assertSame(
             [0, 1, 1],
@@ -129,7 +134,8 @@ final class EventTest extends TestCase
     /** @dataProvider databases */
     public function testATableOfTallysOwnTakesLongNamesAndLateTimes(string $database): void
     {
-        [$site, $name] = [$this->site($database), str_repeat('é', 64)];
+        $site = $this->site($database);
+        $name = str_repeat('é', 64);
         $report = $site->run(
             static fn() => (
                 tally_freeze_time(4000000000) ?? InitCEvent(1, $name, 1, 9) ?? ShiftCEvent(1, $name) ?? InitCEvent(

@@ -17,7 +17,8 @@ final class ExpiryTest extends TestCase
 
     private function begin(string $database, array $settings = []): void
     {
-        [$this->pages, $this->smtp] = [new Pages(), new SmtpServer()];
+        $this->pages = new Pages();
+        $this->smtp = new SmtpServer();
         $this->site = $this->site(
             $database,
             $settings
@@ -82,7 +83,8 @@ final class ExpiryTest extends TestCase
         $ancient = $this->pages->page('ancient.html', '2026-05-21', 'bob@example.org');
         $foreign = $this->pages->page('foreign.html', '1/6/26', 'eve@example.com');
         $down = $this->pages->put('down.html.status', '503');
-        [$gone, $plain] = [$this->pages->put('gone.html.status', '410'), $this->pages->put('plain.html', '<p>No date')];
+        $gone = $this->pages->put('gone.html.status', '410');
+        $plain = $this->pages->put('plain.html', '<p>No date');
         $late = $this->pages->page('late.html', '22.05.2026', 'cy@example.org');
 
         $this->visit('06-16 09:00', $stale, $fixed, "$stale#top");
@@ -133,7 +135,8 @@ final class ExpiryTest extends TestCase
         );
         $this->visit('06-16 09:00', ...$urls);
         $this->pages->page('p40.html', 'never', 'ann@example.org');
-        [$now, $url] = [$this->moment('06-22 09:00'), $urls[0]];
+        $now = $this->moment('06-22 09:00');
+        $url = $urls[0];
         $hosts = [$this->site, $this->site->with(['site' => 'other'])];
         Site::race(
             $hosts,

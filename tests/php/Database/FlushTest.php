@@ -46,7 +46,8 @@ final class FlushTest extends TestCase
 
     public function testADeadlockAndALockTimeOutLeaveExactTotals(): void
     {
-        [$site, $server] = [$this->site('mysql'), MysqlServer::shared()];
+        $site = $this->site('mysql');
+        $server = MysqlServer::shared();
         $record = static fn() => times(200, fn($n) => tally_hit(sprintf('k%03d', $n)));
         $site->run($record) && $site->flush() && $site->run($record);
         $rival = $server->open($site->database->name)->pdo();
@@ -122,7 +123,8 @@ final class FlushTest extends TestCase
         ));
         $site->run($page) && $site->flush() && $site->run(static fn() => tally_hits('k'));
         $server->process->signal(SIGSTOP);
-        [[$first, $waited], [$second, $again]] = [$site->run($page), $site->run($page)];
+        [$first, $waited] = $site->run($page);
+        [$second, $again] = $site->run($page);
         $this->assertSame([[2, 1], [3, 1]], [$first, $second]);
         $this->assertBetween(1, 4, $waited);
         $this->assertLessThan(1, $again, 'the back-off is shared');
@@ -143,7 +145,9 @@ final class FlushTest extends TestCase
     /** @group tls */
     public function testSocketTlsAndAPasswordFile(): void
     {
-        [$site, $server, $ca] = [$this->site('mysql'), MysqlServer::shared(), Machine::certificate()[0]];
+        $site = $this->site('mysql');
+        $server = MysqlServer::shared();
+        $ca = Machine::certificate()[0];
         $name = $site->database->name;
         $flush = static fn() => tally_hit() ? attempt(fn() => (bool) tally_flush()) : '';
         $try = fn($place, $more = []) => $site->with([

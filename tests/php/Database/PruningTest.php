@@ -19,7 +19,8 @@ final class PruningTest extends TestCase
         $site->run(static fn() => tally_hit() && tally_hit('today') && tally_flush());
         $day = fn(int $ago) => "('old', '" . gmdate('Y-m-d', time() - $ago * self::DAY) . "', 1)";
         $days = implode(',', array_map($day, [...range(1, 390), 410]));
-        [$recent, $ancient] = [time() - 30 * self::DAY, time() - 410 * self::DAY];
+        $recent = time() - 30 * self::DAY;
+        $ancient = time() - 410 * self::DAY;
         $site->database->pdo()->exec(
             "INSERT INTO tally_hits VALUES $days; INSERT INTO tally_batches VALUES (1, 7, $recent), (2, 7, $ancient)"
         );

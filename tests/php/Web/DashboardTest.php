@@ -45,7 +45,8 @@ final class DashboardTest extends TestCase
         $site = $this->site(settings: ['members_fields' => 'page', 'expiry_hosts' => 'www.example.org']);
         $site->run(static function () {
             mt_srand(1);
-            [$now, $pages] = [time(), ['/', '/courses', '/library', '/news/open-day', '/contact']];
+            $now = time();
+            $pages = ['/', '/courses', '/library', '/news/open-day', '/contact'];
             foreach ([...range(29 * 86400, 86400, 86400), ...range(7140, 0, 60)] as $ago) {
                 tally_freeze_time($now - $ago);
                 tally_hit(
@@ -102,7 +103,8 @@ final class DashboardTest extends TestCase
 
     public function testKeysAndFieldsStayTextAndOnlyThePrintedAddressAnswers(): void
     {
-        [$site, $hostile] = [$this->site(settings: ['members_fields' => 'page']), self::HOSTILE];
+        $site = $this->site(settings: ['members_fields' => 'page']);
+        $hostile = self::HOSTILE;
         $site->run(
             static fn() => (
                 tally_hit($hostile)

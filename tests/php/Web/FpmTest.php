@@ -40,10 +40,8 @@ final class FpmTest extends TestCase
 
     public function testTwoPoolsWithTwoDatabasesKeepApart(): void
     {
-        [$site, $server] = [
-            $this->site(settings: ['site' => '', 'admin_email' => 'a@example.org']),
-            MysqlServer::shared()
-        ];
+        $site = $this->site(settings: ['site' => '', 'admin_email' => 'a@example.org']);
+        $server = MysqlServer::shared();
         $databases = ['one' => $server->create(), 'two' => $server->create()];
         $pools = array_map(fn($database) => "php_admin_value[tally.database]=\"$database->url\"", $databases);
         $web = WebServer::fpm($site, ['page.php' => '<?php AdminMessageNotify(); tally_flush();'], $pools);
@@ -151,12 +149,14 @@ final class FpmTest extends TestCase
      */
     public function testThreeHundredPageViewsAndALogoutMakeOneUpdate(string $page): void
     {
-        [$site, $server] = [$this->site('mysql'), MysqlServer::shared()];
+        $site = $this->site('mysql');
+        $server = MysqlServer::shared();
         $site->database->pdo()->exec(
             "CREATE TABLE members (member_id VARCHAR(20) PRIMARY KEY, timestamp INT, hits INT);
                 INSERT INTO members VALUES ('alice', 0, 5)"
         );
-        [$web, $updates] = [WebServer::fpm($site), $server->count('Com_update')];
+        $web = WebServer::fpm($site);
+        $updates = $server->count('Com_update');
         $web->body('/login.php?name=alice&password=secret');
         array_map(fn() => $web->body("/$page"), range(1, 300));
         $this->assertHas('Goodbye', $web->body('/logout.php'));
