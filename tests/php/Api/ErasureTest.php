@@ -26,8 +26,13 @@ final class ErasureTest extends TestCase
         $site = $this->site($database);
         $key = self::KEY;
         $site->run(static function () use ($key) {
-            tally_hit($key) && tally_hit('user:bob@example.org', 7) && tally_flush();
-            tally_hit($key) && tally_hits($key) && tally_top(5) && tally_top(5, prefix: $key);
+            tally_hit($key);
+            tally_hit('user:bob@example.org', 7);
+            tally_flush();
+            tally_hit($key);
+            tally_hits($key);
+            tally_top(5);
+            tally_top(5, prefix: $key);
         });
         // While another process has SQLite open, nobody's leaving removes its log.
         $other = $site->start(static fn() => [tally_flush(), print 'open', sleep(60)]);
@@ -59,7 +64,9 @@ final class ErasureTest extends TestCase
         $site->run(static function () use ($key, $noon) {
             foreach (range(0, 400) as $second) {
                 tally_freeze_time($noon + $second);
-                tally_allow($key, 1000, 100) && tally_allow($key, 1000, 600) && tally_bucket($key, 5, 0.001);
+                tally_allow($key, 1000, 100);
+                tally_allow($key, 1000, 600);
+                tally_bucket($key, 5, 0.001);
                 tally_allow("other$second", 1, 600);
             }
             times(2, fn() => tally_notify($key, 1, 600, 'ops@example.org', 'A login', 'It failed'));

@@ -34,17 +34,20 @@ final class LimitTest extends TestCase
                 $retry = 0;
                 $left = $used;
                 foreach ($log as $time => $spent) {
-                    [$left, $retry] = ( $left + max($cost, 1) ) > $limit
-                        ? [$left - $spent, $time + $period - $now]
-                        : [$left, $retry];
+                    if ($left + max($cost, 1) > $limit) {
+                        $left -= $spent;
+                        $retry = $time + $period - $now;
+                    }
                 }
                 if ($retry === 0 && $cost > 0) {
                     $log[$now] = ( $log[$now] ?? 0 ) + $cost;
-                    $used = $used + $cost;
+                    $used += $cost;
                 }
                 $logs[$key][$period] = $log;
                 $longest = max($longest, count($log));
-                $refusals = $refusals + ( $retry > 0 );
+                if ($retry > 0) {
+                    $refusals++;
+                }
                 tally_freeze_time($now);
                 $verdict = tally_limit($key, $limit, $period, $cost);
                 if (array_values((array) $verdict) !== [$retry === 0, $limit, max(0, $limit - $used), $retry, false]) {
@@ -74,7 +77,9 @@ final class LimitTest extends TestCase
                     $hundredths = mt_rand(1, 300);
                     $now = 1000000;
                     for ($n = 0, $level = 100 * $burst; $n < 200; $n++) {
-                        tally_freeze_time($now += $pause = mt_rand(0, 3));
+                        $pause = mt_rand(0, 3);
+                        $now += $pause;
+                        tally_freeze_time($now);
                         $level = min(100 * $burst, $level + ( $pause * $hundredths ));
                         $cost = mt_rand(0, $burst);
                         $retry = (int) ceil(max(0, ( 100 * max($cost, 1) ) - $level) / $hundredths);

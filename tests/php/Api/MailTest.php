@@ -45,7 +45,9 @@ final class MailTest extends TestCase
         $this->mailing()->run(static fn() => times(30 * 24, function ($hour) use ($start) {
             tally_freeze_time($start + ( 3600 * $hour ));
             AdminMessageNotify();
-            ( $hour % 5 ) || tally_flush();
+            if ($hour % 5 === 0) {
+                tally_flush();
+            }
         }));
         $times = array_map(strtotime(...), array_column($this->smtp->mails(), 'date'));
         sort($times);

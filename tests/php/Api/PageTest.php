@@ -166,12 +166,10 @@ final class PageTest extends TestCase
             1,
             new Process(['script', '-qec', $command, '/dev/null'], ['PHP_INI_SCAN_DIR' => '/nonexistent'])
         )->output();
-        array_map(fn($text) => $this->assertHas($text, $terminal), [
-            '.] 3/8',
-            '2 of 6 pages have expired',
-            'more than 5 times',
-            "redirects to $secret"
-        ]);
+        $this->assertHas('.] 3/8', $terminal);
+        $this->assertHas('2 of 6 pages have expired', $terminal);
+        $this->assertHas('more than 5 times', $terminal);
+        $this->assertHas("redirects to $secret", $terminal);
         $this->assertSame([["$stale?a=1&b=2", $urls[2]], []], [$this->recorded($site), $outside->requests()]);
     }
 

@@ -27,9 +27,13 @@ final class RoomTest extends TestCase
         $noon = self::NOON;
         [$counted, $totals, $isQueued, $status] = $site->run(static function () use ($othersFillIt, $filler, $noon) {
             tally_hit('first');
-            $othersFillIt && @file_put_contents($filler, str_repeat('x', 3 << 20));
+            if ($othersFillIt) {
+                @file_put_contents($filler, str_repeat('x', 3 << 20));
+            }
             $counted = array_sum(times(6000, fn($n) => tally_hit(str_pad("$n", 500))));
-            $othersFillIt && times(4000, fn($n) => tally_allow(str_pad("$n", 120), 1, 60));
+            if ($othersFillIt) {
+                times(4000, fn($n) => tally_allow(str_pad("$n", 120), 1, 60));
+            }
             return [
                 $counted,
                 array_sum(times(10, fn($minute) => tally_freeze_time($noon + ( 60 * $minute )) ?? tally_hit())),

@@ -188,7 +188,9 @@ final class SessionFormatTest extends TestCase
     public function testIdleFilesOfAnotherHandlerAreCounted(): void
     {
         $site = $this->sessionSite();
-        array_map(fn($name) => $this->store($name, 'memberid|i:23;hits|i:5;'), ['ci_session1', 'ci_session2', '.keep']);
+        foreach (['ci_session1', 'ci_session2', '.keep'] as $name) {
+            $this->store($name, 'memberid|i:23;hits|i:5;');
+        }
 
         $this->assertHas('Passed over 2 other files', $this->collect($site, 0));
         $this->assertSame(0, $site->run(static fn() => tally_session_gc(60)));

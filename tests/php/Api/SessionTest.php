@@ -77,9 +77,11 @@ final class SessionTest extends TestCase
                         'box' => [$value(0), 'n' => $n % 3 ? $hits : "$hits"],
                         'memberid' => $n % 4 ? $member : "$member"
                     ];
-                    $n % 5
-                        ? ( $_SESSION['hits'] = $_SESSION['box']['n'] )
-                        : ( $_SESSION['hits'] = &$_SESSION['box']['n'] );
+                    if ($n % 5 === 0) {
+                        $_SESSION['hits'] = &$_SESSION['box']['n'];
+                    } else {
+                        $_SESSION['hits'] = $_SESSION['box']['n'];
+                    }
                     $_SESSION += ['timestamp' => 1220391592, 'z' => $value(0), 'old' => new \Old()];
                     session_write_close();
                     $_SESSION['hits'] = 0;
@@ -90,7 +92,9 @@ final class SessionTest extends TestCase
                     unset($_SESSION['tally_move']);
                     $isRight = $moved === [$hits, 0, 0] && serialize($_SESSION) === $expected;
                     session_abort();
-                    $isRight && tally_member($member) === ['hits' => $hits, 'seen' => 1220391592] || ( $wrong[] = $n );
+                    if (!$isRight || tally_member($member) !== ['hits' => $hits, 'seen' => 1220391592]) {
+                        $wrong[] = $n;
+                    }
                 }
                 return $wrong;
             }),
@@ -114,7 +118,9 @@ final class SessionTest extends TestCase
     public function testTheCollectorLeavesWhatIsInUseOrUnreadableAndNamesIt(): void
     {
         $good = 'memberid|i:23;timestamp|i:1000;hits|i:5;';
-        array_map($this->store(...), ['member', 'visitor', 'empty'], [$good, 'cart|a:0:{}', '']);
+        $this->store('member', $good);
+        $this->store('visitor', 'cart|a:0:{}');
+        $this->store('empty', '');
         $this->store('fresh', $good, 10);
         flock($lock = fopen($this->store('locked', $good), 'r'), LOCK_EX);
         $bad = [
@@ -124,9 +130,12 @@ final class SessionTest extends TestCase
             'huge' => 'a|s:17000000:"' . str_repeat('x', 17000000) . '";',
             'odd' => 'memberid|a:0:{}hits|i:1;'
         ];
-        array_map($this->store(...), array_keys($bad), $bad);
+        foreach ($bad as $badId => $badText) {
+            $this->store($badId, $badText);
+        }
         symlink($target = $this->site->write('target', $good), "$this->folder/sess_link");
-        posix_mkfifo("$this->folder/sess_fifo", 0600) && mkdir("$this->folder/sess_folder");
+        posix_mkfifo("$this->folder/sess_fifo", 0600);
+        mkdir("$this->folder/sess_folder");
         Process::run(['touch', '-h', '-d', '1 day ago', ...glob("$this->folder/sess_{link,fifo,folder}", GLOB_BRACE)]);
 
         $this->assertHas(
@@ -185,7 +194,9 @@ final class SessionTest extends TestCase
                 function read($id): string { return $this->data;
                     } function write($id, $data): bool { return (bool) $this->data = $data; }
                 function destroy($id): bool { return true; } function gc($idle): int { return 0; } }');
-                session_set_save_handler($handler = new \Memory()) && session_start();
+                $handler = new \Memory();
+                session_set_save_handler($handler);
+                session_start();
                 $moved = [
                     tally_session_flush(),
                     tally_session_flush(session_id()),
@@ -218,7 +229,9 @@ final class SessionTest extends TestCase
 
     public function testCollectorsThatRaceMoveEachHitOnce(): void
     {
-        array_map(fn($n) => $this->store("s$n", 'memberid|i:23;hits|i:3;'), range(1, 5000));
+        foreach (range(1, 5000) as $n) {
+            $this->store("s$n", 'memberid|i:23;hits|i:3;');
+        }
         $shares = Site::race([$this->site], 4, static fn() => tally_session_gc(60));
         $this->assertSame([5000, 15000], [array_sum($shares), $this->hits()]);
         $this->assertLessThan(5000, max($shares), 'there was no race');

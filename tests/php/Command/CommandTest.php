@@ -146,10 +146,9 @@ final class CommandTest extends TestCase
             2,
             $site->with(['smtp' => 'smtp://127.0.0.1:' . Machine::port(), 'members_fields' => 'page'])->command('check')
         )->output();
-        array_map(fn($remedy) => $this->assertHas(
-            $remedy,
-            $report
-        ), ['chmod g+rw', 'check the server and tally.smtp', 'set tally.members_table']);
+        $this->assertHas('chmod g+rw', $report);
+        $this->assertHas('check the server and tally.smtp', $report);
+        $this->assertHas('set tally.members_table', $report);
 
         $ini = $site->write(
             'cut.ini',
@@ -176,7 +175,8 @@ final class CommandTest extends TestCase
         $this->assertMatchesRegularExpression('/no store at.*ok +database .* answers/s', $report);
         $this->assertFileDoesNotExist($site->store());
         $broken = $site->with(['database' => $this->deadDatabase(), 'smtp' => 'smtp://127.0.0.1:' . Machine::port()]);
-        chown($site->settings['dir'], 0) && chmod($site->settings['dir'], 0755);
+        chown($site->settings['dir'], 0);
+        chmod($site->settings['dir'], 0755);
         $report = $this->assertExit(2, $broken->command('check'))->output();
         foreach (['only root may create a store', 'cannot reach the database', 'tally.smtp'] as $fault) {
             $this->assertHas($fault, $report);
@@ -199,7 +199,8 @@ final class CommandTest extends TestCase
         $site = $this->site();
         $release = dirname($site->write('releases/2/old.php', '<?php function InitCEvent($a) {}'));
         $root = dirname($site->write('www/index.html', ''));
-        symlink($release, "$root/html") && symlink($root, "$release/up");
+        symlink($release, "$root/html");
+        symlink($root, "$release/up");
         $found = $this->assertExit(1, $site->command('scan', $root, '--json'))->json();
         $this->assertSame(["$root/html/old.php:1"], array_column($found, 'place'));
     }
@@ -210,7 +211,9 @@ final class CommandTest extends TestCase
         $shop = MysqlServer::shared()->create();
         foreach (['broken' => $this->deadDatabase(), 'shop' => $shop->url, 'unvisited' => ''] as $name => $url) {
             $file = $site->write("etc/$name.ini", "tally.site = $name\ntally.database = \"$url\"\n");
-            $url && $site->with(['config' => $file])->run(static fn() => tally_hit('', 2));
+            if ($url) {
+                $site->with(['config' => $file])->run(static fn() => tally_hit('', 2));
+            }
         }
         $this->assertHas('broken: cannot reach', $this->assertExit(1, $site->command('flush', '--all'))->errors());
         $this->assertSame([5, 2, "2\n"], [

@@ -56,7 +56,9 @@ final class HealthTest extends TestCase
         $site = $this->site(settings: ['alert_email' => 'ops@example.org']);
         $site->run(static fn() => tally_freeze_time(time() - 3600) ?? tally_hit());
 
-        array_map(fn() => $site->run(static fn() => tally_hit() && tally_tick()), range(1, 3));
+        for ($request = 0; $request < 3; $request++) {
+            $site->run(static fn() => tally_hit() && tally_tick());
+        }
 
         $this->assertAlerted($site, 'not flushing', 'run `tally flush` from cron');
     }

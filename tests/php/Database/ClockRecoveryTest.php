@@ -29,7 +29,9 @@ final class ClockRecoveryTest extends TestCase
             tally_freeze_time($wrong);
             InitCEvent(1, 'e', 2, 3600);
             times(5, fn() => ShiftCEvent(1, 'e'));
-            $wasFlushed && tally_flush();
+            if ($wasFlushed) {
+                tally_flush();
+            }
         });
 
         $reached = $site->run(static function () use ($now) {

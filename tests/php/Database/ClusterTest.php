@@ -39,7 +39,9 @@ final class ClusterTest extends TestCase
             $hosts[0]->log()
         );
         $this->assertGreaterThan(5, count(array_filter(array_column($shares, 0))), 'there was no race');
-        array_map(fn($host) => $host->flush(), $hosts);
+        foreach ($hosts as $host) {
+            $host->flush();
+        }
         $this->assertEqualsCanonicalizing(['New adm msg', 'New adm msg', 'Race', 'Race'], $smtp->subjects());
     }
 
@@ -194,7 +196,8 @@ final class ClusterTest extends TestCase
             Process::run(['cp', '-a', dirname($image->store()), $clone->settings['dir']]);
             $this->assertSame(11, $clone->run(static fn() => tally_hit('k', 10) ? tally_hits('k') : 0));
         }
-        $one->flush() && $other->flush();
+        $one->flush();
+        $other->flush();
         $this->assertSame(
             [21, 21],
             $one->run(static fn() => tally_freeze_time(time() + 60) ?? [tally_hits('k'), tally_top()[0]['hits']])
@@ -207,7 +210,8 @@ final class ClusterTest extends TestCase
         $seconds = array_map(
             fn() => $this->site(settings: ['auto_flush' => 60])->run(static function () use ($now) {
                 for ($second = 0; tally_status()['flush']['last'] === null; $second++) {
-                    tally_freeze_time($now + $second) ?? tally_tick();
+                    tally_freeze_time($now + $second);
+                    tally_tick();
                 }
                 return $second;
             }),

@@ -18,7 +18,8 @@ final class CounterTest extends TestCase
         $site->run(static function () use ($midnight) {
             foreach ([-1, 1, 1] as $offset) {
                 tally_freeze_time($midnight + $offset);
-                lazyRecordHit() ?? tally_hit('k');
+                lazyRecordHit();
+                tally_hit('k');
             }
             date_default_timezone_set('Pacific/Honolulu');
             tally_hit('k', 4);
@@ -91,7 +92,9 @@ final class CounterTest extends TestCase
         $this->assertSame(
             [$counts, $counts, array_reverse($keys), ['%'], false],
             $site->run(static function () use ($keys, $counts) {
-                array_map('tally_hit', $keys, $counts);
+                foreach ($keys as $n => $key) {
+                    tally_hit($key, $counts[$n]);
+                }
                 $read = [array_map('tally_hits', $keys), tally_flush() ? array_map('tally_hits', $keys) : []];
                 return [
                     ...$read,
@@ -121,7 +124,9 @@ final class CounterTest extends TestCase
                     ) {
                         $model[$key] = ( $model[$key] ?? 0 ) + ( $by * (int) tally_hit($key, $by) );
                     }
-                    ( $round % 4 ) || tally_flush();
+                    if ($round % 4 === 0) {
+                        tally_flush();
+                    }
                     uksort($model, fn($one, $other) => $model[$other] <=> $model[$one] ?: strcmp($one, $other));
                     if (array_column(tally_top(7), 'hits', 'key') !== array_slice($model, 0, 7)) {
                         return $round;
@@ -140,7 +145,9 @@ final class CounterTest extends TestCase
         $seen = $site->run(static function () use ($now) {
             foreach ([172800 => 1000, 86400 => 100, 3600 => 10, 60 => 1] as $ago => $hits) {
                 tally_freeze_time($now - $ago);
-                tally_hit('', $hits) && tally_hit('kept', $hits) && tally_hit('gone');
+                tally_hit('', $hits);
+                tally_hit('kept', $hits);
+                tally_hit('gone');
             }
             tally_freeze_time($now + 59);
             $read = fn() => [
@@ -169,7 +176,9 @@ final class CounterTest extends TestCase
         $view = static fn() => (
             tally_hit('k') && tally_hit() ? [tally_hits('k'), tally_top()[0]['hits'], tally_recent_hits()] : []
         );
-        $site->run($view) && $site->flush() && $site->run($view);
+        $site->run($view);
+        $site->flush();
+        $site->run($view);
         $before = $server->count('Connections');
         $this->assertSame([[3, 3, 3], [4, 4, 4]], [$site->run($view), $site->run($view)]);
         $this->assertSame($before + 1, $server->count('Connections'), 'only the count itself may connect');

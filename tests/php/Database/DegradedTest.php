@@ -15,7 +15,10 @@ final class DegradedTest extends TestCase
     {
         $this->assertSame([false, false], $this->site($database)->run(static function () {
             $before = tally_degraded();
-            tally_hit('k') && tally_hits('k') && tally_top() && times(2, fn() => tally_allow('k', 1, 9));
+            tally_hit('k');
+            tally_hits('k');
+            tally_top();
+            times(2, fn() => tally_allow('k', 1, 9));
             return [$before, tally_degraded()];
         }));
     }

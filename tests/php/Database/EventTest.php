@@ -57,8 +57,9 @@ final class EventTest extends TestCase
         $now = self::NOON;
         foreach ($database === 'mysql' ? [$model, $site->database] : [$model] as $db) {
             $db->pdo()->exec(self::ORIGINAL);
-            $database === 'mysql'
-                && $db->pdo()->exec("INSERT INTO ceventlog VALUES (1, 'Old', 2, 90, $now - 5, $now - 9, 0, 0, 0)");
+            if ($database === 'mysql') {
+                $db->pdo()->exec("INSERT INTO ceventlog VALUES (1, 'Old', 2, 90, $now - 5, $now - 9, 0, 0, 0)");
+            }
         }
         $pick = fn(...$choices) => $choices[mt_rand(0, count($choices) - 1)];
         for ($round = 0, $seen = []; $round < 8; $round++) {
@@ -80,8 +81,12 @@ final class EventTest extends TestCase
                 $seen[] = $expected[] = $this->original($model, $now, $call, ...$arguments);
             }
             $this->assertSame($expected, $site->run(static fn() => array_map(function ($call) {
-                tally_freeze_time($call[0]) ?? $call[3] && tally_flush();
-                return $call[1](...$call[2]);
+                [$time, $function, $arguments, $flushesFirst] = $call;
+                tally_freeze_time($time);
+                if ($flushesFirst) {
+                    tally_flush();
+                }
+                return $function(...$arguments);
             }, $calls)), "round $round, seed " . Machine::seed());
             $site->flush();
             $this->assertSame($model->rows(self::ALL), $site->database->rows(self::ALL));
@@ -100,7 +105,8 @@ final class EventTest extends TestCase
                 static fn() => tally_freeze_time($now + $later) ?? InitCEvent(1, 'e', 5, 999) ?? ShiftCEvent(1, 'e')
             );
         }
-        $one->flush() && $other->flush();
+        $one->flush();
+        $other->flush();
         $this->assertSame([[1, 'e', 5, 999, $now + 9, $now + 4, $now, $now, 0]], $one->database->rows(self::ALL));
         $one->run(static fn() => tally_freeze_time($now + 5) ?? ResetCEvent(1, 'e') ?? tally_flush());
         $this->assertSame([[1, 'e', 5, 999, $now + 9, 0, 0, 0, 0]], $one->database->rows(self::ALL));
@@ -123,7 +129,9 @@ final class EventTest extends TestCase
             [0, 1, 1],
             $site->run(static fn() => times(3, function ($n) use ($now) {
                 tally_freeze_time($now + ( 100 * $n ));
-                InitCEvent(1, 'far_too_long', 2, 9999) ?? ShiftCEvent(1, 'far_too_long') ?? tally_flush();
+                InitCEvent(1, 'far_too_long', 2, 9999);
+                ShiftCEvent(1, 'far_too_long');
+                tally_flush();
                 return tally_freeze_time($now + ( 100 * $n ) + 70) ?? CEventLimitReached(1, 'far_too_long');
             }))
         );

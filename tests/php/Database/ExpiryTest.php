@@ -43,8 +43,11 @@ final class ExpiryTest extends TestCase
         $now = $this->moment($when);
         $this->site->run(static function () use ($now, $urls) {
             tally_freeze_time($now);
-            array_map(fn($url) => tally_expiry_hit($url, '1/1/01', 'victim@example.org', 'Buy now'), $urls);
-            tally_tick() ?? tally_flush();
+            foreach ($urls as $url) {
+                tally_expiry_hit($url, '1/1/01', 'victim@example.org', 'Buy now');
+            }
+            tally_tick();
+            tally_flush();
         });
     }
 
@@ -144,7 +147,9 @@ final class ExpiryTest extends TestCase
             static fn() => tally_freeze_time($now) ?? tally_expiry_hit($url, '1/1/01', '') && tally_tick()
         );
         $this->assertNotEmpty($this->pages->requests(), 'the hits began no recheck');
-        array_map(fn($host) => $host->run(static fn() => tally_freeze_time($now + 99) ?? tally_expiry_run()), $hosts);
+        foreach ($hosts as $host) {
+            $host->run(static fn() => tally_freeze_time($now + 99) ?? tally_expiry_run());
+        }
         [$mail] = $this->smtp->mails();
         $this->assertSame([1, 40, 41], [
             count($this->smtp->mails()),

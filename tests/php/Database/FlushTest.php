@@ -49,7 +49,9 @@ final class FlushTest extends TestCase
         $site = $this->site('mysql');
         $server = MysqlServer::shared();
         $record = static fn() => times(200, fn($n) => tally_hit(sprintf('k%03d', $n)));
-        $site->run($record) && $site->flush() && $site->run($record);
+        $site->run($record);
+        $site->flush();
+        $site->run($record);
         $rival = $server->open($site->database->name)->pdo();
         $rival->exec('CREATE TABLE ballast (n INT)');
         // The server undoes the smaller of two transactions, so the rival's is made large.
@@ -78,7 +80,8 @@ final class FlushTest extends TestCase
         Machine::waitFor('the second flusher', fn() => $second->output());
         usleep(300000);
         $this->assertSame([true, 0], [$second->isRunning(), $site->database->keyedHits()]);
-        $stalled->signal(SIGCONT)->result() && $second->result();
+        $stalled->signal(SIGCONT)->result();
+        $second->result();
         $this->assertSame(7, $site->database->keyedHits());
     }
 
@@ -121,7 +124,9 @@ final class FlushTest extends TestCase
                 ? [tally_hits('k'), CEventLimitReached(1, 'e')]
                 : []
         ));
-        $site->run($page) && $site->flush() && $site->run(static fn() => tally_hits('k'));
+        $site->run($page);
+        $site->flush();
+        $site->run(static fn() => tally_hits('k'));
         $server->process->signal(SIGSTOP);
         [$first, $waited] = $site->run($page);
         [$second, $again] = $site->run($page);
@@ -175,7 +180,9 @@ final class FlushTest extends TestCase
         $site->run(static fn() => tally_hit() && tally_hit('k') && tally_allow('k', 1, 9, cluster: true));
         $this->assertHas('tally schema', $this->assertExit(1, $site->command('flush'))->errors());
         $this->assertHas('may not create', $site->command('check')->output());
-        array_map($site->database->rows(...), $site->command('schema', '--json')->json());
+        foreach ($site->command('schema', '--json')->json() as $statement) {
+            $site->database->rows($statement);
+        }
         $this->assertExit(0, $site->command('flush'));
         $this->assertExit(0, $site->command('check'));
         $this->assertSame([1, 1], [$site->database->siteHits(), $site->database->keyedHits()]);
@@ -186,7 +193,9 @@ final class FlushTest extends TestCase
         $now = self::NOON;
         $flushedAt = static function () use ($now) {
             for ($second = 0; tally_status()['flush']['last'] === null; $second++) {
-                tally_freeze_time($now + $second) ?? tally_hit() && tally_tick();
+                tally_freeze_time($now + $second);
+                tally_hit();
+                tally_tick();
             }
             return $second - 1;
         };

@@ -161,7 +161,9 @@ final class HostingTest extends TestCase
 
         $site->run(static function () use ($now) {
             times(2, fn($day) => tally_freeze_time($now + 86400 * $day) ?? tally_hit());
-            InitCEvent(1, 'e', 1, 9) ?? ShiftCEvent(1, 'e') ?? tally_flush();
+            InitCEvent(1, 'e', 1, 9);
+            ShiftCEvent(1, 'e');
+            tally_flush();
         });
 
         $this->assertSame(

@@ -151,7 +151,9 @@ final class MemberCellTest extends TestCase
             $values = array_column($columns, 2);
 
             $report = $site->run(static function () use ($values) {
-                array_walk($values, fn($value, $n) => tally_member_hit($n, ["c$n" => $value]));
+                foreach ($values as $n => $value) {
+                    tally_member_hit($n, ["c$n" => $value]);
+                }
                 tally_member_hit(count($values));
                 return tally_flush();
             });

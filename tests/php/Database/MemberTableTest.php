@@ -75,9 +75,12 @@ final class MemberTableTest extends TestCase
 
         $read = $site->run(static function () use ($now) {
             tally_freeze_time($now);
-            tally_member_hit(1) && tally_flush();
+            tally_member_hit(1);
+            tally_flush();
             tally_freeze_time($now - 60);
-            tally_member_hit(1) && tally_member_hit(3) && tally_flush();
+            tally_member_hit(1);
+            tally_member_hit(3);
+            tally_flush();
             return [tally_member(1), tally_members_online(), tally_members_online($now)];
         });
 
@@ -153,7 +156,8 @@ final class MemberTableTest extends TestCase
         $member = $isBinary ? hex2bin($id) : $id;
 
         $read = $site->run(static function () use ($member) {
-            tally_member_hit($member) && tally_member_hit(7);
+            tally_member_hit($member);
+            tally_member_hit(7);
             return [tally_flush()['dropped'], tally_member($member)['hits'] ?? null, tally_members_online()];
         });
 

@@ -32,7 +32,9 @@ final class MemberTest extends TestCase
         $site = $this->members("member_id INT PRIMARY KEY, timestamp $type, hits INT", $rows);
         [$before, $report, $after] = $site->run(static function () use ($now) {
             tally_freeze_time($now);
-            array_map('tally_member_hit', [1, '1', 2, 3, '003', 99, 'bob']);
+            foreach ([1, '1', 2, 3, '003', 99, 'bob'] as $member) {
+                tally_member_hit($member);
+            }
             $read = fn() => [tally_member(2), tally_member('1'), tally_member(99), tally_members_online()];
             return [$read(), tally_flush(), $read()];
         });
@@ -78,11 +80,12 @@ final class MemberTest extends TestCase
         ]);
         [$unflushed, $report] = $site->run(static function () {
             tally_freeze_time(1000);
-            tally_member_hit(1, ['page' => 'first', 'level' => 1])
-                && tally_member_hit(1, ['PAGE' => "it's", 'missing' => 1]);
-            tally_member_hit(2, ['page' => 'far too long for it', 'level' => true])
-                && tally_member_hit(2, ['page' => str_repeat('x', 9999)]);
-            tally_freeze_time(4000000000) ?? tally_member_hit(3, ['page' => null]);
+            tally_member_hit(1, ['page' => 'first', 'level' => 1]);
+            tally_member_hit(1, ['PAGE' => "it's", 'missing' => 1]);
+            tally_member_hit(2, ['page' => 'far too long for it', 'level' => true]);
+            tally_member_hit(2, ['page' => str_repeat('x', 9999)]);
+            tally_freeze_time(4000000000);
+            tally_member_hit(3, ['page' => null]);
             return [tally_member(1), tally_flush()];
         });
         $this->assertSame(['hits' => 2, 'seen' => 1000, 'page' => "it's", 'level' => 1, 'missing' => 1], $unflushed);

@@ -28,7 +28,8 @@ final class MemberTimeTest extends TestCase
 
         $read = $site->run(static function () use ($now) {
             tally_freeze_time($now);
-            tally_member_hit(1) && tally_flush();
+            tally_member_hit(1);
+            tally_flush();
             return [tally_member(1)['seen'], tally_member(2)['seen'], tally_members_online()];
         });
 
@@ -50,8 +51,14 @@ final class MemberTimeTest extends TestCase
 
         $online = $site->run(static function () use ($change) {
             $hit = fn($member, $time) => tally_freeze_time($time) ?? tally_member_hit($member);
-            $hit(1, $change - 600) && $hit(2, $change - 3000) && $hit(3, $change + 600) && tally_flush();
-            $hit(3, $change - 60) && $hit(4, $change - 30) && $hit(1, $change + 60) && tally_flush();
+            $hit(1, $change - 600);
+            $hit(2, $change - 3000);
+            $hit(3, $change + 600);
+            tally_flush();
+            $hit(3, $change - 60);
+            $hit(4, $change - 30);
+            $hit(1, $change + 60);
+            tally_flush();
             tally_freeze_time($change + 700);
             return [tally_members_online(200), tally_members_online(900), tally_member(1)['seen']];
         });
@@ -81,10 +88,14 @@ final class MemberTimeTest extends TestCase
 
         $read = $site->run(static function () use ($now) {
             tally_freeze_time($now + 5 * 365 * 86400);
-            tally_member_hit(1) && tally_member_hit(2) && tally_flush() && tally_member_hit(3);
+            tally_member_hit(1);
+            tally_member_hit(2);
+            tally_flush();
+            tally_member_hit(3);
             tally_freeze_time($now);
             $before = tally_members_online();
-            tally_member_hit(1) && tally_member_hit(3);
+            tally_member_hit(1);
+            tally_member_hit(3);
             $unflushed = tally_member(1);
             tally_flush();
             return [$before, $unflushed, tally_member(1), tally_member(3), tally_members_online()];

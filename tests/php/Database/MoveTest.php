@@ -42,14 +42,15 @@ final class MoveTest extends TestCase
                 INSERT INTO members VALUES (23, 0, 100, '')"
         );
         $new = $old->with(['database' => $database->url, 'sendmail_path' => "cat > $old->folder/mail-$$"]);
-        $name === ''
-            || $this->assertHas(
-                'run `tally move`',
-                $this->assertExit(1, $new->with(['sendmail_path' => 'false'])->command('flush'))->errors()
-            );
+        if ($name !== '') {
+            $flush = $new->with(['sendmail_path' => 'false'])->command('flush');
+            $this->assertHas('run `tally move`', $this->assertExit(1, $flush)->errors());
+        }
 
         $move = $name === '' ? ['move', '--from', 'default'] : ['move'];
-        $point && $this->assertKilled($new->crashingAt($point)->startCommand(...$move));
+        if ($point) {
+            $this->assertKilled($new->crashingAt($point)->startCommand(...$move));
+        }
         $this->assertExit(0, $new->command(...$move));
         $old->run(static fn() => tally_hit() && attempt('tally_flush')); // A worker that has not been reloaded yet.
         $this->assertExit(0, $new->command(...$move));

@@ -36,7 +36,9 @@ final class PageAddressTest extends TestCase
     {
         $this->site->run(static function () use ($now, $urls) {
             tally_freeze_time($now);
-            array_map(fn($url) => tally_expiry_hit($url, '10/6/26', ''), $urls);
+            foreach ($urls as $url) {
+                tally_expiry_hit($url, '10/6/26', '');
+            }
         });
     }
 

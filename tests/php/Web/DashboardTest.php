@@ -49,19 +49,22 @@ final class DashboardTest extends TestCase
             $pages = ['/', '/courses', '/library', '/news/open-day', '/contact'];
             foreach ([...range(29 * 86400, 86400, 86400), ...range(7140, 0, 60)] as $ago) {
                 tally_freeze_time($now - $ago);
-                tally_hit(
-                    '',
-                    $hits = $ago < 86400
-                        ? (int) ( 60 + ( 25 * sin($ago / 900) ) + mt_rand(0, 20) )
-                        : mt_rand(9000, 12000) - ( ( ( $ago / 86400 ) % 7 ) * 600 )
-                );
-                array_walk($pages, fn($page, $rank) => tally_hit($page, intdiv($hits, 3 + ( 4 * $rank ))));
+                $hits = $ago < 86400
+                    ? (int) ( 60 + ( 25 * sin($ago / 900) ) + mt_rand(0, 20) )
+                    : mt_rand(9000, 12000) - ( ( ( $ago / 86400 ) % 7 ) * 600 );
+                tally_hit('', $hits);
+                foreach ($pages as $rank => $page) {
+                    tally_hit($page, intdiv($hits, 3 + ( 4 * $rank )));
+                }
             }
             foreach (['alice' => 4, 'bob' => 50, 'carol' => 190] as $member => $ago) {
-                tally_freeze_time($now - $ago) ?? tally_member_hit($member, ['page' => $pages[( $ago % 3 ) + 1]]);
+                tally_freeze_time($now - $ago);
+                tally_member_hit($member, ['page' => $pages[( $ago % 3 ) + 1]]);
             }
-            tally_freeze_time(null) ?? times(5, fn() => tally_allow('login:203.0.113.9', 5, 900));
-            tally_expiry_hit('https://www.example.org/fees', '2025-09-30', 'ann@example.org') && tally_flush();
+            tally_freeze_time(null);
+            times(5, fn() => tally_allow('login:203.0.113.9', 5, 900));
+            tally_expiry_hit('https://www.example.org/fees', '2025-09-30', 'ann@example.org');
+            tally_flush();
         });
         return $site;
     }
@@ -71,13 +74,9 @@ final class DashboardTest extends TestCase
         $url = $this->serve($this->busySite());
         $page = $this->chromium('--dump-dom', $url);
         $this->assertSame(150, substr_count($page, '<rect'));
-        array_map(fn($text) => $this->assertHas($text, $page), [
-            'Healthy',
-            '/news/open-day',
-            'carol',
-            '5 of 5 in 15 min',
-            '2025-09-30'
-        ]);
+        foreach (['Healthy', '/news/open-day', 'carol', '5 of 5 in 15 min', '2025-09-30'] as $text) {
+            $this->assertHas($text, $page);
+        }
         $this->assertDoesNotMatchRegularExpression('/<(script|link|img)|url\(/', $page);
 
         $folder = getenv('TALLY_SCREENSHOTS') ?: Machine::folder('screenshots');
@@ -86,10 +85,10 @@ final class DashboardTest extends TestCase
             'dark' => ['--window-size=1100,1010', '--blink-settings=preferredColorScheme=0'],
             'phone' => ['--window-size=375,1900']
         ];
-        array_walk($looks, fn($flags, $name) => $this->chromium(
-            "--screenshot=$folder/$name.png",
-            ...[...$flags, $url]
-        ));
+        foreach ($looks as $name => $flags) {
+            $arguments = ["--screenshot=$folder/$name.png", ...$flags, $url];
+            $this->chromium(...$arguments);
+        }
         $this->assertFileNotEquals("$folder/light.png", "$folder/dark.png");
 
         $frame = $this->site()->write(
@@ -131,7 +130,9 @@ final class DashboardTest extends TestCase
                 echo (new Tally\\Dashboard('Shop'))->render();"
         ]);
         $page = $web->body('/admin.php');
-        array_map(fn($text) => $this->assertHas($text, $page), ['<h1>Shop', 'Database away', '<td>/a']);
+        foreach (['<h1>Shop', 'Database away', '<td>/a'] as $text) {
+            $this->assertHas($text, $page);
+        }
         $this->assertStringNotContainsString('s3cret', $page);
     }
 }

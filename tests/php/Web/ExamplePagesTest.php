@@ -74,9 +74,11 @@ final class ExamplePagesTest extends TestCase
     {
         $this->serve();
         $this->logIn('alice');
-        array_map($this->web->body(...), ['/browse-session.php', '/browse-session.php']);
+        $this->web->body('/browse-session.php');
+        $this->web->body('/browse-session.php');
         $this->logIn('bob');
-        array_map($this->web->body(...), ['/browse-session.php', '/logout.php']);
+        $this->web->body('/browse-session.php');
+        $this->web->body('/logout.php');
         $this->site->flush();
         $this->assertEquals(
             ['alice' => 2, 'bob' => 1],

@@ -20,13 +20,16 @@ final class ExampleTest extends TestCase
         $web = WebServer::$server(
             $site = $this->site('mysql', ['smtp' => $smtp->url, 'admin_email' => 'a@example.org', 'auto_flush' => 1])
         );
-        array_map(fn() => $web->body('/contact.php?message=Hello'), range(1, 3));
+        for ($visit = 0; $visit < 3; $visit++) {
+            $web->body('/contact.php?message=Hello');
+        }
         $this->assertHas(
             'number <b>4</b>.<p>Last hour: 4. Last day: 4. Last week: 4. Last month: 4.',
             $web->body('/index.php')
         );
 
-        array_map($web->body(...), ['/article.php?name=moss', '/article.php?name=moss']);
+        $web->body('/article.php?name=moss');
+        $web->body('/article.php?name=moss');
         $this->assertMatchesRegularExpression(
             '/Read 1 time\..*<li>moss: 2<li>tides: 1/',
             $web->body('/article.php?name=tides')
@@ -38,7 +41,9 @@ final class ExampleTest extends TestCase
         $this->assertBetween(50, 60, (int) $logins[5]['retry-after']);
 
         $this->assertSame([503, 503], [$web->get('/orders.php')['status'], $web->get('/orders.php')['status']]);
-        array_map(fn() => $web->body('/spike.php'), range(1, 110));
+        for ($visit = 0; $visit < 110; $visit++) {
+            $web->body('/spike.php');
+        }
         Machine::waitFor(
             'the mail and a flush',
             fn() => $web->body('/spike.php') && count($smtp->mails()) >= 4 && $site->database->siteHits() === 4

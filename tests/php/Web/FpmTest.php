@@ -24,7 +24,10 @@ final class FpmTest extends TestCase
             if (( $n % 200 ) === 100) {
                 $spinning = $web->send('/spin.php');
                 usleep(50000);
-                array_map(fn($pid) => posix_kill($pid, SIGKILL), $before = $web->workers());
+                $before = $web->workers();
+                foreach ($before as $pid) {
+                    posix_kill($pid, SIGKILL);
+                }
                 Machine::waitFor('new workers', fn() => count(array_diff($web->workers(), $before)) === 4);
                 $this->assertSame(502, $spinning()['status']);
             } elseif ($n === 400) {
@@ -45,7 +48,10 @@ final class FpmTest extends TestCase
         $databases = ['one' => $server->create(), 'two' => $server->create()];
         $pools = array_map(fn($database) => "php_admin_value[tally.database]=\"$database->url\"", $databases);
         $web = WebServer::fpm($site, ['page.php' => '<?php AdminMessageNotify(); tally_flush();'], $pools);
-        array_map($web->body(...), ['/one/page.php', '/one/page.php', '/one/page.php', '/two/page.php']);
+        $web->body('/one/page.php');
+        $web->body('/one/page.php');
+        $web->body('/one/page.php');
+        $web->body('/two/page.php');
         $this->assertSame(
             [2, 1],
             array_values(array_map(fn($database) => $database->number(
@@ -109,7 +115,10 @@ final class FpmTest extends TestCase
         $daemon = $site->startCommand('flush', '--every', 3600);
         Machine::waitFor('the daemon', $daemon->output(...));
         $flushed = $site->database->siteHits();
-        array_map(fn() => $web->body('/contact.php') && usleep(100000), range(1, 25));
+        for ($visit = 0; $visit < 25; $visit++) {
+            $web->body('/contact.php');
+            usleep(100000);
+        }
         $this->assertSame($flushed, $site->database->siteHits());
         $daemon->stop();
         Machine::waitFor(
@@ -158,7 +167,9 @@ final class FpmTest extends TestCase
         $web = WebServer::fpm($site);
         $updates = $server->count('Com_update');
         $web->body('/login.php?name=alice&password=secret');
-        array_map(fn() => $web->body("/$page"), range(1, 300));
+        for ($visit = 0; $visit < 300; $visit++) {
+            $web->body("/$page");
+        }
         $this->assertHas('Goodbye', $web->body('/logout.php'));
         $this->assertHas('<p>alice', $web->body('/online.php'));
         $site->flush();
@@ -173,7 +184,9 @@ final class FpmTest extends TestCase
     public function testHitsOfTheDirectRouteOutliveTheSessionFile(): void
     {
         $web = WebServer::fpm($site = $this->site());
-        array_map($web->body(...), ['/login.php?name=bob&password=secret', '/browse.php', '/browse.php']);
+        $web->body('/login.php?name=bob&password=secret');
+        $web->body('/browse.php');
+        $web->body('/browse.php');
         $this->assertSame([true], array_map(unlink(...), glob("$site->folder/sessions/*")));
         $site->flush();
         $this->assertSame(['bob' => 2], $site->database->pairs('SELECT member_id, hits FROM members'));

@@ -33,7 +33,9 @@ final class LogTest extends TestCase
         Machine::waitFor('the flush', fn() => $site->status()['faults']['count'] > 0);
         $this->assertStringNotContainsString('cannot reach the database', $web->log());
 
-        array_map(fn() => $web->body('/hit.php?now=' . (time() + 100)), range(1, 8));
+        for ($visit = 0; $visit < 8; $visit++) {
+            $web->body('/hit.php?now=' . (time() + 100));
+        }
 
         $this->assertSame(1, substr_count($web->log(), 'after an earlier response: cannot reach the database'));
     }
@@ -43,7 +45,8 @@ final class LogTest extends TestCase
         $site = $this->siteWithoutErrorLog(['smtp' => 'smtp://127.0.0.1:' . Machine::port()]);
         $page = '<?php tally_notify("k", 1, 999, "ann@example.org", "Hi");';
         $web = WebServer::fpm($site, ['page.php' => $page], self::ONE_CHILD);
-        array_map($web->body(...), ['/page.php', '/page.php']);
+        $web->body('/page.php');
+        $web->body('/page.php');
         $this->assertHas('tally.smtp', $web->log());
     }
 
@@ -51,7 +54,8 @@ final class LogTest extends TestCase
     {
         $page = '<?php fastcgi_finish_request(); tally_hit(str_repeat("k", 600));';
         $web = WebServer::fpm($this->siteWithoutErrorLog([]), ['page.php' => $page], self::ONE_CHILD);
-        array_map($web->body(...), ['/page.php', '/page.php']);
+        $web->body('/page.php');
+        $web->body('/page.php');
         $this->assertSame(1, substr_count($web->log(), 'was not counted'));
     }
 
@@ -59,7 +63,9 @@ final class LogTest extends TestCase
     {
         $page = '<?php fastcgi_finish_request(); tally_hit(str_repeat("k", 600));';
         $web = WebServer::fpm($site = $this->site(), ['page.php' => $page], self::ONE_CHILD);
-        array_map($web->body(...), ['/page.php', '/page.php', '/page.php']);
+        $web->body('/page.php');
+        $web->body('/page.php');
+        $web->body('/page.php');
         $this->assertSame(1, substr_count($site->log() . $web->log(), 'was not counted'));
     }
 

@@ -93,10 +93,14 @@ final class SliceTest extends TestCase
         $sunday = self::NOON + 4 * 86400;
         $visit = fn($later) => file_get_contents("http://127.0.0.1:$port/hit.php?now=" . ($sunday + $later));
 
-        array_map($visit, range(0, 9));
+        foreach (range(0, 9) as $later) {
+            $visit($later);
+        }
         $this->assertSame(1, $link->connections());
 
-        array_map($visit, [100, 200, 300, 301, 302]);
+        foreach ([100, 200, 300, 301, 302] as $later) {
+            $visit($later);
+        }
         $this->assertSame(3, $link->connections());
         $list = $site->command('expiry', 'list', '--json')->json();
         $this->assertSame([20, 20], [count($list['live']), count($list['problems'])]);
