@@ -1,0 +1,106 @@
+//! Which pages may be recorded and fetched, the one spelling of each, and who may be mailed.
+
+mod owner;
+mod permission;
+#[cfg(test)]
+mod tests;
+
+pub use owner::usable_owner;
+pub use permission::permit;
+
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+pub const MOST_URL_BYTES: usize = 2000;
+/// Names in a query that tell of the visitor, and not of the page. So do all that start with `utm_`.
+const TRACKING: [&str; 12] = [
+    "gclid",
+    "dclid",
+    "gbraid",
+    "wbraid",
+    "fbclid",
+    "msclkid",
+    "yclid",
+    "mc_cid",
+    "mc_eid",
+    "_ga",
+    "_gl",
+    "phpsessid",
+];
+const INDEX_ENDINGS: [&str; 9] = [
+    "html", "htm", "shtml", "php", "php3", "php4", "phtml", "asp", "aspx",
+];
+
+/// The address to fetch: as it was seen, less the parts that cannot choose a page.
+/// None for anything that is not a web address of a sensible length.
+pub fn as_seen(text: &str) -> Option<Url> {
+    let mut url = Url::parse(text).ok()?;
+    if !is_web_address(&url) {
+        return None;
+    }
+    let host = url.host_str()?.trim_end_matches('.').to_owned();
+    url.set_host(Some(&host)).ok()?;
+    url.set_username("").ok()?;
+    url.set_password(None).ok()?;
+    url.set_fragment(None);
+    remove_tracking(&mut url);
+    (url.as_str().len() <= MOST_URL_BYTES).then_some(url)
+}
+
+fn is_web_address(url: &Url) -> bool {
+    ["http", "https"].contains(&url.scheme())
+}
+
+/// The pairs that stay keep their spelling, since a server may tell spellings apart.
+fn remove_tracking(url: &mut Url) {
+    let pairs = url.query().unwrap_or_default().split('&');
+    let kept: Vec<_> = pairs
+        .filter(|pair| !pair.is_empty() && !is_tracking(pair))
+        .collect();
+    let query = kept.join("&");
+    if query.is_empty() {
+        url.set_query(None);
+    } else {
+        url.set_query(Some(&query));
+    }
+}
+
+fn is_tracking(pair: &str) -> bool {
+    let name = pair.split('=').next().unwrap_or_default();
+    let name = name.to_ascii_lowercase();
+    name.starts_with("utm_") || TRACKING.contains(&name.as_str())
+}
+
+/// The address under which the live table lists a page: an index file goes under its folder.
+/// A server may answer the two differently, so this one is never fetched in place of the other.
+pub fn normalise(text: &str) -> Option<Url> {
+    let mut url = as_seen(text)?;
+    if let Some(folder) = folder_of_index(url.path()).map(String::from) {
+        url.set_path(&folder);
+    }
+    Some(url)
+}
+
+/// Whether an address that a page gives names the page at `url`. A site has several hosts and schemes, and a visitor
+/// may add to the query, so only the path and the query's own pairs must agree.
+pub fn is_same_page(named: &Url, url: &Url) -> bool {
+    let named = as_seen(named.as_str()).unwrap_or_else(|| named.clone());
+    let has_pair = |pair| url.query_pairs().any(|other| other == pair);
+    comparable_path(&named) == comparable_path(url) && named.query_pairs().all(has_pair)
+}
+
+/// The path in lower case, with no escapes, index file or last slash.
+fn comparable_path(url: &Url) -> String {
+    let path = folder_of_index(url.path()).unwrap_or(url.path());
+    let decoded = percent_decode_str(path.trim_end_matches('/')).decode_utf8_lossy();
+    decoded.to_lowercase()
+}
+
+/// `/news/` for `/news/index.html`. None if the path names no index file.
+fn folder_of_index(path: &str) -> Option<&str> {
+    let last_slash = path.rfind('/')?;
+    let (folder, file) = path.split_at(last_slash + 1);
+    let file = file.to_ascii_lowercase();
+    let ending = file.strip_prefix("index.")?;
+    INDEX_ENDINGS.contains(&ending).then_some(folder)
+}
