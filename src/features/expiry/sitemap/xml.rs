@@ -1,53 +1,9 @@
-//! Sitemaps, in each format that crawlers take: XML, an index of others, RSS, Atom and plain text.
+//! The sitemaps that are XML. Each is a list of entries, and an entry's children are its fields.
 
+use super::{MOST_ADDRESSES, Sitemap};
+use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 use url::Url;
-
-/// The sitemap protocol's own bound.
-const MOST_ADDRESSES: usize = 50_000;
-
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct Sitemap {
-    pub addresses: Vec<String>,
-    /// Whether the addresses are those of further sitemaps.
-    pub is_index: bool,
-    pub entries_without_address: usize,
-}
-
-/// None if the text is no sitemap. `url` is where it was found.
-pub fn read(text: &str, url: &Url) -> Result<Option<Sitemap>, String> {
-    let sitemap = if text.trim_start().starts_with('<') {
-        read_xml(text, url)?
-    } else {
-        read_lines(text)
-    };
-    match sitemap {
-        Some(sitemap) if sitemap.addresses.len() > MOST_ADDRESSES => Err(format!(
-            "the sitemap has more than {MOST_ADDRESSES} addresses; split it under an index"
-        )),
-        sitemap => Ok(sitemap),
-    }
-}
-
-/// A text is a sitemap if at least half its lines are addresses. The others are kept, so that the scan names them.
-fn read_lines(text: &str) -> Option<Sitemap> {
-    let lines = text
-        .split(['\r', '\n'])
-        .map(str::trim)
-        .filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let is_address = |line: &&str| {
-        let scheme = line.split_once("://").unwrap_or_default().0;
-        scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https")
-    };
-    let addresses = lines.clone().filter(is_address).count();
-    if addresses == 0 || 2 * addresses < lines.clone().count() {
-        return None;
-    }
-    Some(Sitemap {
-        addresses: lines.take(MOST_ADDRESSES + 1).map(String::from).collect(),
-        ..Sitemap::default()
-    })
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Format {
@@ -104,38 +60,49 @@ impl Field {
 }
 
 fn attribute(tag: &BytesStart, name: &str) -> Option<String> {
-    let value = tag.try_get_attribute(name).ok()??.value;
-    Some(htmlize::unescape_attribute(value).into_owned())
+    let Ok(Some(attribute)) = tag.try_get_attribute(name) else {
+        return None;
+    };
+    Some(htmlize::unescape_attribute(attribute.value).into_owned())
 }
 
+/// The element that stands for one page, or in an index for one sitemap.
 struct Entry {
+    /// The number of elements around it.
     depth: usize,
     addresses: Vec<String>,
     permalink: Option<String>,
+}
+
+/// What relative addresses start from: the sitemap's own address, or an `xml:base`.
+struct Base {
+    /// It is in force while at least this many elements are open.
+    depth: usize,
+    url: Url,
 }
 
 /// The state of the walk through an XML sitemap.
 struct Walk {
     format: Format,
     sitemap: Sitemap,
-    /// Each `xml:base` in force with the depth of its element, innermost last.
-    bases: Vec<(usize, Url)>,
+    /// Innermost last.
+    bases: Vec<Base>,
+    /// How many elements are open.
     depth: usize,
     entry: Option<Entry>,
+    /// The entry's latest child.
     field: Field,
+    /// The text since that child began.
     text: String,
 }
 
-fn read_xml(text: &str, url: &Url) -> Result<Option<Sitemap>, String> {
-    let mut reader = quick_xml::Reader::from_str(text);
+/// None if the text is no sitemap. It stops reading once it has too many addresses.
+pub fn read(text: &str, url: &Url) -> Result<Option<Sitemap>, String> {
+    let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;
-    let root = loop {
-        match reader.read_event() {
-            Ok(Event::Start(root)) => break root,
-            Ok(Event::Eof) | Err(_) => return Ok(None),
-            Ok(_) => {}
-        }
+    let Some(root) = read_root(&mut reader) else {
+        return Ok(None);
     };
     let Some(format) = Format::of(&root) else {
         return Ok(None);
@@ -160,6 +127,16 @@ fn read_xml(text: &str, url: &Url) -> Result<Option<Sitemap>, String> {
     Ok(Some(walk.sitemap))
 }
 
+fn read_root<'a>(reader: &mut Reader<&'a [u8]>) -> Option<BytesStart<'a>> {
+    loop {
+        match reader.read_event() {
+            Ok(Event::Start(root)) => return Some(root),
+            Ok(Event::Eof) | Err(_) => return None,
+            Ok(_) => {}
+        }
+    }
+}
+
 impl Walk {
     fn new(format: Format, url: &Url) -> Self {
         Self {
@@ -168,7 +145,10 @@ impl Walk {
                 is_index: format == Format::Index,
                 ..Sitemap::default()
             },
-            bases: vec![(0, url.clone())],
+            bases: vec![Base {
+                depth: 0,
+                url: url.clone(),
+            }],
             depth: 0,
             entry: None,
             field: Field::Other,
@@ -192,19 +172,22 @@ impl Walk {
             _ => {}
         }
         self.depth += 1;
-        if let Some(base) = attribute(tag, "xml:base").and_then(|base| self.resolve(&base)) {
-            self.bases.push((self.depth, base));
+        if let Some(base) = attribute(tag, "xml:base")
+            && let Some(url) = self.resolve(&base)
+        {
+            let depth = self.depth;
+            self.bases.push(Base { depth, url });
         }
     }
 
     fn close(&mut self) {
         let depth = self.depth.saturating_sub(1);
-        match self.entry.as_ref().map(|entry| entry.depth) {
-            Some(entry_depth) if depth == entry_depth => self.close_entry(),
-            Some(entry_depth) if depth == entry_depth + 1 => self.close_field(),
+        match &self.entry {
+            Some(entry) if depth == entry.depth => self.close_entry(),
+            Some(entry) if depth == entry.depth + 1 => self.close_field(),
             _ => {}
         }
-        self.bases.pop_if(|(base_depth, _)| *base_depth > depth);
+        self.bases.pop_if(|base| base.depth > depth);
         self.depth = depth;
     }
 
@@ -244,58 +227,7 @@ impl Walk {
     }
 
     fn resolve(&self, address: &str) -> Option<Url> {
-        let (_, base) = self.bases.last()?;
-        base.join(address).ok()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn parse(text: &str) -> Result<Option<Sitemap>, String> {
-        read(text, &Url::parse("http://a.org/maps/1").unwrap())
-    }
-
-    #[test]
-    fn each_format_gives_its_pages_and_nothing_else() {
-        for text in [
-            "# Pages\r\n\r\n http://a.org/p?a=1&b=2 \r\n",
-            "<urlset><url><loc>http://a.org/p?a=1&b=2</loc><i:image><i:loc>/i</i:loc></i:image></url></urlset>",
-            "<s:urlset><s:url><s:loc> <!-- c --> /p?a=1&#38;<![CDATA[b=2]]></s:loc></s:url></s:urlset>",
-            "<rss><channel><link>/home</link><item><guid>/g</guid><atom:link href='/x'/>\
-             <link>http://a.org/p?a=1&amp;b=2</link></item></channel></rss>",
-            "<rss><channel><item><guid>http://a.org/p?a=1&amp;b=2</guid></item></channel></rss>",
-            "<rdf:RDF><channel><link>/home</link></channel><item><link>/p?a=1&amp;b=2</link></item></rdf:RDF>",
-            "<feed xml:base='/x/y/'><link href='/home'/><entry xml:base='../'><link rel='edit' href='/e'/>\
-             <source><link href='/s'/></source><link href='../p?a=1&amp;b=2'/></entry></feed>",
-        ] {
-            let expected = Sitemap {
-                addresses: vec!["http://a.org/p?a=1&b=2".into()],
-                ..Sitemap::default()
-            };
-            assert_eq!(parse(text), Ok(Some(expected)), "{text}");
-        }
-    }
-
-    #[test]
-    fn a_sitemap_that_is_cut_anywhere_never_passes_for_a_whole_one() {
-        let whole = "<urlset><url><loc>/a</loc></url><url><loc>/b</loc></url></urlset>";
-        for length in 0..whole.len() {
-            assert!(!matches!(parse(&whole[..length]), Ok(Some(_))), "{length}");
-        }
-    }
-
-    #[test]
-    fn entries_without_an_address_are_counted() {
-        let text = "<urlset><url/><url><loc> </loc></url><loc>/a</loc></urlset>";
-        assert_eq!(parse(text).unwrap().unwrap().entries_without_address, 3);
-    }
-
-    #[test]
-    fn pages_and_prose_are_no_sitemaps() {
-        for text in ["", "<html><p>Text", "See\nhttp://a.org/\nfor more"] {
-            assert_eq!(parse(text), Ok(None), "{text}");
-        }
+        let base = self.bases.last()?;
+        base.url.join(address).ok()
     }
 }

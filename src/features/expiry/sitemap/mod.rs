@@ -1,0 +1,59 @@
+//! Sitemaps, in each format that crawlers take: XML, an index of others, RSS, Atom and plain text.
+
+#[cfg(test)]
+mod tests;
+mod xml;
+
+use url::Url;
+
+/// The sitemap protocol's own bound.
+const MOST_ADDRESSES: usize = 50_000;
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Sitemap {
+    pub addresses: Vec<String>,
+    /// Whether the addresses are those of further sitemaps.
+    pub is_index: bool,
+    pub entries_without_address: usize,
+}
+
+/// None if the text is no sitemap. `url` is where it was found.
+pub fn read(text: &str, url: &Url) -> Result<Option<Sitemap>, String> {
+    let sitemap = if text.trim_start().starts_with('<') {
+        xml::read(text, url)?
+    } else {
+        read_lines(text)
+    };
+    match sitemap {
+        Some(sitemap) if sitemap.addresses.len() > MOST_ADDRESSES => Err(format!(
+            "the sitemap has more than {MOST_ADDRESSES} addresses; split it under an index"
+        )),
+        sitemap => Ok(sitemap),
+    }
+}
+
+/// A text is a sitemap if at least half its lines are addresses. The others are kept, so that the scan names them.
+fn read_lines(text: &str) -> Option<Sitemap> {
+    let lines = text
+        .split(['\r', '\n'])
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let line_count = lines.clone().count();
+    let address_count = lines.clone().filter(|line| is_web_address(line)).count();
+    if address_count == 0 || 2 * address_count < line_count {
+        return None;
+    }
+    // One past the bound is enough to show that there are too many.
+    let kept = lines.take(MOST_ADDRESSES + 1);
+    Some(Sitemap {
+        addresses: kept.map(String::from).collect(),
+        ..Sitemap::default()
+    })
+}
+
+fn is_web_address(line: &str) -> bool {
+    let Some((scheme, _)) = line.split_once("://") else {
+        return false;
+    };
+    scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https")
+}
