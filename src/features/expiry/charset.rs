@@ -24,34 +24,40 @@ pub fn guess(bytes: &[u8]) -> &'static Encoding {
 
 /// The encoding that the HTML parser ends with, since it changes over at a `meta` tag.
 fn in_markup(bytes: &[u8]) -> &'static Encoding {
-    let mut encoding = in_xml_declaration(bytes).unwrap_or_else(|| guess(bytes));
-    let first = AsciiCompatibleEncoding::new(encoding).unwrap_or(AsciiCompatibleEncoding::utf_8());
+    let assumed = in_xml_declaration(bytes).unwrap_or_else(|| guess(bytes));
+    let first = AsciiCompatibleEncoding::new(assumed).unwrap_or(AsciiCompatibleEncoding::utf_8());
     let settings = Settings::new()
         .with_strict(false)
         .with_encoding(first)
         .with_adjust_charset_on_meta_tag(true);
+    let mut last = assumed;
+    let watcher = EncodingWatcher { last: &mut last };
     // Only handlers and limits can fail it, and there are none.
-    let _ = HtmlRewriter::new(settings, LastEncoding(&mut encoding)).write(bytes);
-    encoding
+    let _ = HtmlRewriter::new(settings, watcher).write(bytes);
+    last
 }
 
 fn in_xml_declaration(bytes: &[u8]) -> Option<&'static Encoding> {
     let mut buffer = Vec::new();
     match quick_xml::Reader::from_reader(bytes).read_event_into(&mut buffer) {
         Ok(Event::Decl(declaration)) => {
-            Encoding::for_label(declaration.encoding()?.ok()?.as_bytes())
+            let label = declaration.encoding()?.ok()?;
+            Encoding::for_label(label.as_bytes())
         }
         _ => None,
     }
 }
 
-struct LastEncoding<'a>(&'a mut &'static Encoding);
+/// Takes the parser's output, and keeps only which encoding it was last in.
+struct EncodingWatcher<'a> {
+    last: &'a mut &'static Encoding,
+}
 
-impl OutputSink for LastEncoding<'_> {
+impl OutputSink for EncodingWatcher<'_> {
     fn handle_chunk(&mut self, _: &[u8]) {}
 
     fn set_encoding(&mut self, encoding: AsciiCompatibleEncoding) {
-        *self.0 = encoding.into();
+        *self.last = encoding.into();
     }
 }
 

@@ -9,6 +9,7 @@ use ureq::http::HeaderMap;
 use url::Url;
 
 const GZIP_SIGNATURE: [u8; 2] = [0x1f, 0x8b];
+const MEBIBYTE: u64 = 1 << 20;
 
 /// How the media types start whose bodies are not read.
 const BINARY_TYPES: [&str; 11] = [
@@ -24,6 +25,8 @@ const BINARY_TYPES: [&str; 11] = [
     "application/vnd.oasis.",
     "application/vnd.openxmlformats-",
 ];
+
+const PLAIN_TEXT_TYPES: [&str; 3] = ["text/plain", "text/markdown", "application/json"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -62,7 +65,7 @@ impl Document {
         let media_type = content_type.parse::<Mime>().ok();
         let label = media_type
             .as_ref()
-            .and_then(|it| it.get_parameter("charset"));
+            .and_then(|media_type| media_type.get_parameter("charset"));
         let (text, encoding) = charset::decode(&bytes, label);
         Ok(Self {
             url,
@@ -94,13 +97,10 @@ fn values(headers: &HeaderMap, name: &str) -> Vec<String> {
 }
 
 fn format_of(content_type: &str) -> Format {
-    let is = |start: &&str| content_type.starts_with(start);
-    if BINARY_TYPES.iter().any(is) {
+    let is_among = |types: &[&str]| types.iter().any(|start| content_type.starts_with(start));
+    if is_among(&BINARY_TYPES) {
         Format::Binary
-    } else if ["text/plain", "text/markdown", "application/json"]
-        .iter()
-        .any(is)
-    {
+    } else if is_among(&PLAIN_TEXT_TYPES) {
         Format::PlainText
     } else {
         Format::Markup
@@ -111,6 +111,7 @@ fn format_of(content_type: &str) -> Format {
 fn unpack(headers: &HeaderMap, body: impl Read, most: u64) -> Result<Vec<u8>, String> {
     let mut bytes = read_at_most(body, most)?;
     let codings = values(headers, "content-encoding").join(",").to_lowercase();
+    // They are listed in the order in which they were applied.
     for coding in codings.rsplit(',').map(str::trim) {
         bytes = match coding {
             "gzip" | "x-gzip" => read_at_most(MultiGzDecoder::new(&bytes[..]), most)?,
@@ -140,7 +141,7 @@ fn read_at_most(reader: impl Read, most: u64) -> Result<Vec<u8>, String> {
         .read_to_end(&mut bytes)
         .map_err(|cause| cause.to_string())?;
     if bytes.len() as u64 > most {
-        Err(format!("it is larger than {} MiB", most >> 20))
+        Err(format!("it is larger than {} MiB", most / MEBIBYTE))
     } else {
         Ok(bytes)
     }

@@ -22,24 +22,28 @@ pub struct Query {
 /// Notes the checker image, if this element loads it.
 pub fn search(element: &Element, found: &mut Found) {
     let tag = element.tag_name();
-    for name in element.attributes().iter().map(|it| it.name()) {
+    for written in element.attributes() {
+        let name = written.name();
         if !may_load(&tag, &name) {
             continue;
         }
         let value = attribute(element, &name);
         for address in addresses(&name, &value) {
-            let Some(query) = Query::parse(address, found.document.encoding) else {
-                continue;
-            };
-            if query.url.is_empty() || found.is_this_page(&query.url) {
-                found.images.push(query);
-            } else {
-                let other = &query.url;
-                found.note_doubt(format!(
-                    "its checker image speaks for {other:?}; correct the url= in it"
-                ));
+            if let Some(query) = Query::parse(address, found.document.encoding) {
+                note_image(query, found);
             }
         }
+    }
+}
+
+fn note_image(query: Query, found: &mut Found) {
+    if query.url.is_empty() || found.is_this_page(&query.url) {
+        found.images.push(query);
+    } else {
+        let other = &query.url;
+        found.note_doubt(format!(
+            "its checker image speaks for {other:?}; correct the url= in it"
+        ));
     }
 }
 
@@ -65,6 +69,7 @@ fn may_load(tag: &str, attribute: &str) -> bool {
     }
 }
 
+/// The addresses in an attribute's value, which may be CSS, a list or just one.
 fn addresses<'a>(attribute: &str, value: &'a str) -> Vec<&'a str> {
     if attribute == "style" || value.starts_with("url(") {
         value.split("url(").skip(1).filter_map(css_url).collect()
@@ -93,33 +98,64 @@ impl Query {
         let address = address.replace(['\t', '\r', '\n'], "");
         let sent = address.split('#').next()?;
         let (path, query) = sent.split_once('?')?;
-        // As in PHP, the last value of a name counts.
-        let values: HashMap<_, _> = query
-            .split('&')
-            .filter_map(|pair| pair.split_once('='))
-            .map(|(name, value)| (plain_name(name), value))
-            .collect();
-        let raw = |name: &str| values.get(name).copied().unwrap_or_default();
-        let given = |name| decoded(&raw(name).replace('+', " "), encoding);
-        let mut date = given("expiry");
+        let values = Values::of(query, encoding);
+        let mut date = values.text("expiry");
         if date.is_empty() {
-            date = given("expirydate");
+            date = values.text("expirydate");
         }
-        // In a mail address a plus is more likely itself than a space.
-        let owner = decoded(raw("owner").trim_matches('+'), encoding);
+        let owner = values.mail_address("owner");
 
-        let has_name = path
-            .split('/')
-            .filter_map(|segment| segment.split('.').next())
-            .any(|stem| stem.trim().eq_ignore_ascii_case(SCRIPT_NAME));
         // A site may serve the script under another name.
         let has_its_query = !date.is_empty() && owner.contains('@');
-        (has_name || has_its_query).then(|| Self {
+        if !names_script(path) && !has_its_query {
+            return None;
+        }
+        Some(Self {
             date,
             owner,
-            message: given("message"),
-            url: given("url"),
+            message: values.text("message"),
+            url: values.text("url"),
         })
+    }
+}
+
+/// Whether any segment of the path is the script's name, with or without an ending.
+fn names_script(path: &str) -> bool {
+    path.split('/')
+        .filter_map(|segment| segment.split('.').next())
+        .any(|stem| stem.trim().eq_ignore_ascii_case(SCRIPT_NAME))
+}
+
+/// A query's values by name. One that is missing reads as empty.
+struct Values<'a> {
+    escaped: HashMap<String, &'a str>,
+    /// That of the page.
+    encoding: &'static Encoding,
+}
+
+impl<'a> Values<'a> {
+    fn of(query: &'a str, encoding: &'static Encoding) -> Self {
+        let mut escaped = HashMap::new();
+        for pair in query.split('&') {
+            if let Some((name, value)) = pair.split_once('=') {
+                // As in PHP, the last value of a name counts.
+                escaped.insert(plain_name(name), value);
+            }
+        }
+        Self { escaped, encoding }
+    }
+
+    fn text(&self, name: &str) -> String {
+        decoded(&self.escaped(name).replace('+', " "), self.encoding)
+    }
+
+    /// Inside a mail address a plus is more likely itself than a space.
+    fn mail_address(&self, name: &str) -> String {
+        decoded(self.escaped(name).trim_matches('+'), self.encoding)
+    }
+
+    fn escaped(&self, name: &str) -> &'a str {
+        self.escaped.get(name).copied().unwrap_or_default()
     }
 }
 
@@ -137,8 +173,9 @@ fn decoded(value: &str, encoding: &'static Encoding) -> String {
     let (sent, encoding, _) = encoding.encode(value);
     let bytes: Vec<u8> = percent_decode(&sent).collect();
     if encoding == UTF_8 {
-        text(&bytes).trim().into()
-    } else {
-        encoding.decode(&bytes).0.trim().into()
+        // The bytes have just proved not to be UTF-8, so their charset has to be guessed.
+        return text(&bytes).trim().into();
     }
+    let (value, _, _) = encoding.decode(&bytes);
+    value.trim().into()
 }

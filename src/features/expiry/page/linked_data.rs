@@ -5,7 +5,7 @@
 use super::{DatePlace, Found};
 use serde_json::{Map, Value};
 
-const NAMES: [&str; 4] = [
+const EXPIRES_NAMES: [&str; 4] = [
     "expires",
     "schema:expires",
     "http://schema.org/expires",
@@ -32,6 +32,7 @@ const PARTS: [&str; 13] = [
 /// What hides a script's text from parsers of XHTML or of early HTML.
 const WRAPPERS: [&str; 4] = ["<![CDATA[", "]]>", "<!--", "-->"];
 
+/// Whether a node was reached as the `mainEntity` of the page.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Standing {
     MainEntity,
@@ -73,10 +74,8 @@ fn search_node(node: &Map<String, Value>, standing: Standing, found: &mut Found)
     if !is_main && is_part(node) {
         return;
     }
-    let dates = NAMES.iter().flat_map(|name| texts(node.get(*name)));
-    let mut pages = texts(node.get("mainEntityOfPage").or(node.get("url")));
-    // Templates also put `true` or a bare type there, which names no page.
-    pages.retain(|page| page.starts_with("http") || page.starts_with('/'));
+    let dates = expiry_dates(node);
+    let pages = named_pages(node);
     let is_own = pages.is_empty() || pages.iter().any(|page| found.is_this_page(page));
     if is_own || standing == Standing::MainEntity {
         for date in dates {
@@ -85,16 +84,36 @@ fn search_node(node: &Map<String, Value>, standing: Standing, found: &mut Found)
         if let Some(entity) = node.get("mainEntity") {
             search_value(entity, Standing::MainEntity, found);
         }
-    } else if dates.count() > 0 {
+    } else if !dates.is_empty() {
         let other = &pages[0];
         found.note_doubt(format!("the date in its JSON-LD is that of {other:?}"));
     }
 }
 
+fn expiry_dates(node: &Map<String, Value>) -> Vec<String> {
+    let mut dates = Vec::new();
+    for name in EXPIRES_NAMES {
+        dates.extend(texts(node.get(name)));
+    }
+    dates
+}
+
+/// The addresses of the pages that a node says it is about.
+fn named_pages(node: &Map<String, Value>) -> Vec<String> {
+    let mut pages = texts(node.get("mainEntityOfPage").or(node.get("url")));
+    // Templates also put `true` or a bare type there, which names no page.
+    pages.retain(|page| page.starts_with("http") || page.starts_with('/'));
+    pages
+}
+
 fn is_part(node: &Map<String, Value>) -> bool {
     let types = texts(node.get("@type"));
-    let mut names = types.iter().filter_map(|it| it.rsplit(['/', ':']).next());
-    !types.is_empty() && names.all(|name| PARTS.contains(&name))
+    !types.is_empty() && types.iter().all(|name| PARTS.contains(&bare_type(name)))
+}
+
+/// `Offer` for `schema:Offer` or `https://schema.org/Offer`.
+fn bare_type(name: &str) -> &str {
+    name.rsplit(['/', ':']).next().unwrap_or(name)
 }
 
 /// A property's values. Each may stand alone, in a list, or in an object under `@value` or `@id`.

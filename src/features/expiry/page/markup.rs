@@ -1,9 +1,8 @@
 //! The walk through a page's HTML, which hands each tag that matters to its reader.
 
-use super::{DatePlace, Found, OwnerPlace, Refresh, image, linked_data, robots};
+use super::{Found, image, linked_data, meta};
 use lol_html::html_content::{Element, TextChunk};
 use lol_html::{HandlerResult, RewriteStrSettings, element, end_tag, rewrite_str, text};
-use percent_encoding::percent_decode_str;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -12,12 +11,15 @@ struct Walk<'a, 'b> {
     found: RefCell<&'a mut Found<'b>>,
     /// How many `template` elements are open. A browser neither loads nor obeys what is in one.
     open_templates: Rc<Cell<usize>>,
-    /// The element whose text comes next, and that text so far.
-    raw_text: RefCell<(RawText, String)>,
+    /// What the latest `script`, `style` or `noscript` element holds.
+    raw_kind: Cell<RawText>,
+    /// That element's text so far. The parser hands it over in chunks.
+    raw_text: RefCell<String>,
     /// What stands in `noscript`, which a parser takes for text.
     fallback: RefCell<String>,
 }
 
+/// What stands in an element whose content is not parsed as HTML.
 #[derive(Clone, Copy)]
 enum RawText {
     Fallback,
@@ -40,7 +42,8 @@ fn walk(html: &str, found: &mut Found) -> String {
     let walk = Walk {
         found: RefCell::new(found),
         open_templates: Rc::default(),
-        raw_text: RefCell::new((RawText::Inert, String::new())),
+        raw_kind: Cell::new(RawText::Inert),
+        raw_text: RefCell::default(),
         fallback: RefCell::default(),
     };
     let settings = RewriteStrSettings::new()
@@ -71,11 +74,11 @@ impl Walk<'_, '_> {
         }
         let found = &mut **self.found.borrow_mut();
         match tag.as_str() {
-            "meta" => meta(element, found),
-            "link" => link(element, found),
-            "noscript" => self.raw_text.borrow_mut().0 = RawText::Fallback,
-            "style" => self.raw_text.borrow_mut().0 = RawText::Code,
-            "script" => self.raw_text.borrow_mut().0 = kind_of_script(element),
+            "meta" => meta::search_meta(element, found),
+            "link" => meta::search_link(element, found),
+            "noscript" => self.raw_kind.set(RawText::Fallback),
+            "style" => self.raw_kind.set(RawText::Code),
+            "script" => self.raw_kind.set(kind_of_script(element)),
             _ => {}
         }
         image::search(element, found);
@@ -98,17 +101,16 @@ impl Walk<'_, '_> {
         if self.open_templates.get() > 0 {
             return;
         }
-        self.raw_text.borrow_mut().1.push_str(chunk.as_str());
+        self.raw_text.borrow_mut().push_str(chunk.as_str());
         if chunk.last_in_text_node() {
             self.end_text();
         }
     }
 
     fn end_text(&self) {
-        let (kind, text) = &mut *self.raw_text.borrow_mut();
-        let text = std::mem::take(text);
+        let text = self.raw_text.take();
         let found = &mut **self.found.borrow_mut();
-        match kind {
+        match self.raw_kind.get() {
             RawText::Fallback => self.fallback.borrow_mut().push_str(&text),
             RawText::LinkedData => linked_data::search(&text, found),
             RawText::Code => image::search_code(&text, found),
@@ -117,6 +119,7 @@ impl Walk<'_, '_> {
     }
 }
 
+/// The value with its entities resolved. It is empty if the element has no such attribute.
 pub fn attribute(element: &Element, name: &str) -> String {
     htmlize::unescape_attribute(element.get_attribute(name).unwrap_or_default()).into_owned()
 }
@@ -129,56 +132,5 @@ fn kind_of_script(script: &Element) -> RawText {
         RawText::Inert
     } else {
         RawText::Code
-    }
-}
-
-fn meta(element: &Element, found: &mut Found) {
-    let content = attribute(element, "content");
-    for key in ["name", "property", "http-equiv"] {
-        let name = attribute(element, key).trim().to_ascii_lowercase();
-        match name.as_str() {
-            "article:expiration_time" => found.note_date(DatePlace::Article, &content),
-            "egms.disposal.review" => found.note_date(DatePlace::Review, &content),
-            "dcterms.valid" | "dc.date.valid" => {
-                let range = content.to_lowercase();
-                found.note_date(DatePlace::Validity, end_of(&range).unwrap_or_default());
-            }
-            "reply-to" => found.note_owner(OwnerPlace::ReplyTo, &content),
-            "refresh" if key == "http-equiv" && found.refresh.is_none() => {
-                found.refresh = Refresh::parse(&content);
-            }
-            name if robots::is_heeded(name) => found.note_robots(&content),
-            _ => {}
-        }
-    }
-}
-
-/// The end of a Dublin Core period, or of a range of two dates. A date alone may be either end.
-fn end_of(range: &str) -> Option<&str> {
-    for part in range.split(';') {
-        if let Some((name, date)) = part.split_once('=')
-            && name.trim_end().ends_with("end")
-        {
-            return Some(date);
-        }
-    }
-    [" to ", " - ", " \u{2013} ", "/"]
-        .into_iter()
-        .find_map(|separator| {
-            let (_, end) = range.split_once(separator)?;
-            (!end.contains(separator)).then_some(end)
-        })
-        .filter(|end| end.trim() != "..")
-}
-
-fn link(element: &Element, found: &mut Found) {
-    let relations = attribute(element, "rev").to_ascii_lowercase();
-    if !relations.split_whitespace().any(|name| name == "made") {
-        return;
-    }
-    let href = attribute(element, "href");
-    let owner = percent_decode_str(&href).decode_utf8_lossy();
-    if owner.contains('@') {
-        found.note_owner(OwnerPlace::Made, &owner);
     }
 }

@@ -6,13 +6,17 @@
 mod image;
 mod linked_data;
 mod markup;
+mod meta;
 mod refresh;
 mod robots;
+#[cfg(test)]
+mod tests;
 
 use super::address::is_same_page;
 use super::date::{self, Expiry};
 use super::document::{Document, Format};
 use super::tidy;
+use crate::day::Day;
 pub use refresh::Refresh;
 use url::Url;
 
@@ -23,7 +27,7 @@ const MOST_DATE_CHARS: usize = 200;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Declaration {
     pub date: Declared,
-    /// Best first. Some are placeholders.
+    /// Best first. Some may be a template's dummy text, and no address.
     pub owners: Vec<String>,
     pub message: String,
     pub refresh: Option<Refresh>,
@@ -122,35 +126,44 @@ impl Found<'_> {
 
     fn declaration(mut self) -> Declaration {
         // The image whose date counts also gives the owner and the message.
-        let mut images = std::mem::take(&mut self.images);
-        images.sort_by_cached_key(|image| urgency(&image.date));
-        let image = images.into_iter().next().unwrap_or_default();
+        let images = std::mem::take(&mut self.images);
+        let most_urgent = images.into_iter().min_by_key(|image| urgency(&image.date));
+        let image = most_urgent.unwrap_or_default();
         self.note_date(DatePlace::Image, &image.date);
         self.note_owner(OwnerPlace::Image, &image.owner);
 
-        let best = self
-            .dates
-            .into_iter()
-            .min_by_key(|(place, written)| (*place, urgency(written)));
-        let date = match (best, self.doubt) {
-            (Some((_, written)), _) => Declared::Date(date::parse(&written), written),
-            (None, Some(why)) => Declared::Doubt(why),
-            (None, None) => Declared::Nothing,
-        };
-        self.owners.sort_by_key(|(place, _)| *place);
         Declaration {
-            date,
-            owners: self.owners.into_iter().map(|(_, owner)| owner).collect(),
+            date: best_date(self.dates, self.doubt),
+            owners: best_first(self.owners),
             message: tidy(&image.message, MOST_MESSAGE_CHARS),
             refresh: self.refresh,
         }
     }
 }
 
+/// The most urgent date in the best place. A doubt counts only if there is no date at all.
+fn best_date(dates: Vec<(DatePlace, String)>, doubt: Option<String>) -> Declared {
+    let best = dates
+        .into_iter()
+        .min_by_key(|(place, written)| (*place, urgency(written)));
+    if let Some((_, written)) = best {
+        return Declared::Date(date::parse(&written), written);
+    }
+    match doubt {
+        Some(why) => Declared::Doubt(why),
+        None => Declared::Nothing,
+    }
+}
+
+fn best_first(mut owners: Vec<(OwnerPlace, String)>) -> Vec<String> {
+    owners.sort_by_key(|(place, _)| *place);
+    owners.into_iter().map(|(_, owner)| owner).collect()
+}
+
 /// Of several dates in one kind of place, the most urgent counts. That is the first in this order.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Urgency {
-    On(crate::day::Day),
+    On(Day),
     Unreadable,
     Never,
     Blank,
@@ -165,6 +178,7 @@ fn urgency(written: &str) -> Urgency {
     }
 }
 
+/// The address in `mailto:ann@example.org?subject=Hello`. A bare one stays as it is.
 fn mail_address(owner: &str) -> String {
     let address = match owner.split_once(':') {
         Some((scheme, rest)) if scheme.eq_ignore_ascii_case("mailto") => rest,

@@ -21,7 +21,10 @@ impl Refresh {
             _ => rest,
         };
         let target = target.trim().trim_matches(['"', '\'']);
-        (!target.is_empty()).then(|| Self {
+        if target.is_empty() {
+            return None;
+        }
+        Some(Self {
             target: target.into(),
         })
     }

@@ -25,8 +25,10 @@ pub fn dates(rules: &str) -> Vec<String> {
     let mut dates = Vec::new();
     let mut is_for_us = true;
     while let Some(part) = parts.next() {
-        if let Some(crawler) = name_of(part).filter(|name| !RULES_WITH_VALUES.contains(name)) {
-            is_for_us = is_heeded(crawler);
+        if let Some(name) = name_of(part)
+            && !RULES_WITH_VALUES.contains(&name)
+        {
+            is_for_us = is_heeded(name);
         }
         let Some((_, start)) = part.split_once("unavailable_after") else {
             continue;
@@ -44,7 +46,8 @@ pub fn dates(rules: &str) -> Vec<String> {
 
 /// The one word before a colon.
 fn name_of(part: &str) -> Option<&str> {
-    let name = part.split_once(':')?.0.trim();
+    let (name, _) = part.split_once(':')?;
+    let name = name.trim();
     let is_word = name.starts_with(char::is_alphabetic) && !name.contains([' ', '=']);
     is_word.then_some(name)
 }
