@@ -5,6 +5,7 @@ use std::borrow::Cow;
 
 /// What went wrong, as the end of a sentence about the session.
 pub type Looked<T> = Result<T, String>;
+/// The keys of a session or of an array in it, each with its value, in PHP's order.
 pub type Entries<'a, N> = Vec<(Cow<'a, [u8]>, N)>;
 
 /// A value in a session. References are followed.
@@ -34,20 +35,24 @@ pub fn find<'a, 'p, N: Node<'a>>(
         return Ok(Some(Found { node, keys }));
     }
     for (slash, _) in path.match_indices('/') {
-        let (key, rest) = (&path[..slash], &path[slash + 1..]);
-        match get(entries, key).map(N::shape).transpose()? {
-            Some(Shape::Array(inner)) => {
+        let key = &path[..slash];
+        let rest = &path[slash + 1..];
+        let Some(node) = get(entries, key) else {
+            continue;
+        };
+        match node.shape()? {
+            Shape::Array(inner) => {
                 if let Some(mut found) = find(&inner, rest)? {
                     found.keys.insert(0, key);
                     return Ok(Some(found));
                 }
             }
-            Some(Shape::Object) => {
+            Shape::Object => {
                 return Err(format!(
                     "its {key} is an object, and a path in tally.session_keys leads through arrays only"
                 ));
             }
-            Some(Shape::Scalar(_)) | None => {}
+            Shape::Scalar(_) => {}
         }
     }
     Ok(None)
@@ -55,6 +60,8 @@ pub fn find<'a, 'p, N: Node<'a>>(
 
 /// Of two entries with one key, PHP keeps the later.
 pub fn get<N: Copy>(entries: &Entries<N>, key: &str) -> Option<N> {
-    let entry = entries.iter().rfind(|entry| *entry.0 == *key.as_bytes());
-    entry.map(|entry| entry.1)
+    let (_, node) = entries
+        .iter()
+        .rfind(|(name, _)| **name == *key.as_bytes())?;
+    Some(*node)
 }
