@@ -2,6 +2,8 @@
 
 mod open;
 mod refusal;
+#[cfg(test)]
+mod tests;
 
 use super::wire::mailbox;
 use super::{Outcome, Wait};
@@ -20,8 +22,11 @@ use std::fmt::Display;
 use std::time::Duration;
 
 const WAIT_FOR_GOODBYE: Duration = Duration::from_millis(100);
+/// The server is closing down, wants a login, or has refused the login. None is a verdict on the mail.
+const UNUSABLE_CODES: [u16; 3] = [421, 530, 535];
+const FIRST_PERMANENT_CODE: u16 = 500;
 
-/// What the server said, for or against.
+/// What the server said, for or against. A broken connection is an error with no status.
 type Reply = std::result::Result<Response, SmtpError>;
 
 pub struct Session {
@@ -29,7 +34,9 @@ pub struct Session {
     connection: AsyncSmtpConnection,
     driver: Driver,
     wait: Wait,
+    /// The host and port, for messages.
     place: String,
+    /// Whether the server may be in the middle of a mail, so that no other can follow.
     pub is_spent: bool,
 }
 
@@ -64,22 +71,31 @@ impl Session {
         // Until the end is reached, an answer that came late would be taken for the next mail's.
         self.is_spent = true;
         self.name_sender(from, text)?;
-        let mut outcomes = Vec::new();
-        for recipient in to {
-            let reply = self.ask(Rcpt::new(mailbox(recipient)?.email, Vec::new()))?;
-            outcomes.push(self.judge(Stage::Recipient, reply)?);
+        let mut outcomes = self.name_recipients(to)?;
+        if !outcomes.iter().any(Outcome::is_sent) {
+            self.reset();
+            return Ok(outcomes);
         }
-        let mut is_complete = false;
-        if outcomes.iter().any(Outcome::is_sent) {
-            let reply = self.hand_over(text)?;
-            let of_the_text = self.judge(Stage::Text, reply)?;
-            is_complete = of_the_text.is_sent();
-            for outcome in outcomes.iter_mut().filter(|outcome| outcome.is_sent()) {
+        let reply = self.hand_over(text)?;
+        let of_the_text = self.judge(Stage::Text, reply)?;
+        for outcome in &mut outcomes {
+            if outcome.is_sent() {
                 *outcome = of_the_text.clone();
             }
         }
-        self.is_spent = !is_complete && !matches!(self.ask(Rset), Ok(Ok(_)));
+        if of_the_text.is_sent() {
+            self.is_spent = false;
+        } else {
+            self.reset();
+        }
         Ok(outcomes)
+    }
+
+    /// Has the server forget a mail that it did not take. If it will not, the session stays spent.
+    fn reset(&mut self) {
+        if let Ok(Ok(_)) = self.ask(Rset) {
+            self.is_spent = false;
+        }
     }
 
     /// A refused sender is a fault of the settings, which the mail should outlast.
@@ -102,16 +118,30 @@ impl Session {
         }
     }
 
-    fn hand_over(&mut self, text: &[u8]) -> Result<Reply> {
-        if let refusal @ Err(_) = self.ask(Data)? {
-            return Ok(refusal);
+    /// `Sent` here means only that the server will take the text for that recipient.
+    fn name_recipients(&mut self, to: &[&str]) -> Result<Vec<Outcome>> {
+        let mut outcomes = Vec::new();
+        for recipient in to {
+            let address = mailbox(recipient)?.email;
+            let reply = self.ask(Rcpt::new(address, Vec::new()))?;
+            outcomes.push(self.judge(Stage::Recipient, reply)?);
         }
-        let text = text.strip_suffix(b"\r\n").unwrap_or(text); // The end-of-data mark brings its own.
+        Ok(outcomes)
+    }
+
+    fn hand_over(&mut self, text: &[u8]) -> Result<Reply> {
+        let go_ahead = self.ask(Data)?;
+        if go_ahead.is_err() {
+            return Ok(go_ahead);
+        }
+        // The dot that ends the text brings a line end of its own.
+        let text = text.strip_suffix(b"\r\n").unwrap_or(text);
         self.driver
             .run(self.wait.deadline(), self.connection.message(text))
             .map_err(|cause| unusable(&self.place, cause))
     }
 
+    /// An error means that no reply came in time.
     fn ask(&mut self, command: impl Display) -> Result<Reply> {
         self.driver
             .run(self.wait.deadline(), self.connection.command(command))
@@ -119,30 +149,34 @@ impl Session {
     }
 
     fn judge(&self, stage: Stage, reply: Reply) -> Result<Outcome> {
-        let error = match reply {
-            Ok(response) => {
-                let text = response.message().collect::<Vec<_>>().join(" ");
-                return Ok(Outcome::Sent(one_line(format!(
-                    "{} {text}",
-                    response.code()
-                ))));
-            }
-            Err(error) => error,
+        let refusal = match reply {
+            Ok(response) => return Ok(Outcome::Sent(answer(&response))),
+            Err(refusal) => refusal,
         };
-        let said = one_line(&error);
-        match error.status().map(u16::from) {
-            // Closing down, or wanting a login: no verdict on this mail.
-            None | Some(421 | 530 | 535) => Err(unusable(&self.place, said)),
-            Some(code @ 500..) if is_the_mails_own(stage, code, &said) => {
-                Ok(Outcome::Refused(said))
-            }
-            Some(500..) => Ok(Outcome::Blocked(said)),
-            Some(_) => Ok(Outcome::Deferred(said)),
+        let said = one_line(&refusal);
+        let Some(code) = refusal.status().map(u16::from) else {
+            return Err(unusable(&self.place, said));
+        };
+        if UNUSABLE_CODES.contains(&code) {
+            Err(unusable(&self.place, said))
+        } else if code < FIRST_PERMANENT_CODE {
+            Ok(Outcome::Deferred(said))
+        } else if is_the_mails_own(stage, code, &said) {
+            Ok(Outcome::Refused(said))
+        } else {
+            Ok(Outcome::Blocked(said))
         }
     }
 
     pub fn quit(mut self) {
         let deadline = Deadline::after(WAIT_FOR_GOODBYE);
-        let _ = self.driver.run(deadline, self.connection.command(Quit)); // The mail is sent, whatever comes of this.
+        // The mail is sent, whatever comes of this.
+        let _ = self.driver.run(deadline, self.connection.command(Quit));
     }
+}
+
+/// A reply's code and all its lines, on one.
+fn answer(response: &Response) -> String {
+    let lines: Vec<_> = response.message().collect();
+    one_line(format!("{} {}", response.code(), lines.join(" ")))
 }

@@ -15,6 +15,13 @@ type Cause = Box<dyn std::error::Error>;
 const TLS_PORT: u16 = 465;
 const WAIT_FOR_UNLIKELY_GREETING: Duration = Duration::from_secs(2);
 
+/// A connection on which the server and this host have greeted each other.
+struct Greeted {
+    connection: AsyncSmtpConnection,
+    /// The name that this host gave, which it has to give again after STARTTLS.
+    own_name: ClientId,
+}
+
 pub fn open(
     driver: &Driver,
     server: &Smtp,
@@ -26,6 +33,7 @@ pub fn open(
     })
 }
 
+/// What to add to an error that may come of the wrong scheme for the port.
 fn hint(server: &Smtp, cause: &str) -> &'static str {
     let is_smtps = server.security == Security::Tls;
     if is_smtps && cause.contains("wrong version number") {
@@ -44,7 +52,10 @@ fn log_in(
     server: &Smtp,
     deadline: Deadline,
 ) -> Result<AsyncSmtpConnection, Cause> {
-    let (mut connection, own_name) = greet_any_address(driver, server, deadline)?;
+    let Greeted {
+        mut connection,
+        own_name,
+    } = greet_any_address(driver, server, deadline)?;
     let wants_starttls = match server.security {
         Security::StartTls => true,
         Security::StartTlsIfOffered => connection.can_starttls(),
@@ -61,25 +72,25 @@ fn log_in(
     Ok(connection)
 }
 
-/// Returns the connection, and the name under which this host greeted.
 fn greet_any_address(
     driver: &Driver,
     server: &Smtp,
     mut deadline: Deadline,
-) -> Result<(AsyncSmtpConnection, ClientId), Cause> {
+) -> Result<Greeted, Cause> {
     let addresses = net::addresses(&server.host, deadline)?;
     if server.port == TLS_PORT && server.security != Security::Tls {
         deadline = deadline.within(WAIT_FOR_UNLIKELY_GREETING);
     }
-    // The later addresses are often IPv6 on a host that has none, so the first failure says most.
-    let mut first_failure = None;
+    // The later addresses are often IPv6 on a host that has none, so the first error says most.
+    let mut first_error = None;
     for (address, share) in net::in_turn(addresses, deadline) {
-        match greet(driver, server, (address, server.port).into(), share) {
+        let address = SocketAddr::new(address, server.port);
+        match greet(driver, server, address, share) {
             Ok(greeted) => return Ok(greeted),
-            Err(cause) => first_failure = first_failure.or(Some(cause)),
+            Err(cause) => first_error = first_error.or(Some(cause)),
         }
     }
-    Err(first_failure.unwrap_or_else(|| "it has no address".into()))
+    Err(first_error.unwrap_or_else(|| "it has no address".into()))
 }
 
 fn greet(
@@ -87,18 +98,23 @@ fn greet(
     server: &Smtp,
     address: SocketAddr,
     deadline: Deadline,
-) -> Result<(AsyncSmtpConnection, ClientId), Cause> {
+) -> Result<Greeted, Cause> {
     let own_name = match &server.helo {
         Some(name) => ClientId::Domain(name.clone()),
         None => own_name(address)?,
     };
-    let wrapper = match server.security {
+    let tls_from_start = match server.security {
         Security::Tls => Some(tls(server)?),
         _ => None,
     };
-    let connecting = AsyncSmtpConnection::connect_tokio1(address, None, &own_name, wrapper, None);
+    // It needs no time-out of its own, since the driver drops it at the deadline.
+    let connecting =
+        AsyncSmtpConnection::connect_tokio1(address, None, &own_name, tls_from_start, None);
     let connection = driver.run(deadline, connecting)??;
-    Ok((connection, own_name))
+    Ok(Greeted {
+        connection,
+        own_name,
+    })
 }
 
 /// Relays refuse a name that is not a full one. RFC 5321 then asks for the address that the server sees.
@@ -107,6 +123,14 @@ fn own_name(server: SocketAddr) -> std::io::Result<ClientId> {
     if is_full_name(&name) {
         return Ok(ClientId::Domain(name));
     }
+    Ok(match own_address(server)? {
+        IpAddr::V4(address) => ClientId::Ipv4(address),
+        IpAddr::V6(address) => ClientId::Ipv6(address),
+    })
+}
+
+/// The address from which this host would reach the server.
+fn own_address(server: SocketAddr) -> std::io::Result<IpAddr> {
     let any: IpAddr = match server {
         SocketAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
         SocketAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
@@ -114,10 +138,7 @@ fn own_name(server: SocketAddr) -> std::io::Result<ClientId> {
     // Connecting a datagram socket sends nothing. It only has the kernel choose the route.
     let socket = UdpSocket::bind((any, 0))?;
     socket.connect(server)?;
-    Ok(match socket.local_addr()?.ip() {
-        IpAddr::V4(address) => ClientId::Ipv4(address),
-        IpAddr::V6(address) => ClientId::Ipv6(address),
-    })
+    Ok(socket.local_addr()?.ip())
 }
 
 fn is_full_name(name: &str) -> bool {
@@ -127,9 +148,9 @@ fn is_full_name(name: &str) -> bool {
     let Some((_, last_label)) = name.rsplit_once('.') else {
         return false;
     };
-    let is_public =
-        !["local", "localdomain"].contains(&last_label) && last_label.parse::<u8>().is_err();
-    is_public && name.split('.').all(is_label)
+    let is_local = ["local", "localdomain"].contains(&last_label);
+    let is_address = last_label.parse::<u8>().is_ok();
+    !is_local && !is_address && name.split('.').all(is_label)
 }
 
 fn tls(server: &Smtp) -> Result<TlsParameters, Cause> {

@@ -29,36 +29,54 @@ const NO_MAILBOX_WORDS: [&str; 10] = [
 const SENDER_WORDS: [&str; 3] = ["sender", "mail from", "from address"];
 /// Longer than the mailbox or the system takes.
 const TOO_LARGE_CODES: [&str; 2] = ["5.2.3", "5.3.4"];
+/// How the enhanced codes start that fault a mail's content.
+const CONTENT_CODES: &str = "5.6.";
+/// How those start that are a matter of the server's policy.
+const POLICY_CODES: &str = "5.7.";
+/// The plain code for a mail that is too large, and also for a mailbox that is full.
+const NO_ROOM_CODE: u16 = 552;
+const FULL_MAILBOX_WORDS: [&str; 2] = ["quota", "full"];
 
-/// Whether the same mail to the same recipient would be refused again, whatever the site mends.
+/// Whether the same mail to the same recipient would be refused again, whatever the site corrects.
 pub fn is_the_mails_own(stage: Stage, code: u16, text: &str) -> bool {
     let text = text.to_lowercase();
-    let status = enhanced_status(&text);
-    let says = |words: &[&str]| words.iter().any(|word| text.contains(word));
-    if says(&SENDER_WORDS) {
+    if says_any(&text, &SENDER_WORDS) {
         return false;
     }
-    match (stage, status) {
-        (Stage::Recipient, Some(status)) if NO_MAILBOX_CODES.contains(&status) => true,
-        (Stage::Recipient, Some(status)) if status.starts_with("5.7.") => false, // A matter of policy.
-        (Stage::Recipient, _) => says(&NO_MAILBOX_WORDS),
-        (Stage::Text, Some(status)) => {
-            TOO_LARGE_CODES.contains(&status) || status.starts_with("5.6.")
-        }
-        (Stage::Text, None) => code == 552 && !says(&["quota", "full"]),
+    match stage {
+        Stage::Recipient => denies_the_mailbox(&text),
+        Stage::Text => faults_the_text(code, &text),
     }
 }
 
+fn denies_the_mailbox(text: &str) -> bool {
+    match enhanced_status(text) {
+        Some(status) if NO_MAILBOX_CODES.contains(&status) => true,
+        Some(status) if status.starts_with(POLICY_CODES) => false,
+        _ => says_any(text, &NO_MAILBOX_WORDS),
+    }
+}
+
+fn faults_the_text(code: u16, text: &str) -> bool {
+    match enhanced_status(text) {
+        Some(status) => TOO_LARGE_CODES.contains(&status) || status.starts_with(CONTENT_CODES),
+        None => code == NO_ROOM_CODE && !says_any(text, &FULL_MAILBOX_WORDS),
+    }
+}
+
+fn says_any(text: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| text.contains(word))
+}
+
+/// The first code such as `5.1.1`. Most servers put it first, and qmail last, as `(#5.1.1)`.
 fn enhanced_status(text: &str) -> Option<&str> {
-    let is_status = |word: &&str| {
-        word.starts_with("5.")
-            && word
-                .split('.')
-                .filter(|part| part.parse::<u16>().is_ok())
-                .count()
-                == 3
-    };
-    text.split([' ', '#', '(', ')']).find(is_status)
+    let mut words = text.split([' ', '#', '(', ')']);
+    words.find(|word| is_enhanced_status(word))
+}
+
+fn is_enhanced_status(word: &str) -> bool {
+    let numbers = word.split('.').filter(|part| part.parse::<u16>().is_ok());
+    word.starts_with("5.") && numbers.count() == 3
 }
 
 #[cfg(test)]
