@@ -6,7 +6,7 @@
 mod tests;
 mod time_of_day;
 
-use crate::day::Day;
+use crate::time::Day;
 use chrono::{Datelike, Month, NaiveDate, Weekday};
 
 const WORDS_FOR_NEVER: [&str; 6] = ["", "0", "-1", "never", "none", "no"];

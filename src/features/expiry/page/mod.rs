@@ -16,7 +16,7 @@ use super::address::is_same_page;
 use super::date::{self, Expiry};
 use super::document::{Document, Format};
 use super::tidy;
-use crate::day::Day;
+use crate::time::Day;
 pub use refresh::Refresh;
 use url::Url;
 
