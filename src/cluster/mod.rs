@@ -1,8 +1,15 @@
 //! Decisions that the database makes for all hosts, each in one transaction and by the database's clock.
+//!
+//! A feature asks [`applies`] whether a call is the cluster's to decide, and then runs its transaction with
+//! [`decide`]. If the database cannot answer, the feature decides on this host alone, and the answer is degraded.
 
+mod admission;
 pub mod outbox;
-pub mod row;
+pub mod shared_log;
 pub mod slot;
+
+pub use admission::Admission;
+pub use shared_log::SharedLog;
 
 use crate::db::{Db, Patience, Table};
 use crate::error::Result;
@@ -10,21 +17,26 @@ use crate::flush::Pruning;
 use crate::settings::Database;
 use crate::site::Site;
 use crate::store::Lane;
-use crate::values;
+use crate::time::Seconds;
 
 /// How long a refusal is repeated without asking, and so how long a reset takes to show on other hosts.
-pub const REMEMBER_MILLIS: i64 = 4000;
+pub const REFUSAL_STANDS_FOR: Seconds = Seconds(4);
 /// Unix milliseconds, free of the session's time zone and its ambiguous hour.
 const NOW: &str = "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) DIV 1000)";
 
-/// With SQLite there is only this host.
+/// Whether the database decides a call. `choice` is the call's `$cluster`, and None leaves it to `tally.cluster`.
 #[inline(always)]
 pub fn applies(site: &Site, choice: Option<bool>) -> bool {
-    choice.unwrap_or(site.settings.cluster)
-        && !matches!(
-            site.settings.database,
-            Ok(Database::Embedded | Database::Sqlite(_))
-        )
+    choice.unwrap_or(site.settings.cluster) && is_possible(site)
+}
+
+/// With SQLite there is only this host.
+#[inline(always)]
+pub fn is_possible(site: &Site) -> bool {
+    !matches!(
+        site.settings.database,
+        Ok(Database::Embedded | Database::Sqlite(_))
+    )
 }
 
 /// Whether the database may hold limits to prune, or mail to fetch.
@@ -33,10 +45,11 @@ pub fn is_in_use(site: &Site) -> bool {
 }
 
 pub fn tables() -> Vec<Table> {
-    vec![row::table(), outbox::table()]
+    vec![shared_log::table(), outbox::table()]
 }
 
-/// Runs `work` in a transaction. None if the database could not decide, which is counted and logged.
+/// Runs `work` in a transaction, and again if that met a conflict. `more_tables` are those that it needs beside the
+/// cluster's own. Returns None if the database could not decide, which is counted and logged.
 pub fn decide<T>(
     site: &Site,
     more_tables: &[Table],
@@ -44,24 +57,24 @@ pub fn decide<T>(
 ) -> Option<T> {
     site.store.set(slot::IS_USED, true);
     let all_tables = || [&tables(), more_tables].concat();
-    let ask = || {
+    let decision = site.in_lane(Lane::Decisions, Patience::Page, || {
         site.database(Patience::Page, |db| {
             db.with_tables(all_tables, |db| db.transaction(&mut work))
         })
-    };
-    let decision = site.in_lane(Lane::Decisions, Patience::Page, ask);
-    decision.inspect_err(|error| site.degrade(error)).ok()
+    });
+    match decision {
+        Ok(decision) => Some(decision),
+        Err(error) => {
+            site.degrade(&error);
+            None
+        }
+    }
 }
 
+/// Deletes the shared logs that have lapsed.
 pub fn prune(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
-    if is_in_use(site) && db.is_mysql() {
-        db.prune(
-            row::TABLE,
-            "`lapses` < ?",
-            values![pruning.now.millis().0],
-            pruning.deadline,
-        )
-    } else {
-        Ok(())
+    if is_in_use(site) && db.dialect().is_server() {
+        shared_log::prune(db, pruning)?;
     }
+    Ok(())
 }

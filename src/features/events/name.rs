@@ -1,18 +1,24 @@
 //! An event's name. MySQL compares names without regard to case or trailing spaces, and so does the store.
+//!
+//! An event's key in the store is its uid, then its name in lower case and without trailing spaces, then zeroes up to
+//! a whole number of words.
 
 use crate::error::{Error, Result, quoted};
 
 const MOST_NAME_BYTES: usize = 1024;
-const SHORT: usize = 32;
+const WORD_BYTES: usize = 8;
+const UID_BYTES: usize = 8;
+const SHORT_KEY_BYTES: usize = 32;
 
 pub struct Name<'a> {
     pub uid: i64,
     /// As the caller wrote it.
     pub spelling: &'a [u8],
-    /// The key, in `short` if it fits, since this is made on every call.
-    short: [u8; SHORT],
-    short_bytes: usize,
-    long: Vec<u8>,
+    /// Holds the key of a short ASCII name. A `Name` is made on every call, and this spares it an allocation.
+    short_key: [u8; SHORT_KEY_BYTES],
+    short_key_length: usize,
+    /// The key of any other name. It is empty if the short key is in use.
+    long_key: Vec<u8>,
 }
 
 impl<'a> Name<'a> {
@@ -21,47 +27,64 @@ impl<'a> Name<'a> {
         let mut name = Self {
             uid,
             spelling,
-            short: [0; SHORT],
-            short_bytes: 0,
-            long: Vec::new(),
+            short_key: [0; SHORT_KEY_BYTES],
+            short_key_length: 0,
+            long_key: Vec::new(),
         };
-        let trimmed = &spelling[..spelling
-            .iter()
-            .rposition(|&byte| byte != b' ')
-            .map_or(0, |last| last + 1)];
-        if spelling.len() <= SHORT - 8 && trimmed.is_ascii() {
-            // A word at a time: the hash reads words, and would wait for bytes that were written singly.
-            let words = name.short.as_chunks_mut::<8>().0;
-            words[0] = uid.to_be_bytes();
-            for (word, chunk) in words[1..].iter_mut().zip(trimmed.chunks(8)) {
-                *word = chunk
-                    .iter()
-                    .rev()
-                    .fold(0, |word, byte| {
-                        word << 8 | u64::from(byte.to_ascii_lowercase())
-                    })
-                    .to_le_bytes();
-            }
-            name.short_bytes = (8 + trimmed.len()).next_multiple_of(8);
+        let trimmed = without_trailing_spaces(spelling);
+        if spelling.len() <= SHORT_KEY_BYTES - UID_BYTES && trimmed.is_ascii() {
+            name.write_short_key(trimmed);
+            // A NUL could be taken for padding, which only `long_key` guards against.
             if !trimmed.contains(&0) {
                 return Ok(name);
             }
         }
-        name.long = long_key(uid, spelling, trimmed)?;
+        name.long_key = long_key(uid, spelling, trimmed)?;
         Ok(name)
     }
 
-    /// The uid, then the folded name, padded with zeroes to whole words.
+    /// It writes a word at a time, since the hash reads words, and would wait for bytes that were written singly.
+    #[inline(always)]
+    fn write_short_key(&mut self, trimmed: &[u8]) {
+        let (words, _) = self.short_key.as_chunks_mut::<WORD_BYTES>();
+        let [uid_word, name_words @ ..] = words else {
+            return;
+        };
+        *uid_word = self.uid.to_be_bytes();
+        for (word, chunk) in name_words.iter_mut().zip(trimmed.chunks(WORD_BYTES)) {
+            *word = lower_case_word(chunk).to_le_bytes();
+        }
+        self.short_key_length = (UID_BYTES + trimmed.len()).next_multiple_of(WORD_BYTES);
+    }
+
+    /// The event's key in the store.
     #[inline(always)]
     pub fn key(&self) -> &[u8] {
-        if self.long.is_empty() {
-            &self.short[..self.short_bytes]
+        if self.long_key.is_empty() {
+            &self.short_key[..self.short_key_length]
         } else {
-            &self.long
+            &self.long_key
         }
     }
 }
 
+#[inline(always)]
+fn without_trailing_spaces(spelling: &[u8]) -> &[u8] {
+    let last = spelling.iter().rposition(|&byte| byte != b' ');
+    &spelling[..last.map_or(0, |last| last + 1)]
+}
+
+/// Up to eight ASCII bytes, in lower case, as a little-endian word that is padded with zeroes.
+#[inline(always)]
+fn lower_case_word(bytes: &[u8]) -> u64 {
+    let mut word = 0;
+    for byte in bytes.iter().rev() {
+        word = word << 8 | u64::from(byte.to_ascii_lowercase());
+    }
+    word
+}
+
+/// The key of any name. For a short ASCII one, it is the same as the short key.
 #[cold]
 fn long_key(uid: i64, spelling: &[u8], trimmed: &[u8]) -> Result<Vec<u8>> {
     if spelling.len() > MOST_NAME_BYTES {
@@ -72,18 +95,14 @@ fn long_key(uid: i64, spelling: &[u8], trimmed: &[u8]) -> Result<Vec<u8>> {
     }
     let mut key = uid.to_be_bytes().to_vec();
     for chunk in trimmed.utf8_chunks() {
-        key.extend(
-            chunk
-                .valid()
-                .to_lowercase()
-                .bytes()
-                .chain(chunk.invalid().iter().copied()),
-        );
+        key.extend_from_slice(chunk.valid().to_lowercase().as_bytes());
+        key.extend_from_slice(chunk.invalid());
     }
+    // No trimmed name ends in a space, so one keeps a final NUL apart from the padding.
     if trimmed.last() == Some(&0) {
-        key.push(b' '); // No folded name ends in a space, so this keeps the NUL apart from the padding.
+        key.push(b' ');
     }
-    key.resize(key.len().next_multiple_of(8), 0);
+    key.resize(key.len().next_multiple_of(WORD_BYTES), 0);
     Ok(key)
 }
 
@@ -94,6 +113,7 @@ pub fn uid_of(key: &[u8]) -> i64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::for_seeds;
 
     #[test]
     fn names_are_equal_but_for_case_and_trailing_spaces() {
@@ -104,5 +124,17 @@ mod tests {
         for other in [" a", "a\0", "a\t", "a\0b", "aa"] {
             assert_ne!(key("a"), key(other), "{other:?}");
         }
+    }
+
+    #[test]
+    fn a_short_key_is_the_same_as_the_long_one_would_be() {
+        for_seeds(500, |rng| {
+            let uid = rng.i64(..);
+            let spelling: Vec<u8> = (0..rng.usize(0..30)).map(|_| rng.u8(0..128)).collect();
+            let name = Name::new(uid, &spelling).unwrap();
+            let long = long_key(uid, &spelling, without_trailing_spaces(&spelling));
+            assert_eq!(name.key(), long.unwrap());
+            assert_eq!(uid_of(name.key()), uid);
+        });
     }
 }

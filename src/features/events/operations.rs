@@ -1,12 +1,21 @@
 //! What the `tally` command asks of counted events.
 
-use super::{Name, Row, sql};
+use super::deltas::{self, DELTAS};
+use super::event::Event;
+use super::name::{Name, uid_of};
+use super::refresh::refresh;
+use super::{kind, layout, sql};
 use crate::data::Data;
-use crate::db::Patience;
+use crate::db::{Db, Patience};
 use crate::declaration::Operation;
 use crate::error::Result;
+use crate::flush::Flusher;
+use crate::flush::read::Read;
 use crate::site::Site;
+use crate::store::Entry;
+use crate::time::Seconds;
 use crate::{data, operation};
+use std::collections::BTreeMap;
 
 pub const ALL: &[Operation] = &[
     operation!("events", list()),
@@ -15,20 +24,42 @@ pub const ALL: &[Operation] = &[
 
 fn list(site: &Site) -> Result<Data> {
     let mut shown = Vec::new();
-    for (uid, row) in sql::list(site, Patience::Slice)? {
+    for (key, event) in all_by_key(site)? {
         shown.push(data! {
-            "uid" => uid,
-            "event" => &row.spelling[..],
-            "limit" => row.limit,
-            "period" => row.period,
-            "reached" => row.is_reached(site.now().0),
-            "times" => Data::list(row.times),
+            "uid" => uid_of(&key),
+            "event" => &event.spelling[..],
+            "limit" => event.limit,
+            "period" => event.period.0,
+            "reached" => event.is_reached(site.now()).if_known(),
+            "times" => Data::list(event.times.map(|time| time.0)),
         });
     }
     Ok(Data::List(shown))
 }
 
-/// False if there is no such event.
+/// Every event, with this host's unflushed changes applied.
+fn all_by_key(site: &Site) -> Result<BTreeMap<Vec<u8>, Event>> {
+    let read = Read {
+        site,
+        feature: &DELTAS,
+        deltas: &|| site.store.entries(kind::EVENT_DELTA),
+        query: &|db: &mut Db, _: &[Entry]| sql::all(db),
+    };
+    let mut view = read.fresh(Patience::Slice)?;
+    let mut events = BTreeMap::new();
+    for owned in view.stored {
+        events.insert(owned.key()?, owned.event);
+    }
+    deltas::put_sealed_first(&mut view.unflushed);
+    for delta in view.unflushed {
+        let stored = events.remove(&delta.key);
+        let merged = Event::merged(stored, &layout::changes_in(&delta), site.now());
+        events.insert(delta.key, merged);
+    }
+    Ok(events)
+}
+
+/// Edits an event's row, which this host sees at once. Returns whether there is such an event.
 fn edit(
     site: &Site,
     uid: i64,
@@ -37,12 +68,32 @@ fn edit(
     period: Option<i64>,
     reset: bool,
 ) -> Result<bool> {
-    let change = |row: &mut Row| {
-        row.limit = limit.unwrap_or(row.limit);
-        row.period = period.unwrap_or(row.period);
-        if reset {
-            row.times = [0; 5];
+    let name = Name::new(uid, &event)?;
+    let edit_row = |db: &mut Db| {
+        let Some(mut event) = sql::lock(db, &name)? else {
+            return Ok(false);
+        };
+        if let Some(limit) = limit {
+            event.limit = limit;
         }
+        if let Some(period) = period {
+            event.period = Seconds(period);
+        }
+        if reset {
+            event.reset();
+        }
+        sql::update(db, uid, &event)?;
+        Ok(true)
     };
-    sql::edit(site, &Name::new(uid, &event)?, change)
+
+    // The event may so far exist only here. The flusher is held to the end, so that no other flush comes between.
+    let flusher = Flusher::new(site, Patience::Full)?;
+    flusher.flush_only(&DELTAS)?;
+    let exists = site.database(Patience::Full, |db| {
+        db.with_tables(|| vec![sql::table()], |db| db.transaction(edit_row))
+    })?;
+    // A process that read the row before the edit must not install what it read.
+    site.store.change_flush_mark(kind::EVENT_DELTA);
+    refresh(site, &name, Patience::Full)?;
+    Ok(exists)
 }

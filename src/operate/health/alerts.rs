@@ -106,7 +106,7 @@ fn send(site: &Site, what: &str, fault: &Finding, all: &Findings) {
     };
     let rule = Rule {
         limit: 1,
-        period: period.0 as u32,
+        period,
         cost: 1,
     };
     let key = format!("tally alert: {what}");

@@ -1,35 +1,53 @@
 //! The sliding log, as the store holds it.
 //!
 //! An item is a millisecond and the running total of cost before it, so what is in use is the running total
-//! less that of the oldest live item, and nothing is ever summed. The newest four items are in the log's own
-//! record. Older ones move to segments, which lapse by themselves, so memory follows use.
+//! less that of the oldest live item, and nothing is ever summed. An item is live while it is later than the
+//! *horizon*, which is one period ago. The newest four items are *inline*, in the log's own record. Older ones move
+//! to segments, which lapse by themselves, so memory follows use.
+//!
+//! A log has a clock of its own, which never runs backwards: the wall clock plus a *skew*. When the wall clock steps
+//! back, the skew grows to match, and the log goes on from its newest item.
 //!
 //! A power cut can stop a change after any word. A new item counts only once `STATE` says so, and an item that was
 //! being moved may be there twice, so whoever lists items passes over any that is no later than the one before.
 
+mod layout;
 mod segments;
-mod words;
+mod whole;
 
-pub use segments::remove;
-pub use words::{WORDS, last_limit};
+pub use layout::WORDS;
+pub use whole::{admissions, last_limit, remove};
 
-use super::verdict::{MOST_LIMIT, Rule, Verdict};
+use super::rule::{LARGEST_LIMIT, Rule};
+use super::tag::Tag;
+use super::verdict::Verdict;
 use crate::error::Result;
-use crate::store::HasFields;
-use crate::store::{Fate, Key, Kind, Record, Step, pair};
-use words::{INLINE, ITEMS, Item, OLDEST, SPAN, STATE, State, inline_items, span};
+use crate::store::{Fate, Fields, HasFields, Key, Kind, Record, Step};
+use crate::time::{Millis, UnixMillis, UnixTime};
+use layout::{INLINE_ITEMS, INLINE_PLACES, Item, OLDEST, SPAN, STATE, Span, State};
+use layout::{inline_items, inline_places};
+use segments::Segments;
+
+/// The skew is kept in whole seconds. After a smaller step back, the log's clock stands still until it is caught up.
+const LEAST_SKEW: Millis = Millis(1000);
+/// Past this, even `Mode::Force` logs nothing, so that what is in use never outgrows the running total's 16 bits.
+const MOST_FORCED: u32 = 3 * LARGEST_LIMIT;
+/// A skew, lapsed items and a lack of places each cost one try, and the next decides, unless the record is damaged.
+const MOST_TRIES: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
-    /// Only whether the attempt passes matters.
+    /// Only whether the attempt passes matters, so a refusal's wait may be too short.
     Allow,
+    /// All of the verdict matters.
     Verdict,
     /// There is no room for a segment. The two oldest inline items become one, which errs towards refusing.
     Squeeze,
-    /// The cluster has allowed it, so it is logged whatever the limit.
+    /// The cluster has allowed the attempt, so it is logged whatever the limit.
     Force,
 }
 
+/// A key's log for one period, and the attempt that is being made on it.
 #[derive(Clone, Copy)]
 pub struct Log<'k> {
     pub kind: Kind,
@@ -37,216 +55,269 @@ pub struct Log<'k> {
     pub rule: Rule,
 }
 
-/// What has to be done before a log can decide.
-pub enum Chore {
-    /// The clock has stepped back by this many milliseconds in all.
-    Skew(i64),
-    Restart,
-    DropLapsed {
-        horizon: i64,
-    },
-    MakeRoom {
-        horizon: i64,
-    },
-    /// It refuses, and more than its oldest item has to lapse.
-    FindBlocker {
-        horizon: i64,
-        oldest: u64,
-    },
+/// Why a log's own record is not enough to decide an attempt.
+pub enum Obstacle {
+    /// The wall clock has stepped back, and the log needs this skew.
+    ClockSteppedBack { skew: Millis },
+    /// No item is live, so the log starts again.
+    AllLapsed,
+    /// The oldest item has lapsed, and the next one is in a segment.
+    OldestLapsed { horizon: UnixMillis },
+    /// The attempt passes, but there is no inline place for its item.
+    NoFreePlace { horizon: UnixMillis },
+    /// The attempt is refused, and more than the oldest item may have to lapse before it can pass.
+    WaitUnknown { horizon: UnixMillis, oldest: Item },
 }
 
-impl Log<'_> {
-    /// Decides an attempt made at `clock` milliseconds, and logs it if it passes.
-    pub fn admit(&self, step: &mut Step, clock: i64, mode: Mode) -> Result<Verdict> {
-        let Some(record) = step.find(self.kind, self.key, self.rule.period)? else {
+/// What came of freeing inline places.
+struct Freed {
+    still_in_use: usize,
+    /// Two items became one, so the log now counts some cost for too long.
+    has_merged: bool,
+}
+
+impl<'k> Log<'k> {
+    /// Decides an attempt that is made when the wall clock shows `clock`, and logs it if it passes.
+    pub fn admit(&self, step: &mut Step, clock: UnixMillis, mode: Mode) -> Result<Verdict> {
+        let Some(record) = self.find(step)? else {
             return self.begin(step, None, clock);
         };
         let mut degraded = false;
-        // Each chore is needed once at most, unless the record is damaged.
-        for _ in 0..4 {
-            let mut state = State::of(record.word(STATE));
-            match self.decide(step, record, clock, mode) {
+        for _ in 0..MOST_TRIES {
+            let obstacle = match self.decide(step, record, clock, mode) {
                 Ok(verdict) => {
                     return Ok(Verdict {
                         degraded,
                         ..verdict
                     });
                 }
-                Err(Chore::Restart) => break,
-                Err(Chore::Skew(skew)) => state.skew = skew,
-                Err(Chore::DropLapsed { horizon }) => self.drop_lapsed(step, record, horizon)?,
-                Err(Chore::MakeRoom { horizon }) => {
-                    (state.inline, degraded) = self.make_room(step, record, state, horizon, mode)?
+                Err(obstacle) => obstacle,
+            };
+            let mut state = record.get(STATE);
+            match obstacle {
+                Obstacle::AllLapsed => break,
+                Obstacle::ClockSteppedBack { skew } => state.skew = skew,
+                Obstacle::OldestLapsed { horizon } => {
+                    self.segments().drop_lapsed(step, record, horizon)?;
                 }
-                Err(Chore::FindBlocker { horizon, oldest }) => {
-                    let blocker = self.blocker(step, record, state, Item(oldest))?;
-                    return Ok(self
-                        .rule
-                        .refused(state.used_from(Item(oldest)), blocker.time() - horizon));
+                Obstacle::NoFreePlace { horizon } => {
+                    let freed = self.free_places(step, record, state.skew, horizon, mode)?;
+                    state.inline_count = freed.still_in_use;
+                    degraded = freed.has_merged;
+                }
+                Obstacle::WaitUnknown { horizon, oldest } => {
+                    let blocker = self.blocker(step, record, state, oldest)?;
+                    let wait = blocker.time().since(horizon);
+                    return Ok(self.rule.refused(state.used_from(oldest), wait));
                 }
             }
-            step.set_word(record, STATE, state.word());
+            step.set(record, STATE, state);
         }
         self.begin(step, Some(record), clock)
     }
 
-    /// The decision itself, which needs only the log's own record. With a chore, it has changed nothing.
+    /// Like `admit`, with only the log's own record. If it meets an obstacle, it has changed nothing.
     #[inline(always)]
     pub fn decide(
         &self,
         step: &mut Step,
         record: Record,
-        clock: i64,
+        clock: UnixMillis,
         mode: Mode,
-    ) -> std::result::Result<Verdict, Chore> {
-        let (rule, mut state) = (self.rule, State::of(record.word(STATE)));
-        let newest = Item(record.word(ITEMS + state.inline.saturating_sub(1)));
-        if newest.time() - (clock + state.skew) >= 1000 {
-            return Err(Chore::Skew(newest.time() - clock));
+    ) -> std::result::Result<Verdict, Obstacle> {
+        let rule = self.rule;
+        let mut state = record.get(STATE);
+
+        let newest = record.get(INLINE_ITEMS.nth(state.inline_count.saturating_sub(1)));
+        let own_clock = clock + state.skew;
+        if newest.time().since(own_clock) >= LEAST_SKEW {
+            let skew = newest.time().since(clock);
+            return Err(Obstacle::ClockSteppedBack { skew });
         }
-        let now = (clock + state.skew).max(newest.time());
-        let horizon = now - rule.millis();
-        let oldest = match Item(record.word(OLDEST)) {
-            Item(0) => inline_items(record, state)
-                .find(|item| item.time() > horizon)
-                .ok_or(Chore::Restart)?,
-            oldest if oldest.time() > horizon => oldest,
-            _ => return Err(Chore::DropLapsed { horizon }),
-        };
+        let now = own_clock.max(newest.time());
+        let horizon = now - rule.period.millis();
+
+        let oldest = oldest_live_item(record, state, horizon)?;
         let used = state.used_from(oldest);
-        if used > rule.room() && (mode != Mode::Force || used > 3 * MOST_LIMIT as u32) {
-            if mode != Mode::Allow && used != rule.room() + 1 {
-                return Err(Chore::FindBlocker {
-                    horizon,
-                    oldest: oldest.0,
-                });
+        let is_forced = mode == Mode::Force && used <= MOST_FORCED;
+        if used > rule.most_used() && !is_forced {
+            // Every item costs at least 1.
+            let waits_only_for_oldest = used == rule.most_used() + 1;
+            if mode != Mode::Allow && !waits_only_for_oldest {
+                return Err(Obstacle::WaitUnknown { horizon, oldest });
             }
-            return Ok(rule.refused(used, oldest.time() - horizon));
+            return Ok(rule.refused(used, oldest.time().since(horizon)));
         }
-        if rule.cost != 0 {
-            if newest.time() != now || state.inline == 0 {
-                if state.inline == INLINE {
-                    return Err(Chore::MakeRoom { horizon });
+
+        if !rule.is_peek() {
+            // Attempts in the same millisecond share an item, and only add to the total.
+            if newest.time() != now || state.inline_count == 0 {
+                if state.inline_count == INLINE_PLACES {
+                    return Err(Obstacle::NoFreePlace { horizon });
                 }
-                step.set_word(record, ITEMS + state.inline, Item::new(now, state.total).0);
-                step.extend(record, crate::time::UnixTime(self.lapse(now - state.skew)));
-                state.inline += 1;
+                let free_place = INLINE_ITEMS.nth(state.inline_count);
+                step.set(record, free_place, Item::new(now, state.total));
+                step.extend(record, self.lapse_of(now - state.skew));
+                state.inline_count += 1;
             }
-            (state.total, state.limit) = (state.total.wrapping_add(rule.cost as u16), rule.limit);
-            step.set_word(record, STATE, state.word());
+            state.total = state.total.wrapping_add(rule.cost as u16);
+            state.last_limit = rule.limit;
+            step.set(record, STATE, state);
         }
-        Ok(rule.allowed(used.min(rule.room())))
+        // Only a forced attempt can find more in use than its rule allows.
+        Ok(rule.allowed(used.min(rule.most_used())))
     }
 
     #[inline(always)]
-    fn lapse(&self, time: i64) -> i64 {
-        (time + self.rule.millis() + 999) / 1000
+    pub(super) fn tag(&self) -> u32 {
+        Tag::Log(self.rule.period).number()
     }
 
-    /// Starts a log, or starts one again that has wholly lapsed.
-    fn begin(&self, step: &mut Step, lapsed: Option<Record>, clock: i64) -> Result<Verdict> {
-        if self.rule.cost == 0 {
-            return Ok(self.rule.allowed(0));
+    /// The log's own record.
+    #[inline(always)]
+    pub(super) fn find<'a>(&self, step: &Step<'a>) -> Result<Option<Record<'a>>> {
+        step.find(self.kind, self.key, self.tag())
+    }
+
+    fn segments(&self) -> Segments<'k> {
+        Segments {
+            kind: self.kind,
+            log_key: self.key.bytes,
+            period: self.rule.period,
+        }
+    }
+
+    /// When a record may go whose newest item was admitted at this time on the wall clock.
+    #[inline(always)]
+    fn lapse_of(&self, admitted_at: UnixMillis) -> UnixTime {
+        (admitted_at + self.rule.period.millis()).second_rounded_up()
+    }
+
+    /// Admits an attempt as the first of a new log, or of one that has wholly lapsed.
+    fn begin(&self, step: &mut Step, lapsed: Option<Record>, clock: UnixMillis) -> Result<Verdict> {
+        let verdict = self.rule.allowed(0);
+        if self.rule.is_peek() {
+            return Ok(verdict);
         }
         let state = State {
             total: self.rule.cost as u16,
-            inline: 1,
-            limit: self.rule.limit,
-            skew: 0,
+            inline_count: 1,
+            last_limit: self.rule.limit,
+            skew: Millis::ZERO,
         };
-        let mut value = [0; WORDS];
-        value[STATE] = state.word();
-        value[ITEMS] = Item::new(clock, 0).0;
-        let fate = Fate::Lapses(crate::time::UnixTime(self.lapse(clock)));
-        let Some(record) = lapsed.filter(|record| record.words() == WORDS) else {
-            step.replace(self.kind, self.key, self.rule.period, fate, &value)?;
-            return Ok(self.rule.allowed(0));
-        };
-        let (_, next) = span(record);
-        value[SPAN] = pair(next, next);
-        // The log reads as empty from the first of these writes to the last, which is `STATE` again.
-        step.set_word(record, STATE, 0);
-        step.set_fate(record, fate)?;
-        for (index, word) in value.into_iter().enumerate().rev() {
-            step.set_word(record, index, word);
+        let item = Item::new(clock, 0);
+        let fate = Fate::Lapses(self.lapse_of(clock));
+        match lapsed {
+            Some(record) if record.length() == WORDS => reuse(step, record, state, item, fate)?,
+            _ => {
+                let value = Fields::<WORDS>::ZEROES
+                    .with(STATE, state)
+                    .with(INLINE_ITEMS, item);
+                step.replace(self.kind, self.key, self.tag(), fate, &value)?;
+            }
         }
-        Ok(self.rule.allowed(0))
+        Ok(verdict)
     }
 
-    /// Frees an inline place. Returns how many are left in use, and whether items had to be merged.
-    fn make_room(
+    /// Frees at least one of the inline places, which are all in use. The caller then writes the state.
+    fn free_places(
         &self,
         step: &mut Step,
         record: Record,
-        state: State,
-        horizon: i64,
+        skew: Millis,
+        horizon: UnixMillis,
         mode: Mode,
-    ) -> Result<(usize, bool)> {
-        let mut items: [u64; INLINE] =
-            std::array::from_fn(|position| record.word(ITEMS + position));
-        let mut lapsed = items
-            .iter()
-            .take_while(|&&item| Item(item).time() <= horizon)
-            .count();
-        let is_squeezed = lapsed == 0 && mode == Mode::Squeeze;
-        if is_squeezed {
-            (items[1], lapsed) = (
-                Item::new(Item(items[1]).time(), Item(items[0]).before()).0,
-                1,
-            );
-        } else if lapsed == 0 {
-            return self
-                .spill(step, record, items, state.skew)
-                .map(|()| (0, false));
+    ) -> Result<Freed> {
+        let items = inline_places(record);
+        let [oldest, second, third, newest] = items;
+
+        let has_lapsed = |item: &&Item| item.time() <= horizon;
+        let lapsed_count = items.iter().take_while(has_lapsed).count();
+        if lapsed_count > 0 {
+            return Ok(Freed {
+                still_in_use: move_to_front(step, record, &items[lapsed_count..]),
+                has_merged: false,
+            });
         }
-        items[lapsed..]
-            .iter()
-            .enumerate()
-            .for_each(|(position, &item)| step.set_word(record, ITEMS + position, item));
-        Ok((INLINE - lapsed, is_squeezed))
+
+        if mode == Mode::Squeeze {
+            // It has the cost of both, and the time of the later.
+            let merged = Item::new(second.time(), oldest.total_before());
+            return Ok(Freed {
+                still_in_use: move_to_front(step, record, &[merged, third, newest]),
+                has_merged: true,
+            });
+        }
+
+        let fate = Fate::Lapses(self.lapse_of(newest.time() - skew));
+        self.segments().append(step, record, items, fate)?;
+        Ok(Freed {
+            still_in_use: 0,
+            has_merged: false,
+        })
     }
 
-    /// The item that has to lapse before this attempt can pass.
+    /// The last item that has to lapse before this attempt can pass.
     fn blocker(&self, step: &Step, record: Record, state: State, oldest: Item) -> Result<Item> {
+        let may_stay = |item: Item| state.used_from(item) <= self.rule.most_used();
         let mut blocker = oldest;
-        let mut leaves_room = |item: Item| {
-            let leaves_room = state.used_from(item) <= self.rule.room();
-            if !leaves_room && item.time() > blocker.time() {
+        let first_to_stay = self.segments().seek(step, record, |item| {
+            if !may_stay(item) && item.time() > blocker.time() {
                 blocker = item;
             }
-            leaves_room
-        };
-        if self.seek(step, record, &mut leaves_room)?.is_none() {
-            inline_items(record, state).any(leaves_room);
+            may_stay(item)
+        })?;
+        if first_to_stay.is_some() {
+            return Ok(blocker);
+        }
+        for item in inline_items(record, state) {
+            if may_stay(item) {
+                break;
+            }
+            if item.time() > blocker.time() {
+                blocker = item;
+            }
         }
         Ok(blocker)
     }
+}
 
-    /// Every item, oldest first, as a time on the wall clock and a cost.
-    pub fn items(&self, step: &Step, record: Record) -> Result<Vec<(i64, u32)>> {
-        let state = State::of(record.word(STATE));
-        let mut items = vec![Item(record.word(OLDEST))];
-        self.seek(step, record, |item| {
-            items.push(item);
-            false
-        })?;
-        items.extend(inline_items(record, state));
-        items.retain(|item| item.0 != 0);
-        items.dedup_by(|item, earlier| item.time() <= earlier.time());
-        let ends = items
-            .iter()
-            .skip(1)
-            .map(|item| item.before())
-            .chain([state.total]);
-        Ok(items
-            .iter()
-            .zip(ends)
-            .map(|(item, end)| {
-                (
-                    item.time() - state.skew,
-                    end.wrapping_sub(item.before()).into(),
-                )
-            })
-            .collect())
+#[inline(always)]
+fn oldest_live_item(
+    record: Record,
+    state: State,
+    horizon: UnixMillis,
+) -> std::result::Result<Item, Obstacle> {
+    match record.get(OLDEST) {
+        Item::NONE => inline_items(record, state)
+            .find(|item| item.time() > horizon)
+            .ok_or(Obstacle::AllLapsed),
+        oldest if oldest.time() > horizon => Ok(oldest),
+        _ => Err(Obstacle::OldestLapsed { horizon }),
     }
+}
+
+/// Writes items to the first inline places, and returns how many they are.
+fn move_to_front(step: &mut Step, record: Record, items: &[Item]) -> usize {
+    for (place, &item) in items.iter().enumerate() {
+        step.set(record, INLINE_ITEMS.nth(place), item);
+    }
+    items.len()
+}
+
+/// Makes the record of a lapsed log that of a new one, with one item.
+fn reuse(step: &mut Step, record: Record, state: State, item: Item, fate: Fate) -> Result<()> {
+    // Item numbers go on from where they were, so that no old segment is taken for one of the new log.
+    let span = Span::empty_at(record.get(SPAN).next);
+    // The log reads as empty from the first of these writes to the last.
+    step.set(record, STATE, State::default());
+    step.set_fate(record, fate)?;
+    for place in (1..INLINE_PLACES).rev() {
+        step.set(record, INLINE_ITEMS.nth(place), Item::NONE);
+    }
+    step.set(record, INLINE_ITEMS, item);
+    step.set(record, OLDEST, Item::NONE);
+    step.set(record, SPAN, span);
+    step.set(record, STATE, state);
+    Ok(())
 }

@@ -2,176 +2,169 @@
 //!
 //! After a power cut a segment may be older or newer than its log, and items that were on their way to it may be
 //! in both. The log's own record is believed, and an item of a segment counts only if it fits in with that.
+//!
+//! A segment has a key of its own, but is kept in its log's shard, so that one step can change both.
 
-use super::Log;
-use super::words::{INLINE, ITEMS, Item, OLDEST, SPAN, STATE, State, span};
+use super::layout::{INLINE_PLACES, Item, OLDEST, SPAN, STATE, Span, State, inline_places};
 use crate::error::Result;
-use crate::features::limits::kind;
-use crate::features::limits::{Rule, tag};
-use crate::store::HasFields;
-use crate::store::{Fate, Record, Step, pair};
+use crate::features::limits::tag::Tag;
+use crate::store::{Fate, Field, Fields, HasFields, Kind, Record, Step, pair};
+use crate::time::{Seconds, UnixMillis};
 
-/// Divides 2^32, since item numbers wrap.
+/// It divides 2^32, since item numbers wrap round.
 const SEGMENT_ITEMS: u32 = 32;
+/// A segment's whole value. An item's place in it follows from the item's number.
+const ITEMS: Field<Item> = Field::at(0);
 
-/// Picks out the items that follow on from a log's oldest.
+/// Names the segments of one log. Wherever a method takes a `log`, that is the log's own record.
+#[derive(Clone, Copy)]
+pub struct Segments<'k> {
+    pub kind: Kind,
+    pub log_key: &'k [u8],
+    pub period: Seconds,
+}
+
+/// An item of a segment, with its number.
+pub struct Found {
+    number: u32,
+    item: Item,
+}
+
+impl Segments<'_> {
+    /// Copies the inline items to a segment, which gets `fate`. The caller then frees their places.
+    pub fn append(
+        self,
+        step: &mut Step,
+        log: Record,
+        items: [Item; INLINE_PLACES],
+        fate: Fate,
+    ) -> Result<()> {
+        let mut span = log.get(SPAN);
+        let start = (span.next % SEGMENT_ITEMS) as usize;
+        let name = self.key_of_segment_with(span.next);
+        let key = step.key(&name);
+        let tag = Tag::Segment.number();
+        match step.find(self.kind, key, tag)? {
+            Some(segment) if start != 0 => {
+                for (offset, item) in items.into_iter().enumerate() {
+                    step.set(segment, ITEMS.nth(start + offset), item);
+                }
+                step.set_fate(segment, fate)?;
+            }
+            // A segment that is there before its first item was left by an earlier log of the same key.
+            _ => {
+                let mut value = Fields::<{ SEGMENT_ITEMS as usize }>::ZEROES;
+                for (offset, item) in items.into_iter().enumerate() {
+                    value = value.with(ITEMS.nth(start + offset), item);
+                }
+                step.replace(self.kind, key, tag, fate, &value)?;
+            }
+        }
+        if span.item_count() == 0 {
+            step.set(log, OLDEST, items[0]);
+        }
+        span.next = span.next.wrapping_add(INLINE_PLACES as u32);
+        step.set(log, SPAN, span);
+        Ok(())
+    }
+
+    /// Goes through the items that follow the oldest, in order, and returns the first that `is_wanted`.
+    pub fn seek(
+        self,
+        step: &Step,
+        log: Record,
+        mut is_wanted: impl FnMut(Item) -> bool,
+    ) -> Result<Option<Found>> {
+        let mut sequence = Sequence::of(log);
+        let mut unread = log.get(SPAN);
+        while unread.item_count() != 0 {
+            let start = unread.first % SEGMENT_ITEMS;
+            let count = unread.item_count().min(SEGMENT_ITEMS - start);
+            // A segment that is missing has lapsed.
+            if let Some(segment) = self.segment_with(step, unread.first)? {
+                for offset in 0..count {
+                    let item = segment.get(ITEMS.nth((start + offset) as usize));
+                    if sequence.accept(item) && is_wanted(item) {
+                        let number = unread.first + offset;
+                        return Ok(Some(Found { number, item }));
+                    }
+                }
+            }
+            unread.first = unread.first.wrapping_add(count);
+        }
+        Ok(None)
+    }
+
+    /// Takes the items up to `horizon` out of the span. The oldest must be one of them.
+    pub fn drop_lapsed(self, step: &mut Step, log: Record, horizon: UnixMillis) -> Result<()> {
+        let next = log.get(SPAN).next;
+        let live = self.seek(step, log, |item| item.time() > horizon)?;
+        // Numbers go on from where they were, so that no segment is taken for a later one of the same name.
+        let oldest = live.unwrap_or(Found {
+            number: next,
+            item: Item::NONE,
+        });
+        let first = oldest.number;
+        step.set(log, SPAN, Span { first, next });
+        step.set(log, OLDEST, oldest.item);
+        Ok(())
+    }
+
+    /// Goes from the newest segment back, and on through those that have lapsed and are not yet swept away.
+    pub fn remove_all(self, step: &mut Step, span: Span) -> Result<()> {
+        // The span may begin in the middle of one segment, and end in the middle of another.
+        let segments_in_span = span.item_count() / SEGMENT_ITEMS + 2;
+        for steps_back in 0.. {
+            let number = span.next.wrapping_sub(steps_back * SEGMENT_ITEMS);
+            if let Some(segment) = self.segment_with(step, number)? {
+                step.remove(segment);
+                step.commit()?;
+            } else if steps_back >= segments_in_span {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn segment_with<'a>(self, step: &Step<'a>, item_number: u32) -> Result<Option<Record<'a>>> {
+        let name = self.key_of_segment_with(item_number);
+        step.find(self.kind, step.key(&name), Tag::Segment.number())
+    }
+
+    /// The log's key, then its period and the segment's number.
+    fn key_of_segment_with(self, item_number: u32) -> Vec<u8> {
+        let suffix = pair(self.period.0 as u32, item_number / SEGMENT_ITEMS);
+        [self.log_key, &suffix.to_le_bytes()].concat()
+    }
+}
+
+/// Picks out the items that follow on from a log's oldest, and so passes over any that a power cut has left.
 struct Sequence {
     state: State,
     last: Item,
-    newest_time: i64,
+    /// No item of this log is later.
+    newest_time: UnixMillis,
 }
 
 impl Sequence {
-    fn of(record: Record) -> Self {
-        // Items that have just moved to a segment are still in their inline places.
-        let times = (ITEMS..ITEMS + INLINE).map(|index| Item(record.word(index)).time());
+    fn of(log: Record) -> Self {
+        // Places that are not in use count too, since they still hold the items that have just moved to a segment.
+        let times = inline_places(log).map(Item::time);
         Self {
-            state: State::of(record.word(STATE)),
-            last: Item(record.word(OLDEST)),
-            newest_time: times.max().unwrap_or(0),
+            state: log.get(STATE),
+            last: log.get(OLDEST),
+            newest_time: times.into_iter().max().unwrap_or_default(),
         }
     }
 
-    fn accepts(&mut self, item: Item) -> bool {
-        let is_in_time = (self.last.time() + 1..=self.newest_time).contains(&item.time());
-        let follows = is_in_time && self.state.used_from(item) < self.state.used_from(self.last);
+    /// Whether `item` follows the last one that was accepted. If so, it takes that one's place.
+    fn accept(&mut self, item: Item) -> bool {
+        let fits_in_time = self.last.time() < item.time() && item.time() <= self.newest_time;
+        let fits_in_cost = self.state.used_from(item) < self.state.used_from(self.last);
+        let follows = fits_in_time && fits_in_cost;
         if follows {
             self.last = item;
         }
         follows
     }
-}
-
-impl Log<'_> {
-    /// Copies the inline items to a segment. The caller then marks their places as free.
-    pub(super) fn spill(
-        &self,
-        step: &mut Step,
-        record: Record,
-        items: [u64; INLINE],
-        skew: i64,
-    ) -> Result<()> {
-        let (first, next) = span(record);
-        let (name, start) = (self.segment_name(next), (next % SEGMENT_ITEMS) as usize);
-        let (key, fate) = (
-            step.key(&name),
-            Fate::Lapses(crate::time::UnixTime(
-                self.lapse(Item(items[INLINE - 1]).time() - skew),
-            )),
-        );
-        match step
-            .find(self.kind, key, tag::SEGMENT)?
-            .filter(|_| start != 0)
-        {
-            Some(segment) => {
-                items
-                    .iter()
-                    .enumerate()
-                    .for_each(|(position, &item)| step.set_word(segment, start + position, item));
-                step.set_fate(segment, fate)?;
-            }
-            None => {
-                let mut value = [0; SEGMENT_ITEMS as usize];
-                value[start..]
-                    .iter_mut()
-                    .zip(items)
-                    .for_each(|(word, item)| *word = item);
-                step.replace(self.kind, key, tag::SEGMENT, fate, &value)?;
-            }
-        }
-        if first == next {
-            step.set_word(record, OLDEST, items[0]);
-        }
-        step.set_word(record, SPAN, pair(first, next.wrapping_add(INLINE as u32)));
-        Ok(())
-    }
-
-    fn segment_name(&self, number: u32) -> Vec<u8> {
-        [
-            self.key.bytes,
-            &pair(self.rule.period, number / SEGMENT_ITEMS).to_le_bytes(),
-        ]
-        .concat()
-    }
-
-    /// The first item after the oldest that `is_wanted`, with its number. A missing segment has lapsed.
-    pub(super) fn seek(
-        &self,
-        step: &Step,
-        record: Record,
-        mut is_wanted: impl FnMut(Item) -> bool,
-    ) -> Result<Option<(u32, Item)>> {
-        let mut sequence = Sequence::of(record);
-        let (mut number, next) = span(record);
-        while number != next {
-            let start = number % SEGMENT_ITEMS;
-            let count = next.wrapping_sub(number).min(SEGMENT_ITEMS - start);
-            if let Some(segment) = self.segment(step, number)? {
-                for offset in 0..count {
-                    let item = Item(segment.word((start + offset) as usize));
-                    if sequence.accepts(item) && is_wanted(item) {
-                        return Ok(Some((number + offset, item)));
-                    }
-                }
-            }
-            number = number.wrapping_add(count);
-        }
-        Ok(None)
-    }
-
-    /// The segment that holds the item with this number.
-    fn segment<'a>(&self, step: &Step<'a>, number: u32) -> Result<Option<Record<'a>>> {
-        let name = self.segment_name(number);
-        step.find(self.kind, step.key(&name), tag::SEGMENT)
-    }
-
-    /// Numbers go on from where they were, so that no segment is taken for a later one of the same name.
-    pub(super) fn drop_lapsed(&self, step: &mut Step, record: Record, horizon: i64) -> Result<()> {
-        let (_, next) = span(record);
-        let live = self.seek(step, record, |item| item.time() > horizon)?;
-        let (first, oldest) = live.unwrap_or((next, Item(0)));
-        step.set_word(record, SPAN, pair(first, next));
-        step.set_word(record, OLDEST, oldest.0);
-        Ok(())
-    }
-
-    /// Goes from the newest segment back, and on through those that have lapsed and are not yet swept away.
-    fn remove_segments(&self, step: &mut Step, first: u32, next: u32) -> Result<()> {
-        let in_span = next.wrapping_sub(first) / SEGMENT_ITEMS + 2;
-        for back in 0.. {
-            match self.segment(step, next.wrapping_sub(back * SEGMENT_ITEMS))? {
-                Some(segment) => step.remove(segment),
-                None if back >= in_span => break,
-                None => continue,
-            }
-            step.commit()?;
-        }
-        Ok(())
-    }
-}
-
-/// Removes a record of a key and, if it is a log, its segments.
-pub fn remove(step: &mut Step, record: Record) -> Result<()> {
-    let bytes = record.key();
-    let (first, next) = span(record);
-    let kind = if record.is(kind::LIMIT) {
-        kind::LIMIT
-    } else {
-        kind::NOTIFICATION
-    };
-    let log = Log {
-        kind,
-        key: step.key(&bytes),
-        rule: Rule {
-            limit: 1,
-            period: record.tag(),
-            cost: 0,
-        },
-    };
-    step.remove(record);
-    step.commit()?;
-    if log.rule.period < tag::REFUSAL {
-        log.remove_segments(step, first, next)?;
-    }
-    Ok(())
 }

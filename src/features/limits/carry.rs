@@ -1,0 +1,67 @@
+//! Carrying limits to another store, for `tally move`. Carrying the same records again changes nothing.
+
+use super::inspect::{self, Usage};
+use super::log::{self, Log, Mode};
+use super::rule::Rule;
+use super::tag::Tag;
+use crate::error::Result;
+use crate::site::Site;
+use crate::store::{Key, Step};
+use crate::time::Seconds;
+use std::collections::HashSet;
+
+/// Adds all that is in use in one store to another, and returns the number of records.
+pub fn carry_all(from: &Site, to: &Site) -> Result<u64> {
+    let mut count = 0;
+    inspect::each(from, None, |usage| {
+        count += 1;
+        let key = to.store.key(&usage.entry.key);
+        to.store.step(key.shard(), |step| match usage.tag() {
+            Tag::Log(period) => merge_log(step, key, period, &usage),
+            _ => insert_if_missing(step, key, &usage),
+        })
+    })?;
+    Ok(count)
+}
+
+fn insert_if_missing(step: &mut Step, key: Key, usage: &Usage) -> Result<()> {
+    let entry = &usage.entry;
+    if step.find(usage.kind, key, entry.tag)?.is_none() {
+        step.insert(usage.kind, key, entry.tag, entry.fate, &entry.value)?;
+    }
+    Ok(())
+}
+
+/// An admission is taken to have been carried already if the log has one of the same millisecond.
+fn merge_log(step: &mut Step, key: Key, period: Seconds, usage: &Usage) -> Result<()> {
+    let kind = usage.kind;
+    let existing = step.find(kind, key, usage.entry.tag)?;
+    let mut admissions = match existing {
+        Some(record) => log::admissions(step, kind, record, period)?,
+        None => Vec::new(),
+    };
+    let known_times: HashSet<_> = admissions.iter().map(|known| known.time).collect();
+    let mut new = usage.admissions.clone();
+    new.retain(|admission| !known_times.contains(&admission.time));
+    if new.is_empty() {
+        return Ok(());
+    }
+    admissions.append(&mut new);
+    admissions.sort_unstable();
+
+    // A log grows only at its end, so it is written anew.
+    if let Some(record) = existing {
+        log::remove(step, kind, record, period)?;
+    }
+    let last_limit = log::last_limit(&usage.entry).max(1);
+    for admission in admissions {
+        let rule = Rule {
+            limit: last_limit.max(admission.cost),
+            period,
+            cost: admission.cost,
+        };
+        Log { kind, key, rule }.admit(step, admission.time, Mode::Force)?;
+        step.commit()?;
+    }
+    Ok(())
+}

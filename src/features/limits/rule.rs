@@ -1,0 +1,72 @@
+//! What is asked of a sliding log.
+
+use super::verdict::Verdict;
+use crate::error::{Error, Result};
+use crate::time::{Millis, Seconds};
+
+pub const LARGEST_LIMIT: u32 = 10_000;
+/// Fifty years.
+const LONGEST_PERIOD: Seconds = Seconds(1_577_880_000);
+
+/// An attempt of `cost` passes if it brings the cost of the last `period` to no more than `limit`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Rule {
+    pub limit: u32,
+    pub period: Seconds,
+    /// 0 for a peek, which is answered as a cost of 1 would be, and uses nothing up.
+    pub cost: u32,
+}
+
+impl Rule {
+    /// Checks the arguments of a PHP call.
+    pub fn new(limit: i64, period: i64, cost: i64) -> Result<Self> {
+        Self::checked(limit, period, cost).map_err(|mistake| Error::Argument(mistake.into()))
+    }
+
+    /// Like `new`, but allocates nothing, even for a mistake.
+    #[inline(always)]
+    pub fn checked(limit: i64, period: i64, cost: i64) -> std::result::Result<Self, &'static str> {
+        if limit < 1 {
+            return Err("$limit must be 1 or more");
+        }
+        if limit > i64::from(LARGEST_LIMIT) {
+            return Err("$limit must be at most 10000; for more, use tally_bucket()");
+        }
+        if !(1..=LONGEST_PERIOD.0).contains(&period) {
+            return Err("$period must be from 1 second to 50 years");
+        }
+        if !(0..=limit).contains(&cost) {
+            return Err("$cost must be from 0 to $limit");
+        }
+        Ok(Self {
+            limit: limit as u32,
+            period: Seconds(period),
+            cost: cost as u32,
+        })
+    }
+
+    #[inline(always)]
+    pub fn is_peek(self) -> bool {
+        self.cost == 0
+    }
+
+    /// The most that may be in use for this attempt to pass.
+    #[inline(always)]
+    pub fn most_used(self) -> u32 {
+        self.limit - self.cost.max(1)
+    }
+
+    /// The verdict that allows this attempt. `used` is what was in use before it.
+    #[inline(always)]
+    pub fn allowed(self, used: u32) -> Verdict {
+        let remaining = self.limit - used - self.cost;
+        Verdict::allow(self.limit.into(), remaining.into())
+    }
+
+    /// The verdict that refuses this attempt. `used` can be over the limit, if that was higher before.
+    #[inline(always)]
+    pub fn refused(self, used: u32, wait: Millis) -> Verdict {
+        let remaining = self.limit.saturating_sub(used);
+        Verdict::refuse(self.limit.into(), remaining.into(), wait)
+    }
+}

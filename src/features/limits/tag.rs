@@ -1,0 +1,67 @@
+//! The records that one key can have. The numbers are part of the file format.
+
+use crate::time::Seconds;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tag {
+    /// Older items of a log. Its key is the log's, with a suffix.
+    Segment,
+    /// The sliding log of this period.
+    Log(Seconds),
+    /// A refusal by the cluster's log of this period, remembered for a moment.
+    Refusal(Seconds),
+    /// The count of mail that a notification has held back.
+    Suppressed,
+    Bucket,
+}
+
+const SEGMENT: u32 = 0;
+/// The period is added to this. A log's number is its period alone, and no period is this long.
+const REFUSALS: u32 = 1 << 31;
+const SUPPRESSED: u32 = u32::MAX - 1;
+const BUCKET: u32 = u32::MAX;
+
+impl Tag {
+    pub fn numbered(number: u32) -> Self {
+        match number {
+            SEGMENT => Self::Segment,
+            SUPPRESSED => Self::Suppressed,
+            BUCKET => Self::Bucket,
+            REFUSALS.. => Self::Refusal(Seconds((number - REFUSALS).into())),
+            period => Self::Log(Seconds(period.into())),
+        }
+    }
+
+    #[inline(always)]
+    pub fn number(self) -> u32 {
+        match self {
+            Self::Segment => SEGMENT,
+            Self::Log(period) => period.0 as u32,
+            Self::Refusal(period) => REFUSALS + period.0 as u32,
+            Self::Suppressed => SUPPRESSED,
+            Self::Bucket => BUCKET,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_tag_has_the_number_that_it_was_released_with() {
+        let fifty_years = Seconds(1_577_880_000);
+        for (tag, number) in [
+            (Tag::Segment, 0),
+            (Tag::Log(Seconds(1)), 1),
+            (Tag::Log(fifty_years), 1_577_880_000),
+            (Tag::Refusal(Seconds(1)), 0x8000_0001),
+            (Tag::Refusal(fifty_years), 3_725_363_648),
+            (Tag::Suppressed, 0xffff_fffe),
+            (Tag::Bucket, 0xffff_ffff),
+        ] {
+            assert_eq!(tag.number(), number);
+            assert_eq!(Tag::numbered(number), tag);
+        }
+    }
+}

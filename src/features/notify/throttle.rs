@@ -1,0 +1,100 @@
+//! What follows the decision about a mail, whoever made it: the mail is queued, or it is counted as suppressed.
+
+use crate::cluster::shared_log::SUPPRESSED_KEPT;
+use crate::cluster::{SharedLog, outbox as shared_outbox};
+use crate::db::Db;
+use crate::error::Result;
+use crate::features::limits::{Verdict, suppressed};
+use crate::outbox::{Mail, queue};
+use crate::site::Site;
+use crate::store::{Key, Step};
+use crate::time::Seconds;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    Send,
+    Suppress,
+}
+
+impl Action {
+    pub fn after(verdict: Verdict) -> Self {
+        if verdict.allowed {
+            Self::Send
+        } else {
+            Self::Suppress
+        }
+    }
+}
+
+/// One mail, and the key that it is throttled under.
+pub struct Throttle<'a> {
+    pub site: &'a Site,
+    pub key: Key<'a>,
+    /// The count of suppressed mail is kept this much longer than usual, since no mail may go before then.
+    pub period: Seconds,
+    pub mail: &'a Mail,
+}
+
+impl Throttle<'_> {
+    /// Carries out this host's decision, in the step that made it.
+    pub fn act_in_store(&self, step: &mut Step, action: Action) -> Result<()> {
+        match action {
+            Action::Send => {
+                let count = suppressed::take(step, self.key)?;
+                queue::queue(self.site, step, &self.mail.with_suppressed(count))?;
+            }
+            Action::Suppress => self.add_suppressed(step, 1)?,
+        }
+        Ok(())
+    }
+
+    /// Carries out the cluster's decision, in the transaction that made it, and saves `shared`.
+    /// `handed_over` is what this host had suppressed without asking the database.
+    pub fn act_in_database(
+        &self,
+        db: &mut Db,
+        mut shared: SharedLog,
+        handed_over: u64,
+        action: Action,
+    ) -> Result<()> {
+        let count = shared.suppressed.saturating_add(handed_over);
+        match action {
+            Action::Send => {
+                shared_outbox::queue(self.site, db, &self.mail.with_suppressed(count))?;
+                shared.suppressed = 0;
+            }
+            Action::Suppress => shared.suppressed = count.saturating_add(1),
+        }
+        shared.save(db)
+    }
+
+    /// Hands this host's count of suppressed mail to `decide`, which asks the database.
+    /// If that returns None, the database could not decide, and the count is put back.
+    pub fn handing_over<T>(&self, decide: impl FnOnce(u64) -> Option<T>) -> Result<Option<T>> {
+        let store = &self.site.store;
+        let count = store.step(self.key.shard(), |step| suppressed::take(step, self.key))?;
+        let decision = decide(count);
+        if decision.is_none() && count != 0 {
+            self.suppress(count)?;
+        }
+        Ok(decision)
+    }
+
+    /// To be called once the cluster's decision has landed, so that this host fetches any mail that it queued.
+    pub fn announce(&self, action: Action) {
+        if action == Action::Send {
+            shared_outbox::announce(self.site);
+        }
+    }
+
+    /// Counts suppressed mail on this host, in a step of its own.
+    pub fn suppress(&self, count: u64) -> Result<()> {
+        let store = &self.site.store;
+        store.step(self.key.shard(), |step| self.add_suppressed(step, count))
+    }
+
+    fn add_suppressed(&self, step: &mut Step, count: u64) -> Result<()> {
+        let lapses_at = self.site.now() + self.period + SUPPRESSED_KEPT;
+        suppressed::add(step, self.key, count, lapses_at)
+    }
+}
