@@ -1,4 +1,4 @@
-//! Counted events that the database decides for all hosts. Where it cannot, the caller goes on with this host's replica.
+//! Counted events that the database decides for all hosts. Where it cannot, the caller goes on with the replica.
 
 use super::deltas::DELTAS;
 use super::event::Event;
