@@ -1,5 +1,7 @@
 //! Every way in which a call can fail. Each message names the cause and, where there is one, the remedy.
 
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -64,21 +66,92 @@ pub enum Failure {
     /// A value does not suit its column.
     Content,
     MissingTable,
-    /// Anything else that a person has to mend, such as a missing column or privilege.
+    /// Anything else that a person has to put right, such as a missing column or privilege.
     Schema,
 }
 
 impl Failure {
-    /// Whether the same statement may work later, with nothing mended.
+    /// Whether the same statement may work later, with nothing put right.
     pub fn passes(self) -> bool {
         matches!(
             self,
             Self::Away | Self::Conflict | Self::Locked | Self::Slow | Self::OutOfTime
         )
     }
+
+    /// Failures share a code where an application would do the same about them.
+    fn code(self) -> Code {
+        match self {
+            Self::Away => Code::DatabaseAway,
+            Self::Conflict | Self::Locked => Code::DatabaseLocked,
+            Self::Slow | Self::OutOfTime => Code::DatabaseSlow,
+            Self::Duplicate | Self::Content => Code::DatabaseValue,
+            Self::MissingTable => Code::DatabaseNoTable,
+            Self::Schema => Code::DatabaseSchema,
+        }
+    }
+}
+
+/// Declares `Code`, with the name and the number of each constant.
+macro_rules! codes {
+    ($($variant:ident: $constant:ident = $number:literal,)*) => {
+        /// The code of a `Tally\Exception`. Applications rely on the names and the numbers, so neither ever changes.
+        /// docs/api.md says what each means.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub enum Code {
+            $($variant = $number,)*
+        }
+
+        impl Code {
+            /// Each with the name of its class constant.
+            pub const CONSTANTS: &[(&str, Self)] = &[$((stringify!($constant), Self::$variant),)*];
+        }
+    };
+}
+
+codes! {
+    Setting: SETTING = 1,
+    NoStore: NO_STORE = 10,
+    StoreFull: STORE_FULL = 11,
+    StoreStuck: STORE_STUCK = 12,
+    StoreDamaged: STORE_DAMAGED = 13,
+    StoreDisturbed: STORE_DISTURBED = 14,
+    Busy: BUSY = 20,
+    File: FILE = 21,
+    Mail: MAIL = 22,
+    Notice: NOTICE = 23,
+    Loss: LOSS = 24,
+    DatabaseAway: DATABASE_AWAY = 30,
+    DatabaseLocked: DATABASE_LOCKED = 31,
+    DatabaseSlow: DATABASE_SLOW = 32,
+    DatabaseValue: DATABASE_VALUE = 33,
+    DatabaseNoTable: DATABASE_NO_TABLE = 34,
+    DatabaseSchema: DATABASE_SCHEMA = 35,
+    Internal: INTERNAL = 99,
 }
 
 impl Error {
+    /// None for the caller's mistake, which is no `Tally\Exception`.
+    pub fn code(&self) -> Option<Code> {
+        let code = match self {
+            Self::Argument(_) => return None,
+            Self::Setting(_) => Code::Setting,
+            Self::Full(_) => Code::StoreFull,
+            Self::Stuck => Code::StoreStuck,
+            Self::Damaged(_) => Code::StoreDamaged,
+            Self::Disturbed => Code::StoreDisturbed,
+            Self::Busy(_) => Code::Busy,
+            Self::NoStore(_) => Code::NoStore,
+            Self::File(_) => Code::File,
+            Self::Database { failure, .. } => failure.code(),
+            Self::Mail(_) => Code::Mail,
+            Self::Notice(_) => Code::Notice,
+            Self::Loss(_) => Code::Loss,
+            Self::Internal(_) => Code::Internal,
+        };
+        Some(code)
+    }
+
     pub fn file(action: &str, path: &Path, cause: impl Into<std::io::Error>) -> Self {
         Self::File(format!(
             "cannot {action} {}: {}",
@@ -99,7 +172,7 @@ impl Error {
         }
     }
 
-    /// Trouble with a file counts as a refusal by the store, unless it is marked with this.
+    /// Trouble with a file counts as a refusal by the store, unless it has passed through this.
     pub fn outside_the_store(self) -> Self {
         match self {
             Self::File(message) => Self::Loss(message),
@@ -117,14 +190,14 @@ impl Error {
 
 /// Turns a panic into an error, for a caller that has more to do about a failure than to pass it on.
 pub fn unless_it_panics<T>(work: impl FnOnce() -> T) -> Result<T> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).map_err(|panic| {
-        let literal = panic.downcast_ref::<&str>().map(|text| text.to_string());
-        Error::Internal(
-            literal
-                .or_else(|| panic.downcast_ref::<String>().cloned())
-                .unwrap_or_default(),
-        )
-    })
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| Error::Internal(message_of(&*panic)))
+}
+
+fn message_of(panic: &(dyn Any + Send)) -> String {
+    match panic.downcast_ref::<&str>() {
+        Some(literal) => literal.to_string(),
+        None => panic.downcast_ref::<String>().cloned().unwrap_or_default(),
+    }
 }
 
 /// Fails with the caller's mistake unless `holds`.
@@ -139,7 +212,8 @@ pub fn require(holds: bool, mistake: &str) -> Result<()> {
 
 /// Users' bytes as they may stand in a message or a log line: quoted, on one line, and short.
 pub fn quoted(bytes: &[u8]) -> String {
-    let shown = &bytes[..bytes.len().min(200)];
+    const MOST_SHOWN: usize = 200;
+    let shown = &bytes[..bytes.len().min(MOST_SHOWN)];
     let more = if shown.len() < bytes.len() { "…" } else { "" };
     format!("{:?}{more}", String::from_utf8_lossy(shown))
 }
