@@ -22,6 +22,7 @@ macro_rules! data {
     };
 }
 
+/// Implements `From` for each line: a type, a name for its value, and the data that it becomes.
 macro_rules! convert {
     ($($type:ty: $value:ident => $data:expr;)*) => {$(
         impl From<$type> for Data {
@@ -67,7 +68,7 @@ impl Data {
         )
     }
 
-    /// One map with the entries of two.
+    /// One map with the entries of two. Anything but two maps gives the first.
     pub fn and(self, more: Self) -> Self {
         match (self, more) {
             (Self::Map(entries), Self::Map(more)) => Self::Map([entries, more].concat()),
@@ -77,11 +78,10 @@ impl Data {
 
     /// Null for an empty text.
     pub fn unless_empty(text: String) -> Self {
-        Some(text).filter(|text| !text.is_empty()).into()
-    }
-
-    /// Null for a time that was never set.
-    pub fn time(time: i64) -> Self {
-        Some(time).filter(|&time| time != 0).into()
+        if text.is_empty() {
+            Self::Null
+        } else {
+            text.into()
+        }
     }
 }

@@ -258,8 +258,45 @@ namespace {
 }
 
 namespace Tally {
+    /** Its code is one of these constants, whose names and numbers never change. Its message may. */
     class Exception extends \RuntimeException
     {
+        /** A setting is wrong, or does not allow the call. */
+        public const SETTING = 1;
+        /** The site has no store yet, and the call does not create one. */
+        public const NO_STORE = 10;
+        /** The store has no room left. */
+        public const STORE_FULL = 11;
+        /** A stopped process holds part of the store. */
+        public const STORE_STUCK = 12;
+        /** The store is damaged. */
+        public const STORE_DAMAGED = 13;
+        /** The store's file shrank, or could not be written, while in use. */
+        public const STORE_DISTURBED = 14;
+        /** Another process is doing the same job. Try again. */
+        public const BUSY = 20;
+        /** A file or a folder cannot be used. */
+        public const FILE = 21;
+        /** Mail could not be sent. */
+        public const MAIL = 22;
+        /** Something was left as it is, and nothing was lost. */
+        public const NOTICE = 23;
+        /** Something was not recorded, read or sent. */
+        public const LOSS = 24;
+        /** The database cannot be used. A commit that was under way may have landed. */
+        public const DATABASE_AWAY = 30;
+        /** Another transaction was in the way. Try again. */
+        public const DATABASE_LOCKED = 31;
+        /** The database took longer than the call may wait. */
+        public const DATABASE_SLOW = 32;
+        /** A value does not suit its column, or a unique key has it already. */
+        public const DATABASE_VALUE = 33;
+        /** A table is missing. */
+        public const DATABASE_NO_TABLE = 34;
+        /** Anything else that a person has to put right, such as a missing column or privilege. */
+        public const DATABASE_SCHEMA = 35;
+        /** A bug in Tally. */
+        public const INTERNAL = 99;
     }
 
     class Server

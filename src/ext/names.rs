@@ -1,10 +1,21 @@
 //! Which of the drop-in names exist. PHP fixes that as it starts, when only php.ini has been read.
+//!
+//! A site may still have its own definitions of those names, which would now be a fatal error. The takeover, in
+//! `c/takeover.c`, drops them from each script as it is compiled.
 
-use super::glue;
 use crate::settings::{Raw, switch};
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::ffi::{CStr, CString, c_char};
+use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+unsafe extern "C" {
+    safe static tally_taken_over: AtomicU32;
+    safe fn tally_install_takeover(with_admin_message: bool);
+    safe fn tally_takeover_name(position: u32) -> *const c_char;
+    fn tally_add_to_system_id(text: *const c_char);
+}
+
+/// Each has all the names of the one before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Names {
     None,
     /// The site keeps its own `AdminMessageNotify`, since Tally has no address to write to.
@@ -25,35 +36,91 @@ impl Names {
         }
     }
 
-    /// To be called at MINIT. What the takeover drops from a script depends on these names and on the release, so
-    /// OPcache must keep no compiled file across a change of either.
+    /// To be called as the module starts. What the takeover drops from a script depends on these names and on the
+    /// release, so both go into the id under which OPcache files its compiled scripts.
     pub fn settle(self) {
         DEFINED.store(self as u8, Relaxed);
-        glue::add_to_system_id(&format!("{} {self:?}", env!("CARGO_PKG_VERSION")));
+        let text = format!("{} {self:?}", env!("CARGO_PKG_VERSION"));
+        let text = CString::new(text).unwrap_or_default();
+        // SAFETY: a C string that outlives the call.
+        unsafe { tally_add_to_system_id(text.as_ptr()) };
+    }
+
+    pub fn start_takeover(self) {
+        if self != Self::None {
+            tally_install_takeover(self == Self::All);
+        }
     }
 
     fn defined() -> Self {
-        [Self::None, Self::WithoutAdminMessage, Self::All][usize::from(DEFINED.load(Relaxed))]
+        let in_order = [Self::None, Self::WithoutAdminMessage, Self::All];
+        in_order[usize::from(DEFINED.load(Relaxed))]
     }
 }
 
 /// Says so if a pool, a virtual host or a site's file asks for other names than PHP started with.
 pub fn problem(raw: &Raw) -> Option<String> {
-    let (setting, state) = match (Names::defined(), Names::asked_for(raw)) {
-        (Names::None, Names::None) => return None,
-        (Names::None, _) => ("legacy_names", "the drop-in names are missing"),
-        (_, Names::None) => ("legacy_names", "the drop-in names are still taken over"),
-        (Names::WithoutAdminMessage, Names::All) => {
-            ("admin_email", "AdminMessageNotify() is not Tally's")
-        }
-        _ => return None,
-    };
-    let remedy = match setting {
-        "admin_email" => "give it an address in php.ini too, which a site's own then overrides",
-        _ => "move it to php.ini",
-    };
-    Some(format!(
+    const MOVE_IT: &str = "move it to php.ini";
+    match (Names::defined(), Names::asked_for(raw)) {
+        (Names::None, Names::None) => None,
+        (Names::None, _) => Some(set_too_late(
+            "legacy_names",
+            "the drop-in names are missing",
+            MOVE_IT,
+        )),
+        (_, Names::None) => Some(set_too_late(
+            "legacy_names",
+            "the drop-in names are still taken over",
+            MOVE_IT,
+        )),
+        (Names::WithoutAdminMessage, Names::All) => Some(set_too_late(
+            "admin_email",
+            "AdminMessageNotify() is not Tally's",
+            "give it an address in php.ini too, which a site's own then overrides",
+        )),
+        _ => None,
+    }
+}
+
+fn set_too_late(setting: &str, outcome: &str, remedy: &str) -> String {
+    format!(
         "tally.{setting} is set in a pool, a virtual host or a site's file, which PHP reads after it has defined its \
-         functions, so {state}; {remedy}, and restart PHP"
-    ))
+         functions, so {outcome}; {remedy}, and restart PHP"
+    )
+}
+
+/// A set of names whose definitions the takeover has dropped.
+#[derive(Clone, Copy)]
+pub struct TakenOver {
+    /// One for each name, by its position in `c/takeover.c`.
+    pub bits: u32,
+}
+
+impl TakenOver {
+    /// Whether any have been dropped since the last [`Self::take`].
+    #[inline(always)]
+    pub fn is_waiting() -> bool {
+        tally_taken_over.load(Relaxed) != 0
+    }
+
+    pub fn take() -> Self {
+        let bits = tally_taken_over.swap(0, Relaxed);
+        Self { bits }
+    }
+
+    pub fn is_within(self, other: Self) -> bool {
+        self.bits & !other.bits == 0
+    }
+
+    pub fn names(self) -> Vec<String> {
+        let mut names = Vec::new();
+        for position in 0..u32::BITS {
+            if self.bits & (1 << position) != 0 {
+                // SAFETY: it is a static C string for any position.
+                let name = unsafe { CStr::from_ptr(tally_takeover_name(position)) };
+                names.push(name.to_string_lossy().into_owned());
+            }
+        }
+        names
+    }
 }

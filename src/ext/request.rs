@@ -1,107 +1,127 @@
-//! The end of a request.
+//! The end of a request, where housekeeping is done.
 //!
-//! - php-fpm: the session is written and the response finished first, so the visitor waits for nothing.
+//! - php-fpm and LiteSpeed: the session is written and the response finished first, so the visitor waits for nothing.
 //! - mod_php and the built-in server cannot finish early, so their slices are short.
 //! - The command line sends the mail that it queued, and flushes only when asked.
 //! - A preload script leaves all work to the first real request.
 
-use super::state::{self, PROCESS};
-use super::{glue, response, session};
+use super::names::TakenOver;
+use super::php::{self, log, sapi};
+use super::{bindings, state};
+use crate::cluster::outbox::fetch_and_deliver;
 use crate::db::Patience;
 use crate::error::Result;
-use crate::operate::{self, housekeeping};
-use crate::outbox::Occasion;
+use crate::operate::housekeeping::{self, Due};
+use crate::operate::{self, FEATURES};
+use crate::outbox::{self, Occasion};
 use crate::settings::{Database, Settings};
-use crate::site::Site;
-use std::sync::LazyLock;
-
-pub static IS_COMMAND_LINE: LazyLock<bool> =
-    LazyLock::new(|| ["cli", "phpdbg", "embed"].contains(&glue::sapi().as_str()));
+use crate::site::{Site, Worker};
+use ext_php_rs::ffi::ZEND_RESULT_CODE_SUCCESS as SUCCESS;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// RSHUTDOWN: output is flushed and destructors have run, but the session may still be open.
-pub extern "C" fn end(_: i32, _: i32) -> i32 {
-    // SAFETY: only this thread touches it.
-    let taken_over = unsafe { (&raw mut glue::tally_taken_over).replace(0) };
-    if taken_over != 0 || state::is_in_use() {
-        state::unless_it_panics(|| finish(taken_over)).unwrap_or_else(|error| state::fault(&error));
+pub extern "C" fn end(_module_type: i32, _module_number: i32) -> i32 {
+    if TakenOver::is_waiting() || state::is_in_use() {
+        state::or_fault(finish);
     }
-    0
+    SUCCESS
+}
+
+/// After every module's RSHUTDOWN, when the session has been written and its handler can no longer call Tally.
+/// Apache has put back php.ini's values by now, so no setting may be read.
+pub extern "C" fn clean_up() -> i32 {
+    if state::is_in_use() {
+        for feature in bindings::FEATURES {
+            if let Some(after_request) = feature.after_request {
+                state::or_fault(after_request);
+            }
+        }
+        state::end_request();
+    }
+    log::end_request();
+    SUCCESS
+}
+
+/// php-fpm is about to finish the response, which is the last moment at which a line in its log is heard.
+/// The request may not have called Tally yet.
+pub extern "C" fn finishing_early() {
+    // After a panic the lines stay in the store, for the next request.
+    let _ = state::unless_it_panics(|| {
+        state::log_unheard_lines();
+        Ok(())
+    });
+    log::note_finished_response();
 }
 
 #[inline]
-fn finish(taken_over: u32) -> Result<()> {
-    if taken_over != 0 {
-        log_takeover(taken_over);
+fn finish() -> Result<()> {
+    if TakenOver::is_waiting() {
+        log_takeover(TakenOver::take());
     }
-    let due = state::with_worker(|worker| {
-        worker.open_site()?;
-        let site = worker.site().ok()?;
-        if *IS_COMMAND_LINE {
-            site.owes(crate::outbox::slot::DELIVERING).then(|| {
-                crate::cluster::outbox::fetch_and_deliver(site, Patience::Full, Occasion::Due)
-            });
-            site.log_notices();
-            return None;
-        }
-        if !glue::tally_has_client() {
-            return None; // There is no response to finish, and the server waits to start.
-        }
-        if PROCESS.is_unpublished.get() {
-            state::publish_settings(site);
-        }
-        housekeeping::claim(site, &operate::FEATURES)
-    });
-    let Some(due) = due else { return Ok(()) };
-    glue::call(c"session_write_close");
-    let is_finished = glue::call(c"fastcgi_finish_request")
-        .or_else(|| glue::call(c"litespeed_finish_request"))
-        .is_some();
-    if !is_finished {
-        glue::call(c"flush");
-    }
+    let Some(due) = state::with_worker(claim_housekeeping) else {
+        return Ok(());
+    };
+    let patience = let_the_visitor_go();
     state::with_site(|site| {
-        due.run(
-            site,
-            &operate::FEATURES,
-            if is_finished {
-                Patience::Slice
-            } else {
-                Patience::Page
-            },
-        );
+        due.run(site, &FEATURES, patience);
         Ok(())
     })
 }
 
-/// After every module's RSHUTDOWN, when the session has been written and its handler can no longer call Tally.
-pub extern "C" fn clean_up() -> i32 {
-    if state::is_in_use() {
-        state::unless_it_panics(session::finish_moves).unwrap_or_else(|error| state::fault(&error));
-        state::end_request();
+#[inline]
+fn claim_housekeeping(worker: &mut Worker) -> Option<Due> {
+    // The end of a request opens no store. One that is open is checked, as for any call.
+    worker.open_site()?;
+    let site = worker.site().ok()?;
+    if sapi::is_command_line() {
+        finish_script(site);
+        return None;
     }
-    response::end_request();
-    0
+    if !sapi::has_client() {
+        // This is a preload script. There is no response to finish, and the server waits to start.
+        return None;
+    }
+    state::publish_new_settings(site);
+    housekeeping::claim(site, &FEATURES)
+}
+
+fn finish_script(site: &Site) {
+    if site.owes(outbox::slot::DELIVERING) {
+        fetch_and_deliver(site, Patience::Full, Occasion::Due);
+    }
+    site.log_notices();
+}
+
+/// Frees the session and sends the response, as far as the SAPI can. Returns how long housekeeping may then wait.
+fn let_the_visitor_go() -> Patience {
+    php::call("session_write_close");
+    for finish_request in ["fastcgi_finish_request", "litespeed_finish_request"] {
+        if php::call(finish_request).is_some() {
+            return Patience::Slice;
+        }
+    }
+    php::call("flush");
+    Patience::Page
 }
 
 /// Once for each store if this request has one open, and otherwise once for each process.
 #[cold]
-fn log_takeover(names: u32) {
-    static LOGGED: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);
+fn log_takeover(taken_over: TakenOver) {
+    static LOGGED_BY_PROCESS: AtomicU32 = AtomicU32::new(0);
     state::with_worker(|worker| {
-        let here = LOGGED.fetch_or(names, std::sync::atomic::Ordering::Relaxed);
-        let mark =
-            |site: &Site| site.store.set_bits(operate::slot::TAKEN_OVER, names.into()) as u32;
-        if names & !worker.open_site().map_or(here, mark) != 0 {
-            let names: Vec<_> = (0..32)
-                .filter(|bit| names >> bit & 1 == 1)
-                .map(glue::takeover_name)
-                .collect();
-            glue::log(&format!(
-                "took over the site's own {}; their data now goes to {}",
-                names.join(", "),
-                destination(&worker.settings)
-            ));
+        let mut logged = LOGGED_BY_PROCESS.fetch_or(taken_over.bits, Relaxed);
+        if let Some(site) = worker.open_site() {
+            let slot = operate::slot::TAKEN_OVER;
+            logged = site.store.set_bits(slot, taken_over.bits.into()) as u32;
         }
+        if taken_over.is_within(TakenOver { bits: logged }) {
+            return;
+        }
+        log::write(&format!(
+            "took over the site's own {}; their data now goes to {}",
+            taken_over.names().join(", "),
+            destination(&worker.settings)
+        ));
     });
 }
 

@@ -1,58 +1,61 @@
-//! What the process keeps between calls: a worker for each set of settings, and which one the request uses.
+//! What is kept between calls: a worker for each set of settings, and which of them the request uses.
+//!
+//! A binding reaches its site through [`with_site`] if it throws when it fails, and otherwise through [`quietly`].
 
-use super::glue;
+use super::names;
+use super::php::{hooks, ini, log, sapi, sendmail};
 use crate::error::{Error, Result};
-use crate::operate::web_settings;
+use crate::operate::{FEATURES, web_settings};
 use crate::settings::{Raw, Settings};
 use crate::site::{Runtime, Site, Worker};
+use crate::sys;
+use ext_php_rs::zend::{ModuleGlobal, ModuleGlobals};
+use parking_lot::Mutex;
 use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, PanicHookInfo, catch_unwind};
+use std::ptr::NonNull;
 
 /// An Apache process can serve many virtual hosts, each with settings of its own.
 const MOST_WORKERS: usize = 64;
 
-fn runtime() -> Runtime {
-    Runtime {
-        kinds: crate::operate::FEATURES.kinds(),
-        log: glue::log,
-        is_log_heard: super::response::is_log_heard,
-        utc_offset: |time| crate::time::Seconds(glue::tally_utc_offset(time.0).into()),
-        sendmail: super::sendmail::command,
-        has_visitors: !*super::request::IS_COMMAND_LINE,
-    }
+/// PHP makes these before the module starts, one for each thread that runs requests. Where there is only one such
+/// thread they cost no more than a static, while `thread_local!` in a library costs a call on every use.
+pub static GLOBALS: ModuleGlobals<State> = ModuleGlobals::new();
+
+/// What the last panic said. The hook that sets it may run on any thread.
+static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
+
+#[derive(Default)]
+pub struct State {
+    /// None until the request first calls Tally, and then the same as `latest`.
+    current: Cell<Option<NonNull<Worker>>>,
+    /// The worker that was used last, by this request or an earlier one.
+    latest: Cell<Option<NonNull<Worker>>>,
+    /// These own the workers. The one used last comes last.
+    known: RefCell<Vec<Known>>,
+    /// A setting may have changed since `latest` was chosen.
+    have_settings_changed: Cell<bool>,
+    /// A new worker has yet to leave its settings in the store.
+    is_unpublished: Cell<bool>,
+    /// The file that `tally --site` names.
+    config: RefCell<Option<String>>,
 }
+
+impl ModuleGlobal for State {}
 
 struct Known {
     raw: Raw,
     worker: Box<Worker>,
 }
 
-pub struct Process {
-    /// Null until the request first calls Tally.
-    current: Cell<*mut Worker>,
-    /// The one used last comes last.
-    known: RefCell<Vec<Known>>,
-    /// The file that `tally --site` names.
-    config: RefCell<Option<String>>,
-    /// The worker has yet to leave its settings in the store.
-    pub is_unpublished: Cell<bool>,
-    panic: RefCell<String>,
+#[inline(always)]
+fn state() -> &'static State {
+    GLOBALS.get()
 }
 
-// SAFETY: PHP without thread safety runs on one thread, and the thread of a name look-up never comes here.
-unsafe impl Sync for Process {}
-
-pub static PROCESS: Process = Process {
-    current: Cell::new(std::ptr::null_mut()),
-    known: RefCell::new(Vec::new()),
-    config: RefCell::new(None),
-    is_unpublished: Cell::new(false),
-    panic: RefCell::new(String::new()),
-};
-
 pub fn raw_settings() -> Raw {
-    let raw = Raw::read(|name| glue::setting(&format!("tally.{name}")));
-    match &*PROCESS.config.borrow() {
+    let raw = Raw::read(ini::tally_setting);
+    match state().config.borrow().as_ref() {
         Some(path) => raw.with("config", path),
         None => raw,
     }
@@ -60,107 +63,92 @@ pub fn raw_settings() -> Raw {
 
 pub fn settings(raw: Raw) -> Settings {
     let mut settings = Settings::new(raw);
-    settings
-        .problems
-        .extend(super::names::problem(&settings.raw));
+    settings.problems.extend(names::problem(&settings.raw));
     settings
 }
 
-#[cold]
-fn choose_worker() -> *mut Worker {
-    let mut known = PROCESS.known.borrow_mut();
-    // SAFETY: only this thread touches it.
-    if unsafe { (&raw mut glue::tally_settings_changed).replace(false) } || known.is_empty() {
-        let raw = raw_settings();
-        let chosen = known
-            .iter()
-            .position(|known| known.raw == raw)
-            .map(|position| known.remove(position));
-        if known.len() == MOST_WORKERS {
-            known.remove(0);
-        }
-        PROCESS
-            .is_unpublished
-            .set(PROCESS.is_unpublished.get() || chosen.is_none());
-        known.push(chosen.unwrap_or_else(|| Known {
-            worker: Box::new(Worker::new(settings(raw.clone()), runtime())),
-            raw,
-        }));
+fn runtime() -> Runtime {
+    Runtime {
+        kinds: FEATURES.kinds(),
+        log: log::write,
+        is_log_heard: log::is_heard,
+        utc_offset: hooks::utc_offset,
+        sendmail: sendmail::command,
+        has_visitors: !sapi::is_command_line(),
     }
-    PROCESS.current.set(
-        known
-            .last_mut()
-            .map_or(std::ptr::null_mut(), |known| &raw mut *known.worker),
-    );
-    zone_changed();
-    PROCESS.current.get()
 }
 
-/// PHP has set or restored its time zone, or a new request has begun.
+/// php-fpm changes settings once, as a worker starts. Apache does before and after each request to a virtual host or
+/// a location that has its own.
+pub fn settings_changed() {
+    state().have_settings_changed.set(true);
+}
+
+/// PHP has set or restored its time zone.
 pub extern "C" fn zone_changed() {
     if is_in_use() {
         with_worker(Worker::review_zone);
     }
 }
 
-/// `work` must not run the application's code, which could call Tally again.
-#[inline(always)]
-pub fn with_worker<T>(work: impl FnOnce(&mut Worker) -> T) -> T {
-    let current = PROCESS.current.get();
-    // SAFETY: the worker is boxed, is dropped only between calls, and `work` cannot come back here.
-    work(unsafe {
-        &mut *if current.is_null() {
-            choose_worker()
-        } else {
-            current
-        }
-    })
+/// Chooses the worker, on the request's first call.
+#[cold]
+fn begin_request() -> NonNull<Worker> {
+    let worker = match state().latest.get() {
+        Some(latest) if !state().have_settings_changed.get() => latest,
+        _ => choose_worker(),
+    };
+    state().current.set(Some(worker));
+    // The last request may have set another zone.
+    zone_changed();
+    worker
+}
+
+/// Finds or makes the worker for the present settings, and makes it the latest.
+#[inline(never)]
+fn choose_worker() -> NonNull<Worker> {
+    let raw = raw_settings();
+    let chosen = take_known(&raw).unwrap_or_else(|| {
+        state().is_unpublished.set(true);
+        let worker = Box::new(Worker::new(settings(raw.clone()), runtime()));
+        Known { raw, worker }
+    });
+    let mut known = state().known.borrow_mut();
+    let position = known.len();
+    known.push(chosen);
+    let worker = NonNull::from(&mut *known[position].worker);
+    state().latest.set(Some(worker));
+    state().have_settings_changed.set(false);
+    if known.len() > MOST_WORKERS {
+        let longest_unused = known.remove(0);
+        // Closing its site may write to PHP's log.
+        drop(known);
+        drop(longest_unused);
+    }
+    worker
+}
+
+fn take_known(raw: &Raw) -> Option<Known> {
+    let mut known = state().known.borrow_mut();
+    let position = known.iter().position(|known| known.raw == *raw)?;
+    Some(known.remove(position))
 }
 
 /// Whether this request has called Tally.
 #[inline(always)]
 pub fn is_in_use() -> bool {
-    !PROCESS.current.get().is_null()
+    state().current.get().is_some()
 }
 
+/// `work` must not run the application's code, which could call Tally again.
 #[inline(always)]
-pub fn unless_it_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(after_panic()))
-}
-
-pub fn note_panic(panic: &PanicHookInfo) {
-    if std::thread::current().name() == Some(crate::sys::thread::NAME) {
-        return;
-    }
-    PROCESS.panic.replace(panic.to_string());
-}
-
-#[cold]
-fn after_panic() -> Error {
-    if is_in_use() {
-        // A connection may be in the middle of a transaction.
-        with_worker(|worker| worker.open_site().map(Site::disconnect));
-    }
-    Error::Internal(PROCESS.panic.take())
-}
-
-/// None if the site needs any looking after first. After a panic, the call's full path gets it as an error.
-#[inline(always)]
-pub fn with_ready_site<T>(work: impl FnOnce(&Site) -> Option<T>) -> Option<T> {
-    // SAFETY: as in `with_worker`.
-    let site = unsafe { PROCESS.current.get().as_ref() }?.ready_site()?;
-    catch_unwind(AssertUnwindSafe(
-        #[inline(always)]
-        move || work(site),
-    ))
-    .unwrap_or_else(|_| fail_full_path())
-}
-
-#[cold]
-fn fail_full_path<T>() -> Option<T> {
-    let error = after_panic();
-    with_worker(|worker| worker.fail_once(error));
-    None
+pub fn with_worker<T>(work: impl FnOnce(&mut Worker) -> T) -> T {
+    let mut worker = match state().current.get() {
+        Some(worker) => worker,
+        None => begin_request(),
+    };
+    // SAFETY: the worker is boxed, is dropped only between calls, and `work` cannot come back here.
+    work(unsafe { worker.as_mut() })
 }
 
 /// For a call that throws when it fails.
@@ -194,45 +182,115 @@ pub fn quietly<T>(
 }
 
 #[cold]
-pub fn fault(error: &Error) {
-    with_worker(|worker| worker.fault(error));
-}
-
-#[cold]
 fn degrade(error: &Error) {
     with_worker(|worker| worker.degrade(error));
 }
 
+/// For work that has no caller to tell: an error or a panic is counted and logged.
+#[inline(always)]
+pub fn or_fault(work: impl FnOnce() -> Result<()>) {
+    if let Err(error) = unless_it_panics(work) {
+        fault(&error);
+    }
+}
+
+#[cold]
+fn fault(error: &Error) {
+    with_worker(|worker| worker.fault(error));
+}
+
+/// For a shortcut. None if the site needs any looking after first, or if `work` panics.
+#[inline(always)]
+pub fn with_ready_site<T>(work: impl FnOnce(&Site) -> Option<T>) -> Option<T> {
+    let worker = state().current.get()?;
+    // SAFETY: as in `with_worker`.
+    let site = unsafe { worker.as_ref() }.ready_site()?;
+    let outcome = catch_unwind(AssertUnwindSafe(
+        #[inline(always)]
+        move || work(site),
+    ));
+    outcome.unwrap_or_else(|_| {
+        fail_full_path();
+        None
+    })
+}
+
+/// Hands a shortcut's panic to the full path, which comes next and knows how to report it.
+#[cold]
+fn fail_full_path() {
+    let error = after_panic();
+    with_worker(|worker| worker.fail_once(error));
+}
+
+/// A panic that reached PHP would abort the process.
+#[inline(always)]
+pub fn unless_it_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(after_panic()))
+}
+
+/// The panic hook. A helper thread's panic is left out, lest it pass for that of a call.
+pub fn note_panic(panic: &PanicHookInfo) {
+    if std::thread::current().name() != Some(sys::thread::NAME) {
+        *LAST_PANIC.lock() = panic.to_string();
+    }
+}
+
+#[cold]
+fn after_panic() -> Error {
+    if is_in_use() {
+        // A connection may be in the middle of a transaction.
+        with_worker(|worker| {
+            if let Some(site) = worker.open_site() {
+                site.disconnect();
+            }
+        });
+    }
+    Error::Internal(std::mem::take(&mut *LAST_PANIC.lock()))
+}
+
 /// For the site that this process served last, if it has one open. It opens nothing.
 pub fn log_unheard_lines() {
-    let known = PROCESS.known.borrow();
-    if let Some(site) = known.last().and_then(|known| known.worker.open_site()) {
+    let Some(worker) = state().latest.get() else {
+        return;
+    };
+    // SAFETY: as in `with_worker`. No call of Tally's is using it, since this runs in a function of PHP's own.
+    if let Some(site) = unsafe { worker.as_ref() }.open_site() {
         site.log_unheard_lines();
     }
 }
 
-pub fn publish_settings(site: &Site) {
-    PROCESS.is_unpublished.set(false);
-    let _ = web_settings::publish(site, &glue::setting("date.timezone")); // Only `tally check` would miss it.
+/// Leaves a new worker's settings in the store, for `tally check` to compare with its own.
+#[inline]
+pub fn publish_new_settings(site: &Site) {
+    if state().is_unpublished.get() {
+        publish_settings(site);
+    }
+}
+
+#[cold]
+fn publish_settings(site: &Site) {
+    state().is_unpublished.set(false);
+    // Only `tally check` would miss them.
+    let _ = web_settings::publish(site, &ini::setting("date.timezone"));
 }
 
 /// Has the rest of this process use another `tally.config`.
 pub fn use_config(path: Option<String>) {
     end_request();
-    PROCESS.config.replace(path);
-    // SAFETY: only this thread touches it.
-    unsafe { glue::tally_settings_changed = true };
+    state().config.replace(path);
+    settings_changed();
 }
 
 #[inline]
 pub fn end_request() {
     if is_in_use() {
         with_worker(Worker::end_request);
-        PROCESS.current.set(std::ptr::null_mut());
+        state().current.set(None);
     }
 }
 
 pub fn close_all() {
-    PROCESS.current.set(std::ptr::null_mut());
-    PROCESS.known.take();
+    state().current.set(None);
+    state().latest.set(None);
+    state().known.take();
 }

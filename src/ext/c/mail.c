@@ -1,10 +1,10 @@
-/* What mail() would add to sendmail_path. */
+/* What mail() would add to sendmail_path. ext-php-rs has no binding for the escaping, whose type varies. */
 
 #include "php.h"
 #include "ext/standard/exec.h"
 
-/* Hands mail.force_extra_parameters to `take`, escaped for the shell as mail() does it. */
-void tally_extra_mail_parameters(void (*take)(void *into, const char *text), void *into)
+/* Sets `result` to mail.force_extra_parameters, escaped for the shell as mail() does it. */
+void tally_extra_mail_parameters(zval *result)
 {
     const char *setting = zend_ini_string(ZEND_STRL("mail.force_extra_parameters"), 0);
     if (!setting || !*setting) {
@@ -17,6 +17,5 @@ void tally_extra_mail_parameters(void (*take)(void *into, const char *text), voi
 #else
     zend_string *escaped = php_escape_shell_cmd(setting);
 #endif
-    take(into, ZSTR_VAL(escaped));
-    zend_string_release(escaped);
+    ZVAL_STR(result, escaped);
 }

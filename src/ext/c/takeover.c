@@ -1,18 +1,30 @@
-/* Drops a site's old definitions of the drop-in names from each file's syntax tree before it is compiled. */
+/* Drops a site's old definitions of the drop-in names from each file's syntax tree before it is compiled.
+ * ext-php-rs has no binding for the syntax tree. */
 
 #include "php.h"
 #include "Zend/zend_system_id.h"
 
-/* The bit for a name is 1 << its position, and the class comes last. */
+/* The bit for a name is 1 << its position, and the class comes last. Stores keep these bits, so the order stays. */
 static const struct {
     const char *name;
     uint32_t parameters;
 } functions[] = {
-    {"InitCEvent", 4}, {"ResetCEvent", 2}, {"ShiftCEvent", 2}, {"CEventLimitReached", 2},
-    {"lazyRecordHit", 0}, {"saveHitsToDb", 0}, {"AdminMessageNotify", 0},
+    {"InitCEvent", 4},
+    {"ResetCEvent", 2},
+    {"ShiftCEvent", 2},
+    {"CEventLimitReached", 2},
+    {"lazyRecordHit", 0},
+    {"saveHitsToDb", 0},
+    {"AdminMessageNotify", 0},
 };
 #define FUNCTION_COUNT (sizeof functions / sizeof functions[0])
 #define ADMIN_MESSAGE 6
+#define COUNTER_CLASS FUNCTION_COUNT
+
+/* The positions of the children of a function's, a class's and a namespace's node. */
+enum { FUNCTION_PARAMETERS };
+enum { CLASS_PARENT, CLASS_INTERFACES, CLASS_MEMBERS };
+enum { NAMESPACE_NAME, NAMESPACE_BLOCK };
 
 /* The names dropped since they were last logged. */
 uint32_t tally_taken_over;
@@ -31,16 +43,18 @@ static bool is_named(const zend_ast_decl *declaration, const char *name)
 
 static bool is_function(const zend_ast_decl *declaration, const char *name, uint32_t parameters)
 {
-    return is_named(declaration, name) && zend_ast_get_list(declaration->child[0])->children == parameters;
+    return is_named(declaration, name)
+        && zend_ast_get_list(declaration->child[FUNCTION_PARAMETERS])->children == parameters;
 }
 
 /* Whether Tally's class can stand in: nothing else in it may be reachable from outside. */
 static bool is_plain_counter(const zend_ast_decl *class)
 {
-    if (class->child[0] || class->child[1] || (class->flags & (ZEND_ACC_INTERFACE | ZEND_ACC_TRAIT | ZEND_ACC_ENUM))) {
+    bool is_class = !(class->flags & (ZEND_ACC_INTERFACE | ZEND_ACC_TRAIT | ZEND_ACC_ENUM));
+    if (!is_class || class->child[CLASS_PARENT] || class->child[CLASS_INTERFACES]) {
         return false;
     }
-    const zend_ast_list *members = zend_ast_get_list(class->child[2]);
+    const zend_ast_list *members = zend_ast_get_list(class->child[CLASS_MEMBERS]);
     for (uint32_t n = 0; n < members->children; n++) {
         const zend_ast *member = members->child[n];
         if (!member) {
@@ -56,15 +70,21 @@ static bool is_plain_counter(const zend_ast_decl *class)
     return true;
 }
 
+/* The bit of the name that this statement defines, or 0 if the statement is to stay. */
 static uint32_t bit_for(const zend_ast *statement)
 {
     const zend_ast_decl *declaration = (const zend_ast_decl *) statement;
     if (statement->kind == ZEND_AST_CLASS) {
-        return is_named(declaration, "SiteStatCounter") && is_plain_counter(declaration) ? 1 << FUNCTION_COUNT : 0;
+        bool is_ours = is_named(declaration, "SiteStatCounter") && is_plain_counter(declaration);
+        return is_ours ? 1 << COUNTER_CLASS : 0;
     }
-    for (uint32_t n = 0; statement->kind == ZEND_AST_FUNC_DECL && n < FUNCTION_COUNT; n++) {
-        if (is_function(declaration, functions[n].name, functions[n].parameters)) {
-            return n != ADMIN_MESSAGE || has_admin_message ? 1 << n : 0;
+    if (statement->kind != ZEND_AST_FUNC_DECL) {
+        return 0;
+    }
+    for (uint32_t n = 0; n < FUNCTION_COUNT; n++) {
+        bool is_defined = n != ADMIN_MESSAGE || has_admin_message;
+        if (is_defined && is_function(declaration, functions[n].name, functions[n].parameters)) {
+            return 1 << n;
         }
     }
     return 0;
@@ -75,18 +95,24 @@ static void drop_definitions(zend_ast *tree)
     zend_ast_list *statements = zend_ast_get_list(tree);
     for (uint32_t n = 0; n < statements->children; n++) {
         zend_ast *statement = statements->child[n];
-        uint32_t bit;
         if (!statement) {
             continue;
-        } else if (statement->kind == ZEND_AST_STMT_LIST) {
+        }
+        if (statement->kind == ZEND_AST_STMT_LIST) {
             drop_definitions(statement);
-        } else if (statement->kind == ZEND_AST_NAMESPACE) {
-            if (!statement->child[1]) {
+            continue;
+        }
+        if (statement->kind == ZEND_AST_NAMESPACE) {
+            if (!statement->child[NAMESPACE_BLOCK]) {
                 return; /* The rest of the file is in a namespace, where the names are free. */
-            } else if (!statement->child[0]) {
-                drop_definitions(statement->child[1]);
             }
-        } else if ((bit = bit_for(statement))) {
+            if (!statement->child[NAMESPACE_NAME]) {
+                drop_definitions(statement->child[NAMESPACE_BLOCK]);
+            }
+            continue;
+        }
+        uint32_t bit = bit_for(statement);
+        if (bit) {
             tally_taken_over |= bit;
             zend_ast_destroy(statement);
             statements->child[n] = NULL;

@@ -3,10 +3,22 @@
 #include "php.h"
 #include "ext/date/php_date.h"
 
+/* Zones change their offset only on a quarter of an hour. */
+#define QUARTER_HOUR 900
+
 static const zend_date_globals *date_globals;
+
+/* The last offset that was looked up, with its zone and the start of its quarter of an hour. */
 static char cached_zone[64];
 static int64_t cached_from = -1;
 static int32_t cached_offset;
+
+/* What the script has set, or else date.timezone. */
+static const char *zone_name(void)
+{
+    const char *zone = date_globals->timezone ? date_globals->timezone : date_globals->default_timezone;
+    return zone ? zone : "";
+}
 
 static zend_never_inline int32_t look_up_offset(int64_t time)
 {
@@ -14,30 +26,26 @@ static zend_never_inline int32_t look_up_offset(int64_t time)
     date_globals = date->globals_ptr;
     /* Running out of memory must not jump over a caller that holds a lock. */
     zend_try {
-        zend_string *offset = php_format_date("Z", 1, time, 1);
-        const char *zone = date_globals->timezone ? date_globals->timezone : date_globals->default_timezone;
+        zend_string *offset = php_format_date(ZEND_STRL("Z"), time, /* localtime */ true);
         cached_offset = atoi(ZSTR_VAL(offset));
-        cached_from = time - time % 900;
-        strlcpy(cached_zone, zone ? zone : "", sizeof cached_zone);
+        cached_from = time - time % QUARTER_HOUR;
+        strlcpy(cached_zone, zone_name(), sizeof cached_zone);
         zend_string_release(offset);
     } zend_end_try();
     return cached_offset;
 }
 
-/* Zones change their offset only on a quarter of an hour, and a look-up opens the zone's file. */
+/* It is cached, since a look-up opens the zone's file. */
 int32_t tally_utc_offset(int64_t time)
 {
-    if (EXPECTED(date_globals && (uint64_t) (time - cached_from) < 900)) {
-        const char *zone = date_globals->timezone ? date_globals->timezone : date_globals->default_timezone;
-        if (EXPECTED(strcmp(zone ? zone : "", cached_zone) == 0)) {
-            return cached_offset;
-        }
+    bool is_same_quarter = (uint64_t) (time - cached_from) < QUARTER_HOUR;
+    if (EXPECTED(date_globals && is_same_quarter && strcmp(zone_name(), cached_zone) == 0)) {
+        return cached_offset;
     }
     return look_up_offset(time);
 }
 
 static void (*on_change)(void);
-static zend_internal_function *setter;
 static zif_handler earlier_setter;
 static zend_ini_entry *setting;
 static ZEND_INI_MH((*earlier_on_modify));
@@ -54,11 +62,18 @@ static ZEND_INI_MH(on_modify)
     return earlier_on_modify(entry, new_value, mh_arg1, mh_arg2, mh_arg3, stage);
 }
 
+/* NULL if disable_functions has removed it, which happens after the module has started. */
+static zend_internal_function *find_setter(void)
+{
+    return zend_hash_str_find_ptr(CG(function_table), ZEND_STRL("date_default_timezone_set"));
+}
+
 /* Comparing the zone's name on every hit would be a tenth of the hit's cost. */
 void tally_watch_zone(void (*callback)(void))
 {
     on_change = callback;
-    if ((setter = zend_hash_str_find_ptr(CG(function_table), ZEND_STRL("date_default_timezone_set")))) {
+    zend_internal_function *setter = find_setter();
+    if (setter) {
         earlier_setter = setter->handler;
         setter->handler = set_zone;
     }
@@ -67,10 +82,9 @@ void tally_watch_zone(void (*callback)(void))
     setting->on_modify = on_modify;
 }
 
-/* The function is looked up again, since disable_functions may have removed it. */
 void tally_unwatch_zone(void)
 {
-    setter = zend_hash_str_find_ptr(CG(function_table), ZEND_STRL("date_default_timezone_set"));
+    zend_internal_function *setter = find_setter();
     if (setter && setter->handler == set_zone) {
         setter->handler = earlier_setter;
     }

@@ -87,6 +87,34 @@ final class SurfaceTest extends TestCase
         );
     }
 
+    public function testAShortcutHasTheSameDefaultsAndRefusalsAsTheFullPath(): void
+    {
+        $results = $this->site()->run(static function () {
+            tally_freeze_time(1000);
+            // Only the first of these calls has no record yet, and so takes the full path.
+            times(3, fn() => tally_hit("caf\xE9"));
+            return [
+                'hits' => tally_hits("caf\xE9"),
+                'remaining' => times(3, fn() => tally_limit('k', 5, 60)->remaining),
+                'skipped cost' => tally_limit('k', 5, 60, cluster: false)->remaining,
+                'too many' => attempt(fn() => tally_hit("caf\xE9", 1, 1)),
+                'too few' => attempt(fn() => tally_limit('k', 5)),
+                'negative' => strtok(attempt(fn() => tally_hit("caf\xE9", -1)), '$')
+            ];
+        });
+        $this->assertSame(
+            [
+                'hits' => 3,
+                'remaining' => [4, 3, 2],
+                'skipped cost' => 1,
+                'too many' => 'ArgumentCountError: tally_hit() expects at most 2 arguments, 3 given',
+                'too few' => 'ArgumentCountError: tally_limit() expects at least 3 arguments, 2 given',
+                'negative' => 'ValueError: tally_hit(): '
+            ],
+            $results
+        );
+    }
+
     public function testAWrongArgumentIsAValueErrorThatNamesIt(): void
     {
         $errors = $this->site()->run(static fn() => array_map('attempt', [

@@ -1,0 +1,154 @@
+//! The functions that belong to no feature, and the drop-in class `Server`.
+
+use super::{Bindings, DropIn, Registered};
+use crate::data::Data;
+use crate::db::Patience;
+use crate::declaration::{Arguments, Context};
+use crate::error::{Error, Result, quoted, require};
+use crate::ext::function::answer::AsArray;
+use crate::ext::function::parameter::Array;
+use crate::ext::function::{Function, leak_method_info, php_functions};
+use crate::ext::php::sapi;
+use crate::ext::php::value::{keys_and_values, scalar};
+use crate::ext::state::{self, quietly, with_site, with_worker};
+use crate::operate::{self, FEATURES, health, housekeeping, status};
+use crate::site::{Site, Worker};
+use crate::sys::clock::Clock;
+use crate::time::UnixTime;
+use ext_php_rs::builders::ClassBuilder;
+use ext_php_rs::flags::MethodFlags;
+use ext_php_rs::zend::ClassEntry;
+
+unsafe extern "C" {
+    safe fn tally_install_autoloader(server_class: &'static mut ClassEntry);
+}
+
+pub const BINDINGS: Bindings = Bindings {
+    functions: FUNCTIONS,
+    drop_in: DropIn {
+        register_classes: register_server,
+        ..DropIn::NONE
+    },
+    ..Bindings::NONE
+};
+
+php_functions! {
+    const FUNCTIONS: Typed;
+
+    fn tally_flush() -> Result<AsArray> {
+        with_site(|site| operate::flush(site, &FEATURES)).map(AsArray)
+    }
+
+    fn tally_degraded() -> Result<bool> {
+        Ok(state::is_in_use() && with_worker(|worker| worker.is_degraded()))
+    }
+
+    fn tally_tick() -> Result<()> {
+        for feature in super::FEATURES {
+            if let Some(on_tick) = feature.on_tick {
+                state::or_fault(on_tick);
+            }
+        }
+        quietly(keep_house, |_| ())?;
+        with_worker(Worker::begin_afresh);
+        Ok(())
+    }
+
+    /// With no store to read, it says why, and how many calls of this process have failed.
+    fn tally_status() -> Result<AsArray> {
+        let status = match with_site(|site| Ok(status::status(site, &FEATURES, health::known(site)))) {
+            Ok(status) => status,
+            Err(error) => with_worker(|worker| status::without_store(worker, &error)),
+        };
+        Ok(AsArray(status))
+    }
+
+    fn tally_freeze_time(unix_time: Option<i64>) -> Result<()> {
+        if let Some(time) = unix_time {
+            require((1..=u32::MAX.into()).contains(&time), "$unixTime must be from 1 to 2^32 - 1")?;
+        }
+        with_worker(|worker| freeze(worker, unix_time.map(UnixTime)))
+    }
+
+    fn tally_admin(operation: &[u8], arguments: Array = Array::Empty) -> Result<Data> {
+        let operation = String::from_utf8_lossy(operation);
+        require_allowed(&operation)?;
+        let values = scalars(arguments);
+        if operation == "use_config" {
+            return use_config(Arguments::new(&operation, values));
+        }
+        with_worker(|worker| {
+            let mut context = Context {
+                worker,
+                features: &FEATURES,
+            };
+            operate::run_operation(&mut context, &operation, values)
+        })
+    }
+}
+
+fn keep_house(site: &Site) -> Result<()> {
+    if let Some(due) = housekeeping::claim(site, &FEATURES) {
+        due.run(site, &FEATURES, Patience::Slice);
+    }
+    Ok(())
+}
+
+fn freeze(worker: &mut Worker, frozen: Option<UnixTime>) -> Result<()> {
+    if !worker.settings.testing {
+        return Err(Error::Setting(
+            "tally_freeze_time() is for tests; set tally.testing=1 to allow it".into(),
+        ));
+    }
+    worker.set_clock(Clock { frozen });
+    Ok(())
+}
+
+/// A page may read its own site. It may not become another, or reach files that `open_basedir` keeps from it.
+fn require_allowed(operation: &str) -> Result<()> {
+    let declared = FEATURES.operation(operation);
+    if sapi::is_command_line() || declared.is_some_and(|declared| declared.is_for_pages) {
+        return Ok(());
+    }
+    Err(Error::Argument(format!(
+        "{} is for the command line only",
+        quoted(operation.as_bytes())
+    )))
+}
+
+/// None stands for a value that is no scalar.
+fn scalars(array: Array) -> Vec<Option<Data>> {
+    let mut values = Vec::new();
+    if let Array::Given(array) = array {
+        for (_key, value) in keys_and_values(array) {
+            values.push(scalar(value));
+        }
+    }
+    values
+}
+
+/// Unlike the other operations it changes the worker, and so cannot run inside one.
+fn use_config(mut arguments: Arguments) -> Result<Data> {
+    arguments.require_at_most(1)?;
+    state::use_config(arguments.take("file")?);
+    Ok(Data::Null)
+}
+
+php_functions! {
+    const SERVER_METHODS: Untyped;
+
+    fn isNotBusy() -> Result<bool> {
+        let busy_load = with_worker(|worker| worker.settings.busy_load);
+        Ok(!operate::is_busy(busy_load))
+    }
+}
+
+/// Many applications have a `Server` of their own, so this one is in Tally's namespace, and an autoloader offers it.
+fn register_server() -> Registered {
+    let class = ClassBuilder::new("Tally\\Server").registration(|class, method_info| {
+        leak_method_info(method_info);
+        tally_install_autoloader(class);
+    });
+    let flags = MethodFlags::Public | MethodFlags::Static;
+    Function::add_as_methods(SERVER_METHODS, flags, class).register()
+}

@@ -1,0 +1,98 @@
+//! Member statistics, and their move out of sessions.
+
+mod session;
+mod session_array;
+
+use super::Bindings;
+use crate::data;
+use crate::data::Data;
+use crate::db::Value;
+use crate::error::{Error, Result, quoted};
+use crate::ext::function::answer::AsArray;
+use crate::ext::function::parameter::{Array, IntOrString};
+use crate::ext::function::php_functions;
+use crate::ext::php::value::{keys_and_values, scalar};
+use crate::ext::state::{quietly, with_worker};
+use crate::features::members::{self, Field, Id, Member};
+use ext_php_rs::types::{ZendHashTable, Zval};
+
+pub const BINDINGS: Bindings = Bindings {
+    functions: FUNCTIONS,
+    after_request: Some(session::finish_moves),
+    on_tick: Some(session::finish_moves_if_closed),
+    ..Bindings::NONE
+};
+
+php_functions! {
+    const FUNCTIONS: Typed;
+
+    fn tally_member_hit(member: IntOrString, fields: Array = Array::Empty) -> Result<bool> {
+        let id = member_id(member)?;
+        let fields = match fields {
+            Array::Empty => Vec::new(),
+            Array::Given(given) => checked_fields(given)?,
+        };
+        quietly(|site| members::hit(site, &id, &fields).map(|()| true), |_| false)
+    }
+
+    fn tally_member(member: IntOrString) -> Result<Option<AsArray>> {
+        let id = member_id(member)?;
+        let found = quietly(|site| members::member(site, &id), |_| None)?;
+        Ok(found.map(describe))
+    }
+
+    fn tally_members_online(seconds: i64 = 300) -> Result<AsArray> {
+        let online = quietly(|site| members::online(site, seconds), |_| Vec::new())?;
+        let ids = online.into_iter().map(|(id, _seen)| id);
+        Ok(AsArray(Data::list(ids)))
+    }
+
+    fn tally_session_flush(session_id: Option<&[u8]> = None) -> Result<i64> {
+        let hits = session::flush(session_id)?;
+        Ok(hits as i64)
+    }
+
+    fn tally_session_gc(max_idle: Option<i64> = None) -> Result<i64> {
+        let removed = session::collect(max_idle)?;
+        Ok(removed as i64)
+    }
+}
+
+#[inline(always)]
+fn member_id(given: IntOrString) -> Result<Id> {
+    match given {
+        IntOrString::Int(number) => Ok(Id::number(number)),
+        IntOrString::String(text) => Id::parse(text),
+    }
+}
+
+fn checked_fields(given: &ZendHashTable) -> Result<Vec<Field>> {
+    let mut fields = Vec::new();
+    for (name, value) in keys_and_values(given) {
+        let value = field_value(&name, value)?;
+        let field = with_worker(|worker| Field::new(&worker.settings, &name, value))?;
+        fields.push(field);
+    }
+    Ok(fields)
+}
+
+fn field_value(name: &[u8], value: &Zval) -> Result<Value> {
+    match scalar(value) {
+        Some(Data::Null) => Ok(Value::Null),
+        Some(Data::Bool(flag)) => Ok(Value::Int(flag.into())),
+        Some(Data::Int(number)) => Ok(Value::Int(number)),
+        Some(Data::Float(number)) => Ok(number.to_string().into()),
+        Some(Data::Bytes(text)) => Ok(Value::Text(text)),
+        _ => Err(Error::Argument(format!(
+            "$fields[{}] must be a scalar or null; use json_encode()",
+            quoted(name)
+        ))),
+    }
+}
+
+fn describe(member: Member) -> AsArray {
+    const NEVER: i64 = 0;
+    let seen = Some(member.seen).filter(|&seen| seen != NEVER);
+    let figures = data! { "hits" => member.hits, "seen" => seen };
+    AsArray(figures.and(Data::map(member.fields)))
+}

@@ -1,0 +1,57 @@
+//! Throttled mail, and the drop-in name `AdminMessageNotify`.
+
+use super::{Bindings, DropIn};
+use crate::error::{Error, Result, require};
+use crate::ext::function::php_functions;
+use crate::ext::names::Names;
+use crate::ext::state::quietly;
+use crate::features::limits::Rule;
+use crate::features::notify;
+use crate::outbox::Mail;
+use crate::settings;
+use crate::site::Site;
+
+pub const BINDINGS: Bindings = Bindings {
+    functions: FUNCTIONS,
+    drop_in: DropIn {
+        needs: Names::All,
+        functions: DROP_IN_FUNCTIONS,
+        ..DropIn::NONE
+    },
+    ..Bindings::NONE
+};
+
+const COST_OF_A_MAIL: i64 = 1;
+
+php_functions! {
+    const FUNCTIONS: Typed;
+
+    fn tally_notify(
+        key: &[u8],
+        limit: i64,
+        period: i64,
+        to: &[u8],
+        subject: &[u8],
+        body: &[u8] = b"",
+        cluster: Option<bool> = None,
+    ) -> Result<bool> {
+        let rule = Rule::new(limit, period, COST_OF_A_MAIL)?;
+        let recipients = settings::recipients(&String::from_utf8_lossy(to))
+            .map_err(|why| Error::Argument(format!("$to {why}")))?;
+        require(!recipients.is_empty(), "$to must name an address")?;
+        Mail::check(subject, body)?;
+        let queue = |site: &Site| {
+            let mail = Mail::new(site, &recipients, subject, body);
+            notify::notify(site, key, rule, &mail, cluster)
+        };
+        quietly(queue, |_| false)
+    }
+}
+
+php_functions! {
+    const DROP_IN_FUNCTIONS: Untyped;
+
+    fn AdminMessageNotify() -> Result<()> {
+        quietly(|site| notify::admin_message(site).map(drop), |_| ())
+    }
+}

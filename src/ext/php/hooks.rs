@@ -1,0 +1,30 @@
+//! The places where Tally steps into PHP's own work, and the time zone that one of them watches. All are in `c/`.
+
+use crate::time::{Seconds, UnixTime};
+
+unsafe extern "C" {
+    /// Calls back whenever PHP sets or restores its time zone.
+    #[link_name = "tally_watch_zone"]
+    pub safe fn watch_zone(on_change: extern "C" fn());
+
+    /// Calls back just before `fastcgi_finish_request()` does its work. Only php-fpm has that function.
+    #[link_name = "tally_watch_response"]
+    pub safe fn watch_response(on_finish: extern "C" fn());
+
+    safe fn tally_utc_offset(time: i64) -> i32;
+    safe fn tally_unwatch_zone();
+    safe fn tally_remove_takeover();
+    safe fn tally_remove_autoloader();
+}
+
+/// How far east of UTC PHP's current time zone is at that time.
+pub fn utc_offset(time: UnixTime) -> Seconds {
+    Seconds(tally_utc_offset(time.0).into())
+}
+
+/// The watch on the response stays, since php-fpm runs nothing after it has stopped the module.
+pub fn remove_all() {
+    tally_unwatch_zone();
+    tally_remove_takeover();
+    tally_remove_autoloader();
+}

@@ -1,0 +1,69 @@
+//! PHP's settings, and Tally's among them.
+
+use ext_php_rs::ffi::{ZEND_RESULT_CODE_SUCCESS, zend_ini_entry};
+use ext_php_rs::flags::IniEntryPermission;
+use ext_php_rs::types::ZendStr;
+use ext_php_rs::zend::{ExecutorGlobals, IniEntryDef};
+use std::ffi::{CStr, CString, c_void};
+use std::sync::OnceLock;
+
+unsafe extern "C" {
+    #[link_name = "tally_unregister_settings"]
+    pub safe fn unregister(module_number: i32);
+}
+
+static ON_CHANGE: OnceLock<fn()> = OnceLock::new();
+
+/// Declares Tally's settings, each a name without its `tally.` and a default. No script can change them.
+pub fn register(module_number: i32, defaults: &[(&str, &str)], on_change: fn()) {
+    ON_CHANGE.get_or_init(|| on_change);
+    let mut entries = Vec::new();
+    for (name, default) in defaults {
+        let name = leak(&format!("tally.{name}"));
+        let mut entry = IniEntryDef::new(name, leak(default), IniEntryPermission::System);
+        entry.on_modify = Some(on_modify);
+        entries.push(entry);
+    }
+    entries.push(IniEntryDef::end());
+    IniEntryDef::register(entries.leak(), module_number);
+}
+
+/// PHP may use a setting's definition for as long as the module is loaded.
+fn leak(text: &str) -> &'static CStr {
+    Box::leak(CString::new(text).unwrap_or_default().into_boxed_c_str())
+}
+
+extern "C" fn on_modify(
+    _entry: *mut zend_ini_entry,
+    _new_value: *mut ZendStr,
+    _: *mut c_void,
+    _: *mut c_void,
+    _: *mut c_void,
+    _stage: i32,
+) -> i32 {
+    if let Some(on_change) = ON_CHANGE.get() {
+        on_change();
+    }
+    ZEND_RESULT_CODE_SUCCESS
+}
+
+/// By its name without the `tally.`.
+pub fn tally_setting(name: &str) -> String {
+    setting(&["tally.", name].concat())
+}
+
+/// Any of PHP's settings. Empty if there is no such one.
+pub fn setting(name: &str) -> String {
+    find(name).unwrap_or_default()
+}
+
+/// `ExecutorGlobals::ini_values` would copy every setting that PHP has.
+fn find(name: &str) -> Option<String> {
+    let all = ExecutorGlobals::get().ini_directives;
+    // SAFETY: the table holds pointers to entries, and nothing changes either while the value is copied.
+    let value = unsafe {
+        let entry = all.as_ref()?.get(name)?.ptr::<zend_ini_entry>()?;
+        entry.as_ref()?.value.as_ref()?
+    };
+    Some(String::from_utf8_lossy(value.as_bytes()).into_owned())
+}

@@ -1,0 +1,122 @@
+//! PHP's values as plain data, and back.
+
+use crate::data::Data;
+use ext_php_rs::ffi::{IS_ARRAY, IS_DOUBLE, IS_LONG, IS_NULL, IS_STRING, MAY_BE_BOOL};
+use ext_php_rs::types::{ZendHashTable, ZendStr, Zval};
+
+/// A set of PHP's types, as its `MAY_BE_*` masks hold them.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Types(u32);
+
+impl Types {
+    /// What an untyped parameter declares.
+    pub const NONE: Self = Self(0);
+    pub const NULL: Self = Self(1 << IS_NULL);
+    pub const BOOL: Self = Self(MAY_BE_BOOL);
+    pub const INT: Self = Self(1 << IS_LONG);
+    pub const FLOAT: Self = Self(1 << IS_DOUBLE);
+    pub const STRING: Self = Self(1 << IS_STRING);
+    pub const ARRAY: Self = Self(1 << IS_ARRAY);
+
+    pub const fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub fn mask(self) -> u32 {
+        self.0
+    }
+
+    /// Whether the value is of one of these types.
+    #[inline(always)]
+    pub fn admit(self, value: &Zval) -> bool {
+        // SAFETY: every zval has a type there.
+        let type_number = unsafe { value.u1.v.type_ };
+        self.0 & 1u32.wrapping_shl(type_number.into()) != 0
+    }
+}
+
+/// Unlike `Zval::zend_str`, it is inlined and follows no reference, which an argument never is.
+#[inline(always)]
+pub fn bytes_of(value: &Zval) -> Option<&[u8]> {
+    if !Types::STRING.admit(value) {
+        return None;
+    }
+    // SAFETY: a string's zval points at a `zend_string` of `len` bytes, which lives as long as the zval.
+    unsafe {
+        let string = value.value.str_;
+        let start = (&raw const (*string).val).cast();
+        Some(std::slice::from_raw_parts(start, (*string).len))
+    }
+}
+
+/// Unlike `Zval::long`, it is inlined and follows no reference.
+#[inline(always)]
+pub fn int_of(value: &Zval) -> Option<i64> {
+    if !Types::INT.admit(value) {
+        return None;
+    }
+    // SAFETY: the type says which member of the union is set.
+    Some(unsafe { value.value.lval })
+}
+
+/// None for an array, an object or a resource.
+pub fn scalar(value: &Zval) -> Option<Data> {
+    let value = value.dereference();
+    if let Some(number) = int_of(value) {
+        Some(Data::Int(number))
+    } else if let Some(bytes) = bytes_of(value) {
+        Some(Data::from(bytes))
+    } else if let Some(flag) = value.bool() {
+        Some(Data::Bool(flag))
+    } else if let Some(number) = value.double() {
+        Some(Data::Float(number))
+    } else if value.is_null() {
+        Some(Data::Null)
+    } else {
+        None
+    }
+}
+
+/// Each key, with an integer as its digits, and its value. ext-php-rs's iterator panics at a key that is not UTF-8.
+pub fn keys_and_values(array: &ZendHashTable) -> impl Iterator<Item = (Vec<u8>, &Zval)> {
+    let mut walk = array.iter();
+    std::iter::from_fn(move || {
+        let (key, value) = walk.next_zval()?;
+        let key = match bytes_of(&key) {
+            Some(bytes) => bytes.to_vec(),
+            None => int_of(&key).unwrap_or(0).to_string().into_bytes(),
+        };
+        Some((key, value))
+    })
+}
+
+pub fn zval_of(data: Data) -> Zval {
+    let mut value = Zval::new();
+    match data {
+        Data::Null => {}
+        Data::Bool(flag) => value.set_bool(flag),
+        Data::Int(number) => value.set_long(number),
+        Data::Float(number) => value.set_double(number),
+        Data::Bytes(bytes) => {
+            const PERSISTENT: bool = false;
+            value.set_zend_string(ZendStr::new(bytes, PERSISTENT));
+        }
+        Data::List(items) => {
+            let mut array = ZendHashTable::new();
+            for item in items {
+                // Only a conversion can fail, and a zval needs none.
+                let _ = array.push(zval_of(item));
+            }
+            value.set_hashtable(array);
+        }
+        Data::Map(items) => {
+            let mut array = ZendHashTable::new();
+            for (name, item) in items {
+                let _ = array.insert(name.as_str(), zval_of(item));
+            }
+            value.set_hashtable(array);
+        }
+    }
+    value
+}
