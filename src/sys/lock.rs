@@ -8,7 +8,7 @@ use super::clock::Deadline;
 use crate::error::{Error, Result};
 use std::fs::File;
 use std::io;
-use std::os::fd::{IntoRawFd, RawFd};
+use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
 use std::sync::Once;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64};
@@ -16,10 +16,14 @@ use std::time::{Duration, Instant};
 
 /// Tokens lie in `FIRST_TOKEN..2 * FIRST_TOKEN`. The bytes below are free for duties.
 const FIRST_TOKEN: u64 = 1 << 61;
+/// The lock word of a shard that nobody holds.
+pub const UNLOCKED: u64 = 0;
+/// No process has this token, so the next to lock takes over as from the dead.
+pub const ABANDONED: u64 = 1;
 /// Set in a lock word once someone has waited out its holder, so that nobody else has to. Unlocking clears it.
 const STUCK: u64 = 1 << 63;
 /// Long enough for a holder that the scheduler or a CPU quota has put aside.
-const PATIENCE: Duration = Duration::from_millis(500);
+const LONGEST_HOLD: Duration = Duration::from_millis(500);
 
 /// Descriptors that a forked child closes at once. It would otherwise keep its parent's token alive.
 static DESCRIPTORS: [AtomicI32; 256] = [const { AtomicI32::new(-1) }; 256];
@@ -47,7 +51,9 @@ pub enum Taken {
 /// One thread's presence in a store.
 pub struct Token {
     value: u64,
-    slot: usize,
+    /// Of its descriptor in `DESCRIPTORS`.
+    position: usize,
+    /// The count of forks when it was made. In a child, the descriptor is closed.
     forks: u32,
 }
 
@@ -59,15 +65,15 @@ impl Token {
             // SAFETY: the handler only closes descriptors and touches atomics.
             unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
         });
-        let fd = std::os::fd::AsRawFd::as_raw_fd(&file);
-        let slot = DESCRIPTORS
+        let fd = file.as_raw_fd();
+        let position = DESCRIPTORS
             .iter()
-            .position(|slot| slot.compare_exchange(-1, fd, SeqCst, SeqCst).is_ok())
+            .position(|place| place.compare_exchange(-1, fd, SeqCst, SeqCst).is_ok())
             .ok_or_else(|| io::Error::other("too many stores are open in this process"))?;
-        let _ = file.into_raw_fd();
+        let _ = file.into_raw_fd(); // `DESCRIPTORS` owns it now.
         Ok(Self {
             value: FIRST_TOKEN | (super::random() % FIRST_TOKEN),
-            slot,
+            position,
             forks: FORKS.load(SeqCst),
         })
     }
@@ -84,14 +90,14 @@ impl Token {
 
     #[inline(always)]
     pub fn try_lock(&self, word: &AtomicU64) -> bool {
-        word.compare_exchange(0, self.value, Acquire, Relaxed)
+        word.compare_exchange(UNLOCKED, self.value, Acquire, Relaxed)
             .is_ok()
     }
 
     #[inline(always)]
     pub fn lock(&self, word: &AtomicU64) -> Result<Taken> {
         // A plain look first: a swap that fails would still take the cache line from the holder.
-        if word.load(Relaxed) == 0 && self.try_lock(word) {
+        if word.load(Relaxed) == UNLOCKED && self.try_lock(word) {
             Ok(Taken::Free)
         } else {
             self.contend(word)
@@ -100,42 +106,59 @@ impl Token {
 
     #[cold]
     fn contend(&self, word: &AtomicU64) -> Result<Taken> {
-        let take = |from| {
-            word.compare_exchange(from, self.value, Acquire, Relaxed)
-                .is_ok()
-        };
         let start = Instant::now();
-        let (mut watched, mut since) = (0, start);
+        let mut last_holder = UNLOCKED;
+        let mut held_since = start;
         loop {
-            // Long pauses leave the cache line with the holder, which gets more done than fair turns would.
-            for _ in 0..12 {
-                (0..64).for_each(|_| std::hint::spin_loop());
-                if word.load(Relaxed) == 0 && take(0) {
-                    return Ok(Taken::Free);
-                }
+            if self.spin_for(word) {
+                return Ok(Taken::Free);
             }
             let holder = word.load(Relaxed);
-            let token = holder & !STUCK;
-            let alive = token / FIRST_TOKEN == 1 && self.others_hold(token, 1);
-            if !alive && take(holder) {
-                return Ok(if holder == 0 {
-                    Taken::Free
-                } else {
-                    Taken::FromTheDead
+            let is_alive = self.is_alive(holder & !STUCK);
+            if !is_alive
+                && word
+                    .compare_exchange(holder, self.value, Acquire, Relaxed)
+                    .is_ok()
+            {
+                return Ok(match holder {
+                    UNLOCKED => Taken::Free,
+                    _ => Taken::FromTheDead,
                 });
             }
-            if holder != watched {
-                (watched, since) = (holder, Instant::now());
+            if holder != last_holder {
+                last_holder = holder;
+                held_since = Instant::now();
             }
-            if alive && (holder & STUCK != 0 || since.elapsed() > PATIENCE) {
+            if is_alive && (holder & STUCK != 0 || held_since.elapsed() > LONGEST_HOLD) {
                 let _ = word.compare_exchange(holder, holder | STUCK, Relaxed, Relaxed);
                 return Err(Error::Stuck);
             }
-            if start.elapsed() > PATIENCE * 4 {
+            // The lock keeps changing hands, and this process never gets its turn.
+            if start.elapsed() > LONGEST_HOLD * 4 {
                 return Err(Error::Stuck);
             }
             std::thread::sleep((start.elapsed() / 8).min(Duration::from_millis(2)));
         }
+    }
+
+    /// Tries for the lock for some microseconds. Long pauses leave the cache line with the holder, which gets more done
+    /// than fair turns would.
+    fn spin_for(&self, word: &AtomicU64) -> bool {
+        const TRIES: u32 = 12;
+        const PAUSES_A_TRY: u32 = 64;
+        for _ in 0..TRIES {
+            for _ in 0..PAUSES_A_TRY {
+                std::hint::spin_loop();
+            }
+            if word.load(Relaxed) == UNLOCKED && self.try_lock(word) {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn is_alive(&self, token: u64) -> bool {
+        token / FIRST_TOKEN == 1 && self.others_hold(token, 1)
     }
 
     /// Takes the kernel's lock on one low byte of the file. The kernel releases it if this process dies.
@@ -162,7 +185,7 @@ impl Token {
     }
 
     fn descriptor(&self) -> Option<RawFd> {
-        (self.forks == FORKS.load(SeqCst)).then(|| DESCRIPTORS[self.slot].load(SeqCst))
+        (self.forks == FORKS.load(SeqCst)).then(|| DESCRIPTORS[self.position].load(SeqCst))
     }
 
     fn control(&self, command: i32, kind: i32, start: u64, len: u64) -> io::Result<i32> {
@@ -170,7 +193,9 @@ impl Token {
         // SAFETY: all-zero is a valid `flock`, and the descriptor is this token's own.
         unsafe {
             let mut lock: libc::flock = std::mem::zeroed();
-            (lock.l_type, lock.l_start, lock.l_len) = (kind as i16, start as i64, len as i64);
+            lock.l_type = kind as i16;
+            lock.l_start = start as i64;
+            lock.l_len = len as i64;
             if libc::fcntl(fd, command, &mut lock) < 0 {
                 return Err(io::Error::last_os_error());
             }
@@ -182,7 +207,7 @@ impl Token {
 impl Drop for Token {
     fn drop(&mut self) {
         if let Some(fd) = self.descriptor() {
-            DESCRIPTORS[self.slot].store(-1, SeqCst);
+            DESCRIPTORS[self.position].store(-1, SeqCst);
             // SAFETY: the descriptor is this token's own.
             unsafe { libc::close(fd) };
         }
