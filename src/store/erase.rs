@@ -3,15 +3,16 @@
 //! A record's room is zeroed when it is freed, and a repair zeroes what a kill has left. The first release zeroed
 //! nothing, so `erase_free_room` goes through the whole file for a caller that must be sure.
 
-use super::Kind;
-use super::Store;
-use super::format::{GRANULE_WORDS, SHARDS, Word, shard};
-use super::record::{Place, Record};
+use super::chain::HIDDEN_RECORD;
+use super::format::{GRANULE_WORDS, SHARDS, shard};
+use super::owner::Use;
+use super::record_page::RecordPage;
 use super::shard::Shard;
-use super::words::erase;
+use super::words::{Word, erase};
+use super::{Kind, Store, Text};
 use crate::crash_point;
-use crate::error::{Error, Result};
-use crate::sys::mapping::{PAGE_WORDS, Page};
+use crate::error::Result;
+use crate::sys::mapping::PAGE_WORDS;
 use std::ops::Range;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -25,10 +26,11 @@ impl Store {
         for number in self.ownable_pages()? {
             let is_free = self.owner_word(number)?.get() == 0;
             if is_free && self.page(number)?.iter().any(|word| word.get() != 0) {
+                // Any shard will do.
                 self.step(number as usize, |step| step.shard.erase_free_page(number))?;
             }
         }
-        for text in super::Text::messages() {
+        for text in Text::messages() {
             self.erase_end_of(text);
         }
         Ok(())
@@ -38,8 +40,8 @@ impl Store {
 impl<'a> Shard<'a> {
     fn erase_free_room(self) -> Result<()> {
         for kind in Kind::all() {
-            for (number, page) in self.chain_pages(kind)? {
-                self.erase_between_records(kind, number, page)?;
+            for page in self.chain_pages(kind)? {
+                self.erase_between_records(kind, page)?;
             }
         }
         erase(&self.words[shard::UNDO..]);
@@ -47,34 +49,34 @@ impl<'a> Shard<'a> {
     }
 
     /// Includes the words that a record leaves over in its last granule.
-    pub fn erase_between_records(self, kind: Kind, number: u32, page: &'a Page) -> Result<()> {
+    pub fn erase_between_records(self, kind: Kind, page: RecordPage<'a>) -> Result<()> {
         let mut gap_start = GRANULE_WORDS;
-        self.visit(number, page, |record, _| {
+        self.visit(page, |record, _| {
             let start = record.place.granule() * GRANULE_WORDS;
-            self.erase_gap(kind, number, page, gap_start..start)?;
+            self.erase_gap(kind, page, gap_start..start)?;
             gap_start = start + record.shape.words();
             Ok(())
         })?;
-        self.erase_gap(kind, number, page, gap_start..PAGE_WORDS)
+        self.erase_gap(kind, page, gap_start..PAGE_WORDS)
     }
 
     /// Damage to a page's map must not cost a sound record.
-    fn erase_gap(self, kind: Kind, number: u32, page: &'a Page, words: Range<usize>) -> Result<()> {
+    fn erase_gap(self, kind: Kind, page: RecordPage<'a>, words: Range<usize>) -> Result<()> {
         let granules = words.start.div_ceil(GRANULE_WORDS)..words.end / GRANULE_WORDS;
         let hides_a_record = granules
-            .filter_map(|granule| Record::at(page, Place::new(number, granule)))
-            .any(|record| record.is(kind) && self.check(record, &mut Vec::new()).is_some());
+            .filter_map(|granule| page.record_at(granule))
+            .any(|record| record.is(kind) && self.is_sound(record));
         if hides_a_record {
-            return Err(Error::Damaged("a record's room is marked free"));
+            return Err(HIDDEN_RECORD);
         }
-        erase(&page[words]);
+        erase(&page.words[words]);
         Ok(())
     }
 
     /// The shard borrows the page meanwhile, as if for its index. After a kill, its repair gives the page back.
     fn erase_free_page(self, number: u32) -> Result<()> {
         let owner = self.store.owner_word(number)?;
-        let borrower = self.owner(None).word();
+        let borrower = self.owner(Use::Index).word();
         if owner.compare_exchange(0, borrower, SeqCst, SeqCst).is_err() {
             return Ok(()); // Whoever has claimed it clears it.
         }

@@ -100,12 +100,18 @@ pub trait HasFields {
     }
 
     fn tail(&self, tail: Tail) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(8 * self.length());
-        for index in tail.index + 1..self.length() {
-            bytes.extend_from_slice(&self.word(index).to_le_bytes());
-        }
-        bytes.truncate(self.word(tail.index) as usize);
+        let mut bytes = Vec::new();
+        self.append_tail(tail, &mut bytes);
         bytes
+    }
+
+    fn append_tail(&self, tail: Tail, into: &mut Vec<u8>) {
+        let end = into.len().saturating_add(self.word(tail.index) as usize);
+        into.reserve(8 * self.length());
+        for index in tail.index + 1..self.length() {
+            into.extend_from_slice(&self.word(index).to_le_bytes());
+        }
+        into.truncate(end);
     }
 }
 

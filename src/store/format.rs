@@ -1,13 +1,10 @@
 //! Where everything lies in the store file. Only words that no release has used may be given a meaning without
 //! a new format version; see docs/design.md.
 
-use super::Kind;
-pub use super::words::*;
 use crate::sys::mapping::{PAGE_BYTES, PAGE_WORDS};
-use std::ops::Range;
 
 pub const MAGIC: u64 = u64::from_le_bytes(*b"TALLYSTO");
-pub const VERSION: u64 = 1;
+pub const FORMAT: u32 = 1;
 
 pub const KINDS: u8 = 12;
 pub const SHARDS: usize = 64;
@@ -26,7 +23,7 @@ const _: () = assert!(PAGE_BYTES == 4096 && GRANULES == 128);
 pub mod header {
     pub const MAGIC: usize = 0;
     /// Guarded, so that damage is not mistaken for a newer format.
-    pub const VERSION: usize = 1;
+    pub const FORMAT: usize = 1;
     pub const SEED: usize = 2;
     pub const SEED_INVERTED: usize = 3;
     /// A shard that does not hold the same value must be repaired before use.
@@ -56,13 +53,12 @@ pub mod shard {
     /// Guarded: all the pages that the shard owns.
     pub const PAGES: usize = 5;
     pub const CHAINS: usize = 8;
-    pub const CHAIN_WORDS: usize = 4;
     pub const DIRECTORY: usize = 64;
     pub const MOST_INDEX_PAGES: usize = 256;
     pub const UNDO: usize = 320;
     pub const UNDO_WORDS: usize = 3;
     pub const MOST_UNDOS: usize = 64;
-    const _: () = assert!(CHAINS + CHAIN_WORDS * super::KINDS as usize <= DIRECTORY);
+    const _: () = assert!(CHAINS + super::chain::WORDS * super::KINDS as usize <= DIRECTORY);
     const _: () = assert!(UNDO + UNDO_WORDS * MOST_UNDOS == super::PAGE_WORDS);
 }
 
@@ -76,6 +72,7 @@ pub mod chain {
     pub const DUE: usize = 2;
     /// If not 0, no page of the chain has this many free granules in a row.
     pub const NO_ROOM_FOR: usize = 3;
+    pub const WORDS: usize = 4;
 }
 
 /// Words of a record page's header.
@@ -86,32 +83,4 @@ pub mod page {
     pub const USED_HIGH: usize = 2;
     /// The next page of the chain in the low half; in the high half, no record lapses before this time.
     pub const LINK: usize = 3;
-}
-
-impl Kind {
-    pub(super) fn chain_words(self) -> Range<usize> {
-        let start = shard::CHAINS + (usize::from(self.number()) - 1) * shard::CHAIN_WORDS;
-        start..start + shard::CHAIN_WORDS
-    }
-}
-
-/// Who holds a page: a shard, for records of one kind or, with no kind, for its index.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Owner {
-    pub shard: usize,
-    pub kind: Option<Kind>,
-}
-
-impl Owner {
-    pub fn word(self) -> u64 {
-        0x8000 | (self.shard as u64) << 8 | self.kind.map_or(0, |kind| kind.number().into())
-    }
-
-    pub fn from_word(word: u64) -> Option<Self> {
-        let owner = Self {
-            shard: (word >> 8) as usize % SHARDS,
-            kind: Kind::from_number(word as u8),
-        };
-        (owner.word() == word).then_some(owner)
-    }
 }

@@ -3,57 +3,77 @@
 //! - Records are the only truth. Indexes, chains and counts are derived, and `repair` rebuilds them.
 //! - All changes are made in a `Step`, under one shard's lock, and happen wholly or not at all.
 //! - What is read from the file is input: every position is checked and every loop is bounded.
+//!
+//! `format` says where everything lies. Features use `step`, `quick`, `field` and `board`. The rest keeps those sound.
 
 mod blob;
 mod board;
 mod chain;
+mod chain_head;
+mod entry;
 mod erase;
 mod field;
 mod format;
+mod granules;
+mod header;
 mod index;
 mod kind;
 mod open;
+mod owner;
 mod pages;
 mod quick;
+mod rebuild;
 mod record;
+mod record_page;
 mod repair;
 mod room;
 mod shard;
 pub mod slot;
 mod step;
+mod sweep;
 mod torn;
+mod undo;
 mod verify;
 mod words;
 
 pub use blob::MOST_BLOB_BYTES;
 pub use board::{Duty, Lane, Slot, Text};
+pub use entry::Entry;
 pub use field::{Field, Fields, FitsWord, HasFields, Tail};
-pub use format::{SHARDS, VERSION};
+pub use format::{FORMAT, SHARDS};
 pub use kind::{Kind, KindInfo, Priority};
 pub use open::{FILE_NAME, Opening};
-pub use record::{Entry, Fate, Key, Record, with_bytes};
+pub use record::{Fate, Key, Record, with_bytes};
 pub use room::Fullest;
 pub use step::Step;
 pub use words::{halves, pair};
 
 use crate::error::{Error, Result};
 use crate::sys::clock::Clock;
-use crate::sys::lock::{Taken, Token};
+use crate::sys::lock::Token;
 use crate::sys::mapping::{Mapping, PAGE_BYTES, Page};
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_inline};
+use record::{Place, Shape};
+use record_page::RecordPage;
 use siphasher::sip128::SipHasher13;
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
+use std::sync::atomic::AtomicU64;
 
+const MOST_NOTICES: usize = 8;
+
+/// One process's handle on the file.
 pub struct Store {
     map: Mapping,
     token: Token,
+    /// From the header's seed. They key every hash.
     secrets: RapidSecrets,
     max_pages: u32,
     /// Those that this release has declared.
     kinds: &'static [KindInfo],
     /// For each kind, by its number.
     bookmarks: [Cell<quick::Bookmark>; format::KINDS as usize + 1],
+    /// The count of `sys::disturbances` when it was opened.
     disturbances: u64,
     /// What repairs have found, until the caller takes it for the log.
     notices: RefCell<Vec<String>>,
@@ -82,59 +102,11 @@ impl Store {
         hasher.hash(bytes).as_bytes()
     }
 
-    /// Runs `change` under the shard's lock. If it fails, or the process dies, nothing has changed.
-    ///
-    /// It may run twice, after room was reclaimed or damage repaired. It must not call PHP, wait for the
-    /// network or start another step.
-    #[inline(always)]
-    pub fn step<'s, T>(
-        &'s self,
-        shard: usize,
-        mut change: impl FnMut(&mut Step<'s>) -> Result<T>,
-    ) -> Result<T> {
-        let shard = self.shard(shard)?;
-        let taken = self.token.lock(&shard.words[format::shard::LOCK])?;
-        let mut step = Step::holding(shard);
-        if taken == Taken::FromTheDead || shard.needs_repair() {
-            shard.take_over()?;
-        }
-        let mut first = true;
-        loop {
-            match change(&mut step) {
-                Ok(value) => return step.finish().map(|()| value),
-                Err(error) => step.recover(error, std::mem::take(&mut first))?,
-            }
-        }
-    }
-
-    /// Copies of all records of a kind. Each shard is seen at one instant, but not all at the same one.
-    pub fn entries(&self, kind: Kind) -> Result<Vec<Entry>> {
-        let mut entries = Vec::new();
-        for shard in self.shards_with(kind) {
-            entries.append(&mut self.step(shard, |step| {
-                Ok(step.all(kind)?.into_iter().map(Record::copy).collect())
-            })?);
-        }
-        Ok(entries)
-    }
-
-    /// Copies of the records of a kind that have this key, sealed ones too.
-    pub fn entries_of(&self, kind: Kind, key: &[u8]) -> Result<Vec<Entry>> {
-        let key = self.key(key);
-        self.step(key.shard(), |step| {
-            Ok(step
-                .with_key(key)?
-                .into_iter()
-                .filter(|r| r.is(kind))
-                .map(Record::copy)
-                .collect())
-        })
-    }
-
     /// The shards that may hold records of a kind, found without taking their locks.
     pub fn shards_with(&self, kind: Kind) -> impl Iterator<Item = usize> {
-        (0..SHARDS)
-            .filter(move |&number| self.shard(number).is_ok_and(|shard| shard.may_hold(kind)))
+        self.shards()
+            .filter(move |shard| shard.may_hold(kind))
+            .map(|shard| shard.number)
     }
 
     /// Whether there is a record of a kind. A shard that cannot be read may hold one.
@@ -146,11 +118,9 @@ impl Store {
 
     /// Reclaims what has lapsed, in every shard that can be locked.
     pub fn tidy(&self) {
-        let now = self.clock.get().now().0;
-        for number in
-            (0..SHARDS).filter(|&number| self.shard(number).is_ok_and(|shard| shard.is_due(now)))
-        {
-            let _ = self.step(number, |step| step.shard.sweep(now));
+        let now = self.clock.get().now();
+        for shard in self.shards().filter(|shard| shard.is_due(now)) {
+            let _ = self.step(shard.number, |step| step.shard.sweep(now));
         }
     }
 
@@ -200,6 +170,17 @@ impl Store {
         }
     }
 
+    fn record_page(&self, number: u32) -> Result<RecordPage<'_>> {
+        let words = self.page(number)?;
+        Ok(RecordPage { number, words })
+    }
+
+    /// The words of a record of this shape at this place, whatever its own shape word says.
+    fn record_shaped(&self, place: Place, shape: Shape) -> Result<Record<'_>> {
+        Record::shaped(self.page(place.page())?, place, shape)
+            .ok_or(Error::Damaged("a record does not fit its page"))
+    }
+
     /// A page that another process added since this one last looked.
     #[cold]
     fn new_page(&self, number: u32) -> Result<&Page> {
@@ -209,6 +190,7 @@ impl Store {
             .ok_or(Error::Damaged("a page lies past the end of the file"))
     }
 
+    /// The file's length in pages, as the kernel gives it.
     fn measure(&self) -> Result<u32> {
         self.map
             .measure()
@@ -217,19 +199,19 @@ impl Store {
 
     #[inline(always)]
     fn header(&self) -> &Page {
-        static NONE: Page = [const { std::sync::atomic::AtomicU64::new(0) }; _];
+        static NONE: Page = [const { AtomicU64::new(0) }; _];
         self.map.page(0).unwrap_or(&NONE) // Missing only from a file truncated to nothing, which is soon reopened.
     }
 
     /// A keyed hash of two words, so that neither users' bytes nor another store's can pass for a header.
     fn mix(&self, one: u64, other: u64) -> u64 {
-        self.key(&(u128::from(one) << 64 | u128::from(other)).to_le_bytes())
-            .hash
+        let both = u128::from(one) << 64 | u128::from(other);
+        self.fingerprint(&both.to_le_bytes())
     }
 
     fn notice(&self, what: &str) {
         let mut notices = self.notices.borrow_mut();
-        if notices.len() < 8 {
+        if notices.len() < MOST_NOTICES {
             notices.push(format!("the store {} {what}", self.path.display()));
         }
     }

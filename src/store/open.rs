@@ -2,23 +2,27 @@
 //!
 //! All of it happens under one kernel lock, and can be killed at any point and run again.
 
-use super::format::{self, INITIAL_PAGES, MAGIC, VERSION, Word, header};
-use super::{Duty, KindInfo, Store, Text, slot};
+use super::format::{FORMAT, INITIAL_PAGES, MAGIC, header as word};
+use super::header::{self, Header};
+use super::words::Word;
+use super::{Duty, KindInfo, Store, slot};
 use crate::crash_point;
 use crate::error::{Error, Result};
-use crate::sys::clock::Clock;
 use crate::sys::folder::Folder;
 use crate::sys::lock::{Held, Token};
 use crate::sys::mapping::{Mapping, PAGE_BYTES};
-use crate::sys::{self};
+use crate::sys::{self, clock::Clock};
 use crate::time::{Seconds, UnixTime};
 use rapidhash::v3::RapidSecrets;
 use std::fs::{File, Metadata};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 pub const FILE_NAME: &str = "store";
+const OPEN_TRIES: u32 = 4;
+const PATH_CHECK_EVERY: Seconds = Seconds(2);
 const OPEN_WAIT: Duration = Duration::from_millis(1000);
 
 #[derive(Clone, Copy)]
@@ -29,201 +33,195 @@ pub struct Opening<'a> {
     pub create_for: Option<&'a str>,
 }
 
-enum Header {
-    Empty,
-    Sound { seed: u64 },
-    Newer(u32),
-    Damaged,
+/// What came of one try at opening the file.
+enum Tried {
+    Opened(Box<Store>),
+    /// Another process deleted or replaced it meanwhile.
+    Replaced,
+    /// Its header was damaged, and it now has this name.
+    SetAside(String),
+}
+
+#[derive(PartialEq, Eq)]
+enum Age {
+    JustCreated,
+    Older,
 }
 
 impl Store {
     pub fn open(folder: &Folder, opening: Opening) -> Result<Self> {
-        let mut set_aside = None;
-        for _ in 0..4 {
-            if let Some(store) = Self::try_open(folder, opening, &mut set_aside)? {
-                if store.is_retired() {
-                    store.set(slot::IS_RETIRED, false); // It was moved here, or moved back.
+        let mut set_aside_as = None;
+        for _ in 0..OPEN_TRIES {
+            let file = if opening.create_for.is_some() || set_aside_as.is_some() {
+                folder.create_file(FILE_NAME)?
+            } else {
+                let no_store = || Error::NoStore(folder.path.join(FILE_NAME).display().to_string());
+                folder.file(FILE_NAME)?.ok_or_else(no_store)?
+            };
+            match Self::try_open(folder, file, opening)? {
+                Tried::Replaced => {}
+                Tried::SetAside(name) => set_aside_as = Some(name),
+                Tried::Opened(store) => {
+                    if store.is_retired() {
+                        store.set(slot::IS_RETIRED, false); // It was moved here, or moved back.
+                    }
+                    if let Some(name) = set_aside_as {
+                        store.notice(&format!(
+                            "had a damaged header; it is set aside as {name}, and a new one begun"
+                        ));
+                    }
+                    return Ok(*store);
                 }
-                if let Some(name) = set_aside {
-                    store.notice(&format!(
-                        "had a damaged header; it is set aside as {name}, and a new one begun"
-                    ));
-                }
-                return Ok(store);
             }
         }
         Err(Error::Busy("replacing the store"))
     }
 
-    /// None if the file was replaced meanwhile, or has just been set aside.
-    fn try_open(
-        folder: &Folder,
-        opening: Opening,
-        set_aside: &mut Option<String>,
-    ) -> Result<Option<Self>> {
+    fn try_open(folder: &Folder, file: File, opening: Opening) -> Result<Tried> {
         let path = folder.path.join(FILE_NAME);
         let failed = |cause| Error::file("open", &path, cause);
-        let disturbances = sys::disturbances();
-        let file = match opening.create_for {
-            None if set_aside.is_none() => folder
-                .file(FILE_NAME)?
-                .ok_or_else(|| Error::NoStore(path.display().to_string()))?,
-            _ => folder.create_file(FILE_NAME)?,
+        let Some(token_file) = folder.file(FILE_NAME)? else {
+            return Ok(Tried::Replaced);
         };
-        let Some(second) = folder.file(FILE_NAME)? else {
-            return Ok(None);
-        };
-        let identity = second.metadata().map_err(failed)?;
-        let max_pages = (opening.max_bytes / PAGE_BYTES as u64) as u32;
-        let mut store = Self {
-            token: Token::new(second).map_err(failed)?,
-            map: Mapping::new(file, max_pages).map_err(failed)?,
-            secrets: RapidSecrets::seed(0),
-            max_pages,
-            kinds: opening.kinds,
-            bookmarks: std::array::from_fn(|_| Default::default()),
-            disturbances,
-            notices: Default::default(),
-            clock: Default::default(),
-            path: path.clone(),
-        };
+        let identity = token_file.metadata().map_err(failed)?;
+        let mut store =
+            Box::new(Self::unchecked(file, token_file, &path, opening).map_err(failed)?);
+
         // A store in good order needs no lock, so a process stopped while opening it holds nobody up.
-        if let Header::Sound { seed } = read_header(store.map.file()).map_err(failed)? {
+        if let Header::Sound { seed } = header::read(store.map.file()).map_err(failed)? {
             store.secrets = RapidSecrets::seed(seed);
             if store.is_at_path(&identity) && store.is_whole()? && store.is_of_this_boot(&identity)
             {
                 store.token.announce().map_err(failed)?;
-                return Ok(Some(store));
+                return Ok(Tried::Opened(store));
             }
         }
 
         let held = store.hold_for_opening()?;
         if !store.is_at_path(&identity) {
-            return Ok(None);
+            return Ok(Tried::Replaced);
         }
-        let (seed, is_new) = match read_header(store.map.file()).map_err(failed)? {
-            Header::Sound { seed } => (seed, false),
-            Header::Empty => (
-                store
-                    .write_header(opening.create_for.unwrap_or_default())
-                    .map_err(failed)?,
-                true,
-            ),
-            Header::Newer(version) => {
-                return Err(Error::File(format!(
-                    "the store {} has format {version}, and this Tally reads format {VERSION}; upgrade Tally",
-                    path.display()
-                )));
+        let (seed, age) = match header::read(store.map.file()).map_err(failed)? {
+            Header::Sound { seed } => (seed, Age::Older),
+            Header::Empty => {
+                let database = opening.create_for.unwrap_or_default();
+                let seed = header::write(store.map.file(), database).map_err(failed)?;
+                store.map.measure().map_err(failed)?;
+                (seed, Age::JustCreated)
             }
-            Header::Damaged => {
-                let name = format!(
-                    "{FILE_NAME}.damaged-{}-{:04x}",
-                    Clock::REAL.now(),
-                    sys::random() as u16
-                );
-                folder.rename(FILE_NAME, &name)?;
-                *set_aside = Some(name);
-                return Ok(None);
-            }
+            Header::Newer { format } => return Err(store.too_new(format)),
+            Header::Damaged => return set_aside(folder).map(Tried::SetAside),
         };
         drop(held);
         store.secrets = RapidSecrets::seed(seed);
-        store.settle(&identity, is_new)?;
-        Ok(Some(store))
+        store.put_in_order(&identity, age)?;
+        Ok(Tried::Opened(store))
+    }
+
+    /// A handle whose header has not been read, and whose hashes therefore have no seed yet.
+    fn unchecked(
+        file: File,
+        token_file: File,
+        path: &Path,
+        opening: Opening,
+    ) -> std::io::Result<Self> {
+        let max_pages = (opening.max_bytes / PAGE_BYTES as u64) as u32;
+        Ok(Self {
+            disturbances: sys::disturbances(),
+            token: Token::new(token_file)?,
+            map: Mapping::new(file, max_pages)?,
+            secrets: RapidSecrets::seed(0),
+            max_pages,
+            kinds: opening.kinds,
+            bookmarks: std::array::from_fn(|_| Default::default()),
+            notices: Default::default(),
+            clock: Default::default(),
+            path: path.into(),
+        })
+    }
+
+    pub(super) fn too_new(&self, format: u32) -> Error {
+        Error::File(format!(
+            "the store {} has format {format}, and this Tally reads format {FORMAT}; upgrade Tally",
+            self.path.display()
+        ))
     }
 
     /// A process waits out a stopped opener once, and after that only looks.
     fn hold_for_opening(&self) -> Result<Held<'_>> {
         static HAS_WAITED: AtomicBool = AtomicBool::new(false);
-        let held = self.hold(
-            Duty::OPEN,
-            if HAS_WAITED.load(Relaxed) {
-                Duration::ZERO
-            } else {
-                OPEN_WAIT
-            },
-        );
+        let wait = if HAS_WAITED.load(Relaxed) {
+            Duration::ZERO
+        } else {
+            OPEN_WAIT
+        };
+        let held = self.hold(Duty::OPEN, wait);
         HAS_WAITED.store(held.is_none(), Relaxed);
         held.ok_or(Error::Busy("opening the store"))
     }
 
-    /// Finishes creation, or recovers from a reboot or truncation.
-    fn settle(&self, identity: &Metadata, is_new: bool) -> Result<()> {
+    /// Finishes creation, or starts the repair after a reboot or truncation.
+    fn put_in_order(&self, identity: &Metadata, age: Age) -> Result<()> {
         let _held = self.hold_for_opening()?;
         crash_point!("create-header-written");
-        let (announced, whole) = (self.header()[header::PAGES].get(), self.is_whole()?);
-        if !whole && announced != 0 && !is_new {
+        let was_ever_whole = self.header()[word::PAGES].get() != 0 && age == Age::Older;
+        let is_whole = self.is_whole()?;
+        if was_ever_whole && !is_whole {
             self.notice("was cut short; the records that are left are kept");
         }
         // Copying a file can leave holes, and touching one on a full disk would fail.
         let pages = self.measure()?.max(INITIAL_PAGES);
         self.extend("reserve room for", 0, pages)?;
         // Containers can have boot ids of their own, so a process that is still here outweighs the id.
-        if !whole || (!self.is_of_this_boot(identity) && self.token.is_alone()) {
-            self.recover()?;
+        if !is_whole || (!self.is_of_this_boot(identity) && self.token.is_alone()) {
+            self.distrust_all_shards()?;
             crash_point!("recover-finished");
-            self.header()[header::PAGES].put(pages.into());
-            self.header()[header::BOOT].put(self.boot_stamp(identity));
+            self.header()[word::PAGES].put(pages.into());
+            self.header()[word::BOOT].put(self.boot_stamp(identity));
         }
         self.token
             .announce()
             .map_err(|cause| Error::file("lock", &self.path, cause))
     }
 
-    /// One write of one page, so the file is either empty or has a whole header. Returns the seed.
-    fn write_header(&self, database: &str) -> std::io::Result<u64> {
-        let seed = sys::random();
-        let mut words = [0; PAGE_BYTES / 8];
-        words[..4].copy_from_slice(&[MAGIC, format::guard(VERSION as u32), seed, !seed]);
-        words[slot::CREATED_AT.position] = Clock::REAL.now().0 as u64;
-        let text = &mut words[Text::DATABASE.words()];
-        text.iter_mut()
-            .zip(super::with_bytes(&[], database.as_bytes()))
-            .for_each(|(word, value)| *word = value);
-        crash_point!("create-file-empty");
-        self.map
-            .file()
-            .write_all_at(words.map(u64::to_le_bytes).as_flattened(), 0)?;
-        self.map.measure().map(|_| seed)
-    }
-
     fn is_whole(&self) -> Result<bool> {
-        let announced = self.header()[header::PAGES].get(); // Read first: the file grows before it says so.
-        Ok((u64::from(INITIAL_PAGES)..=u64::from(self.measure()?)).contains(&announced))
+        let announced = self.header()[word::PAGES].get(); // Read first: the file grows before it says so.
+        let measured = self.measure()?;
+        Ok((u64::from(INITIAL_PAGES)..=u64::from(measured)).contains(&announced))
     }
 
     /// The inode is part of it since a copy, like a power cut, can hold pages of different ages.
     fn boot_stamp(&self, identity: &Metadata) -> u64 {
-        self.mix(self.key(&sys::boot_id()).hash, identity.ino())
+        self.mix(self.fingerprint(&sys::boot_id()), identity.ino())
     }
 
     fn is_of_this_boot(&self, identity: &Metadata) -> bool {
-        self.header()[header::BOOT].get() == self.boot_stamp(identity) && !sys::boot_id().is_empty()
+        self.header()[word::BOOT].get() == self.boot_stamp(identity) && !sys::boot_id().is_empty()
     }
 
+    /// Whether the path and the mapped file are both the file of this identity.
     fn is_at_path(&self, identity: &Metadata) -> bool {
-        let same = |other: std::io::Result<Metadata>| {
-            other.is_ok_and(|other| (other.dev(), other.ino()) == (identity.dev(), identity.ino()))
+        let is_same = |other: std::io::Result<Metadata>| {
+            other.is_ok_and(|other| other.dev() == identity.dev() && other.ino() == identity.ino())
         };
-        same(self.path.symlink_metadata()) && same(self.map.file().metadata())
+        is_same(self.path.symlink_metadata()) && is_same(self.map.file().metadata())
     }
 
     /// Whether this is still the file that new processes would open. One process asks the kernel every two
     /// seconds, and the others take its word.
     pub fn is_current(&self, now: UnixTime) -> bool {
-        let sound = self.header()[header::MAGIC].get() == MAGIC && !self.is_disturbed();
-        if sound && self.claim(slot::PATH_CHECK_AT, now, Seconds(2)) {
-            let in_place = self
-                .map
-                .file()
-                .metadata()
-                .is_ok_and(|identity| self.is_at_path(&identity));
-            self.set(slot::IS_RETIRED, !in_place);
-            if !self.is_whole().unwrap_or(false) {
+        if self.header()[word::MAGIC].get() != MAGIC || self.is_disturbed() {
+            return false;
+        }
+        if self.claim(slot::PATH_CHECK_AT, now, PATH_CHECK_EVERY) {
+            let identity = self.map.file().metadata();
+            let is_in_place = identity.is_ok_and(|identity| self.is_at_path(&identity));
+            self.set(slot::IS_RETIRED, !is_in_place);
+            if self.is_whole() != Ok(true) {
                 return false;
             }
         }
-        sound && !self.is_retired()
+        !self.is_retired()
     }
 
     pub fn is_retired(&self) -> bool {
@@ -231,20 +229,13 @@ impl Store {
     }
 }
 
-fn read_header(file: &File) -> std::io::Result<Header> {
-    let mut bytes = [[0; 8]; 4];
-    match file.metadata()?.len() {
-        0 => return Ok(Header::Empty),
-        len if len < PAGE_BYTES as u64 => return Ok(Header::Damaged),
-        _ => file.read_exact_at(bytes.as_flattened_mut(), 0)?,
-    }
-    let words = bytes.map(u64::from_le_bytes);
-    let seed = words[header::SEED];
-    Ok(
-        match format::unguard(words[header::VERSION]).filter(|_| words[header::MAGIC] == MAGIC) {
-            Some(version) if u64::from(version) > VERSION => Header::Newer(version),
-            Some(_) if seed == !words[header::SEED_INVERTED] => Header::Sound { seed },
-            _ => Header::Damaged,
-        },
-    )
+/// Returns the file's new name.
+fn set_aside(folder: &Folder) -> Result<String> {
+    let name = format!(
+        "{FILE_NAME}.damaged-{}-{:04x}",
+        Clock::REAL.now(),
+        sys::random() as u16
+    );
+    folder.rename(FILE_NAME, &name)?;
+    Ok(name)
 }

@@ -4,14 +4,20 @@
 //! process that then died is found by the repair of its shard.
 
 use super::Store;
-use super::format::{FIRST_FREE_PAGE, GROUP_PAGES, MAGIC, Owner, Word, header, page};
+use super::format::{FIRST_FREE_PAGE, GROUP_PAGES, MAGIC, header, page};
+use super::owner::Owner;
+use super::words::Word;
 use crate::crash_point;
 use crate::error::{Error, Result};
 use std::io::ErrorKind;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 
+/// The file grows by a quarter, within these numbers of pages.
+const LEAST_GROWTH: u32 = 32;
 const MOST_GROWTH: u32 = 512;
+/// With more free pages than this, some must lie before the place where the search for one starts.
+const FEW_FREE_PAGES: u32 = 16;
 
 fn is_table(number: u32) -> bool {
     number % GROUP_PAGES == 1
@@ -20,28 +26,34 @@ fn is_table(number: u32) -> bool {
 impl Store {
     /// A page's word in the owner table. A table's own word holds `MAGIC`, which shows that it is intact.
     pub(super) fn owner_word(&self, number: u32) -> Result<&AtomicU64> {
-        Ok(&self.page(number - number % GROUP_PAGES + 1)?[(number % GROUP_PAGES) as usize])
+        let position = number % GROUP_PAGES;
+        let table = self.page(number - position + 1)?;
+        Ok(&table[position as usize])
     }
 
     /// The pages that can have an owner. A last group too short for its table has none.
     pub(super) fn ownable_pages(&self) -> Result<impl Iterator<Item = u32> + Clone + use<>> {
         let pages = self.measure()?;
-        Ok((FIRST_FREE_PAGE..pages - u32::from(is_table(pages)))
-            .filter(|&number| !is_table(number)))
+        let lacks_last_table = is_table(pages);
+        let end = if lacks_last_table { pages - 1 } else { pages };
+        Ok((FIRST_FREE_PAGE..end).filter(|&number| !is_table(number)))
     }
 
+    /// The numbers of the owner table's pages.
     pub(super) fn tables(&self) -> Result<impl Iterator<Item = u32> + use<>> {
         Ok((1..self.measure()?).step_by(GROUP_PAGES as usize))
     }
 
+    /// The first word of a record page: its owner, under a keyed hash of that and its number.
     pub(super) fn stamp(&self, number: u32, owner: Owner) -> u64 {
-        self.mix(number.into(), owner.word()) << 16 | owner.word()
+        self.mix(number.into(), owner.word()) << Owner::BITS | owner.word()
     }
 
     /// The owner that a record page names in its own header.
     pub(super) fn stamped_owner(&self, number: u32) -> Result<Option<Owner>> {
         let stamp = self.page(number)?[page::STAMP].get();
-        Ok(Owner::from_word(stamp & 0xffff).filter(|&owner| self.stamp(number, owner) == stamp))
+        let owner = Owner::from_word(stamp % (1 << Owner::BITS));
+        Ok(owner.filter(|&owner| self.stamp(number, owner) == stamp))
     }
 
     /// The file's length in pages. Asks the kernel only if another process has announced a change.
@@ -57,34 +69,11 @@ impl Store {
     /// Takes a free page, growing the file if need be. None if the store is at its largest.
     pub(super) fn claim_page(&self, owner: Owner) -> Result<Option<u32>> {
         loop {
-            let hint = &self.header()[header::FREE_HINT];
             let pages = self.measure_if_behind()?;
-            let start = (hint.get().min(pages.into()) as u32).max(FIRST_FREE_PAGE);
-            // The hint is only a hint: go back over the rest if the counts show a good deal of room there.
-            let room_behind =
-                pages.saturating_sub(self.pages_in_use()) > 16 || pages >= self.max_pages;
-            let behind = FIRST_FREE_PAGE..if room_behind { start } else { 0 };
-            for number in (start..pages)
-                .chain(behind)
-                .filter(|&number| !is_table(number))
-            {
-                let Ok(word) = self.owner_word(number) else {
-                    continue;
-                };
-                if word.get() != 0
-                    || word
-                        .compare_exchange(0, owner.word(), SeqCst, SeqCst)
-                        .is_err()
-                {
-                    continue;
-                }
-                crash_point!("page-claimed");
-                match self.stamped_owner(number)? {
-                    Some(earlier) => word.put(earlier.word()), // The table was damaged, and the page is in use.
-                    None => {
-                        hint.put(u64::from(number) + 1);
-                        return Ok(Some(number));
-                    }
+            for number in self.search_order(pages) {
+                if self.try_claim(number, owner)? {
+                    self.header()[header::FREE_HINT].put(u64::from(number) + 1);
+                    return Ok(Some(number));
                 }
             }
             if pages >= self.max_pages {
@@ -94,12 +83,48 @@ impl Store {
         }
     }
 
+    /// From the hint to the end. The hint is only a hint, so then the pages before it, if that is worth the time.
+    fn search_order(&self, pages: u32) -> impl Iterator<Item = u32> {
+        let hint = self.header()[header::FREE_HINT].get();
+        let start = (hint.min(pages.into()) as u32).max(FIRST_FREE_PAGE);
+        let free = pages.saturating_sub(self.pages_in_use());
+        let goes_back = free > FEW_FREE_PAGES || pages >= self.max_pages;
+        let before_hint = if goes_back {
+            FIRST_FREE_PAGE..start
+        } else {
+            0..0
+        };
+        (start..pages)
+            .chain(before_hint)
+            .filter(|&number| !is_table(number))
+    }
+
+    /// Whether the page was free, and is now this owner's.
+    fn try_claim(&self, number: u32, owner: Owner) -> Result<bool> {
+        let Ok(word) = self.owner_word(number) else {
+            return Ok(false);
+        };
+        if word.get() != 0
+            || word
+                .compare_exchange(0, owner.word(), SeqCst, SeqCst)
+                .is_err()
+        {
+            return Ok(false);
+        }
+        crash_point!("page-claimed");
+        if let Some(earlier) = self.stamped_owner(number)? {
+            word.put(earlier.word()); // The table was damaged, and the page is in use.
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
     /// Any number of processes may do this at once, since reserving blocks twice changes nothing.
     pub(super) fn grow(&self, from: u32) -> Result<()> {
         if self.is_disturbed() {
             return Err(Error::Disturbed);
         }
-        let to = (from + (from / 4).clamp(32, MOST_GROWTH)).min(self.max_pages);
+        let to = (from + (from / 4).clamp(LEAST_GROWTH, MOST_GROWTH)).min(self.max_pages);
         let pages = self.extend("grow", from, to)?;
         crash_point!("file-extended");
         for table in (from..pages).filter(|&number| is_table(number)) {
@@ -119,10 +144,8 @@ impl Store {
                 ErrorKind::FileTooLarge => "; raise this process's limit on the size of files",
                 _ => "",
             };
-            Error::File(format!(
-                "{}{remedy}",
-                Error::file(action, &self.path, cause)
-            ))
+            let error = Error::file(action, &self.path, cause);
+            Error::File(format!("{error}{remedy}"))
         })
     }
 

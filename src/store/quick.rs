@@ -1,23 +1,25 @@
-//! The hot path: a step on one record that is there already, in a shard that is free and sound.
+//! The shortcut: a step on one record that is there already, in a shard that is free and sound.
 //!
 //! It calls nothing and can fail only by giving up, so it all stays in registers. Whoever it gives up on makes
 //! a full step instead.
 
-use super::Kind;
-use super::format::{GRANULE_WORDS, Word, halves, shard};
-use super::record::{FATE, Fate, Key, Place, Record, SEALED, SHAPE, Shape};
+use super::format::{FIRST_SHARD_PAGE, GRANULE_WORDS, page, shard};
+use super::index::Listing;
+use super::record::{FATE, Fate, Key, Lengths, Place, Record, SEALED, SHAPE, Shape};
 use super::shard::Shard;
 use super::step::Step;
-use super::{Store, format};
+use super::words::Word;
+use super::{Kind, Store};
 use crate::sys::mapping::PAGE_WORDS;
 
-/// Longer runs of slots are rare, and left to the full step.
-const MOST_SLOTS: usize = 32;
+/// A longer search of the index is rare, and left to the full step.
+const LONGEST_SEARCH: usize = 32;
 
 /// Where a record was last found, for a kind that has one hot key and whose pages hold no bytes of users'.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Bookmark {
     shard: u32,
+    /// 0 if there is no bookmark yet.
     place: u32,
     /// The page's stamp and the record's shape, by which it is known to be there still.
     stamp: u64,
@@ -25,24 +27,48 @@ pub(super) struct Bookmark {
 }
 
 impl Step<'_> {
+    /// Has [`Store::quick_at`] go to this record from now on, in this process.
     pub fn bookmark(&self, kind: Kind, record: Record) {
-        let stamp = self
-            .shard
-            .store
-            .map
-            .page(record.place.page())
-            .map_or(0, |page| page[format::page::STAMP].get());
-        self.shard.store.bookmarks[usize::from(kind.number())].set(Bookmark {
+        let store = self.shard.store;
+        let Some(page) = store.map.page(record.place.page()) else {
+            return;
+        };
+        store.bookmarks[usize::from(kind.number())].set(Bookmark {
             shard: self.shard.number as u32,
             place: record.place.0,
-            stamp,
+            stamp: page[page::STAMP].get(),
             shape: record.shape.0,
         });
     }
 }
 
 impl Store {
-    /// Like `quick`, with no hashing and no index, for a record with a key and a value of one word each.
+    /// Runs `change` on the record of this kind, tag, length of value and key, if that needs no wait and no repair.
+    /// Otherwise returns None. With the length known beforehand, no access to a field needs a check.
+    ///
+    /// `change` may set fields and extend a fate. If it returns None, it must have changed nothing.
+    #[inline(always)]
+    pub fn quick<T>(
+        &self,
+        (kind, tag, value_words): (Kind, u32, usize),
+        key: Key,
+        change: impl FnOnce(&mut Step, Record) -> Option<T>,
+    ) -> Option<T> {
+        let shard = self.mapped_shard(key.shard() as u32)?;
+        let mut step = Step::try_begin(shard)?;
+        let mut answer = None;
+        if !shard.needs_repair() {
+            let shape = Shape::new(kind, key.bytes.len(), value_words, tag);
+            if let Some(record) = shard.find_quickly(shape, value_words, key) {
+                answer = change(&mut step, record);
+            }
+        }
+        step.finish_quickly();
+        answer
+    }
+
+    /// Like `quick`, with no hashing and no index, for the kind's bookmarked record if it has this key. The record's
+    /// key and its value are one word each.
     #[inline(always)]
     pub fn quick_at<T>(
         &self,
@@ -50,95 +76,69 @@ impl Store {
         key: [u8; 8],
         change: impl FnOnce(&mut Step, Record) -> Option<T>,
     ) -> Option<T> {
-        let mark = self.bookmarks[usize::from(kind.number())].get();
-        let (place, words) = (
-            Place(mark.place),
-            self.map.page(format::FIRST_SHARD_PAGE + mark.shard)?,
-        );
-        let (shard, page) = (
-            Shard {
-                store: self,
-                words,
-                number: mark.shard as usize,
-            },
-            self.map.page(place.page())?,
-        );
-        let record =
-            Record::shaped(page, place, Shape::new(kind, 8, 1, 0)).filter(|_| mark.place != 0)?;
+        let bookmark = self.bookmarks[usize::from(kind.number())].get();
+        if bookmark.place == 0 {
+            return None;
+        }
+        let place = Place(bookmark.place);
+        let shard = self.mapped_shard(bookmark.shard)?;
+        let page = self.map.page(place.page())?;
+        let record = Record::shaped(page, place, Shape::new(kind, key.len(), 1, 0))?;
+
         let mut step = Step::try_begin(shard)?;
-        let is_there = page[format::page::STAMP].get() == mark.stamp
-            && record.head[SHAPE].get() == mark.shape
+        let is_there = page[page::STAMP].get() == bookmark.stamp
+            && record.head[SHAPE].get() == bookmark.shape
             && record.has_key(&key)
             && record.fate() == Fate::Kept;
-        let value = if is_there && !shard.needs_repair() {
+        let answer = if is_there && !shard.needs_repair() {
             change(&mut step, record)
         } else {
             None
         };
         step.finish_quickly();
-        value
+        answer
     }
 
-    /// `change` may set words and extend a fate. If it returns None, it must have changed nothing.
-    /// With the number of the value's words known beforehand, no access to one needs a check.
+    /// Unlike `shard`, it never asks the kernel for the file's length.
     #[inline(always)]
-    pub fn quick<T>(
-        &self,
-        (kind, tag, words): (Kind, u32, usize),
-        key: Key,
-        change: impl FnOnce(&mut Step, Record) -> Option<T>,
-    ) -> Option<T> {
-        let shard = Shard {
+    fn mapped_shard(&self, number: u32) -> Option<Shard<'_>> {
+        Some(Shard {
             store: self,
-            words: self
-                .map
-                .page(format::FIRST_SHARD_PAGE + key.shard() as u32)?,
-            number: key.shard(),
-        };
-        let mut step = Step::try_begin(shard)?;
-        let record = if shard.needs_repair() {
-            None
-        } else {
-            shard.find_quickly(Shape::new(kind, key.bytes.len(), words, tag), words, key)
-        };
-        let value = match record {
-            Some(record) => change(&mut step, record),
-            None => None,
-        };
-        step.finish_quickly();
-        value
+            words: self.map.page(FIRST_SHARD_PAGE + number)?,
+            number: number as usize,
+        })
     }
 }
 
 impl<'a> Shard<'a> {
     #[inline(always)]
-    fn find_quickly(self, wanted: Shape, words: usize, key: Key) -> Option<Record<'a>> {
-        let (map, capacity) = (
-            &self.store.map,
-            self.words[shard::INDEX_PAGES].get() as usize,
-        );
-        let mut position = key.hash as u32 as usize;
-        // Another key with the same hash and shape is too rare to go on looking past.
+    fn find_quickly(self, wanted: Shape, value_words: usize, key: Key) -> Option<Record<'a>> {
+        let map = &self.store.map;
+        // The number of pages is a power of two, so this wraps a search round.
+        let last_index_page = (self.words[shard::INDEX_PAGES].get() as usize).checked_sub(1)?;
+        let mut position = key.home();
         let (page, place) = loop {
-            let directory = shard::DIRECTORY
-                + ((position / PAGE_WORDS) & capacity.checked_sub(1)?) % shard::MOST_INDEX_PAGES;
-            let (place, hash) =
-                halves(map.page(self.words[directory].get() as u32)?[position % PAGE_WORDS].get());
-            if hash == key.hash as u32 {
-                let (page, start) = (
-                    map.page(Place(place).page())?,
-                    Place(place).granule() * GRANULE_WORDS,
-                );
+            let index_page = map.page(self.directory((position / PAGE_WORDS) & last_index_page))?;
+            let listing = Listing(index_page[position % PAGE_WORDS].get());
+            let place = listing.place();
+            if listing.home() == key.home() {
+                let page = map.page(place.page())?;
+                let start = place.granule() * GRANULE_WORDS;
                 if page[start + SHAPE].get() == wanted.0 && page[start + FATE].get() < SEALED {
-                    break (page, Place(place));
+                    break (page, place);
                 }
             }
             position += 1;
-            if place == 0 || position == key.hash as u32 as usize + MOST_SLOTS {
+            if place == Listing::EMPTY.place() || position == key.home() + LONGEST_SEARCH {
                 return None;
             }
         };
-        let record = Record::sized(page, place, wanted, (words, key.bytes.len()))?;
+        let lengths = Lengths {
+            value_words,
+            key_bytes: key.bytes.len(),
+        };
+        let record = Record::sized(page, place, wanted, lengths)?;
+        // Another key with the same hash and shape is too rare to go on looking past.
         if record.has_key(key.bytes) {
             Some(record)
         } else {

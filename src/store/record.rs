@@ -4,7 +4,9 @@
 
 use super::HasFields;
 use super::Kind;
-use super::format::{GRANULE_WORDS, GRANULES, Word, read_bytes};
+use super::format::{GRANULE_WORDS, GRANULES, SHARDS};
+use super::granules::Granules;
+use super::words::{Word, last_word_of, read_bytes};
 use crate::sys::mapping::{PAGE_WORDS, Page};
 use crate::time::UnixTime;
 use std::sync::atomic::AtomicU64;
@@ -27,9 +29,10 @@ pub struct Key<'a> {
 }
 
 impl Key<'_> {
+    /// From the top bits of the hash, since the index uses the low ones.
     #[inline(always)]
     pub fn shard(self) -> usize {
-        (self.hash >> 58) as usize
+        (self.hash >> (u64::BITS - SHARDS.ilog2())) as usize
     }
 }
 
@@ -44,10 +47,23 @@ pub enum Fate {
     Sealed(u64),
 }
 
+// A fate's word is a time below `KEPT`, or `KEPT`, or `SEALED` plus a batch id. So a later fate has a larger word.
 const KEPT: u64 = u32::MAX as u64;
 pub(super) const SEALED: u64 = 1 << 63;
 
 impl Fate {
+    /// When a record that does not lapse is due.
+    pub(super) const NEVER: UnixTime = UnixTime(KEPT as i64);
+
+    #[inline(always)]
+    fn from_word(word: u64) -> Self {
+        match word {
+            SEALED.. => Self::Sealed(word - SEALED),
+            KEPT.. => Self::Kept,
+            time => Self::Lapses(UnixTime(time as i64)),
+        }
+    }
+
     #[inline(always)]
     pub(super) fn word(self) -> u64 {
         match self {
@@ -59,23 +75,34 @@ impl Fate {
 
     /// When the record lapses, as the page and chain headers note it.
     #[inline(always)]
-    pub(super) fn due(self) -> u32 {
-        self.word().min(KEPT) as u32
+    pub(super) fn due(self) -> UnixTime {
+        UnixTime(self.word().min(KEPT) as i64)
     }
 }
 
+/// A record's first word.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Shape(pub u64);
 
 impl Shape {
+    const KEY_BYTES_SHIFT: u32 = 8;
+    const VALUE_WORDS_SHIFT: u32 = 20;
+    const TAG_SHIFT: u32 = 32;
+    /// Each of the two lengths has 12 bits.
+    const LENGTH_MASK: u64 = 0xfff;
+
     #[inline(always)]
     pub fn new(kind: Kind, key_bytes: usize, value_words: usize, tag: u32) -> Self {
         Self(
-            kind.number() as u64
-                | (key_bytes as u64 & 0xfff) << 8
-                | (value_words as u64) << 20
-                | u64::from(tag) << 32,
+            u64::from(kind.number())
+                | (key_bytes as u64 & Self::LENGTH_MASK) << Self::KEY_BYTES_SHIFT
+                | (value_words as u64) << Self::VALUE_WORDS_SHIFT
+                | u64::from(tag) << Self::TAG_SHIFT,
         )
+    }
+
+    pub fn tag(self) -> u32 {
+        (self.0 >> Self::TAG_SHIFT) as u32
     }
 
     pub fn kind(self) -> Option<Kind> {
@@ -84,14 +111,15 @@ impl Shape {
 
     #[inline(always)]
     pub fn key_bytes(self) -> usize {
-        (self.0 >> 8) as usize & 0xfff
+        (self.0 >> Self::KEY_BYTES_SHIFT & Self::LENGTH_MASK) as usize
     }
 
     #[inline(always)]
     pub fn value_words(self) -> usize {
-        (self.0 >> 20) as usize & 0xfff
+        (self.0 >> Self::VALUE_WORDS_SHIFT & Self::LENGTH_MASK) as usize
     }
 
+    /// Of the whole record.
     #[inline(always)]
     pub fn words(self) -> usize {
         VALUE + self.value_words() + self.key_bytes().div_ceil(8)
@@ -103,8 +131,13 @@ impl Shape {
 
     #[inline(always)]
     pub fn without_value(self) -> Self {
-        Self(self.0 & !(0xfff << 20))
+        Self(self.0 & !(Self::LENGTH_MASK << Self::VALUE_WORDS_SHIFT))
     }
+}
+
+pub(super) struct Lengths {
+    pub value_words: usize,
+    pub key_bytes: usize,
 }
 
 /// A place in the file, counted in granules.
@@ -151,7 +184,11 @@ impl<'a> Record<'a> {
 
     #[inline(always)]
     pub(super) fn shaped(page: &'a Page, place: Place, shape: Shape) -> Option<Self> {
-        Self::sized(page, place, shape, (shape.value_words(), shape.key_bytes()))
+        let lengths = Lengths {
+            value_words: shape.value_words(),
+            key_bytes: shape.key_bytes(),
+        };
+        Self::sized(page, place, shape, lengths)
     }
 
     /// For a caller that has the shape's lengths at hand.
@@ -160,16 +197,16 @@ impl<'a> Record<'a> {
         page: &'a Page,
         place: Place,
         shape: Shape,
-        (words, key_bytes): (usize, usize),
+        lengths: Lengths,
     ) -> Option<Self> {
         let (head, rest) = page[place.granule() * GRANULE_WORDS..].split_first_chunk()?;
-        let (value, rest) = rest.split_at_checked(words)?;
+        let (value, rest) = rest.split_at_checked(lengths.value_words)?;
         Some(Self {
             place,
             shape,
             head,
             value,
-            key: rest.get(..key_bytes.div_ceil(8))?,
+            key: rest.get(..lengths.key_bytes.div_ceil(8))?,
         })
     }
 
@@ -179,16 +216,12 @@ impl<'a> Record<'a> {
 
     /// Tells apart the records of one kind and key: a day, a period, a part number.
     pub fn tag(self) -> u32 {
-        (self.shape.0 >> 32) as u32
+        self.shape.tag()
     }
 
     #[inline(always)]
     pub fn fate(self) -> Fate {
-        match self.head[FATE].get() {
-            word if word >= SEALED => Fate::Sealed(word - SEALED),
-            word if word >= KEPT => Fate::Kept,
-            time => Fate::Lapses(UnixTime(time as i64)),
-        }
+        Fate::from_word(self.head[FATE].get())
     }
 
     pub fn words(self) -> usize {
@@ -201,81 +234,29 @@ impl<'a> Record<'a> {
         key
     }
 
-    /// Appends the bytes that `with_bytes` put after `index` words.
-    pub fn append_bytes(self, index: usize, into: &mut Vec<u8>) {
-        read_bytes(
-            self.value.get(index + 1..).unwrap_or_default(),
-            self.word(index) as usize,
-            into,
-        );
-    }
-
     /// Compares contents only: the caller has compared the lengths.
     #[inline(always)]
     pub(super) fn has_key(self, key: &[u8]) -> bool {
         let Some((last, earlier)) = self.key.split_last() else {
             return key.is_empty();
         };
-        last.get() == super::words::last_word_of(key)
+        let (whole_words, _) = key.as_chunks();
+        last.get() == last_word_of(key)
             && earlier
                 .iter()
-                .zip(key.as_chunks().0)
-                .all(|(word, chunk)| word.get() == u64::from_le_bytes(*chunk))
+                .zip(whole_words)
+                .all(|(word, bytes)| word.get() == u64::from_le_bytes(*bytes))
     }
 
+    /// Of the fate and the value, for the check.
     pub(super) fn sum(self) -> u64 {
         self.value.iter().fold(self.head[FATE].get(), |sum, word| {
             sum.wrapping_add(word.get())
         })
     }
 
-    pub fn copy(self) -> Entry {
-        let value = self.value.iter().map(Word::get).collect();
-        Entry {
-            key: self.key(),
-            tag: self.tag(),
-            fate: self.fate(),
-            value,
-            place: self.place,
-        }
-    }
-}
-
-/// A copy of a record, which outlives the lock.
-#[derive(Debug, Clone)]
-pub struct Entry {
-    pub key: Vec<u8>,
-    pub tag: u32,
-    pub fate: Fate,
-    pub value: Vec<u64>,
-    pub(super) place: Place,
-}
-
-impl Entry {
-    pub fn new(key: Vec<u8>, tag: u32, value: Vec<u64>) -> Self {
-        Self {
-            key,
-            tag,
-            fate: Fate::Kept,
-            value,
-            place: Place(0),
-        }
-    }
-
-    /// The bytes that `with_bytes` put after `index` words.
-    pub fn bytes(&self, index: usize) -> Vec<u8> {
-        let words = self.value.iter().skip(index + 1);
-        words
-            .flat_map(|word| word.to_le_bytes())
-            .take(self.word(index) as usize)
-            .collect()
-    }
-
-    pub fn batch(&self) -> Option<u64> {
-        match self.fate {
-            Fate::Sealed(batch) => Some(batch),
-            _ => None,
-        }
+    pub(super) fn granules(self) -> Granules {
+        Granules::run(self.place.granule(), self.shape.granules())
     }
 }
 
@@ -291,22 +272,53 @@ impl HasFields for Record<'_> {
     }
 }
 
-impl HasFields for Entry {
-    fn length(&self) -> usize {
-        self.value.len()
-    }
-
-    fn word(&self, index: usize) -> u64 {
-        self.value.get(index).copied().unwrap_or(0)
-    }
-}
-
 /// A value made of `words`, then the length of `bytes`, then `bytes`.
 pub fn with_bytes(words: &[u64], bytes: &[u8]) -> Vec<u64> {
     words
         .iter()
         .copied()
         .chain([bytes.len() as u64])
-        .chain(super::format::words_of(bytes))
+        .chain(super::words::words_of(bytes))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shape_gives_back_what_it_was_made_of() {
+        let kind = Kind::numbered(7);
+        let shape = Shape::new(kind, 4000, 5, u32::MAX);
+        assert_eq!(shape.0, 0xffff_ffff_005f_a007);
+        assert_eq!(
+            (
+                shape.kind(),
+                shape.key_bytes(),
+                shape.value_words(),
+                shape.tag()
+            ),
+            (Some(kind), 4000, 5, u32::MAX)
+        );
+        assert_eq!(shape.granules(), GRANULES - 1);
+        assert!(shape.without_value() == Shape::new(kind, 4000, 0, u32::MAX));
+    }
+
+    #[test]
+    fn fates_read_back_and_a_time_out_of_range_still_lapses() {
+        for fate in [
+            Fate::Lapses(UnixTime(1)),
+            Fate::Kept,
+            Fate::Sealed(0),
+            Fate::Sealed(u64::MAX >> 1),
+        ] {
+            assert_eq!(Fate::from_word(fate.word()), fate);
+        }
+        let stored = |time| Fate::from_word(Fate::Lapses(UnixTime(time)).word());
+        assert_eq!(stored(-5), Fate::Lapses(UnixTime::EPOCH));
+        assert_eq!(
+            stored(i64::MAX),
+            Fate::Lapses(UnixTime(u32::MAX as i64 - 1))
+        );
+    }
 }

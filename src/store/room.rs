@@ -7,7 +7,7 @@
 use super::Kind;
 use super::Priority;
 use super::Store;
-use super::format::{self, FIRST_FREE_PAGE, GROUP_PAGES, SHARDS, Word, chain, shard};
+use super::format::{FIRST_FREE_PAGE, GROUP_PAGES, shard};
 use super::shard::Shard;
 use crate::error::{Error, Result};
 use crate::sys::mapping::{PAGE_BYTES, PAGE_WORDS};
@@ -18,7 +18,7 @@ const MOST_PAGES: u32 = 1 << 20;
 const LEAST_SPARE_PAGES: u32 = 192;
 /// A kind may take this many from half of the reserve, since the indexes of floods can use up all the rest.
 const FIRST_PAGES: u32 = 4;
-/// Records are not counted by kind, so a kind's slots are reckoned from its pages. Few records are smaller.
+/// Records are not counted by kind, so a kind's share of an index is reckoned from its pages. Few records are smaller.
 const RECORDS_A_PAGE: u64 = 64;
 
 /// What a kind runs into.
@@ -56,14 +56,19 @@ fn spare_pages(file_pages: u32) -> u32 {
 impl Store {
     /// How near a kind is to being refused, from 0 to 1.
     pub fn fill(&self, kind: Kind) -> f64 {
-        self.nearest_bound(kind).1
+        let (_, fill) = self.nearest_bound(kind);
+        fill
     }
 
     /// Of kinds that are equally full, the one that takes most room. Dispensable kinds are left out.
     pub fn fullest(&self) -> Fullest {
         let rank = |kind| (self.fill(kind), self.pages_of(kind));
         let mut kind = Kind::numbered(1);
-        for other in Kind::all() {
+        // A kind that this release does not know counts only once it has records.
+        let is_in_use = |kind: &Kind| {
+            self.kinds.iter().any(|info| info.kind == *kind) || self.pages_of(*kind) > 0
+        };
+        for other in Kind::all().filter(is_in_use) {
             if self.info(other).priority != Priority::Dispensable && rank(other) > rank(kind) {
                 kind = other;
             }
@@ -110,10 +115,11 @@ impl Store {
         format!("{}{more_room}", self.info(kind).remedy)
     }
 
+    /// What a kind would run into first, and its fill by that.
     fn nearest_bound(&self, kind: Kind) -> (Bound, f64) {
         let largest_index = shard::MOST_INDEX_PAGES * PAGE_WORDS;
-        let index_fill = (0..SHARDS)
-            .filter_map(|number| self.shard(number).ok())
+        let index_fill = self
+            .shards()
             .filter(|shard| !shard.needs_repair())
             .map(|shard| shard.index_fill(kind, largest_index))
             .fold(0.0, f64::max);
@@ -122,13 +128,15 @@ impl Store {
             Err(Error::File(_)) => self.disk_fill(kind, 1),
             _ => 0.0,
         };
-        let mut nearest = (Bound::MaxSize, self.max_size_fill(kind));
-        for other in [(Bound::Index, index_fill), (Bound::Disk, disk_fill)] {
-            if other.1 > nearest.1 {
-                nearest = other;
+        let mut bound = Bound::MaxSize;
+        let mut fill = self.max_size_fill(kind);
+        for (other_bound, other_fill) in [(Bound::Index, index_fill), (Bound::Disk, disk_fill)] {
+            if other_fill > fill {
+                bound = other_bound;
+                fill = other_fill;
             }
         }
-        nearest
+        (bound, fill)
     }
 
     fn max_size_fill(&self, kind: Kind) -> f64 {
@@ -142,6 +150,7 @@ impl Store {
         self.fill_within(kind, pages.saturating_sub(wanted - 1), reserve)
     }
 
+    /// In a file of at most `pages`, of which `reserve` are for vital kinds.
     fn fill_within(&self, kind: Kind, pages: u32, reserve: u32) -> f64 {
         let held = self.pages_of(kind);
         let closed = match held {
@@ -169,39 +178,37 @@ impl Store {
         self.info(kind).priority == Priority::Vital
     }
 
-    fn count(&self, word: usize) -> u32 {
-        let counts = (0..SHARDS)
-            .filter_map(|number| format::unguard(self.shard(number).ok()?.words[word].get()));
+    /// The counts are read without locks, and one that is damaged counts as 0.
+    fn pages_of(&self, kind: Kind) -> u32 {
+        let counts = self.shards().filter_map(|shard| shard.chain(kind).pages());
         counts.fold(0, u32::saturating_add)
     }
 
-    fn pages_of(&self, kind: Kind) -> u32 {
-        self.count(kind.chain_words().start + chain::PAGES)
-    }
-
     pub(super) fn pages_in_use(&self) -> u32 {
-        self.count(shard::PAGES)
-            .saturating_add(FIRST_FREE_PAGE + self.map.pages() / GROUP_PAGES)
+        let fixed_and_tables = FIRST_FREE_PAGE + self.map.pages() / GROUP_PAGES;
+        self.shards()
+            .filter_map(Shard::pages)
+            .fold(fixed_and_tables, u32::saturating_add)
     }
 }
 
 impl Shard<'_> {
-    /// For an index of `slots` that cannot grow. Any kind may fill it to 3/4. Past that the usual rule holds, up to
+    /// For an index of this capacity that cannot grow. Any kind may fill it to 3/4. Past that the usual rule holds, up to
     /// 7/8, and for vital kinds up to 15/16.
-    pub fn index_fill(self, kind: Kind, slots: usize) -> f64 {
-        if slots == 0 {
+    pub fn index_fill(self, kind: Kind, capacity: usize) -> f64 {
+        if capacity == 0 {
             return 1.0;
         }
-        let slots = slots as u64;
-        let records = self.words[shard::RECORDS].get().min(slots);
+        let capacity = capacity as u64;
+        let records = self.records().min(capacity);
         let open = if self.store.is_vital(kind) {
-            slots / 16 * 15
+            capacity / 16 * 15
         } else {
-            slots / 8 * 7
+            capacity / 8 * 7
         };
-        let pages = format::unguard(self.chain(kind)[chain::PAGES].get()).unwrap_or(0);
+        let pages = self.chain(kind).pages().unwrap_or(0);
         let held = records.min(u64::from(pages) * RECORDS_A_PAGE);
-        let of_common_part = records as f64 / (slots / 4 * 3) as f64;
+        let of_common_part = records as f64 / (capacity / 4 * 3) as f64;
         share(held, open.saturating_sub(records)).min(of_common_part)
     }
 }

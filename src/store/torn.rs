@@ -4,9 +4,9 @@
 //! - While one word changes, the check leaves that word out. The record is kept, with the old word or the new.
 //! - While several change together, the check is `TORN`. The record is dropped, unless the list is of its moment.
 
-use super::format::{Word, shard};
 use super::record::{CHECK, FATE, Record};
 use super::shard::Shard;
+use super::words::Word;
 use std::sync::atomic::AtomicU64;
 
 /// The check of a record in which several words are changing.
@@ -29,13 +29,15 @@ impl Shard<'_> {
     /// Like `check`, but first completes the check of a record that was left with one word changing.
     pub fn settle(self, record: Record, buffer: &mut Vec<u8>) -> Option<u64> {
         let key = self.key_of(record, buffer);
-        let salt = self.salt(record.place, record.shape, key);
-        let whole = salt.wrapping_add(record.sum());
+        let whole = self.whole_check(record, key);
         let check = record.head[CHECK].get();
         if check == whole {
             return Some(key.hash);
         }
-        summed_words(record).find(|word| check == leaving_out(whole, word.get()))?;
+        let was_changing = |word: &AtomicU64| check == leaving_out(whole, word.get());
+        if !summed_words(record).any(was_changing) {
+            return None;
+        }
         record.head[CHECK].put(whole);
         Some(key.hash)
     }
@@ -44,9 +46,8 @@ impl Shard<'_> {
     ///
     /// The list may be of another moment, and name a place that is now inside some other record. So it is played
     /// on a copy, and nothing is written unless the copy passes the record's check.
-    pub fn heal(self) {
-        let count = (self.words[shard::UNDO_COUNT].get() as usize).min(shard::MOST_UNDOS);
-        let mut undos = (0..count).rev().map(|at| self.undo(at)).peekable();
+    pub fn restore_torn_record(self) {
+        let mut undos = self.leftover_undos().peekable();
         let Some(place) = undos.peek().map(|last| last.place) else {
             return;
         };
@@ -61,6 +62,7 @@ impl Shard<'_> {
         let salt = self.salt(place, record.shape, self.key_of(record, &mut buffer));
         let mut copy: Vec<u64> = summed_words(record).map(Word::get).collect();
         for undo in undos.take_while(|undo| undo.place == place) {
+            // The copy begins at the fate. An item for the shape is of an insert or a removal, and ends the search.
             let Some(word) = copy.get_mut(undo.word.wrapping_sub(FATE)) else {
                 return;
             };

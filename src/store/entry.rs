@@ -1,0 +1,87 @@
+//! An entry: a copy of a record, which outlives the lock.
+
+use super::record::{Fate, Place, Record};
+use super::words::Word;
+use super::{HasFields, Kind, Store};
+use crate::error::Result;
+
+#[derive(Debug, Clone)]
+pub struct Entry {
+    pub key: Vec<u8>,
+    pub tag: u32,
+    pub fate: Fate,
+    pub value: Vec<u64>,
+    pub(super) place: Place,
+}
+
+impl Entry {
+    /// A delta that comes from somewhere other than the store.
+    pub fn new(key: Vec<u8>, tag: u32, value: Vec<u64>) -> Self {
+        Self {
+            key,
+            tag,
+            fate: Fate::Kept,
+            value,
+            place: Place(0),
+        }
+    }
+
+    /// The batch that it is sealed in.
+    pub fn batch(&self) -> Option<u64> {
+        match self.fate {
+            Fate::Sealed(batch) => Some(batch),
+            _ => None,
+        }
+    }
+
+    pub fn bytes(&self, index: usize) -> Vec<u8> {
+        self.tail(super::Tail::at(index))
+    }
+}
+
+impl HasFields for Entry {
+    fn length(&self) -> usize {
+        self.value.len()
+    }
+
+    fn word(&self, index: usize) -> u64 {
+        self.value.get(index).copied().unwrap_or(0)
+    }
+}
+
+impl Record<'_> {
+    pub fn copy(self) -> Entry {
+        Entry {
+            key: self.key(),
+            tag: self.tag(),
+            fate: self.fate(),
+            value: self.value.iter().map(Word::get).collect(),
+            place: self.place,
+        }
+    }
+}
+
+impl Store {
+    /// Copies of all records of a kind. Each shard is seen at one instant, but not all at the same one.
+    pub fn entries(&self, kind: Kind) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        for shard in self.shards_with(kind) {
+            let mut copies = self.step(shard, |step| {
+                let records = step.all(kind)?;
+                Ok(records.into_iter().map(Record::copy).collect())
+            })?;
+            entries.append(&mut copies);
+        }
+        Ok(entries)
+    }
+
+    /// Copies of the records of a kind that have this key, sealed ones too.
+    pub fn entries_of(&self, kind: Kind, key: &[u8]) -> Result<Vec<Entry>> {
+        let key = self.key(key);
+        self.step(key.shard(), |step| {
+            let mut records = step.with_key(key)?;
+            records.retain(|record| record.is(kind));
+            Ok(records.into_iter().map(Record::copy).collect())
+        })
+    }
+}
