@@ -7,6 +7,8 @@ final class Machine
 {
     public const ROOT = __DIR__ . '/../../..';
 
+    private const POLL_MICROSECONDS = 10_000;
+
     public static function isRoot(): bool
     {
         return posix_geteuid() === 0;
@@ -17,94 +19,123 @@ final class Machine
         return getenv('TALLY_PHP') ?: PHP_BINARY;
     }
 
-    /** The release build, or the one with crash points and overflow checks. Copied to where any user can load it. */
+    /** The release build, or the one with crash points and overflow checks. TALLY_EXTENSION replaces both. */
     public static function extension(bool $withCrashPoints = false): string
     {
+        $build = $withCrashPoints ? 'crash' : 'release';
+        return self::copyForAllUsers(getenv('TALLY_EXTENSION') ?: self::ROOT . "/target/$build/libtally.so");
+    }
+
+    /** The extension as it was first released. */
+    public static function firstRelease(): string
+    {
+        $built = self::ROOT . '/target/first-release/libtally.so';
+        if (!is_file($built)) {
+            throw new \RuntimeException('the first release is not built; run build_first_release of scripts/lib.sh');
+        }
+        return self::copyForAllUsers($built);
+    }
+
+    /** Some tests run PHP as users who may not be able to read the checkout. */
+    private static function copyForAllUsers(string $built): string
+    {
         static $copies = [];
-        $built = getenv('TALLY_EXTENSION')
-        ?: self::ROOT . '/target/' . ( $withCrashPoints ? 'crash' : 'release' ) . '/libtally.so';
         if (!isset($copies[$built])) {
-            copy($built, $copies[$built] = self::folder('extension') . '/tally.so');
+            $copies[$built] = self::folder('extension') . '/tally.so';
+            copy($built, $copies[$built]);
         }
         return $copies[$built];
     }
 
+    /** A new, empty folder. */
     public static function folder(string $name): string
     {
-        static $root, $count = 0;
-        if ($root === null) {
-            mkdir($root = sys_get_temp_dir() . '/tally-test-' . bin2hex(random_bytes(4)));
-            register_shutdown_function(function () use ($root) {
-                Process::stopAll();
-                getenv('TALLY_KEEP') || exec('rm -rf ' . escapeshellarg($root));
-            });
-        }
-        mkdir($folder = "$root/$name-" . ++$count);
+        static $scratch = null;
+        static $count = 0;
+        $scratch ??= self::makeScratchFolder();
+        $count++;
+        $folder = "$scratch/$name-$count";
+        mkdir($folder);
         return $folder;
     }
 
-    /** Below the range that the kernel hands out, so that no outgoing connection takes it meanwhile. */
+    private static function makeScratchFolder(): string
+    {
+        $scratch = sys_get_temp_dir() . '/tally-test-' . bin2hex(random_bytes(4));
+        mkdir($scratch);
+        register_shutdown_function(function () use ($scratch) {
+            Process::stopAll();
+            if (!getenv('TALLY_KEEP')) {
+                exec('rm -rf ' . escapeshellarg($scratch));
+            }
+        });
+        return $scratch;
+    }
+
+    /** A free port, below the range that the kernel hands out, so that no outgoing connection takes it meanwhile. */
     public static function port(): int
     {
-        static $port;
+        static $port = null;
         $port ??= random_int(12000, 28000);
-        while (!( $socket = @stream_socket_server('tcp://127.0.0.1:' . ++$port) )) {
-            continue;
-        }
+        do {
+            $port++;
+            $socket = @stream_socket_server("tcp://127.0.0.1:$port");
+        } while (!$socket);
         fclose($socket);
         return $port;
     }
 
-    /** A certificate for localhost, and its key. */
+    /** The paths of a certificate for localhost, and of its key. Each name has a certificate of its own. */
     public static function certificate(string $name = 'own'): array
     {
         static $made = [];
-        $files = &$made[$name];
-        if ($files === null) {
-            $folder = self::folder('tls');
-            $files = ["$folder/cert.pem", "$folder/key.pem"];
-            Process::run([
-                'openssl',
-                'req',
-                '-x509',
-                '-newkey',
-                'rsa:2048',
-                '-nodes',
-                '-subj',
-                '/CN=localhost',
-                '-days',
-                '2',
-                '-addext',
-                'subjectAltName=DNS:localhost',
-                '-out',
-                $files[0],
-                '-keyout',
-                $files[1]
-            ]);
-            chmod($files[1], 0644);
-        }
-        return $files;
+        return $made[$name] ??= self::makeCertificate();
     }
 
+    private static function makeCertificate(): array
+    {
+        $folder = self::folder('tls');
+        $certificate = "$folder/cert.pem";
+        $key = "$folder/key.pem";
+        $selfSigned = ['openssl', 'req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-days', '2'];
+        $names = ['-subj', '/CN=localhost', '-addext', 'subjectAltName=DNS:localhost'];
+        Process::run([...$selfSigned, ...$names, '-out', $certificate, '-keyout', $key]);
+        chmod($key, 0644);
+        return [$certificate, $key];
+    }
+
+    /** Calls `$condition` until it returns something that counts as true, and returns that. */
     public static function waitFor(string $what, callable $condition, float $seconds = 30)
     {
-        for ($end = microtime(true) + $seconds; !( $result = $condition() ); usleep(10000)) {
-            if (microtime(true) > $end) {
+        $deadline = microtime(true) + $seconds;
+        while (true) {
+            $result = $condition();
+            if ($result) {
+                return $result;
+            }
+            if (microtime(true) > $deadline) {
                 throw new \RuntimeException("waited in vain for $what");
             }
+            usleep(self::POLL_MICROSECONDS);
         }
-        return $result;
     }
 
     public static function waitForPort(int $port, Process $server): void
     {
-        self::waitFor(
-            "port $port",
-            fn() => $server->isRunning()
-                ? @fsockopen('127.0.0.1', $port)
-                : throw new \RuntimeException('the server ended: ' . substr($server->errors(), -1500)),
-            120
-        );
+        $answers = function () use ($port, $server) {
+            if (!$server->isRunning()) {
+                throw new \RuntimeException('the server ended: ' . substr($server->errors(), -1500));
+            }
+            return @fsockopen('127.0.0.1', $port);
+        };
+        self::waitFor("port $port", $answers, seconds: 120);
+    }
+
+    /** The KiB of memory that a process shares with no other, or 0 if it has ended. */
+    public static function privateMemory(int $pid): int
+    {
+        $status = (string) @file_get_contents("/proc/$pid/status");
+        return preg_match('/RssAnon:\s+(\d+)/', $status, $found) ? (int) $found[1] : 0;
     }
 
     /** The same on every run unless TALLY_SEED says otherwise, as scripts/torture does. */
@@ -117,5 +148,13 @@ final class Machine
     public static function scale(int $slice, int $whole): int
     {
         return getenv('TALLY_TORTURE') ? $whole : $slice;
+    }
+
+    /** Prints the figures of a whole campaign. A slice prints nothing. */
+    public static function report(string $figures): void
+    {
+        if (getenv('TALLY_TORTURE')) {
+            fwrite(STDERR, "\n$figures\n");
+        }
     }
 }

@@ -13,6 +13,7 @@ final class Site
     public array $wrapper = [];
     public bool $hasCrashPoints = false;
     public bool $hasTally = true;
+    private bool $runsFirstRelease = false;
 
     /** A setting's name without a dot is Tally's, unless PHP has one of that name. */
     public function __construct(
@@ -29,8 +30,7 @@ final class Site
         chmod("$this->folder/stores", 02770);
         touch("$this->folder/log");
         chmod("$this->folder/log", 0666);
-        $this->settings = $settings
-        + [
+        $defaults = [
             'dir' => "$this->folder/stores",
             'site' => 'main',
             'database' => $database?->url ?? '',
@@ -45,6 +45,7 @@ final class Site
             'memory_limit' => -1,
             'sendmail_path' => "cat > $this->folder/mail-$$"
         ];
+        $this->settings = $settings + $defaults;
         $this->database ??= Database::sqlite("$this->folder/stores/main/tally.sqlite");
     }
 
@@ -60,35 +61,68 @@ final class Site
     public function crashingAt(string $plan): self
     {
         $other = clone $this;
-        [$other->hasCrashPoints, $other->environment['TALLY_CRASH']] = [true, $plan];
+        $other->hasCrashPoints = true;
+        $other->environment['TALLY_CRASH'] = $plan;
         return $other;
     }
 
-    public function ini(): string
+    /** The same site under the build that has crash points, overflow checks and the operations for tests. */
+    public function onTheTestBuild(): self
     {
-        $lines = array_map(fn($name) => "extension=$name", [
-            ...$this->extensions,
-            ...( $this->hasTally ? [Machine::extension($this->hasCrashPoints)] : [] )
-        ]);
-        if (!getenv('TALLY_PHP')) {
-            array_unshift($lines, 'extension=tokenizer', 'extension=posix', 'extension=pdo', 'extension=pdo_sqlite');
-        }
-        foreach ($this->settings as $name => $value) {
-            $lines[] =
-                (
-                    str_contains($name, '.') || ini_get($name) !== false || $name === 'zend_extension'
-                        ? $name
-                        : "tally.$name"
-                ) . "='$value'";
-        }
-        return $this->write('php-' . md5(serialize($lines)) . '.ini', implode("\n", $lines) . "\n");
+        return $this->crashingAt('nowhere');
     }
 
+    /** The same site under the extension as it was first released. Today's `tally` command is not meant for it. */
+    public function onTheFirstRelease(): self
+    {
+        $other = clone $this;
+        $other->runsFirstRelease = true;
+        return $other;
+    }
+
+    /** Writes the site's php.ini, and returns its path. */
+    public function ini(): string
+    {
+        $text = '';
+        foreach ($this->extensionsToLoad() as $extension) {
+            $text .= "extension=$extension\n";
+        }
+        foreach ($this->settings as $name => $value) {
+            $text .= self::fullName($name) . "='$value'\n";
+        }
+        return $this->write('php-' . md5($text) . '.ini', $text);
+    }
+
+    private function extensionsToLoad(): array
+    {
+        // Debian builds these as modules, and the PHP that TALLY_PHP names has them built in.
+        $modules = getenv('TALLY_PHP') ? [] : ['tokenizer', 'posix', 'pdo', 'pdo_sqlite'];
+        $extensions = [...$modules, ...$this->extensions];
+        if ($this->runsFirstRelease) {
+            $extensions[] = Machine::firstRelease();
+        } elseif ($this->hasTally) {
+            $extensions[] = Machine::extension($this->hasCrashPoints);
+        }
+        return $extensions;
+    }
+
+    private static function fullName(string $setting): string
+    {
+        $isKnownToPhp = ini_get($setting) !== false || $setting === 'zend_extension';
+        return $isKnownToPhp || str_contains($setting, '.') ? $setting : "tally.$setting";
+    }
+
+    /** Writes a file in the site's folder, and returns its path. */
     public function write(string $name, string $text): string
     {
         $file = "$this->folder/$name";
-        is_dir(dirname($file)) || mkdir(dirname($file), recursive: true);
-        is_file($file) && file_get_contents($file) === $text || file_put_contents($file, $text);
+        if (!is_dir(dirname($file))) {
+            mkdir(dirname($file), recursive: true);
+        }
+        // A file that is already right is left alone, since another process may be reading it.
+        if (!is_file($file) || file_get_contents($file) !== $text) {
+            file_put_contents($file, $text);
+        }
         return $file;
     }
 
@@ -101,6 +135,7 @@ final class Site
         );
     }
 
+    /** Starts a `static` closure in a PHP of its own, with the variables that it captures. */
     public function start(\Closure $closure, array $wrapper = []): Process
     {
         $script = Script::of($closure);
@@ -115,17 +150,24 @@ final class Site
     /** Runs a closure in many processes, for each site given, all released at one moment. */
     public static function race(array $sites, int $each, \Closure $closure): array
     {
-        $gate = fopen($path = $sites[0]->write('gate', ''), 'ce');
+        $gatePath = $sites[0]->write('gate', '');
+        $gate = fopen($gatePath, 'ce');
         flock($gate, LOCK_EX);
-        $wait = "<?php echo 'ready'; flock(fopen('$path', 'r'), LOCK_SH);";
-        $processes = [];
+        $waitAtTheGate = "<?php echo 'ready'; flock(fopen('$gatePath', 'r'), LOCK_SH);";
+        $code = $waitAtTheGate . substr(Script::of($closure), strlen('<?php'));
+
+        $racers = [];
         foreach ($sites as $site) {
-            $script = $site->write('race.php', $wait . substr(Script::of($closure), strlen('<?php')));
-            array_push($processes, ...array_map(fn() => $site->php([$script]), range(1, $each)));
+            $script = $site->write('race.php', $code);
+            for ($n = 0; $n < $each; $n++) {
+                $racers[] = $site->php([$script]);
+            }
         }
-        array_map(fn($process) => Machine::waitFor('a racer', fn() => $process->output() !== ''), $processes);
+        foreach ($racers as $racer) {
+            Machine::waitFor('a racer', fn() => $racer->output() !== '');
+        }
         flock($gate, LOCK_UN);
-        return array_map(fn($process) => $process->result(), $processes);
+        return array_map(fn($racer) => $racer->result(), $racers);
     }
 
     public function startCommand(string|int ...$words): Process

@@ -2,12 +2,24 @@
 
 namespace Tests\Support;
 
-/** A script that uses every kind of record, with a journal of what it began and what was acknowledged. */
+/**
+ * A script that uses every kind of record, with a journal of what it began and what was acknowledged.
+ *
+ * The journal has a line before each call and one after: a sign, and then the name of the thing counted.
+ */
 final class Workload
 {
     public const LIMIT = 40;
+    /** The time of the first run's first call. */
+    public const START = 1781697600;
+    /** The hits that one round gives to the keys `k0` to `k399`. */
+    public const KEYED_HITS = 600;
 
-    public readonly Site $site;
+    private const SIGNS = ['begun' => '?', 'acknowledged' => '!', 'refused' => '-'];
+    private const SECONDS_BETWEEN_RUNS = 1000;
+    private const AFTER_ALL_RUNS = self::START + 99999;
+
+    public Site $site;
     private string $journal;
     private int $runs = 0;
 
@@ -21,7 +33,11 @@ final class Workload
         $this->journal = $site->write('journal', '');
     }
 
-    /** @param ?string $midway Gets a copy of the store from between two syncs. */
+    /**
+     * Starts a run: rounds of 150 seconds, with a flush between one and the next.
+     *
+     * @param ?string $midway Gets a copy of the store from between two syncs.
+     */
     public function start(
         ?string $crashPlan = null,
         int $flushes = 2,
@@ -30,109 +46,144 @@ final class Workload
     ): Process {
         $site = $crashPlan === null ? clone $this->site : $this->site->crashingAt($crashPlan);
         $site->environment += $environment;
-        [$journal, $store, $start, $limit] = [
-            $this->journal,
-            $site->store(),
-            1781697600 + ( 1000 * $this->runs++ ),
-            self::LIMIT
-        ];
-        return $site->start(static function () use ($journal, $store, $start, $limit, $flushes, $midway) {
-            $log = fopen($journal, 'a');
-            $do = fn($what, $call) => fwrite($log, "?$what\n") && fwrite($log, $call() ? "!$what\n" : "-$what\n");
+        $journal = $this->journal;
+        $signs = self::SIGNS;
+        $store = $site->store();
+        $limit = self::LIMIT;
+        $start = self::START + ( self::SECONDS_BETWEEN_RUNS * $this->runs );
+        $this->runs++;
+
+        return $site->start(static function () use ($journal, $signs, $store, $start, $limit, $flushes, $midway) {
+            $file = fopen($journal, 'a');
+            $do = function (string $thing, callable $call) use ($file, $signs): void {
+                fwrite($file, $signs['begun'] . "$thing\n");
+                $outcome = $call() ? 'acknowledged' : 'refused';
+                fwrite($file, $signs[$outcome] . "$thing\n");
+            };
+            $shift = function (int $uid, string $event): bool {
+                InitCEvent($uid, $event, 2, 60);
+                ShiftCEvent($uid, $event);
+                return true;
+            };
+            $longPeriod = 9999999;
+            $longBody = str_repeat('b', 9000);
+
             for ($round = 0; $round <= $flushes; $round++) {
-                for ($n = 0; $n < 150; $n++) {
-                    tally_freeze_time($now = $start + ( 200 * $round ) + $n);
+                for ($second = 0; $second < 150; $second++) {
+                    $now = $start + ( 200 * $round ) + $second;
+                    tally_freeze_time($now);
                     $do('site', fn() => tally_hit());
-                    foreach ([0, 1, 2, 3] as $k) {
-                        $do('k' . ( ( ( 4 * $n ) + $k ) % 400 ), fn() => tally_hit('k'
-                        . ( ( ( 4 * $n ) + $k ) % 400 )));
-                        tally_allow("brief$round.$n.$k", 1, 5);
+                    for ($n = 0; $n < 4; $n++) {
+                        $key = 'k' . ( ( ( 4 * $second ) + $n ) % 400 );
+                        $do($key, fn() => tally_hit($key));
+                        // These lapse within the round, which gives the sweeps something to do.
+                        tally_allow("brief$round.$second.$n", 1, 5);
                     }
-                    $do('member', fn() => tally_member_hit($n % 7, ['page' => str_repeat('p', 20 * $n)]));
-                    ( $n % 5 ) || $do('limit', fn() => tally_allow('limit', $limit, 9999999));
-                    ( $n % 70 )
-                        || $do('mail', fn() => tally_notify(
-                            'mail',
-                            4,
-                            9999999,
-                            'a@example.org',
-                            'S',
-                            str_repeat('b', 9000)
-                        ));
-                    if ($n % 30 === 0) {
-                        InitCEvent($n, 'e', 2, 60) ?? ShiftCEvent($n, 'e') ?? tally_hits('k0');
-                        $do('shift', fn() => InitCEvent($now, 'once', 2, 60) ?? ShiftCEvent($now, 'once') === null);
+                    // The field grows, so that the member's record has to be replaced.
+                    $do('member', fn() => tally_member_hit($second % 7, ['page' => str_repeat('p', 20 * $second)]));
+                    if ($second % 5 === 0) {
+                        $do('limit', fn() => tally_allow('limit', $limit, $longPeriod));
+                    }
+                    if ($second % 70 === 0) {
+                        $do('mail', fn() => tally_notify('mail', 4, $longPeriod, 'a@example.org', 'S', $longBody));
+                    }
+                    if ($second % 30 === 0) {
+                        $shift($second, 'e');
+                        tally_hits('k0');
+                        $do('shift', fn() => $shift($now, 'once'));
                         $do('bucket', fn() => tally_bucket('bucket', 999, 1e-9)->allowed);
                         $do('expired', fn() => tally_expiry_hit("http://example.org/$now", '1/1/01', 'a@example.org'));
                         $do('field', fn() => tally_member_hit($now, ['page' => "$now"]));
                         file_put_contents(ini_get('session.save_path') . "/sess_$now", 'memberid|i:99;hits|i:1;');
                         $do('session', fn() => tally_session_flush("$now"));
                     }
-                    $n === 75 && $midway && copy($store, $midway);
+                    if ($midway !== null && $second === 75) {
+                        copy($store, $midway);
+                    }
                 }
-                $midway && $round < $flushes && unlink($midway);
-                $round < $flushes && $do('flush', fn() => attempt('tally_flush'));
+                if ($round < $flushes) {
+                    if ($midway !== null) {
+                        // The flush syncs the store, and no power cut brings back a page from before that.
+                        unlink($midway);
+                    }
+                    $do('flush', fn() => attempt('tally_flush'));
+                }
             }
         });
     }
 
-    /** For each thing counted: acknowledged before the last whole flush, acknowledged, and perhaps done. */
+    /** @return array<string, Bounds> What the journal says of each thing counted. */
     public function bounds(): array
     {
-        $bounds = [];
+        $all = [];
         foreach (file($this->journal, FILE_IGNORE_NEW_LINES) as $line) {
-            [$flushed, $acknowledged, $begun] = $bounds[$what = substr($line, 1)] ?? [0, 0, 0];
-            $bounds[$what] = [
-                $flushed,
-                $acknowledged + ( $line[0] === '!' ),
-                $begun + ['?' => 1, '!' => 0, '-' => -1][$line[0]]
-            ];
-            $bounds = $line === '!flush' ? array_map(fn($one) => [$one[1], $one[1], $one[2]], $bounds) : $bounds;
+            $outcome = array_search($line[0], self::SIGNS, true);
+            $thing = substr($line, 1);
+            if ($thing !== 'flush') {
+                $all[$thing] ??= new Bounds();
+                match ($outcome) {
+                    'begun' => $all[$thing]->begun++,
+                    'acknowledged' => $all[$thing]->acknowledged++,
+                    'refused' => $all[$thing]->begun--
+                };
+            } elseif ($outcome === 'acknowledged') {
+                foreach ($all as $bounds) {
+                    $bounds->flushed = $bounds->acknowledged;
+                }
+            }
         }
-        return array_diff_key($bounds, ['flush' => 1]);
+        return $all;
     }
 
     /** The same things, as the database, the store and the mail have them after a flush. */
     public function totals(): array
     {
-        $this->site->run(static fn() => tally_freeze_time(1781697600 + 99999) ?? tally_flush());
-        $ids = array_map(fn($mail) => preg_match('/^Message-ID: (.*)/m', $mail, $id)
-            ? $id[1]
-            : null, $this->site->sentMail());
-        $used = $this->site->run(
-            static fn() => tally_freeze_time(1781697600 + 99999) ?? array_column(tally_admin('limits'), 'used', 'key')
-        );
-        $logged = $this->site->run(
-            static fn() => (
-                tally_freeze_time(1781697600 + 99999) ?? array_column(tally_admin('limits', ['mail']), 'used', 'kind')
-            )
-        );
-        return (
-            $this->site->database->hitsByKey()
-            + [
-                'site' => $this->site->database->siteHits(),
-                'member' => $this->site->database->number('SELECT SUM(hits) FROM members WHERE member_id < 7'),
-                'session' => $this->site->database->number('SELECT SUM(hits) FROM members WHERE member_id = 99'),
-                'field' => $this->fields(),
-                'shift' => $this->site->database->number(
-                    "SELECT SUM((t1 = uid) + (t2 > 0)) FROM ceventlog WHERE cevent = 'once'"
-                ),
-                'expired' => $this->site->database->number('SELECT COUNT(*) FROM `expirydata-live`'),
-                'bucket' => $used['bucket'] ?? 0,
-                'limit' => $used['limit'] ?? 0,
-                'mail' => count(array_unique(array_filter($ids))),
-                'mail decided' => $logged['notification'] ?? 0
-            ]
-        );
+        $now = self::AFTER_ALL_RUNS;
+        $used = $this->site->run(static function () use ($now) {
+            tally_freeze_time($now);
+            tally_flush();
+            return [
+                'by key' => array_column(tally_admin('limits'), 'used', 'key'),
+                'of mail, by kind' => array_column(tally_admin('limits', ['mail']), 'used', 'kind')
+            ];
+        });
+        $database = $this->site->database;
+        $others = [
+            'site' => $database->siteHits(),
+            'member' => $database->number('SELECT SUM(hits) FROM members WHERE member_id < 7'),
+            'session' => $database->number('SELECT SUM(hits) FROM members WHERE member_id = 99'),
+            'field' => $this->fields(),
+            'shift' => $database->number("SELECT SUM((t1 = uid) + (t2 > 0)) FROM ceventlog WHERE cevent = 'once'"),
+            'expired' => $database->number('SELECT COUNT(*) FROM `expirydata-live`'),
+            'bucket' => $used['by key']['bucket'] ?? 0,
+            'limit' => $used['by key']['limit'] ?? 0,
+            'mail' => $this->distinctMails(),
+            'mail decided' => $used['of mail, by kind']['notification'] ?? 0
+        ];
+        return $database->hitsByKey() + $others;
     }
 
-    /** The column comes with the first field that is flushed, and a power cut may have taken them all. */
+    /** A kill may have a mail sent twice, but under one Message-ID. */
+    private function distinctMails(): int
+    {
+        $ids = [];
+        foreach ($this->site->sentMail() as $mail) {
+            if (preg_match('/^Message-ID: (?<id>.+)/m', $mail, $found)) {
+                $ids[] = $found['id'];
+            }
+        }
+        return count(array_unique($ids));
+    }
+
     private function fields(): int
     {
         $database = $this->site->database;
-        return in_array('page', $database->column("SELECT name FROM pragma_table_info('members')"), true)
-            ? $database->number('SELECT COUNT(*) FROM members WHERE member_id > 99 AND page + 0 = member_id')
-            : 0;
+        // The column comes with the first field that is flushed, and a power cut may have taken them all.
+        $columns = $database->column("SELECT name FROM pragma_table_info('members')");
+        if (!in_array('page', $columns, true)) {
+            return 0;
+        }
+        return $database->number('SELECT COUNT(*) FROM members WHERE member_id > 99 AND page + 0 = member_id');
     }
 
     /** Gives the store another boot's id. */

@@ -10,6 +10,7 @@ use Tests\Support\Workload;
 
 final class CrashPointTest extends TestCase
 {
+    /** The crash points, by how often a run of the workload comes to them. */
     private const ONCE = [
         'create-file-empty',
         'create-header-written',
@@ -58,13 +59,25 @@ final class CrashPointTest extends TestCase
     {
         mt_srand(Machine::seed());
         foreach ([...self::ONCE, ...self::FEW, ...self::MANY] as $point) {
-            $most = in_array($point, self::ONCE)
-                ? 1
-                : ( in_array($point, self::FEW) ? 2 : ( str_starts_with($point, 'index') ? 20 : 150 ) );
-            foreach (array_unique(array_map(fn() => mt_rand(1, $most), range(1, Machine::scale(1, 12)))) as $visit) {
+            $visits = [];
+            for ($n = 0; $n < Machine::scale(1, 12); $n++) {
+                $visits[] = mt_rand(1, self::certainVisits($point));
+            }
+            foreach (array_unique($visits) as $visit) {
                 yield "$point:$visit" => ["$point:$visit"];
             }
         }
+    }
+
+    /** How many visits to a crash point the workload is sure to make. */
+    private static function certainVisits(string $point): int
+    {
+        return match (true) {
+            in_array($point, self::ONCE, true) => 1,
+            in_array($point, self::FEW, true) => 2,
+            str_starts_with($point, 'index') => 20,
+            default => 150
+        };
     }
 
     /** @dataProvider plans */
@@ -75,14 +88,18 @@ final class CrashPointTest extends TestCase
             StoreFile::of($workload->site)->create(Machine::seed());
         }
         if (preg_match('/^(recover|repair)/', $plan)) {
+            // These are reached only where there is something to repair.
             $this->assertKilled($workload->start('word-written:' . mt_rand(100, 999)));
-            $plan === 'repair-word-restored:1' || $workload->reboot();
+            // A word is put back only after a kill: no undo list is trusted after a reboot.
+            if ($plan !== 'repair-word-restored:1') {
+                $workload->reboot();
+            }
         }
         $this->assertKilled($workload->start($plan));
         $workload->start(flushes: 0)->result();
         $totals = $workload->totals();
-        foreach ($workload->bounds() as $what => [, $acknowledged, $begun]) {
-            $this->assertBetween($acknowledged, $begun, $totals[$what] ?? 0, $what);
+        foreach ($workload->bounds() as $thing => $bounds) {
+            $this->assertBetween($bounds->acknowledged, $bounds->begun, $totals[$thing] ?? 0, $thing);
         }
         $this->assertLessThanOrEqual(Workload::LIMIT, $totals['limit']);
         $this->assertSame($totals['mail decided'], $totals['mail']);
@@ -91,12 +108,11 @@ final class CrashPointTest extends TestCase
 
     public function testEveryCrashPointHasATestAndNoneIsInTheRelease(): void
     {
-        $points = explode(
-            "\n",
-            trim(Process::run(['grep', '-rhoP', '(?<=crash_point!\(")[a-z-]+', Machine::ROOT . '/src']))
-        );
+        $found = Process::run(['grep', '-rhoP', '(?<=crash_point!\(")[a-z-]+', Machine::ROOT . '/src']);
+        $points = explode("\n", trim($found));
         $tests = implode(array_map(file_get_contents(...), glob(Machine::ROOT . '/tests/php/*/*Test.php')));
-        $this->assertSame([], array_filter($points, fn($point) => !preg_match("/['\"]{$point}['\":]/", $tests)));
+        $untested = array_filter($points, fn($point) => !preg_match("/['\"]{$point}['\":]/", $tests));
+        $this->assertSame([], $untested);
         $this->assertHas('TALLY_CRASH', file_get_contents(Machine::extension(withCrashPoints: true)));
         $release = file_get_contents(Machine::ROOT . '/target/release/libtally.so');
         $this->assertFalse(str_contains($release, 'TALLY_CRASH'));

@@ -12,6 +12,7 @@ final class PowerLossTest extends TestCase
     public static function plans(): \Generator
     {
         mt_srand(Machine::seed());
+        // Each crash point, with a number of visits that the workload is sure to make.
         $points = [
             'flush-record-sealed' => 800,
             'flush-sealed' => 8,
@@ -41,36 +42,44 @@ final class PowerLossTest extends TestCase
     /** @dataProvider plans */
     public function testAnyMixOfPagesSinceTheLastSyncOpensAndDoublesNothing(string $plan, int $seed): void
     {
-        $workload = new Workload($site = $this->site());
-        StoreFile::of($site)->create($seed);
+        $site = $this->site();
+        $workload = new Workload($site);
+        $file = StoreFile::of($site)->create($seed);
         $site->flush();
-        copy($site->store(), $synced = "$site->folder/synced");
-        $this->assertKilled($workload->start(
-            $plan,
-            environment: ['TALLY_SYNCED' => $synced],
-            midway: "$site->folder/midway"
-        ));
+        $synced = "$site->folder/synced";
+        $midway = "$site->folder/midway";
+        copy($site->store(), $synced);
+        $this->assertKilled($workload->start($plan, environment: ['TALLY_SYNCED' => $synced], midway: $midway));
+
+        $versions = [];
+        foreach ([$synced, $midway, $site->store()] as $path) {
+            if (is_file($path)) {
+                $versions[] = file_get_contents($path);
+            }
+        }
         mt_srand($seed);
-        $ages = array_map(
-            file_get_contents(...),
-            array_values(array_filter([$synced, "$site->folder/midway", $site->store()], is_file(...)))
-        );
-        $pages = range(0, ( strlen($ages[mt_rand(0, count($ages) - 1)]) / 4096 ) - 1);
-        $mix = array_map(fn($page) => str_pad(
-            substr($ages[mt_rand(0, count($ages) - 1)], 4096 * $page, 4096),
-            4096,
-            "\0"
-        ), $pages);
-        file_put_contents($site->store(), implode($mix));
-        $workload->reboot();
+        $file->put(self::mixOfPages($versions))->reboot();
 
         $totals = $workload->totals();
-        foreach ($workload->bounds() as $what => [$flushed, , $begun]) {
-            $this->assertBetween($flushed, $begun, $totals[$what] ?? 0, $what);
+        foreach ($workload->bounds() as $thing => $bounds) {
+            $this->assertBetween($bounds->flushed, $bounds->begun, $totals[$thing] ?? 0, $thing);
         }
         $this->assertSound($site);
         $this->assertNull($workload->start()->result());
         $this->assertSound($site);
+    }
+
+    /** What a power cut may leave: the file's length is of any version, and so is each page. */
+    private static function mixOfPages(array $versions): string
+    {
+        $anyVersion = fn() => $versions[mt_rand(0, count($versions) - 1)];
+        $length = strlen($anyVersion());
+        $mix = '';
+        for ($offset = 0; $offset < $length; $offset += StoreFile::PAGE) {
+            $page = substr($anyVersion(), $offset, StoreFile::PAGE);
+            $mix .= str_pad($page, StoreFile::PAGE, "\0");
+        }
+        return $mix;
     }
 
     public function testASeedPutsTheSameRecordsInTheSamePlaces(): void
