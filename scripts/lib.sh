@@ -25,9 +25,33 @@ need() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-build_release() {
+need_rust() {
     command -v cargo >/dev/null || { echo "Rust is missing; install it with rustup" >&2; exit 1; }
+}
+
+build_release() {
+    need_rust
     cargo build --release --locked
+}
+
+FIRST_RELEASE=05a9256
+
+# Builds the first release from the history into target/first-release, unless it is there already.
+build_first_release() {
+    local folder=$PWD/target/first-release
+    [ ! -f "$folder/libtally.so" ] || return 0
+    if ! git cat-file -e "$FIRST_RELEASE^{commit}" 2>/dev/null; then
+        echo "the first release is built from commit $FIRST_RELEASE, which git cannot find here;" \
+            "use a full clone, or run git fetch --unshallow" >&2
+        exit 1
+    fi
+    need_rust
+    rm -rf "$folder"
+    mkdir -p "$folder/source"
+    git archive "$FIRST_RELEASE" | tar -x -C "$folder/source"
+    (cd "$folder/source" && cargo build --release --locked --target-dir "$folder/source/target") || exit 1
+    mv "$folder/source/target/release/libtally.so" "$folder/libtally.so"
+    rm -rf "$folder/source"
 }
 
 # Builds with crash points and overflow checks, into target/$1.

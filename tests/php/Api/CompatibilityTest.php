@@ -2,20 +2,33 @@
 
 namespace Tests\Api;
 
+use Tests\Support\FirstReleaseFiles;
 use Tests\Support\Machine;
+use Tests\Support\MysqlServer;
+use Tests\Support\SiteHistory;
 use Tests\Support\TestCase;
 
-/** @group quick */
+/** Opens files that earlier code wrote. The tests in tests/php/Upgrade run that code itself. */
 final class CompatibilityTest extends TestCase
 {
+    /** @group quick */
+    public function testTheFirstReleasesStoreOutboxAndSqliteDatabaseOpenWhole(): void
+    {
+        SiteHistory::assertWhole(FirstReleaseFiles::siteOnSqlite());
+    }
+
+    public function testTheFirstReleasesStoreOutboxAndMysqlTablesOpenWhole(): void
+    {
+        SiteHistory::assertWhole(FirstReleaseFiles::siteOnMysql(MysqlServer::shared()));
+    }
+
+    /** @group quick */
     public function testTheStoreAndDatabaseOfFormatOneOpenWhole(): void
     {
         $site = $this->site(settings: ['members_fields' => 'page']);
         foreach (['store', 'tally.sqlite'] as $name) {
-            $site->write(
-                "stores/main/$name",
-                gzdecode(file_get_contents(Machine::ROOT . "/tests/fixtures/format-1/$name.gz"))
-            );
+            $packed = file_get_contents(Machine::ROOT . "/tests/fixtures/format-1/$name.gz");
+            $site->write("stores/main/$name", gzdecode($packed));
         }
         $now = self::NOON + 300;
         [$before, $after, $next] = $site->run(static function () use ($now) {
@@ -32,11 +45,11 @@ final class CompatibilityTest extends TestCase
                 tally_bucket('bucket', 10, 0.0001, 0)->remaining,
                 array_column(tally_admin('expiry_list')['live'], 'url')
             ];
-            return [
-                $read(),
-                tally_flush() ? $read() : [],
-                tally_freeze_time($now + 86400) ?? tally_notify('mail', 1, 86400, 'ann@example.org', 'Next')
-            ];
+            $before = $read();
+            tally_flush();
+            $after = $read();
+            tally_freeze_time($now + 86400);
+            return [$before, $after, tally_notify('mail', 1, 86400, 'ann@example.org', 'Next')];
         });
         $member = ['hits' => 2, 'seen' => self::NOON + 200, 'page' => '/round/2'];
         $expected = [10, 10, 14, $member, 2, 1, 20, 86301, 4, ['http://example.org/1', 'http://example.org/2']];
