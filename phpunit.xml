@@ -9,5 +9,6 @@
         <testsuite name="parties"><directory>tests/php/Parties</directory></testsuite>
         <testsuite name="torture"><directory>tests/php/Torture</directory></testsuite>
         <testsuite name="install"><directory>tests/php/Install</directory></testsuite>
+        <!-- tests/php/Upgrade needs a build of the first release, so only scripts/torture runs it. -->
     </testsuites>
 </phpunit>
