@@ -10,6 +10,10 @@ use Tests\Support\TestCase;
 /** Cuts the power after each word that one call writes, with its undo list on the disk and without. */
 final class HalfChangedTest extends TestCase
 {
+    /** Words of a shard's page. */
+    private const UNDO_COUNT_WORD = 2;
+    private const UNDO_LIST_WORD = 320;
+
     /** The seconds at which a limit of 9 in 100 s was used, the second of the attempt that is cut, and what was live. */
     public static function logs(): array
     {
@@ -29,59 +33,71 @@ final class HalfChangedTest extends TestCase
         $noon = self::NOON;
         $now = $noon + $second;
         $site = $this->site();
-        $site->run(static fn() => array_map(
-            fn($second) => tally_freeze_time($noon + $second) ?? tally_allow('k', 9, 100),
-            $earlier
-        ));
+        $site->run(static function () use ($noon, $earlier) {
+            foreach ($earlier as $second) {
+                tally_freeze_time($noon + $second);
+                tally_allow('k', 9, 100);
+            }
+        });
+        $attempt = static function () use ($now) {
+            tally_freeze_time($now);
+            tally_allow('k', 9, 100);
+        };
         $read = static function () use ($now) {
             $shown = fn() => tally_admin('limits')[0]['used'] ?? 0;
             tally_freeze_time($now);
-            $used = [$shown(), 9 - tally_limit('k', 9, 100, 0)->remaining];
-            // It must also go on as a log does: every millisecond is full, and then all of it lapses.
-            $allowed = array_sum(times(12, fn() => tally_allow('k', 9, 100)));
-            $full = $shown();
+            $state = ['shown' => $shown(), 'used' => 9 - tally_limit('k', 9, 100, 0)->remaining];
+            // It must also go on as a log does: it allows just what is left, and then all of it lapses.
+            $state['not allowed'] = 9 - array_sum(times(12, fn() => tally_allow('k', 9, 100)));
+            $state['shown when full'] = $shown();
             tally_freeze_time($now + 100);
-            return [...$used, 9 - $allowed, $full, tally_limit('k', 9, 100, 0)->remaining];
+            $state['left when lapsed'] = tally_limit('k', 9, 100, 0)->remaining;
+            return $state;
         };
-        $attempt = static fn() => tally_freeze_time($now) ?? tally_allow('k', 9, 100);
-        $states = array_map(fn($used) => [$used, $used, $used, 9, 9], [$live, $live + 1]);
-        $this->assertEachCutLeavesOneOf($states, $site, $attempt, $read);
+        $stateWith = fn($used) => [
+            'shown' => $used,
+            'used' => $used,
+            'not allowed' => $used,
+            'shown when full' => 9,
+            'left when lapsed' => 9
+        ];
+        $this->assertEachCutLeavesOneOf([$stateWith($live), $stateWith($live + 1)], $site, $attempt, $read);
     }
 
     public function testALogTakesNoItemsFromASegmentOfAnotherAge(): void
     {
-        $noon = self::NOON;
         $site = $this->site();
         $file = StoreFile::of($site);
-        $use = fn($from, $cost) => $site->run(static fn() => times(
-            6,
-            fn($n) => tally_freeze_time($noon + $from + $n) ?? tally_allow('k', 900, 100, $cost)
-        ));
-        $use(0, 1);
+        $useSixTimes = fn($start, $cost) => $site->run(static function () use ($start, $cost) {
+            for ($second = 0; $second < 6; $second++) {
+                tally_freeze_time($start + $second);
+                tally_allow('k', 900, 100, $cost);
+            }
+        });
+        $useSixTimes(self::NOON, cost: 1);
         $earlier = $file->bytes();
         $site->run(static fn() => tally_limit_reset('k'));
-        $use(10, 100);
+        $useSixTimes(self::NOON + 10, cost: 100);
         // The segment is the later one and the log the earlier, as if they were on two pages.
-        $log = ( StoreFile::PAGE * array_key_first($file->layout()) ) + 32;
-        $file->put(substr_replace($file->bytes(), substr($earlier, $log, 96), $log, 96))->reboot();
-        $read = fn($second) => $site->run(static fn() => tally_freeze_time($noon + $second) ?? [
-            tally_admin('limits')[0]['used'] ?? 0,
-            900 - tally_limit('k', 900, 100, 0)->remaining
-        ]);
-        $this->assertSame([[6, 6], [2, 2]], [$read(20), $read(103)]);
+        $log = ( StoreFile::PAGE * array_key_first($file->layout()) ) + StoreFile::GRANULE;
+        $file->patch($log, substr($earlier, $log, 3 * StoreFile::GRANULE))->reboot();
+        $readAt = fn($now) => $site->run(static function () use ($now) {
+            tally_freeze_time($now);
+            $shown = tally_admin('limits')[0]['used'] ?? 0;
+            return [$shown, 900 - tally_limit('k', 900, 100, 0)->remaining];
+        });
+        $this->assertSame([[6, 6], [2, 2]], [$readAt(self::NOON + 20), $readAt(self::NOON + 103)]);
     }
 
     public function testABucketNeitherRefillsTwiceNorMissesARefill(): void
     {
-        $now = self::NOON + 30;
+        $take = fn($now, $tokens) => static function () use ($now, $tokens) {
+            tally_freeze_time($now);
+            return tally_bucket('k', 100, 1, $tokens)->remaining;
+        };
         $site = $this->site();
-        $site->run(static fn() => tally_freeze_time($now - 30) ?? tally_bucket('k', 100, 1, 80)->allowed);
-        $this->assertEachCutLeavesOneOf(
-            [50, 45],
-            $site,
-            static fn() => tally_freeze_time($now) ?? tally_bucket('k', 100, 1, 5)->allowed,
-            static fn() => tally_freeze_time($now) ?? tally_bucket('k', 100, 1, 0)->remaining
-        );
+        $site->run($take(self::NOON, 80));
+        $this->assertEachCutLeavesOneOf([50, 45], $site, $take(self::NOON + 30, 5), $take(self::NOON + 30, 0));
     }
 
     /**
@@ -117,29 +133,37 @@ final class HalfChangedTest extends TestCase
             InitCEvent(1, 'e', 3, 600);
             ShiftCEvent(1, 'e');
             tally_flush();
-            times(2, fn($n) => tally_freeze_time($noon + 2 + $n) ?? ShiftCEvent(1, 'e'));
-        });
-        $this->assertEachCutLeavesOneOf(
-            [[3, 2, 1, 0, 0], $changed, 'as flushed' => [1, 0, 0, 0, 0]],
-            $site,
-            static fn() => tally_freeze_time($noon + 9) ?? $function(1, 'e'),
-            static function () use ($noon) {
-                tally_freeze_time($noon + 9);
-                tally_flush();
-                return array_map(fn($time) => max(0, $time - $noon), tally_admin('events')[0]['times']);
+            foreach ([2, 3] as $second) {
+                tally_freeze_time($noon + $second);
+                ShiftCEvent(1, 'e');
             }
-        );
+        });
+        $change = static function () use ($noon, $function) {
+            tally_freeze_time($noon + 9);
+            $function(1, 'e');
+        };
+        $secondsInTheRow = static function () use ($noon) {
+            tally_freeze_time($noon + 9);
+            tally_flush();
+            return array_map(fn($time) => max(0, $time - $noon), tally_admin('events')[0]['times']);
+        };
+        $states = [[3, 2, 1, 0, 0], $changed, 'as flushed' => [1, 0, 0, 0, 0]];
+        $this->assertEachCutLeavesOneOf($states, $site, $change, $secondsInTheRow);
     }
 
     public function testAMembersHitNeverCountsWithoutItsTime(): void
     {
         $noon = self::NOON;
+        $hitAt = fn($now) => static function () use ($now) {
+            tally_freeze_time($now);
+            tally_member_hit(7);
+        };
         $site = $this->site();
-        $site->run(static fn() => tally_freeze_time($noon) ?? tally_member_hit(7));
+        $site->run($hitAt($noon));
         $this->assertEachCutLeavesOneOf(
             [[1, $noon], [1, $noon + 9], [2, $noon + 9]],
             $site,
-            static fn() => tally_freeze_time($noon + 9) ?? tally_member_hit(7),
+            $hitAt($noon + 9),
             static fn() => [tally_member(7)['hits'], tally_member(7)['seen']]
         );
     }
@@ -165,18 +189,34 @@ final class HalfChangedTest extends TestCase
         $site = $this->site();
         $file = StoreFile::of($site);
         $noon = self::NOON;
-        $site->run(static fn() => times(5, fn($n) => tally_freeze_time($noon + $n) ?? tally_allow('k', 9, 100)));
-        $shard = ord($file->bytes()[( StoreFile::PAGE * array_key_first($file->layout()) ) + 1]) % 64;
+        $site->run(static function () use ($noon) {
+            for ($second = 0; $second < 5; $second++) {
+                tally_freeze_time($noon + $second);
+                tally_allow('k', 9, 100);
+            }
+        });
+        $recordPage = array_key_first($file->layout());
+        // The second byte of a page's stamp holds the number of its shard.
+        $shard = ord($file->bytes()[( StoreFile::PAGE * $recordPage ) + 1]) % StoreFile::SHARDS;
+        $shardPage = StoreFile::PAGE * ( StoreFile::FIRST_SHARD_PAGE + $shard );
         // The list names the log's second granule, where some other record might once have started.
-        $place = ( 128 * array_key_first($file->layout()) ) + 2;
-        $page = StoreFile::PAGE * ( 2 + $shard );
-        $bytes = substr_replace($file->bytes(), pack('P', 1), $page + ( 8 * 2 ), 8);
-        $file->put(substr_replace($bytes, pack('VVPP', $place, 2, 7, 7), $page + ( 8 * 320 ), 24))->reboot();
-        $remaining = static fn() => tally_freeze_time($noon + 9) ?? tally_limit('k', 9, 100, 0)->remaining;
-        $this->assertSame(4, $site->run($remaining));
+        $place = intdiv(StoreFile::PAGE * $recordPage, StoreFile::GRANULE) + 2;
+        $undo = ['place' => $place, 'word' => 2, 'value' => 7, 'check' => 7];
+        $file->patch($shardPage + ( StoreFile::WORD * self::UNDO_COUNT_WORD ), pack('P', 1));
+        $file->patch($shardPage + ( StoreFile::WORD * self::UNDO_LIST_WORD ), pack('VVPP', ...array_values($undo)));
+        $file->reboot();
+
+        $remaining = $site->run(static function () use ($noon) {
+            tally_freeze_time($noon + 9);
+            return tally_limit('k', 9, 100, 0)->remaining;
+        });
+        $this->assertSame(4, $remaining);
     }
 
-    /** A state named `as flushed` is right only where the undo list is lost. */
+    /**
+     * Kills `$change` at each visit to the crash point in turn. After a reboot, `$read` must return one of the states.
+     * A state named `as flushed` is right only where the undo list is lost.
+     */
     private function assertEachCutLeavesOneOf(
         array $states,
         Site $site,
@@ -205,10 +245,17 @@ final class HalfChangedTest extends TestCase
     private function snapshotOfTheDatabase(Site $site): \Closure
     {
         $files = fn() => glob(dirname($site->store()) . '/tally.sqlite*');
-        $contents = array_combine($files(), array_map(file_get_contents(...), $files()));
+        $contents = [];
+        foreach ($files() as $path) {
+            $contents[$path] = file_get_contents($path);
+        }
         return function () use ($files, $contents): void {
-            array_map(unlink(...), $files());
-            array_map(file_put_contents(...), array_keys($contents), $contents);
+            foreach ($files() as $path) {
+                unlink($path);
+            }
+            foreach ($contents as $path => $bytes) {
+                file_put_contents($path, $bytes);
+            }
         };
     }
 }

@@ -12,35 +12,53 @@ use Tests\Support\TestCase;
 /** A proxy breaks the link at every packet, each in a site of its own. */
 final class LinkTest extends TestCase
 {
-    /** @param callable $prepare Makes a site for a port. */
+    /**
+     * Runs `$work` once to count its packets, and then once for each of them, with the link breaking there.
+     *
+     * @param string $fault `cut` or `stall`.
+     * @param callable $prepare Makes a site that reaches the server through the port given.
+     * @return list<Site> The sites whose link broke.
+     */
     private function atEveryPacket(int $upstream, string $fault, callable $prepare, \Closure $work): array
     {
-        $proxy = function (array $faults) use ($upstream) {
-            $process = new Process([
-                '/usr/bin/python3',
-                Machine::ROOT . '/tests/servers/proxy.py',
-                "$upstream",
-                ...$faults
-            ]);
-            return [
-                $process,
-                json_decode(Machine::waitFor('the proxy', fn() => strstr($process->output(), "\n", true)))
-            ];
-        };
-        [$counter, [$port]] = $proxy(['cut:9999']);
-        $prepare($port)->run($work);
-        $packets = Machine::waitFor('a count', fn() => preg_match('/packets (\d+)/', $counter->output(), $found)
-            ? (int) $found[1]
-            : 0);
-        [$breaker, $ports] = $proxy(array_map(fn($n) => "$fault:$n", range(1, $packets)));
-        $sites = array_map($prepare, $ports);
-        foreach (array_chunk($sites, $fault === 'cut' ? 8 : 999) as $some) {
-            array_map(fn($process) => $process->result(), array_map(fn($site) => $site->start($work), $some));
+        $packets = self::countPackets($upstream, $prepare, $work);
+        $proxy = self::startProxy($upstream, array_map(fn($packet) => "$fault:$packet", range(1, $packets)));
+        $sites = array_map($prepare, self::portsOf($proxy));
+        // Stalled sites only wait, so all of them can run at once.
+        $atOnce = $fault === 'cut' ? 8 : count($sites);
+        foreach (array_chunk($sites, $atOnce) as $some) {
+            $processes = array_map(fn($site) => $site->start($work), $some);
+            foreach ($processes as $process) {
+                $process->result();
+            }
         }
         // Packets that follow closely can merge, so the last few numbers may not come up.
-        preg_match_all('/reached \S+/', $breaker->output(), $reached);
-        $this->assertGreaterThan(max(8, 0.85 * $packets), count(array_unique($reached[0])));
+        preg_match_all('/reached (?<fault>\S+)/', $proxy->output(), $reached);
+        $this->assertGreaterThan(max(8, 0.85 * $packets), count(array_unique($reached['fault'])));
         return $sites;
+    }
+
+    private static function countPackets(int $upstream, callable $prepare, \Closure $work): int
+    {
+        $neverReached = 'cut:9999';
+        $proxy = self::startProxy($upstream, [$neverReached]);
+        [$port] = self::portsOf($proxy);
+        $prepare($port)->run($work);
+        return Machine::waitFor('a count', function () use ($proxy) {
+            return preg_match('/packets (?<count>\d+)/', $proxy->output(), $found) ? (int) $found['count'] : 0;
+        });
+    }
+
+    /** The proxy listens on one port for each fault. */
+    private static function startProxy(int $upstream, array $faults): Process
+    {
+        return new Process(['/usr/bin/python3', Machine::ROOT . '/tests/servers/proxy.py', "$upstream", ...$faults]);
+    }
+
+    private static function portsOf(Process $proxy): array
+    {
+        $firstLine = Machine::waitFor('the proxy', fn() => strstr($proxy->output(), "\n", before_needle: true));
+        return json_decode($firstLine);
     }
 
     /**
@@ -54,22 +72,8 @@ final class LinkTest extends TestCase
         $schema = preg_grep('/`(site_hits|tally_(minutes|hits|batches|rejected)|ceventlog)`/', $schema);
         $schema[] = 'CREATE TABLE members (member_id INT PRIMARY KEY, timestamp INT, hits INT)';
         $schema[] = 'INSERT INTO members VALUES (23, 0, 100)';
-        $sites = $this->atEveryPacket(
-            $server->port,
-            $fault,
-            function ($port) use ($server, $schema) {
-                array_map(( $database = $server->create() )->rows(...), $schema);
-                $database->close();
-                $site = new Site(['database' => str_replace(":$server->port", ":$port", $database->url)], $database);
-                $site->run(static fn() => tally_hit('', 3) && tally_hit('a', 5) && tally_hit('b', 7));
-                // With no way to the database, so that the proxy's packets are all the flush's.
-                $site->with(['database' => $site->settings['database'] . '?socket=/nowhere'])->run(
-                    static fn() => InitCEvent(1, 'e', 2, 60) ?? ShiftCEvent(1, 'e') ?? tally_member_hit(23)
-                );
-                return $site;
-            },
-            static fn() => attempt('tally_flush')
-        );
+        $prepare = fn($port) => self::siteWithABacklog($server, $schema, $port);
+        $sites = $this->atEveryPacket($server->port, $fault, $prepare, static fn() => attempt('tally_flush'));
         foreach ($sites as $packet => $site) {
             $site->flush();
             $this->assertSame(
@@ -85,6 +89,29 @@ final class LinkTest extends TestCase
         }
     }
 
+    private static function siteWithABacklog(MysqlServer $server, array $schema, int $port): Site
+    {
+        $database = $server->create();
+        foreach ($schema as $statement) {
+            $database->rows($statement);
+        }
+        $database->close();
+        $url = str_replace(":$server->port", ":$port", $database->url);
+        $site = new Site(['database' => $url], $database);
+        $site->run(static function () {
+            tally_hit('', 3);
+            tally_hit('a', 5);
+            tally_hit('b', 7);
+        });
+        // With no way to the database, so that the proxy's packets are all the flush's.
+        $site->with(['database' => "$url?socket=/nowhere"])->run(static function () {
+            InitCEvent(1, 'e', 2, 60);
+            ShiftCEvent(1, 'e');
+            tally_member_hit(23);
+        });
+        return $site;
+    }
+
     /**
      * @testWith ["cut"]
      *           ["stall"]
@@ -93,19 +120,12 @@ final class LinkTest extends TestCase
     {
         $smtp = new SmtpServer();
         $prepare = fn($port) => $this->site(settings: ['smtp' => "smtp://127.0.0.1:$port"]);
-        $sites = $this->atEveryPacket($smtp->port, $fault, $prepare, static fn() => tally_notify(
-            'k',
-            1,
-            9,
-            'a@example.org',
-            ini_get('tally.smtp')
-        ));
-        foreach ($sites as $site) {
+        // The subject tells the sites' mails apart.
+        $notify = static fn() => tally_notify('k', 1, 9, 'a@example.org', ini_get('tally.smtp'));
+        foreach ($this->atEveryPacket($smtp->port, $fault, $prepare, $notify) as $site) {
             $site->flush();
-            $ids = array_column(
-                array_filter($smtp->mails(), fn($mail) => $mail['subject'] === $site->settings['smtp']),
-                'message-id'
-            );
+            $ownMails = array_filter($smtp->mails(), fn($mail) => $mail['subject'] === $site->settings['smtp']);
+            $ids = array_column($ownMails, 'message-id');
             $this->assertSame([1, 0], [count(array_unique($ids)), $site->status()['outbox']['waiting']]);
         }
     }

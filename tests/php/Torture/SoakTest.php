@@ -11,78 +11,91 @@ use Tests\Support\WebServer;
 
 final class SoakTest extends TestCase
 {
+    /** It adds a byte to the file `served` for each hit, and now and then ends in a fatal error. */
+    private const PAGE = <<<'PHP'
+        <?php
+        lazyRecordHit();
+        file_put_contents('{served}', '.', FILE_APPEND);
+        tally_hit('k' . mt_rand(0, 500));
+        tally_limit('ip' . mt_rand(), 5, 1);
+        InitCEvent(1, 'e', 2, 9);
+        ShiftCEvent(1, 'e');
+        echo tally_hits('k0');
+        if (mt_rand(0, 5000) === 0) {
+            ini_set('log_errors', 0);
+            missing();
+        }
+        PHP;
+    /** The site's own function of that name must never run, since Tally takes it over. */
+    private const PRELOAD = '<?php function lazyRecordHit() { exit; } tally_hit("preloaded");';
+    /** The first pool recycles its workers, and the second never does. */
+    private const POOLS = ['' => "pm.max_requests=300\n[global]\nprocess_control_timeout=20s", 'steady' => ''];
+
     public function testPhpFpmUnderLoadThroughReloadsRecyclingPreloadingAndADatabaseRestart(): void
     {
         $server = ( new MysqlServer() )->start();
         $site = new Site(['auto_flush' => 1, 'opcache.preload_user' => 'www-data'], $server->create());
-        $site->settings['opcache.preload'] = $site->write(
-            'preload.php',
-            '<?php function lazyRecordHit() { exit; } tally_hit("preloaded");'
-        );
+        $site->settings['opcache.preload'] = $site->write('preload.php', self::PRELOAD);
         $site->settings['zend_extension'] = 'opcache';
         $served = $site->write('served', '');
         chmod($served, 0666);
-        $page = "<?php lazyRecordHit(); file_put_contents('$served', '.', FILE_APPEND);
-            tally_hit('k' . mt_rand(0, 500));
-            tally_limit('ip' . mt_rand(), 5, 1); InitCEvent(1, 'e', 2, 9); ShiftCEvent(1, 'e'); echo tally_hits('k0');
-            if (mt_rand(0, 5000) === 0) { ini_set('log_errors', 0); missing(); }";
-        $web = WebServer::fpm(
-            $site,
-            ['page.php' => $page],
-            ['' => "pm.max_requests=300\n[global]\nprocess_control_timeout=20s", 'steady' => '']
-        );
+        $web = WebServer::fpm($site, ['page.php' => str_replace('{served}', $served, self::PAGE)], self::POOLS);
         $seconds = Machine::scale(30, 600);
-        $load = fn($path, $seconds) => new Process([
-            'wrk',
-            '-t1',
-            '-c4',
-            "-d{$seconds}s",
-            "http://127.0.0.1:$web->port/$path"
-        ]);
 
-        $churn = $load('page.php', $seconds / 2);
-        for ($step = 1; $step <= 4; $step++) {
-            usleep($seconds * 100000);
-            $step === 2 ? $server->kill() ?? $server->start() : $web->php->signal(SIGUSR2);
+        $load = self::startLoad($web, 'page.php', $seconds / 2);
+        foreach (['reload', 'restart the database', 'reload', 'reload'] as $upset) {
+            sleep($seconds / 10);
+            if ($upset === 'reload') {
+                $web->php->signal(SIGUSR2);
+            } else {
+                $server->kill();
+                $server->start();
+            }
         }
-        $this->assertSame(0, $churn->wait($seconds));
+        $this->assertSame(0, $load->wait($seconds));
 
-        // Workers that are never recycled, measured once they are warm and again at the end.
-        $measure = function () use ($web) {
-            $steady = array_filter($web->workers(), fn($pid) => str_contains(
-                file_get_contents("/proc/$pid/cmdline"),
-                'poolsteady'
-            ));
-            $private = fn($pid) => preg_match('/RssAnon:\s+(\d+)/', file_get_contents("/proc/$pid/status"), $found)
-                ? (int) $found[1]
-                : 0;
-            return [
-                max(array_map($private, $steady)),
-                max(array_map(fn($pid) => count(glob("/proc/$pid/fd/*")), $steady))
-            ];
-        };
-        $warm = $load('steady/page.php', $seconds / 6)->wait($seconds) ?: sleep(1) ?: $measure();
-        $end = $load('steady/page.php', $seconds / 3)->wait($seconds) ?: sleep(1) ?: $measure();
-        $this->assertLessThan($warm[0] + 1024, $end[0], 'memory in KiB');
-        $this->assertLessThanOrEqual($warm[1], $end[1], 'descriptors');
+        $warm = self::loadAndMeasureSteadyWorkers($web, $seconds / 6);
+        $end = self::loadAndMeasureSteadyWorkers($web, $seconds / 3);
+        $this->assertLessThan($warm['memory'] + 1024, $end['memory'], 'memory in KiB');
+        $this->assertLessThanOrEqual($warm['descriptors'], $end['descriptors'], 'descriptors');
 
         $web->php->stop();
         $site->with(['opcache.preload' => ''])->flush();
         $site->database->close();
-        $this->assertGreaterThan(5000, $pages = strlen(file_get_contents($served)));
-        $this->assertSame([$pages, $pages], [
-            $site->database->siteHits(),
-            $site->database->number("SELECT SUM(`count`) FROM tally_hits WHERE name LIKE 'k%'")
-        ]);
-        $this->assertDoesNotMatchRegularExpression(
-            '/SIGSEGV|SIGBUS|SIGABRT/',
-            file_get_contents("$site->folder/fpm.log")
-        );
+        $pages = strlen(file_get_contents($served));
+        $this->assertGreaterThan(5000, $pages);
+        $keyedHits = $site->database->number("SELECT SUM(`count`) FROM tally_hits WHERE name LIKE 'k%'");
+        $this->assertSame([$pages, $pages], [$site->database->siteHits(), $keyedHits]);
+        $fpmLog = file_get_contents("$site->folder/fpm.log");
+        $this->assertDoesNotMatchRegularExpression('/SIGSEGV|SIGBUS|SIGABRT/', $fpmLog);
         $this->assertSound($site);
-        getenv('TALLY_TORTURE')
-            && fwrite(
-                STDERR,
-                "\n$pages pages; private memory $warm[0] then $end[0] KiB; descriptors $warm[1] then $end[1]\n"
-            );
+        Machine::report(
+            "$pages pages; private memory {$warm['memory']} then {$end['memory']} KiB; "
+            . "descriptors {$warm['descriptors']} then {$end['descriptors']}"
+        );
+    }
+
+    private static function startLoad(WebServer $web, string $path, int $seconds): Process
+    {
+        return new Process(['wrk', '-t1', '-c4', "-d{$seconds}s", "http://127.0.0.1:$web->port/$path"]);
+    }
+
+    /** @return array{memory: int, descriptors: int} The most that any of them holds once it is idle again. */
+    private static function loadAndMeasureSteadyWorkers(WebServer $web, int $seconds): array
+    {
+        $load = self::startLoad($web, 'steady/page.php', $seconds);
+        if ($load->wait($seconds + 30) !== 0) {
+            throw new \RuntimeException("wrk failed: {$load->errors()}");
+        }
+        sleep(1);
+        $memory = [];
+        $descriptors = [];
+        foreach ($web->workers() as $pid) {
+            if (str_contains(file_get_contents("/proc/$pid/cmdline"), 'poolsteady')) {
+                $memory[] = Machine::privateMemory((int) $pid);
+                $descriptors[] = count(glob("/proc/$pid/fd/*"));
+            }
+        }
+        return ['memory' => max($memory), 'descriptors' => max($descriptors)];
     }
 }
