@@ -3,67 +3,162 @@
 namespace Tests\Torture;
 
 use Tests\Support\Machine;
+use Tests\Support\Site;
+use Tests\Support\StoredRecord;
 use Tests\Support\StoreFile;
 use Tests\Support\TestCase;
 use Tests\Support\Workload;
 
+/** Damage may cost the records whose bytes it changed, and no others. */
 final class DamageTest extends TestCase
 {
-    public function testADamagedStoreIsSalvagedOrSetAsideWithAMessage(): void
+    /** So many words at the start of the file's filled ones take in the header, the owner table and the shards. */
+    private const EARLY_WORDS = 5000;
+    /** The same, in pages. */
+    private const EARLY_PAGES = 70;
+
+    /** The store before any damage. */
+    private string $whole;
+    /** @var list<int> The numbers of its words that are not 0. */
+    private array $filledWords;
+
+    public function testDamageCostsOnlyTheRecordsThatItTouchedAndIsTold(): void
     {
-        $workload = new Workload($site = $this->site());
-        StoreFile::of($site)->create(Machine::seed());
+        $workload = new Workload($this->site());
+        $file = StoreFile::of($workload->site)->create(Machine::seed());
         $workload->start(flushes: 0)->result();
-        [$whole, $losses] = [file_get_contents($site->store()), 0];
-        $filled = array_keys(array_filter(str_split($whole, 8), fn($word) => $word !== "\0\0\0\0\0\0\0\0"));
-        $checked = $workload->site->crashingAt('nowhere'); // This build also checks for overflow.
+        $this->whole = $file->bytes();
+        $words = str_split($this->whole, StoreFile::WORD);
+        $this->filledWords = array_keys(array_diff($words, [str_repeat("\0", StoreFile::WORD)]));
+        $records = [...$file->records(StoredRecord::SITE_HITS), ...$file->records(StoredRecord::HITS)];
+        $recorded = self::hitsOf($records);
+        $this->assertSame(Workload::KEYED_HITS, array_sum($recorded) - $recorded['site']);
+
+        $site = $workload->site->onTheTestBuild();
+        $losses = 0;
         for ($case = 0; $case < Machine::scale(45, 900); $case++) {
-            $bytes = ( $case % 3 ) === 2 ? substr($whole, 0, mt_rand(1, strlen($whole))) : $whole;
-            for ($n = [1, 3, 200][mt_rand(0, 2)]; ( $case % 3 ) < 2 && $n > 0; $n--) {
-                $at = ( $case % 3 ) === 0
-                    ? ( 8 * $filled[mt_rand(0, 1) ? mt_rand(0, 5000) : array_rand($filled)] ) + mt_rand(0, 7)
-                    : 4096 * mt_rand(0, mt_rand(0, 1) ? 70 : ( strlen($whole) / 4096 ) - 1);
-                ( $case % 3 ) === 0
-                    ? ( $bytes[$at] = chr(ord($bytes[$at]) ^ mt_rand(1, 255)) )
-                    : ( $bytes = substr_replace($bytes, str_repeat("\0", 4096), $at, 4096) );
+            $name = "case $case, seed " . Machine::seed();
+            $damaged = match ($case % 3) {
+                0 => $this->withBytesFlipped(),
+                1 => $this->withPagesZeroed(),
+                2 => substr($this->whole, 0, mt_rand(1, strlen($this->whole)))
+            };
+            self::startAfresh($site, $damaged);
+            if ($case % 2 === 1) {
+                $file->reboot();
             }
-            // The first file comes back, since any other would be taken for a copy and rebuilt.
-            array_map(fn($aside) => rename($aside, $site->store()), glob($site->store() . '.damaged-*'));
-            array_map(unlink(...), glob(dirname($site->store()) . '/tally.sqlite'));
-            $site->database->close();
-            file_put_contents($site->store(), $bytes);
-            ( $case % 2 ) && $workload->reboot();
-            file_put_contents("$site->folder/log", '');
-            $checked->start(static function () {
-                tally_freeze_time(1781697600 + 150);
-                times(400, fn($n) => [
-                    tally_hit("new$n"),
-                    tally_limit('limit', 99, 9999999),
-                    tally_allow("l$n", 1, 9),
-                    tally_member_hit($n % 7),
-                    ShiftCEvent(( $n % 2 ) * 30, 'e')
-                ]);
-                return [
-                    tally_status(),
-                    tally_top(),
-                    tally_members_online(),
-                    tally_bucket('bucket', 5, 0.01),
-                    tally_admin('limits'),
-                    attempt('tally_flush')
-                ];
-            })->result(30);
-            $told = $site->log() . $checked->command('verify')->errors();
-            $this->assertExit(0, $checked->command('verify', '--repair'));
-            $checked->command('move');
-            $kept = array_sum(array_filter(
-                $site->database->hitsByKey(),
-                fn($key) => $key[0] === 'k',
-                ARRAY_FILTER_USE_KEY
-            ));
-            $this->assertStringNotContainsString('internal error', $site->log(), "case $case, seed " . Machine::seed());
-            $this->assertBetween($told === '' ? 600 : 0, 600, $kept, "case $case");
-            $losses += (int) ( $kept < 600 );
+
+            self::useEverything($site);
+            $told = $site->log() . $site->command('verify')->errors();
+            $this->assertExit(0, $site->command('verify', '--repair'));
+            // The damage may have changed the name of the store's database, and then only a move flushes it.
+            $site->command('move');
+            $this->assertStringNotContainsString('internal error', $site->log(), $name);
+
+            $hasIdentity = $this->hasItsIdentity($damaged);
+            $setAside = array_map(file_get_contents(...), glob($site->store() . '.damaged-*'));
+            $this->assertCount($hasIdentity ? 0 : 1, $setAside, "stores set aside in $name");
+            if (!$hasIdentity) {
+                $afterTheHeader = fn($bytes) => md5(substr($bytes, StoreFile::PAGE));
+                $this->assertSame($afterTheHeader($damaged), $afterTheHeader($setAside[0]), $name);
+            }
+
+            $untouched = array_filter($records, fn($record) => $hasIdentity && $record->isUntouchedIn($damaged));
+            $least = $told === '' ? $recorded : self::hitsOf($untouched);
+            $kept = ['site' => $site->database->siteHits()] + $site->database->hitsByKey();
+            foreach ($recorded as $key => $hits) {
+                $this->assertBetween($least[$key] ?? 0, $hits, $kept[$key] ?? 0, "$key in case $case");
+            }
+            $keptOfKeys = array_sum(array_filter($kept, fn($key) => $key[0] === 'k', ARRAY_FILTER_USE_KEY));
+            $this->assertLessThanOrEqual(Workload::KEYED_HITS, $keptOfKeys, "a damaged key has landed in $name");
+            $losses += (int) ( $keptOfKeys < Workload::KEYED_HITS );
         }
         $this->assertGreaterThan(5, $losses, 'the damage never touched a record');
+    }
+
+    /**
+     * @param array<StoredRecord> $records
+     * @return array<string, int> By key, with the site total as `site`.
+     */
+    private static function hitsOf(array $records): array
+    {
+        $hits = [];
+        foreach ($records as $record) {
+            $key = $record->kind === StoredRecord::SITE_HITS ? 'site' : $record->key;
+            $hits[$key] = ( $hits[$key] ?? 0 ) + $record->firstValueWord;
+        }
+        return $hits;
+    }
+
+    private static function numberOfWounds(): int
+    {
+        return [1, 3, 200][mt_rand(0, 2)];
+    }
+
+    /** Only in words that hold something, and half of the time in the early ones. */
+    private function withBytesFlipped(): string
+    {
+        $bytes = $this->whole;
+        for ($left = self::numberOfWounds(); $left > 0; $left--) {
+            $choice = mt_rand(0, 1) === 1 ? mt_rand(0, self::EARLY_WORDS) : array_rand($this->filledWords);
+            $offset = ( StoreFile::WORD * $this->filledWords[$choice] ) + mt_rand(0, StoreFile::WORD - 1);
+            $bytes[$offset] = chr(ord($bytes[$offset]) ^ mt_rand(1, 255));
+        }
+        return $bytes;
+    }
+
+    private function withPagesZeroed(): string
+    {
+        $bytes = $this->whole;
+        $zeroes = str_repeat("\0", StoreFile::PAGE);
+        $lastPage = intdiv(strlen($bytes), StoreFile::PAGE) - 1;
+        for ($left = self::numberOfWounds(); $left > 0; $left--) {
+            $page = mt_rand(0, mt_rand(0, 1) === 1 ? self::EARLY_PAGES : $lastPage);
+            $bytes = substr_replace($bytes, $zeroes, StoreFile::PAGE * $page, StoreFile::PAGE);
+        }
+        return $bytes;
+    }
+
+    private function hasItsIdentity(string $damaged): bool
+    {
+        return strlen($damaged) >= StoreFile::PAGE && strncmp($damaged, $this->whole, StoreFile::IDENTITY_BYTES) === 0;
+    }
+
+    /** Gives the site this store, with no database and an empty log. */
+    private static function startAfresh(Site $site, string $store): void
+    {
+        // The first file comes back, since any other would be taken for a copy and rebuilt.
+        foreach (glob($site->store() . '.damaged-*') as $setAside) {
+            rename($setAside, $site->store());
+        }
+        foreach (glob(dirname($site->store()) . '/tally.sqlite') as $database) {
+            unlink($database);
+        }
+        $site->database->close();
+        StoreFile::of($site)->put($store);
+        file_put_contents("$site->folder/log", '');
+    }
+
+    /** Fails if a call crashes or hangs. */
+    private static function useEverything(Site $site): void
+    {
+        $now = Workload::START + 150;
+        $process = $site->start(static function () use ($now) {
+            tally_freeze_time($now);
+            for ($n = 0; $n < 400; $n++) {
+                tally_hit("new$n");
+                tally_limit('limit', 99, 9999999);
+                tally_allow("l$n", 1, 9);
+                tally_member_hit($n % 7);
+                ShiftCEvent(( $n % 2 ) * 30, 'e');
+            }
+            tally_status();
+            tally_top();
+            tally_members_online();
+            tally_bucket('bucket', 5, 0.01);
+            tally_admin('limits');
+            attempt('tally_flush');
+        });
+        $process->result(seconds: 30);
     }
 }
