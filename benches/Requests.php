@@ -13,120 +13,168 @@ use Tests\Support\WebServer;
 final class Requests
 {
     private const PAGES = ['empty.php' => '<?php echo 1;', 'hit.php' => '<?php lazyRecordHit(); echo 1;'];
+    private const OURS = '`lazyRecordHit`';
 
-    private static function site(bool $hasTally = true): Site
+    public static function run(): void
     {
-        $site = Loop::site([
+        $hit = self::costOf('hit.php', self::site(...));
+        $empty = self::costOf('empty.php', self::site(...));
+        $notLoaded = self::costOf('empty.php', self::siteWithoutTally(...));
+        self::compare('a page with one hit', $hit, 'an empty page', $empty, instructionsUnder: 2000);
+        self::compare('a page that never calls Tally', $empty, 'Tally not loaded', $notLoaded, instructionsUnder: 500);
+        self::rates();
+    }
+
+    private static function site(): Site
+    {
+        return Peers::site([
             'zend_extension' => 'opcache',
             'opcache.file_update_protection' => 0,
             'opcache.validate_timestamps' => 0,
             'auto_flush' => 60
         ]);
-        $site->hasTally = $hasTally;
+    }
+
+    private static function siteWithoutTally(): Site
+    {
+        $site = self::site();
+        $site->hasTally = false;
         return $site;
     }
 
-    /** Two lives of one worker, of different lengths, so that starting and ending cancel out. */
-    private static function instructions(string $page, bool $hasTally = true): int
+    /** @return array{instructions: int, 'system calls': float} Of one request. */
+    private static function costOf(string $page, callable $newSite): array
     {
-        $totals = array_map(function (int $requests) use ($page, $hasTally): int {
-            $site = self::site($hasTally);
-            $wrapper = ['valgrind', '-q', '--tool=callgrind', "--callgrind-out-file=$site->folder/counts.%p"];
-            $web = WebServer::fpm($site, self::PAGES, ['' => "pm.max_children=1\npm.max_requests=$requests"], $wrapper);
-            [$worker] = Machine::waitFor('a worker', fn() => array_filter($web->workers()));
-            array_map(fn() => $web->body("/$page"), range(1, $requests));
-            $total = fn() => preg_match(
-                '/^totals: (\d+)/m',
-                (string) @file_get_contents("$site->folder/counts.$worker"),
-                $found
-            )
-                    ? (int) $found[1]
-                    : 0;
-            return [Machine::waitFor('the count', $total), $web->php->stop()][0];
-        }, [500, 2500]);
-        return intdiv($totals[1] - $totals[0], 2000);
-    }
-
-    private static function systemCalls(string $page, bool $hasTally = true): float
-    {
-        $web = WebServer::fpm($site = self::site($hasTally), self::PAGES, ['' => 'pm.max_children=1']);
-        array_map(fn() => $web->body("/$page"), range(1, 100));
-        $trace = new Process(['strace', '-o', "$site->folder/trace", '-p', (string) $web->workers()[0]]);
-        Machine::waitFor('strace', $trace->errors(...));
-        array_map(fn() => $web->body("/$page"), range(1, 5000));
-        $trace->stop();
-        return count(file("$site->folder/trace")) / 5000;
-    }
-
-    public static function run(): void
-    {
-        $cases = [
-            'a page with one hit' => [['hit.php'], ['empty.php'], 'an empty page', 2000],
-            'a page that never calls Tally' => [['empty.php'], ['empty.php', false], 'Tally not loaded', 500]
+        // Two lives of one worker, of different lengths, so that starting and ending cancel out.
+        $short = self::instructionsInALife($newSite(), $page, requests: 500);
+        $long = self::instructionsInALife($newSite(), $page, requests: 2500);
+        return [
+            'instructions' => intdiv($long - $short, 2500 - 500),
+            'system calls' => self::systemCallsOfARequest($newSite(), $page)
         ];
-        foreach ($cases as $measure => [$ours, $theirs, $peer, $target]) {
-            [$with, $without] = [self::instructions(...$ours), self::instructions(...$theirs)];
-            Table::row(
-                "$measure, instructions",
-                number_format($with),
-                "$peer, " . number_format($without),
-                sprintf('%+d', $with - $without),
-                'under ' . number_format($target) . ' more',
-                ( $with - $without ) < $target
-            );
-            [$with, $without] = [self::systemCalls(...$ours), self::systemCalls(...$theirs)];
-            Table::row(
-                "$measure, system calls",
-                sprintf('%.3f', $with),
-                sprintf('%s, %.3f', $peer, $without),
-                sprintf('%+.3f', $with - $without),
-                'none more',
-                ( $with - $without ) < 0.01
-            );
+    }
+
+    private static function instructionsInALife(Site $site, string $page, int $requests): int
+    {
+        $callgrind = ['valgrind', '-q', '--tool=callgrind', "--callgrind-out-file=$site->folder/counts.%p"];
+        $web = WebServer::fpm($site, self::PAGES, ['' => "pm.max_children=1\npm.max_requests=$requests"], $callgrind);
+        [$worker] = Machine::waitFor('a worker', fn() => array_filter($web->workers()));
+        self::request($web, $page, $requests);
+        $total = Machine::waitFor('the count', function () use ($site, $worker): int {
+            $counts = (string) @file_get_contents("$site->folder/counts.$worker");
+            return preg_match('/^totals: (?<total>\d+)/m', $counts, $found) ? (int) $found['total'] : 0;
+        });
+        $web->php->stop();
+        return $total;
+    }
+
+    private static function systemCallsOfARequest(Site $site, string $page): float
+    {
+        $web = WebServer::fpm($site, self::PAGES, ['' => 'pm.max_children=1']);
+        self::request($web, $page, times: 100);
+        [$worker] = $web->workers();
+        $trace = new Process(['strace', '-o', "$site->folder/trace", '-p', (string) $worker]);
+        Machine::waitFor('strace', $trace->errors(...));
+        $requests = 5000;
+        self::request($web, $page, $requests);
+        $trace->stop();
+        return count(file("$site->folder/trace")) / $requests;
+    }
+
+    private static function request(WebServer $web, string $page, int $times): void
+    {
+        for ($n = 0; $n < $times; $n++) {
+            $web->body("/$page");
         }
-        self::rates();
+    }
+
+    private static function compare(
+        string $measure,
+        array $ours,
+        string $peer,
+        array $theirs,
+        int $instructionsUnder
+    ): void {
+        $more = $ours['instructions'] - $theirs['instructions'];
+        Table::row(
+            "$measure, instructions",
+            number_format($ours['instructions']),
+            beside: "$peer, " . number_format($theirs['instructions']),
+            result: sprintf('%+d', $more),
+            target: 'under ' . number_format($instructionsUnder) . ' more',
+            isMet: $more < $instructionsUnder
+        );
+        $more = $ours['system calls'] - $theirs['system calls'];
+        Table::row(
+            "$measure, system calls",
+            sprintf('%.3f', $ours['system calls']),
+            beside: sprintf('%s, %.3f', $peer, $theirs['system calls']),
+            result: sprintf('%+.3f', $more),
+            target: 'none more',
+            // Less than this is work that is done by the clock, and not for each request.
+            isMet: $more < 0.01
+        );
     }
 
     private static function rates(): void
     {
         $site = self::site();
-        $site->database->pdo()->exec('CREATE TABLE counter (id INT PRIMARY KEY, hits INT)');
-        $pages = [
-            'no counter' => '',
-            '`lazyRecordHit`' => 'lazyRecordHit();',
-            '`apcu_inc`' => 'apcu_inc("hits");',
-            '`apcu_inc` with `date()`' => 'apcu_inc("hits" . date("Ymd"));',
-            'Redis' => '$redis = new Redis(); $redis->pconnect("' . Loop::redis() . '"); $redis->incr("hits");',
-            'MariaDB' =>
-                str_replace(');', ', [PDO::ATTR_PERSISTENT => true]);', Loop::pdo($site))
-                    . '$pdo->exec("INSERT INTO counter VALUES (1, 1) ON DUPLICATE KEY UPDATE hits = hits + 1");'
-        ];
-        $files = array_map(
-            fn(string $name): string => md5($name) . '.php',
-            array_combine(array_keys($pages), array_keys($pages))
-        );
-        $web = WebServer::fpm($site, array_combine($files, array_map(
-            fn(string $code): string => "<?php $code echo 1;",
-            $pages
-        )));
-        for ($round = 0, $rates = []; $round < 5; $round++) {
-            foreach ($files as $name => $file) {
-                $report = Process::run(['wrk', '-t1', '-c8', '-d2s', "http://127.0.0.1:$web->port/$file"]);
-                $rates[$name][] = !str_contains($report, 'Non-2xx')
-                && preg_match('/Requests.sec:\s+(\d+)/', $report, $found)
-                    ? (int) $found[1]
-                    : throw new \RuntimeException($report);
+        $counters = self::counters($site);
+        $fileOf = fn(string $name): string => md5($name) . '.php';
+        $pages = [];
+        foreach ($counters as $name => $code) {
+            $pages[$fileOf($name)] = "<?php $code echo 1;";
+        }
+        $web = WebServer::fpm($site, $pages);
+
+        $rounds = [];
+        for ($round = 0; $round < 5; $round++) {
+            foreach (array_keys($counters) as $name) {
+                $rounds[$name][] = self::requestsASecond($web, $fileOf($name));
             }
         }
-        $rates = array_map(Table::median(...), $rates);
-        $ours = $rates['`lazyRecordHit`'];
-        foreach (array_diff_key($rates, ['`lazyRecordHit`' => 1]) as $name => $rate) {
+        $rates = array_map(Table::median(...), $rounds);
+        $ours = $rates[self::OURS];
+        unset($rates[self::OURS]);
+        foreach ($rates as $name => $rate) {
             Table::row(
                 'requests a second',
                 number_format($ours),
-                "$name, " . number_format($rate),
-                sprintf('%.2f× as many', $ours / $rate)
+                beside: "$name, " . number_format($rate),
+                result: sprintf('%.2f× as many', $ours / $rate)
             );
         }
+    }
+
+    /** @return array<string, string> The code by which a page counts its hit, for each way of doing so. */
+    private static function counters(Site $site): array
+    {
+        $site->database->pdo()->exec('CREATE TABLE counter (id INT PRIMARY KEY, hits INT)');
+        [$dsn, $user, $password] = Peers::pdoArguments($site);
+        $redisSocket = Peers::startRedis();
+        return [
+            'no counter' => '',
+            self::OURS => 'lazyRecordHit();',
+            '`apcu_inc`' => 'apcu_inc("hits");',
+            '`apcu_inc` with `date()`' => 'apcu_inc("hits" . date("Ymd"));',
+            'Redis' => <<<PHP
+                \$redis = new Redis();
+                \$redis->pconnect('$redisSocket');
+                \$redis->incr('hits');
+                PHP,
+            'MariaDB' => <<<PHP
+                \$pdo = new PDO('$dsn', '$user', '$password', [PDO::ATTR_PERSISTENT => true]);
+                \$pdo->exec('INSERT INTO counter VALUES (1, 1) ON DUPLICATE KEY UPDATE hits = hits + 1');
+                PHP
+        ];
+    }
+
+    private static function requestsASecond(WebServer $web, string $page): int
+    {
+        $report = Process::run(['wrk', '-t1', '-c8', '-d2s', "http://127.0.0.1:$web->port/$page"]);
+        if (str_contains($report, 'Non-2xx') || !preg_match('/Requests.sec:\s+(?<rate>\d+)/', $report, $found)) {
+            throw new \RuntimeException($report);
+        }
+        return (int) $found['rate'];
     }
 }

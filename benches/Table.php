@@ -4,8 +4,16 @@ declare(strict_types=1);
 
 namespace Tests\Bench;
 
+/** Prints figures as the rows of a Markdown table. */
 final class Table
 {
+    public static function begin(string $title): void
+    {
+        echo "\n### $title\n\n";
+        echo "| Measure | Tally | Beside | Result | Target |\n";
+        echo "| --- | ---: | --- | ---: | --- |\n";
+    }
+
     public static function median(array $values): float
     {
         sort($values);
@@ -20,7 +28,12 @@ final class Table
             $seconds < 1 => ['ms', 1e3],
             default => ['s', 1]
         };
-        return number_format($seconds * $scale, ( $seconds * $scale ) < 100 ? 1 : 0) . " $unit";
+        return self::number($seconds * $scale) . " $unit";
+    }
+
+    private static function number(float $value): string
+    {
+        return number_format($value, decimals: $value < 100 ? 1 : 0);
     }
 
     public static function row(
@@ -34,35 +47,31 @@ final class Table
         echo "| $measure | $ours | $beside | $result | $target", $isMet ? '' : ', **missed**', " |\n";
     }
 
-    public static function faster(
-        string $measure,
-        float $ours,
-        string $peer,
-        float $theirs,
-        ?float $target = null
-    ): void {
-        $result = number_format($theirs / $ours, ( $theirs / $ours ) < 100 ? 1 : 0) . '× as fast';
-        $wanted = $target === null ? '' : number_format($target) . '×';
+    /** A row whose target, if it has one, is to be so many times as fast as the peer. */
+    public static function faster(string $measure, float $ours, string $peer, float $theirs, ?float $target): void
+    {
+        $ratio = $theirs / $ours;
         self::row(
             $measure,
             self::time($ours),
-            "$peer, " . self::time($theirs),
-            $result,
-            $wanted,
-            ( $theirs / $ours ) >= ( $target ?? 0 )
+            beside: "$peer, " . self::time($theirs),
+            result: self::number($ratio) . '× as fast',
+            target: $target === null ? '' : number_format($target) . '×',
+            isMet: $target === null || $ratio >= $target
         );
     }
 
+    /** A row whose target is to take at most so many times as long as the peer. */
     public static function atMost(string $measure, float $ours, string $peer, float $theirs, float $target): void
     {
-        $result = number_format($ours / $theirs, 2) . '× the time';
+        $ratio = $ours / $theirs;
         self::row(
             $measure,
             self::time($ours),
-            "$peer, " . self::time($theirs),
-            $result,
-            "at most {$target}×",
-            ( $ours / $theirs ) <= $target
+            beside: "$peer, " . self::time($theirs),
+            result: number_format($ratio, 2) . '× the time',
+            target: "at most {$target}×",
+            isMet: $ratio <= $target
         );
     }
 }

@@ -8,27 +8,36 @@ declare(strict_types=1);
 
 namespace Tests\Bench;
 
-require __DIR__ . '/../tests/php/bootstrap.php';
-array_map(fn(string $file) => require $file, glob(__DIR__ . '/[A-Z]*.php'));
+use Tests\Support\Process;
 
-$parts = [
-    'calls' => Calls::calls(...),
-    'keys' => Calls::millionKeys(...),
-    'cluster' => Calls::cluster(...),
-    'flush' => Flushes::throughput(...),
-    'latency' => Flushes::latency(...),
-    'sessions' => Sweeps::sessions(...),
-    'expiry' => Sweeps::expiry(...),
-    'page' => Requests::run(...)
+require __DIR__ . '/../tests/php/bootstrap.php';
+foreach (glob(__DIR__ . '/[A-Z]*.php') as $class) {
+    require $class;
+}
+
+// For each name on the command line, its tables by their titles.
+$besideTheFirstRelease = ['Release' => FirstRelease::compare(...)];
+$benchmarks = [
+    'calls' => ['Calls' => Calls::besidePeers(...)] + $besideTheFirstRelease,
+    'release' => $besideTheFirstRelease,
+    'keys' => ['Keys' => MillionKeys::run(...)],
+    'cluster' => ['Cluster' => Cluster::run(...)],
+    'flush' => ['Flush' => Flushes::throughput(...)],
+    'latency' => ['Latency' => Flushes::latency(...)],
+    'sessions' => ['Sessions' => Sweeps::sessions(...)],
+    'expiry' => ['Expiry' => Sweeps::expiry(...)],
+    'page' => ['Page' => Requests::run(...)]
 ];
-foreach (array_slice($argv, 1) ?: array_keys($parts) as $name) {
-    $part =
-        $parts[$name] ?? exit("There is no benchmark $name; there are: " . implode(', ', array_keys($parts)) . "\n");
-    echo
-        "\n### ",
-        ucfirst($name),
-        "\n\n| Measure | Tally | Beside | Result | Target |\n| --- | ---: | --- | ---: | --- |\n"
-    ;
-    $part();
-    \Tests\Support\Process::stopAll(sharedToo: false);
+
+$tables = [];
+foreach (array_slice($argv, 1) ?: array_keys($benchmarks) as $name) {
+    if (!isset($benchmarks[$name])) {
+        exit("There is no benchmark $name; there are: " . implode(', ', array_keys($benchmarks)) . "\n");
+    }
+    $tables += $benchmarks[$name];
+}
+foreach ($tables as $title => $printRows) {
+    Table::begin($title);
+    $printRows();
+    Process::stopAll(sharedToo: false);
 }

@@ -1,0 +1,47 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Tests\Bench;
+
+/** A store that is too large for the processor's caches. */
+final class MillionKeys
+{
+    private const KEYS = 1_000_000;
+
+    /** Gives Tally and APCu every key, and draws as many at random. */
+    private const SETUP = <<<'PHP'
+        for ($n = 0; $n < 1000000; $n++) {
+            $key = sprintf('/page/%010d', $n);
+            tally_hit($key);
+            apcu_inc($key);
+        }
+        mt_srand(1);
+        for ($n = 0; $n < 1000000; $n++) {
+            $keys[] = sprintf('/page/%010d', mt_rand(0, 999999));
+        }
+        PHP;
+
+    public static function run(): void
+    {
+        $site = Peers::site(['apc.shm_size' => '512M', 'apc.entries_hint' => 2 * self::KEYS]);
+        $snippets = [
+            'ours' => new Snippet(self::KEYS, 'tally_hit($keys[$i])'),
+            'apcu' => new Snippet(self::KEYS, 'apcu_inc($keys[$i])')
+        ];
+        $seconds = Loop::medians($site, self::SETUP, $snippets, rounds: 7);
+        Table::faster('`tally_hit` among 1,000,000 keys', $seconds['ours'], 'tuned APCu', $seconds['apcu'], target: 2);
+
+        $bytes = filesize($site->store()) / self::KEYS;
+        $measure = 'file size for each 16-byte key';
+        Table::row($measure, round($bytes) . ' bytes', target: 'at most 100', isMet: $bytes <= 100);
+
+        $firstCalls = [];
+        for ($process = 0; $process < 21; $process++) {
+            [, $firstCalls[]] = $site->run(static fn() => timed(fn() => tally_hit('/page/0000054321')));
+        }
+        $first = Table::median($firstCalls);
+        $measure = "a new process's first call on that store";
+        Table::row($measure, Table::time($first), target: 'under 1 ms', isMet: $first < 0.001);
+    }
+}
