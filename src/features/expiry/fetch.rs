@@ -3,6 +3,8 @@
 use super::address::permit;
 use super::document::Document;
 use super::silence::Silence;
+use super::text::text;
+use crate::db::Patience;
 use crate::net::http;
 use crate::settings::Expiry;
 use crate::sys::clock::Deadline;
@@ -17,6 +19,15 @@ const USER_AGENT: &str = concat!(
     env!("CARGO_PKG_VERSION"),
     " (page expiry checker)"
 );
+
+/// How long one page may take, redirects included.
+pub fn page_timeout(patience: Patience) -> Duration {
+    if patience == Patience::Page {
+        Duration::from_secs(2)
+    } else {
+        Duration::from_secs(10)
+    }
+}
 
 pub enum Fetched {
     Found(Box<Document>, Trip),
@@ -51,11 +62,12 @@ impl<'a> Fetcher<'a> {
             client: http::Client::new(USER_AGENT),
             settings,
             timeout,
-            silence: Cell::default(),
+            silence: Cell::new(Silence::NONE),
             has_timed_out: Cell::new(false),
         }
     }
 
+    /// An error says why the page could not be had, as the end of a sentence about it.
     pub fn fetch(&self, url: &Url, most_bytes: u64) -> Result<Fetched, String> {
         permit(self.settings, url)?;
         let trip = Trip {
@@ -82,15 +94,18 @@ impl<'a> Fetcher<'a> {
     }
 
     fn get(&self, url: &Url, trip: Trip) -> Result<Fetched, String> {
-        let host = url.origin().ascii_serialization();
-        self.silence.get().permit(&host)?;
+        let origin = url.origin().ascii_serialization();
+        let silence = self.silence.get();
+        silence.permit(&origin)?;
+
         let deadline = trip.deadline;
         let answer = self.client.get(url.as_str(), deadline);
         if answer.is_err() && deadline.passed() {
-            self.silence.set(self.silence.get().after_time_out(&host));
+            self.silence.set(silence.after_time_out(&origin));
         } else {
-            self.silence.set(self.silence.get().after_answer(&host));
+            self.silence.set(silence.after_answer(&origin));
         }
+
         let fetched = answer.and_then(|response| self.read(url, response, trip));
         match fetched {
             Err(_) if deadline.passed() => {
@@ -116,8 +131,11 @@ impl<'a> Fetcher<'a> {
             (404 | 410, _) => Ok(Fetched::Gone),
             (status @ (301 | 302 | 303 | 307 | 308), Some(target)) => {
                 drop(body);
-                trip.is_detour |= ![301, 308].contains(&status);
-                self.follow(url, &super::text(target.as_bytes()), trip)
+                let is_permanent = matches!(status, 301 | 308);
+                if !is_permanent {
+                    trip.is_detour = true;
+                }
+                self.follow(url, &text(target.as_bytes()), trip)
             }
             // The other successes carry no page, or only a part of one.
             (200 | 201 | 203, _) => {

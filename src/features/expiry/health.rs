@@ -1,19 +1,30 @@
 //! Whether the last recheck could judge every page.
 
-use super::report::unchecked_pages;
-use crate::db::Db;
+use super::list::IS_PROBLEM;
+use super::tables::QUEUE;
+use crate::db::{Db, cells};
 use crate::declaration::{Findings, Topic};
-use crate::error::Result;
+use crate::error::{Result, quoted};
 use crate::site::Site;
 
 const PAGES: Topic = Topic::new(180, "expiry", "Pages not checked");
 
 pub fn look(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
-    if let Some((count, example)) = unchecked_pages(site, db)? {
-        let message = format!(
-            "{count} pages could not be checked, such as {example}; see `tally expiry list`"
-        );
-        findings.warn(PAGES, message);
+    if site.settings.expiry.hosts.is_empty() || !db.has_table(QUEUE)? {
+        return Ok(());
     }
+    let sql = format!("SELECT `url`, `reason` FROM `{QUEUE}` WHERE {IS_PROBLEM} LIMIT 1");
+    let Some(example) = db.query(&sql, Vec::new())?.pop() else {
+        return Ok(());
+    };
+    let [url, reason] = cells(example);
+    let sql = format!("SELECT COUNT(*) FROM `{QUEUE}` WHERE {IS_PROBLEM}");
+    let count = db.number(&sql, Vec::new())?;
+    let message = format!(
+        "{count} pages could not be checked, such as {} ({}); see `tally expiry list`",
+        quoted(&url.bytes()),
+        reason.text()
+    );
+    findings.warn(PAGES, message);
     Ok(())
 }

@@ -4,7 +4,7 @@ use crate::store::{Kind, KindInfo};
 
 /// A page that claims to have expired, on its way to `expirydata-live`.
 pub const EXPIRED_PAGE: Kind = Kind::numbered(9);
-/// That a page has been recorded this week, or how many of one place have been.
+/// That a page has been seen this week, or how many of one host or path have been.
 pub const SIGHTING: Kind = Kind::numbered(12);
 
 pub const ALL: &[KindInfo] = &[

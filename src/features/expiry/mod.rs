@@ -1,42 +1,58 @@
-//! The page expiry checker. Hits note pages that claim to be out of date; once a week each is fetched, and
+//! The page expiry checker. Hits point out pages that claim to be out of date; once a week each is fetched, and
 //! the owners of those that really are get one mail.
 //!
 //! A hit's query comes from anyone, so it only says which page to look at. What is mailed, and to whom,
 //! comes from the page itself.
+//!
+//! A page passes through these files:
+//! 1. `hit` leaves a `sighting` of it and a `delta`, which the flush puts in the live table by way of `write`.
+//! 2. `run` does whichever `stage` of the week is due. On Sunday the live pages move to the `queue`.
+//! 3. `recheck` fetches each of them, and reaches a `verdict`.
+//! 4. On Monday each owner gets a `reminder`.
 
 pub mod address;
 mod charset;
 pub mod date;
+mod delta;
 pub mod document;
 mod fetch;
 mod health;
+mod hit;
 pub mod kind;
+mod list;
+mod moving;
 mod operations;
 pub mod page;
-mod record;
+mod preview;
+mod queue;
+mod recheck;
 mod reminder;
 mod report;
 mod run;
+mod runner;
 mod scan;
+mod sighting;
 mod silence;
 pub mod sitemap;
 pub mod slot;
 mod spellings;
-mod steps;
+mod stage;
+mod state;
 mod tables;
+mod template;
+mod text;
 mod verdict;
 mod week;
+mod write;
 mod wrong_clock;
 
+pub use hit::hit;
 pub use operations::run_now;
-pub use record::{DELTAS, hit};
-pub use report::{list, preview};
-pub use run::{is_due, run};
-pub use scan::scan;
-pub use steps::copy_tables;
+pub use write::DELTAS;
 
 use crate::cluster;
 use crate::declaration::{Chore, Feature, Moving};
+use text::{text, tidy};
 
 pub static FEATURE: Feature = Feature {
     kinds: kind::ALL,
@@ -49,26 +65,12 @@ pub static FEATURE: Feature = Feature {
     operations: operations::ALL,
     health: health::look,
     chore: Some(Chore {
-        is_due,
-        run: |site, patience, deadline| run(site, patience, Some(deadline)).map(drop),
+        is_due: run::is_due,
+        run: run::run_in_slice,
     }),
     moving: Moving {
-        copy_tables,
+        copy_tables: moving::copy_tables,
         ..Moving::NOTHING
     },
     ..Feature::named("expiry")
 };
-
-/// Bytes that declare no charset, such as those of a query or a header, as text.
-fn text(bytes: &[u8]) -> String {
-    charset::guess(bytes).decode(bytes).0.into_owned()
-}
-
-/// On one line, and of at most `most` characters.
-fn tidy(text: &str, most: usize) -> String {
-    let words: Vec<_> = text
-        .split(|c: char| c.is_whitespace() || c.is_control())
-        .filter(|word| !word.is_empty())
-        .collect();
-    words.join(" ").chars().take(most).collect()
-}

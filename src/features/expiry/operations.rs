@@ -1,6 +1,9 @@
 //! What the `tally` command, the dashboard and `tally_expiry_run()` ask of the checker.
 
-use super::{preview, run, scan};
+use super::list::list;
+use super::preview::preview;
+use super::run::run_to_the_end;
+use super::scan::{IfExpired, scan};
 use crate::cluster;
 use crate::data::Data;
 use crate::db::Patience;
@@ -15,20 +18,21 @@ pub const ALL: &[Operation] = &[
     operation!("expiry_scan", scan_site(address, dry_run)),
 ];
 
-fn list(site: &Site) -> Result<Data> {
-    super::list(site, Patience::Page)
-}
-
 fn scan_site(site: &Site, address: String, dry_run: bool) -> Result<Data> {
-    scan(site, &address, dry_run)
+    let if_expired = if dry_run {
+        IfExpired::OnlyReport
+    } else {
+        IfExpired::Add
+    };
+    scan(site, &address, if_expired)
 }
 
-/// Does every step that is due, and sends its mail.
+/// Does every stage that is due, and sends its mail.
 pub fn run_now(site: &Site, dry_run: bool) -> Result<Data> {
     if dry_run {
         return preview(site).map(Data::from);
     }
-    let report = run(site, Patience::Full, None)?;
+    let report = run_to_the_end(site)?;
     let delivery = cluster::outbox::fetch_and_deliver(site, Patience::Full, Occasion::Asked);
     let mail_error = delivery.error.map(|error| error.to_string());
     Ok(Data::from(report).and(data! { "mail_error" => mail_error }))

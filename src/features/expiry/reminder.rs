@@ -3,73 +3,74 @@
 use super::address::usable_owner;
 use super::spellings;
 use super::tables::Page;
-use crate::day::Day;
+use super::template::{Filling, MOST_TEMPLATE_BYTES, Template};
 use crate::error::{Error, Result};
 use crate::outbox::{MOST_BODY_BYTES, Mail};
 use crate::site::Site;
+use crate::time::Day;
 use chrono::Months;
 use lettre::message::Mailbox;
 use std::collections::HashSet;
+use std::slice;
 
-const MOST_TEMPLATE_BYTES: usize = 16 << 10;
+/// The rest of a mail is for the template, which grows as it is filled in.
+const MOST_LISTING_BYTES: usize = MOST_BODY_BYTES - 2 * MOST_TEMPLATE_BYTES;
+
+const OWNERS_REASON: &str =
+    "These pages name you as their owner, and have passed their expiry date.";
+const WEBMASTERS_REASON: &str =
+    "These pages are over a month past their expiry date, or have no owner who can be told.";
 
 /// The pages of one mail. Past what a mail can hold they are only counted.
 #[derive(Default)]
 struct Listing {
-    text: String,
+    items: String,
     count: usize,
     left_out: usize,
 }
 
 impl Listing {
     fn add(&mut self, page: &Page, remark: &str) {
-        let lines = [
-            &format!("{}\n  expired on {}", page.url, page.date),
-            &page.message,
-            remark,
-        ];
-        let item = lines
-            .into_iter()
-            .filter(|line| !line.is_empty())
-            .collect::<Vec<_>>()
-            .join("\n  ");
+        let mut item = format!("{}\n  expired on {}", page.url, page.date);
+        for line in [&page.message, remark] {
+            if !line.is_empty() {
+                item += "\n  ";
+                item += line;
+            }
+        }
         self.count += 1;
-        if self.text.len() + item.len() < MOST_BODY_BYTES - 2 * MOST_TEMPLATE_BYTES {
-            self.text += &format!("{item}\n\n");
+        if self.items.len() + item.len() < MOST_LISTING_BYTES {
+            self.items += &item;
+            self.items += "\n\n";
         } else {
             self.left_out += 1;
         }
     }
+
+    fn text(&self) -> String {
+        if self.left_out == 0 {
+            return self.items.trim_end().into();
+        }
+        format!(
+            "{}…and {} more, which `tally expiry list` shows.",
+            self.items, self.left_out
+        )
+    }
 }
 
+/// Ask for every owner's mail first, since the webmaster's gathers pages from all of them.
 pub struct Reminders<'a> {
     site: &'a Site,
-    template: String,
+    template: Template,
+    /// The pages for the webmaster.
     escalated: Listing,
 }
 
 impl<'a> Reminders<'a> {
     pub fn new(site: &'a Site) -> Result<Self> {
-        let template = match &site.settings.expiry.template {
-            Some(path) => super::text(&std::fs::read(path).map_err(|cause| {
-                Error::file("read tally.expiry_template,", path, cause).outside_the_store()
-            })?),
-            None => include_str!("reminder.txt").into(),
-        };
-        let template = template.trim_start().replace("\r\n", "\n");
-        let has_subject = template
-            .get(..8)
-            .is_some_and(|start| start.eq_ignore_ascii_case("subject:"));
-        if !has_subject
-            || template.matches("{pages}").count() != 1
-            || template.len() > MOST_TEMPLATE_BYTES
-        {
-            let rule = "must start with a Subject: line, hold {pages} once, and be at most 16 KiB";
-            return Err(Error::Setting(format!("tally.expiry_template {rule}")));
-        }
         Ok(Self {
             site,
-            template,
+            template: Template::load(&site.settings.expiry)?,
             escalated: Listing::default(),
         })
     }
@@ -78,72 +79,67 @@ impl<'a> Reminders<'a> {
     pub fn for_owner(&mut self, pages: &[Page]) -> Option<Mail> {
         let owner = usable_owner(&self.site.settings.expiry, &pages.first()?.owner);
         let mut listing = Listing::default();
-        let mut named = HashSet::new();
+        let mut listed = HashSet::new();
         for page in pages {
             // A folder and its index file that declare the same are one page.
-            let address = spellings::listed(page.clone()).url;
-            if !named.insert((address, &page.date, &page.message)) {
+            let address = spellings::listed_address(&page.url);
+            if !listed.insert((address, &page.date, &page.message)) {
                 continue;
             }
             listing.add(page, "");
-            let month_later = Day::parse(page.date.as_bytes())
-                .and_then(|day| day.date().checked_add_months(Months::new(1)));
-            match &owner {
-                None if page.owner.is_empty() => self.escalated.add(page, "it names no owner"),
-                None => self.escalated.add(
-                    page,
-                    &format!("its owner, {}, may not be mailed", page.owner),
-                ),
-                Some(owner)
-                    if month_later.is_some_and(|day| Day::from(day) < self.site.today()) =>
-                {
-                    self.escalated
-                        .add(page, &format!("over a month overdue; its owner is {owner}"));
-                }
-                Some(_) => {}
+            if let Some(why) = why_escalated(page, owner.as_ref(), self.site.today()) {
+                self.escalated.add(page, &why);
             }
         }
-        Some(self.mail(
-            &[owner?],
-            "These pages name you as their owner, and have passed their expiry date.",
-            &listing,
-        ))
+        let owner = owner?;
+        Some(self.mail(slice::from_ref(&owner), OWNERS_REASON, &listing))
     }
 
     pub fn for_webmaster(&self) -> Option<Mail> {
-        let (to, count) = (&self.site.settings.expiry.webmaster, self.escalated.count);
-        if count > 0 && to.is_empty() {
+        let count = self.escalated.count;
+        if count == 0 {
+            return None;
+        }
+        let webmasters = &self.site.settings.expiry.webmaster;
+        if webmasters.is_empty() {
             self.site.fault(&Error::Loss(format!(
                 "{count} expired pages are overdue or ownerless; set tally.expiry_webmaster to hear of them"
             )));
+            return None;
         }
-        let reason = "These pages are over a month past their expiry date, or have no owner who can be told.";
-        (count > 0 && !to.is_empty()).then(|| self.mail(to, reason, &self.escalated))
+        Some(self.mail(webmasters, WEBMASTERS_REASON, &self.escalated))
     }
 
+    /// `to` is not empty.
     fn mail(&self, to: &[Mailbox], reason: &str, listing: &Listing) -> Mail {
-        let more = format!(
-            "{}…and {} more, which `tally expiry list` shows.",
-            listing.text, listing.left_out
-        );
-        let pages = if listing.left_out > 0 {
-            &more
-        } else {
-            listing.text.trim_end()
+        let filling = Filling {
+            count: listing.count,
+            reason,
+            owner: to[0].email.as_ref(),
+            pages: &listing.text(),
         };
-        let fill = |text: &str| {
-            text.replace("{count}", &listing.count.to_string())
-                .replace("{reason}", reason)
-                .replace("{owner}", to[0].email.as_ref())
-        };
-        let (subject, body) = self.template[8..].split_once('\n').unwrap_or_default();
-        // The pages go in last, so that nothing in them is taken for a placeholder.
-        let body = body
-            .trim_start_matches('\n')
-            .split("{pages}")
-            .map(fill)
-            .collect::<Vec<_>>()
-            .join(pages);
-        Mail::new(self.site, to, fill(subject).as_bytes(), body.as_bytes())
+        let subject = self.template.subject(&filling);
+        let body = self.template.body(&filling);
+        Mail::new(self.site, to, subject.as_bytes(), body.as_bytes())
     }
+}
+
+/// Why the webmaster hears of a page. None if it is enough to tell its owner.
+fn why_escalated(page: &Page, usable_owner: Option<&Mailbox>, today: Day) -> Option<String> {
+    match usable_owner {
+        None if page.owner.is_empty() => Some("it names no owner".into()),
+        None => Some(format!("its owner, {}, may not be mailed", page.owner)),
+        Some(owner) if is_a_month_overdue(page, today) => {
+            Some(format!("over a month overdue; its owner is {owner}"))
+        }
+        Some(_) => None,
+    }
+}
+
+fn is_a_month_overdue(page: &Page, today: Day) -> bool {
+    let Some(expired_on) = Day::parse(page.date.as_bytes()) else {
+        return false;
+    };
+    let month_later = expired_on.date().checked_add_months(Months::new(1));
+    month_later.is_some_and(|date| Day::from(date) < today)
 }

@@ -1,58 +1,76 @@
 //! Checks a page that nobody has to visit first, or lists the addresses in a sitemap.
 
 use super::address::{as_seen, permit};
+use super::delta::{self, ExpiredPage};
 use super::fetch::{Fetched, Fetcher};
-use super::record::record;
 use super::sitemap;
 use super::tables::Page;
 use super::verdict::{Checked, Verdict};
 use crate::data;
 use crate::data::Data;
-use crate::day::Day;
 use crate::error::{Error, Result, quoted};
 use crate::site::Site;
+use crate::time::Day;
 use std::time::Duration;
+use url::Url;
 
 /// The sitemap protocol's own bound.
 const MOST_SITEMAP_BYTES: u64 = 50 << 20;
+const TIMEOUT: Duration = Duration::from_secs(30);
 
-/// A page's verdict, or a sitemap's addresses under `sitemap`. An expired page is recorded unless `is_dry`.
-pub fn scan(site: &Site, address: &str, is_dry: bool) -> Result<Data> {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum IfExpired {
+    /// The page is taken in as a hit's would be.
+    Add,
+    OnlyReport,
+}
+
+/// A page's verdict, or a sitemap's addresses under `sitemap`.
+pub fn scan(site: &Site, address: &str, if_expired: IfExpired) -> Result<Data> {
     let refuse = |why: &str| {
-        Error::Setting(format!(
-            "{} cannot be scanned: {why}",
-            quoted(address.as_bytes())
-        ))
+        let address = quoted(address.as_bytes());
+        Error::Setting(format!("{address} cannot be scanned: {why}"))
     };
     let url = as_seen(address).ok_or_else(|| refuse("it is no http:// or https:// address"))?;
     permit(&site.settings.expiry, &url).map_err(refuse)?;
-    let fetcher = Fetcher::new(&site.settings.expiry, Duration::from_secs(30));
+
+    let fetcher = Fetcher::new(&site.settings.expiry, TIMEOUT);
     let fetched = fetcher.fetch(&url, MOST_SITEMAP_BYTES);
-    if let Ok(Fetched::Found(document, _)) = &fetched
-        && let Some(sitemap) =
-            sitemap::read(&document.text, &document.url).map_err(|why| refuse(&why))?
-    {
-        return Ok(data! {
-            "sitemap" => Data::list(sitemap.addresses),
-            "is_index" => sitemap.is_index,
-            "entries_without_address" => sitemap.entries_without_address as u64,
-        });
+    if let Ok(Fetched::Found(document, _)) = &fetched {
+        let sitemap = sitemap::read(&document.text, &document.url).map_err(|why| refuse(&why))?;
+        if let Some(sitemap) = sitemap {
+            return Ok(data! {
+                "sitemap" => Data::list(sitemap.addresses),
+                "is_index" => sitemap.is_index,
+                "entries_without_address" => sitemap.entries_without_address,
+            });
+        }
     }
+
     let is_gone = matches!(fetched, Ok(Fetched::Gone));
     let hint = Page {
         url: url.to_string(),
-        owner: String::new(),
-        date: String::new(),
-        message: String::new(),
+        ..Page::default()
     };
     let checked = Checked::judge(site, &fetcher, hint, fetched);
-    if let Some(date) = Day::parse(checked.page.date.as_bytes())
-        .filter(|_| checked.verdict == Verdict::Expired && !is_dry)
-    {
-        record(site, &url, date, &checked.page.owner, &checked.page.message)?;
+    if checked.verdict == Verdict::Expired && if_expired == IfExpired::Add {
+        add(site, &url, &checked.page)?;
     }
     if is_gone {
         return Ok(checked.data().and(data! { "is_gone" => true }));
     }
     Ok(checked.data())
+}
+
+fn add(site: &Site, url: &Url, page: &Page) -> Result<()> {
+    let Some(date) = Day::parse(page.date.as_bytes()) else {
+        return Ok(());
+    };
+    let expired = ExpiredPage {
+        url,
+        date,
+        owner: &page.owner,
+        message: &page.message,
+    };
+    delta::add(site, &expired)
 }

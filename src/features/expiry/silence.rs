@@ -1,60 +1,73 @@
-//! Gives up on a host that keeps timing out, so that its thousand pages do not cost a thousand waits.
+//! Gives up on a web server that keeps timing out, so that its thousand pages do not cost a thousand waits.
 
-use crate::store::{halves, pair};
+use crate::store::{FitsWord, halves, pair};
+use rapidhash::v3::rapidhash_v3;
 
 const MOST_TIME_OUTS: u32 = 3;
 
-/// The host that last timed out, and how often in a row. It fits one word, to be kept between slices.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+/// The server that last timed out, and how often in a row. It fits one word, to be kept between slices.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Silence {
-    host: u32,
+    origin_hash: u32,
     time_outs: u32,
 }
 
-fn fingerprint(host: &str) -> u32 {
-    rapidhash::v3::rapidhash_v3(host.as_bytes()) as u32
+/// An origin is the scheme, host and port of an address.
+fn hash_of(origin: &str) -> u32 {
+    rapidhash_v3(origin.as_bytes()) as u32
 }
 
 impl Silence {
-    pub fn from_word(word: i64) -> Self {
-        let (host, time_outs) = halves(word as u64);
-        Self { host, time_outs }
-    }
+    pub const NONE: Self = Self {
+        origin_hash: 0,
+        time_outs: 0,
+    };
 
-    pub fn word(self) -> i64 {
-        pair(self.host, self.time_outs) as i64
-    }
-
-    fn time_outs_of(self, host: &str) -> u32 {
-        if self.host == fingerprint(host) {
+    fn time_outs_of(self, origin: &str) -> u32 {
+        if self.origin_hash == hash_of(origin) {
             self.time_outs
         } else {
             0
         }
     }
 
-    pub fn permit(self, host: &str) -> Result<(), String> {
-        if self.time_outs_of(host) >= MOST_TIME_OUTS {
+    /// Fails, with the reason, if the server is not to be asked again.
+    pub fn permit(self, origin: &str) -> Result<(), String> {
+        if self.time_outs_of(origin) >= MOST_TIME_OUTS {
             return Err(format!(
-                "{host} did not answer in time for {MOST_TIME_OUTS} other pages"
+                "{origin} did not answer in time for {MOST_TIME_OUTS} other pages"
             ));
         }
         Ok(())
     }
 
-    pub fn after_time_out(self, host: &str) -> Self {
+    pub fn after_time_out(self, origin: &str) -> Self {
         Self {
-            host: fingerprint(host),
-            time_outs: self.time_outs_of(host) + 1,
+            origin_hash: hash_of(origin),
+            time_outs: self.time_outs_of(origin) + 1,
         }
     }
 
-    pub fn after_answer(self, host: &str) -> Self {
-        if self.time_outs_of(host) > 0 {
-            Self::default()
+    pub fn after_answer(self, origin: &str) -> Self {
+        if self.time_outs_of(origin) > 0 {
+            Self::NONE
         } else {
             self
         }
+    }
+}
+
+impl FitsWord for Silence {
+    fn from_word(word: u64) -> Self {
+        let (origin_hash, time_outs) = halves(word);
+        Self {
+            origin_hash,
+            time_outs,
+        }
+    }
+
+    fn to_word(self) -> u64 {
+        pair(self.origin_hash, self.time_outs)
     }
 }
 
@@ -64,7 +77,7 @@ mod tests {
 
     #[test]
     fn only_three_time_outs_in_a_row_shut_a_host_out_and_no_other() {
-        let twice = Silence::default()
+        let twice = Silence::NONE
             .after_time_out("a")
             .after_answer("b")
             .after_time_out("a");
@@ -75,7 +88,7 @@ mod tests {
                 .permit("a")
                 .is_ok()
         );
-        let thrice = Silence::from_word(twice.after_time_out("a").word());
+        let thrice = Silence::from_word(twice.after_time_out("a").to_word());
         assert!(thrice.permit("a").is_err() && thrice.permit("b").is_ok());
     }
 }

@@ -1,15 +1,17 @@
-//! The checker's words and duty on the board.
+//! The checker's slots and duty on the board.
 
+use super::silence::Silence;
+use super::week::Week;
 use crate::store::Duty;
 use crate::time::UnixTime;
 
 crate::slots! {
-    /// When the week's steps are next looked at.
+    /// When to look next whether a stage of the week is due.
     RUN_AT: UnixTime = 5;
     /// The last week whose pages this host knows to have left `expirydata-live`.
-    MOVED_WEEK: i64 = 6;
-    /// The host of pages that keeps timing out in this week's recheck.
-    SILENCE: i64 = 31;
+    MOVED_WEEK: Week = 6;
+    /// The web server that keeps timing out in this week's recheck.
+    SILENCE: Silence = 31;
 }
 
 pub const CHECKING: Duty = Duty::numbered(3);

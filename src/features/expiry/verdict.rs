@@ -6,9 +6,11 @@ use super::document::{Document, Format};
 use super::fetch::{Fetched, Fetcher, MOST_PAGE_BYTES, Trip};
 use super::page::{self, Declaration, Declared};
 use super::tables::Page;
+use super::text::tidy;
 use crate::data;
 use crate::data::Data;
 use crate::site::Site;
+use crate::time::Day;
 use url::Url;
 
 const MOST_REASON_CHARS: usize = 500;
@@ -16,15 +18,33 @@ const MOST_REASON_CHARS: usize = 500;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
     Expired,
+    /// Its date has not passed, or it never expires.
     Updated,
     /// Gone, declaring no expiry, or not the site's.
     Dropped,
+    /// It was fetched, but does not say clearly when it expires.
     Unreadable,
     /// It could not be fetched, and waits for the next week.
     Carried,
 }
 
 impl Verdict {
+    pub const ALL: [Self; 5] = [
+        Self::Expired,
+        Self::Updated,
+        Self::Dropped,
+        Self::Unreadable,
+        Self::Carried,
+    ];
+
+    fn because(self, reason: impl Into<String>) -> Ruling {
+        Ruling {
+            verdict: self,
+            reason: reason.into(),
+        }
+    }
+
+    /// As the queue table and reports have it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Expired => "expired",
@@ -36,6 +56,12 @@ impl Verdict {
     }
 }
 
+struct Ruling {
+    verdict: Verdict,
+    reason: String,
+}
+
+/// A page with its verdict.
 pub struct Checked {
     /// As the page itself has it, if it could be read; otherwise as it was hinted.
     pub page: Page,
@@ -54,7 +80,8 @@ impl Checked {
         if let Err(why) = permit(&site.settings.expiry, &url) {
             return Self::unread(hint, Verdict::Dropped, why);
         }
-        let mut checked = Self::judge(site, fetcher, hint, fetcher.fetch(&url, MOST_PAGE_BYTES));
+        let fetched = fetcher.fetch(&url, MOST_PAGE_BYTES);
+        let mut checked = Self::judge(site, fetcher, hint, fetched);
         if checked.verdict == Verdict::Expired
             && let Some(found_at) = &checked.found_at
         {
@@ -63,6 +90,7 @@ impl Checked {
         checked
     }
 
+    /// Judges what a fetch has brought. A page that only sends its reader on is followed.
     pub fn judge(
         site: &Site,
         fetcher: &Fetcher,
@@ -81,34 +109,24 @@ impl Checked {
             let fetched = fetcher.follow(&document.url, target, trip);
             return Self::judge(site, fetcher, hint, fetched);
         }
-        let (verdict, reason) = match &declaration.date {
-            Declared::Date(Expiry::On(day), _) if *day < site.today() => {
-                (Verdict::Expired, String::new())
-            }
-            Declared::Date(Expiry::On(_) | Expiry::Never, _) => (Verdict::Updated, String::new()),
-            Declared::Date(Expiry::Unreadable, written) => (
-                Verdict::Unreadable,
-                format!("its date {written:?} is unreadable or ambiguous; write it as 2003-06-15"),
-            ),
-            Declared::Doubt(why) => (Verdict::Unreadable, why.clone()),
-            Declared::Nothing => without_date(&document, &trip),
-        };
+        let Ruling { verdict, reason } = rule(&declaration.date, &document, &trip, site.today());
         if verdict == Verdict::Carried {
             return Self::unread(hint, verdict, &reason);
         }
         Self {
             page: declared_page(site, hint.url, declaration),
             verdict,
-            reason: super::tidy(&reason, MOST_REASON_CHARS),
+            reason: tidy(&reason, MOST_REASON_CHARS),
             found_at: as_seen(document.url.as_str()),
         }
     }
 
+    /// For a page whose own words are not known, so that the hint stands.
     fn unread(hint: Page, verdict: Verdict, reason: &str) -> Self {
         Self {
             page: hint,
             verdict,
-            reason: super::tidy(reason, MOST_REASON_CHARS),
+            reason: tidy(reason, MOST_REASON_CHARS),
             found_at: None,
         }
     }
@@ -118,9 +136,8 @@ impl Checked {
     }
 
     pub fn data(&self) -> Data {
-        self.page
-            .data()
-            .and(data! { "verdict" => self.verdict.name(), "reason" => &*self.reason })
+        let ruling = data! { "verdict" => self.verdict.name(), "reason" => &*self.reason };
+        self.page.data().and(ruling)
     }
 }
 
@@ -128,40 +145,58 @@ impl Checked {
 fn refresh_target<'a>(declaration: &'a Declaration, document: &Document) -> Option<&'a str> {
     let target = &declaration.refresh.as_ref()?.target;
     let url = document.url.join(target).ok()?;
-    (as_seen(url.as_str())? != as_seen(document.url.as_str())?).then_some(target)
+    if as_seen(url.as_str())? == as_seen(document.url.as_str())? {
+        return None;
+    }
+    Some(target)
 }
 
-/// A document with no date is dropped, unless it may have stood in for the page.
-fn without_date(document: &Document, trip: &Trip) -> (Verdict, String) {
-    if document.format == Format::Binary {
-        (Verdict::Dropped, "it is not a page".into())
-    } else if document.text.trim().is_empty() {
-        (Verdict::Carried, "the server sent an empty page".into())
-    } else if trip.is_detour && !is_same_page(&trip.start, &document.url) {
-        let other = &document.url;
-        let why =
-            format!("it redirects for now to {other}, which declares no expiry and may be a login");
-        (Verdict::Unreadable, why)
-    } else {
-        (Verdict::Dropped, "it declares no expiry".into())
+fn rule(date: &Declared, document: &Document, trip: &Trip, today: Day) -> Ruling {
+    match date {
+        Declared::Date(Expiry::On(day), _) if *day < today => Verdict::Expired.because(""),
+        Declared::Date(Expiry::On(_) | Expiry::Never, _) => Verdict::Updated.because(""),
+        Declared::Date(Expiry::Unreadable, written) => Verdict::Unreadable.because(format!(
+            "its date {written:?} is unreadable or ambiguous; write it as 2003-06-15"
+        )),
+        Declared::Doubt(why) => Verdict::Unreadable.because(why),
+        Declared::Nothing => rule_without_date(document, trip),
     }
 }
 
+/// A document with no date is dropped, unless it may have stood in for the page.
+fn rule_without_date(document: &Document, trip: &Trip) -> Ruling {
+    if document.format == Format::Binary {
+        Verdict::Dropped.because("it is not a page")
+    } else if document.text.trim().is_empty() {
+        Verdict::Carried.because("the server sent an empty page")
+    } else if trip.is_detour && !is_same_page(&trip.start, &document.url) {
+        Verdict::Unreadable.because(format!(
+            "it redirects for now to {}, which declares no expiry and may be a login",
+            document.url
+        ))
+    } else {
+        Verdict::Dropped.because("it declares no expiry")
+    }
+}
+
+/// The first owner who may be mailed, or else the first of all. Empty if there is none.
+fn chosen_owner(site: &Site, owners: &[String]) -> String {
+    for owner in owners {
+        if let Some(usable) = usable_owner(&site.settings.expiry, owner) {
+            return usable.to_string();
+        }
+    }
+    owners.first().cloned().unwrap_or_default()
+}
+
 fn declared_page(site: &Site, url: String, declaration: Declaration) -> Page {
-    let usable = declaration
-        .owners
-        .iter()
-        .find_map(|owner| usable_owner(&site.settings.expiry, owner));
-    let owner = usable
-        .map(|owner| owner.to_string())
-        .or(declaration.owners.into_iter().next());
     let date = match declaration.date {
         Declared::Date(Expiry::On(day), _) => day.to_string(),
         _ => String::new(),
     };
     Page {
         url,
-        owner: owner.unwrap_or_default(),
+        owner: chosen_owner(site, &declaration.owners),
         date,
         message: declaration.message,
     }

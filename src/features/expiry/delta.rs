@@ -1,0 +1,114 @@
+//! The delta of an expired page, which waits in the store for its row in `expirydata-live`. Its key is the address.
+
+use super::kind;
+use super::sighting::{self, Bound, Sighting};
+use super::tables::Page;
+use crate::error::{Error, Result, quoted};
+use crate::site::Site;
+use crate::store::{Entry, Fate, Field, Fields, HasFields, Tail};
+use crate::time::{Day, LocalTime};
+use std::time::UNIX_EPOCH;
+use url::{Position, Url};
+
+/// Nanoseconds of the real clock, which serve only to list pages in the order of their first sighting.
+const ORDER: Field<u64> = Field::at(0);
+const SEEN_AT: Field<LocalTime> = Field::at(1);
+const EXPIRY_DATE: Field<Day> = Field::at(2);
+/// The owner, a newline and the message.
+const HINTS: Tail = Tail::at(3);
+/// A page has one delta.
+const TAG: u32 = 0;
+
+/// What a record holds beside the longest address. The recheck reads the hints whole.
+const MOST_HINT_BYTES: usize = 1900;
+
+/// Pages a week. Those with a query have bounds of their own, so that junk queries leave room for real pages.
+pub const MOST_FOR_A_HOST: u64 = 20_000;
+const MOST_QUERIES_FOR_A_HOST: u64 = 5000;
+const MOST_QUERIES_FOR_A_PATH: u64 = 200;
+
+/// These begin the name of a bound, which goes on with a host or a path.
+const ALL_PAGES: char = '#';
+const PAGES_WITH_A_QUERY: char = '?';
+
+pub struct ExpiredPage<'a> {
+    pub url: &'a Url,
+    pub date: Day,
+    pub owner: &'a str,
+    pub message: &'a str,
+}
+
+/// Gives the page a delta, unless it has been sighted in this round. Fails if its host or path has had too many.
+pub fn add(site: &Site, page: &ExpiredPage) -> Result<()> {
+    let sighting = Sighting::of_page(site, page.url.as_str());
+    if sighting.is_stored(site)? {
+        return Ok(());
+    }
+    count_against_bounds(site, page.url)?;
+
+    let key = sighting.key;
+    let value = value_of(page, site.local_now());
+    site.store.step(key.shard(), |step| {
+        sighting.store(site, step)?;
+        if step.find(kind::EXPIRED_PAGE, key, TAG)?.is_none() {
+            step.insert(kind::EXPIRED_PAGE, key, TAG, Fate::Kept, &value)?;
+        }
+        Ok(())
+    })
+}
+
+/// The narrowest bound comes first, so that a page which it refuses uses up none of the wider ones.
+fn count_against_bounds(site: &Site, url: &Url) -> Result<()> {
+    let host = &url[Position::BeforeHost..Position::AfterPort];
+    let path = &url[Position::BeforeHost..Position::AfterPath];
+    if url.query().is_some() {
+        count_against(site, PAGES_WITH_A_QUERY, path, MOST_QUERIES_FOR_A_PATH)?;
+        count_against(site, PAGES_WITH_A_QUERY, host, MOST_QUERIES_FOR_A_HOST)?;
+    }
+    count_against(site, ALL_PAGES, host, MOST_FOR_A_HOST)
+}
+
+fn count_against(site: &Site, prefix: char, place: &str, most: u64) -> Result<()> {
+    match sighting::count_against(site, &format!("{prefix}{place}"), most)? {
+        Bound::Within => Ok(()),
+        Bound::Reached => Err(Error::Loss(format!(
+            "no more expired pages are recorded this week for {}, which has had {most}",
+            quoted(place.as_bytes())
+        ))),
+    }
+}
+
+fn value_of(page: &ExpiredPage, now: LocalTime) -> Vec<u64> {
+    let order = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+    let mut hints = format!("{}\n{}", page.owner, page.message);
+    hints.truncate(hints.floor_char_boundary(MOST_HINT_BYTES));
+    Fields::<3>::ZEROES
+        .with(ORDER, order)
+        .with(SEEN_AT, now)
+        .with(EXPIRY_DATE, page.date)
+        .with_tail(HINTS, hints.as_bytes())
+}
+
+/// When the first of these pages was seen.
+pub fn first_seen(entries: &[Entry]) -> Option<LocalTime> {
+    entries.iter().map(|entry| entry.get(SEEN_AT)).min()
+}
+
+/// Under the addresses at which they were seen, in order of first sighting.
+pub fn pages(entries: &[Entry]) -> Vec<Page> {
+    let mut entries: Vec<&Entry> = entries.iter().collect();
+    entries.sort_by_key(|entry| entry.get(ORDER));
+    entries.into_iter().map(page_of).collect()
+}
+
+fn page_of(entry: &Entry) -> Page {
+    let hints = entry.tail(HINTS);
+    let hints = String::from_utf8_lossy(&hints);
+    let (owner, message) = hints.split_once('\n').unwrap_or_default();
+    Page {
+        url: String::from_utf8_lossy(&entry.key).into(),
+        owner: owner.into(),
+        date: entry.get(EXPIRY_DATE).to_string(),
+        message: message.into(),
+    }
+}

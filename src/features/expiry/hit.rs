@@ -1,0 +1,85 @@
+//! A hit on a page that says when it expires.
+
+use super::address::{MOST_URL_BYTES, as_seen, permit};
+use super::date::{self, Expiry};
+use super::delta::{self, ExpiredPage, MOST_FOR_A_HOST};
+use super::page::{MOST_MESSAGE_CHARS, MOST_OWNER_CHARS};
+use super::sighting::{self, Bound, Sighting};
+use super::text::{text, tidy};
+use crate::error::{Error, Result, quoted};
+use crate::site::Site;
+use crate::time::Day;
+use url::Url;
+
+const MOST_DATE_BYTES: usize = 200;
+const MOST_BYTES_A_CHAR: usize = 4;
+/// A week, for the whole site. Endless spellings of one page must not fill the store.
+const MOST_SPELLINGS: u64 = 5 * MOST_FOR_A_HOST;
+
+/// True if the page has expired, and so will be rechecked.
+#[inline]
+pub fn hit(site: &Site, url: &[u8], expiry: &[u8], owner: &[u8], message: &[u8]) -> Result<bool> {
+    if url.len() > MOST_URL_BYTES {
+        return Err(Error::Loss(format!(
+            "a page's address over {MOST_URL_BYTES} bytes was ignored: {}",
+            quoted(url)
+        )));
+    }
+    let sighting = Sighting::of_hit(site, url, expiry);
+    if sighting.is_stored(site)? {
+        return Ok(true);
+    }
+
+    let Some(address) = own_address(site, url) else {
+        return Ok(false);
+    };
+    let Some(date) = date_if_passed(site, expiry, &address)? else {
+        return Ok(false);
+    };
+    let page = ExpiredPage {
+        url: &address,
+        date,
+        owner: &hint(owner, MOST_OWNER_CHARS),
+        message: &hint(message, MOST_MESSAGE_CHARS),
+    };
+    delta::add(site, &page)?;
+
+    let is_another_spelling = url != address.as_str().as_bytes();
+    if is_another_spelling
+        && sighting::count_against(site, "spellings", MOST_SPELLINGS)? == Bound::Reached
+    {
+        return Ok(true);
+    }
+    site.store
+        .step(sighting.key.shard(), |step| sighting.store(site, step))?;
+    Ok(true)
+}
+
+/// None unless it is the address of a page that the checker may fetch.
+fn own_address(site: &Site, url: &[u8]) -> Option<Url> {
+    let address = as_seen(&text(url))?;
+    permit(&site.settings.expiry, &address).ok()?;
+    Some(address)
+}
+
+/// None for a page that has not expired yet, or never does.
+fn date_if_passed(site: &Site, expiry: &[u8], address: &Url) -> Result<Option<Day>> {
+    match date::parse(&text(cut(expiry, MOST_DATE_BYTES))) {
+        Expiry::On(date) if date < site.local_now().day() => Ok(Some(date)),
+        Expiry::On(_) | Expiry::Never => Ok(None),
+        Expiry::Unreadable => Err(Error::Loss(format!(
+            "the expiry date {} of {} is unreadable; write it as 2003-06-15 or 15/6/03",
+            quoted(expiry),
+            quoted(address.as_str().as_bytes())
+        ))),
+    }
+}
+
+fn hint(bytes: &[u8], most_chars: usize) -> String {
+    let start = cut(bytes, MOST_BYTES_A_CHAR * most_chars);
+    tidy(&text(start), most_chars)
+}
+
+fn cut(bytes: &[u8], most: usize) -> &[u8] {
+    &bytes[..bytes.len().min(most)]
+}

@@ -1,0 +1,53 @@
+//! What the tables hold, for `tally expiry list`. It changes nothing, and creates no table.
+
+use super::tables::{self, COLUMNS, LAST_WEEK, LIVE, Page, QUEUE, TEMP};
+use super::{delta, kind, spellings};
+use crate::data;
+use crate::data::Data;
+use crate::db::{Db, Patience, cells};
+use crate::error::Result;
+use crate::site::Site;
+
+/// SQL for the queued pages that the last recheck could not judge.
+pub const IS_PROBLEM: &str = "`verdict` IN ('carried', 'unreadable')";
+
+pub fn list(site: &Site) -> Result<Data> {
+    site.database(Patience::Page, |db| {
+        let problems = problems(db)?;
+        Ok(data! {
+            "live" => shown(&live_pages(site, db)?),
+            "temp" => shown(&tables::read_all(db, TEMP)?),
+            "lastweek" => shown(&tables::read_all(db, LAST_WEEK)?),
+            "problems" => Data::List(problems),
+        })
+    })
+}
+
+/// The live table, then what has not been flushed to it.
+pub fn live_pages(site: &Site, db: &mut Db) -> Result<Vec<Page>> {
+    // The store is read first, so that a page that is flushed meanwhile is not missed.
+    let unflushed = delta::pages(&site.store.entries(kind::EXPIRED_PAGE)?);
+    let mut pages = tables::read_all(db, LIVE)?;
+    pages.extend(spellings::as_listed(unflushed));
+    tables::drop_repeats(&mut pages);
+    Ok(pages)
+}
+
+fn shown(pages: &[Page]) -> Data {
+    Data::list(pages.iter().map(Page::data))
+}
+
+fn problems(db: &mut Db) -> Result<Vec<Data>> {
+    if !db.has_table(QUEUE)? {
+        return Ok(Vec::new());
+    }
+    let sql = format!("SELECT {COLUMNS}, `verdict`, `reason` FROM `{QUEUE}` WHERE {IS_PROBLEM}");
+    let mut problems = Vec::new();
+    for row in db.query(&sql, Vec::new())? {
+        let [url, owner, date, message, verdict, reason] = cells(row);
+        let page = Page::of([url, owner, date, message]);
+        let ruling = data! { "verdict" => verdict.text(), "reason" => reason.text() };
+        problems.push(page.data().and(ruling));
+    }
+    Ok(problems)
+}

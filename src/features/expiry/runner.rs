@@ -1,0 +1,82 @@
+//! What the stages of one run share, and the transaction in which each of them changes the state.
+
+use super::state::State;
+use super::tables;
+use crate::cluster::outbox;
+use crate::crash_point;
+use crate::db::{Db, Exclusion, Patience, Table};
+use crate::error::Result;
+use crate::site::Site;
+use crate::sys::clock::Deadline;
+use crate::time::LocalTime;
+
+pub struct Runner<'a> {
+    pub site: &'a Site,
+    pub patience: Patience,
+    /// The end of the slice of housekeeping. None for a run that somebody has asked for.
+    pub deadline: Option<Deadline>,
+    pub now: LocalTime,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    Done,
+    /// Time ran out, or another host is at it.
+    Unfinished,
+}
+
+/// The checker's tables, and the one that its mail is queued in.
+pub fn needed_tables() -> Vec<Table> {
+    let mut tables = tables::all();
+    tables.push(outbox::table());
+    tables
+}
+
+impl Runner<'_> {
+    pub fn is_in_slice(&self) -> bool {
+        self.deadline.is_some()
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        self.deadline.is_some_and(Deadline::passed)
+    }
+
+    /// Gives a site that has no state its first one.
+    pub fn state(&self) -> Result<State> {
+        let read = |db: &mut Db| db.with_tables(needed_tables, State::read);
+        match self.site.database(self.patience, read)? {
+            Some(state) => Ok(state),
+            None => self.change_state(|_, state| Ok(*state)),
+        }
+    }
+
+    /// A transaction on the locked state, which is saved as `work` leaves it. `work` may run more than once.
+    pub fn change_state<T>(
+        &self,
+        mut work: impl FnMut(&mut Db, &mut State) -> Result<T>,
+    ) -> Result<T> {
+        self.site.database(self.patience, |db| {
+            for table in needed_tables() {
+                db.create(&table)?;
+            }
+            let exclusion = exclusion_for_public_tables(db);
+            db.with_exclusion(exclusion, |db| {
+                let mut state = State::lock(db, State::first(self.now))?;
+                let value = work(db, &mut state)?;
+                crash_point!("expiry-committing");
+                state.save(db)?;
+                Ok(value)
+            })
+        })
+    }
+}
+
+fn exclusion_for_public_tables(db: &mut Db) -> Exclusion {
+    let mut exclusion = Exclusion::Transaction;
+    for table in tables::PUBLIC {
+        if let Ok(Some(_engine)) = db.weak_engine(table) {
+            exclusion = Exclusion::NamedLock;
+        }
+    }
+    exclusion
+}

@@ -1,0 +1,120 @@
+//! Sightings: small records that lapse, by which a page is taken in once a week and a flood of pages is bounded.
+//!
+//! | A sighting of | Key | Tag | Value |
+//! | --- | --- | --- | --- |
+//! | A page | Its address | The round | None |
+//! | A hit | The address as it was sent | The round, and a hash of the date as it was sent | None |
+//! | A bound | The bound's name | The week | `COUNT` |
+
+use super::week::Week;
+use super::{kind, slot};
+use crate::error::Result;
+use crate::site::Site;
+use crate::store::{Fate, Field, Fields, HasFields, Key, Step};
+use crate::time::Seconds;
+
+const KEPT_FOR: Seconds = Seconds::days(8);
+
+/// How much of a bound has been used this week.
+const COUNT: Field<u64> = Field::at(0);
+
+/// Names a sighting of a page or of a hit, which may or may not be in the store.
+#[derive(Clone, Copy)]
+pub struct Sighting<'a> {
+    pub key: Key<'a>,
+    tag: u32,
+}
+
+impl<'a> Sighting<'a> {
+    pub fn of_page(site: &Site, address: &'a str) -> Self {
+        Self {
+            key: site.store.key(address.as_bytes()),
+            tag: this_round(site),
+        }
+    }
+
+    /// It takes the bytes as they were sent, so that a repeat is known before any parsing.
+    #[inline(always)]
+    pub fn of_hit(site: &Site, url: &'a [u8], expiry: &[u8]) -> Self {
+        Self {
+            key: site.store.key(url),
+            tag: this_round(site) ^ site.store.fingerprint(expiry) as u32,
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_stored(self, site: &Site) -> Result<bool> {
+        let record = site.store.step(self.key.shard(), |step| {
+            step.find(kind::SIGHTING, self.key, self.tag)
+        })?;
+        Ok(record.is_some())
+    }
+
+    /// `step` is on the shard of the sighting's key.
+    pub fn store(self, site: &Site, step: &mut Step) -> Result<()> {
+        step.replace(kind::SIGHTING, self.key, self.tag, fate(site), &[])?;
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn this_round(site: &Site) -> u32 {
+    round(Week::of(site.local_now()), site.store.get(slot::MOVED_WEEK))
+}
+
+/// Changes when the week does, and again when its pages leave the live table. A page may then be taken in anew.
+#[inline(always)]
+fn round(this_week: Week, moved_week: Week) -> u32 {
+    let upper_half = (moved_week.0 as u32) << 16;
+    upper_half.wrapping_add(this_week.0 as u32)
+}
+
+fn fate(site: &Site) -> Fate {
+    Fate::Lapses(site.now() + KEPT_FOR)
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Bound {
+    Within,
+    /// Nothing was counted.
+    Reached,
+}
+
+/// Counts one against the bound of this name, which allows `most` a week.
+pub fn count_against(site: &Site, name: &str, most: u64) -> Result<Bound> {
+    let key = site.store.key(name.as_bytes());
+    let tag = Week::of(site.local_now()).0 as u32;
+    site.store.step(key.shard(), |step| {
+        let record = step.find(kind::SIGHTING, key, tag)?;
+        let count = record.map_or(0, |record| record.get(COUNT));
+        if count >= most {
+            return Ok(Bound::Reached);
+        }
+        let value = Fields::<1>::ZEROES.with(COUNT, count + 1);
+        step.replace(kind::SIGHTING, key, tag, fate(site), &value)?;
+        Ok(Bound::Within)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::TestSite;
+
+    #[test]
+    fn a_new_round_begins_with_the_week_and_with_its_move() {
+        assert_eq!(round(Week(0xB81), Week(0xB81)), 0x0B81_0B81);
+        assert_eq!(round(Week(0xB82), Week(0xB81)), 0x0B81_0B82);
+        assert_eq!(round(Week(0xB82), Week(0xB82)), 0x0B82_0B82);
+    }
+
+    #[test]
+    fn a_bound_allows_its_number_and_leaves_other_bounds_alone() {
+        let site = TestSite::new(&[]);
+        let count = |name| count_against(&site, name, 2).unwrap();
+        assert_eq!(count("a"), Bound::Within);
+        assert_eq!(count("a"), Bound::Within);
+        assert_eq!(count("a"), Bound::Reached);
+        assert_eq!(count("b"), Bound::Within);
+    }
+}

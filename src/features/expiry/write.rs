@@ -1,0 +1,34 @@
+//! How the flush puts expired pages into `expirydata-live`.
+
+use super::state::State;
+use super::tables::{self, LIVE};
+use super::week::Week;
+use super::{delta, kind, spellings};
+use crate::db::Db;
+use crate::error::{Result, quoted};
+use crate::flush::{Deltas, prune_nothing};
+use crate::site::Site;
+use crate::store::Entry;
+
+pub static DELTAS: Deltas = Deltas {
+    name: "expiry",
+    kind: kind::EXPIRED_PAGE,
+    hits: None,
+    tables: |_| tables::all(),
+    write,
+    describe: |entry| format!("the expired page {}", quoted(&entry.key)),
+    // `copy_tables` can be repeated, and so needs no batches.
+    export: |_, _, _| Ok(Vec::new()),
+    prune: prune_nothing,
+};
+
+fn write(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
+    // On a site that has no state yet, the first move is due on the Sunday after the first sighting.
+    let first_seen = delta::first_seen(entries).unwrap_or_default();
+    State::lock(db, State::finished(Week::of(first_seen)))?;
+
+    let pages = delta::pages(entries);
+    spellings::save(db, &pages)?;
+    tables::add_missing(db, LIVE, &spellings::as_listed(pages))?;
+    Ok(0)
+}
