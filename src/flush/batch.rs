@@ -1,11 +1,12 @@
 //! Batches in the store. Sealing stamps a delta with the batch's id, after which new hits start a new record.
 
-use crate::crash_point;
 use crate::error::{Error, Result};
-use crate::store::{Entry, Fate, Kind, SHARDS, Store};
+use crate::store::{Entry, Fate, Kind, Record, SHARDS, Step, Store};
+use crate::{crash_point, sys};
 use std::collections::BTreeMap;
 
 pub struct Batch {
+    /// Below 2^63, as a fate and a `BIGINT` need.
     pub id: u64,
     pub entries: Vec<Entry>,
 }
@@ -17,129 +18,175 @@ impl Batch {
             .sort_unstable_by(|one, other| (&one.key, one.tag).cmp(&(&other.key, other.tag)));
     }
 
-    /// Removes the batch's records. Killed halfway, the rest is found again and the database knows the id.
-    pub fn acknowledge(&self, store: &Store) -> Result<()> {
+    /// If this is killed halfway, the rest is found again, and the database knows its id.
+    /// A shard that fails does not hold back the others.
+    pub fn remove_records(&self, store: &Store) -> Result<()> {
         let mut by_shard = vec![Vec::new(); SHARDS];
-        self.entries
-            .iter()
-            .for_each(|entry| by_shard[store.key(&entry.key).shard()].push(entry));
+        for entry in &self.entries {
+            by_shard[store.key(&entry.key).shard()].push(entry);
+        }
         let mut outcome = Ok(());
-        for (shard, entries) in by_shard
-            .iter()
-            .enumerate()
-            .filter(|(_, entries)| !entries.is_empty())
-        {
-            outcome = outcome.and(store.step(shard, |step| {
-                for entry in entries {
-                    if let Some(record) = step.original(entry)? {
-                        step.remove(record);
-                        step.commit()?;
-                        crash_point!("flush-record-acknowledged");
-                    }
-                }
-                Ok(())
-            }));
+        for (shard, entries) in by_shard.iter().enumerate() {
+            if !entries.is_empty() {
+                let removed = store.step(shard, |step| remove_originals(step, entries));
+                outcome = outcome.and(removed);
+            }
         }
         outcome
     }
 }
 
-/// Goes once round the shards, so a flush ends however fast new hits come.
+fn remove_originals(step: &mut Step, entries: &[&Entry]) -> Result<()> {
+    for entry in entries {
+        if let Some(record) = step.original(entry)? {
+            step.remove(record);
+            step.commit()?;
+            crash_point!("flush-record-acknowledged");
+        }
+    }
+    Ok(())
+}
+
+/// Seals one kind of delta. It goes once round the shards, so a flush ends however fast new hits come.
 pub struct Sealer<'a> {
     store: &'a Store,
     kind: Kind,
-    most: usize,
-    /// The shards still to be sealed, each with the number of live deltas that it had at the start.
-    todo: Vec<(usize, usize)>,
-    failure: Option<Error>,
+    /// A batch has more only if one shard does.
+    most_deltas: usize,
+    unsealed: Vec<UnsealedShard>,
+    /// Why a shard had to be passed over.
+    error: Option<Error>,
+}
+
+struct UnsealedShard {
+    number: usize,
+    /// As the survey found them.
+    live_deltas: usize,
+}
+
+/// What one shard holds of a kind.
+#[derive(Default)]
+struct Contents {
+    live_deltas: usize,
+    sealed: Vec<Entry>,
 }
 
 impl<'a> Sealer<'a> {
-    pub fn new(store: &'a Store, kind: Kind, most: usize) -> Self {
+    pub fn new(store: &'a Store, kind: Kind, most_deltas: usize) -> Self {
         Self {
             store,
             kind,
-            most,
-            todo: Vec::new(),
-            failure: None,
+            most_deltas,
+            unsealed: Vec::new(),
+            error: None,
         }
     }
 
-    /// Surveys the shards, and returns the batches that an earlier flusher sealed and did not acknowledge.
-    pub fn unfinished(&mut self) -> Result<Vec<Batch>> {
-        let mut batches = BTreeMap::<u64, Vec<Entry>>::new();
-        for shard in self.store.shards_with(self.kind) {
-            let survey = self.store.step(shard, |step| {
-                let records = step.all(self.kind)?;
-                let sealed: Vec<_> = records
-                    .iter()
-                    .filter(|r| matches!(r.fate(), Fate::Sealed(_)))
-                    .map(|r| r.copy())
-                    .collect();
-                Ok((records.len() - sealed.len(), sealed))
-            });
-            match survey {
-                Ok((live, sealed)) => {
-                    self.todo.extend((live > 0).then_some((shard, live)));
-                    sealed.into_iter().for_each(|entry| {
-                        batches
-                            .entry(entry.batch().unwrap_or(0))
-                            .or_default()
-                            .push(entry)
-                    });
+    /// Finds the shards to seal, and returns the batches that an earlier flusher sealed and did not acknowledge.
+    pub fn survey(&mut self) -> Result<Vec<Batch>> {
+        let mut sealed = Vec::new();
+        for number in self.store.shards_with(self.kind) {
+            let contents = match self.store.step(number, |step| contents(step, self.kind)) {
+                Ok(contents) => contents,
+                Err(error) => {
+                    self.error = Some(error);
+                    continue;
                 }
-                Err(error) => self.failure = Some(error),
+            };
+            sealed.extend(contents.sealed);
+            if contents.live_deltas > 0 {
+                self.unsealed.push(UnsealedShard {
+                    number,
+                    live_deltas: contents.live_deltas,
+                });
             }
         }
-        // Slices that run out of time must not all favour the same shards. A frozen clock repeats the order.
-        let time = self.store.clock.get().now_millis().0.to_le_bytes();
-        let start = self.store.fingerprint(&time) as usize % self.todo.len().max(1);
-        self.todo.rotate_left(start);
-        match self.failure.clone() {
+        self.start_anywhere();
+        match &self.error {
             // Part of a batch may be in the shard that could not be read, and half a batch must never land.
-            Some(error) if !batches.is_empty() => Err(error),
-            _ => Ok(batches
-                .into_iter()
-                .map(|(id, entries)| Batch { id, entries })
-                .collect()),
+            Some(error) if !sealed.is_empty() => Err(error.clone()),
+            _ => Ok(into_batches(sealed)),
         }
+    }
+
+    /// Slices that run out of time must not all favour the same shards. A frozen clock repeats the order.
+    fn start_anywhere(&mut self) {
+        let now = self.store.clock.get().now_millis();
+        let draw = self.store.fingerprint(&now.0.to_le_bytes()) as usize;
+        let start = draw % self.unsealed.len().max(1);
+        self.unsealed.rotate_left(start);
     }
 
     pub fn has_more(&self) -> bool {
-        !self.todo.is_empty()
+        !self.unsealed.is_empty()
     }
 
     /// Seals a new batch. A batch is never added to afterwards, so one whose sealing was killed is just smaller.
     pub fn seal(&mut self) -> Batch {
         let mut batch = Batch {
-            id: crate::sys::random() >> 1,
+            id: sys::random() >> 1,
             entries: Vec::new(),
         };
-        // Whole shards only, so that nothing recorded before the call is passed over for something newer.
-        while let Some((shard, _)) = self
-            .todo
-            .pop_if(|next| batch.entries.is_empty() || batch.entries.len() + next.1 <= self.most)
-        {
-            let sealing = self.store.step(shard, |step| {
-                for record in step
-                    .all(self.kind)?
-                    .into_iter()
-                    .filter(|record| !matches!(record.fate(), Fate::Sealed(_)))
-                {
-                    step.set_fate(record, Fate::Sealed(batch.id))?;
-                    step.commit()?;
-                    batch.entries.push(record.copy());
-                    crash_point!("flush-record-sealed");
-                }
-                Ok(())
-            });
-            self.failure = self.failure.take().or(sealing.err());
+        while let Some(shard) = self.next_shard_for(&batch) {
+            let sealing = self
+                .store
+                .step(shard.number, |step| seal_shard(step, self.kind, &mut batch));
+            if let Err(error) = sealing {
+                self.error.get_or_insert(error);
+            }
         }
         batch
     }
 
+    /// A batch takes whole shards only, so that nothing recorded before the flush is passed over for something newer.
+    fn next_shard_for(&mut self, batch: &Batch) -> Option<UnsealedShard> {
+        let taken = batch.entries.len();
+        self.unsealed
+            .pop_if(|next| taken == 0 || taken + next.live_deltas <= self.most_deltas)
+    }
+
     /// Fails if a shard had to be passed over.
     pub fn finish(self) -> Result<()> {
-        self.failure.map_or(Ok(()), Err)
+        self.error.map_or(Ok(()), Err)
     }
+}
+
+fn is_sealed(record: Record) -> bool {
+    matches!(record.fate(), Fate::Sealed(_))
+}
+
+fn contents(step: &Step, kind: Kind) -> Result<Contents> {
+    let mut contents = Contents::default();
+    for record in step.all(kind)? {
+        if is_sealed(record) {
+            contents.sealed.push(record.copy());
+        } else {
+            contents.live_deltas += 1;
+        }
+    }
+    Ok(contents)
+}
+
+fn into_batches(sealed: Vec<Entry>) -> Vec<Batch> {
+    let mut by_id = BTreeMap::<u64, Vec<Entry>>::new();
+    for entry in sealed {
+        if let Some(id) = entry.batch() {
+            by_id.entry(id).or_default().push(entry);
+        }
+    }
+    let batches = by_id.into_iter().map(|(id, entries)| Batch { id, entries });
+    batches.collect()
+}
+
+fn seal_shard(step: &mut Step, kind: Kind, batch: &mut Batch) -> Result<()> {
+    for record in step.all(kind)? {
+        if is_sealed(record) {
+            continue;
+        }
+        step.set_fate(record, Fate::Sealed(batch.id))?;
+        step.commit()?;
+        batch.entries.push(record.copy());
+        crash_point!("flush-record-sealed");
+    }
+    Ok(())
 }

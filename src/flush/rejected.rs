@@ -1,141 +1,132 @@
 //! Deltas that the database would not take, kept there to be shown, tried again or dropped.
 
-use super::Deltas;
-use crate::db::{Db, Row, Table};
+pub use super::tables::{REJECTED as TABLE, rejected_table as table};
+
+use super::deltas::Deltas;
+use crate::db::{Db, Row, Value, cells};
 use crate::error::Result;
 use crate::site::Site;
 use crate::store::Entry;
-use crate::values;
+use crate::time::UnixTime;
+use crate::{sys, values};
 
-pub const TABLE: &str = "tally_rejected";
 pub const COLUMNS: [&str; 7] = ["id", "at", "feature", "name", "tag", "value", "reason"];
+/// An id has no more bits than a reader of JSON keeps.
+const ID_BITS: u32 = 52;
 
-pub fn table() -> Table {
-    let columns = "`id` BIGINT NOT NULL PRIMARY KEY, `at` BIGINT NOT NULL, `feature` VARCHAR(32) NOT NULL, \
-                   `name` {VARBINARY(3072)|BLOB} NOT NULL, `tag` BIGINT NOT NULL, `value` BLOB NOT NULL, `reason` TEXT NOT NULL";
-    Table::new(TABLE, columns).indexed("name")
-}
-
+/// One row of `tally_rejected`.
 pub struct Rejected {
     pub id: i64,
-    pub at: i64,
-    pub feature: String,
+    pub at: UnixTime,
+    /// The name of its [`Deltas`], which a newer release may have given.
+    pub kind_name: String,
     pub entry: Entry,
     pub reason: String,
+}
+
+impl Rejected {
+    fn from_row(row: Row) -> Self {
+        let [id, at, kind_name, key, tag, value, reason] = cells(row);
+        Self {
+            id: id.int(),
+            at: UnixTime(at.int()),
+            kind_name: kind_name.text(),
+            entry: Entry::new(key.bytes(), tag.int() as u32, words_of(&value.bytes())),
+            reason: reason.text(),
+        }
+    }
+}
+
+fn bytes_of(words: &[u64]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+fn words_of(bytes: &[u8]) -> Vec<u64> {
+    let (words, _rest) = bytes.as_chunks();
+    words.iter().copied().map(u64::from_le_bytes).collect()
 }
 
 pub(super) fn set_aside(
     site: &Site,
     db: &mut Db,
-    feature: &Deltas,
+    deltas: &Deltas,
     entry: &Entry,
     reason: &str,
 ) -> Result<()> {
-    let value: Vec<u8> = entry
-        .value
-        .iter()
-        .flat_map(|word| word.to_le_bytes())
-        .collect();
-    let id = (crate::sys::random() >> 12) as i64; // Small enough for JSON.
+    let id = sys::random() >> (u64::BITS - ID_BITS);
     let row = values![
-        id,
+        id as i64,
         site.now().0,
-        feature.name,
+        deltas.name,
         &entry.key[..],
         i64::from(entry.tag),
-        &value[..],
+        &bytes_of(&entry.value)[..],
         reason
     ];
     db.insert(TABLE, &COLUMNS, [row].into_iter(), "")
 }
 
-fn read(row: &Row) -> Rejected {
-    let value = row[5]
-        .bytes()
-        .as_chunks()
-        .0
-        .iter()
-        .map(|word| u64::from_le_bytes(*word))
-        .collect();
-    let entry = Entry::new(row[3].bytes(), row[4].int() as u32, value);
-    Rejected {
-        id: row[0].int(),
-        at: row[1].int(),
-        feature: row[2].text(),
-        entry,
-        reason: row[6].text(),
-    }
-}
-
-fn select(db: &mut Db, rest: &str, parameters: Row) -> Result<Vec<Rejected>> {
-    Ok(db
-        .query(
-            &format!("SELECT `{}` FROM `{TABLE}` {rest}", COLUMNS.join("`, `")),
-            parameters,
-        )?
-        .iter()
-        .map(read)
-        .collect())
-}
-
-/// Oldest first; only the one with this id, if one is given.
-pub fn list(db: &mut Db, id: Option<i64>) -> Result<Vec<Rejected>> {
-    if !db.has_table(TABLE)? {
-        return Ok(Vec::new());
-    }
-    select(
-        db,
-        "WHERE ? IS NULL OR `id` = ? ORDER BY `at`, `id`",
-        vec![id.map_or(crate::db::Value::Null, Into::into); 2],
-    )
-}
-
-/// The latest deltas that were set aside for one key, oldest first.
-pub fn of_key(db: &mut Db, feature: &Deltas, key: &[u8]) -> Result<Vec<Entry>> {
-    let rows = select(
-        db,
-        "WHERE `name` = ? AND `feature` = ? ORDER BY `at` DESC LIMIT 20",
-        values![key, feature.name],
-    )?;
-    Ok(rows
-        .into_iter()
-        .rev()
-        .map(|rejected| rejected.entry)
-        .collect())
-}
-
-/// False if it was gone already.
-pub fn delete(db: &mut Db, id: i64) -> Result<bool> {
-    Ok(db.execute(
-        &format!("DELETE FROM `{TABLE}` WHERE `id` = ?"),
-        values![id],
-    )? == 1)
-}
-
-/// Writes a delta again. It is deleted in the same transaction, so it lands once.
-pub fn replay(site: &Site, db: &mut Db, feature: &Deltas, rejected: &Rejected) -> Result<()> {
-    db.transaction(|db| {
-        if delete(db, rejected.id)? {
-            (feature.write)(site, db, std::slice::from_ref(&rejected.entry))?;
-        }
-        Ok(())
-    })?;
-    site.store.change_flush_mark(feature.kind);
-    Ok(())
-}
-
-pub fn count(db: &mut Db) -> Result<i64> {
-    if db.has_table(TABLE)? {
-        db.number(&format!("SELECT COUNT(*) FROM `{TABLE}`"), Vec::new())
-    } else {
-        Ok(0)
-    }
+fn select_all() -> String {
+    format!("SELECT `{}` FROM `{TABLE}`", COLUMNS.join("`, `"))
 }
 
 /// The table's rows as they stand, in the order of `COLUMNS`.
 pub fn rows(db: &mut Db) -> Result<Vec<Row>> {
-    db.query(
-        &format!("SELECT `{}` FROM `{TABLE}`", COLUMNS.join("`, `")),
-        Vec::new(),
-    )
+    db.query(&select_all(), Vec::new())
+}
+
+/// Oldest first. If an id is given, only the row that has it.
+pub fn list(db: &mut Db, id: Option<i64>) -> Result<Vec<Rejected>> {
+    if !db.has_table(TABLE)? {
+        return Ok(Vec::new());
+    }
+    let sql = format!(
+        "{} WHERE ? IS NULL OR `id` = ? ORDER BY `at`, `id`",
+        select_all()
+    );
+    let id = id.map_or(Value::Null, Value::Int);
+    let rows = db.query(&sql, vec![id.clone(), id])?;
+    Ok(rows.into_iter().map(Rejected::from_row).collect())
+}
+
+/// The latest deltas that were set aside for one key, oldest first.
+pub fn of_key(db: &mut Db, deltas: &Deltas, key: &[u8]) -> Result<Vec<Entry>> {
+    const MOST: usize = 20;
+    let sql = format!(
+        "{} WHERE `name` = ? AND `feature` = ? ORDER BY `at` DESC LIMIT {MOST}",
+        select_all()
+    );
+    let newest_first = db.query(&sql, values![key, deltas.name])?;
+    let mut entries = Vec::new();
+    for row in newest_first.into_iter().rev() {
+        entries.push(Rejected::from_row(row).entry);
+    }
+    Ok(entries)
+}
+
+pub fn count(db: &mut Db) -> Result<i64> {
+    if !db.has_table(TABLE)? {
+        return Ok(0);
+    }
+    db.number(&format!("SELECT COUNT(*) FROM `{TABLE}`"), Vec::new())
+}
+
+/// Returns how many rows it deleted, which is 0 if this one was gone already.
+pub fn delete(db: &mut Db, id: i64) -> Result<u64> {
+    let sql = format!("DELETE FROM `{TABLE}` WHERE `id` = ?");
+    db.execute(&sql, values![id])
+}
+
+/// Writes a delta again. Its row is deleted in the same transaction, so it lands once.
+pub fn replay(site: &Site, db: &mut Db, deltas: &Deltas, rejected: &Rejected) -> Result<()> {
+    db.transaction(|db| {
+        let was_there = delete(db, rejected.id)? == 1;
+        if was_there {
+            (deltas.write)(site, db, std::slice::from_ref(&rejected.entry))?;
+        }
+        Ok(())
+    })?;
+    // The cached reads lack it.
+    site.store.change_flush_mark(deltas.kind);
+    Ok(())
 }

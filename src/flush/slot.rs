@@ -4,6 +4,7 @@ use crate::store::{Duty, Text};
 use crate::time::UnixTime;
 
 crate::slots! {
+    /// When old rows are next deleted.
     PRUNE_AT: UnixTime = 7;
     /// When a flush last began.
     TRIED_AT: Option<UnixTime> = 13;
@@ -11,6 +12,7 @@ crate::slots! {
     FAILURES: u64 = 14;
     /// How many deltas had no row to go to.
     DELTAS_DROPPED: u64 = 22;
+    /// How many deltas were set aside.
     ROWS_REJECTED: u64 = 23;
     /// Part of the name of every cached read, so that a change drops them all.
     CACHE_GENERATION: u64 = 29;
@@ -18,5 +20,6 @@ crate::slots! {
     FIRST_IN_SLICE: u64 = 33;
 }
 
+/// Why the last flush failed.
 pub const ERROR: Text = Text::numbered(1);
 pub const FLUSHING: Duty = Duty::numbered(1);

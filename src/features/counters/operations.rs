@@ -1,20 +1,26 @@
 //! What the `tally` command and the dashboard ask of the counters.
 
-use super::{Days, by_day, by_minute};
+use super::days::Days;
+use super::read::{by_day, by_minute};
+use super::sums;
+use super::top::top;
 use crate::data::Data;
 use crate::db::Patience;
 use crate::declaration::Operation;
-use crate::error::Result;
-use crate::error::require;
+use crate::error::{Result, require};
 use crate::site::Site;
+use crate::time::Seconds;
 use crate::{data, operation};
 
 pub const ALL: &[Operation] = &[
     operation!("hits", hits(key, from, to)),
-    operation!("top", top(prefix, from, to, count)),
+    operation!("top", show_top(prefix, from, to, count)),
     operation!("hits_by_day", hits_by_day(key, from, to)).for_pages(),
     operation!("hits_by_minute", hits_by_minute(seconds)).for_pages(),
 ];
+
+const USUAL_LIST_LENGTH: i64 = 10;
+const USUAL_PERIOD: Seconds = Seconds::HOUR;
 
 /// A day as it was typed. None leaves that end of the range open.
 type DayText = Option<Vec<u8>>;
@@ -30,24 +36,19 @@ fn days(from: DayText, to: DayText) -> Result<Days> {
 
 fn hits(site: &Site, key: Vec<u8>, from: DayText, to: DayText) -> Result<Data> {
     let counts = by_day(site, Patience::Full, &key, days(from, to)?)?;
-    let total = counts.values().copied().fold(0, i64::saturating_add);
+    let total = sums::total(counts.values().copied());
     Ok(data! { "total" => total, "days" => Data::map(counts) })
 }
 
-fn top(
+fn show_top(
     site: &Site,
     prefix: Vec<u8>,
     from: DayText,
     to: DayText,
     count: Option<i64>,
 ) -> Result<Data> {
-    super::top(
-        site,
-        Patience::Full,
-        count.unwrap_or(10),
-        days(from, to)?,
-        &prefix,
-    )
+    let length = count.unwrap_or(USUAL_LIST_LENGTH);
+    top(site, Patience::Full, length, days(from, to)?, &prefix)
 }
 
 fn hits_by_day(site: &Site, key: Vec<u8>, from: DayText, to: DayText) -> Result<Data> {
@@ -55,5 +56,5 @@ fn hits_by_day(site: &Site, key: Vec<u8>, from: DayText, to: DayText) -> Result<
 }
 
 fn hits_by_minute(site: &Site, seconds: Option<i64>) -> Result<Data> {
-    by_minute(site, seconds.unwrap_or(3600)).map(Data::map)
+    by_minute(site, seconds.unwrap_or(USUAL_PERIOD.0)).map(Data::map)
 }

@@ -1,54 +1,19 @@
 //! Totals and series of hits, flushed and not.
 
-use super::kind;
-use super::sql::{HIT_DELTAS, RECENT_SECONDS, SITE_HIT_DELTAS};
-use super::{MOST_KEY_BYTES, count, minute_and_day};
-use crate::day::Day;
-use crate::db::{Db, Patience, Row};
-use crate::error::{Error, Result, require};
-use crate::flush::Deltas;
-use crate::flush::read::{Read, steady};
+use super::days::{Days, Question};
+use super::record::{MOST_KEY_BYTES, Minute, SiteKey, count, day_of};
+use super::sql::{RECENT, SITE_HIT_DELTAS, deltas_of};
+use super::{kind, sums};
+use crate::db::{Db, Patience, Row, cells};
+use crate::error::{Result, require};
+use crate::flush::read::Read;
 use crate::site::Site;
 use crate::store::Entry;
+use crate::time::{Day, Seconds, UnixTime};
 use crate::values;
 use std::collections::BTreeMap;
 
-/// A range of days, both ends included.
-#[derive(Clone, Copy)]
-pub struct Days {
-    pub first: Day,
-    pub last: Day,
-}
-
-impl Days {
-    pub fn parse(from: Option<&[u8]>, to: Option<&[u8]>) -> Result<Self> {
-        let day = |text: Option<&[u8]>, name: &str, open: Day| {
-            text.map_or(Some(open), Day::parse)
-                .ok_or_else(|| Error::Argument(format!("${name} must be a day such as 2003-06-15")))
-        };
-        Ok(Self {
-            first: day(from, "from", Day::FIRST)?,
-            last: day(to, "to", Day::LAST)?,
-        })
-    }
-
-    pub(super) fn contains(self, day: Day) -> bool {
-        (self.first..=self.last).contains(&day)
-    }
-
-    /// The name under which a read of these days is cached.
-    pub(super) fn name(self, what: u8, key: &[u8]) -> Vec<u8> {
-        [
-            &[what],
-            &self.first.0.to_le_bytes()[..],
-            &self.last.0.to_le_bytes(),
-            key,
-        ]
-        .concat()
-    }
-}
-
-/// One key's counts over some days. The site total has a table of its own.
+/// One key's counts over some days. It hides that the site total has a kind and a table of its own.
 struct Counter<'a> {
     site: &'a Site,
     key: &'a [u8],
@@ -56,77 +21,84 @@ struct Counter<'a> {
 }
 
 impl Counter<'_> {
-    fn feature(&self) -> &'static Deltas {
-        if self.key.is_empty() {
-            &SITE_HIT_DELTAS
-        } else {
-            &HIT_DELTAS
-        }
+    fn is_site_total(&self) -> bool {
+        self.key.is_empty()
     }
 
-    fn day(&self, entry: &Entry) -> Day {
-        if self.key.is_empty() {
-            minute_and_day(entry).1
+    fn day_of(&self, entry: &Entry) -> Day {
+        if self.is_site_total() {
+            SiteKey::of(entry).day
         } else {
-            Day(entry.tag as i32)
+            day_of(entry)
         }
     }
 
     fn deltas(&self) -> Result<Vec<Entry>> {
         let store = &self.site.store;
-        let mut entries = if self.key.is_empty() {
-            store.entries(kind::SITE_HITS)
+        let mut entries = if self.is_site_total() {
+            store.entries(kind::SITE_HITS)?
         } else {
-            store.entries_of(kind::HITS, self.key)
-        }?;
-        entries.retain(|entry| self.days.contains(self.day(entry)));
+            store.entries_of(kind::HITS, self.key)?
+        };
+        entries.retain(|entry| self.days.contains(self.day_of(entry)));
         Ok(entries)
     }
 
-    /// In `columns`, `DAY` stands for the table's column of days.
+    fn stored_total(&self, db: &mut Db) -> Result<i64> {
+        let sum = db.dialect().sum_of("`count`");
+        let row = self.select(db, &sum)?.pop().unwrap_or_default();
+        let [total] = cells(row);
+        Ok(total.int())
+    }
+
+    fn stored_by_day(&self, db: &mut Db) -> Result<Vec<(Day, i64)>> {
+        let columns = if self.is_site_total() {
+            "`date`, `count`"
+        } else {
+            "`day`, `count`"
+        };
+        let mut counts = Vec::new();
+        for row in self.select(db, columns)? {
+            let [day, count] = cells(row);
+            if let Some(day) = Day::parse(&day.bytes()) {
+                counts.push((day, count.int()));
+            }
+        }
+        Ok(counts)
+    }
+
     fn select(&self, db: &mut Db, columns: &str) -> Result<Vec<Row>> {
         let Days { first, last } = self.days;
-        if self.key.is_empty() {
-            let sql = format!(
-                "SELECT {} FROM `site_hits` WHERE `date` BETWEEN ? AND ?",
-                columns.replace("DAY", "`date`")
-            );
+        if self.is_site_total() {
+            let sql = format!("SELECT {columns} FROM `site_hits` WHERE `date` BETWEEN ? AND ?");
             return db.query(&sql, values![first.compact(), last.compact()]);
         }
         let sql = format!(
-            "SELECT {} FROM `tally_hits` WHERE `name` = ? AND `day` BETWEEN ? AND ?",
-            columns.replace("DAY", "`day`")
+            "SELECT {columns} FROM `tally_hits` WHERE `name` = ? AND `day` BETWEEN ? AND ?"
         );
         db.query(&sql, values![self.key, first.to_string(), last.to_string()])
     }
 }
 
+/// A key's total over some days, for a page.
 pub fn hits(site: &Site, key: &[u8], days: Days) -> Result<i64> {
     if key.len() > MOST_KEY_BYTES {
         return Ok(0);
     }
-    let (counter, name) = (Counter { site, key, days }, days.name(b't', key));
-    let query = |db: &mut Db, _: &[Entry]| {
-        let sum = format!("{}(`count`)", db.sum());
-        Ok(counter
-            .select(db, &sum)?
-            .first()
-            .map_or(0, |row| row[0].int()))
-    };
-    let view = Read {
+    let counter = Counter { site, key, days };
+    let read = Read {
         site,
-        feature: counter.feature(),
+        feature: deltas_of(key),
         deltas: &|| counter.deltas(),
-        query: &query,
-    }
-    .cached(Patience::Page, &name, |_, _| true)?;
-    let total = view
-        .stored
-        .saturating_add(super::unflushed(&view.unflushed));
-    Ok(steady(site, counter.feature(), &name, total, view.is_stale))
+        query: &|db, _| counter.stored_total(db),
+    };
+    read.steady_total(&days.cache_name(Question::Total, key), |view| {
+        let unflushed = sums::total(view.unflushed.iter().map(count));
+        view.stored.saturating_add(unflushed)
+    })
 }
 
-/// The days that have hits.
+/// A key's hits on each of the days that have any.
 pub fn by_day(
     site: &Site,
     patience: Patience,
@@ -134,80 +106,68 @@ pub fn by_day(
     days: Days,
 ) -> Result<BTreeMap<Day, i64>> {
     let counter = Counter { site, key, days };
-    let query = |db: &mut Db, _: &[Entry]| {
-        let rows = counter.select(db, "DAY, `count`")?;
-        Ok(rows
-            .iter()
-            .filter_map(|row| Some((Day::parse(&row[0].bytes())?, row[1].int())))
-            .collect::<Vec<_>>())
-    };
     let read = Read {
         site,
-        feature: counter.feature(),
+        feature: deltas_of(key),
         deltas: &|| counter.deltas(),
-        query: &query,
+        query: &|db, _| counter.stored_by_day(db),
     };
-    let view = read.cached(patience, &days.name(b'd', key), |_, _| true)?;
-    Ok(summed(
-        view.stored.into_iter().chain(
-            view.unflushed
-                .iter()
-                .map(|entry| (counter.day(entry), count(entry))),
-        ),
-    ))
+    let name = days.cache_name(Question::ByDay, key);
+    let view = read.cached(patience, &name, |_, _| true)?;
+
+    let mut counts = BTreeMap::new();
+    for (day, count) in view.stored {
+        sums::add(&mut counts, day, count);
+    }
+    for entry in &view.unflushed {
+        sums::add(&mut counts, counter.day_of(entry), count(entry));
+    }
+    Ok(counts)
 }
 
-/// The site's hits in each minute that overlaps the last `seconds`, by the minute's Unix time.
-pub fn by_minute(site: &Site, seconds: i64) -> Result<BTreeMap<i64, i64>> {
+/// The site's hits in each minute that overlaps the last `seconds`, by the time at which the minute starts.
+pub fn by_minute(site: &Site, seconds: i64) -> Result<BTreeMap<UnixTime, i64>> {
+    let period = Seconds(seconds);
     require(
-        (1..=RECENT_SECONDS).contains(&seconds),
+        Seconds::ZERO < period && period <= RECENT,
         "$seconds must be from 1 to 172800 (48 hours)",
     )?;
-    let minutes = (site.now().0 - seconds + 1).div_euclid(60)..=site.now().0 / 60;
-    // The cached rows start where the window then did, so they serve as it moves on.
-    let query = |db: &mut Db, _: &[Entry]| {
-        let rows = db.query(
-            "SELECT `minute`, `count` FROM `tally_minutes` WHERE `minute` >= ?",
-            values![*minutes.start()],
-        )?;
-        Ok(rows
-            .iter()
-            .map(|row| (row[0].int(), row[1].int()))
-            .collect::<Vec<_>>())
-    };
+    // The current second is one of them.
+    let first = Minute::containing(site.now() - period + Seconds(1));
+    let last = Minute::containing(site.now());
     let read = Read {
         site,
         feature: &SITE_HIT_DELTAS,
         deltas: &|| site.store.entries(kind::SITE_HITS),
-        query: &query,
+        // The cached rows start where the window then did, so they serve as it moves on.
+        query: &|db, _| stored_minutes_from(db, first),
     };
-    let view = read.cached(
-        Patience::Page,
-        &[b"m", &seconds.to_le_bytes()[..]].concat(),
-        |_, _| true,
-    )?;
-    let all = view.stored.into_iter().chain(
-        view.unflushed
-            .iter()
-            .map(|entry| (minute_and_day(entry).0, count(entry))),
-    );
-    Ok(summed(
-        all.filter(|(minute, _)| minutes.contains(minute))
-            .map(|(minute, count)| (minute * 60, count)),
-    ))
+    let name = [&[Question::ByMinute as u8][..], &seconds.to_le_bytes()].concat();
+    let view = read.cached(Patience::Page, &name, |_, _| true)?;
+
+    let mut minutes = view.stored;
+    for entry in &view.unflushed {
+        minutes.push((SiteKey::of(entry).minute, count(entry)));
+    }
+    let mut counts = BTreeMap::new();
+    for (minute, count) in minutes {
+        if (first..=last).contains(&minute) {
+            sums::add(&mut counts, minute.start(), count);
+        }
+    }
+    Ok(counts)
+}
+
+fn stored_minutes_from(db: &mut Db, first: Minute) -> Result<Vec<(Minute, i64)>> {
+    let sql = "SELECT `minute`, `count` FROM `tally_minutes` WHERE `minute` >= ?";
+    let mut counts = Vec::new();
+    for row in db.query(sql, values![first.0])? {
+        let [minute, count] = cells(row);
+        counts.push((Minute(minute.int()), count.int()));
+    }
+    Ok(counts)
 }
 
 pub fn recent_hits(site: &Site, seconds: i64) -> Result<i64> {
-    Ok(by_minute(site, seconds)?
-        .into_values()
-        .fold(0, i64::saturating_add))
-}
-
-pub(super) fn summed<K: Ord>(counts: impl Iterator<Item = (K, i64)>) -> BTreeMap<K, i64> {
-    let mut sums = BTreeMap::<K, i64>::new();
-    for (key, count) in counts {
-        let sum = sums.entry(key).or_default();
-        *sum = sum.saturating_add(count);
-    }
-    sums
+    Ok(sums::total(by_minute(site, seconds)?.into_values()))
 }

@@ -1,176 +1,216 @@
-//! The counters' tables, and the writing of their deltas.
+//! The counters' tables, and how their deltas are written, exported, pruned and deleted.
 
-use super::kind;
-use super::{count, minute_and_day};
-use crate::day::Day;
-use crate::db::{Db, Row, Table, Value};
+use super::record::{
+    COUNT, MOST_KEY_BYTES, Minute, SITE_TAG, SiteKey, count, day_of, tag_of, value_of,
+};
+use super::{kind, sums};
+use crate::db::{ColumnType, Db, Table, Value, cells};
 use crate::error::{Result, quoted};
 use crate::flush::{Deltas, Pruning, export_rows, rejected};
+use crate::settings::Settings;
 use crate::site::Site;
 use crate::store::Entry;
-use crate::store::Field;
+use crate::time::{Day, Seconds};
 use crate::values;
 use std::collections::BTreeMap;
 
-/// How far back hits are kept by the minute.
-pub const RECENT_SECONDS: i64 = 48 * 3600;
-/// SQLite would turn a sum that overflows into a float.
-const COUNT: &str = "`count` BIGINT NOT NULL{| CHECK (typeof(`count`) = 'integer')}";
-
-const NO_DAY: Day = Day(i32::MIN);
+/// How far back hits can be read by the minute.
+pub const RECENT: Seconds = Seconds::hours(48);
+/// The rows of minutes are kept this much longer.
+const RECENT_MARGIN: Seconds = Seconds::HOUR;
+/// A missing row is created, so every delta has one to go to.
+const NONE_DROPPED: u64 = 0;
 
 pub static SITE_HIT_DELTAS: Deltas = Deltas {
     name: "site_hits",
     kind: kind::SITE_HITS,
-    hits: Some(Field::at(0)),
-    tables: |_| {
-        vec![
-            Table::new(
-                "site_hits",
-                &format!("`date` {{DATE|INTEGER}} NOT NULL PRIMARY KEY, {COUNT}"),
-            )
-            .kept_unless_asked(),
-            Table::new(
-                "tally_minutes",
-                &format!("`minute` BIGINT NOT NULL PRIMARY KEY, {COUNT}"),
-            ),
-        ]
-    },
+    hits: Some(COUNT),
+    tables: site_hit_tables,
     write: write_site_hits,
+    describe: describe_site_hits,
     export: export_site_hits,
-    describe: |entry| format!("{} site hits on {}", count(entry), minute_and_day(entry).1),
-    prune: |_, db, Pruning { now, deadline }| {
-        db.prune(
-            "tally_minutes",
-            "`minute` < ?",
-            values![(now.0 - RECENT_SECONDS) / 60 - 60],
-            deadline,
-        )
-    },
+    prune: prune_minutes,
 };
 
 pub static HIT_DELTAS: Deltas = Deltas {
     name: "hits",
     kind: kind::HITS,
-    hits: Some(Field::at(0)),
-    tables: |_| {
-        let columns = format!(
-            "`name` {{VARBINARY(512)|BLOB}} NOT NULL, `day` {{DATE|TEXT}} NOT NULL, {COUNT}, PRIMARY KEY (`name`, `day`)"
-        );
-        vec![
-            Table::new("tally_hits", &columns)
-                .indexed("day")
-                .kept_unless_asked(),
-        ]
-    },
+    hits: Some(COUNT),
+    tables: hit_tables,
     write: write_hits,
-    export: |_, db, offset| {
-        let rows = export_rows(db, "tally_hits", "`name`, `day`, `count`", offset)?;
-        let delta = |row: &Row| {
-            Some(Entry::new(
-                row[0].bytes(),
-                Day::parse(&row[1].bytes())?.0 as u32,
-                vec![row[2].int() as u64],
-            ))
-        };
-        Ok(rows.iter().filter_map(delta).collect())
-    },
-    describe: |entry| {
-        format!(
-            "{} hits of {} on {}",
-            count(entry),
-            quoted(&entry.key),
-            Day(entry.tag as i32)
-        )
-    },
+    describe: describe_hits,
+    export: export_hits,
     prune: prune_hits,
 };
 
-/// The date goes as the text `Ymd`, which a DATE, an INT and a CHAR(8) column all take.
+pub fn deltas_of(key: &[u8]) -> &'static Deltas {
+    if key.is_empty() {
+        &SITE_HIT_DELTAS
+    } else {
+        &HIT_DELTAS
+    }
+}
+
+fn site_hit_tables(_: &Settings) -> Vec<Table> {
+    let days = Table::named("site_hits")
+        .key("date", ColumnType::CompactDate)
+        .column("count", ColumnType::Count)
+        .kept_unless_asked();
+    let minutes = Table::named("tally_minutes")
+        .key("minute", ColumnType::BigInt)
+        .column("count", ColumnType::Count);
+    vec![days, minutes]
+}
+
 fn write_site_hits(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
-    let mut days = super::read::summed(
-        entries
-            .iter()
-            .map(|entry| (minute_and_day(entry).1, count(entry))),
-    );
-    days.remove(&NO_DAY);
-    db.add_counts(
-        "site_hits",
-        &["date", "count"],
-        days.into_iter()
-            .map(|(day, sum)| values![day.compact(), sum]),
-    )?;
-    let minutes = entries
-        .iter()
-        .map(|entry| values![minute_and_day(entry).0, count(entry)])
-        .filter(|row| row[0].int() != 0);
-    db.add_counts("tally_minutes", &["minute", "count"], minutes)
-        .map(|()| 0)
+    let mut days = BTreeMap::new();
+    let mut minutes = Vec::new();
+    for entry in entries {
+        let SiteKey { minute, day } = SiteKey::of(entry);
+        if day != SiteKey::NO_DAY {
+            sums::add(&mut days, day, count(entry));
+        }
+        if minute != SiteKey::NO_MINUTE {
+            minutes.push(values![minute.0, count(entry)]);
+        }
+    }
+    // The date goes as the text `Ymd`, which a DATE, an INT and a CHAR(8) column all take.
+    let days = days
+        .into_iter()
+        .map(|(day, sum)| values![day.compact(), sum]);
+    db.add_counts("site_hits", &["date", "count"], days)?;
+    db.add_counts("tally_minutes", &["minute", "count"], minutes.into_iter())?;
+    Ok(NONE_DROPPED)
+}
+
+fn describe_site_hits(entry: &Entry) -> String {
+    format!("{} site hits on {}", count(entry), SiteKey::of(entry).day)
 }
 
 /// The two tables are copied apart: days with no minute, and minutes with no day.
 fn export_site_hits(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
-    let delta = |minute, day, row: &Row| {
-        Entry::new(
-            super::site_key(minute, day).into(),
-            0,
-            vec![row[1].int() as u64],
-        )
-    };
-    let (days, minutes) = (
-        export_rows(db, "site_hits", "`date`, `count`", offset)?,
-        export_rows(db, "tally_minutes", "`minute`, `count`", offset)?,
-    );
-    let days = days
-        .iter()
-        .filter_map(|row| Some(delta(0, Day::parse(&row[0].bytes())?, row)));
-    Ok(days
-        .chain(minutes.iter().map(|row| delta(row[0].int(), NO_DAY, row)))
-        .collect())
-}
-
-fn write_hits(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
-    let mut days = BTreeMap::new();
-    let rows = entries.iter().map(|entry| {
-        let day = days
-            .entry(entry.tag)
-            .or_insert_with(|| Value::from(Day(entry.tag as i32).to_string()));
-        [
-            Value::from(&entry.key[..]),
-            day.clone(),
-            count(entry).into(),
-        ]
-    });
-    db.add_counts("tally_hits", &["name", "day", "count"], rows)
-        .map(|()| 0)
-}
-
-/// Today counts as one of the days to keep.
-fn prune_hits(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
-    let today = site.runtime.local_time(pruning.now).day();
-    let first = i64::from(today.0) - site.settings.keep_days + 1;
-    if site.settings.keep_days == 0 || first < 0 {
-        return Ok(());
+    let mut entries = Vec::new();
+    for row in export_rows(db, "site_hits", "`date`, `count`", offset)? {
+        let [date, count] = cells(row);
+        if let Some(day) = Day::parse(&date.bytes()) {
+            entries.push(site_entry(SiteKey::NO_MINUTE, day, count.int()));
+        }
     }
+    for row in export_rows(db, "tally_minutes", "`minute`, `count`", offset)? {
+        let [minute, count] = cells(row);
+        let minute = Minute(minute.int());
+        entries.push(site_entry(minute, SiteKey::NO_DAY, count.int()));
+    }
+    Ok(entries)
+}
+
+fn site_entry(minute: Minute, day: Day, count: i64) -> Entry {
+    let key = SiteKey { minute, day };
+    Entry::new(key.to_bytes().into(), SITE_TAG, value_of(count).to_vec())
+}
+
+fn prune_minutes(_: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
+    let first_kept = Minute::containing(pruning.now - RECENT - RECENT_MARGIN);
     db.prune(
-        "tally_hits",
-        "`day` < ?",
-        values![Day(first as i32).to_string()],
+        "tally_minutes",
+        "`minute` < ?",
+        values![first_kept.0],
         pruning.deadline,
     )
 }
 
+fn hit_tables(_: &Settings) -> Vec<Table> {
+    let hits = Table::named("tally_hits")
+        .column("name", ColumnType::VarBinary(MOST_KEY_BYTES as u16))
+        .column("day", ColumnType::Date)
+        .column("count", ColumnType::Count)
+        .primary_key(&["name", "day"])
+        .indexed("day")
+        .kept_unless_asked();
+    vec![hits]
+}
+
+fn write_hits(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
+    // A batch has many deltas and few days, so each day is spelled once.
+    let mut spellings = BTreeMap::new();
+    let rows = entries.iter().map(|entry| {
+        let day = day_of(entry);
+        let spelling = spellings
+            .entry(day)
+            .or_insert_with(|| Value::from(day.to_string()));
+        [
+            Value::from(&entry.key[..]),
+            spelling.clone(),
+            Value::from(count(entry)),
+        ]
+    });
+    db.add_counts("tally_hits", &["name", "day", "count"], rows)?;
+    Ok(NONE_DROPPED)
+}
+
+fn describe_hits(entry: &Entry) -> String {
+    let key = quoted(&entry.key);
+    format!("{} hits of {key} on {}", count(entry), day_of(entry))
+}
+
+fn export_hits(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for row in export_rows(db, "tally_hits", "`name`, `day`, `count`", offset)? {
+        let [key, day, count] = cells(row);
+        if let Some(day) = Day::parse(&day.bytes()) {
+            let value = value_of(count.int()).to_vec();
+            entries.push(Entry::new(key.bytes(), tag_of(day), value));
+        }
+    }
+    Ok(entries)
+}
+
+fn prune_hits(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
+    let today = site.runtime.local_time(pruning.now).day();
+    let Some(first_kept) = first_day_kept(today, site.settings.keep_days) else {
+        return Ok(());
+    };
+    db.prune(
+        "tally_hits",
+        "`day` < ?",
+        values![first_kept.to_string()],
+        pruning.deadline,
+    )
+}
+
+/// Today counts as one of the days to keep. None if all are kept.
+fn first_day_kept(today: Day, keep_days: i64) -> Option<Day> {
+    let first = i64::from(today.0) - keep_days + 1;
+    if keep_days == 0 || first < 0 {
+        return None;
+    }
+    Some(Day(first as i32))
+}
+
+/// Deletes every row of a key, those that are set aside too.
 pub fn delete(db: &mut Db, key: &[u8]) -> Result<()> {
-    let aside = format!("DELETE FROM `{}` WHERE `feature` = ?", rejected::TABLE);
+    let of_kind = format!("DELETE FROM `{}` WHERE `feature` = ?", rejected::TABLE);
     if key.is_empty() {
         db.execute("DELETE FROM `site_hits`", Vec::new())?;
         db.execute("DELETE FROM `tally_minutes`", Vec::new())?;
-        return db.execute(&aside, values![SITE_HIT_DELTAS.name]).map(drop);
+        db.execute(&of_kind, values![SITE_HIT_DELTAS.name])?;
+    } else {
+        db.execute("DELETE FROM `tally_hits` WHERE `name` = ?", values![key])?;
+        let of_key = format!("{of_kind} AND `name` = ?");
+        db.execute(&of_key, values![HIT_DELTAS.name, key])?;
     }
-    db.execute("DELETE FROM `tally_hits` WHERE `name` = ?", values![key])?;
-    db.execute(
-        &format!("{aside} AND `name` = ?"),
-        values![HIT_DELTAS.name, key],
-    )
-    .map(drop)
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn today_is_one_of_the_days_that_are_kept() {
+        assert_eq!(first_day_kept(Day(100), 1), Some(Day(100)));
+        assert_eq!(first_day_kept(Day(100), 30), Some(Day(71)));
+        assert_eq!(first_day_kept(Day(100), 0), None);
+        assert_eq!(first_day_kept(Day(100), i64::MAX), None);
+    }
 }

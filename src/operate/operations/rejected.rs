@@ -45,7 +45,7 @@ fn for_each_row(context: &mut Context, id: Option<i64>, action: Action) -> Resul
     site.database(Patience::Full, |db| {
         let mut shown = Vec::new();
         for row in rejected::list(db, id)? {
-            let deltas = known.iter().find(|deltas| deltas.name == row.feature);
+            let deltas = known.iter().find(|deltas| deltas.name == row.kind_name);
             let outcome = match (action, deltas) {
                 (Action::List, _) => Ok(()),
                 (Action::Discard, _) => rejected::delete(db, row.id).map(drop),
@@ -56,7 +56,7 @@ fn for_each_row(context: &mut Context, id: Option<i64>, action: Action) -> Resul
             };
             let what = match deltas {
                 Some(deltas) => (deltas.describe)(&row.entry),
-                None => row.feature,
+                None => row.kind_name,
             };
             shown.push(data! {
                 "id" => row.id,

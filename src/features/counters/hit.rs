@@ -1,0 +1,93 @@
+//! Counting a hit. [`hit_quickly`] is the hottest path in Tally.
+
+use super::kind;
+use super::record::{
+    COUNT, MOST_KEY_BYTES, Minute, SITE_TAG, SiteKey, VALUE_WORDS, tag_of, value_of,
+};
+use crate::error::{Error, Result, quoted, require};
+use crate::site::Site;
+use crate::store::{Fate, HasFields, Kind, Record, Step};
+
+#[inline(always)]
+pub fn check(by: i64) -> Result<()> {
+    require(by >= 0, "$by must be 0 or more")
+}
+
+/// Counts `by` hits of a key, or of the site if the key is empty.
+pub fn hit(site: &Site, key: &[u8], by: u64) -> Result<()> {
+    match key.len() {
+        0 => add_or_insert(site, kind::SITE_HITS, &site_key_now(site), SITE_TAG, by),
+        1..=MOST_KEY_BYTES => add_or_insert(site, kind::HITS, key, tag_of(site.today()), by),
+        _ => Err(too_long(key)),
+    }
+}
+
+/// Counts the hit if that needs no wait and no new record. Otherwise it changes nothing and returns None, and the
+/// caller uses [`hit`].
+#[inline(always)]
+pub fn hit_quickly(site: &Site, key: &[u8], by: u64) -> Option<()> {
+    match key.len() {
+        0 => site.store.quick_at(
+            kind::SITE_HITS,
+            site_key_now(site),
+            #[inline(always)]
+            |step, record| add_if_it_fits(step, record, by),
+        ),
+        1..=MOST_KEY_BYTES => site.store.quick(
+            (kind::HITS, tag_of(site.today()), VALUE_WORDS),
+            site.store.key(key),
+            #[inline(always)]
+            |step, record| add_if_it_fits(step, record, by),
+        ),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn site_key_now(site: &Site) -> [u8; 8] {
+    let key = SiteKey {
+        minute: Minute(site.minute()),
+        day: site.today(),
+    };
+    key.to_bytes()
+}
+
+/// Returns None, and changes nothing, if the count would not fit a `BIGINT`.
+#[inline(always)]
+fn add_if_it_fits(step: &mut Step, record: Record, by: u64) -> Option<()> {
+    let sum = (record.get(COUNT) as u64).checked_add(by)?;
+    step.set(record, COUNT, i64::try_from(sum).ok()?);
+    Some(())
+}
+
+fn add_or_insert(site: &Site, kind: Kind, key: &[u8], tag: u32, by: u64) -> Result<()> {
+    let key = site.store.key(key);
+    site.store.step(key.shard(), |step| {
+        let record = match step.find(kind, key, tag)? {
+            Some(record) => {
+                add_if_it_fits(step, record, by).ok_or_else(too_many)?;
+                record
+            }
+            None if by == 0 => return Ok(()),
+            None => step.insert(kind, key, tag, Fate::Kept, &value_of(by as i64))?,
+        };
+        if kind == kind::SITE_HITS {
+            // The next hit of this minute then finds it without hashing.
+            step.bookmark(kind, record);
+        }
+        Ok(())
+    })
+}
+
+#[cold]
+fn too_many() -> Error {
+    Error::full("a count past 2^63", "count in larger units")
+}
+
+#[cold]
+fn too_long(key: &[u8]) -> Error {
+    Error::Loss(format!(
+        "a counter key over {MOST_KEY_BYTES} bytes was not counted: {}",
+        quoted(key)
+    ))
+}

@@ -1,0 +1,13 @@
+//! Adding up counts. A sum stops at the largest `i64`, and never overflows.
+
+use std::collections::BTreeMap;
+
+pub fn total(counts: impl IntoIterator<Item = i64>) -> i64 {
+    counts.into_iter().fold(0, i64::saturating_add)
+}
+
+/// Adds to the sum of one key, which starts at 0.
+pub fn add<K: Ord>(sums: &mut BTreeMap<K, i64>, key: K, count: i64) {
+    let sum = sums.entry(key).or_default();
+    *sum = sum.saturating_add(count);
+}

@@ -1,0 +1,71 @@
+//! `tally_batches`, by which the database knows the batches that have landed.
+
+use super::deltas::Pruning;
+use super::tables::BATCHES;
+use crate::db::{Db, Value, cells, placeholders};
+use crate::error::Result;
+use crate::store::Entry;
+use crate::sys::clock::Clock;
+use crate::time::{Seconds, UnixTime};
+use crate::values;
+use std::collections::BTreeSet;
+
+/// A host knows that its own old batches are acknowledged.
+const OWN_KEPT_FOR: Seconds = Seconds::DAY;
+/// Another host may have been switched off for months with a batch still sealed.
+const OTHERS_KEPT_FOR: Seconds = Seconds::days(400);
+
+/// Fails with `Failure::Duplicate` if the id is there already.
+pub fn insert(db: &mut Db, id: u64, host: i64) -> Result<()> {
+    // The id is dated by the later clock. One that is behind would have other hosts delete it while it is needed.
+    let at = db.dialect().no_earlier_than_server("?");
+    let sql = format!("INSERT INTO `{BATCHES}` (`id`, `host`, `at`) VALUES (?, ?, {at})");
+    db.execute(&sql, values![id as i64, host, Clock::REAL.now().0])?;
+    Ok(())
+}
+
+pub fn has_landed(db: &mut Db, id: u64) -> Result<bool> {
+    let sql = format!("SELECT COUNT(*) FROM `{BATCHES}` WHERE `id` = ?");
+    Ok(db.number(&sql, values![id as i64])? != 0)
+}
+
+/// Of the batches that these deltas are sealed in, those that have landed.
+pub fn landed_among(db: &mut Db, entries: &[Entry]) -> Result<Vec<u64>> {
+    let ids: BTreeSet<u64> = entries.iter().filter_map(Entry::batch).collect();
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let sql = format!(
+        "SELECT `id` FROM `{BATCHES}` WHERE `id` IN ({})",
+        placeholders(ids.len())
+    );
+    let parameters = ids.into_iter().map(|id| Value::Int(id as i64)).collect();
+    let mut landed = Vec::new();
+    for row in db.query(&sql, parameters)? {
+        let [id] = cells(row);
+        landed.push(id.int() as u64);
+    }
+    Ok(landed)
+}
+
+/// When any host last wrote a batch before `time`.
+pub fn last_before(db: &mut Db, time: UnixTime) -> Result<Option<UnixTime>> {
+    if !db.has_table(BATCHES)? {
+        return Ok(None);
+    }
+    let sql = format!("SELECT MAX(`at`) FROM `{BATCHES}` WHERE `at` < ?");
+    let last = UnixTime(db.number(&sql, values![time.0])?);
+    Ok(last.max(UnixTime::EPOCH).if_set())
+}
+
+/// Only for a host whose store holds no sealed batch.
+pub fn prune(db: &mut Db, host: i64, pruning: Pruning) -> Result<()> {
+    let own_before = pruning.now - OWN_KEPT_FOR;
+    let others_before = pruning.now - OTHERS_KEPT_FOR;
+    db.prune(
+        BATCHES,
+        "`at` < ? AND (`host` = ? OR `at` < ?)",
+        values![own_before.0, host, others_before.0],
+        pruning.deadline,
+    )
+}

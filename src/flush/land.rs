@@ -1,0 +1,67 @@
+//! The way of one sealed batch: sync, write, acknowledge.
+//!
+//! The flush's mark changes before the write and before the acknowledgement. `read` relies on both.
+
+use super::batch::Batch;
+use super::deltas::Deltas;
+use super::slot;
+use super::write::{Landing, write_once};
+use crate::crash_point;
+use crate::db::Patience;
+use crate::error::{Error, Failure, Result};
+use crate::site::Site;
+
+pub fn land(site: &Site, patience: Patience, deltas: &Deltas, mut batch: Batch) -> Result<Landing> {
+    crash_point!("flush-sealed");
+    // A power cut must not bring these deltas back unsealed once the database may have them.
+    site.store.sync()?;
+    crash_point!("flush-synced");
+    batch.sort();
+    let landing = write(site, patience, deltas, &batch)?;
+    crash_point!("flush-written");
+    acknowledge(site, deltas, &batch)?;
+    crash_point!("flush-acknowledged");
+    tell_of_trouble(site, deltas, &landing);
+    Ok(landing)
+}
+
+pub fn write(site: &Site, patience: Patience, deltas: &Deltas, batch: &Batch) -> Result<Landing> {
+    site.store.change_flush_mark(deltas.kind);
+    let try_once = || {
+        site.database(patience, |db| {
+            write_once(site, db, deltas, (batch.id, site.host_id()), &batch.entries)
+        })
+    };
+    match try_once() {
+        // With several addresses, the next may well take it.
+        Err(error) if error.failure() == Some(Failure::Away) && site.has_spare_address() => {
+            try_once()
+        }
+        outcome => outcome,
+    }
+}
+
+pub fn acknowledge(site: &Site, deltas: &Deltas, batch: &Batch) -> Result<()> {
+    site.store.change_flush_mark(deltas.kind);
+    batch.remove_records(&site.store)
+}
+
+fn tell_of_trouble(site: &Site, deltas: &Deltas, landing: &Landing) {
+    let store = &site.store;
+    store.add(slot::ROWS_REJECTED, landing.rejections.len() as u64);
+    store.add(slot::DELTAS_DROPPED, landing.dropped);
+    if let Some(reason) = landing.rejections.first() {
+        site.fault(&Error::Notice(format!(
+            "a row is set aside, and `tally rejected` shows it: \"{reason}\""
+        )));
+    }
+    if landing.dropped > 0 {
+        site.fault(&Error::Loss(format!(
+            "some changes to {} had no row to go to, and were dropped; the status counts them",
+            deltas.name
+        )));
+    }
+    for warning in &landing.warnings {
+        site.log(warning);
+    }
+}

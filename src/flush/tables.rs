@@ -1,0 +1,28 @@
+//! The flush's own two tables.
+
+use crate::db::{ColumnType, Table};
+
+pub const BATCHES: &str = "tally_batches";
+pub const REJECTED: &str = "tally_rejected";
+
+/// The id of each batch that has landed, which host wrote it, and when.
+pub fn batches_table() -> Table {
+    Table::named(BATCHES)
+        .key("id", ColumnType::BigInt)
+        .column("host", ColumnType::BigInt)
+        .column("at", ColumnType::BigInt)
+        .indexed("at")
+}
+
+/// The deltas that are set aside. `feature` is the name of their kind, and `name` is their key.
+pub fn rejected_table() -> Table {
+    Table::named(REJECTED)
+        .key("id", ColumnType::BigInt)
+        .column("at", ColumnType::BigInt)
+        .column("feature", ColumnType::VarChar(32))
+        .column("name", ColumnType::VarBinary(3072))
+        .column("tag", ColumnType::BigInt)
+        .column("value", ColumnType::Blob)
+        .column("reason", ColumnType::Text)
+        .indexed("name")
+}
