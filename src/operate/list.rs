@@ -28,6 +28,8 @@ pub static FEATURES: LazyLock<Features> =
 pub fn features_and(more: &[&'static Feature]) -> Result<Features> {
     let mut list: Vec<&Feature> = CORE.iter().collect();
     list.extend(with_each_feature!(declarations));
+    #[cfg(feature = "crash-points")]
+    list.push(&super::new_kind::FEATURE);
     list.extend(more);
     Features::new(list)
 }

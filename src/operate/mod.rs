@@ -6,6 +6,8 @@ pub mod health;
 pub mod housekeeping;
 mod list;
 mod neighbours;
+#[cfg(feature = "crash-points")]
+mod new_kind;
 mod operations;
 mod relocate;
 pub mod slot;

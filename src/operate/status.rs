@@ -11,7 +11,7 @@ use crate::outbox;
 use crate::site;
 use crate::site::{Site, Worker};
 use crate::store;
-use crate::store::{FORMAT, Slot, Text};
+use crate::store::{Slot, Text};
 use crate::sys::clock::Clock;
 use crate::{cluster, data};
 
@@ -56,7 +56,7 @@ pub fn status(site: &Site, features: &Features, health: Findings) -> Data {
         "problems" => Data::list(problems),
         "store" => data! {
             "path" => store.path.display().to_string(),
-            "format" => FORMAT,
+            "format" => store.format(),
             "size" => store.file_bytes(),
             "used" => store.bytes_in_use(),
             "max_size" => site.settings.max_size,

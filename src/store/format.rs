@@ -1,12 +1,19 @@
 //! Where everything lies in the store file. Only words that no release has used may be given a meaning without
-//! a new format version; see docs/design.md.
+//! a new format. `upgrade` says how a file gets from one format to the next.
 
 use crate::sys::mapping::{PAGE_BYTES, PAGE_WORDS};
 
 pub const MAGIC: u64 = u64::from_le_bytes(*b"TALLYSTO");
-pub const FORMAT: u32 = 1;
+/// The latest format, which is also the number by which this release is known to later ones.
+pub const FORMAT: u32 = 2;
+/// A new store has this format, and keeps it for as long as it can.
+pub const FIRST_FORMAT: u32 = 1;
 
-pub const KINDS: u8 = 12;
+/// Kinds are numbered from 1.
+pub const FORMAT_1_KINDS: u8 = 12;
+pub const KINDS: u8 = 44;
+const NEW_KINDS: usize = (KINDS - FORMAT_1_KINDS) as usize;
+
 pub const SHARDS: usize = 64;
 pub const FIRST_SHARD_PAGE: u32 = 2;
 pub const FIRST_FREE_PAGE: u32 = FIRST_SHARD_PAGE + SHARDS as u32;
@@ -31,16 +38,36 @@ pub mod header {
     /// A hash of the boot id and the file's inode.
     pub const BOOT: usize = 5;
     pub const PAGES: usize = 6;
+    /// Guarded: no release of a lower format may write. 0 in format 1.
+    pub const LEAST_WRITER: usize = 7;
     /// Where the search for a free page starts.
     pub const FREE_HINT: usize = 8;
-    /// Until when pages leave each lane of work on the database alone, or 0.
+    /// One for the cluster's decisions, and then one for each kind of format 1.
     pub const LANES: usize = 16;
     pub const SLOTS: usize = 32;
+    pub const SLOT_COUNT: u8 = 48;
     pub const LOG_TOPICS: usize = 80;
+    /// One that is not used, and then one for each kind of format 1.
     pub const FLUSH_MARKS: usize = 112;
     pub const TEXTS: usize = 128;
     pub const TEXT_COUNT: u8 = 5;
     pub const TEXT_WORDS: usize = 76;
+
+    const KINDS: usize = super::FORMAT_1_KINDS as usize;
+    const _: () = assert!(LANES + KINDS < SLOTS && FLUSH_MARKS + KINDS < TEXTS);
+    const _: () = assert!(SLOTS + SLOT_COUNT as usize == LOG_TOPICS);
+    const _: () = assert!(TEXTS + TEXT_COUNT as usize * TEXT_WORDS <= super::PAGE_WORDS);
+}
+
+/// Words of the board that the header has no room for. They lie on the shards' pages, a few on each, and are numbered
+/// straight through. The first release never touches them, so they serve in either format.
+pub mod overflow {
+    /// From slot number `header::SLOT_COUNT` to 255.
+    pub const SLOTS: usize = 0;
+    /// One of each for each new kind.
+    pub const FLUSH_MARKS: usize = 256;
+    pub const LANES: usize = FLUSH_MARKS + super::NEW_KINDS;
+    const _: () = assert!(LANES + super::NEW_KINDS <= super::SHARDS * super::shard::OVERFLOW_WORDS);
 }
 
 /// Words of a shard's page.
@@ -52,17 +79,24 @@ pub mod shard {
     pub const RECORDS: usize = 4;
     /// Guarded: all the pages that the shard owns.
     pub const PAGES: usize = 5;
+    /// The heads of the chains of format 1's kinds.
     pub const CHAINS: usize = 8;
+    /// This page's part of the board.
+    pub const OVERFLOW: usize = 56;
+    pub const OVERFLOW_WORDS: usize = 8;
+    /// The low halves list the index's pages. The high halves hold the heads of the new kinds' chains.
     pub const DIRECTORY: usize = 64;
     pub const MOST_INDEX_PAGES: usize = 256;
     pub const UNDO: usize = 320;
     pub const UNDO_WORDS: usize = 3;
     pub const MOST_UNDOS: usize = 64;
-    const _: () = assert!(CHAINS + super::chain::WORDS * super::KINDS as usize <= DIRECTORY);
+    const _: () =
+        assert!(CHAINS + super::chain::WORDS * super::FORMAT_1_KINDS as usize == OVERFLOW);
+    const _: () = assert!(2 * super::chain::WORDS * super::NEW_KINDS <= MOST_INDEX_PAGES);
     const _: () = assert!(UNDO + UNDO_WORDS * MOST_UNDOS == super::PAGE_WORDS);
 }
 
-/// Words of a chain: one shard's pages of one kind.
+/// Words of a chain's head.
 pub mod chain {
     /// The first page in the low half, and the page last allocated from in the high half.
     pub const ENDS: usize = 0;

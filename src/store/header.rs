@@ -1,6 +1,6 @@
 //! The first words of the file, which say what it is. They are read and first written without the mapping.
 
-use super::format::{FORMAT, MAGIC, header};
+use super::format::{FIRST_FORMAT, FORMAT, MAGIC, header};
 use super::words::{guard, unguard};
 use super::{Fields, Tail, Text, slot};
 use crate::crash_point;
@@ -36,8 +36,9 @@ pub(super) fn read(file: &File) -> io::Result<Header> {
         return Ok(Header::Damaged);
     }
     let seed = words[header::SEED];
+    let least_writer = unguard(words[header::LEAST_WRITER]);
     Ok(match unguard(words[header::FORMAT]) {
-        Some(format) if format > FORMAT => Header::Newer { format },
+        Some(format) if least_writer.unwrap_or(format) > FORMAT => Header::Newer { format },
         Some(_) if seed == !words[header::SEED_INVERTED] => Header::Sound { seed },
         _ => Header::Damaged,
     })
@@ -48,7 +49,7 @@ pub(super) fn write(file: &File, database: &str) -> io::Result<u64> {
     let seed = sys::random();
     let mut words = [0; PAGE_WORDS];
     words[header::MAGIC] = MAGIC;
-    words[header::FORMAT] = guard(FORMAT);
+    words[header::FORMAT] = guard(FIRST_FORMAT);
     words[header::SEED] = seed;
     words[header::SEED_INVERTED] = !seed;
     words[slot::CREATED_AT.position] = Clock::REAL.now().0 as u64;

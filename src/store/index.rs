@@ -8,7 +8,7 @@ use super::owner::Use;
 use super::record::{Key, Place, Record, Shape};
 use super::room::Bound;
 use super::shard::Shard;
-use super::words::{Word, high_half, low_half, pair};
+use super::words::{Word, high_half, low_half, pair, put_low_half};
 use crate::crash_point;
 use crate::error::{Error, Result};
 use crate::sys::mapping::PAGE_WORDS;
@@ -98,7 +98,7 @@ impl<'a> Shard<'a> {
     }
 
     fn set_directory(self, nth: usize, number: u32) {
-        self.words[shard::DIRECTORY + nth].put(number.into());
+        put_low_half(&self.words[shard::DIRECTORY + nth], number);
     }
 
     #[inline(always)]

@@ -33,6 +33,7 @@ mod step;
 mod sweep;
 mod torn;
 mod undo;
+mod upgrade;
 mod verify;
 mod words;
 
@@ -40,12 +41,13 @@ pub use blob::MOST_BLOB_BYTES;
 pub use board::{Duty, Lane, Slot, Text};
 pub use entry::Entry;
 pub use field::{Field, Fields, FitsWord, HasFields, Tail};
-pub use format::{FORMAT, SHARDS};
+pub use format::SHARDS;
 pub use kind::{Kind, KindInfo, Priority};
 pub use open::{FILE_NAME, Opening};
 pub use record::{Fate, Key, Record, with_bytes};
 pub use room::Fullest;
 pub use step::Step;
+pub use upgrade::RELOAD;
 pub use words::{halves, pair};
 
 use crate::error::{Error, Result};
@@ -199,8 +201,14 @@ impl Store {
 
     #[inline(always)]
     fn header(&self) -> &Page {
-        static NONE: Page = [const { AtomicU64::new(0) }; _];
-        self.map.page(0).unwrap_or(&NONE) // Missing only from a file truncated to nothing, which is soon reopened.
+        self.fixed_page(0)
+    }
+
+    /// The header or a shard's page. It is missing only from a file that was truncated, and is soon reopened.
+    #[inline(always)]
+    fn fixed_page(&self, number: u32) -> &Page {
+        static STAND_IN: Page = [const { AtomicU64::new(0) }; _];
+        self.map.page(number).unwrap_or(&STAND_IN)
     }
 
     /// A keyed hash of two words, so that neither users' bytes nor another store's can pass for a header.

@@ -65,6 +65,7 @@ impl Store {
                     if store.is_retired() {
                         store.set(slot::IS_RETIRED, false); // It was moved here, or moved back.
                     }
+                    store.guard_the_format();
                     if let Some(name) = set_aside_as {
                         store.notice(&format!(
                             "had a damaged header; it is set aside as {name}, and a new one begun"
@@ -207,11 +208,17 @@ impl Store {
         is_same(self.path.symlink_metadata()) && is_same(self.map.file().metadata())
     }
 
-    /// Whether this is still the file that new processes would open. One process asks the kernel every two
-    /// seconds, and the others take its word.
+    /// Whether this is still the file that new processes would open, in a format that they could write. One process
+    /// asks the kernel every two seconds, and the others take its word.
     pub fn is_current(&self, now: UnixTime) -> bool {
         if self.header()[word::MAGIC].get() != MAGIC || self.is_disturbed() {
             return false;
+        }
+        if self.header()[word::LEAST_WRITER].get() != 0 {
+            if self.require_writable_format().is_err() {
+                return false;
+            }
+            self.guard_the_format();
         }
         if self.claim(slot::PATH_CHECK_AT, now, PATH_CHECK_EVERY) {
             let identity = self.map.file().metadata();

@@ -93,6 +93,7 @@ impl Shard<'_> {
     /// For a lock that was taken from the dead, or a shard that was found in need of repair.
     #[cold]
     pub fn take_over(self) -> Result<()> {
+        self.store.require_writable_format()?;
         if self.needs_repair() {
             // The undo list may be from before a power cut, and is not to be trusted.
             self.restore_torn_record();

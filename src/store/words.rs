@@ -43,6 +43,16 @@ pub fn high_half(word: u64) -> u32 {
     (word >> 32) as u32
 }
 
+/// For a word that only the holder of a lock writes.
+pub fn put_low_half(word: &AtomicU64, low: u32) {
+    word.put(pair(low, high_half(word.get())));
+}
+
+/// For a word that only the holder of a lock writes.
+pub fn put_high_half(word: &AtomicU64, high: u32) {
+    word.put(pair(low_half(word.get()), high));
+}
+
 /// A count beside its inverse, for the few whose damage nothing else would reveal.
 pub fn guard(count: u32) -> u64 {
     pair(count, !count)

@@ -3,19 +3,27 @@
 //! Each process draws a random token and holds an open-file-description lock on that byte of the store file.
 //! A lock word is taken by swapping the token in. A waiter asks the kernel whether the holder's byte is still
 //! locked, which works across PID namespaces, C libraries and reboots, where robust mutexes do not.
+//!
+//! The first release holds a write lock on its byte, and this one a read lock. Either shows the other that it is
+//! alive, and one question to the kernel tells whether any process of the first release is there.
 
 use super::clock::Deadline;
 use crate::error::{Error, Result};
+use std::cell::Cell;
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
 use std::sync::Once;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
-/// Tokens lie in `FIRST_TOKEN..2 * FIRST_TOKEN`. The bytes below are free for duties.
-const FIRST_TOKEN: u64 = 1 << 61;
+/// The bytes below these are free for duties.
+const ALL_TOKENS: Range<u64> = 1 << 61..1 << 62;
+/// This release draws from the last few, so that it can lock all the others against the first release.
+const OUR_TOKENS: Range<u64> = ALL_TOKENS.end - (1 << 44)..ALL_TOKENS.end;
+const OTHER_TOKENS: Range<u64> = ALL_TOKENS.start..OUR_TOKENS.start;
 /// The lock word of a shard that nobody holds.
 pub const UNLOCKED: u64 = 0;
 /// No process has this token, so the next to lock takes over as from the dead.
@@ -41,6 +49,18 @@ extern "C" fn in_forked_child() {
     super::disturb();
 }
 
+/// Of a kernel lock. Read locks go together, and a write lock goes with no other.
+#[derive(Clone, Copy)]
+enum Mode {
+    Read = libc::F_RDLCK as isize,
+    Write = libc::F_WRLCK as isize,
+    Unlock = libc::F_UNLCK as isize,
+}
+
+fn byte(number: u64) -> Range<u64> {
+    number..number + 1
+}
+
 #[derive(PartialEq, Eq)]
 pub enum Taken {
     Free,
@@ -51,6 +71,7 @@ pub enum Taken {
 /// One thread's presence in a store.
 pub struct Token {
     value: u64,
+    shuts_out_first_release: Cell<bool>,
     /// Of its descriptor in `DESCRIPTORS`.
     position: usize,
     /// The count of forks when it was made. In a child, the descriptor is closed.
@@ -72,7 +93,8 @@ impl Token {
             .ok_or_else(|| io::Error::other("too many stores are open in this process"))?;
         let _ = file.into_raw_fd(); // `DESCRIPTORS` owns it now.
         Ok(Self {
-            value: FIRST_TOKEN | (super::random() % FIRST_TOKEN),
+            value: OUR_TOKENS.start + super::random() % (OUR_TOKENS.end - OUR_TOKENS.start),
+            shuts_out_first_release: Cell::new(false),
             position,
             forks: FORKS.load(SeqCst),
         })
@@ -80,12 +102,33 @@ impl Token {
 
     /// From here on the others see this process as alive.
     pub fn announce(&self) -> io::Result<()> {
-        self.control(libc::F_OFD_SETLK, libc::F_WRLCK, self.value, 1)
-            .map(drop)
+        self.set_lock(Mode::Read, byte(self.value))
     }
 
     pub fn is_alone(&self) -> bool {
-        !self.others_hold(FIRST_TOKEN, FIRST_TOKEN)
+        !self.would_conflict(Mode::Write, ALL_TOKENS)
+    }
+
+    pub fn is_first_release_present(&self) -> bool {
+        self.would_conflict(Mode::Read, ALL_TOKENS)
+    }
+
+    /// Keeps processes of the first release from announcing themselves, for as long as this token lives. False, with
+    /// nothing changed, if one is there already.
+    pub fn shut_out_first_release(&self) -> bool {
+        if self.shuts_out_first_release.get() {
+            return true;
+        }
+        if self.set_lock(Mode::Read, OTHER_TOKENS).is_err() {
+            return false;
+        }
+        // About one of its processes in 130,000 draws a token among ours.
+        if self.is_first_release_present() {
+            let _ = self.set_lock(Mode::Unlock, OTHER_TOKENS);
+            return false;
+        }
+        self.shuts_out_first_release.set(true);
+        true
     }
 
     #[inline(always)]
@@ -158,28 +201,39 @@ impl Token {
     }
 
     fn is_alive(&self, token: u64) -> bool {
-        token / FIRST_TOKEN == 1 && self.others_hold(token, 1)
+        if OUR_TOKENS.contains(&token) {
+            self.would_conflict(Mode::Write, byte(token))
+        } else {
+            // A read lock there only shuts the first release out, and is not this token's.
+            OTHER_TOKENS.contains(&token) && self.would_conflict(Mode::Read, byte(token))
+        }
     }
 
     /// Takes the kernel's lock on one low byte of the file. The kernel releases it if this process dies.
-    pub fn hold(&self, byte: u64, wait: Duration) -> Option<Held<'_>> {
+    pub fn hold(&self, number: u64, wait: Duration) -> Option<Held<'_>> {
         let deadline = Deadline::after(wait);
-        while self
-            .control(libc::F_OFD_SETLK, libc::F_WRLCK, byte, 1)
-            .is_err()
-        {
+        while self.set_lock(Mode::Write, byte(number)).is_err() {
             if deadline.passed() {
                 return None;
             }
             std::thread::sleep(Duration::from_millis(1));
         }
-        Some(Held { token: self, byte })
+        Some(Held {
+            token: self,
+            number,
+        })
     }
 
+    fn set_lock(&self, mode: Mode, bytes: Range<u64>) -> io::Result<()> {
+        self.control(libc::F_OFD_SETLK, mode, bytes).map(drop)
+    }
+
+    /// Whether others hold a lock that stands in the way of this one.
+    ///
     /// If the kernel will not say, the holder counts as alive: a wait is bounded, a wrong takeover is not.
-    fn others_hold(&self, start: u64, len: u64) -> bool {
+    fn would_conflict(&self, mode: Mode, bytes: Range<u64>) -> bool {
         !matches!(
-            self.control(libc::F_OFD_GETLK, libc::F_WRLCK, start, len),
+            self.control(libc::F_OFD_GETLK, mode, bytes),
             Ok(libc::F_UNLCK)
         )
     }
@@ -188,14 +242,14 @@ impl Token {
         (self.forks == FORKS.load(SeqCst)).then(|| DESCRIPTORS[self.position].load(SeqCst))
     }
 
-    fn control(&self, command: i32, kind: i32, start: u64, len: u64) -> io::Result<i32> {
+    fn control(&self, command: i32, mode: Mode, bytes: Range<u64>) -> io::Result<i32> {
         let fd = self.descriptor().ok_or(io::ErrorKind::NotConnected)?;
         // SAFETY: all-zero is a valid `flock`, and the descriptor is this token's own.
         unsafe {
             let mut lock: libc::flock = std::mem::zeroed();
-            lock.l_type = kind as i16;
-            lock.l_start = start as i64;
-            lock.l_len = len as i64;
+            lock.l_type = mode as i16;
+            lock.l_start = bytes.start as i64;
+            lock.l_len = (bytes.end - bytes.start) as i64;
             if libc::fcntl(fd, command, &mut lock) < 0 {
                 return Err(io::Error::last_os_error());
             }
@@ -217,13 +271,11 @@ impl Drop for Token {
 #[must_use]
 pub struct Held<'a> {
     token: &'a Token,
-    byte: u64,
+    number: u64,
 }
 
 impl Drop for Held<'_> {
     fn drop(&mut self) {
-        let _ = self
-            .token
-            .control(libc::F_OFD_SETLK, libc::F_UNLCK, self.byte, 1);
+        let _ = self.token.set_lock(Mode::Unlock, byte(self.number));
     }
 }

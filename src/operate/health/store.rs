@@ -5,7 +5,7 @@ use crate::flush;
 use crate::operate::backlog;
 use crate::site;
 use crate::site::{LAST_LOSS, Site};
-use crate::store::{Fullest, SHARDS};
+use crate::store::{Fullest, RELOAD, SHARDS};
 use crate::time::Seconds;
 
 const NEARLY_FULL: f64 = 0.9;
@@ -24,6 +24,12 @@ pub fn look(site: &Site, findings: &mut Findings) {
     }
     site.log_notices();
     refusals(site, findings);
+    if site.store.needs_a_reload() {
+        findings.critical(
+            Topic::STORE_FAULT,
+            format!("a feature needs the store's new format; {RELOAD}"),
+        );
+    }
     if let Some(loss) = LAST_LOSS.read::<String>(site) {
         findings.warn(Topic::LOSS, format!("in the last hour, {loss}"));
     }

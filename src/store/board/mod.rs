@@ -8,7 +8,7 @@ mod texts;
 pub use slots::Slot;
 pub use texts::Text;
 
-use super::format::header;
+use super::format::{FORMAT_1_KINDS, header, overflow};
 use super::words::{Word, halves, pair};
 use super::{Kind, Store};
 use crate::sys::lock::Held;
@@ -50,16 +50,23 @@ impl Lane {
 
     /// Until this time pages leave the lane alone. It is unset unless the lane's last work was held up.
     pub fn retry_at(self) -> Slot<UnixTime> {
-        let position = match self {
-            Self::Decisions => 0,
-            Self::Reads(kind) => kind.number(),
-        };
-        Slot::at(header::LANES + usize::from(position))
+        match self {
+            Self::Decisions => Slot::in_header(header::LANES),
+            Self::Reads(kind) => slot_of(kind, header::LANES, overflow::LANES),
+        }
     }
 }
 
 fn flush_mark_of(kind: Kind) -> Slot<u64> {
-    Slot::at(header::FLUSH_MARKS + usize::from(kind.number()))
+    slot_of(kind, header::FLUSH_MARKS, overflow::FLUSH_MARKS)
+}
+
+/// A kind's word in a table that begins in the header, and goes on in the overflow for the new kinds.
+fn slot_of<T>(kind: Kind, in_header: usize, in_overflow: usize) -> Slot<T> {
+    match kind.number().checked_sub(FORMAT_1_KINDS + 1) {
+        None => Slot::in_header(in_header + usize::from(kind.number())),
+        Some(among_new_kinds) => Slot::in_overflow(in_overflow + usize::from(among_new_kinds)),
+    }
 }
 
 impl Store {
@@ -97,5 +104,34 @@ impl Store {
     /// Waits up to `wait` for the duty. It ends when the result is dropped or the process dies.
     pub fn hold(&self, duty: Duty, wait: Duration) -> Option<Held<'_>> {
         self.token.hold(duty.0.into(), wait)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::TestSite;
+
+    #[test]
+    fn every_slot_lane_and_mark_has_a_word_of_its_own_that_no_repair_touches() {
+        let site = TestSite::new(&[]);
+        let store = &site.store;
+        let mut slots: Vec<Slot<u64>> = (0..=u8::MAX).map(Slot::numbered).collect();
+        slots.extend(Kind::all().map(flush_mark_of));
+        for (value, &slot) in (1..).zip(&slots) {
+            store.set(slot, value);
+        }
+        for (value, lane) in (1000..).zip(Lane::all()) {
+            store.set(lane.retry_at(), UnixTime(value));
+        }
+
+        store.repair().unwrap();
+        assert_eq!(store.verify().unwrap(), (0, Vec::new()));
+        for (value, &slot) in (1..).zip(&slots) {
+            assert_eq!(store.get(slot), value);
+        }
+        for (value, lane) in (1000..).zip(Lane::all()) {
+            assert_eq!(store.get(lane.retry_at()), UnixTime(value));
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Slots: the board's single words, each of one type. One that holds a time can serve as a timer.
 
-use crate::store::format::header;
+use crate::store::format::{FIRST_SHARD_PAGE, header, overflow, shard};
 use crate::store::words::Word;
 use crate::store::{FitsWord, Store};
 use crate::time::{Seconds, UnixTime};
@@ -27,7 +27,8 @@ macro_rules! slots {
 /// A word of the board. It is 0 in a new store.
 #[derive(Clone, Copy)]
 pub struct Slot<T> {
-    /// Among the words of the header.
+    page: u32,
+    /// Among the words of that page.
     pub(in crate::store) position: usize,
     holds: PhantomData<T>,
 }
@@ -35,17 +36,24 @@ pub struct Slot<T> {
 impl<T> Slot<T> {
     /// The number is part of the file format, and so is never given to another slot.
     pub const fn numbered(number: u8) -> Self {
-        let position = header::SLOTS + number as usize;
-        assert!(
-            position < header::LOG_TOPICS,
-            "the board has no room for a slot of this number"
-        );
-        Self::at(position)
+        match number.checked_sub(header::SLOT_COUNT) {
+            None => Self::in_header(header::SLOTS + number as usize),
+            Some(beyond) => Self::in_overflow(overflow::SLOTS + beyond as usize),
+        }
     }
 
-    pub(super) const fn at(position: usize) -> Self {
+    pub(super) const fn in_header(position: usize) -> Self {
         Self {
+            page: 0,
             position,
+            holds: PhantomData,
+        }
+    }
+
+    pub(super) const fn in_overflow(word: usize) -> Self {
+        Self {
+            page: FIRST_SHARD_PAGE + (word / shard::OVERFLOW_WORDS) as u32,
+            position: shard::OVERFLOW + word % shard::OVERFLOW_WORDS,
             holds: PhantomData,
         }
     }
@@ -54,7 +62,7 @@ impl<T> Slot<T> {
 impl Store {
     #[inline(always)]
     pub(super) fn word_of<T>(&self, slot: Slot<T>) -> &AtomicU64 {
-        &self.header()[slot.position]
+        &self.fixed_page(slot.page)[slot.position]
     }
 
     #[inline(always)]

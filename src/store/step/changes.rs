@@ -35,6 +35,7 @@ impl<'a> Step<'a> {
         }
         let shard = self.shard;
         let shape = Shape::new(kind, key.bytes.len(), value.len(), tag);
+        shard.store.require_format_for(kind)?;
         shard.reserve_listing(kind)?;
         let room = shard.allocate(kind, shape.granules())?;
         self.must_tidy |= room.is_on_a_new_page;

@@ -103,10 +103,10 @@ final class StoreTest extends TestCase
         $site->run(static fn() => tally_hit());
         file_put_contents(
             $site->store(),
-            $newer = substr_replace(file_get_contents($site->store()), pack('VV', 2, ~2), 8, 8)
+            $newer = substr_replace(file_get_contents($site->store()), pack('VV', 3, ~3), 8, 8)
         );
         $this->assertFalse($site->run(static fn() => tally_hit()));
-        $this->assertHas('has format 2', $site->log());
+        $this->assertHas('has format 3', $site->log());
         $this->assertSame(md5($newer), md5_file($site->store()));
     }
 
