@@ -4,6 +4,7 @@ use crate::settings::{Raw, Settings};
 use crate::site::{IfMissing, Runtime, Site};
 use crate::time::Seconds;
 use fastrand::Rng;
+use std::cell::RefCell;
 use std::ops::Deref;
 use std::rc::Rc;
 
@@ -29,6 +30,11 @@ impl Drop for NamedOnFailure {
     }
 }
 
+thread_local! {
+    /// The `sendmail_path` of the test that runs on this thread.
+    pub static SENDMAIL: RefCell<String> = RefCell::default();
+}
+
 /// A site in UTC, with a real store and its embedded SQLite database. Both are deleted with it.
 pub struct TestSite {
     site: Site,
@@ -48,7 +54,7 @@ impl TestSite {
             log: |line| eprintln!("{line}"),
             is_log_heard: || true,
             utc_offset: |_| Seconds::ZERO,
-            sendmail: String::new,
+            sendmail: || SENDMAIL.with_borrow(String::clone),
             has_visitors: false,
         };
         Self {

@@ -1,11 +1,14 @@
 //! What is in the outbox, in figures.
 
-use super::queue;
+use super::queue::{self, Queued};
 use super::slot;
 use crate::site::Site;
+use crate::time::Seconds;
 
 pub struct Backlog {
+    /// Mails that some recipient waits for.
     pub waiting: usize,
+    /// Mails that some recipient has refused for good.
     pub refused: usize,
     /// Of the oldest that waits, in seconds.
     pub age: Option<i64>,
@@ -17,34 +20,45 @@ pub struct Backlog {
 
 impl Backlog {
     pub fn of(site: &Site) -> Self {
-        let mails = queue::list(site);
-        let waiting: Vec<_> = mails
-            .iter()
-            .filter(|queued| queued.progress.waiting() != 0)
-            .collect();
-        let error = if site.store.get(slot::FAILURES) != 0 {
-            Some(site.store.text(slot::ERROR))
-        } else {
-            let blocked = waiting.iter().rfind(|queued| queued.progress.is_blocked);
-            blocked.map(|queued| {
-                let reason = queued.reason(site).unwrap_or_default();
-                format!("the server turned a mail away, and it will be tried again: {reason}")
-            })
-        };
-        let deferred = waiting
-            .iter()
-            .rfind(|queued| queued.progress.attempts > 0 && !queued.progress.is_blocked);
+        let mut waiting = Vec::new();
+        let mut refused = 0;
+        for queued in queue::list(site) {
+            if queued.progress.is_waiting() {
+                waiting.push(queued);
+            }
+            if !queued.progress.refused.is_empty() {
+                refused += 1;
+            }
+        }
         Self {
             waiting: waiting.len(),
-            refused: mails
-                .iter()
-                .filter(|queued| queued.progress.refused != 0)
-                .count(),
-            age: waiting
-                .first()
-                .map(|oldest| (site.now().0 - oldest.progress.queued_at).max(0)),
-            error,
-            deferral: deferred.and_then(|queued| queued.reason(site).ok()),
+            refused,
+            age: waiting.first().map(|oldest| age(site, oldest).0),
+            error: error(site, &waiting),
+            deferral: deferral(site, &waiting),
         }
     }
+}
+
+fn age(site: &Site, queued: &Queued) -> Seconds {
+    let age = site.now().since(queued.progress.queued_at);
+    age.max(Seconds::ZERO)
+}
+
+fn error(site: &Site, waiting: &[Queued]) -> Option<String> {
+    if site.store.get(slot::FAILURES) != 0 {
+        return Some(site.store.text(slot::ERROR));
+    }
+    let newest_blocked = waiting.iter().rfind(|queued| queued.progress.is_blocked)?;
+    let reason = newest_blocked.reason(site).unwrap_or_default();
+    Some(format!(
+        "the server turned a mail away, and it will be tried again: {reason}"
+    ))
+}
+
+fn deferral(site: &Site, waiting: &[Queued]) -> Option<String> {
+    let newest_deferred = waiting
+        .iter()
+        .rfind(|queued| queued.progress.attempts > 0 && !queued.progress.is_blocked)?;
+    newest_deferred.reason(site).ok()
 }

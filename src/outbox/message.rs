@@ -1,8 +1,11 @@
 //! A mail as it is queued.
 
+use super::recipients::Recipients;
 use crate::error::{Result, require};
 use crate::settings::Settings;
 use crate::site::Site;
+use crate::sys;
+use crate::time::UnixTime;
 use lettre::message::Mailbox;
 
 pub const MOST_BODY_BYTES: usize = 128 << 10;
@@ -13,7 +16,7 @@ const MOST_SUBJECT_BYTES: usize = 2000;
 pub struct Mail {
     /// Names the mail in the outbox and makes its Message-ID. Below 2^63.
     pub id: u64,
-    pub time: i64,
+    pub time: UnixTime,
     /// Of the Message-ID.
     pub domain: String,
     pub to: Vec<String>,
@@ -34,28 +37,22 @@ impl Mail {
     }
 
     pub fn new(site: &Site, to: &[Mailbox], subject: &[u8], body: &[u8]) -> Self {
-        Self::written_at(site.now().0, &site.settings, to, subject, body)
+        Self::written_at(site.now(), &site.settings, to, subject, body)
     }
 
     pub fn written_at(
-        time: i64,
+        time: UnixTime,
         settings: &Settings,
         to: &[Mailbox],
         subject: &[u8],
         body: &[u8],
     ) -> Self {
-        let subject = String::from_utf8_lossy(subject);
-        let lines = subject.split(|c: char| c.is_control() || c == '\u{2028}' || c == '\u{2029}');
         Self {
-            id: crate::sys::random() >> 1,
+            id: sys::random() >> 1,
             time,
             domain: settings.mail_from.email.domain().into(),
             to: to.iter().map(Mailbox::to_string).collect(),
-            subject: lines
-                .map(str::trim)
-                .filter(|line| !line.is_empty())
-                .collect::<Vec<_>>()
-                .join(" "),
+            subject: on_one_line(&String::from_utf8_lossy(subject)),
             body: body.into(),
         }
     }
@@ -73,11 +70,10 @@ impl Mail {
         }
     }
 
-    /// The recipients whose bits are set, with their positions.
-    pub fn recipients(&self, bits: u32) -> Vec<(usize, &str)> {
+    /// The addresses of some of its recipients, each with its position.
+    pub fn recipients(&self, wanted: Recipients) -> Vec<(usize, &str)> {
         let all = self.to.iter().map(String::as_str).enumerate();
-        all.take(u32::BITS as usize)
-            .filter(|(position, _)| bits >> position & 1 == 1)
+        all.filter(|&(position, _)| wanted.contains(position))
             .collect()
     }
 
@@ -85,7 +81,41 @@ impl Mail {
         postcard::to_stdvec(self).unwrap_or_default()
     }
 
+    /// None for bytes that this release cannot read as a mail.
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         postcard::from_bytes(bytes).ok()
+    }
+}
+
+/// A line break in a subject would let its author add headers.
+fn on_one_line(text: &str) -> String {
+    const LINE_SEPARATOR: char = '\u{2028}';
+    const PARAGRAPH_SEPARATOR: char = '\u{2029}';
+    let breaks_a_line = |c: char| c.is_control() || c == LINE_SEPARATOR || c == PARAGRAPH_SEPARATOR;
+    let mut lines: Vec<&str> = text.split(breaks_a_line).map(str::trim).collect();
+    lines.retain(|line| !line.is_empty());
+    lines.join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_subject_is_put_on_one_line() {
+        assert_eq!(on_one_line(" a \r\n\tb\u{2028}c\u{2029}\0"), "a b c");
+    }
+
+    #[test]
+    fn the_bytes_are_those_of_format_1() {
+        let mail = Mail {
+            id: 1,
+            time: UnixTime(2),
+            domain: "d".into(),
+            to: vec!["t".into()],
+            subject: "s".into(),
+            body: b"b".into(),
+        };
+        assert_eq!(mail.encode(), b"\x01\x04\x01d\x01\x01t\x01s\x01b");
     }
 }

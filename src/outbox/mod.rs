@@ -1,49 +1,40 @@
 //! Mail: the outbox in the store, and its delivery.
+//!
+//! A feature queues a [`Mail`] in the same step in which it decides to send it. Later, one process at a time delivers
+//! what is due, through a [`Transport`], and notes each mail's [`Progress`].
+//!
+//! - A mail leaves the outbox only after a server has taken it, so a kill can repeat it but never lose it.
+//! - Time never gives a mail up. Only a refusal that is certainly its own does, and even then it is kept to be shown.
+//! - What a newer release has queued, and this one cannot read, is left as it is.
 
 mod backlog;
 mod delivery;
 pub mod kind;
 mod message;
-pub mod slot;
-
+mod outcome;
 mod progress;
 pub mod queue;
+mod recipients;
+mod round;
+mod schedule;
 mod sendmail;
+pub mod slot;
 mod smtp;
+#[cfg(test)]
+pub(crate) mod tests;
 mod transport;
 mod trial;
+mod wait;
 mod wire;
 
 pub use backlog::Backlog;
-pub use delivery::{Delivery, Occasion, deliver, is_due};
+pub use delivery::{deliver, wait_for_another};
 pub use message::{MOST_BODY_BYTES, Mail};
+pub use outcome::Outcome;
 pub use progress::Progress;
-pub use transport::{Transport, Wait};
+pub use recipients::Recipients;
+pub use round::{Delivery, Occasion};
+pub use schedule::is_due;
+pub use transport::Transport;
 pub use trial::send_trial;
-
-/// What became of one attempt to hand a mail to one recipient.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Outcome {
-    /// With what the server answered.
-    Sent(String),
-    /// The server asks for another try.
-    Deferred(String),
-    /// The server will not take it as things stand, but the fault may be in the site's set-up or the server's own.
-    Blocked(String),
-    /// For good, and for a fault of the mail itself.
-    Refused(String),
-}
-
-impl Outcome {
-    pub fn answer(&self) -> &str {
-        match self {
-            Self::Sent(said) | Self::Deferred(said) | Self::Blocked(said) | Self::Refused(said) => {
-                said
-            }
-        }
-    }
-
-    pub fn is_sent(&self) -> bool {
-        matches!(self, Self::Sent(_))
-    }
-}
+pub use wait::Wait;

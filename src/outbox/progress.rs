@@ -1,73 +1,162 @@
 //! How far a queued mail has come. It is a small record of its own, so that the outbox is gone through without reading
 //! any mail.
 
-use super::Mail;
-use crate::store::HasFields;
-use crate::store::{Record, halves, pair};
+use super::message::Mail;
+use super::recipients::Recipients;
+use crate::store::{Field, Fields, FitsWord, HasFields, Record, Step, halves, pair};
+use crate::time::UnixTime;
 
-// The record's words. One that ends after the third is completed from its mail.
-const NEXT_TRY: usize = 0;
-const ATTEMPTS: usize = 1;
-const SENT_AND_REFUSED: usize = 2;
-const RECIPIENTS_AND_BLOCKED: usize = 3;
-const QUEUED_AT: usize = 4;
+// A record that ends after the third field is completed from its mail.
+const NEXT_TRY: Field<UnixTime> = Field::at(0);
+const ATTEMPTS: Field<u64> = Field::at(1);
+const ANSWERED: Field<Answered> = Field::at(2);
+const ADDRESSED: Field<Addressed> = Field::at(3);
+const QUEUED_AT: Field<UnixTime> = Field::at(4);
 const WORDS: usize = 5;
 
-/// Each set of recipients has one bit for each position in the mail's list.
+#[derive(Clone, Copy)]
+struct Answered {
+    sent: Recipients,
+    refused: Recipients,
+}
+
+impl FitsWord for Answered {
+    fn from_word(word: u64) -> Self {
+        let (sent, refused) = halves(word);
+        Self {
+            sent: Recipients(sent),
+            refused: Recipients(refused),
+        }
+    }
+
+    fn to_word(self) -> u64 {
+        pair(self.sent.0, self.refused.0)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Addressed {
+    recipients: Recipients,
+    is_blocked: bool,
+}
+
+impl FitsWord for Addressed {
+    fn from_word(word: u64) -> Self {
+        let (recipients, blocked) = halves(word);
+        Self {
+            recipients: Recipients(recipients),
+            is_blocked: blocked != 0,
+        }
+    }
+
+    fn to_word(self) -> u64 {
+        pair(self.recipients.0, self.is_blocked.into())
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Progress {
-    pub next_try: i64,
+    pub next_try: UnixTime,
     pub attempts: u64,
-    /// All of them. 0 until it has been read from the mail.
-    pub recipients: u32,
-    pub sent: u32,
-    pub refused: u32,
+    /// All of them. Empty until it has been read from the mail.
+    pub recipients: Recipients,
+    pub sent: Recipients,
+    /// Those who have refused it for good.
+    pub refused: Recipients,
     /// The last attempt met a refusal that may be the site's fault.
     pub is_blocked: bool,
-    pub queued_at: i64,
+    pub queued_at: UnixTime,
 }
 
 impl Progress {
     /// Adds what the mail itself says.
     pub fn of(self, mail: &Mail) -> Self {
-        let count = mail.to.len().min(u32::BITS as usize);
         Self {
-            recipients: ((1u64 << count) - 1) as u32,
+            recipients: Recipients::first(mail.to.len()),
             queued_at: mail.time,
             ..self
         }
     }
 
-    pub fn waiting(self) -> u32 {
-        self.recipients & !(self.sent | self.refused)
+    pub fn waiting(self) -> Recipients {
+        self.recipients.without(self.sent).without(self.refused)
+    }
+
+    pub fn is_waiting(self) -> bool {
+        !self.waiting().is_empty()
     }
 
     /// Whether nothing is left to send or to show.
     pub fn is_done(self) -> bool {
-        self.recipients & !self.sent == 0
+        self.recipients.without(self.sent).is_empty()
     }
 
     pub(super) fn read(record: Record) -> Self {
-        let (sent, refused) = halves(record.word(SENT_AND_REFUSED));
-        let (recipients, blocked) = halves(record.word(RECIPIENTS_AND_BLOCKED));
+        let answered = record.get(ANSWERED);
+        let addressed = record.get(ADDRESSED);
         Self {
-            next_try: record.word(NEXT_TRY) as i64,
-            attempts: record.word(ATTEMPTS),
-            recipients,
-            sent,
-            refused,
-            is_blocked: blocked != 0,
-            queued_at: record.word(QUEUED_AT) as i64,
+            next_try: record.get(NEXT_TRY),
+            attempts: record.get(ATTEMPTS),
+            recipients: addressed.recipients,
+            sent: answered.sent,
+            refused: answered.refused,
+            is_blocked: addressed.is_blocked,
+            queued_at: record.get(QUEUED_AT),
         }
     }
 
-    pub(super) fn words(self) -> [u64; WORDS] {
-        let mut words = [0; WORDS];
-        words[NEXT_TRY] = self.next_try as u64;
-        words[ATTEMPTS] = self.attempts;
-        words[SENT_AND_REFUSED] = pair(self.sent, self.refused);
-        words[RECIPIENTS_AND_BLOCKED] = pair(self.recipients, self.is_blocked.into());
-        words[QUEUED_AT] = self.queued_at as u64;
-        words
+    pub(super) fn value(self) -> Fields<WORDS> {
+        Fields::ZEROES
+            .with(NEXT_TRY, self.next_try)
+            .with(ATTEMPTS, self.attempts)
+            .with(ANSWERED, self.answered())
+            .with(ADDRESSED, self.addressed())
+            .with(QUEUED_AT, self.queued_at)
+    }
+
+    /// Unlike writing the whole value at once, this leaves a record that a power cut does not drop.
+    pub(super) fn write_field_by_field(self, step: &mut Step, record: Record) {
+        step.set(record, NEXT_TRY, self.next_try);
+        step.set(record, ATTEMPTS, self.attempts);
+        step.set(record, ANSWERED, self.answered());
+        step.set(record, ADDRESSED, self.addressed());
+        step.set(record, QUEUED_AT, self.queued_at);
+    }
+
+    fn answered(self) -> Answered {
+        Answered {
+            sent: self.sent,
+            refused: self.refused,
+        }
+    }
+
+    fn addressed(self) -> Addressed {
+        Addressed {
+            recipients: self.recipients,
+            is_blocked: self.is_blocked,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_words_are_those_of_format_1() {
+        let progress = Progress {
+            next_try: UnixTime(11),
+            attempts: 12,
+            recipients: Recipients(7),
+            sent: Recipients(1),
+            refused: Recipients(2),
+            is_blocked: true,
+            queued_at: UnixTime(13),
+        };
+        assert_eq!(
+            *progress.value(),
+            [11, 12, 0x2_0000_0001, 0x1_0000_0007, 13]
+        );
+        assert_eq!(progress.waiting(), Recipients(4));
     }
 }

@@ -1,18 +1,25 @@
-//! The outbox. A mail is a blob and a record of its progress, in the shard of whatever decided to send it,
+//! The outbox in the store.
+//!
+//! A mail is up to three things under one key, its id: a blob of the [`Mail`], a record of its [`Progress`], and a
+//! record of the reason that a server last gave against it. They lie in the shard of whatever decided to send the mail,
 //! so that deciding and queueing are one step.
 
-use super::kind;
+use super::kind::MAIL;
+use super::message::Mail;
+use super::progress::Progress;
+use super::recipients::Recipients;
 use super::slot;
-use super::{Mail, Progress};
 use crate::crash_point;
 use crate::error::{Error, Result};
 use crate::site::Site;
-use crate::store::{Fate, Key, Step, with_bytes};
+use crate::store::{Fate, Fields, HasFields, Key, SHARDS, Step, Tail};
+use crate::time::UnixTime;
 use std::collections::BTreeMap;
 
-// The tags of a mail's other records.
-const PROGRESS: u32 = 0;
-const REASON: u32 = 1;
+pub(super) const PROGRESS_TAG: u32 = 0;
+const REASON_TAG: u32 = 1;
+/// The one field of the reason's record.
+const REASON: Tail = Tail::at(0);
 const MOST_REASON_BYTES: usize = 500;
 
 /// A mail in the outbox, without its text.
@@ -23,24 +30,35 @@ pub struct Queued {
     shard: usize,
 }
 
+/// What the blob of a queued mail holds.
+pub enum Contents {
+    Mail(Mail),
+    /// It is whole, but not a mail as this release knows them. The release that wrote it will send it.
+    Unknown,
+    /// It has left the outbox, or a power cut has taken part of it.
+    Missing,
+}
+
 /// Queues a mail as part of a step. One that is already in this shard stays as it is.
 pub fn queue(site: &Site, step: &mut Step, mail: &Mail) -> Result<()> {
     queue_with(site, step, mail, Progress::default())
 }
 
+/// Queues a mail in a step of its own. Doing so again before it is sent changes nothing.
+pub fn queue_alone(site: &Site, mail: &Mail, progress: Progress) -> Result<()> {
+    let shard = mail.id as usize % SHARDS;
+    site.store
+        .step(shard, |step| queue_with(site, step, mail, progress))
+}
+
 fn queue_with(site: &Site, step: &mut Step, mail: &Mail, progress: Progress) -> Result<()> {
     let id = mail.id.to_le_bytes();
     let key = step.key(&id);
-    if step.blob(kind::MAIL, key)?.is_none() {
-        step.remove_all(kind::MAIL, key)?; // Only a power cut leaves anything here.
-        step.insert_blob(kind::MAIL, key, Fate::Kept, &mail.encode())?;
-        step.insert(
-            kind::MAIL,
-            key,
-            PROGRESS,
-            Fate::Kept,
-            &progress.of(mail).words(),
-        )?;
+    if step.blob(MAIL, key)?.is_none() {
+        step.remove_all(MAIL, key)?; // Only a power cut leaves anything here.
+        step.insert_blob(MAIL, key, Fate::Kept, &mail.encode())?;
+        let progress = progress.of(mail).value();
+        step.insert(MAIL, key, PROGRESS_TAG, Fate::Kept, &progress)?;
     }
     site.store.make_due(slot::DELIVER_AT);
     site.owe(slot::DELIVERING);
@@ -48,17 +66,10 @@ fn queue_with(site: &Site, step: &mut Step, mail: &Mail, progress: Progress) -> 
     Ok(())
 }
 
-/// Queues a mail in a step of its own. Doing so again before it is sent changes nothing.
-pub fn queue_alone(site: &Site, mail: &Mail, progress: Progress) -> Result<()> {
-    site.store.step(mail.id as usize, |step| {
-        queue_with(site, step, mail, progress)
-    })
-}
-
 /// Every mail, oldest first, from the shards that can be locked.
 pub fn list(site: &Site) -> Vec<Queued> {
     let mut mails = Vec::new();
-    for shard in site.store.shards_with(kind::MAIL) {
+    for shard in site.store.shards_with(MAIL) {
         match site.store.step(shard, |step| list_shard(step, shard)) {
             Ok(found) => mails.extend(found),
             Err(error) => site.fault(&error),
@@ -70,36 +81,51 @@ pub fn list(site: &Site) -> Vec<Queued> {
 
 /// Also clears away what a removal that was killed has left.
 fn list_shard(step: &mut Step, shard: usize) -> Result<Vec<Queued>> {
-    let mut by_id = BTreeMap::<Vec<u8>, Progress>::new();
-    for record in step.all(kind::MAIL)? {
-        let progress = by_id.entry(record.key()).or_default();
-        if record.tag() == PROGRESS {
-            *progress = Progress::read(record);
-        }
-    }
     let mut mails = Vec::new();
-    for (id, mut progress) in by_id {
+    for (id, mut progress) in progress_by_id(step)? {
         let key = step.key(&id);
-        if progress.recipients == 0
-            && let Some(mail) = read_mail(step, key)?
-        {
-            progress = progress.of(&mail);
+        // A record that is missing or short names no recipients, and so reads as done. The mail itself decides.
+        if progress.is_done() {
+            let contents = read_contents(step, key)?;
+            if let Contents::Mail(mail) = &contents
+                && progress.recipients.is_empty()
+            {
+                progress = progress.of(mail);
+            }
+            if progress.is_done() && !matches!(contents, Contents::Unknown) {
+                step.remove_all(MAIL, key)?;
+                continue;
+            }
         }
-        match <[u8; 8]>::try_from(&id[..]) {
-            Ok(id) if !progress.is_done() => mails.push(Queued {
-                id: u64::from_le_bytes(id),
-                progress,
-                shard,
-            }),
-            _ => step.remove_all(kind::MAIL, key)?,
-        }
+        mails.push(Queued {
+            id: u64::from_le_bytes(id),
+            progress,
+            shard,
+        });
     }
     Ok(mails)
 }
 
-fn read_mail(step: &Step, key: Key) -> Result<Option<Mail>> {
-    let bytes = step.blob(kind::MAIL, key)?;
-    Ok(bytes.and_then(|bytes| Mail::decode(&bytes)))
+/// Every id that has any record in the shard. A key that is no id is a newer release's, and is passed over.
+fn progress_by_id(step: &Step) -> Result<BTreeMap<[u8; 8], Progress>> {
+    let mut by_id = BTreeMap::new();
+    for record in step.all(MAIL)? {
+        let Ok(id) = record.key().try_into() else {
+            continue;
+        };
+        let progress = by_id.entry(id).or_default();
+        if record.tag() == PROGRESS_TAG {
+            *progress = Progress::read(record);
+        }
+    }
+    Ok(by_id)
+}
+
+fn read_contents(step: &Step, key: Key) -> Result<Contents> {
+    let Some(bytes) = step.blob(MAIL, key)? else {
+        return Ok(Contents::Missing);
+    };
+    Ok(Mail::decode(&bytes).map_or(Contents::Unknown, Contents::Mail))
 }
 
 impl Queued {
@@ -110,34 +136,41 @@ impl Queued {
             .step(self.shard, |step| work(step, step.key(&id)))
     }
 
-    /// None if it has left the outbox since it was listed, or if a power cut has taken part of it.
-    pub fn mail(&self, site: &Site) -> Result<Option<Mail>> {
-        let mut is_broken = false;
-        let mail = self.step(site, |step, key| {
-            let mail = read_mail(step, key)?;
-            if mail.is_none() {
-                let progress = step.find(kind::MAIL, key, PROGRESS)?.map(Progress::read);
-                is_broken = progress.is_some_and(|progress| !progress.is_done());
-                step.remove_all(kind::MAIL, key)?;
+    /// Reads the mail. One that is not whole is dropped, and reported unless it had been sent.
+    pub fn contents(&self, site: &Site) -> Result<Contents> {
+        let mut is_lost = false;
+        let contents = self.step(site, |step, key| {
+            let contents = read_contents(step, key)?;
+            if matches!(contents, Contents::Missing) {
+                let record = step.find(MAIL, key, PROGRESS_TAG)?;
+                is_lost = record.is_some_and(|record| !Progress::read(record).is_done());
+                step.remove_all(MAIL, key)?;
             }
-            Ok(mail)
+            Ok(contents)
         })?;
-        if is_broken {
+        if is_lost {
             let loss =
                 "a mail in the outbox was not whole, as after a power cut, and could not be sent";
             site.fault(&Error::Loss(loss.into()));
         }
-        Ok(mail)
+        Ok(contents)
+    }
+
+    /// Like [`Self::contents`], for a caller that passes over all that is not a mail.
+    pub fn mail(&self, site: &Site) -> Result<Option<Mail>> {
+        match self.contents(site)? {
+            Contents::Mail(mail) => Ok(Some(mail)),
+            Contents::Unknown | Contents::Missing => Ok(None),
+        }
     }
 
     /// What the server last said against it. Empty if nothing.
     pub fn reason(&self, site: &Site) -> Result<String> {
         self.step(site, |step, key| {
-            let record = step.find(kind::MAIL, key, REASON)?;
-            let bytes = record
-                .map(|record| record.copy().bytes(0))
-                .unwrap_or_default();
-            Ok(String::from_utf8_lossy(&bytes).into_owned())
+            let Some(record) = step.find(MAIL, key, REASON_TAG)? else {
+                return Ok(String::new());
+            };
+            Ok(String::from_utf8_lossy(&record.tail(REASON)).into_owned())
         })
     }
 
@@ -147,54 +180,40 @@ impl Queued {
             return self.remove(site);
         }
         self.step(site, |step, key| {
-            if step.with_key(key)?.is_empty() {
+            let was_dropped_meanwhile = step.with_key(key)?.is_empty();
+            if was_dropped_meanwhile {
                 return Ok(());
             }
-            step.replace(
-                kind::MAIL,
-                key,
-                PROGRESS,
-                Fate::Kept,
-                &self.progress.words(),
-            )?;
+            write_progress(step, key, self.progress)?;
             step.commit()?; // The progress must be kept even if there is no room for the reason.
             if let Some(reason) = reason {
-                let start = &reason[..reason.floor_char_boundary(MOST_REASON_BYTES)];
-                step.replace(
-                    kind::MAIL,
-                    key,
-                    REASON,
-                    Fate::Kept,
-                    &with_bytes(&[], start.as_bytes()),
-                )?;
+                write_reason(step, key, reason)?;
             }
             Ok(())
         })
     }
 
-    /// The mail is first marked as done, so that what a kill leaves of it is not taken for a loss.
+    /// The mail is first noted as sent, so that what a kill leaves of it is not taken for a loss.
     pub fn remove(&self, site: &Site) -> Result<()> {
         let done = Progress {
-            sent: u32::MAX,
+            sent: Recipients::EVERY,
             ..self.progress
         };
         self.step(site, |step, key| {
-            if let Some(record) = step.find(kind::MAIL, key, PROGRESS)? {
-                for (index, word) in done.words().into_iter().enumerate() {
-                    step.set_word(record, index, word);
-                }
+            if let Some(record) = step.find(MAIL, key, PROGRESS_TAG)? {
+                done.write_field_by_field(step, record);
                 step.commit()?;
             }
-            step.remove_all(kind::MAIL, key)
+            step.remove_all(MAIL, key)
         })
     }
 
     /// Makes the mail due now, for those who refused it too.
     pub fn retry(&mut self, site: &Site) -> Result<()> {
         self.progress = Progress {
-            next_try: 0,
+            next_try: UnixTime::EPOCH,
             attempts: 0,
-            refused: 0,
+            refused: Recipients::NONE,
             is_blocked: false,
             ..self.progress
         };
@@ -202,4 +221,23 @@ impl Queued {
         site.store.make_due(slot::DELIVER_AT);
         Ok(())
     }
+}
+
+fn write_progress(step: &mut Step, key: Key, progress: Progress) -> Result<()> {
+    let value = progress.value();
+    match step.find(MAIL, key, PROGRESS_TAG)? {
+        // In place, which keeps any fields that a newer release has added.
+        Some(record) if record.length() >= value.len() => step.overwrite(record, &value),
+        _ => {
+            step.replace(MAIL, key, PROGRESS_TAG, Fate::Kept, &value)?;
+        }
+    }
+    Ok(())
+}
+
+fn write_reason(step: &mut Step, key: Key, reason: &str) -> Result<()> {
+    let start = &reason[..reason.floor_char_boundary(MOST_REASON_BYTES)];
+    let value = Fields::<0>::ZEROES.with_tail(REASON, start.as_bytes());
+    step.replace(MAIL, key, REASON_TAG, Fate::Kept, &value)?;
+    Ok(())
 }

@@ -6,6 +6,7 @@ use crate::time::UnixTime;
 crate::slots! {
     /// When the outbox is next looked at.
     DELIVER_AT: UnixTime = 4;
+    /// How many recipients have taken a mail.
     SENT: u64 = 21;
     /// How often in a row the mail server could not be used.
     FAILURES: u64 = 28;
@@ -13,5 +14,6 @@ crate::slots! {
     RETRY_AT: UnixTime = 30;
 }
 
+/// Why the mail server last could not be used.
 pub const ERROR: Text = Text::numbered(2);
 pub const DELIVERING: Duty = Duty::numbered(2);

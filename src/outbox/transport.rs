@@ -1,34 +1,12 @@
 //! The way by which mail leaves: the server of `tally.smtp`, or else PHP's `sendmail_path`.
 
-use super::{Mail, Outcome, sendmail, smtp, wire};
+use super::message::Mail;
+use super::outcome::Outcome;
+use super::wait::Wait;
+use super::{sendmail, smtp, wire};
 use crate::error::Result;
 use crate::settings::Settings;
 use crate::site::Runtime;
-use crate::sys::clock::Deadline;
-use std::time::Duration;
-
-/// How long a sender waits.
-#[derive(Clone, Copy)]
-pub struct Wait {
-    /// For the whole of opening a session, for each answer after that, and for one run of sendmail.
-    pub answer: Duration,
-    /// When all of it has to be over.
-    pub end: Deadline,
-}
-
-impl Wait {
-    /// For a person who has asked for one try.
-    pub fn of_one_try() -> Self {
-        Self {
-            answer: Duration::from_secs(10),
-            end: Deadline::after(Duration::from_secs(30)),
-        }
-    }
-
-    pub fn deadline(self) -> Deadline {
-        self.end.within(self.answer)
-    }
-}
 
 pub struct Transport<'a> {
     settings: &'a Settings,
@@ -51,7 +29,9 @@ impl<'a> Transport<'a> {
     pub fn connect(&mut self) -> Result<()> {
         let server = self.settings.smtp.as_ref().map_err(Clone::clone)?;
         self.session.take_if(|session| session.is_spent);
-        if let (Some(server), None) = (server, &self.session) {
+        if let Some(server) = server
+            && self.session.is_none()
+        {
             self.session = Some(smtp::Session::open(server, self.wait)?);
         }
         Ok(())
@@ -68,8 +48,8 @@ impl<'a> Transport<'a> {
         match &mut self.session {
             Some(session) => session.send(&from.email, to, &text),
             None => {
-                let outcome =
-                    sendmail::send(&(self.runtime.sendmail)(), &text, self.wait.deadline())?;
+                let command = (self.runtime.sendmail)();
+                let outcome = sendmail::send(&command, &text, self.wait.deadline())?;
                 Ok(vec![outcome; to.len()])
             }
         }

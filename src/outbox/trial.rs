@@ -1,12 +1,15 @@
 //! `tally notify`: one test message, sent at once and not queued, so it needs no store and leaves nothing behind.
 
-use super::{Mail, Outcome, Transport, Wait};
+use super::message::Mail;
+use super::outcome::Outcome;
+use super::transport::Transport;
+use super::wait::Wait;
 use crate::data;
 use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::settings::{Settings, recipients};
 use crate::site::Runtime;
-use crate::sys::clock::Clock;
+use crate::sys::{self, clock::Clock};
 
 /// What the server answered for each recipient.
 pub fn send_trial(settings: &Settings, runtime: Runtime, to: &str) -> Result<Data> {
@@ -14,19 +17,22 @@ pub fn send_trial(settings: &Settings, runtime: Runtime, to: &str) -> Result<Dat
     if to.is_empty() {
         return Err(Error::Argument("the recipient is empty".into()));
     }
-    let subject = format!("Tally on {}: a test message", crate::sys::host_name());
+    let subject = format!("Tally on {}: a test message", sys::host_name());
     let body =
         b"This message was sent by `tally notify`. Notifications from this site can reach you.\n";
-    let mail = Mail::written_at(Clock::REAL.now().0, settings, &to, subject.as_bytes(), body);
+    let mail = Mail::written_at(Clock::REAL.now(), settings, &to, subject.as_bytes(), body);
     let names: Vec<_> = mail.to.iter().map(String::as_str).collect();
     let outcomes = Transport::new(settings, runtime, Wait::of_one_try()).send(&mail, &names)?;
-    let shown = names.iter().zip(&outcomes).map(|(&recipient, outcome)| {
+    let mut shown = Vec::new();
+    for (&recipient, outcome) in names.iter().zip(&outcomes) {
         let word = match outcome {
             Outcome::Sent(_) => "sent",
             Outcome::Deferred(_) => "deferred",
             Outcome::Blocked(_) | Outcome::Refused(_) => "refused",
         };
-        data! { "recipient" => recipient, "outcome" => word, "answer" => outcome.answer() }
-    });
-    Ok(Data::list(shown))
+        shown.push(
+            data! { "recipient" => recipient, "outcome" => word, "answer" => outcome.answer() },
+        );
+    }
+    Ok(Data::List(shown))
 }

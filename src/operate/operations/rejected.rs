@@ -4,7 +4,7 @@ use crate::data::Data;
 use crate::db::Patience;
 use crate::declaration::{Context, Operation};
 use crate::error::{Error, Result};
-use crate::flush::rejected;
+use crate::flush::{Deltas, rejected};
 use crate::site::Site;
 use crate::{data, operation};
 
@@ -38,19 +38,24 @@ fn discard(context: &mut Context, id: Option<i64>) -> Result<Data> {
     for_each_row(context, id, Action::Discard)
 }
 
-/// Lists the rows, or the one with this id, each with the error that the action met.
 fn for_each_row(context: &mut Context, id: Option<i64>, action: Action) -> Result<Data> {
-    let known = context.features.deltas();
-    let site = context.worker.site()?;
+    let kinds = context.features.deltas();
+    act_on_rows(context.worker.site()?, kinds, id, action)
+}
+
+/// Lists the rows, or the one with this id, each with the error that the action met.
+fn act_on_rows(site: &Site, kinds: &[&Deltas], id: Option<i64>, action: Action) -> Result<Data> {
     site.database(Patience::Full, |db| {
         let mut shown = Vec::new();
         for row in rejected::list(db, id)? {
-            let deltas = known.iter().find(|deltas| deltas.name == row.kind_name);
+            let deltas = kinds.iter().find(|deltas| deltas.name == row.kind_name);
+            // Only a person who names it can have a row of an unknown kind dropped.
+            let may_be_dropped = deltas.is_some() || id.is_some();
             let outcome = match (action, deltas) {
                 (Action::List, _) => Ok(()),
-                (Action::Discard, _) => rejected::delete(db, row.id).map(drop),
                 (Action::Retry, Some(deltas)) => rejected::replay(site, db, deltas, &row),
-                (Action::Retry, None) => {
+                (Action::Discard, _) if may_be_dropped => rejected::delete(db, row.id).map(drop),
+                (Action::Retry | Action::Discard, _) => {
                     Err(Error::Notice("a newer Tally set this row aside".into()))
                 }
             };
@@ -68,4 +73,39 @@ fn for_each_row(context: &mut Context, id: Option<i64>, action: Action) -> Resul
         }
         Ok(Data::List(shown))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::features::counters::HIT_DELTAS;
+    use crate::testing::TestSite;
+
+    #[test]
+    fn a_row_of_an_unknown_kind_is_dropped_only_by_its_id() {
+        let site = TestSite::new(&[]);
+        let insert = "INSERT INTO `tally_rejected` \
+                      VALUES (1, 5, 'visitors', 'key', 0, '', 'why'), (2, 5, 'hits', 'key', 0, '', 'why')";
+        let set_up = site.database(Patience::Full, |db| {
+            db.create(&rejected::table())?;
+            db.execute(insert, Vec::new())
+        });
+        assert_eq!(set_up, Ok(2));
+        let act = |id, action| act_on_rows(&site, &[&HIT_DELTAS], id, action).unwrap();
+        let left_alone = Data::list([data! {
+            "id" => 1_i64,
+            "at" => 5_i64,
+            "what" => "visitors",
+            "reason" => "why",
+            "error" => "a newer Tally set this row aside",
+        }]);
+
+        act(None, Action::Discard);
+        assert_eq!(act(None, Action::Discard), left_alone);
+        assert_eq!(act(Some(1), Action::Retry), left_alone);
+        assert_eq!(count(&site), Ok(1));
+
+        act(Some(1), Action::Discard);
+        assert_eq!(count(&site), Ok(0));
+    }
 }

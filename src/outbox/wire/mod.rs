@@ -56,7 +56,7 @@ fn head(
 /// These are the same at every attempt, so that a mail that is sent twice is known for one.
 fn identity_headers(mail: &Mail) -> Headers {
     let id = format!("<{:016x}.{}@{}>", mail.id, mail.time, mail.domain);
-    let seconds = mail.time.clamp(0, LATEST_TIME) as u64;
+    let seconds = mail.time.0.clamp(0, LATEST_TIME) as u64;
     let mut headers = Headers::new();
     headers.set(header::MessageId::from(id));
     headers.set(header::Date::new(UNIX_EPOCH + Duration::from_secs(seconds)));

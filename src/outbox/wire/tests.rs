@@ -1,6 +1,7 @@
 use super::*;
 use crate::settings::{Raw, Settings};
 use crate::testing::for_seeds;
+use crate::time::UnixTime;
 use fastrand::Rng;
 use mail_parser::{Message, MessageParser};
 
@@ -17,7 +18,7 @@ fn no_line_is_too_long_and_the_text_reads_back() {
     ] {
         let mail = Mail {
             id: 1,
-            time: 1,
+            time: UnixTime(1),
             domain: "example.org".into(),
             to: to.clone(),
             subject,
@@ -101,7 +102,13 @@ fn random_mailbox(rng: &mut Rng, user: &str) -> Mailbox {
 /// Made as every queued mail is, which is what takes the line breaks out of a subject.
 fn mail(to: &[Mailbox], subject: &str, body: &[u8]) -> Mail {
     let settings = Settings::new(Raw::default().with("mail_from", "shop@example.org"));
-    Mail::written_at(1_055_664_000, &settings, to, subject.as_bytes(), body)
+    Mail::written_at(
+        UnixTime(1_055_664_000),
+        &settings,
+        to,
+        subject.as_bytes(),
+        body,
+    )
 }
 
 fn ann() -> Mailbox {
@@ -220,7 +227,7 @@ fn a_mail_keeps_its_id_and_date_under_a_new_sender() {
 fn a_mail_from_a_wrong_clock_still_has_a_date() {
     for (time, year) in [(i64::MIN, 1970), (i64::MAX, 2106)] {
         let mail = Mail {
-            time,
+            time: UnixTime(time),
             ..mail(&[ann()], "Hello", b"Text")
         };
         let text = formatted(&mail, &ann()).unwrap();

@@ -1,0 +1,176 @@
+//! Mail that was queued in a deciding transaction, on its way to some host's own outbox.
+//!
+//! The host that decided fetches it at the end of the request. If that host dies first, any other takes it
+//! over a minute later. A row is deleted only once its mail is safe on a host's disk.
+//!
+//! Hosts of several releases share the table. A row that this release cannot read is neither claimed nor deleted.
+
+#[cfg(test)]
+mod tests;
+
+use super::slot;
+use crate::db::{ColumnType, Db, Patience, Row, Table, cells};
+use crate::error::Result;
+use crate::outbox::{self, Delivery, Mail, Occasion, Progress};
+use crate::site::{Site, last_start};
+use crate::store::Lane;
+use crate::time::{Millis, Seconds};
+use crate::{crash_point, values};
+use std::time::Duration;
+
+const TABLE: &str = "tally_outbox";
+const ORPHANED_AFTER: Millis = Seconds::MINUTE.millis();
+const ROWS_AT_A_TIME: usize = 20;
+
+/// `host` has queued or claimed the row, and `at` says when, in Unix milliseconds.
+pub fn table() -> Table {
+    Table::named(TABLE)
+        .key("id", ColumnType::BigInt)
+        .column("host", ColumnType::BigInt)
+        .column("at", ColumnType::BigInt)
+        .column("mail", ColumnType::MediumBlob)
+}
+
+/// Queues a mail as part of the caller's transaction.
+pub fn queue(site: &Site, db: &mut Db, mail: &Mail) -> Result<()> {
+    let now = now_in_sql(site, db);
+    let sql = format!("INSERT INTO `{TABLE}` VALUES (?, ?, {now}, ?)");
+    let row = values![mail.id as i64, site.host_id(), &mail.encode()[..]];
+    db.execute(&sql, row)?;
+    Ok(())
+}
+
+/// In Unix milliseconds, by the database's clock if it has one.
+fn now_in_sql(site: &Site, db: &Db) -> String {
+    match db.dialect().server_millis() {
+        Some(sql) => sql.into(),
+        None => site.now().millis().to_string(),
+    }
+}
+
+/// To be called once a transaction that queued mail has committed, or may have.
+pub fn announce(site: &Site) {
+    site.store.set(slot::HAS_MAIL, true);
+    site.owe(outbox::slot::DELIVERING);
+}
+
+#[inline]
+pub fn is_waiting(site: &Site) -> bool {
+    site.store.get(slot::HAS_MAIL)
+}
+
+/// Fetches what this host has queued in the database, and delivers all that is due.
+pub fn fetch_and_deliver(site: &Site, patience: Patience, occasion: Occasion) -> Delivery {
+    if is_waiting(site) {
+        // As a page would, so that a database that is away is not tried by every request.
+        if let Err(error) = fetch(site, Patience::Page, outbox::wait_for_another(patience)) {
+            site.fault(&error);
+        }
+    }
+    outbox::deliver(site, patience, occasion, last_start(patience))
+}
+
+/// Moves this host's rows, and orphaned ones, into the store. `wait` is for another process that is doing so.
+pub fn fetch(site: &Site, patience: Patience, wait: Duration) -> Result<()> {
+    let Some(_duty) = site.store.hold(slot::FETCHING, wait) else {
+        return Ok(());
+    };
+    loop {
+        let was_waiting = site.store.swap(slot::HAS_MAIL, false);
+        if let Err(error) = go_through_the_table(site, patience) {
+            if was_waiting {
+                site.store.set(slot::HAS_MAIL, true);
+            }
+            return Err(error);
+        }
+        // Whoever announced a mail meanwhile found the duty taken.
+        if !is_waiting(site) {
+            return Ok(());
+        }
+    }
+}
+
+/// Goes once through the ids, so that the rows that it leaves never keep it from those behind them.
+fn go_through_the_table(site: &Site, patience: Patience) -> Result<()> {
+    let mut next = Some(i64::MIN);
+    while let Some(after_id) = next {
+        let ask = || site.database(patience, |db| fetch_stretch(site, db, after_id));
+        next = site.in_lane(Lane::Decisions, patience, ask)?;
+    }
+    Ok(())
+}
+
+/// The rows of one query.
+struct Stretch {
+    /// Those that this release can read, each with the id of its row.
+    mails: Vec<(i64, Mail)>,
+    /// The last row's id, if there may be more rows.
+    goes_on_after: Option<i64>,
+}
+
+impl Stretch {
+    fn of(rows: Vec<Row>) -> Self {
+        let is_full = rows.len() == ROWS_AT_A_TIME;
+        let mut mails = Vec::new();
+        let mut last_id = None;
+        for row in rows {
+            let [id, bytes] = cells(row);
+            if let Some(mail) = Mail::decode(&bytes.bytes()) {
+                mails.push((id.int(), mail));
+            }
+            last_id = Some(id.int());
+        }
+        Self {
+            mails,
+            goes_on_after: if is_full { last_id } else { None },
+        }
+    }
+}
+
+/// Fetches the first rows after `after_id`. Returns the id to go on after, if there may be more.
+fn fetch_stretch(site: &Site, db: &mut Db, after_id: i64) -> Result<Option<i64>> {
+    if !db.has_table(TABLE)? {
+        return Ok(None);
+    }
+    let host = site.host_id();
+    let now = now_in_sql(site, db);
+    // A row from the future was queued under a wrong clock, and would otherwise wait for that time to come.
+    let is_orphaned = format!("ABS(`at` - {now}) > {ORPHANED_AFTER}");
+    let select = format!(
+        "SELECT `id`, `mail` FROM `{TABLE}` WHERE `id` > ? AND (`host` = ? OR {is_orphaned}) \
+         ORDER BY `id` LIMIT {ROWS_AT_A_TIME}"
+    );
+
+    // Mostly there is nothing, which takes no lock to find out.
+    let seen = Stretch::of(db.query(&select, values![after_id, host])?);
+    if seen.mails.is_empty() {
+        return Ok(seen.goes_on_after);
+    }
+
+    let locking_select = db.dialect().locking(&select);
+    let claim = format!("UPDATE `{TABLE}` SET `host` = ?, `at` = {now} WHERE `id` = ?");
+    let claimed = db.transaction(|db| {
+        let stretch = Stretch::of(db.query(&locking_select, values![after_id, host])?);
+        for &(id, _) in &stretch.mails {
+            db.execute(&claim, values![host, id])?;
+        }
+        Ok(stretch)
+    })?;
+    move_to_the_store(site, db, &claimed)?;
+    Ok(claimed.goes_on_after)
+}
+
+fn move_to_the_store(site: &Site, db: &mut Db, claimed: &Stretch) -> Result<()> {
+    for (_, mail) in &claimed.mails {
+        outbox::queue::queue_alone(site, mail, Progress::default())?;
+    }
+    site.store.sync()?;
+    crash_point!("mail-fetched");
+    let delete = format!("DELETE FROM `{TABLE}` WHERE `id` = ?");
+    db.transaction(|db| {
+        for &(id, _) in &claimed.mails {
+            db.execute(&delete, values![id])?;
+        }
+        Ok(())
+    })
+}
