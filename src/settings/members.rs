@@ -21,8 +21,15 @@ pub struct Members {
     /// None for a table that counts no hits.
     pub hits_column: Option<String>,
     pub fields: Vec<String>,
-    /// Where a session keeps its member, when that was last seen, and its hits.
-    pub session_keys: [String; 3],
+    pub session_keys: SessionKeys,
+}
+
+/// Where a session keeps its figures. Each is a key, or a path of keys with `/` between them.
+#[derive(Default)]
+pub struct SessionKeys {
+    pub member: String,
+    pub seen: String,
+    pub hits: String,
 }
 
 impl Members {
@@ -45,12 +52,6 @@ impl Members {
             fields: reader.read("members_fields", |text| fields(text, raw)),
             session_keys: reader.read("session_keys", session_keys),
         }
-    }
-
-    /// Where a session keeps its hits.
-    pub fn hits_key(&self) -> &str {
-        let [_member, _seen, hits] = &self.session_keys;
-        hits
     }
 }
 
@@ -147,8 +148,10 @@ fn fields(text: &str, raw: &Raw) -> Parsed<Vec<String>> {
     Ok(names)
 }
 
-fn session_keys(text: &str) -> Parsed<[String; 3]> {
+fn session_keys(text: &str) -> Parsed<SessionKeys> {
     let keys: Vec<_> = items(text).map(String::from).collect();
-    keys.try_into()
-        .map_err(|_| "must be three keys: member, last seen and hits".into())
+    let Ok([member, seen, hits]) = <[String; 3]>::try_from(keys) else {
+        return Err("must be three keys: member, last seen and hits".into());
+    };
+    Ok(SessionKeys { member, seen, hits })
 }

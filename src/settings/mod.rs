@@ -22,7 +22,7 @@ pub use addresses::recipients;
 pub use database::{Database, MySql};
 pub use database_options::Tls;
 pub use expiry::Expiry;
-pub use members::{Members, SeenFormat};
+pub use members::{Members, SeenFormat, SessionKeys};
 pub use raw::{DEFAULTS, Raw, unknown};
 pub use smtp::{Security, Smtp};
 pub use values::{site_name, switch};

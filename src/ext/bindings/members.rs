@@ -13,7 +13,8 @@ use crate::ext::function::parameter::{Array, IntOrString};
 use crate::ext::function::php_functions;
 use crate::ext::php::value::{keys_and_values, scalar};
 use crate::ext::state::{quietly, with_worker};
-use crate::features::members::{self, Field, Id, Member};
+use crate::features::members::{self, Id, Member, MemberField};
+use crate::time::Seconds;
 use ext_php_rs::types::{ZendHashTable, Zval};
 
 pub const BINDINGS: Bindings = Bindings {
@@ -42,7 +43,7 @@ php_functions! {
     }
 
     fn tally_members_online(seconds: i64 = 300) -> Result<AsArray> {
-        let online = quietly(|site| members::online(site, seconds), |_| Vec::new())?;
+        let online = quietly(|site| members::online(site, Seconds(seconds)), |_| Vec::new())?;
         let ids = online.into_iter().map(|(id, _seen)| id);
         Ok(AsArray(Data::list(ids)))
     }
@@ -66,11 +67,11 @@ fn member_id(given: IntOrString) -> Result<Id> {
     }
 }
 
-fn checked_fields(given: &ZendHashTable) -> Result<Vec<Field>> {
+fn checked_fields(given: &ZendHashTable) -> Result<Vec<MemberField>> {
     let mut fields = Vec::new();
     for (name, value) in keys_and_values(given) {
         let value = field_value(&name, value)?;
-        let field = with_worker(|worker| Field::new(&worker.settings, &name, value))?;
+        let field = with_worker(|worker| MemberField::new(&worker.settings, &name, value))?;
         fields.push(field);
     }
     Ok(fields)
@@ -91,8 +92,6 @@ fn field_value(name: &[u8], value: &Zval) -> Result<Value> {
 }
 
 fn describe(member: Member) -> AsArray {
-    const NEVER: i64 = 0;
-    let seen = Some(member.seen).filter(|&seen| seen != NEVER);
-    let figures = data! { "hits" => member.hits, "seen" => seen };
+    let figures = data! { "hits" => member.hits, "seen" => member.seen };
     AsArray(figures.and(Data::map(member.fields)))
 }

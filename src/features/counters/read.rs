@@ -88,7 +88,7 @@ pub fn hits(site: &Site, key: &[u8], days: Days) -> Result<i64> {
     let counter = Counter { site, key, days };
     let read = Read {
         site,
-        feature: deltas_of(key),
+        about: deltas_of(key),
         deltas: &|| counter.deltas(),
         query: &|db, _| counter.stored_total(db),
     };
@@ -108,7 +108,7 @@ pub fn by_day(
     let counter = Counter { site, key, days };
     let read = Read {
         site,
-        feature: deltas_of(key),
+        about: deltas_of(key),
         deltas: &|| counter.deltas(),
         query: &|db, _| counter.stored_by_day(db),
     };
@@ -137,7 +137,7 @@ pub fn by_minute(site: &Site, seconds: i64) -> Result<BTreeMap<UnixTime, i64>> {
     let last = Minute::containing(site.now());
     let read = Read {
         site,
-        feature: &SITE_HIT_DELTAS,
+        about: &SITE_HIT_DELTAS,
         deltas: &|| site.store.entries(kind::SITE_HITS),
         // The cached rows start where the window then did, so they serve as it moves on.
         query: &|db, _| stored_minutes_from(db, first),

@@ -44,7 +44,7 @@ pub fn top(
     };
     let read = Read {
         site,
-        feature: &HIT_DELTAS,
+        about: &HIT_DELTAS,
         deltas: &|| list.deltas(site),
         query: &|db, deltas| list.stored(db, deltas),
     };

@@ -41,7 +41,7 @@ fn list(site: &Site) -> Result<Data> {
 fn all_by_key(site: &Site) -> Result<BTreeMap<Vec<u8>, Event>> {
     let read = Read {
         site,
-        feature: &DELTAS,
+        about: &DELTAS,
         deltas: &|| site.store.entries(kind::EVENT_DELTA),
         query: &|db: &mut Db, _: &[Entry]| sql::all(db),
     };

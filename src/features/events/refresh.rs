@@ -54,7 +54,7 @@ pub(super) fn refresh(site: &Site, name: &Name, patience: Patience) -> Result<()
     };
     let read = Read {
         site,
-        feature: &DELTAS,
+        about: &DELTAS,
         deltas: &|| site.store.entries_of(kind::EVENT_DELTA, key.bytes),
         query: &query,
     };

@@ -1,32 +1,34 @@
 //! What a member's deltas add up to.
 
-use super::{FIELD, Field, HITS, SEEN, seen};
-use crate::store::Entry;
-use crate::store::HasFields;
+use super::field::MemberField;
+use super::record::{self, HITS, SEEN};
+use super::seen;
+use crate::store::{Entry, HasFields};
+use crate::time::UnixTime;
 use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub struct Change {
     pub hits: i64,
-    /// 0 for none.
-    pub seen: i64,
+    /// It may be [`seen::NEVER`].
+    pub seen: UnixTime,
     /// By column.
-    pub fields: BTreeMap<String, Field>,
+    pub fields: BTreeMap<String, MemberField>,
 }
 
 impl Change {
     /// Of two values for a field, the one added last stays.
-    pub fn add(&mut self, entry: &Entry, now: i64) {
-        if entry.tag & FIELD == 0 {
-            self.hits = self.hits.saturating_add(entry.word(HITS) as i64);
-            self.seen = seen::latest(self.seen, entry.word(SEEN) as i64, now);
-        } else if let Some(field) = Field::of(entry) {
+    pub fn add(&mut self, entry: &Entry, now: UnixTime) {
+        if !record::is_field(entry) {
+            self.hits = self.hits.saturating_add(entry.get(HITS));
+            self.seen = seen::latest(self.seen, entry.get(SEEN), now);
+        } else if let Some(field) = MemberField::of(entry) {
             self.fields.insert(field.column.clone(), field);
         }
     }
 
     /// Joins the changes for two spellings of one id. The fields of the one seen last win.
-    pub fn absorb(&mut self, mut other: Self, now: i64) {
+    pub fn absorb(&mut self, mut other: Self, now: UnixTime) {
         if other.seen < self.seen {
             std::mem::swap(self, &mut other);
         }

@@ -1,35 +1,35 @@
 //! A further column of a member's row, and the value that waits for it in the store.
 
-use super::kind;
-use super::{FIELD, Id, SEEN, seen};
+use super::id::Id;
+use super::record::{self, FIELD_BYTES, SEEN};
+use super::{kind, seen};
 use crate::db::Value;
 use crate::error::{Error, Result, quoted};
 use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::HasFields;
-use crate::store::{Entry, Fate, with_bytes};
+use crate::store::{Entry, Fate, Fields, HasFields};
+use crate::time::UnixTime;
 
 const MOST_BYTES: usize = 3500;
 
 /// Stored with postcard, in this order. The first release stops reading after the value.
-pub struct Field {
+pub struct MemberField {
     pub(super) column: String,
     pub(super) value: Value,
     /// For a value from a session, when that session was last used.
-    as_of: Option<i64>,
+    as_of: Option<UnixTime>,
 }
 
-impl Field {
+impl MemberField {
     pub fn new(settings: &Settings, name: &[u8], value: Value) -> Result<Self> {
-        let mut listed = settings.members.fields.iter();
-        let Some(column) = listed.find(|column| column.as_bytes().eq_ignore_ascii_case(name))
-        else {
-            return Err(Error::Argument(format!(
+        let is_named = |column: &&String| column.as_bytes().eq_ignore_ascii_case(name);
+        match settings.members.fields.iter().find(is_named) {
+            Some(column) => Ok(Self::of_column(column, value)),
+            None => Err(Error::Argument(format!(
                 "$fields has {}, which tally.members_fields does not list",
                 quoted(name)
-            )));
-        };
-        Ok(Self::of_column(column, value))
+            ))),
+        }
     }
 
     pub(super) fn of_column(column: &str, value: Value) -> Self {
@@ -40,7 +40,7 @@ impl Field {
         }
     }
 
-    pub(super) fn dated(self, time: i64) -> Self {
+    pub(super) fn dated(self, time: UnixTime) -> Self {
         Self {
             as_of: Some(time),
             ..self
@@ -48,29 +48,33 @@ impl Field {
     }
 
     /// A session that was left long ago says nothing about a member who has been seen since.
-    pub(super) fn is_outdated(&self, last_seen: i64, now: i64) -> bool {
+    pub(super) fn is_outdated(&self, last_seen: UnixTime, now: UnixTime) -> bool {
         self.as_of
             .is_some_and(|time| seen::replaces(last_seen, time, now))
     }
 
+    /// None for a delta of visits, and for a field that cannot be read.
     pub(super) fn of(entry: &Entry) -> Option<Self> {
-        if entry.tag & FIELD == 0 {
+        if !record::is_field(entry) {
             return None;
         }
-        let bytes = entry.bytes(0);
+        let bytes = entry.tail(FIELD_BYTES);
         let ((column, value), rest) = postcard::take_from_bytes(&bytes).ok()?;
         Some(Self {
             column,
             value,
-            as_of: postcard::from_bytes(rest).ok().flatten(),
+            as_of: postcard::from_bytes(rest).unwrap_or(None),
         })
     }
 
-    pub(super) fn words(&self) -> Vec<u64> {
+    /// The value of its delta.
+    pub(super) fn encode(&self) -> Vec<u64> {
         let parts = (&self.column, &self.value, self.as_of);
-        with_bytes(&[], &postcard::to_stdvec(&parts).unwrap_or_default())
+        let bytes = postcard::to_stdvec(&parts).unwrap_or_default();
+        Fields::<0>::ZEROES.with_tail(FIELD_BYTES, &bytes)
     }
 
+    /// Puts it in the store, in place of any value that waits for the same column.
     pub(super) fn keep(&self, site: &Site, id: &Id) -> Result<()> {
         if matches!(&self.value, Value::Text(text) if text.len() > MOST_BYTES) {
             return Err(Error::Loss(format!(
@@ -79,17 +83,17 @@ impl Field {
             )));
         }
         let key = site.store.key(id.key());
-        let tag = (site.store.fingerprint(self.column.as_bytes()) as u32) << 2 | FIELD | id.tag();
-        let value = self.words();
+        let tag = record::field_tag(id, site.store.fingerprint(self.column.as_bytes()));
+        let value = self.encode();
         site.store.step(key.shard(), |step| {
             if self.as_of.is_some()
-                && let Some(hits) = step.find(kind::MEMBER, key, id.tag())?
-                && self.is_outdated(hits.word(SEEN) as i64, site.now().0)
+                && let Some(visits) = step.find(kind::MEMBER, key, record::visits_tag(id))?
+                && self.is_outdated(visits.get(SEEN), site.now())
             {
                 return Ok(());
             }
-            step.replace(kind::MEMBER, key, tag, Fate::Kept, &value)
-                .map(drop)
+            step.replace(kind::MEMBER, key, tag, Fate::Kept, &value)?;
+            Ok(())
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Whether the members table is one that a flush can write to.
 
-use super::{MembersTable, kind};
+use super::kind;
+use super::table::MembersTable;
 use crate::db::Db;
 use crate::declaration::{Findings, Topic, require_right};
 use crate::error::{Error, Failure, Result};
@@ -12,7 +13,9 @@ const MEMBERS: Topic = Topic::new(120, "members", "Check the members table");
 pub fn look(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
     let names = &site.settings.members;
     let is_used = site.store.holds(kind::MEMBER) || !names.fields.is_empty();
-    if !(db.has_table(&names.table)? || (is_used && db.is_mysql())) {
+    // On SQLite the first flush makes the table.
+    let must_exist = is_used && db.dialect().is_server();
+    if !db.has_table(&names.table)? && !must_exist {
         return Ok(());
     }
     let table = match MembersTable::inspect(&site.settings, db) {

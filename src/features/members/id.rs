@@ -3,7 +3,6 @@
 use crate::data::Data;
 use crate::db::Value;
 use crate::error::{Result, require};
-use crate::store::Entry;
 use std::borrow::Cow;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,20 +27,18 @@ impl<'a> Id<'a> {
         Ok(Self::of(text.into()))
     }
 
+    /// Text is a number only if that number is spelled so, which leaves `023` and `+23` names.
     #[inline]
     pub(super) fn of(text: Cow<'a, [u8]>) -> Self {
-        let is_canonical = matches!(*text, [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..] | [b'0']);
-        let number = is_canonical
-            .then(|| str::from_utf8(&text).ok()?.parse().ok())
-            .flatten();
-        number.map_or(Self::Name(text), Self::number)
-    }
-
-    pub(super) fn of_entry(entry: &'a Entry) -> Self {
-        match entry.key[..].try_into() {
-            Ok(number) if entry.tag & 1 == 0 => Self::Number(number),
-            _ => Self::Name(entry.key[..].into()),
+        let begins_as_a_number =
+            matches!(*text, [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..] | [b'0']);
+        if begins_as_a_number
+            && let Ok(digits) = str::from_utf8(&text)
+            && let Ok(number) = digits.parse()
+        {
+            return Self::number(number);
         }
+        Self::Name(text)
     }
 
     #[inline(always)]
@@ -50,11 +47,6 @@ impl<'a> Id<'a> {
             Self::Number(bytes) => bytes,
             Self::Name(name) => name,
         }
-    }
-
-    #[inline(always)]
-    pub(super) fn tag(&self) -> u32 {
-        matches!(self, Self::Name(_)).into()
     }
 
     pub(super) fn value(&self) -> Value {

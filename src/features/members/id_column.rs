@@ -2,8 +2,8 @@
 //!
 //! The methods that give SQL add its parameters to a list, so they are called in the order of the statement.
 
-use super::Id;
-use crate::db::{Column, Holds, Value};
+use super::id::Id;
+use crate::db::{Column, Dialect, Holds, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Comparison {
@@ -19,22 +19,22 @@ enum Comparison {
 pub struct IdColumn {
     pub column: Column,
     comparison: Comparison,
-    is_mysql: bool,
+    dialect: Dialect,
 }
 
 impl IdColumn {
-    pub fn new(column: Column, is_own: bool, is_mysql: bool) -> Self {
+    pub fn new(column: Column, is_own: bool, dialect: Dialect) -> Self {
         let comparison = match column.holds() {
             _ if is_own => Comparison::Given,
             Holds::Integers | Holds::Fractions => Comparison::Numbers,
-            Holds::Bytes if is_mysql => Comparison::Bytes,
+            Holds::Bytes if dialect.enforces_types() => Comparison::Bytes,
             Holds::Bytes | Holds::Anything => Comparison::AnyType,
             _ => Comparison::Text,
         };
         Self {
             column,
             comparison,
-            is_mysql,
+            dialect,
         }
     }
 
@@ -67,7 +67,8 @@ impl IdColumn {
         let number: i128 = whole.parse().ok()?;
         match i64::try_from(number) {
             Ok(small) => Some(Value::Int(small)),
-            Err(_) => self.is_mysql.then(|| number.to_string().into()),
+            Err(_) if self.dialect == Dialect::MySql => Some(number.to_string().into()),
+            Err(_) => None,
         }
     }
 

@@ -4,97 +4,38 @@
 //! is set aside alone.
 
 mod change;
+mod deltas;
+mod export;
 mod field;
 mod health;
+mod hit;
 mod id;
 mod id_column;
 pub mod kind;
+mod online;
 mod operations;
 mod read;
+mod record;
 mod rows;
 mod seen;
 pub mod session;
 mod table;
+mod unsuitable;
 mod update;
 mod write;
 
-pub use field::Field;
+pub use field::MemberField;
+pub use hit::hit;
 pub use id::Id;
-pub use read::{Member, member, online};
-pub use table::{MembersTable, definition};
-pub use write::DELTAS;
+pub use online::online;
+pub use read::{Member, member};
 
 use crate::declaration::Feature;
-use crate::error::Result;
-use crate::site::Site;
-use crate::store::HasFields;
-use crate::store::{Fate, Key, Record, Step};
 
 pub static FEATURE: Feature = Feature {
     kinds: kind::ALL,
-    deltas: &[&DELTAS],
+    deltas: &[&deltas::DELTAS],
     operations: operations::ALL,
     health: health::look,
     ..Feature::named("members")
 };
-
-const HITS: usize = 0;
-const SEEN: usize = 1;
-/// In a tag, beside the bit that `Id` sets. The rest of a field's tag is a hash of its column.
-const FIELD: u32 = 2;
-
-/// A field that cannot be kept is reported, and never costs the hit.
-#[inline(always)]
-pub fn hit(site: &Site, id: &Id, fields: &[Field]) -> Result<()> {
-    let key = site.store.key(id.key());
-    if site
-        .store
-        .quick(
-            (kind::MEMBER, id.tag(), SEEN + 1),
-            key,
-            #[inline(always)]
-            |step, record| {
-                add_to(step, record, 1, site.now().0, site.now().0);
-                Some(())
-            },
-        )
-        .is_none()
-    {
-        first_hit(site, id)?;
-    }
-    for field in fields {
-        field
-            .keep(site, id)
-            .unwrap_or_else(|error| site.degrade(&error));
-    }
-    Ok(())
-}
-
-#[inline(never)]
-fn first_hit(site: &Site, id: &Id) -> Result<()> {
-    let key = site.store.key(id.key());
-    let now = site.now().0;
-    site.store
-        .step(key.shard(), |step| add(step, key, id, 1, now, now))
-}
-
-fn add(step: &mut Step, key: Key, id: &Id, hits: u64, seen: i64, now: i64) -> Result<()> {
-    match step.find(kind::MEMBER, key, id.tag())? {
-        Some(record) => add_to(step, record, hits, seen, now),
-        None => {
-            let value = [hits, seen as u64];
-            step.insert(kind::MEMBER, key, id.tag(), Fate::Kept, &value)?;
-        }
-    }
-    Ok(())
-}
-
-#[inline(always)]
-fn add_to(step: &mut Step, record: Record, hits: u64, seen: i64, now: i64) {
-    // The time comes first, so that after a power cut no hit counts without it.
-    if seen::replaces(seen, record.word(SEEN) as i64, now) {
-        step.set_word(record, SEEN, seen as u64);
-    }
-    let total = record.word(HITS).saturating_add(hits).min(i64::MAX as u64);
-    step.set_word(record, HITS, total);
-}

@@ -1,10 +1,11 @@
 //! What the `tally` command and the dashboard ask of member statistics.
 
-use super::session::SessionFiles;
+use super::session::{Harvest, SessionFiles};
 use crate::data::Data;
 use crate::declaration::Operation;
 use crate::error::Result;
 use crate::site::{LAST_LOSS, Site};
+use crate::time::Seconds;
 use crate::{data, operation};
 
 pub const ALL: &[Operation] = &[
@@ -16,10 +17,9 @@ pub const ALL: &[Operation] = &[
 ];
 
 fn online(site: &Site, seconds: Option<i64>) -> Result<Data> {
-    let online = super::online(site, seconds.unwrap_or(300))?;
-    Ok(Data::list(online.into_iter().map(
-        |(id, seen)| data! { "member" => id, "seen" => seen },
-    )))
+    let online = super::online(site, Seconds(seconds.unwrap_or(300)))?;
+    let describe = |(id, seen)| data! { "member" => id, "seen" => seen };
+    Ok(Data::list(online.into_iter().map(describe)))
 }
 
 /// The serializer is not needed, since each file shows its own.
@@ -29,7 +29,9 @@ fn collect_sessions(
     _serializer: String,
     idle_seconds: Option<i64>,
 ) -> Result<Data> {
-    let harvest = SessionFiles::new(&save_path)?.collect(site, idle_seconds.unwrap_or(-1))?;
+    const REFUSED: i64 = -1;
+    let max_idle = Seconds(idle_seconds.unwrap_or(REFUSED));
+    let harvest = Harvest::collect(site, &SessionFiles::new(&save_path)?, max_idle)?;
     if let Some(first) = harvest.messages.first() {
         let _ = LAST_LOSS.write(site, first); // The command prints it, but perhaps only to cron.
     }

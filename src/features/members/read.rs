@@ -1,145 +1,104 @@
-//! Members as the database and the store together know them.
+//! One member, as the database and the store together know them.
 
 use super::change::Change;
-use super::kind;
+use super::deltas::DELTAS;
+use super::id::Id;
 use super::table::MembersTable;
-use super::write::DELTAS;
-use super::{FIELD, Id, SEEN, seen};
+use super::{kind, record, seen};
 use crate::db::{Db, Patience, Row, Value};
-use crate::error::{Result, require};
+use crate::error::Result;
 use crate::flush::read::Read;
 use crate::site::Site;
 use crate::store::Entry;
-use crate::store::HasFields;
-use std::collections::BTreeMap;
-
-const MOST_ONLINE: usize = 10_000;
-/// In seconds. Hosts' clocks differ a little, but somebody who is seen further ahead than this is not online.
-const CLOCK_SKEW: i64 = 300;
+use crate::time::UnixTime;
 
 pub struct Member {
     pub hits: i64,
-    /// 0 for never.
-    pub seen: i64,
+    pub seen: Option<UnixTime>,
+    /// Each of `tally.members_fields`.
     pub fields: Vec<(String, Value)>,
 }
 
 /// None if there is no row and nothing unflushed.
 pub fn member(site: &Site, id: &Id) -> Result<Option<Member>> {
-    let names = &site.settings.members;
-    let deltas = || {
-        let mut entries = site.store.entries_of(kind::MEMBER, id.key())?;
-        entries.retain(|entry| entry.tag & 1 == id.tag());
-        entries.sort_by_key(|entry| entry.batch().is_none()); // The live value of a field is the latest.
-        Ok(entries)
-    };
-    let query = |db: &mut Db, _: &[Entry]| -> Result<Option<Row>> {
-        let table = MembersTable::inspect(&site.settings, db)?;
-        let Some(id) = table.id.bind(id).filter(|id| table.id.can_hold(id)) else {
-            return Ok(None);
-        };
-        let mut parameters = Vec::new();
-        let sql = format!(
-            "SELECT {} FROM `{}` WHERE {} LIMIT 1",
-            table.figures(),
-            names.table,
-            table.id.is_any_of([&id], &mut parameters)
-        );
-        let row = db.query(&sql, parameters)?.pop();
-        Ok(row.map(|mut row| {
-            row[SEEN] = table.seen.time_of(&row[SEEN]).into();
-            row
-        }))
-    };
-    let name = [
-        &[id.tag() as u8],
-        id.key(),
-        names.fields.join(",").as_bytes(),
-        &[id.key().len() as u8],
-    ]
-    .concat();
-    let view = Read {
+    let read = Read {
         site,
-        feature: &DELTAS,
-        deltas: &deltas,
-        query: &query,
-    }
-    .cached(Patience::Page, &name, |_, _| true)?;
+        about: &DELTAS,
+        deltas: &|| deltas_of(site, id),
+        query: &|db, _| stored_figures(site, db, id),
+    };
+    let view = read.cached(Patience::Page, &cache_name(site, id), |_, _| true)?;
     if view.stored.is_none() && view.unflushed.is_empty() {
         return Ok(None);
     }
-    let mut stored = view
-        .stored
-        .unwrap_or_default()
-        .into_iter()
-        .chain(std::iter::repeat(Value::Null));
-    let stored_hits = stored.next().map_or(0, |value| value.int());
-    let stored_seen = stored.next().map_or(0, |value| value.int());
     let mut change = Change::default();
     for entry in &view.unflushed {
-        change.add(entry, site.now().0);
+        change.add(entry, site.now());
     }
-    let fields = names.fields.iter().zip(stored).map(|(name, value)| {
-        let fresh = change.fields.remove(name);
-        let fresh = fresh.filter(|field| !field.is_outdated(stored_seen, site.now().0));
-        (name.clone(), fresh.map_or(value, |field| field.value))
-    });
-    Ok(Some(Member {
-        fields: fields.collect(),
-        hits: match names.hits_column {
-            Some(_) => stored_hits.saturating_add(change.hits),
-            None => 0,
-        },
-        seen: seen::latest(stored_seen, change.seen, site.now().0),
-    }))
+    Ok(Some(changed(site, view.stored.unwrap_or_default(), change)))
 }
 
-/// Those seen in the last `seconds`, each with the time, most recent first.
-pub fn online(site: &Site, seconds: i64) -> Result<Vec<(Id<'static>, i64)>> {
-    require(seconds >= 1, "$seconds must be 1 or more")?;
-    let since = site.now().0.saturating_sub(seconds).max(2);
-    let period = since..=site.now().0 + CLOCK_SKEW;
-    let query = |db: &mut Db, _: &[Entry]| {
-        let table = MembersTable::inspect(&site.settings, db)?;
-        let mut parameters = Vec::new();
-        let sql = format!(
-            "SELECT {}, {} FROM `{}` WHERE {} ORDER BY {} DESC LIMIT {MOST_ONLINE}",
-            table.id.compared(),
-            table.seen.reading(),
-            table.names.table,
-            table.seen.is_within(&period, &mut parameters),
-            table.seen.compared()
-        );
-        let rows = db.query(&sql, parameters)?;
-        let member = |row: &Row| (row[0].bytes(), table.seen.time_of(&row[1]));
-        Ok(rows.iter().map(member).collect::<Vec<_>>())
+/// The live ones come last, since the live value of a field is the latest.
+fn deltas_of(site: &Site, id: &Id) -> Result<Vec<Entry>> {
+    let mut entries = site.store.entries_of(kind::MEMBER, id.key())?;
+    entries.retain(|entry| record::member_of(entry) == *id);
+    entries.sort_by_key(|entry| entry.batch().is_none());
+    Ok(entries)
+}
+
+/// The member's hits, Unix time of last-seen and fields, in that order. None if there is no row.
+fn stored_figures(site: &Site, db: &mut Db, id: &Id) -> Result<Option<Row>> {
+    let table = MembersTable::inspect(&site.settings, db)?;
+    let Some(id) = table.id.bind(id).filter(|id| table.id.can_hold(id)) else {
+        return Ok(None);
     };
-    let read = Read {
-        site,
-        feature: &DELTAS,
-        deltas: &|| site.store.entries(kind::MEMBER),
-        query: &query,
-    };
-    let view = read.cached(
-        Patience::Page,
-        &[b"o", &seconds.to_le_bytes()[..]].concat(),
-        |_, _| true,
-    )?;
-    let unflushed = view.unflushed.iter().filter(|entry| entry.tag & FIELD == 0);
-    let unflushed =
-        unflushed.map(|entry| (Id::of_entry(entry).value().bytes(), entry.word(SEEN) as i64));
-    let mut latest = BTreeMap::new();
-    for (id, seen) in view
-        .stored
-        .into_iter()
-        .chain(unflushed)
-        .filter(|member| period.contains(&member.1))
-    {
-        let time = latest.entry(Id::of(id.into())).or_insert(seen);
-        *time = seen.max(*time);
+    let mut parameters = Vec::new();
+    let sql = format!(
+        "SELECT {} FROM `{}` WHERE {} LIMIT 1",
+        table.figures(),
+        table.names.table,
+        table.id.is_any_of([&id], &mut parameters)
+    );
+    let mut row = db.query(&sql, parameters)?.pop();
+    if let Some([_hits, seen, ..]) = row.as_deref_mut() {
+        *seen = Value::Int(table.seen.time_of(seen).0);
     }
-    let mut members: Vec<_> = latest.into_iter().collect();
-    members.sort_by_key(|member| std::cmp::Reverse(member.1));
-    members.truncate(MOST_ONLINE);
-    Ok(members)
+    Ok(row)
+}
+
+/// The fields are part of it, since two pools on one store may list different ones.
+fn cache_name(site: &Site, id: &Id) -> Vec<u8> {
+    let mut name = vec![record::visits_tag(id) as u8];
+    name.extend(id.key());
+    name.extend(site.settings.members.fields.join(",").as_bytes());
+    name.push(id.key().len() as u8);
+    name
+}
+
+/// The member as a flush of `change` would leave them. `stored` is empty if there is no row.
+fn changed(site: &Site, stored: Row, mut change: Change) -> Member {
+    let names = &site.settings.members;
+    let mut cells = stored.into_iter();
+    let mut next_cell = || cells.next().unwrap_or(Value::Null);
+    let stored_hits = next_cell().int();
+    let stored_seen = UnixTime(next_cell().int());
+
+    let mut fields = Vec::new();
+    for name in &names.fields {
+        let stored_value = next_cell();
+        let value = match change.fields.remove(name) {
+            Some(fresh) if !fresh.is_outdated(stored_seen, site.now()) => fresh.value,
+            _ => stored_value,
+        };
+        fields.push((name.clone(), value));
+    }
+    let hits = match names.hits_column {
+        Some(_) => stored_hits.saturating_add(change.hits),
+        None => 0,
+    };
+    Member {
+        hits,
+        seen: seen::latest(stored_seen, change.seen, site.now()).if_set(),
+        fields,
+    }
 }

@@ -2,8 +2,9 @@
 
 use super::change::Change;
 use super::table::MembersTable;
-use crate::db::{Db, Value};
+use crate::db::{Db, Value, cells};
 use crate::error::{Error, Failure, Result};
+use crate::time::UnixTime;
 use std::collections::BTreeMap;
 
 const IDS_A_STATEMENT: usize = 500;
@@ -11,8 +12,8 @@ const IDS_A_STATEMENT: usize = 500;
 const SPELLINGS_A_STATEMENT: usize = 100;
 
 pub struct MemberRow {
-    /// What its last-seen cell says, or 0.
-    pub seen: i64,
+    /// What its last-seen cell says.
+    pub seen: UnixTime,
     pub change: Change,
 }
 
@@ -29,7 +30,7 @@ pub fn find(
     db: &mut Db,
     table: &MembersTable,
     mut changes: BTreeMap<Value, Change>,
-    now: i64,
+    now: UnixTime,
 ) -> Result<Found> {
     let mut found = Found::default();
     let mut seen_cells = Vec::new();
@@ -45,39 +46,52 @@ pub fn find(
     }
     table.seen.require_its_format(&seen_cells)?;
     if table.id.has_spellings() && !found.rows.is_empty() {
-        let others: Vec<_> = changes.keys().cloned().collect();
-        for others in others.chunks(SPELLINGS_A_STATEMENT) {
-            for (other, id) in spellings(db, table, others)? {
-                if let Some(row) = found.rows.get_mut(&id)
-                    && let Some(change) = changes.remove(other)
-                {
-                    row.change.absorb(change, now);
-                }
-            }
-        }
+        absorb_other_spellings(db, table, &mut found, &mut changes, now)?;
     }
     found.missing = changes.len() as u64;
     Ok(found)
+}
+
+/// The database may hold `Bob` and `bob` equal. This takes such changes out of `left`, and adds them to their rows.
+fn absorb_other_spellings(
+    db: &mut Db,
+    table: &MembersTable,
+    found: &mut Found,
+    left: &mut BTreeMap<Value, Change>,
+    now: UnixTime,
+) -> Result<()> {
+    let ids: Vec<_> = left.keys().cloned().collect();
+    for ids in ids.chunks(SPELLINGS_A_STATEMENT) {
+        for (id, spelling_in_table) in spellings(db, table, ids)? {
+            if let Some(row) = found.rows.get_mut(&spelling_in_table)
+                && let Some(change) = left.remove(id)
+            {
+                row.change.absorb(change, now);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The id and the last-seen cell of each row. An id with several rows counts as rejected content, and is set aside.
 fn lock(db: &mut Db, table: &MembersTable, ids: &[Value]) -> Result<Vec<(Value, Value)>> {
     let mut parameters = Vec::new();
     let sql = format!(
-        "SELECT {id}, COUNT(*), MAX({}) FROM `{}` WHERE {} GROUP BY {id}{}",
+        "SELECT {id}, COUNT(*), MAX({}) FROM `{}` WHERE {} GROUP BY {id}",
         table.seen.reading(),
         table.names.table,
         table.id.is_any_of(ids, &mut parameters),
-        db.pick(" FOR UPDATE", ""),
         id = table.id.compared(),
     );
     let mut rows = Vec::new();
-    for row in db.query(&sql, parameters)? {
-        if row[1].int() > 1 {
-            let why = table.repeated_id(&row[0]);
-            return Err(Error::database(Failure::Content, why));
+    for row in db.query(&db.dialect().locking(&sql), parameters)? {
+        let [id, count, seen] = cells(row);
+        if count.int() > 1 {
+            return Err(Error::database(Failure::Content, table.repeated_id(&id)));
         }
-        rows.extend(table.id.rebind(&row[0]).map(|id| (id, row[2].clone())));
+        if let Some(id) = table.id.rebind(&id) {
+            rows.push((id, seen));
+        }
     }
     Ok(rows)
 }
@@ -98,9 +112,14 @@ fn spellings<'a>(
         )
     };
     let selects: Vec<_> = ids.iter().enumerate().map(select).collect();
-    let rows = db.query(&selects.join(" UNION ALL "), parameters)?;
-    Ok(rows
-        .iter()
-        .filter_map(|row| ids.get(row[0].int() as usize).zip(table.id.rebind(&row[1])))
-        .collect())
+    let mut spellings = Vec::new();
+    for row in db.query(&selects.join(" UNION ALL "), parameters)? {
+        let [position, spelling] = cells(row);
+        if let Some(id) = ids.get(position.int() as usize)
+            && let Some(spelling) = table.id.rebind(&spelling)
+        {
+            spellings.push((id, spelling));
+        }
+    }
+    Ok(spellings)
 }

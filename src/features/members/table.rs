@@ -1,9 +1,10 @@
 //! The members table, whose names and column types are the application's.
 
-use super::Field;
+use super::field::MemberField;
 use super::id_column::IdColumn;
 use super::seen::SeenColumn;
-use crate::db::{Column, Db, Holds, Table, Value};
+use super::unsuitable::unsuitable;
+use crate::db::{Column, ColumnType, Db, Dialect, Holds, Table, Value};
 use crate::error::{Error, Failure, Result, quoted};
 use crate::settings::{Members, Settings};
 use crate::values;
@@ -22,10 +23,12 @@ pub fn definition(settings: &Settings) -> Table {
     } = &settings.members;
     // A site that counts no hits today may want to later.
     let hits_column = hits_column.as_deref().unwrap_or("hits");
-    let columns = format!(
-        "`{id_column}` NOT NULL PRIMARY KEY {OWN}, `{seen_column}` INTEGER, `{hits_column}` INTEGER NOT NULL DEFAULT 0"
-    );
-    Table::new(table, &format!("{{|{columns}}}")).applications_on_mysql()
+    Table::named(table)
+        .key(id_column, ColumnType::Untyped)
+        .commented(OWN)
+        .nullable(seen_column, ColumnType::Integer)
+        .defaulted(hits_column, ColumnType::Integer, "0")
+        .applications_on_mysql()
 }
 
 pub struct MembersTable<'a> {
@@ -61,16 +64,18 @@ impl<'a> MembersTable<'a> {
             let remedy =
                 "set tally.members_hits_column, or tally.members_hits_column=none to count no hits";
             let hits = find(name, remedy)?;
-            if let Some(why) = why_unwritable(hits, &[id, seen]).or(why_no_count(hits, db)) {
+            if let Some(why) = why_unwritable(hits, &[id, seen]) {
                 return Err(unsuitable(names, hits, why, remedy));
             }
+            if !can_count(hits, db.dialect()) {
+                return Err(unsuitable(names, hits, "cannot hold a count", remedy));
+            }
         }
-        let sql = "SELECT instr(sql, ?) FROM sqlite_master WHERE name = ?";
-        let is_own = !db.is_mysql() && db.number(sql, values![OWN, &*names.table])? != 0;
+        let is_own = is_own(db, &names.table)?;
         Ok(Self {
             names,
             is_own,
-            id: IdColumn::new(id.clone(), is_own, db.is_mysql()),
+            id: IdColumn::new(id.clone(), is_own, db.dialect()),
             seen: SeenColumn::inspect(names, seen, db)?,
             columns,
         })
@@ -116,7 +121,7 @@ impl<'a> MembersTable<'a> {
     }
 
     /// Bytes that are no text, such as a packed address, may go to a binary column only.
-    pub(super) fn bind_field(&self, field: &Field) -> Value {
+    pub(super) fn bind_field(&self, field: &MemberField) -> Value {
         let holds = self.column(&field.column).map(Column::holds);
         match &field.value {
             Value::Text(bytes) if holds == Some(Holds::Bytes) && str::from_utf8(bytes).is_err() => {
@@ -137,15 +142,22 @@ impl<'a> MembersTable<'a> {
     /// SQL for hits, the reading of last-seen, and each listed field.
     pub(super) fn figures(&self) -> String {
         let or_null = |name: &str| self.column(name).map_or("NULL".into(), Column::quoted);
-        let hits = self
-            .names
-            .hits_column
-            .as_deref()
-            .map_or("0".into(), or_null);
+        let hits = match &self.names.hits_column {
+            Some(name) => or_null(name),
+            None => "0".into(),
+        };
         let mut figures = vec![hits, self.seen.reading()];
         figures.extend(self.names.fields.iter().map(|name| or_null(name)));
         figures.join(", ")
     }
+}
+
+fn is_own(db: &mut Db, table: &str) -> Result<bool> {
+    if db.dialect() != Dialect::Sqlite {
+        return Ok(false);
+    }
+    let sql = "SELECT instr(sql, ?) FROM sqlite_master WHERE name = ?";
+    Ok(db.number(sql, values![OWN, table])? != 0)
 }
 
 fn naming_the_setting(error: Error) -> Error {
@@ -169,23 +181,10 @@ fn why_unwritable(column: &Column, taken: &[&Column]) -> Option<&'static str> {
 }
 
 /// Adding to a date, an `ENUM` or a `SET` would work, and would make another value of it.
-fn why_no_count(column: &Column, db: &Db) -> Option<&'static str> {
-    let can_count = match column.holds() {
+fn can_count(column: &Column, dialect: Dialect) -> bool {
+    match column.holds() {
         Holds::Dates | Holds::Instants => false,
-        Holds::Other => !db.is_mysql(),
+        Holds::Other => !dialect.enforces_types(),
         _ => true,
-    };
-    (!can_count).then_some("cannot hold a count")
-}
-
-pub(super) fn unsuitable(names: &Members, column: &Column, why: &str, remedy: &str) -> Error {
-    let mut name = column.name.clone();
-    if !column.declared_type.is_empty() {
-        name += &format!(" ({})", column.declared_type);
     }
-    let message = format!(
-        "the column {name} of the table {} {why}; {remedy}",
-        names.table
-    );
-    Error::database(Failure::Schema, message)
 }

@@ -98,5 +98,6 @@ fn run_alike(
         db.holding_still(&table.names.table, &written)?,
         table.id.is_any_of(ids, &mut parameters)
     );
-    db.execute(&sql, parameters).map(drop)
+    db.execute(&sql, parameters)?;
+    Ok(())
 }

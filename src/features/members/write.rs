@@ -1,83 +1,73 @@
 //! Writes members' deltas. It reads their rows first, so that it writes only the cells that change.
 
 use super::change::Change;
-use super::kind;
+use super::record::{self, HITS};
 use super::rows::{self, Found};
 use super::seen::{self, Cell};
-use super::table::{MembersTable, definition};
+use super::table::MembersTable;
 use super::update::{self, Update};
-use super::{FIELD, Field, HITS, Id, SEEN};
 use crate::db::{Db, Value};
-use crate::error::{Error, Failure, Result, quoted};
-use crate::flush::{Deltas, export_rows, prune_nothing};
+use crate::error::{Error, Failure, Result};
 use crate::site::Site;
-use crate::store::Entry;
-use crate::store::HasFields;
+use crate::store::{Entry, HasFields};
+use crate::time::UnixTime;
 use crate::trusted_time;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub static DELTAS: Deltas = Deltas {
-    name: "members",
-    kind: kind::MEMBER,
-    hits: None,
-    tables: |settings| vec![definition(settings)],
-    write,
-    describe: |entry| {
-        let member = quoted(&Id::of_entry(entry).value().bytes());
-        match Field::of(entry) {
-            Some(field) => format!(
-                "{} = {} for the member {member}",
-                field.column,
-                quoted(&field.value.bytes())
-            ),
-            None => format!("{} hits of the member {member}", entry.word(HITS)),
-        }
-    },
-    export,
-    prune: prune_nothing,
-};
-
-fn write(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
+/// Returns how many members have no row.
+pub fn write(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
     let table = MembersTable::inspect(&site.settings, db)?;
     // The later clock, so that a host that is behind takes no right time for a wrong one.
-    let now = trusted_time::of_database(site, db)?.0.max(site.now().0);
+    let now = trusted_time::of_database(site, db)?.max(site.now());
+
     let mut changes = BTreeMap::<Value, Change>::new();
-    let mut impossible = BTreeSet::new();
+    let mut impossible_ids = BTreeSet::new();
     for entry in entries {
-        match table.id.bind(&Id::of_entry(entry)) {
-            Some(id) => changes.entry(id).or_default().add(entry, now),
-            None => _ = impossible.insert(&entry.key),
+        if let Some(id) = table.id.bind(&record::member_of(entry)) {
+            changes.entry(id).or_default().add(entry, now);
+        } else {
+            impossible_ids.insert(&entry.key);
         }
     }
     let fields = changes.values().flat_map(|change| change.fields.keys());
     prepare_columns(db, &table, fields.collect())?;
     if table.is_own {
-        let names = table.names;
-        let ids = changes.keys().map(|id| [id.clone()]);
-        let ignoring = db.ignoring(&names.id_column);
-        db.insert(&names.table, &[&names.id_column], ids, &ignoring)?;
+        add_missing_rows(db, &table, &changes)?;
     }
+
     let found = rows::find(db, &table, changes, now)?;
     let cells = table.seen.cells(db, &fresh_times(&found, now))?;
-    match update_rows(site, db, &table, &found, &cells, now) {
-        // A last-seen time that the column cannot hold must not cost the hits.
-        Err(error)
-            if error.failure() == Some(Failure::Content) && is_hits_alone(&table, entries) =>
-        {
-            update_rows(site, db, &table, &found, &BTreeMap::new(), now)
+    if let Err(error) = update_rows(site, db, &table, &found, &cells, now) {
+        if error.failure() != Some(Failure::Content) || !is_hits_alone(&table, entries) {
+            return Err(error);
         }
-        outcome => outcome,
-    }?;
-    Ok(impossible.len() as u64 + found.missing)
+        // A last-seen time that the column cannot hold must not cost the hits.
+        update_rows(site, db, &table, &found, &BTreeMap::new(), now)?;
+    }
+    Ok(impossible_ids.len() as u64 + found.missing)
 }
 
+fn add_missing_rows(
+    db: &mut Db,
+    table: &MembersTable,
+    changes: &BTreeMap<Value, Change>,
+) -> Result<()> {
+    let names = table.names;
+    let rows = changes.keys().map(|id| [id.clone()]);
+    let on_duplicate = db.dialect().keeping_existing_row(&names.id_column);
+    db.insert(&names.table, &[&names.id_column], rows, &on_duplicate)
+}
+
+/// Whether the flush has narrowed a refusal down to one delta, and that has hits to write.
 fn is_hits_alone(table: &MembersTable, entries: &[Entry]) -> bool {
-    table.names.hits_column.is_some()
-        && matches!(entries, [entry] if entry.tag & FIELD == 0 && entry.word(HITS) > 0)
+    let [entry] = entries else {
+        return false;
+    };
+    table.names.hits_column.is_some() && !record::is_field(entry) && entry.get(HITS) > 0
 }
 
 /// The last-seen times that are to be written.
-fn fresh_times(found: &Found, now: i64) -> BTreeSet<i64> {
+fn fresh_times(found: &Found, now: UnixTime) -> BTreeSet<UnixTime> {
     let rows = found.rows.values();
     rows.filter(|row| seen::replaces(row.change.seen, row.seen, now))
         .map(|row| row.change.seen)
@@ -90,8 +80,8 @@ fn update_rows(
     db: &mut Db,
     table: &MembersTable,
     found: &Found,
-    cells: &BTreeMap<i64, Cell>,
-    now: i64,
+    cells: &BTreeMap<UnixTime, Cell>,
+    now: UnixTime,
 ) -> Result<()> {
     let mut updates = Vec::new();
     let mut updates_in_utc = Vec::new();
@@ -154,38 +144,4 @@ fn prepare_columns(db: &mut Db, table: &MembersTable, fields: BTreeSet<&String>)
         }
     }
     Ok(())
-}
-
-fn export(site: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
-    let names = &site.settings.members;
-    if !db.has_table(&names.table)? {
-        return Ok(Vec::new());
-    }
-    let table = MembersTable::inspect(&site.settings, db)?;
-    let mut entries = Vec::new();
-    for row in export_rows(
-        db,
-        &names.table,
-        &format!("`{}`, {}", names.id_column, table.figures()),
-        offset,
-    )? {
-        let id = Id::of(row[0].bytes().into());
-        let hits = row[1 + HITS].int();
-        let seen = table.seen.time_of(&row[1 + SEEN]);
-        entries.push(Entry::new(
-            id.key().into(),
-            id.tag(),
-            vec![hits as u64, seen as u64],
-        ));
-        for (column, value) in names
-            .fields
-            .iter()
-            .zip(&row[3..])
-            .filter(|field| *field.1 != Value::Null)
-        {
-            let field = Field::of_column(column, value.clone());
-            entries.push(Entry::new(id.key().into(), FIELD | id.tag(), field.words()));
-        }
-    }
-    Ok(entries)
 }

@@ -26,12 +26,12 @@ impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
         if patience != Patience::Page {
             return self.fresh(patience);
         }
-        self.through(&Cache::of(self.site, self.feature, name), suffices)
+        self.through(&Cache::of(self.site, self.about, name), suffices)
     }
 
     /// A page's cached read of a total, which `add_up` works out. In an outage it does not fall.
     pub fn steady_total(&self, name: &[u8], add_up: impl Fn(&View<S>) -> i64) -> Result<i64> {
-        let cache = Cache::of(self.site, self.feature, name);
+        let cache = Cache::of(self.site, self.about, name);
         let view = self.through(&cache, |_, _| true)?;
         let total = add_up(&view);
         let shown = if view.is_stale {

@@ -19,7 +19,7 @@ const WAIT_FOR_THE_FLUSHER: Duration = Duration::from_millis(250);
 pub struct Read<'a, S> {
     pub site: &'a Site,
     /// The kind of delta that the question is about.
-    pub feature: &'a Deltas,
+    pub about: &'a Deltas,
     /// Copies the deltas that bear on the answer, sealed ones too.
     pub deltas: &'a dyn Fn() -> Result<Vec<Entry>>,
     /// Asks the database, inside a snapshot. It is given those deltas.
@@ -60,7 +60,7 @@ impl<S> Read<'_, S> {
     }
 
     pub(super) fn mark(&self) -> u64 {
-        self.site.store.flush_mark(self.feature.kind)
+        self.site.store.flush_mark(self.about.kind)
     }
 
     pub(super) fn fresh_for(&self) -> Seconds {
@@ -74,7 +74,7 @@ impl<S> Read<'_, S> {
         deltas: &[Entry],
     ) -> Result<Snapshot<S>> {
         let site = self.site;
-        let tables = || self.feature.all_tables(&site.settings);
+        let tables = || self.about.all_tables(&site.settings);
         let read = |db: &mut Db| {
             Ok(Snapshot {
                 mark,
@@ -84,7 +84,7 @@ impl<S> Read<'_, S> {
                 stored: (self.query)(db, deltas)?,
             })
         };
-        site.in_lane(Lane::Reads(self.feature.kind), patience, || {
+        site.in_lane(Lane::Reads(self.about.kind), patience, || {
             site.database(patience, |db| {
                 db.with_tables(tables, |db| db.snapshot(read))
             })

@@ -6,24 +6,23 @@ use crate::error::{Error, Result, require};
 use crate::ext::php::value::{bytes_of, int_of};
 use crate::ext::php::{self, ini};
 use crate::ext::state::{quietly, with_site};
-use crate::features::members::session::{Figures, Move, RECEIPT_KEY, SessionFiles, path};
+use crate::features::members::session::{
+    Figures, FileIdentity, Harvest, Move, RECEIPT_KEY, SessionFiles, Source, path,
+};
 use crate::site::Site;
+use crate::time::Seconds;
 use parking_lot::Mutex;
 use std::sync::Arc;
 
 /// PHP's `PHP_SESSION_ACTIVE`.
 const SESSION_ACTIVE: i64 = 2;
 
-/// The identity of a session that has no file.
-const NO_FILE: u64 = 0;
-
 /// A move out of the current session, which is finished only when PHP has written that session.
 struct Pending {
     id: Vec<u8>,
     /// None if sessions are not kept in files.
     files: Option<SessionFiles>,
-    /// Tells the session's file from a later one of the same name.
-    file_identity: u64,
+    file_identity: FileIdentity,
     moved: Move,
 }
 
@@ -88,7 +87,7 @@ fn flush_closed(site: &Site) -> Result<u64> {
 
 fn flush_current(site: &Site, id: &[u8], files: Option<SessionFiles>) -> Result<u64> {
     let names = &site.settings.members;
-    let [_member_key, _seen_key, hits_key] = &names.session_keys;
+    let hits_key = &names.session_keys.hits;
     let session = session_array::entries();
     let unusable = |why| Error::Loss(format!("the current session was not flushed: {why}"));
     let Some(figures) = Figures::read(&session, names).map_err(unusable)? else {
@@ -96,10 +95,18 @@ fn flush_current(site: &Site, id: &[u8], files: Option<SessionFiles>) -> Result<
     };
     let hits_in_session = path::find(&session, hits_key).map_err(unusable)?;
 
-    let file_identity = files.as_ref().map_or(NO_FILE, |files| files.identity(id));
+    let file_identity = files
+        .as_ref()
+        .map_or(FileIdentity::NONE, |files| files.identity(id));
     let earlier = latest_pending(id);
     let unsaved = earlier.as_ref().map(|earlier| &earlier.moved);
-    let moved = Move::begin(site, id, file_identity, &figures, site.now().0, unsaved)?;
+    let source = Source {
+        id,
+        file: file_identity,
+        figures: &figures,
+        last_used: site.now(),
+    };
+    let moved = Move::begin(site, &source, unsaved)?;
 
     match hits_in_session {
         Some(found) => session_array::set(&found.keys, 0),
@@ -146,7 +153,7 @@ impl Pending {
     /// If the session was not written after all, its file still has the hits, and the move must stay on record.
     fn finish(&self, site: &Site) -> Result<()> {
         if let Some(files) = &self.files
-            && files.missed(site, &self.id, self.file_identity, &self.moved)
+            && files.has_missed(site, &self.id, self.file_identity, &self.moved)
         {
             return Ok(());
         }
@@ -170,9 +177,8 @@ fn max_lifetime() -> Result<i64> {
 }
 
 fn collect_in(site: &Site, files: &SessionFiles, max_idle: i64) -> Result<u64> {
-    let harvest = files
-        .collect(site, max_idle)
-        .map_err(Error::outside_the_store)?;
+    let harvest =
+        Harvest::collect(site, files, Seconds(max_idle)).map_err(Error::outside_the_store)?;
     let mut messages = harvest.messages.clone();
     // PHP's default folder is the system's, where other files are no news.
     if !harvest.has_met_a_session {

@@ -2,18 +2,18 @@
 //! in another, the table is refused: a guess could differ from one flush to the next.
 
 use super::format::{self, Look};
-use crate::day::DAY;
-use crate::db::{Column, Db, Holds, Value};
+use crate::db::{Column, Db, Dialect, Holds, Value};
 use crate::error::{Error, Result, quoted};
-use crate::features::members::table::unsuitable;
+use crate::features::members::unsuitable::unsuitable;
 use crate::settings::{Members, SeenFormat};
+use crate::time::{Seconds, UnixTime};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 const SAMPLED_ROWS: usize = 100;
 const TIMES_A_STATEMENT: usize = 200;
-/// In seconds: the most that any zone puts its clocks back by.
-const LONGEST_REPEAT: i64 = 7200;
+/// The most that any zone puts its clocks back by.
+const LONGEST_REPEAT: Seconds = Seconds::hours(2);
 
 /// A time, ready for the column.
 pub enum Cell {
@@ -26,7 +26,7 @@ pub struct SeenColumn<'a> {
     names: &'a Members,
     column: Column,
     format: SeenFormat,
-    is_mysql: bool,
+    dialect: Dialect,
     /// Cells of the newest members, where the type leaves the format open.
     sample: Vec<Value>,
 }
@@ -38,7 +38,7 @@ impl<'a> SeenColumn<'a> {
             names,
             column: column.clone(),
             format: names.seen_format.unwrap_or(default_format(column, &sample)),
-            is_mysql: db.is_mysql(),
+            dialect: db.dialect(),
             sample,
         };
         seen.require_room()?;
@@ -48,19 +48,18 @@ impl<'a> SeenColumn<'a> {
 
     /// SQLite has room for anything.
     fn require_room(&self) -> Result<()> {
-        if !self.is_mysql || has_room(&self.column, self.format) {
+        if !self.dialect.enforces_types() || has_room(&self.column, self.format) {
             return Ok(());
         }
         let mut formats = SeenFormat::ALL.into_iter();
-        Err(
-            match formats.find(|format| has_room(&self.column, *format)) {
-                Some(other) => self.refusal(
-                    &format!("cannot hold a time as {}", self.format.name()),
-                    &remedy(other),
-                ),
-                None => self.refusal("cannot hold a time", "set tally.members_seen_column"),
-            },
-        )
+        let refusal = match formats.find(|format| has_room(&self.column, *format)) {
+            Some(other) => {
+                let why = format!("cannot hold a time as {}", self.format.name());
+                self.refusal(&why, &remedy(other))
+            }
+            None => self.refusal("cannot hold a time", "set tally.members_seen_column"),
+        };
+        Err(refusal)
     }
 
     /// Fails if most cells are in another format. `more` are readings, beside those of the sample.
@@ -80,7 +79,7 @@ impl<'a> SeenColumn<'a> {
         if others.len() <= suiting {
             return Ok(());
         }
-        let known = others.iter().find(|other| other.1 != Look::Unknown);
+        let known = others.iter().find(|(_, look)| *look != Look::Unknown);
         let (cell, look) = known.unwrap_or(&others[0]);
         let why = format!(
             "holds values such as {}, which are not in the format {}",
@@ -101,12 +100,13 @@ impl<'a> SeenColumn<'a> {
     }
 
     fn is_timestamp(&self) -> bool {
-        self.is_mysql && self.column.holds() == Holds::Instants
+        self.dialect == Dialect::MySql && self.column.holds() == Holds::Instants
     }
 
     /// Then only the server can convert a time. SQLite's zone is UTC.
     fn is_in_servers_zone(&self) -> bool {
-        self.is_timestamp() || (self.is_mysql && self.format == SeenFormat::Datetime)
+        let is_local_date = self.dialect.is_server() && self.format == SeenFormat::Datetime;
+        self.is_timestamp() || is_local_date
     }
 
     /// SQL for what `time_of` takes.
@@ -118,10 +118,10 @@ impl<'a> SeenColumn<'a> {
         }
     }
 
-    /// The Unix time of a reading, or 0.
-    pub fn time_of(&self, reading: &Value) -> i64 {
+    /// The time of a reading, which may be [`NEVER`](super::NEVER).
+    pub fn time_of(&self, reading: &Value) -> UnixTime {
         if self.is_in_servers_zone() {
-            reading.int()
+            UnixTime(reading.int())
         } else {
             format::read(self.format, reading)
         }
@@ -135,7 +135,7 @@ impl<'a> SeenColumn<'a> {
     /// SQLite would compare digits in text by their spelling.
     fn comparable(&self, sql: &str) -> String {
         let is_number = matches!(self.column.holds(), Holds::Integers | Holds::Fractions);
-        if self.is_mysql || is_number || self.format.is_datetime() {
+        if self.dialect == Dialect::MySql || is_number || self.format.is_datetime() {
             sql.into()
         } else {
             format!("CAST({sql} AS INTEGER)")
@@ -143,19 +143,24 @@ impl<'a> SeenColumn<'a> {
     }
 
     /// SQL for a condition that holds for all times of a period, and perhaps for a few more. It can use an index.
-    pub fn is_within(&self, period: &RangeInclusive<i64>, parameters: &mut Vec<Value>) -> String {
-        let (first, last) = (*period.start(), *period.end());
+    pub fn is_within(
+        &self,
+        period: &RangeInclusive<UnixTime>,
+        parameters: &mut Vec<Value>,
+    ) -> String {
+        let first = *period.start();
+        let last = *period.end();
         let column = self.compared();
         if self.is_in_servers_zone() {
             // Dates are compared by the server's clock, on which a later time may read as an earlier one.
-            let earliest = (first - LONGEST_REPEAT).max(1);
-            parameters.extend([earliest, first, last].map(Value::Int));
+            let earliest = (first - LONGEST_REPEAT).max(UnixTime(1));
+            parameters.extend([earliest, first, last].map(|time| Value::Int(time.0)));
             let reading = self.reading();
             return format!("{column} >= FROM_UNIXTIME(?) AND {reading} BETWEEN ? AND ?");
         }
         // In text, a T in place of the space sorts after all of its day.
         let last = if self.format.is_datetime() {
-            last + DAY
+            last + Seconds::DAY
         } else {
             last
         };
@@ -165,7 +170,11 @@ impl<'a> SeenColumn<'a> {
     }
 
     /// The cell for each time, but for those that the server has no date for.
-    pub fn cells(&self, db: &mut Db, times: &BTreeSet<i64>) -> Result<BTreeMap<i64, Cell>> {
+    pub fn cells(
+        &self,
+        db: &mut Db,
+        times: &BTreeSet<UnixTime>,
+    ) -> Result<BTreeMap<UnixTime, Cell>> {
         if !self.is_in_servers_zone() {
             let cell = |&time| (time, Cell::Plain(format::write(self.format, time)));
             return Ok(times.iter().map(cell).collect());
@@ -183,7 +192,7 @@ impl<'a> SeenColumn<'a> {
                 if *date == Value::Null {
                     continue;
                 }
-                let cell = if self.is_timestamp() && back.int() != time {
+                let cell = if self.is_timestamp() && UnixTime(back.int()) != time {
                     Cell::InUtc(format::write(SeenFormat::DatetimeUtc, time))
                 } else {
                     Cell::Plain(date.clone())
@@ -196,7 +205,7 @@ impl<'a> SeenColumn<'a> {
 }
 
 fn sample(names: &Members, column: &Column, db: &mut Db) -> Result<Vec<Value>> {
-    if db.is_mysql() && matches!(column.holds(), Holds::Dates | Holds::Instants) {
+    if db.dialect().enforces_types() && matches!(column.holds(), Holds::Dates | Holds::Instants) {
         return Ok(Vec::new());
     }
     let sql = format!(
@@ -232,7 +241,9 @@ fn has_room(column: &Column, format: SeenFormat) -> bool {
         // A FLOAT would round today's times to two minutes.
         Holds::Fractions => column.base_type() != "float" && !format.is_datetime(),
         Holds::Text | Holds::Bytes => {
-            let needed = format::write(format, i32::MAX.into()).bytes().len();
+            let needed = format::write(format, UnixTime(i32::MAX.into()))
+                .bytes()
+                .len();
             column.length().is_none_or(|length| length >= needed)
         }
         Holds::Anything | Holds::Other => false,

@@ -2,24 +2,25 @@
 
 use crate::db::Value;
 use crate::settings::SeenFormat;
+use crate::time::UnixTime;
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 
 const DATETIME: &str = "%Y-%m-%d %H:%M:%S";
 const COMPACT: &str = "%Y%m%d%H%M%S";
 
-pub fn write(format: SeenFormat, time: i64) -> Value {
-    let date = DateTime::from_timestamp(time, 0).unwrap_or_default();
+pub fn write(format: SeenFormat, time: UnixTime) -> Value {
+    let date = DateTime::from_timestamp(time.0, 0).unwrap_or_default();
     match format {
-        SeenFormat::Seconds => time.into(),
-        SeenFormat::Milliseconds => time.saturating_mul(1000).into(),
+        SeenFormat::Seconds => time.0.into(),
+        SeenFormat::Milliseconds => time.0.saturating_mul(1000).into(),
         SeenFormat::Datetime | SeenFormat::DatetimeUtc => date.format(DATETIME).to_string().into(),
         SeenFormat::CompactUtc => date.format(COMPACT).to_string().into(),
     }
 }
 
-/// 0 for a cell that holds no time in this format.
-pub fn read(format: SeenFormat, cell: &Value) -> i64 {
-    let time = match format {
+/// The start of 1970 for a cell that holds no time in this format.
+pub fn read(format: SeenFormat, cell: &Value) -> UnixTime {
+    let seconds = match format {
         SeenFormat::Seconds => number(cell),
         SeenFormat::Milliseconds => number(cell).map(|milliseconds| milliseconds / 1000),
         SeenFormat::Datetime | SeenFormat::DatetimeUtc => {
@@ -27,7 +28,7 @@ pub fn read(format: SeenFormat, cell: &Value) -> i64 {
         }
         SeenFormat::CompactUtc => compact(&text(cell)),
     };
-    time.unwrap_or(0).max(0)
+    UnixTime(seconds.unwrap_or(0).max(0))
 }
 
 /// Without the padding of a `CHAR` or a `BINARY`.
@@ -105,7 +106,7 @@ impl Look {
 mod tests {
     use super::*;
 
-    const NOON: i64 = 1_781_697_600;
+    const NOON: UnixTime = UnixTime(1_781_697_600);
 
     #[test]
     fn what_is_written_is_read_back_and_looks_like_its_format() {

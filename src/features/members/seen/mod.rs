@@ -5,21 +5,25 @@ mod format;
 
 pub use column::{Cell, SeenColumn};
 
-use crate::day::DAY;
+use crate::time::{Seconds, UnixTime};
+
+/// The last-seen time of a member who has none, in the store and in a table alike.
+pub const NEVER: UnixTime = UnixTime::EPOCH;
 
 /// No time zone and no drift puts a clock over a day ahead.
 #[inline(always)]
-fn is_far_ahead(time: i64, now: i64) -> bool {
-    time > now + DAY
+fn is_far_ahead(time: UnixTime, now: UnixTime) -> bool {
+    time > now + Seconds::DAY
 }
 
-/// Whether `fresh` takes the place of `stored`. Either is 0 for none.
+/// Whether `fresh` takes the place of `stored`.
 #[inline(always)]
-pub fn replaces(fresh: i64, stored: i64, now: i64) -> bool {
-    fresh > 0 && !is_far_ahead(fresh, now) && (fresh > stored || is_far_ahead(stored, now))
+pub fn replaces(fresh: UnixTime, stored: UnixTime, now: UnixTime) -> bool {
+    let is_believable = fresh > NEVER && !is_far_ahead(fresh, now);
+    is_believable && (fresh > stored || is_far_ahead(stored, now))
 }
 
-pub fn latest(stored: i64, fresh: i64, now: i64) -> i64 {
+pub fn latest(stored: UnixTime, fresh: UnixTime, now: UnixTime) -> UnixTime {
     if replaces(fresh, stored, now) {
         fresh
     } else {
@@ -33,12 +37,14 @@ mod tests {
 
     #[test]
     fn the_later_time_stays_unless_it_is_far_ahead() {
-        let now = 1000 * DAY;
-        let wrong = now + DAY + 1;
-        assert_eq!(latest(now - 5, now, now), now);
-        assert_eq!(latest(now + DAY, now, now), now + DAY);
-        assert_eq!(latest(wrong, now - 5, now), now - 5);
-        assert_eq!(latest(now - 5, wrong, now), now - 5);
-        assert_eq!(latest(wrong, 0, now), wrong);
+        let now = UnixTime::EPOCH + Seconds::days(1000);
+        let earlier = now - Seconds(5);
+        let tomorrow = now + Seconds::DAY;
+        let wrong = tomorrow + Seconds(1);
+        assert_eq!(latest(earlier, now, now), now);
+        assert_eq!(latest(tomorrow, now, now), tomorrow);
+        assert_eq!(latest(wrong, earlier, now), earlier);
+        assert_eq!(latest(earlier, wrong, now), earlier);
+        assert_eq!(latest(wrong, NEVER, now), wrong);
     }
 }

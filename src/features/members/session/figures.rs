@@ -1,16 +1,19 @@
 //! What a member's session holds for Tally.
 
-use super::RECEIPT_KEY;
 use super::path::{Entries, Looked, Node, Shape, find, get};
 use super::serialized::Scalar;
 use crate::error::quoted;
 use crate::features::members::Id;
-use crate::settings::Members;
+use crate::settings::{Members, SessionKeys};
+use crate::time::UnixTime;
+
+/// The session key that holds the receipt of the last move.
+pub const RECEIPT_KEY: &str = "tally_move";
 
 #[derive(Debug)]
 pub struct Figures<'a> {
     pub member: Id<'a>,
-    pub seen: Option<i64>,
+    pub seen: Option<UnixTime>,
     pub hits: u64,
     pub receipt: Option<i64>,
     /// Those of `tally.members_fields` that the session has.
@@ -20,22 +23,24 @@ pub struct Figures<'a> {
 impl<'a> Figures<'a> {
     /// None for a visitor who is no member.
     pub fn read<N: Node<'a>>(session: &Entries<'a, N>, names: &Members) -> Looked<Option<Self>> {
-        let [member_key, seen_key, hits_key] = &names.session_keys;
-        let Some(found) = find(session, member_key)? else {
-            return require_none_elsewhere(session, names).map(|()| None);
+        let keys = &names.session_keys;
+        let Some(found) = find(session, &keys.member)? else {
+            require_none_elsewhere(session, keys)?;
+            return Ok(None);
         };
         let member = match scalar(found.node)? {
             Scalar::Nothing | Scalar::Bool(false) | Scalar::Text(b"") => return Ok(None),
             Scalar::Text(name) => Id::parse(name).ok(),
             number => number.whole().map(Id::number),
         };
-        let hits = match value(session, hits_key)? {
+        let hits = match value(session, &keys.hits)? {
             Scalar::Nothing | Scalar::Bool(false) => Some(0),
             hits => hits.whole().and_then(|hits| hits.try_into().ok()),
         };
+        let seen = value(session, &keys.seen)?.whole().map(UnixTime);
         Ok(Some(Self {
             member: member.ok_or("its member is neither a number nor a name")?,
-            seen: value(session, seen_key)?.whole().filter(|&seen| seen > 0),
+            seen: seen.filter(|&seen| seen > UnixTime::EPOCH),
             hits: hits.ok_or("its hits are not a whole number")?,
             receipt: value(session, RECEIPT_KEY)?.whole(),
             fields: fields(session, &found.keys, names)?,
@@ -53,7 +58,10 @@ fn fields<'a, N: Node<'a>>(
     let mut fields = Vec::new();
     for name in &names.fields {
         let value = match value(session, name)? {
-            Scalar::Nothing => value(session, &[parents, &[name]].concat().join("/"))?,
+            Scalar::Nothing => {
+                let beside_the_member = [parents, &[name]].concat().join("/");
+                value(session, &beside_the_member)?
+            }
             value => value,
         };
         if value != Scalar::Nothing {
@@ -77,19 +85,15 @@ fn scalar<'a>(node: impl Node<'a>) -> Looked<Scalar<'a>> {
 /// A framework keeps an application's keys in an array of its own. Such a session must not pass for a visitor's.
 fn require_none_elsewhere<'a, N: Node<'a>>(
     session: &Entries<'a, N>,
-    names: &Members,
+    keys: &SessionKeys,
 ) -> Looked<()> {
-    let [member_key, _, hits_key] = &names.session_keys;
     for (key, node) in session {
         if let Ok(Shape::Array(inner)) = node.shape()
-            && get(&inner, member_key).is_some()
-            && get(&inner, hits_key).is_some()
+            && get(&inner, &keys.member).is_some()
+            && get(&inner, &keys.hits).is_some()
         {
             let array = String::from_utf8_lossy(key);
-            let paths = names
-                .session_keys
-                .each_ref()
-                .map(|name| format!("{array}/{name}"));
+            let paths = [&keys.member, &keys.seen, &keys.hits].map(|key| format!("{array}/{key}"));
             return Err(format!(
                 "its member and hits are inside an array; set tally.session_keys to {}",
                 quoted(paths.join(",").as_bytes())

@@ -1,0 +1,32 @@
+//! What the flush is told about members' deltas.
+
+use super::export::export;
+use super::field::MemberField;
+use super::record::{self, HITS};
+use super::write::write;
+use super::{kind, table};
+use crate::error::quoted;
+use crate::flush::{Deltas, prune_nothing};
+use crate::store::{Entry, HasFields};
+
+pub static DELTAS: Deltas = Deltas {
+    name: "members",
+    kind: kind::MEMBER,
+    hits: None,
+    tables: |settings| vec![table::definition(settings)],
+    write,
+    describe,
+    export,
+    prune: prune_nothing,
+};
+
+fn describe(entry: &Entry) -> String {
+    let member = quoted(&record::member_of(entry).value().bytes());
+    match MemberField::of(entry) {
+        Some(field) => {
+            let value = quoted(&field.value.bytes());
+            format!("{} = {value} for the member {member}", field.column)
+        }
+        None => format!("{} hits of the member {member}", entry.get(HITS)),
+    }
+}

@@ -1,0 +1,45 @@
+//! Reads an SQLite members table as the deltas that would make it, for `tally move`.
+
+use super::field::MemberField;
+use super::id::Id;
+use super::record::{field_tag, visits_tag, visits_value};
+use super::table::MembersTable;
+use crate::db::{Db, Value};
+use crate::error::Result;
+use crate::flush::export_rows;
+use crate::site::Site;
+use crate::store::Entry;
+
+/// These deltas never enter a store, where a field's tag must tell it from the member's other fields.
+const ANY_COLUMN_HASH: u64 = 0;
+
+pub fn export(site: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
+    let names = &site.settings.members;
+    if !db.has_table(&names.table)? {
+        return Ok(Vec::new());
+    }
+    let table = MembersTable::inspect(&site.settings, db)?;
+    let columns = format!("`{}`, {}", names.id_column, table.figures());
+    let mut entries = Vec::new();
+    for row in export_rows(db, &names.table, &columns, offset)? {
+        let [id, hits, seen, fields @ ..] = &row[..] else {
+            continue;
+        };
+        let id = Id::of(id.bytes().into());
+        let visits = visits_value(hits.int(), table.seen.time_of(seen));
+        entries.push(Entry::new(
+            id.key().into(),
+            visits_tag(&id),
+            visits.to_vec(),
+        ));
+
+        for (column, value) in names.fields.iter().zip(fields) {
+            if *value != Value::Null {
+                let field = MemberField::of_column(column, value.clone());
+                let tag = field_tag(&id, ANY_COLUMN_HASH);
+                entries.push(Entry::new(id.key().into(), tag, field.encode()));
+            }
+        }
+    }
+    Ok(entries)
+}
