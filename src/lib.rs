@@ -5,7 +5,6 @@
 
 pub mod cluster;
 pub mod data;
-pub mod day;
 pub mod db;
 pub mod declaration;
 pub mod error;

@@ -21,8 +21,6 @@ use crate::time::Seconds;
 
 /// How long a refusal is repeated without asking, and so how long a reset takes to show on other hosts.
 pub const REFUSAL_STANDS_FOR: Seconds = Seconds(4);
-/// Unix milliseconds, free of the session's time zone and its ambiguous hour.
-const NOW: &str = "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) DIV 1000)";
 
 /// Whether the database decides a call. `choice` is the call's `$cluster`, and None leaves it to `tally.cluster`.
 #[inline(always)]

@@ -12,7 +12,6 @@ mod mysql;
 mod schema;
 mod sqlite;
 mod statement;
-mod superseded;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -26,7 +25,6 @@ pub use column_type::ColumnType;
 pub use dialect::Dialect;
 pub use sqlite::{EMBEDDED_FILE, SIDE_FILES};
 pub use statement::placeholders;
-pub use superseded::marks;
 pub use table::Table;
 pub use transaction::Exclusion;
 pub use value::{Row, Value, cells};

@@ -33,10 +33,6 @@ impl Entry {
             _ => None,
         }
     }
-
-    pub fn bytes(&self, index: usize) -> Vec<u8> {
-        self.tail(super::Tail::at(index))
-    }
 }
 
 impl HasFields for Entry {

@@ -224,10 +224,6 @@ impl<'a> Record<'a> {
         Fate::from_word(self.head[FATE].get())
     }
 
-    pub fn words(self) -> usize {
-        self.value.len()
-    }
-
     pub fn key(self) -> Vec<u8> {
         let mut key = Vec::new();
         read_bytes(self.key, self.shape.key_bytes(), &mut key);
@@ -270,16 +266,6 @@ impl HasFields for Record<'_> {
     fn word(&self, index: usize) -> u64 {
         self.value.get(index).map_or(0, Word::get)
     }
-}
-
-/// A value made of `words`, then the length of `bytes`, then `bytes`.
-pub fn with_bytes(words: &[u64], bytes: &[u8]) -> Vec<u64> {
-    words
-        .iter()
-        .copied()
-        .chain([bytes.len() as u64])
-        .chain(super::words::words_of(bytes))
-        .collect()
 }
 
 #[cfg(test)]

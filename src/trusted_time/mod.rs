@@ -51,11 +51,11 @@ pub fn check_creation(
 
 /// The database's time, which for SQLite is the host's. Notes how far the two are apart.
 pub fn of_database(site: &Site, db: &mut Db) -> Result<UnixTime> {
-    if !db.is_mysql() {
+    let Some(now) = db.dialect().server_seconds() else {
         site.store.set(slot::CLOCK_DIFFERENCE, Seconds::ZERO);
         return Ok(site.clock().now());
-    }
-    let time = UnixTime(db.number("SELECT UNIX_TIMESTAMP()", Vec::new())?);
+    };
+    let time = UnixTime(db.number(&format!("SELECT {now}"), Vec::new())?);
     // A clock that a test has frozen differs on purpose. That is news only where it could cost counts.
     let is_news = site.clock() == Clock::REAL || site.settings.keep_days > 0;
     let difference = if is_news {

@@ -32,10 +32,6 @@ pub struct Table {
     index: Option<&'static str>,
     is_applications_on_mysql: bool,
     is_kept_unless_asked: bool,
-    /// Goes with the `superseded` module. Empty for a table that is the application's on MySQL.
-    pub mysql: String,
-    /// Goes with the `superseded` module.
-    pub(super) superseded_sqlite: Option<String>,
 }
 
 /// One column.
@@ -68,8 +64,6 @@ impl Table {
             index: None,
             is_applications_on_mysql: false,
             is_kept_unless_asked: false,
-            mysql: name.into(),
-            superseded_sqlite: None,
         }
     }
 
@@ -141,7 +135,6 @@ impl Table {
     /// Says that on MySQL the table is the application's, so that Tally creates it only on SQLite.
     pub fn applications_on_mysql(mut self) -> Self {
         self.is_applications_on_mysql = true;
-        self.mysql.clear();
         self
     }
 
@@ -162,9 +155,6 @@ impl Table {
 
     /// The columns that Tally reads or writes.
     pub fn column_names(&self) -> Vec<&str> {
-        if let Some(definition) = &self.superseded_sqlite {
-            return super::superseded::names_in(definition);
-        }
         self.columns
             .iter()
             .filter(|column| column.role != Role::HiddenKey)
@@ -195,12 +185,6 @@ impl Table {
     /// The columns and keys, as they stand between the brackets of `CREATE TABLE`.
     fn definitions(&self, dialect: Dialect) -> Vec<String> {
         let mut definitions = Vec::new();
-        if let Some(superseded) = &self.superseded_sqlite {
-            definitions.push(match dialect {
-                Dialect::MySql => self.mysql.clone(),
-                Dialect::Sqlite => superseded.clone(),
-            });
-        }
         for column in &self.columns {
             definitions.extend(column.sql(dialect));
         }

@@ -96,7 +96,7 @@ impl<'a, T: AsInSql<'a>> Parameter<'a> for Loose<T> {
 
     #[inline(always)]
     fn convert(argument: Argument<'a>) -> Option<Self> {
-        let value = argument.as_text_unless(T::KEPT);
+        let value = argument.into_text_unless(T::KEPT);
         Some(Self(value.and_then(T::interpret)))
     }
 }

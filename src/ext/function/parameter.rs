@@ -21,7 +21,7 @@ impl<'a> Argument<'a> {
     /// For an untyped parameter: the value as it is if it is a string or one of `kept`, and otherwise as the string
     /// that it would make in a query. None for what has no text, such as an array.
     #[inline(always)]
-    pub fn as_text_unless(self, kept: Types) -> Option<&'a Zval> {
+    pub fn into_text_unless(self, kept: Types) -> Option<&'a Zval> {
         if kept.or(Types::STRING).admit(self.value) || tally_stringify(self.value) {
             Some(self.value)
         } else {

@@ -97,7 +97,9 @@ impl<'a> Step<'a> {
     /// must make sense after each.
     #[inline(always)]
     pub fn set<T: FitsWord>(&mut self, record: Record, field: Field<T>, value: T) {
-        self.set_word(record, field.index, value.to_word());
+        if let Some(word) = record.value.get(field.index) {
+            self.write(record, VALUE + field.index, word, value.to_word());
+        }
     }
 
     /// Sets fields in a row, from `first` on. A power cut in the middle drops the record, and never mixes them.
@@ -117,14 +119,7 @@ impl<'a> Step<'a> {
     }
 
     #[inline(always)]
-    pub fn set_word(&mut self, record: Record, index: usize, value: u64) {
-        if let Some(word) = record.value.get(index) {
-            self.write(record, VALUE + index, word, value);
-        }
-    }
-
-    #[inline(always)]
-    pub fn set_words(&mut self, record: Record, first: usize, values: &[u64]) {
+    fn set_words(&mut self, record: Record, first: usize, values: &[u64]) {
         let words = record.value.iter().enumerate().skip(first);
         let changes = words
             .zip(values.iter().copied())
