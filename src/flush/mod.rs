@@ -21,6 +21,8 @@ pub mod rejected;
 mod report;
 pub mod slot;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub use deltas::{Deltas, EXPORT_ROWS, Pruning, export_rows, prune_nothing};

@@ -117,7 +117,7 @@ impl Site {
     }
 
     #[inline]
-    pub(super) fn restart_waiting(&self) {
+    pub(crate) fn restart_waiting(&self) {
         self.waiting.spent.set(Duration::ZERO);
     }
 }

@@ -1,0 +1,35 @@
+//! Reads beside a flush.
+
+use super::tallies::{add, flush, stored_total, total, total_by};
+use crate::testing::TestSite;
+use std::cell::Cell;
+
+#[test]
+fn a_flush_between_the_copy_of_the_deltas_and_the_query_is_not_counted_twice() {
+    let site = TestSite::new(&[]);
+    let flusher = site.neighbour();
+    add(&site, "page", 1);
+    flush(&site).unwrap();
+    add(&site, "page", 10);
+
+    let queries = Cell::new(0);
+    let read = total_by(&site, &|db, _| {
+        if queries.replace(queries.get() + 1) == 0 {
+            flush(&flusher)?;
+        }
+        stored_total(db)
+    });
+    assert_eq!(read, 11);
+    assert_eq!(queries.get(), 2, "the read did not meet the flush");
+}
+
+#[test]
+fn a_figure_that_is_cached_asks_the_database_nothing_and_takes_in_new_hits() {
+    let site = TestSite::new(&[]);
+    add(&site, "page", 1);
+    flush(&site).unwrap();
+    assert_eq!(total(&site), 1);
+
+    add(&site, "page", 10);
+    assert_eq!(total_by(&site, &|_, _| Ok(1000)), 11);
+}
