@@ -1,0 +1,115 @@
+//! A whole feature, written against Tally's public items alone: it counts the bytes that are downloaded of each file.
+//! CONTRIBUTING.md walks through it.
+
+use tally::db::{ColumnType, Db, Patience, Table};
+use tally::declaration::{Feature, Findings, Topic};
+use tally::error::Result;
+use tally::flush::read::Read;
+use tally::flush::{Deltas, export_rows, prune_nothing};
+use tally::site::Site;
+use tally::store::{Entry, Fate, Field, Fields, HasFields, Kind, KindInfo};
+use tally::{operation, values};
+
+pub static FEATURE: Feature = Feature {
+    kinds: &[KindInfo::of_deltas(DOWNLOADS, "downloads")],
+    slots: slot::NUMBERS,
+    deltas: &[&DELTAS],
+    operations: &[
+        operation!("download", download(file, bytes)),
+        operation!("downloaded", downloaded(file)),
+    ],
+    health,
+    ..Feature::named("downloads")
+};
+
+// The record. Its key is the file's name.
+pub const DOWNLOADS: Kind = Kind::numbered(43);
+const TAG: u32 = 0;
+const BYTES: Field<i64> = Field::at(0);
+
+mod slot {
+    tally::slots! {
+        /// How many downloads had no bytes.
+        EMPTY_DOWNLOADS: u64 = 200;
+    }
+}
+
+const TABLE: &str = "tally_downloads";
+const TOPIC: Topic = Topic::new(210, "downloads", "Empty downloads");
+
+static DELTAS: Deltas = Deltas {
+    name: "downloads",
+    kind: DOWNLOADS,
+    hits: None,
+    tables: |_| vec![table()],
+    write,
+    describe: |entry| format!("{} bytes", entry.get(BYTES)),
+    export,
+    prune: prune_nothing,
+};
+
+fn table() -> Table {
+    Table::named(TABLE)
+        .key("file", ColumnType::VarBinary(512))
+        .column("count", ColumnType::Count)
+}
+
+fn value_of(bytes: i64) -> Fields<1> {
+    Fields::ZEROES.with(BYTES, bytes)
+}
+
+fn download(site: &Site, file: Vec<u8>, bytes: i64) -> Result<bool> {
+    if bytes == 0 {
+        site.store.add(slot::EMPTY_DOWNLOADS, 1);
+        return Ok(false);
+    }
+    let key = site.store.key(&file);
+    site.store.step(key.shard(), |step| {
+        if let Some(record) = step.find(DOWNLOADS, key, TAG)? {
+            step.set(record, BYTES, record.get(BYTES).saturating_add(bytes));
+        } else {
+            step.insert(DOWNLOADS, key, TAG, Fate::Kept, &value_of(bytes))?;
+        }
+        Ok(true)
+    })
+}
+
+fn downloaded(site: &Site, file: Vec<u8>) -> Result<i64> {
+    let sql = format!("SELECT `count` FROM `{TABLE}` WHERE `file` = ?");
+    let read = Read {
+        site,
+        about: &DELTAS,
+        deltas: &|| site.store.entries_of(DOWNLOADS, &file),
+        query: &|db, _| db.number(&sql, values![&file[..]]),
+    };
+    let view = read.cached(Patience::Page, &file, |_, _| true)?;
+    let unflushed = view.unflushed.iter().map(|entry| entry.get(BYTES));
+    Ok(unflushed.fold(view.stored, i64::saturating_add))
+}
+
+fn write(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
+    let row = |entry: &Entry| values![&entry.key[..], entry.get(BYTES)];
+    db.add_counts(TABLE, &["file", "count"], entries.iter().map(row))?;
+    Ok(0)
+}
+
+fn export(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for row in export_rows(db, TABLE, "`file`, `count`", offset)? {
+        let [file, bytes] = tally::db::cells(row);
+        entries.push(Entry::new(
+            file.bytes(),
+            TAG,
+            value_of(bytes.int()).to_vec(),
+        ));
+    }
+    Ok(entries)
+}
+
+fn health(site: &Site, _: &mut Db, findings: &mut Findings) -> Result<()> {
+    let count = site.store.get(slot::EMPTY_DOWNLOADS);
+    if count > 0 {
+        findings.warn(TOPIC, format!("{count} downloads had no bytes"));
+    }
+    Ok(())
+}

@@ -1,0 +1,123 @@
+//! A feature from outside the crate is flushed, read, checked and operated, with no edit to the core.
+
+#![allow(clippy::unwrap_used)]
+
+mod downloads;
+
+use tally::data::Data;
+use tally::db::Patience;
+use tally::declaration::{Context, Feature, Features};
+use tally::error::{Error, Result};
+use tally::operate::health::{self, Asker};
+use tally::operate::{self, features_and, run_operation};
+use tally::settings::{Raw, Settings};
+use tally::site::{Runtime, Site, Worker};
+use tally::store::KindInfo;
+use tally::time::Seconds;
+
+/// What the PHP binding would hold.
+struct Program {
+    worker: Worker,
+    features: Features,
+    _folder: tempfile::TempDir,
+}
+
+impl Program {
+    fn new() -> Self {
+        let features = features_and(&[&downloads::FEATURE]).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let settings = Settings::new(Raw::default().with("dir", folder.path().display()));
+        let runtime = Runtime {
+            kinds: features.kinds(),
+            log: |line| eprintln!("{line}"),
+            is_log_heard: || true,
+            utc_offset: |_| Seconds::ZERO,
+            sendmail: String::new,
+            has_visitors: false,
+        };
+        Self {
+            worker: Worker::new(settings, runtime),
+            features,
+            _folder: folder,
+        }
+    }
+
+    fn run(&mut self, name: &str, arguments: &[Data]) -> Result<Data> {
+        let mut context = Context {
+            worker: &mut self.worker,
+            features: &self.features,
+        };
+        let arguments = arguments.iter().cloned().map(Some).collect();
+        run_operation(&mut context, name, arguments)
+    }
+
+    fn download(&mut self, bytes: i64) {
+        self.run("download", &["a.zip".into(), bytes.into()])
+            .unwrap();
+    }
+
+    fn site(&mut self) -> (&Site, &Features) {
+        (self.worker.site().unwrap(), &self.features)
+    }
+}
+
+#[test]
+fn its_deltas_are_flushed_to_its_table_and_read_with_it() {
+    let mut program = Program::new();
+    program.download(100);
+    program.download(20);
+
+    let (site, features) = program.site();
+    operate::flush(site, features).unwrap();
+    let sql = "SELECT `count` FROM `tally_downloads`";
+    let flushed = site.database(Patience::Full, |db| db.number(sql, Vec::new()));
+    assert_eq!(flushed, Ok(120));
+    assert!(site.store.entries(downloads::DOWNLOADS).unwrap().is_empty());
+
+    program.download(3);
+    let total = program.run("downloaded", &["a.zip".into()]);
+    assert_eq!(total, Ok(Data::Int(123)));
+}
+
+#[test]
+fn its_kind_upgrades_the_store_when_it_is_first_used() {
+    let mut program = Program::new();
+    assert_eq!(program.site().0.store.format(), 1);
+    program.download(1);
+    assert_eq!(program.site().0.store.format(), 2);
+}
+
+#[test]
+fn its_health_is_part_of_the_site_s() {
+    let mut program = Program::new();
+    program.download(0);
+    let (site, features) = program.site();
+    let findings = health::examine(site, features, Asker::Housekeeping);
+    let faults = findings.faults();
+    let own = faults
+        .iter()
+        .find(|fault| fault.topic.subject == "downloads");
+    assert_eq!(own.unwrap().message, "1 downloads had no bytes");
+}
+
+#[test]
+fn its_operations_refuse_an_argument_of_the_wrong_type() {
+    let outcome = Program::new().run("download", &["a.zip".into(), "many".into()]);
+    assert!(matches!(outcome, Err(Error::Argument(why)) if why.contains("bytes")));
+}
+
+#[test]
+fn a_second_feature_that_takes_its_kind_is_refused_by_name() {
+    static UPLOADS: Feature = Feature {
+        kinds: &[KindInfo::of_deltas(downloads::DOWNLOADS, "uploads")],
+        ..Feature::named("uploads")
+    };
+    let error = features_and(&[&downloads::FEATURE, &UPLOADS])
+        .err()
+        .unwrap();
+    let message = error.to_string();
+    assert!(
+        message.contains("downloads and uploads both declare kind 43"),
+        "{message}"
+    );
+}
