@@ -52,6 +52,7 @@ fn the_start_of_a_range_is_no_expiry() {
         "2003-06-15T10:00/2033-06-15T10:00",
         "15/6/03 9:00 to 15/6/33",
         "15 June 2003 9:00 - 15 June 2033",
+        "1 June 2003 9:00 to 1 Sept 2033",
     ] {
         assert_eq!(parse(text), Expiry::Unreadable, "{text}");
     }

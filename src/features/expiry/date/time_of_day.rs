@@ -1,14 +1,13 @@
 //! The time of day that may follow a date. It is known by its first colon. All texts are in lower case.
 
-use super::{is_full_year, runs_of_letters};
-use chrono::Month;
+use super::{is_full_year, month, runs_of_letters};
 
 /// True for a range such as `1/6/03 9:00 to 1/6/04`, whose start must not pass for the expiry.
 pub fn is_followed_by_date(text: &str) -> bool {
     let Some((_, after_hour)) = text.split_once(':') else {
         return false;
     };
-    let names_month = runs_of_letters(after_hour).any(|word| word.parse::<Month>().is_ok());
+    let names_month = runs_of_letters(after_hour).any(|word| month(word).is_some());
     names_month || after_hour.split_whitespace().any(joins_three_numbers)
 }
 
