@@ -90,7 +90,9 @@ fn write_addresses(head: &mut String, header: &str, mailboxes: &[Mailbox]) -> fm
 }
 
 fn write_subject(head: &mut String, subject: &str) -> fmt::Result {
-    if can_be_folded(subject) {
+    // lettre encodes word by word, and a reader drops the spaces that it leaves between two encoded words.
+    let would_lose_spaces = !subject.is_ascii() && subject.contains("  ");
+    if can_be_folded(subject) && !would_lose_spaces {
         let mut headers = Headers::new();
         headers.set(header::Subject::from(subject.to_owned()));
         return write!(head, "{headers}");

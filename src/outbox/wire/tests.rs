@@ -147,8 +147,8 @@ fn any_subject_stays_one_header_and_reads_back() {
         let mail = mail(&[ann()], &subject, b"Text");
         let text = formatted(&mail, &ann()).unwrap();
         let read = read_sound(&text).subject().unwrap().to_owned();
-        if mail.subject.contains("  ") {
-            // A reader shortens a run of spaces at a fold, and drops one that lettre puts between two encoded words.
+        if mail.subject.is_ascii() && mail.subject.contains("  ") {
+            // A reader shortens a run of spaces at a fold.
             assert_eq!(read.replace(' ', ""), mail.subject.replace(' ', ""));
         } else {
             assert_eq!(read, mail.subject);
