@@ -42,7 +42,7 @@ final class Application
 
     public static function meansNoStore(\RuntimeException $error): bool
     {
-        return str_starts_with($error->getMessage(), 'there is no store');
+        return $error instanceof \Tally\Exception && $error->getCode() === \Tally\Exception::NO_STORE;
     }
 
     public static function requireExtension(): void
