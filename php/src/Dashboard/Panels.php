@@ -115,7 +115,7 @@ final class Panels
     {
         $values = (new Report(tally_member($member)))->texts();
         $fields = array_slice($values, self::VALUES_BEFORE_FIELDS);
-        return implode(', ', array_filter($fields));
+        return implode(', ', array_filter($fields, static fn(string $field): bool => $field !== ''));
     }
 
     /** Such as `5 of 5 in 15 min`, or `5 of 5 tokens`. */

@@ -121,6 +121,13 @@ final class DashboardTest extends TestCase
         $this->assertFalse(@file_get_contents(dirname($url) . '/'));
     }
 
+    public function testAFieldOfZeroIsShown(): void
+    {
+        $site = $this->site(settings: ['members_fields' => 'level,unset,page']);
+        $site->run(static fn() => tally_member_hit(7, ['level' => 0, 'page' => '/cart']));
+        $this->assertHas('>0, /cart<', file_get_contents($this->serve($site)));
+    }
+
     public function testAnApplicationRendersItWithTheDatabaseDown(): void
     {
         $site = $this->site(settings: ['database' => $this->deadDatabase()]);
