@@ -156,3 +156,43 @@ fn a_flood_that_fills_the_index_shows_in_the_fill_and_starves_no_other_kind() {
     assert_eq!(store.fullest().kind, HITS);
     assert_eq!(store.verify().unwrap().1, Vec::<String>::new());
 }
+
+#[test]
+fn the_next_user_rolls_back_a_step_whose_holder_never_finished() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = open(&folder, 4 << 20);
+    let key = store.key(b"key");
+    let write = |value: u64, finishes: bool| {
+        store.step(key.shard(), |step| {
+            step.replace(HITS, key, 0, Fate::Kept, &[value])?;
+            assert!(finishes, "the holder dies");
+            Ok(())
+        })
+    };
+    write(1, true).unwrap();
+    let died = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| write(2, false)));
+    assert!(died.is_err());
+    assert_eq!(store.entries(HITS).unwrap()[0].value, [1]);
+}
+
+#[test]
+fn the_key_of_a_removed_record_is_not_in_the_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = open(&folder, 4 << 20);
+    let key = store.key(b"ann@example.org");
+    let is_in_the_file = || {
+        let bytes = std::fs::read(&store.path).unwrap();
+        bytes.windows(key.bytes.len()).any(|part| part == key.bytes)
+    };
+    // A second record keeps the page in use.
+    let inserted = store.step(key.shard(), |step| {
+        step.insert(HITS, step.key(b"other"), 0, Fate::Kept, &[1])?;
+        step.insert(HITS, key, 0, Fate::Kept, &[1]).map(drop)
+    });
+    inserted.unwrap();
+    assert!(is_in_the_file());
+
+    let removed = store.step(key.shard(), |step| step.remove_all(HITS, key));
+    removed.unwrap();
+    assert!(!is_in_the_file());
+}

@@ -1,6 +1,8 @@
 //! Reads beside a flush.
 
-use super::tallies::{add, flush, stored_total, total, total_by};
+use super::tallies::{DELTAS, KIND, add, flush, seal, stored_total, total, total_by};
+use crate::db::Patience;
+use crate::flush::{land, write_once};
 use crate::testing::TestSite;
 use std::cell::Cell;
 
@@ -32,4 +34,36 @@ fn a_figure_that_is_cached_asks_the_database_nothing_and_takes_in_new_hits() {
 
     add(&site, "page", 10);
     assert_eq!(total_by(&site, &|_, _| Ok(1000)), 11);
+}
+
+#[test]
+fn a_batch_that_is_sealed_and_written_during_a_read_is_not_counted_twice() {
+    let site = TestSite::new(&[]);
+    let flusher = site.neighbour();
+    add(&site, "page", 1);
+    flush(&site).unwrap();
+    add(&site, "page", 10);
+
+    let has_written = Cell::new(false);
+    let read = total_by(&site, &|db, _| {
+        if !has_written.replace(true) {
+            land::write(&flusher, Patience::Full, &DELTAS, &seal(&flusher, 10))?;
+        }
+        stored_total(db)
+    });
+    assert_eq!(read, 11);
+}
+
+#[test]
+fn a_figure_that_was_read_just_before_a_commit_does_not_dip_at_the_acknowledgement() {
+    let site = TestSite::new(&[]);
+    add(&site, "page", 10);
+    let batch = seal(&site, 10);
+    site.store.change_flush_mark(KIND);
+    assert_eq!(total(&site), 10);
+
+    let write = |db: &mut _| write_once(&site, db, &DELTAS, (batch.id, 0), &batch.entries);
+    site.database(Patience::Full, write).unwrap();
+    land::acknowledge(&site, &DELTAS, &batch).unwrap();
+    assert_eq!(total(&site), 10);
 }
