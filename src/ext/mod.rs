@@ -12,7 +12,8 @@
 //!
 //! A call into PHP may not return: a fatal error or a time-out jumps over Rust's frames and skips their destructors.
 //! So no lock and no `RefCell` borrow is held across one, and the application's code never runs while a feature is
-//! at work. Thread-safe builds of PHP are refused in `c/engine.c`.
+//! at work. A duty, such as flushing, is held across the log, the time zone and `sendmail_path`: the first does not
+//! jump, and `c/` catches the jumps of the others. Thread-safe builds of PHP are refused in `c/engine.c`.
 #![allow(unsafe_code)]
 
 mod bindings;

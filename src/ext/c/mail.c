@@ -10,12 +10,15 @@ void tally_extra_mail_parameters(zval *result)
     if (!setting || !*setting) {
         return;
     }
+    /* Running out of memory must not jump over a caller that holds the duty to deliver. */
+    zend_try {
 #if PHP_VERSION_ID >= 80400
-    zend_string *plain = zend_string_init(setting, strlen(setting), 0);
-    zend_string *escaped = php_escape_shell_cmd(plain);
-    zend_string_release(plain);
+        zend_string *plain = zend_string_init(setting, strlen(setting), 0);
+        zend_string *escaped = php_escape_shell_cmd(plain);
+        zend_string_release(plain);
 #else
-    zend_string *escaped = php_escape_shell_cmd(setting);
+        zend_string *escaped = php_escape_shell_cmd(setting);
 #endif
-    ZVAL_STR(result, escaped);
+        ZVAL_STR(result, escaped);
+    } zend_end_try();
 }
