@@ -27,6 +27,7 @@ fn describe(entry: &Entry) -> String {
             let value = quoted(&field.value.bytes());
             format!("{} = {value} for the member {member}", field.column)
         }
+        None if record::is_field(entry) => format!("a field of the member {member}"),
         None => format!("{} hits of the member {member}", entry.get(HITS)),
     }
 }

@@ -1,6 +1,7 @@
 //! Writes members' deltas. It reads their rows first, so that it writes only the cells that change.
 
 use super::change::Change;
+use super::field::MemberField;
 use super::record::{self, HITS};
 use super::rows::{self, Found};
 use super::seen::{self, Cell};
@@ -23,6 +24,10 @@ pub fn write(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
     let mut changes = BTreeMap::<Value, Change>::new();
     let mut impossible_ids = BTreeSet::new();
     for entry in entries {
+        if record::is_field(entry) && MemberField::of(entry).is_none() {
+            let why = "a newer Tally recorded this field; upgrade Tally, and retry it";
+            return Err(Error::database(Failure::Content, why));
+        }
         if let Some(id) = table.id.bind(&record::member_of(entry)) {
             changes.entry(id).or_default().add(entry, now);
         } else {
@@ -144,4 +149,34 @@ fn prepare_columns(db: &mut Db, table: &MembersTable, fields: BTreeSet<&String>)
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::db::Patience;
+    use crate::features::members::deltas::DELTAS;
+    use crate::features::members::{Id, hit, kind};
+    use crate::flush::Flusher;
+    use crate::store::Fate;
+    use crate::testing::TestSite;
+
+    #[test]
+    fn a_field_that_this_release_cannot_read_is_set_aside_and_the_hit_lands() {
+        let site = TestSite::new(&[]);
+        let id = Id::number(7);
+        hit(&site, &id, &[]).unwrap();
+        let key = site.store.key(id.key());
+        let tag = record::field_tag(&id, 1);
+        let inserted = site.store.step(key.shard(), |step| {
+            step.insert(kind::MEMBER, key, tag, Fate::Kept, &[8, u64::MAX])?;
+            Ok(())
+        });
+        inserted.unwrap();
+
+        let flusher = Flusher::new(&site, Patience::Full).unwrap();
+        let report = flusher.flush(&[&DELTAS], None).unwrap();
+        assert_eq!(report.written, [("members", 1)]);
+        assert_eq!(report.rejected, 1);
+    }
 }
