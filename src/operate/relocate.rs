@@ -220,9 +220,16 @@ fn carry_mail(source: &Site, site: &Site) -> Result<usize> {
         .ok_or(Error::Busy("sending mail"))?;
     let mut carried = Vec::new();
     for queued in queue::list(source) {
-        if let Some(mail) = queued.mail(source)? {
-            queue::queue_alone(site, &mail, queued.progress)?;
-            carried.push(queued);
+        match queued.contents(source)? {
+            queue::Contents::Mail(mail) => {
+                queue::queue_alone(site, &mail, queued.progress)?;
+                carried.push(queued);
+            }
+            queue::Contents::Unknown => site.fault(&Error::Loss(format!(
+                "a mail that a newer Tally queued stays in {}; run that release's `tally move`",
+                source.store.path.display()
+            ))),
+            queue::Contents::Missing => {}
         }
     }
     site.store.sync()?;

@@ -10,6 +10,8 @@ pub struct Backlog {
     pub waiting: usize,
     /// Mails that some recipient has refused for good.
     pub refused: usize,
+    /// What a newer release has queued, with nothing to say who waits for it.
+    pub unknown: usize,
     /// Of the oldest that waits, in seconds.
     pub age: Option<i64>,
     /// Why mail is not leaving: the server's last failure, or what it said against a mail that it turned away.
@@ -22,9 +24,14 @@ impl Backlog {
     pub fn of(site: &Site) -> Self {
         let mut waiting = Vec::new();
         let mut refused = 0;
+        let mut unknown = 0;
         for queued in queue::list(site) {
             if queued.progress.is_waiting() {
                 waiting.push(queued);
+            }
+            // A mail of this release that is done is not listed.
+            if queued.progress.is_done() {
+                unknown += 1;
             }
             if !queued.progress.refused.is_empty() {
                 refused += 1;
@@ -33,6 +40,7 @@ impl Backlog {
         Self {
             waiting: waiting.len(),
             refused,
+            unknown,
             age: waiting.first().map(|oldest| age(site, oldest).0),
             error: error(site, &waiting),
             deferral: deferral(site, &waiting),

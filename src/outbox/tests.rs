@@ -156,4 +156,6 @@ fn what_a_newer_release_has_queued_is_left_as_it_is_and_holds_up_no_mail() {
         assert!(matches!(queued.contents(&site), Ok(Contents::Unknown)));
     }
     assert!(!super::is_due(&site));
+    let backlog = Backlog::of(&site);
+    assert_eq!(backlog.waiting + backlog.unknown, 3);
 }

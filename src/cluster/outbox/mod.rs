@@ -10,7 +10,7 @@ mod tests;
 
 use super::slot;
 use crate::db::{ColumnType, Db, Patience, Row, Table, cells};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::outbox::{self, Delivery, Mail, Occasion, Progress};
 use crate::site::{Site, last_start};
 use crate::store::Lane;
@@ -142,7 +142,14 @@ fn fetch_stretch(site: &Site, db: &mut Db, after_id: i64) -> Result<Option<i64>>
     );
 
     // Mostly there is nothing, which takes no lock to find out.
-    let seen = Stretch::of(db.query(&select, values![after_id, host])?);
+    let rows = db.query(&select, values![after_id, host])?;
+    let row_count = rows.len();
+    let seen = Stretch::of(rows);
+    if seen.mails.len() < row_count {
+        site.fault(&Error::Loss(format!(
+            "a mail in {TABLE} waits for a host with the newer Tally that queued it; upgrade Tally"
+        )));
+    }
     if seen.mails.is_empty() {
         return Ok(seen.goes_on_after);
     }

@@ -60,4 +60,6 @@ fn rows_of_a_newer_release_stay_as_they_are_and_hide_no_mail_behind_them() {
     add_mail(&site, 100, site.host_id(), Seconds::ZERO);
     assert_eq!(fetched_ids(&site), [100]);
     assert_eq!(rows(&site), before);
+    let told: String = crate::site::LAST_LOSS.read(&site).unwrap();
+    assert!(told.contains("newer Tally"), "{told}");
 }

@@ -34,6 +34,15 @@ pub fn outbox(site: &Site, findings: &mut Findings) {
             format!("{waiting} mails wait, the oldest for {age} s; see `tally outbox`"),
         );
     }
+    if backlog.unknown > 0 {
+        let unknown = backlog.unknown;
+        findings.warn(
+            Topic::MAIL_NOT_LEAVING,
+            format!(
+                "{unknown} mails wait for the newer Tally that queued them; see `tally outbox`"
+            ),
+        );
+    }
     if backlog.refused > 0 {
         findings.warn(
             Topic::MAIL_NOT_DELIVERED,

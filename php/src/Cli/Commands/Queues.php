@@ -78,7 +78,7 @@ final class Queues
     {
         // This only makes the mails due. They are sent by the next operation.
         $mails = self::applyToMails('outbox_retry', $input);
-        $errors = Report::of('send_mail')->texts();
+        $errors = [...self::errorsOf($mails), ...Report::of('send_mail')->texts()];
         return self::printResult($output, 'Tried', $mails, $errors);
     }
 
