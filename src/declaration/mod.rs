@@ -1,5 +1,5 @@
-//! What a feature declares about itself. `operate` works from these declarations, and so names a feature only in its
-//! list of them. CONTRIBUTING.md walks through one.
+//! What a feature declares about itself. `operate` works from these declarations, and names a feature only in its
+//! list of them, and where it sends Tally's own alerts as notifications. CONTRIBUTING.md walks through one.
 
 mod arguments;
 mod features;

@@ -10,6 +10,11 @@ use crate::error::{Error, Result};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 
+// The words of an item. The first holds the place and the word.
+const WHERE: usize = 0;
+const EARLIER_VALUE: usize = 1;
+const EARLIER_CHECK: usize = 2;
+
 /// One item of the list.
 #[derive(Clone, Copy)]
 pub(super) struct Undo {
@@ -39,12 +44,12 @@ impl<'a> Shard<'a> {
 
     pub fn undo(self, position: usize) -> Undo {
         let item = self.undo_words(position);
-        let (place, word) = halves(item[0].get());
+        let (place, word) = halves(item[WHERE].get());
         Undo {
             place: Place(place),
             word: word as usize,
-            value: item[1].get(),
-            check: item[2].get(),
+            value: item[EARLIER_VALUE].get(),
+            check: item[EARLIER_CHECK].get(),
         }
     }
 
@@ -53,9 +58,9 @@ impl<'a> Shard<'a> {
     pub fn push_undo(self, position: usize, undo: Undo) {
         assert!(position < shard::MOST_UNDOS, "a step made too many changes");
         let item = self.undo_words(position);
-        item[0].put(pair(undo.place.0, undo.word as u32));
-        item[1].put(undo.value);
-        item[2].put(undo.check);
+        item[WHERE].put(pair(undo.place.0, undo.word as u32));
+        item[EARLIER_VALUE].put(undo.value);
+        item[EARLIER_CHECK].put(undo.check);
         self.words[shard::UNDO_COUNT].put(position as u64 + 1);
     }
 

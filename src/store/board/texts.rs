@@ -5,6 +5,10 @@ use crate::store::format::header;
 use crate::store::words::{Word, erase, read_bytes, words_of, write_all};
 use std::ops::Range;
 
+// The words of a text.
+const LENGTH: usize = 0;
+const BYTES: usize = 1;
+
 /// All five are taken. Further text goes into a note.
 #[derive(Debug, Clone, Copy)]
 pub struct Text(u8);
@@ -36,24 +40,24 @@ impl Text {
 impl Store {
     pub fn text(&self, text: Text) -> String {
         let words = &self.header()[text.words()];
-        let length = words[0].get() as usize;
+        let length = words[LENGTH].get() as usize;
         let mut bytes = Vec::new();
-        read_bytes(&words[1..], length, &mut bytes);
+        read_bytes(&words[BYTES..], length, &mut bytes);
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
     /// Keeps the first 600 bytes.
     pub fn set_text(&self, text: Text, value: &str) {
         let words = &self.header()[text.words()];
-        write_all(&words[1..], words_of(value.as_bytes()));
-        words[0].put(value.len() as u64);
+        write_all(&words[BYTES..], words_of(value.as_bytes()));
+        words[LENGTH].put(value.len() as u64);
         self.erase_end_of(text);
     }
 
     /// Zeroes what a longer text has left behind the present one.
     pub(in crate::store) fn erase_end_of(&self, text: Text) {
         let words = &self.header()[text.words()];
-        let in_use = (words[0].get() as usize).div_ceil(8);
-        erase(words[1..].get(in_use..).unwrap_or_default());
+        let in_use = (words[LENGTH].get() as usize).div_ceil(8);
+        erase(words[BYTES..].get(in_use..).unwrap_or_default());
     }
 }

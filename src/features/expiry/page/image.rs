@@ -1,7 +1,7 @@
 //! The checker image: where a page may have it, and its query as `expirychecker.php` reads it.
 
 use super::Found;
-use super::markup::attribute;
+use super::attribute::attribute;
 use crate::features::expiry::text;
 use encoding_rs::{Encoding, UTF_8};
 use lol_html::html_content::Element;

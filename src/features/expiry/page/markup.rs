@@ -1,5 +1,6 @@
 //! The walk through a page's HTML, which hands each tag that matters to its reader.
 
+use super::attribute::attribute;
 use super::{Found, image, linked_data, meta};
 use lol_html::html_content::{Element, TextChunk};
 use lol_html::{HandlerResult, RewriteStrSettings, element, end_tag, rewrite_str, text};
@@ -117,11 +118,6 @@ impl Walk<'_, '_> {
             RawText::Inert => {}
         }
     }
-}
-
-/// The value with its entities resolved. It is empty if the element has no such attribute.
-pub fn attribute(element: &Element, name: &str) -> String {
-    htmlize::unescape_attribute(element.get_attribute(name).unwrap_or_default()).into_owned()
 }
 
 fn kind_of_script(script: &Element) -> RawText {

@@ -1,6 +1,6 @@
 //! What `meta` and `link` tags say of a page's expiry and its owner.
 
-use super::markup::attribute;
+use super::attribute::attribute;
 use super::{DatePlace, Found, OwnerPlace, Refresh, robots};
 use lol_html::html_content::Element;
 use percent_encoding::percent_decode_str;

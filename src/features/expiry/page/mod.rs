@@ -3,6 +3,7 @@
 //! A date counts only if it is the page's own. If the page has none that can be read, but has something that may
 //! be one, that is a doubt, and the page is reported.
 
+mod attribute;
 mod image;
 mod linked_data;
 mod markup;
