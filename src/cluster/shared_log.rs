@@ -4,7 +4,7 @@
 //! so that one of them tries again.
 
 use super::admission::{self, Admission};
-use crate::db::{ColumnType, Db, Dialect, Table, Value, cells};
+use crate::db::{ColumnType, Db, Dialect, Table, TableName, Value, cells};
 use crate::error::{Error, Failure, Result};
 use crate::flush::Pruning;
 use crate::store::Kind;
@@ -12,7 +12,7 @@ use crate::time::{Seconds, UnixMillis};
 use crate::{crash_point, values};
 use sha2::{Digest, Sha256};
 
-const TABLE: &str = "tally_limits";
+const TABLE: TableName = TableName("tally_limits");
 const HAS_PRIMARY_KEY: &str = "`name` = ? AND `kind` = ? AND `period` = ?";
 /// How long a count of suppressed mail waits for the next mail.
 pub const SUPPRESSED_KEPT: Seconds = Seconds::days(90);
@@ -20,7 +20,7 @@ pub const SUPPRESSED_KEPT: Seconds = Seconds::days(90);
 const GRACE: Seconds = Seconds::MINUTE;
 
 pub(super) fn table() -> Table {
-    Table::named(TABLE)
+    Table::of(TABLE)
         .column("name", ColumnType::Binary(32))
         .column("kind", ColumnType::TinyInt)
         .column("period", ColumnType::BigInt)
@@ -54,16 +54,17 @@ struct Contents {
 impl SharedLog {
     /// Locks the row, which is inserted empty if it is missing.
     pub fn lock(db: &mut Db, kind: Kind, key: &[u8], period: Seconds) -> Result<Self> {
+        let table = db.name(TABLE);
         let primary_key = values![name_of(key), i64::from(kind.number()), period.0];
 
         // Inserting first takes the row's lock whether or not it existed, without locking the gap around it.
         let on_duplicate = db.dialect().keeping_existing_row("period");
-        let insert = format!("INSERT INTO `{TABLE}` VALUES (?, ?, ?, '', 0, 0) {on_duplicate}");
+        let insert = format!("INSERT INTO `{table}` VALUES (?, ?, ?, '', 0, 0) {on_duplicate}");
         db.execute(&insert, primary_key.clone())?;
 
         let now = now_in_sql();
         let select =
-            format!("SELECT {now}, `log`, `suppressed` FROM `{TABLE}` WHERE {HAS_PRIMARY_KEY}");
+            format!("SELECT {now}, `log`, `suppressed` FROM `{table}` WHERE {HAS_PRIMARY_KEY}");
         let mut rows = db.query(&db.dialect().locking(&select), primary_key.clone())?;
         let Some(row) = rows.pop() else {
             return Err(Error::database(
@@ -90,6 +91,7 @@ impl SharedLog {
 
     /// Writes nothing if nothing has changed.
     pub fn save(&self, db: &mut Db) -> Result<()> {
+        let table = db.name(TABLE);
         let contents = Contents {
             log: admission::encode(&self.admissions),
             suppressed: self.suppressed,
@@ -98,7 +100,7 @@ impl SharedLog {
             return Ok(());
         }
         let update = format!(
-            "UPDATE `{TABLE}` SET `log` = ?, `suppressed` = ?, `lapses` = ? WHERE {HAS_PRIMARY_KEY}"
+            "UPDATE `{table}` SET `log` = ?, `suppressed` = ?, `lapses` = ? WHERE {HAS_PRIMARY_KEY}"
         );
         let mut parameters = values![
             &contents.log[..],
@@ -128,11 +130,12 @@ pub struct Usage {
 
 /// One answer for each of the key's logs. It locks nothing.
 pub fn usage(db: &mut Db, key: &[u8]) -> Result<Vec<Usage>> {
-    if !db.has_table(TABLE)? {
+    let table = db.name(TABLE);
+    if !db.has_table(&table)? {
         return Ok(Vec::new());
     }
     let now = now_in_sql();
-    let select = format!("SELECT {now}, `period`, `log` FROM `{TABLE}` WHERE `name` = ?");
+    let select = format!("SELECT {now}, `period`, `log` FROM `{table}` WHERE `name` = ?");
     let mut usages = Vec::new();
     for row in db.query(&select, vec![name_of(key)])? {
         let [now, period, log] = cells(row);
@@ -151,7 +154,8 @@ pub fn usage(db: &mut Db, key: &[u8]) -> Result<Vec<Usage>> {
 
 /// Deletes all of a key's logs.
 pub fn delete(db: &mut Db, key: &[u8]) -> Result<()> {
-    let delete = format!("DELETE FROM `{TABLE}` WHERE `name` = ?");
+    let table = db.name(TABLE);
+    let delete = format!("DELETE FROM `{table}` WHERE `name` = ?");
     db.execute(&delete, vec![name_of(key)])?;
     Ok(())
 }
@@ -159,7 +163,12 @@ pub fn delete(db: &mut Db, key: &[u8]) -> Result<()> {
 /// Deletes the logs that have lapsed.
 pub(super) fn prune(db: &mut Db, pruning: Pruning) -> Result<()> {
     let now = pruning.now.millis();
-    db.prune(TABLE, "`lapses` < ?", values![now.0], pruning.deadline)
+    db.prune(
+        &db.name(TABLE),
+        "`lapses` < ?",
+        values![now.0],
+        pruning.deadline,
+    )
 }
 
 /// The table holds a key's hash, and never the key.

@@ -42,7 +42,7 @@ impl Db {
         let rows = parameters.len() / insert.columns.len();
         let sql = insert.sql(rows, &[]);
         // Tally's own tables have no further columns, so their many rows need not be kept for a second try.
-        if is_own(insert.table) {
+        if self.is_own(insert.table) {
             self.execute(&sql, parameters)?;
             return Ok(());
         }
@@ -59,6 +59,12 @@ impl Db {
         }
         self.execute(&insert.sql(rows, &to_fill), parameters)?;
         Ok(())
+    }
+
+    /// Any other table may be the application's, and have further columns.
+    fn is_own(&self, table: &str) -> bool {
+        let name = table.strip_prefix(&self.prefix);
+        name.is_some_and(|name| name.starts_with("tally_"))
     }
 
     /// In bytes.
@@ -84,7 +90,7 @@ impl Db {
         };
         let key = &columns[..columns.len() - 1];
         let mut on_duplicate = upsert.adding_counts(table, key);
-        if !is_own(table) {
+        if !self.is_own(table) {
             on_duplicate += &self.holding_still(table, columns)?;
         }
         self.insert(table, columns, rows, &on_duplicate)
@@ -110,11 +116,6 @@ impl Db {
             }
         }
     }
-}
-
-/// Any other table may be the application's, and have further columns.
-fn is_own(table: &str) -> bool {
-    table.starts_with("tally_")
 }
 
 /// An `INSERT`, apart from its rows.

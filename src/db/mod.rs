@@ -13,6 +13,7 @@ mod schema;
 mod sqlite;
 mod statement;
 mod table;
+mod table_name;
 #[cfg(test)]
 mod tests;
 mod transaction;
@@ -26,6 +27,7 @@ pub use dialect::Dialect;
 pub use sqlite::{EMBEDDED_FILE, SIDE_FILES};
 pub use statement::placeholders;
 pub use table::Table;
+pub use table_name::TableName;
 pub use transaction::Exclusion;
 pub use value::{Row, Value, cells};
 pub use wait::{Patience, Wait};
@@ -52,6 +54,8 @@ pub struct Db {
     /// None after a failure of the link: a connection that timed out answers with the previous query's rows.
     connection: Option<Connection>,
     dialect: Dialect,
+    /// `tally.table_prefix`.
+    prefix: String,
     pub wait: Wait,
     /// The columns of each MySQL table that the current caller has looked at.
     known_columns: HashMap<String, Vec<Column>>,
@@ -81,10 +85,26 @@ impl Db {
             dialect: connection.dialect(),
             address: connection.address(),
             connection: Some(connection),
+            prefix: String::new(),
             wait,
             known_columns: HashMap::new(),
             may_have_committed: false,
         })
+    }
+
+    pub fn with_prefix(mut self, prefix: &str) -> Self {
+        self.prefix = prefix.into();
+        self
+    }
+
+    /// What one of Tally's tables is called in this database.
+    pub fn name(&self, table: TableName) -> String {
+        format!("{}{}", self.prefix, table.0)
+    }
+
+    /// What a table that Tally may create is called in this database.
+    pub fn name_of(&self, table: &Table) -> String {
+        table.name_with(&self.prefix)
     }
 
     /// Readies a connection that was kept for its next caller.

@@ -41,10 +41,10 @@ impl Db {
 
     /// Does nothing if the table is there, or is the application's.
     pub fn create(&mut self, table: &Table) -> Result<()> {
-        if table.is_applications(self.dialect) || self.has_table(&table.name)? {
+        if table.is_applications(self.dialect) || self.has_table(&self.name_of(table))? {
             return Ok(());
         }
-        for sql in table.create_statements(self.dialect) {
+        for sql in table.create_statements(self.dialect, &self.prefix) {
             self.command(&sql).map_err(pointing_to_the_schema)?;
         }
         Ok(())

@@ -77,8 +77,8 @@ impl Features {
             }
             tables.extend((feature.more_tables)());
         }
-        tables.sort_by(|one, other| one.name.cmp(&other.name));
-        tables.dedup_by(|one, other| one.name == other.name);
+        tables.sort_by_key(|table| table.name_with(&settings.table_prefix));
+        tables.dedup_by_key(|table| table.name_with(&settings.table_prefix));
         tables
     }
 }

@@ -17,26 +17,29 @@ const OTHERS_KEPT_FOR: Seconds = Seconds::days(400);
 
 /// Fails with `Failure::Duplicate` if the id is there already.
 pub fn insert(db: &mut Db, id: u64, host: i64) -> Result<()> {
+    let table = db.name(BATCHES);
     // The id is dated by the later clock. One that is behind would have other hosts delete it while it is needed.
     let at = db.dialect().no_earlier_than_server("?");
-    let sql = format!("INSERT INTO `{BATCHES}` (`id`, `host`, `at`) VALUES (?, ?, {at})");
+    let sql = format!("INSERT INTO `{table}` (`id`, `host`, `at`) VALUES (?, ?, {at})");
     db.execute(&sql, values![id as i64, host, Clock::REAL.now().0])?;
     Ok(())
 }
 
 pub fn has_landed(db: &mut Db, id: u64) -> Result<bool> {
-    let sql = format!("SELECT COUNT(*) FROM `{BATCHES}` WHERE `id` = ?");
+    let table = db.name(BATCHES);
+    let sql = format!("SELECT COUNT(*) FROM `{table}` WHERE `id` = ?");
     Ok(db.number(&sql, values![id as i64])? != 0)
 }
 
 /// Of the batches that these deltas are sealed in, those that have landed.
 pub fn landed_among(db: &mut Db, entries: &[Entry]) -> Result<Vec<u64>> {
+    let table = db.name(BATCHES);
     let ids: BTreeSet<u64> = entries.iter().filter_map(Entry::batch).collect();
     if ids.is_empty() {
         return Ok(Vec::new());
     }
     let sql = format!(
-        "SELECT `id` FROM `{BATCHES}` WHERE `id` IN ({})",
+        "SELECT `id` FROM `{table}` WHERE `id` IN ({})",
         placeholders(ids.len())
     );
     let parameters = ids.into_iter().map(|id| Value::Int(id as i64)).collect();
@@ -50,10 +53,11 @@ pub fn landed_among(db: &mut Db, entries: &[Entry]) -> Result<Vec<u64>> {
 
 /// When any host last wrote a batch before `time`.
 pub fn last_before(db: &mut Db, time: UnixTime) -> Result<Option<UnixTime>> {
-    if !db.has_table(BATCHES)? {
+    let table = db.name(BATCHES);
+    if !db.has_table(&table)? {
         return Ok(None);
     }
-    let sql = format!("SELECT MAX(`at`) FROM `{BATCHES}` WHERE `at` < ?");
+    let sql = format!("SELECT MAX(`at`) FROM `{table}` WHERE `at` < ?");
     let last = UnixTime(db.number(&sql, values![time.0])?);
     Ok(last.max(UnixTime::EPOCH).if_set())
 }
@@ -63,7 +67,7 @@ pub fn prune(db: &mut Db, host: i64, pruning: Pruning) -> Result<()> {
     let own_before = pruning.now - OWN_KEPT_FOR;
     let others_before = pruning.now - OTHERS_KEPT_FOR;
     db.prune(
-        BATCHES,
+        &db.name(BATCHES),
         "`at` < ? AND (`host` = ? OR `at` < ?)",
         values![own_before.0, host, others_before.0],
         pruning.deadline,

@@ -63,26 +63,27 @@ pub(super) fn set_aside(
         &bytes_of(&entry.value)[..],
         reason
     ];
-    db.insert(TABLE, &COLUMNS, [row].into_iter(), "")
+    db.insert(&db.name(TABLE), &COLUMNS, [row].into_iter(), "")
 }
 
-fn select_all() -> String {
-    format!("SELECT `{}` FROM `{TABLE}`", COLUMNS.join("`, `"))
+fn select_all(db: &Db) -> String {
+    let table = db.name(TABLE);
+    format!("SELECT `{}` FROM `{table}`", COLUMNS.join("`, `"))
 }
 
 /// The table's rows as they stand, in the order of `COLUMNS`.
 pub fn rows(db: &mut Db) -> Result<Vec<Row>> {
-    db.query(&select_all(), Vec::new())
+    db.query(&select_all(db), Vec::new())
 }
 
 /// Oldest first. If an id is given, only the row that has it.
 pub fn list(db: &mut Db, id: Option<i64>) -> Result<Vec<Rejected>> {
-    if !db.has_table(TABLE)? {
+    if !db.has_table(&db.name(TABLE))? {
         return Ok(Vec::new());
     }
     let sql = format!(
         "{} WHERE ? IS NULL OR `id` = ? ORDER BY `at`, `id`",
-        select_all()
+        select_all(db)
     );
     let id = id.map_or(Value::Null, Value::Int);
     let rows = db.query(&sql, vec![id.clone(), id])?;
@@ -94,7 +95,7 @@ pub fn of_key(db: &mut Db, deltas: &Deltas, key: &[u8]) -> Result<Vec<Entry>> {
     const MOST: usize = 20;
     let sql = format!(
         "{} WHERE `name` = ? AND `feature` = ? ORDER BY `at` DESC LIMIT {MOST}",
-        select_all()
+        select_all(db)
     );
     let newest_first = db.query(&sql, values![key, deltas.name])?;
     let mut entries = Vec::new();
@@ -105,15 +106,17 @@ pub fn of_key(db: &mut Db, deltas: &Deltas, key: &[u8]) -> Result<Vec<Entry>> {
 }
 
 pub fn count(db: &mut Db) -> Result<i64> {
-    if !db.has_table(TABLE)? {
+    let table = db.name(TABLE);
+    if !db.has_table(&table)? {
         return Ok(0);
     }
-    db.number(&format!("SELECT COUNT(*) FROM `{TABLE}`"), Vec::new())
+    db.number(&format!("SELECT COUNT(*) FROM `{table}`"), Vec::new())
 }
 
 /// Returns how many rows it deleted, which is 0 if this one was gone already.
 pub fn delete(db: &mut Db, id: i64) -> Result<u64> {
-    let sql = format!("DELETE FROM `{TABLE}` WHERE `id` = ?");
+    let table = db.name(TABLE);
+    let sql = format!("DELETE FROM `{table}` WHERE `id` = ?");
     db.execute(&sql, values![id])
 }
 

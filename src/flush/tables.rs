@@ -1,13 +1,13 @@
 //! The flush's own two tables.
 
-use crate::db::{ColumnType, Table};
+use crate::db::{ColumnType, Table, TableName};
 
-pub const BATCHES: &str = "tally_batches";
-pub const REJECTED: &str = "tally_rejected";
+pub const BATCHES: TableName = TableName("tally_batches");
+pub const REJECTED: TableName = TableName("tally_rejected");
 
 /// The id of each batch that has landed, which host wrote it, and when.
 pub fn batches_table() -> Table {
-    Table::named(BATCHES)
+    Table::of(BATCHES)
         .key("id", ColumnType::BigInt)
         .column("host", ColumnType::BigInt)
         .column("at", ColumnType::BigInt)
@@ -16,7 +16,7 @@ pub fn batches_table() -> Table {
 
 /// The deltas that are set aside. `feature` is the name of their kind, and `name` is their key.
 pub fn rejected_table() -> Table {
-    Table::named(REJECTED)
+    Table::of(REJECTED)
         .key("id", ColumnType::BigInt)
         .column("at", ColumnType::BigInt)
         .column("feature", ColumnType::VarChar(32))

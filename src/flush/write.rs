@@ -62,8 +62,9 @@ pub fn write_once(
 fn weaknesses(site: &Site, db: &mut Db, deltas: &Deltas) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
     for table in (deltas.tables)(&site.settings) {
-        if let Some(engine) = db.weak_engine(&table.name)? {
-            warnings.push(weakness(&table.name, &engine));
+        let name = db.name_of(&table);
+        if let Some(engine) = db.weak_engine(&name)? {
+            warnings.push(weakness(&name, &engine));
         }
     }
     Ok(warnings)

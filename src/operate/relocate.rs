@@ -10,15 +10,17 @@ use crate::declaration::Features;
 use crate::error::{Error, Result};
 use crate::flush::{self, Deltas, EXPORT_ROWS, Flusher, rejected, write_once};
 use crate::outbox::{self, queue};
-use crate::settings::{Database, Raw, Settings};
+use crate::settings::{Database, Identity, Raw, Settings};
 use crate::site::{IfMissing, Site};
 use crate::store::Text;
 use crate::{cluster, crash_point, data};
 use std::rc::Rc;
 use std::time::Duration;
 
-/// Begins the name of an embedded database whose rows have yet to be copied.
+/// Begins the name of an embedded database whose rows have yet to be copied. Its id follows, in
+/// hexadecimal, and then the prefix of its tables.
 const MOVING: &str = "tally.sqlite.moving-";
+const ID_DIGITS: usize = 16;
 /// Batches that are written under no host's name have their ids kept for as long as any are.
 const NO_HOST: i64 = 0;
 
@@ -27,29 +29,31 @@ pub fn relocate(site: &Site, features: &Features, from: Option<&str>) -> Result<
     let from = source_name(site, from)?;
     let is_another_store = from != site.settings.site;
     let source = open_source(site, &from, settings_for_source(site, is_another_store)?)?;
-    let database = source.own_database()?;
+    let identity = source.settings.identity()?;
     // Nothing is touched if the new database is away.
     source.database(Patience::Full, |db| db.transaction(|_| Ok(())))?;
 
-    let old_database = source.store.text(Text::DATABASE);
-    if old_database == Database::Embedded.identity() && !database.is(&old_database) {
-        let embedded = open_source(site, &from, site.settings.raw.clone().with("database", ""))?;
+    let old_identity = source.store.text(Text::DATABASE);
+    let (old_database, old_prefix) = Identity::parts_of(&old_identity);
+    if old_database == Database::Embedded.identity() && !identity.is(&old_identity) {
+        let raw = site.settings.raw.clone();
+        let raw = raw.with("database", "").with("table_prefix", old_prefix);
+        let embedded = open_source(site, &from, raw)?;
         let flusher = Flusher::new(&embedded, Patience::Full)?;
         // Only SQLite can say whether a batch that is still sealed has landed there.
         flusher.flush(features.deltas(), None)?;
         retire_embedded_database(&embedded)?;
         // Still holding the duty, so that no old worker flushes to a new SQLite file first.
-        bind_store(&source, database)?;
+        bind_store(&source, identity)?;
     }
 
     let flusher = Flusher::new(&source, Patience::Full)?;
     let rows = copy_retired_databases(&source, features)?;
-    bind_store(&source, database)?;
+    bind_store(&source, identity)?;
     let flushed = flusher.flush(features.deltas(), None)?;
     let backlog: u64 = flushed.written.iter().map(|(_, count)| count).sum();
 
-    let mut report =
-        data! { "from" => from, "to" => database.identity(), "rows" => rows, "backlog" => backlog };
+    let mut report = data! { "from" => from, "to" => identity.to_string(), "rows" => rows, "backlog" => backlog };
     for feature in features.iter() {
         if let Some(carry) = feature.moving.carry_records {
             let count = if is_another_store {
@@ -98,8 +102,8 @@ fn open_source(site: &Site, name: &str, raw: Raw) -> Result<Site> {
 }
 
 /// From here on a batch may land in the new database, so the store must flush to no other.
-fn bind_store(source: &Site, database: &Database) -> Result<()> {
-    source.store.set_text(Text::DATABASE, &database.identity());
+fn bind_store(source: &Site, identity: Identity) -> Result<()> {
+    source.store.set_text(Text::DATABASE, &identity.to_string());
     source.store.sync()
 }
 
@@ -108,7 +112,8 @@ fn retire_embedded_database(embedded: &Site) -> Result<()> {
     cluster::outbox::fetch(embedded, Patience::Full, Duration::from_secs(10))?;
     embedded.database(Patience::Full, Db::empty_the_log)?;
     embedded.disconnect();
-    let name = format!("{MOVING}{:016x}", crate::sys::random());
+    let prefix = &embedded.settings.table_prefix;
+    let name = format!("{MOVING}{:016x}{prefix}", crate::sys::random());
     embedded.folder.rename(EMBEDDED_FILE, &name)?;
     for ending in SIDE_FILES {
         // They are there only if another process has the database open, and must not serve a new one.
@@ -124,13 +129,14 @@ fn copy_retired_databases(source: &Site, features: &Features) -> Result<u64> {
     let mut rows = 0;
     let names: Vec<String> = source.folder.list()?.names().collect::<Result<_>>()?;
     for name in names {
-        if let Some(digits) = name.strip_prefix(MOVING)
+        if let Some(rest) = name.strip_prefix(MOVING)
+            && let Some((digits, prefix)) = rest.split_at_checked(ID_DIGITS)
             && let Ok(id) = u64::from_str_radix(digits, 16)
         {
-            rows += copy_sqlite(source, features, &name, id)?;
+            rows += copy_sqlite(source, features, &name, prefix, id)?;
             source
                 .folder
-                .rename(&name, &name.replace("moving", "moved"))?;
+                .rename(&name, &name.replacen("moving", "moved", 1))?;
         }
     }
     Ok(rows)
@@ -162,15 +168,21 @@ fn source_name(site: &Site, from: Option<&str>) -> Result<String> {
     }
 }
 
-fn copy_sqlite(source: &Site, features: &Features, name: &str, id: u64) -> Result<u64> {
+fn copy_sqlite(
+    source: &Site,
+    features: &Features,
+    name: &str,
+    prefix: &str,
+    id: u64,
+) -> Result<u64> {
     let file = Database::Sqlite(source.folder.path.join(name));
     let wait = Wait::for_each_answer(Patience::Full.timeout(file.timeout()));
-    let mut old = Db::connect(&file, &source.folder, wait, 0)?;
+    let mut old = Db::connect(&file, &source.folder, wait, 0)?.with_prefix(prefix);
     let mut rows = 0;
     for deltas in features.deltas() {
         rows += copy_in_batches(source, &mut old, deltas, id)?;
     }
-    let set_aside = if old.has_table(rejected::TABLE)? {
+    let set_aside = if old.has_table(&old.name(rejected::TABLE))? {
         rejected::rows(&mut old)?
     } else {
         Vec::new()
@@ -182,7 +194,7 @@ fn copy_sqlite(source: &Site, features: &Features, name: &str, id: u64) -> Resul
         let unless_there = db.dialect().keeping_existing_row("id");
         let copy = |db: &mut Db| {
             db.insert(
-                rejected::TABLE,
+                &db.name(rejected::TABLE),
                 &rejected::COLUMNS,
                 set_aside.iter().cloned(),
                 &unless_there,

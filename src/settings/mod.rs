@@ -8,6 +8,7 @@ mod config_file;
 mod database;
 mod database_options;
 mod expiry;
+mod identity;
 mod members;
 mod raw;
 mod reader;
@@ -22,6 +23,7 @@ pub use addresses::recipients;
 pub use database::{Database, MySql};
 pub use database_options::Tls;
 pub use expiry::Expiry;
+pub use identity::Identity;
 pub use members::{Members, SeenFormat, SessionKeys};
 pub use raw::{DEFAULTS, Raw, unknown};
 pub use smtp::{Security, Smtp};
@@ -32,7 +34,7 @@ use addresses::sender;
 use lettre::message::Mailbox;
 use reader::Reader;
 use std::path::{Path, PathBuf};
-use values::{count, digest, load, path, size};
+use values::{count, digest, load, path, size, table_prefix};
 
 const SHARED_DIR: &str = "/var/lib/tally";
 /// Begins the name of a store that is named after a database setting that cannot be read.
@@ -47,6 +49,7 @@ pub struct Settings {
     pub problems: Vec<String>,
     /// A bad address has no default: counts must not reach a database that nobody chose.
     pub database: Result<Database>,
+    pub table_prefix: String,
     pub dir: PathBuf,
     /// The folder is this user's stand-in for a shared one.
     pub dir_is_private: bool,
@@ -85,6 +88,12 @@ impl Settings {
             // The file may name another database than php.ini does.
             database = Err(unreadable.clone());
         }
+        let prefix = reader.require("table_prefix", table_prefix, "nothing is written meanwhile");
+        if let (Err(bad), Ok(_)) = (&prefix, &database) {
+            // The tables without a prefix may be another site's.
+            database = Err(bad.clone());
+        }
+        let table_prefix = prefix.clone().unwrap_or_default();
         let given_dir = reader.read("dir", path);
         let dir_is_private = given_dir.is_none() && !Path::new(SHARED_DIR).is_dir();
         let dir = match given_dir {
@@ -95,9 +104,15 @@ impl Settings {
         let alert_email = reader.read("alert_email", recipients);
         let site = match (reader.read("site", site_name), &database) {
             (Some(name), _) => name,
-            (None, Ok(database)) => database.site_name(),
+            (None, Ok(database)) => {
+                let prefix = &table_prefix;
+                Identity { database, prefix }.site_name()
+            }
             (None, Err(_)) if config.is_err() => unset_site_name(raw.get("config")),
-            (None, Err(_)) => site_name_of_bad_url(raw.get("database")),
+            (None, Err(_)) if prefix.is_err() => {
+                unset_site_name(&[raw.get("database"), raw.get("table_prefix")].concat())
+            }
+            (None, Err(_)) => site_name_of_bad_url(raw.get("database"), &table_prefix),
         };
         let max_size = reader.read("max_size", size);
         let auto_flush = reader.read("auto_flush", |text| count(text, "seconds"));
@@ -117,6 +132,7 @@ impl Settings {
             problems: reader.problems,
             raw,
             database,
+            table_prefix,
             dir,
             dir_is_private,
             site,
@@ -134,6 +150,13 @@ impl Settings {
             members,
             expiry,
         }
+    }
+
+    pub fn identity(&self) -> Result<Identity<'_>> {
+        Ok(Identity {
+            database: self.database.as_ref().map_err(Clone::clone)?,
+            prefix: &self.table_prefix,
+        })
     }
 
     /// Every setting's name and value, with passwords masked.
@@ -179,11 +202,13 @@ fn private_dir() -> PathBuf {
 
 /// Where only the login lacks a variable, the store keeps its usual name, so that what is recorded meanwhile is flushed
 /// by any process that has the variable.
-fn site_name_of_bad_url(url: &str) -> String {
+fn site_name_of_bad_url(url: &str, prefix: &str) -> String {
     let after_login = url.rsplit('@').next().unwrap_or(url);
     match Database::parse(url, "") {
-        Ok(database) if !after_login.contains("${") => database.site_name(),
-        _ => unset_site_name(url),
+        Ok(ref database) if !after_login.contains("${") => {
+            Identity { database, prefix }.site_name()
+        }
+        _ => unset_site_name(&[url, prefix].concat()),
     }
 }
 

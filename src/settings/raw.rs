@@ -5,9 +5,10 @@ use super::variables;
 use crate::error::quoted;
 
 /// Each name without its `tally.`, and its default.
-pub const DEFAULTS: [(&str, &str); 31] = [
+pub const DEFAULTS: [(&str, &str); 32] = [
     ("database", ""),
     ("database_password_file", ""),
+    ("table_prefix", ""),
     ("dir", ""),
     ("site", ""),
     ("config", ""),

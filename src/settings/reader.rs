@@ -32,6 +32,19 @@ impl Reader<'_> {
         }
     }
 
+    /// For a setting whose default would be a guess. A bad value is noted as a problem, and is an error.
+    pub fn require<T>(
+        &mut self,
+        name: &str,
+        parse: impl Fn(&str) -> Parsed<T>,
+        meanwhile: &str,
+    ) -> Result<T> {
+        self.parse_given(name, parse, meanwhile).map_err(|problem| {
+            self.problems.push(problem.clone());
+            Error::Setting(problem)
+        })
+    }
+
     fn parse_given<T>(
         &self,
         name: &str,

@@ -38,16 +38,15 @@ impl Drop for Connection {
 impl Site {
     /// The database in the settings, if it is the one that this store belongs to.
     pub fn own_database(&self) -> Result<&Database> {
-        let database = self.settings.database.as_ref().map_err(Clone::clone)?;
+        let identity = self.settings.identity()?;
         let owner = self.store.text(Text::DATABASE);
-        if self.is_moving || database.is(&owner) {
-            return Ok(database);
+        if self.is_moving || identity.is(&owner) {
+            return Ok(identity.database);
         }
         Err(Error::Setting(format!(
-            "the store {} belongs to {owner}, but tally.database is {}; run `tally move` if the database has changed, \
+            "the store {} belongs to {owner}, but tally.database is {identity}; run `tally move` if the database has changed, \
              or give this site a tally.site of its own",
             self.store.path.display(),
-            database.identity()
         )))
     }
 
@@ -121,7 +120,8 @@ impl Site {
             }
         }
         let first_address = self.store.get(slot::DATABASE_ADDRESS) as usize;
-        let mut db = Db::connect(database, &self.folder, wait, first_address)?;
+        let db = Db::connect(database, &self.folder, wait, first_address)?;
+        let mut db = db.with_prefix(&self.settings.table_prefix);
         self.store.set(slot::DATABASE_ADDRESS, db.address as u64);
         let outcome = work(&mut db);
         self.keep(db);

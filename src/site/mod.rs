@@ -73,8 +73,8 @@ pub struct Site {
 impl Site {
     pub fn open(settings: Rc<Settings>, runtime: Runtime, if_missing: IfMissing) -> Result<Self> {
         let folder = open_folder(&settings, if_missing)?;
-        let database = match &settings.database {
-            Ok(database) => database.identity(),
+        let database = match settings.identity() {
+            Ok(identity) => identity.to_string(),
             Err(_) => String::new(),
         };
         let opening = Opening {

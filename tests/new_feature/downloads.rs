@@ -1,7 +1,7 @@
 //! A whole feature, written against Tally's public items alone: it counts the bytes that are downloaded of each file.
 //! CONTRIBUTING.md walks through it.
 
-use tally::db::{ColumnType, Db, Patience, Table};
+use tally::db::{ColumnType, Db, Patience, Table, TableName};
 use tally::declaration::{Feature, Findings, Topic};
 use tally::error::Result;
 use tally::flush::read::Read;
@@ -34,7 +34,7 @@ mod slot {
     }
 }
 
-const TABLE: &str = "tally_downloads";
+const TABLE: TableName = TableName("tally_downloads");
 const TOPIC: Topic = Topic::new(210, "downloads", "Empty downloads");
 
 static DELTAS: Deltas = Deltas {
@@ -49,7 +49,7 @@ static DELTAS: Deltas = Deltas {
 };
 
 fn table() -> Table {
-    Table::named(TABLE)
+    Table::of(TABLE)
         .key("file", ColumnType::VarBinary(512))
         .column("count", ColumnType::Count)
 }
@@ -75,27 +75,31 @@ fn download(site: &Site, file: Vec<u8>, bytes: i64) -> Result<bool> {
 }
 
 fn downloaded(site: &Site, file: Vec<u8>) -> Result<i64> {
-    let sql = format!("SELECT `count` FROM `{TABLE}` WHERE `file` = ?");
     let read = Read {
         site,
         about: &DELTAS,
         deltas: &|| site.store.entries_of(DOWNLOADS, &file),
-        query: &|db, _| db.number(&sql, values![&file[..]]),
+        query: &|db, _| stored_bytes(db, &file),
     };
     let view = read.cached(Patience::Page, &file, |_, _| true)?;
     let unflushed = view.unflushed.iter().map(|entry| entry.get(BYTES));
     Ok(unflushed.fold(view.stored, i64::saturating_add))
 }
 
+fn stored_bytes(db: &mut Db, file: &[u8]) -> Result<i64> {
+    let sql = format!("SELECT `count` FROM `{}` WHERE `file` = ?", db.name(TABLE));
+    db.number(&sql, values![file])
+}
+
 fn write(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
     let row = |entry: &Entry| values![&entry.key[..], entry.get(BYTES)];
-    db.add_counts(TABLE, &["file", "count"], entries.iter().map(row))?;
+    db.add_counts(&db.name(TABLE), &["file", "count"], entries.iter().map(row))?;
     Ok(0)
 }
 
 fn export(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
-    for row in export_rows(db, TABLE, "`file`, `count`", offset)? {
+    for row in export_rows(db, &db.name(TABLE), "`file`, `count`", offset)? {
         let [file, bytes] = tally::db::cells(row);
         entries.push(Entry::new(
             file.bytes(),

@@ -9,7 +9,7 @@
 mod tests;
 
 use super::slot;
-use crate::db::{ColumnType, Db, Patience, Row, Table, cells};
+use crate::db::{ColumnType, Db, Patience, Row, Table, TableName, cells};
 use crate::error::{Error, Result};
 use crate::outbox::{self, Delivery, Mail, Occasion, Progress};
 use crate::site::{Site, last_start};
@@ -18,13 +18,13 @@ use crate::time::{Millis, Seconds};
 use crate::{crash_point, values};
 use std::time::Duration;
 
-const TABLE: &str = "tally_outbox";
+const TABLE: TableName = TableName("tally_outbox");
 const ORPHANED_AFTER: Millis = Seconds::MINUTE.millis();
 const ROWS_AT_A_TIME: usize = 20;
 
 /// `host` has queued or claimed the row, and `at` says when, in Unix milliseconds.
 pub fn table() -> Table {
-    Table::named(TABLE)
+    Table::of(TABLE)
         .key("id", ColumnType::BigInt)
         .column("host", ColumnType::BigInt)
         .column("at", ColumnType::BigInt)
@@ -33,8 +33,9 @@ pub fn table() -> Table {
 
 /// Queues a mail as part of the caller's transaction.
 pub fn queue(site: &Site, db: &mut Db, mail: &Mail) -> Result<()> {
+    let table = db.name(TABLE);
     let now = now_in_sql(site, db);
-    let sql = format!("INSERT INTO `{TABLE}` VALUES (?, ?, {now}, ?)");
+    let sql = format!("INSERT INTO `{table}` VALUES (?, ?, {now}, ?)");
     let row = values![mail.id as i64, site.host_id(), &mail.encode()[..]];
     db.execute(&sql, row)?;
     Ok(())
@@ -129,7 +130,8 @@ impl Stretch {
 
 /// Fetches the first rows after `after_id`. Returns the id to go on after, if there may be more.
 fn fetch_stretch(site: &Site, db: &mut Db, after_id: i64) -> Result<Option<i64>> {
-    if !db.has_table(TABLE)? {
+    let table = db.name(TABLE);
+    if !db.has_table(&table)? {
         return Ok(None);
     }
     let host = site.host_id();
@@ -137,7 +139,7 @@ fn fetch_stretch(site: &Site, db: &mut Db, after_id: i64) -> Result<Option<i64>>
     // A row from the future was queued under a wrong clock, and would otherwise wait for that time to come.
     let is_orphaned = format!("ABS(`at` - {now}) > {ORPHANED_AFTER}");
     let select = format!(
-        "SELECT `id`, `mail` FROM `{TABLE}` WHERE `id` > ? AND (`host` = ? OR {is_orphaned}) \
+        "SELECT `id`, `mail` FROM `{table}` WHERE `id` > ? AND (`host` = ? OR {is_orphaned}) \
          ORDER BY `id` LIMIT {ROWS_AT_A_TIME}"
     );
 
@@ -147,7 +149,7 @@ fn fetch_stretch(site: &Site, db: &mut Db, after_id: i64) -> Result<Option<i64>>
     let seen = Stretch::of(rows);
     if seen.mails.len() < row_count {
         site.fault(&Error::Loss(format!(
-            "a mail in {TABLE} waits for a host with the newer Tally that queued it; upgrade Tally"
+            "a mail in {table} waits for a host with the newer Tally that queued it; upgrade Tally"
         )));
     }
     if seen.mails.is_empty() {
@@ -155,7 +157,7 @@ fn fetch_stretch(site: &Site, db: &mut Db, after_id: i64) -> Result<Option<i64>>
     }
 
     let locking_select = db.dialect().locking(&select);
-    let claim = format!("UPDATE `{TABLE}` SET `host` = ?, `at` = {now} WHERE `id` = ?");
+    let claim = format!("UPDATE `{table}` SET `host` = ?, `at` = {now} WHERE `id` = ?");
     let claimed = db.transaction(|db| {
         let stretch = Stretch::of(db.query(&locking_select, values![after_id, host])?);
         for &(id, _) in &stretch.mails {
@@ -168,12 +170,13 @@ fn fetch_stretch(site: &Site, db: &mut Db, after_id: i64) -> Result<Option<i64>>
 }
 
 fn move_to_the_store(site: &Site, db: &mut Db, claimed: &Stretch) -> Result<()> {
+    let table = db.name(TABLE);
     for (_, mail) in &claimed.mails {
         outbox::queue::queue_alone(site, mail, Progress::default())?;
     }
     site.store.sync()?;
     crash_point!("mail-fetched");
-    let delete = format!("DELETE FROM `{TABLE}` WHERE `id` = ?");
+    let delete = format!("DELETE FROM `{table}` WHERE `id` = ?");
     db.transaction(|db| {
         for &(id, _) in &claimed.mails {
             db.execute(&delete, values![id])?;

@@ -10,7 +10,7 @@ fn add_row(site: &Site, id: i64, host: i64, age: Seconds, bytes: &[u8]) {
     let at = (site.now() - age).millis();
     let added = site.database(Patience::Full, |db| {
         db.create(&table())?;
-        let sql = format!("INSERT INTO `{TABLE}` VALUES (?, ?, ?, ?)");
+        let sql = format!("INSERT INTO `{}` VALUES (?, ?, ?, ?)", TABLE.0);
         db.execute(&sql, values![id, host, at.0, bytes])
     });
     added.unwrap();
@@ -25,7 +25,7 @@ fn add_mail(site: &Site, id: i64, host: i64, age: Seconds) {
 }
 
 fn rows(site: &Site) -> Vec<Row> {
-    let sql = format!("SELECT * FROM `{TABLE}` ORDER BY `id`");
+    let sql = format!("SELECT * FROM `{}` ORDER BY `id`", TABLE.0);
     let rows = site.database(Patience::Full, |db| db.query(&sql, Vec::new()));
     rows.unwrap()
 }

@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod tests;
 
-use super::{ColumnType, Dialect};
+use super::{ColumnType, Dialect, TableName};
 
 const MYSQL_OPTIONS: &str =
     "ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci";
@@ -13,9 +13,9 @@ const INVISIBLE: &str = "/*!80023 INVISIBLE */ /*M!100303 INVISIBLE */";
 /// A table that Tally creates when it is missing. A column is `NOT NULL` unless it is added with [`Self::nullable`].
 ///
 /// ```
-/// use tally::db::{ColumnType, Table};
+/// use tally::db::{ColumnType, Table, TableName};
 ///
-/// let table = Table::named("tally_downloads")
+/// let table = Table::of(TableName("tally_downloads"))
 ///     .column("file", ColumnType::VarBinary(512))
 ///     .column("day", ColumnType::Date)
 ///     .column("count", ColumnType::Count)
@@ -24,7 +24,9 @@ const INVISIBLE: &str = "/*!80023 INVISIBLE */ /*M!100303 INVISIBLE */";
 /// ```
 #[derive(Debug, Clone)]
 pub struct Table {
-    pub name: String,
+    /// Without any prefix.
+    name: String,
+    takes_prefix: bool,
     columns: Vec<Definition>,
     /// Empty if the key is part of one column's definition, or if there is none.
     primary_key: &'static [&'static str],
@@ -56,9 +58,18 @@ enum Role {
 }
 
 impl Table {
+    pub fn of(name: TableName) -> Self {
+        Self {
+            takes_prefix: true,
+            ..Self::named(name.0)
+        }
+    }
+
+    /// For a table whose whole name a setting gives.
     pub fn named(name: &str) -> Self {
         Self {
             name: name.into(),
+            takes_prefix: false,
             columns: Vec::new(),
             primary_key: &[],
             index: None,
@@ -144,6 +155,11 @@ impl Table {
         self
     }
 
+    pub fn name_with(&self, prefix: &str) -> String {
+        let prefix = if self.takes_prefix { prefix } else { "" };
+        format!("{prefix}{}", self.name)
+    }
+
     /// Whether Tally leaves it to the application to create the table there.
     pub fn is_applications(&self, dialect: Dialect) -> bool {
         self.is_applications_on_mysql && dialect == Dialect::MySql
@@ -163,11 +179,11 @@ impl Table {
     }
 
     /// The statements that create the table if it is missing. There are none where it is the application's.
-    pub fn create_statements(&self, dialect: Dialect) -> Vec<String> {
+    pub fn create_statements(&self, dialect: Dialect, prefix: &str) -> Vec<String> {
         if self.is_applications(dialect) {
             return Vec::new();
         }
-        let name = &self.name;
+        let name = self.name_with(prefix);
         let create = format!(
             "CREATE TABLE IF NOT EXISTS `{name}` ({})",
             self.definitions(dialect).join(", ")

@@ -15,7 +15,7 @@ fn mysql_takes_one_statement_and_sqlite_another_for_the_index() {
         .primary_key(&["name", "day"])
         .indexed("day");
     assert_eq!(
-        table.create_statements(Dialect::MySql),
+        table.create_statements(Dialect::MySql, ""),
         [
             "CREATE TABLE IF NOT EXISTS `t` (`name` VARBINARY(512) NOT NULL, `day` DATE NOT NULL, \
              `count` BIGINT NOT NULL, PRIMARY KEY (`name`, `day`), KEY (`day`)) \
@@ -23,7 +23,7 @@ fn mysql_takes_one_statement_and_sqlite_another_for_the_index() {
         ]
     );
     assert_eq!(
-        table.create_statements(Dialect::Sqlite),
+        table.create_statements(Dialect::Sqlite, ""),
         [
             "CREATE TABLE IF NOT EXISTS `t` (`name` BLOB NOT NULL, `day` TEXT NOT NULL, \
              `count` BIGINT NOT NULL CHECK (typeof(`count`) = 'integer'), PRIMARY KEY (`name`, `day`))",
@@ -77,9 +77,9 @@ fn the_applications_table_is_created_only_on_sqlite() {
         .commented("/* ours */")
         .nullable("seen", Integer)
         .applications_on_mysql();
-    assert!(table.create_statements(Dialect::MySql).is_empty());
+    assert!(table.create_statements(Dialect::MySql, "").is_empty());
     assert_eq!(
-        table.create_statements(Dialect::Sqlite),
+        table.create_statements(Dialect::Sqlite, ""),
         ["CREATE TABLE IF NOT EXISTS `t` (`id` NOT NULL PRIMARY KEY /* ours */, `seen` INTEGER)"]
     );
 }

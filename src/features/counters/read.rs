@@ -2,7 +2,7 @@
 
 use super::days::{Days, Question};
 use super::record::{MOST_KEY_BYTES, Minute, SiteKey, count, day_of};
-use super::sql::{RECENT, SITE_HIT_DELTAS, deltas_of};
+use super::sql::{DAYS_OF_SITE, HITS, MINUTES, RECENT, SITE_HIT_DELTAS, deltas_of};
 use super::{kind, sums};
 use crate::db::{Db, Patience, Row, cells};
 use crate::error::{Result, require};
@@ -68,14 +68,16 @@ impl Counter<'_> {
     }
 
     fn select(&self, db: &mut Db, columns: &str) -> Result<Vec<Row>> {
+        let days_of_site = db.name(DAYS_OF_SITE);
+        let hits = db.name(HITS);
         let Days { first, last } = self.days;
         if self.is_site_total() {
-            let sql = format!("SELECT {columns} FROM `site_hits` WHERE `date` BETWEEN ? AND ?");
+            let sql =
+                format!("SELECT {columns} FROM `{days_of_site}` WHERE `date` BETWEEN ? AND ?");
             return db.query(&sql, values![first.compact(), last.compact()]);
         }
-        let sql = format!(
-            "SELECT {columns} FROM `tally_hits` WHERE `name` = ? AND `day` BETWEEN ? AND ?"
-        );
+        let sql =
+            format!("SELECT {columns} FROM `{hits}` WHERE `name` = ? AND `day` BETWEEN ? AND ?");
         db.query(&sql, values![self.key, first.to_string(), last.to_string()])
     }
 }
@@ -159,9 +161,10 @@ pub fn by_minute(site: &Site, seconds: i64) -> Result<BTreeMap<UnixTime, i64>> {
 }
 
 fn stored_minutes_from(db: &mut Db, first: Minute) -> Result<Vec<(Minute, i64)>> {
-    let sql = "SELECT `minute`, `count` FROM `tally_minutes` WHERE `minute` >= ?";
+    let table = db.name(MINUTES);
+    let sql = format!("SELECT `minute`, `count` FROM `{table}` WHERE `minute` >= ?");
     let mut counts = Vec::new();
-    for row in db.query(sql, values![first.0])? {
+    for row in db.query(&sql, values![first.0])? {
         let [minute, count] = cells(row);
         counts.push((Minute(minute.int()), count.int()));
     }

@@ -4,7 +4,7 @@ use super::record::{
     COUNT, MOST_KEY_BYTES, Minute, SITE_TAG, SiteKey, count, day_of, tag_of, value_of,
 };
 use super::{kind, sums};
-use crate::db::{ColumnType, Db, Table, Value, cells};
+use crate::db::{ColumnType, Db, Table, TableName, Value, cells};
 use crate::error::{Result, quoted};
 use crate::flush::{Deltas, Pruning, export_rows, rejected};
 use crate::settings::Settings;
@@ -13,6 +13,10 @@ use crate::store::Entry;
 use crate::time::{Day, Seconds};
 use crate::values;
 use std::collections::BTreeMap;
+
+pub const DAYS_OF_SITE: TableName = TableName("site_hits");
+pub const MINUTES: TableName = TableName("tally_minutes");
+pub const HITS: TableName = TableName("tally_hits");
 
 /// How far back hits can be read by the minute.
 pub const RECENT: Seconds = Seconds::hours(48);
@@ -52,11 +56,11 @@ pub fn deltas_of(key: &[u8]) -> &'static Deltas {
 }
 
 fn site_hit_tables(_: &Settings) -> Vec<Table> {
-    let days = Table::named("site_hits")
+    let days = Table::of(DAYS_OF_SITE)
         .key("date", ColumnType::CompactDate)
         .column("count", ColumnType::Count)
         .kept_unless_asked();
-    let minutes = Table::named("tally_minutes")
+    let minutes = Table::of(MINUTES)
         .key("minute", ColumnType::BigInt)
         .column("count", ColumnType::Count);
     vec![days, minutes]
@@ -78,8 +82,8 @@ fn write_site_hits(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
     let days = days
         .into_iter()
         .map(|(day, sum)| values![day.compact(), sum]);
-    db.add_counts("site_hits", &["date", "count"], days)?;
-    db.add_counts("tally_minutes", &["minute", "count"], minutes.into_iter())?;
+    db.add_counts(&db.name(DAYS_OF_SITE), &["date", "count"], days)?;
+    db.add_counts(&db.name(MINUTES), &["minute", "count"], minutes.into_iter())?;
     Ok(NONE_DROPPED)
 }
 
@@ -90,13 +94,13 @@ fn describe_site_hits(entry: &Entry) -> String {
 /// The two tables are copied apart: days with no minute, and minutes with no day.
 fn export_site_hits(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
-    for row in export_rows(db, "site_hits", "`date`, `count`", offset)? {
+    for row in export_rows(db, &db.name(DAYS_OF_SITE), "`date`, `count`", offset)? {
         let [date, count] = cells(row);
         if let Some(day) = Day::parse(&date.bytes()) {
             entries.push(site_entry(SiteKey::NO_MINUTE, day, count.int()));
         }
     }
-    for row in export_rows(db, "tally_minutes", "`minute`, `count`", offset)? {
+    for row in export_rows(db, &db.name(MINUTES), "`minute`, `count`", offset)? {
         let [minute, count] = cells(row);
         let minute = Minute(minute.int());
         entries.push(site_entry(minute, SiteKey::NO_DAY, count.int()));
@@ -112,7 +116,7 @@ fn site_entry(minute: Minute, day: Day, count: i64) -> Entry {
 fn prune_minutes(_: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
     let first_kept = Minute::containing(pruning.now - RECENT - RECENT_MARGIN);
     db.prune(
-        "tally_minutes",
+        &db.name(MINUTES),
         "`minute` < ?",
         values![first_kept.0],
         pruning.deadline,
@@ -120,7 +124,7 @@ fn prune_minutes(_: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
 }
 
 fn hit_tables(_: &Settings) -> Vec<Table> {
-    let hits = Table::named("tally_hits")
+    let hits = Table::of(HITS)
         .column("name", ColumnType::VarBinary(MOST_KEY_BYTES as u16))
         .column("day", ColumnType::Date)
         .column("count", ColumnType::Count)
@@ -144,7 +148,7 @@ fn write_hits(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
             Value::from(count(entry)),
         ]
     });
-    db.add_counts("tally_hits", &["name", "day", "count"], rows)?;
+    db.add_counts(&db.name(HITS), &["name", "day", "count"], rows)?;
     Ok(NONE_DROPPED)
 }
 
@@ -155,7 +159,7 @@ fn describe_hits(entry: &Entry) -> String {
 
 fn export_hits(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
-    for row in export_rows(db, "tally_hits", "`name`, `day`, `count`", offset)? {
+    for row in export_rows(db, &db.name(HITS), "`name`, `day`, `count`", offset)? {
         let [key, day, count] = cells(row);
         if let Some(day) = Day::parse(&day.bytes()) {
             let value = value_of(count.int()).to_vec();
@@ -171,7 +175,7 @@ fn prune_hits(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
         return Ok(());
     };
     db.prune(
-        "tally_hits",
+        &db.name(HITS),
         "`day` < ?",
         values![first_kept.to_string()],
         pruning.deadline,
@@ -189,13 +193,22 @@ fn first_day_kept(today: Day, keep_days: i64) -> Option<Day> {
 
 /// Deletes every row of a key, those that are set aside too.
 pub fn delete(db: &mut Db, key: &[u8]) -> Result<()> {
-    let of_kind = format!("DELETE FROM `{}` WHERE `feature` = ?", rejected::TABLE);
+    let days_of_site = db.name(DAYS_OF_SITE);
+    let minutes = db.name(MINUTES);
+    let hits = db.name(HITS);
+    let of_kind = format!(
+        "DELETE FROM `{}` WHERE `feature` = ?",
+        db.name(rejected::TABLE)
+    );
     if key.is_empty() {
-        db.execute("DELETE FROM `site_hits`", Vec::new())?;
-        db.execute("DELETE FROM `tally_minutes`", Vec::new())?;
+        db.execute(&format!("DELETE FROM `{days_of_site}`"), Vec::new())?;
+        db.execute(&format!("DELETE FROM `{minutes}`"), Vec::new())?;
         db.execute(&of_kind, values![SITE_HIT_DELTAS.name])?;
     } else {
-        db.execute("DELETE FROM `tally_hits` WHERE `name` = ?", values![key])?;
+        db.execute(
+            &format!("DELETE FROM `{hits}` WHERE `name` = ?"),
+            values![key],
+        )?;
         let of_key = format!("{of_kind} AND `name` = ?");
         db.execute(&of_key, values![HIT_DELTAS.name, key])?;
     }

@@ -5,7 +5,7 @@
 
 use super::days::{Days, Question};
 use super::record::{MOST_KEY_BYTES, count, day_of};
-use super::sql::HIT_DELTAS;
+use super::sql::{HIT_DELTAS, HITS};
 use super::{kind, sums};
 use crate::data::Data;
 use crate::db::{Db, Patience, Value, cells, placeholders};
@@ -126,11 +126,12 @@ impl List<'_> {
         mut parameters: Vec<Value>,
         order: &str,
     ) -> Result<Vec<(Vec<u8>, i64)>> {
+        let table = db.name(HITS);
         let Days { first, last } = self.days;
         parameters.extend(values![first.to_string(), last.to_string()]);
         let sum = db.dialect().sum_of("`count`");
         let sql = format!(
-            "SELECT `name`, {sum} FROM `tally_hits` WHERE `name` {names} AND `day` BETWEEN ? AND ? \
+            "SELECT `name`, {sum} FROM `{table}` WHERE `name` {names} AND `day` BETWEEN ? AND ? \
              GROUP BY `name` {order}"
         );
         let mut totals = Vec::new();

@@ -2,13 +2,13 @@
 
 use super::event::Event;
 use super::name::Name;
-use crate::db::{ColumnType, Db, Row, Table, Value, cells};
+use crate::db::{ColumnType, Db, Row, Table, TableName, Value, cells};
 use crate::error::{Error, Failure, Result};
 use crate::flush::export_rows;
 use crate::time::{Seconds, UnixTime};
 use crate::values;
 
-const TABLE: &str = "ceventlog";
+const TABLE: TableName = TableName("ceventlog");
 const COLUMNS: [&str; 9] = [
     "uid", "cevent", "alimit", "period", "t1", "t2", "t3", "t4", "t5",
 ];
@@ -16,7 +16,7 @@ const COLUMNS: [&str; 9] = [
 const SELECTED: &str = "`cevent`, `alimit`, `period`, `t1`, `t2`, `t3`, `t4`, `t5`, `uid`";
 
 pub(super) fn table() -> Table {
-    Table::named(TABLE)
+    Table::of(TABLE)
         .column("uid", ColumnType::BigInt)
         .column("cevent", ColumnType::CaselessVarChar(64))
         .nullable("alimit", ColumnType::BigInt)
@@ -58,23 +58,25 @@ impl OwnedEvent {
 }
 
 pub(super) fn all(db: &mut Db) -> Result<Vec<OwnedEvent>> {
-    let rows = db.query(&format!("SELECT {SELECTED} FROM `{TABLE}`"), Vec::new())?;
+    let table = db.name(TABLE);
+    let rows = db.query(&format!("SELECT {SELECTED} FROM `{table}`"), Vec::new())?;
     Ok(rows.into_iter().map(OwnedEvent::of).collect())
 }
 
 /// The next rows for an export that has already had `offset` of them.
 pub(super) fn some_from(db: &mut Db, offset: usize) -> Result<Vec<OwnedEvent>> {
-    let rows = export_rows(db, TABLE, SELECTED, offset)?;
+    let rows = export_rows(db, &db.name(TABLE), SELECTED, offset)?;
     Ok(rows.into_iter().map(OwnedEvent::of).collect())
 }
 
 pub(super) fn find(db: &mut Db, name: &Name) -> Result<Option<Event>> {
-    find_with(db, &select_one(), name)
+    let select = select_one(db);
+    find_with(db, &select, name)
 }
 
 /// Like `find`, and locks the row until the transaction ends.
 pub(super) fn lock(db: &mut Db, name: &Name) -> Result<Option<Event>> {
-    let select = db.dialect().locking(&select_one());
+    let select = db.dialect().locking(&select_one(db));
     find_with(db, &select, name)
 }
 
@@ -84,16 +86,17 @@ pub fn lock_or_insert(db: &mut Db, name: &Name, limit: i64, period: Seconds) -> 
         let spelling = Value::Text(name.spelling.into());
         let row = values![name.uid, spelling, limit, period.0, 0, 0, 0, 0, 0];
         let on_duplicate = db.dialect().keeping_existing_row("uid");
-        db.insert(TABLE, &COLUMNS, [row].into_iter(), &on_duplicate)?;
+        db.insert(&db.name(TABLE), &COLUMNS, [row].into_iter(), &on_duplicate)?;
     }
     lock(db, name)?
         .ok_or_else(|| Error::database(Failure::Content, "ceventlog cannot hold this event's name"))
 }
 
 pub fn update(db: &mut Db, uid: i64, event: &Event) -> Result<()> {
-    let holding_still = db.holding_still(TABLE, &COLUMNS)?;
+    let table = db.name(TABLE);
+    let holding_still = db.holding_still(&table, &COLUMNS)?;
     let update = format!(
-        "UPDATE `{TABLE}` SET `t1` = ?, `t2` = ?, `t3` = ?, `t4` = ?, `t5` = ?, `alimit` = ?, `period` = ?\
+        "UPDATE `{table}` SET `t1` = ?, `t2` = ?, `t3` = ?, `t4` = ?, `t5` = ?, `alimit` = ?, `period` = ?\
          {holding_still} WHERE `uid` = ? AND `cevent` = ?"
     );
     let [t1, t2, t3, t4, t5] = event.times.map(|time| time.0);
@@ -113,20 +116,22 @@ pub fn update(db: &mut Db, uid: i64, event: &Event) -> Result<()> {
     Ok(())
 }
 
-fn select_one() -> String {
-    format!("SELECT {SELECTED} FROM `{TABLE}` WHERE `uid` = ? AND `cevent` = ?")
+fn select_one(db: &Db) -> String {
+    let table = db.name(TABLE);
+    format!("SELECT {SELECTED} FROM `{table}` WHERE `uid` = ? AND `cevent` = ?")
 }
 
 /// The database's idea of an equal name comes first. Some collations are stricter than the store's, so the
 /// user's other names are then compared here.
 fn find_with(db: &mut Db, select: &str, name: &Name) -> Result<Option<Event>> {
+    let table = db.name(TABLE);
     if str::from_utf8(name.spelling).is_err() {
         return Ok(None);
     }
     if let Some(event) = find_spelling(db, select, name.uid, name.spelling)? {
         return Ok(Some(event));
     }
-    let names_of_user = format!("SELECT `cevent` FROM `{TABLE}` WHERE `uid` = ? LIMIT 1000");
+    let names_of_user = format!("SELECT `cevent` FROM `{table}` WHERE `uid` = ? LIMIT 1000");
     for row in db.query(&names_of_user, values![name.uid])? {
         let [spelling] = cells(row);
         let spelling = spelling.bytes();

@@ -10,15 +10,16 @@ use crate::site::Site;
 const PAGES: Topic = Topic::new(180, "expiry", "Pages not checked");
 
 pub fn look(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
-    if site.settings.expiry.hosts.is_empty() || !db.has_table(QUEUE)? {
+    let table = db.name(QUEUE);
+    if site.settings.expiry.hosts.is_empty() || !db.has_table(&table)? {
         return Ok(());
     }
-    let sql = format!("SELECT `url`, `reason` FROM `{QUEUE}` WHERE {IS_PROBLEM} LIMIT 1");
+    let sql = format!("SELECT `url`, `reason` FROM `{table}` WHERE {IS_PROBLEM} LIMIT 1");
     let Some(example) = db.query(&sql, Vec::new())?.pop() else {
         return Ok(());
     };
     let [url, reason] = cells(example);
-    let sql = format!("SELECT COUNT(*) FROM `{QUEUE}` WHERE {IS_PROBLEM}");
+    let sql = format!("SELECT COUNT(*) FROM `{table}` WHERE {IS_PROBLEM}");
     let count = db.number(&sql, Vec::new())?;
     let message = format!(
         "{count} pages could not be checked, such as {} ({}); see `tally expiry list`",

@@ -38,10 +38,11 @@ fn shown(pages: &[Page]) -> Data {
 }
 
 fn problems(db: &mut Db) -> Result<Vec<Data>> {
-    if !db.has_table(QUEUE)? {
+    let table = db.name(QUEUE);
+    if !db.has_table(&table)? {
         return Ok(Vec::new());
     }
-    let sql = format!("SELECT {COLUMNS}, `verdict`, `reason` FROM `{QUEUE}` WHERE {IS_PROBLEM}");
+    let sql = format!("SELECT {COLUMNS}, `verdict`, `reason` FROM `{table}` WHERE {IS_PROBLEM}");
     let mut problems = Vec::new();
     for row in db.query(&sql, Vec::new())? {
         let [url, owner, date, message, verdict, reason] = cells(row);

@@ -3,6 +3,7 @@
 use super::spellings::{self, Spellings};
 use super::tables::{self, LAST_WEEK, LIVE, Page, TEMP, add_missing, each_chunk};
 use crate::db::Db;
+use crate::db::TableName;
 use crate::error::Result;
 
 /// Copies one database's pages into another. A week under way starts again there with the next Sunday.
@@ -24,11 +25,11 @@ pub fn copy_tables(from: &mut Db, to: &mut Db) -> Result<()> {
 /// Has `write` take each chunk of a table's pages, in a transaction of its own.
 fn copy_table(
     from: &mut Db,
-    table: &str,
+    table: TableName,
     to: &mut Db,
     write: impl Fn(&mut Db, &[Page]) -> Result<()>,
 ) -> Result<()> {
-    if !from.has_table(table)? {
+    if !from.has_table(&from.name(table))? {
         return Ok(());
     }
     each_chunk(from, table, "", |_, pages| {

@@ -57,7 +57,7 @@ fn first_state(site: &Site) -> Result<State> {
 }
 
 fn read_outlook(site: &Site, db: &mut Db, if_missing: State) -> Result<Outlook> {
-    let state = if db.has_table(QUEUE)? {
+    let state = if db.has_table(&db.name(QUEUE))? {
         State::read(db)?.unwrap_or(if_missing)
     } else {
         if_missing

@@ -9,6 +9,7 @@ use super::tables::{COLUMNS, LAST_WEEK, LIVE, Page, QUEUE, TEMP, add_missing, cl
 use super::text::tidy;
 use super::verdict::{Checked, Verdict};
 use crate::cluster::outbox;
+use crate::db::TableName;
 use crate::db::{Db, cells};
 use crate::error::{Failure, Result};
 use crate::outbox::Mail;
@@ -62,14 +63,14 @@ fn only_with(verdict: &str) -> String {
 }
 
 /// Copies the queued pages that have this verdict to a public table.
-fn copy(db: &mut Db, verdict: &str, table: &str) -> Result<()> {
+fn copy(db: &mut Db, verdict: &str, table: TableName) -> Result<()> {
     each_chunk(db, QUEUE, &only_with(verdict), |db, pages| {
         add_those_that_fit(db, table, pages)
     })
 }
 
 /// A page that an old table is too narrow for stays in the queue, and so is still rechecked and mailed.
-fn add_those_that_fit(db: &mut Db, table: &str, mut pages: Vec<Page>) -> Result<()> {
+fn add_those_that_fit(db: &mut Db, table: TableName, mut pages: Vec<Page>) -> Result<()> {
     while let Err(error) = add_missing(db, table, &pages) {
         if error.failure() != Some(Failure::Content) {
             return Err(error);
@@ -90,8 +91,9 @@ fn likeliest_misfit(pages: &[Page]) -> usize {
 
 /// The next pages to recheck.
 pub fn without_verdict(db: &mut Db, after_id: i64) -> Result<Vec<Queued>> {
+    let table = db.name(QUEUE);
     let sql = format!(
-        "SELECT `id`, {COLUMNS} FROM `{QUEUE}` WHERE `id` > ? AND `verdict` = '{NO_VERDICT}' \
+        "SELECT `id`, {COLUMNS} FROM `{table}` WHERE `id` > ? AND `verdict` = '{NO_VERDICT}' \
          ORDER BY `id` LIMIT {PAGES_AT_A_TIME}"
     );
     let mut pages = Vec::new();
@@ -106,20 +108,21 @@ pub fn without_verdict(db: &mut Db, after_id: i64) -> Result<Vec<Queued>> {
 }
 
 pub fn save_verdict(db: &mut Db, id: i64, checked: &Checked) -> Result<()> {
+    let table = db.name(QUEUE);
     let url = checked.page.url.as_str();
 
     // A redirect may have led to a page that has a row, and so a verdict, of its own.
-    let sql = format!("SELECT `id` FROM `{QUEUE}` WHERE `url` = ? AND `id` <> ?");
+    let sql = format!("SELECT `id` FROM `{table}` WHERE `url` = ? AND `id` <> ?");
     let other_rows = db.query(&sql, values![url, id])?;
     if !other_rows.is_empty() {
         let reason = format!("it redirects to {url}");
-        let sql = format!("UPDATE `{QUEUE}` SET `verdict` = ?, `reason` = ? WHERE `id` = ?");
+        let sql = format!("UPDATE `{table}` SET `verdict` = ?, `reason` = ? WHERE `id` = ?");
         db.execute(&sql, values![Verdict::Dropped.name(), reason, id])?;
         return Ok(());
     }
 
     let sql = format!(
-        "UPDATE `{QUEUE}` SET `url` = ?, `owner` = ?, `expirydate` = ?, `message` = ?, `verdict` = ?, `reason` = ? \
+        "UPDATE `{table}` SET `url` = ?, `owner` = ?, `expirydate` = ?, `message` = ?, `verdict` = ?, `reason` = ? \
          WHERE `id` = ?"
     );
     let mut parameters = checked.page.row();
@@ -144,15 +147,16 @@ pub fn end_recheck(site: &Site, db: &mut Db) -> Result<()> {
 
 /// Drops the expired pages of each owner who has updated another.
 fn drop_pages_of_updaters(db: &mut Db) -> Result<()> {
+    let table = db.name(QUEUE);
     let expired = Verdict::Expired.name();
     let updated = Verdict::Updated.name();
     let dropped = Verdict::Dropped.name();
     let updaters = format!(
-        "SELECT DISTINCT `owner` FROM `{QUEUE}` WHERE `verdict` = '{updated}' AND `owner` <> ''"
+        "SELECT DISTINCT `owner` FROM `{table}` WHERE `verdict` = '{updated}' AND `owner` <> ''"
     );
     // MySQL lets an UPDATE read its own table only by way of a derived one.
     let sql = format!(
-        "UPDATE `{QUEUE}` SET `verdict` = '{dropped}', `reason` = 'its owner has updated another page' \
+        "UPDATE `{table}` SET `verdict` = '{dropped}', `reason` = 'its owner has updated another page' \
          WHERE `verdict` = '{expired}' AND `owner` IN (SELECT * FROM ({updaters}) AS owners)"
     );
     db.execute(&sql, Vec::new())?;

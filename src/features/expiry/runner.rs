@@ -74,7 +74,7 @@ impl Runner<'_> {
 fn exclusion_for_public_tables(db: &mut Db) -> Exclusion {
     let mut exclusion = Exclusion::Transaction;
     for table in tables::PUBLIC {
-        if let Ok(Some(_engine)) = db.weak_engine(table) {
+        if let Ok(Some(_engine)) = db.weak_engine(&db.name(table)) {
             exclusion = Exclusion::NamedLock;
         }
     }

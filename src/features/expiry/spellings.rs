@@ -27,7 +27,7 @@ pub struct Spellings {
 impl Spellings {
     pub fn read(db: &mut Db) -> Result<Self> {
         let mut spellings = Self::default();
-        if !db.has_table(QUEUE)? {
+        if !db.has_table(&db.name(QUEUE))? {
             return Ok(spellings);
         }
         let only_spellings = format!("WHERE `verdict` = '{SEEN}' ORDER BY `id`");
@@ -96,7 +96,7 @@ pub fn save(db: &mut Db, pages: &[Page]) -> Result<()> {
         .filter(|page| folder_of(&page.url).is_some())
         .map(|page| values![digest(&page.url), "", &*page.url, SEEN]);
     let keeping_existing = db.dialect().keeping_existing_row("url");
-    db.insert(QUEUE, &columns, rows, &keeping_existing)
+    db.insert(&db.name(QUEUE), &columns, rows, &keeping_existing)
 }
 
 fn digest(address: &str) -> String {
@@ -105,14 +105,16 @@ fn digest(address: &str) -> String {
 }
 
 pub fn clear(db: &mut Db) -> Result<()> {
-    let sql = format!("DELETE FROM `{QUEUE}` WHERE `verdict` = '{SEEN}'");
+    let table = db.name(QUEUE);
+    let sql = format!("DELETE FROM `{table}` WHERE `verdict` = '{SEEN}'");
     db.execute(&sql, Vec::new())?;
     Ok(())
 }
 
 /// Empties the queue table of last week's pages. The spellings stay, since a move that is killed must find them again.
 pub fn clear_all_else(db: &mut Db) -> Result<()> {
-    let sql = format!("DELETE FROM `{QUEUE}` WHERE `verdict` <> '{SEEN}'");
+    let table = db.name(QUEUE);
+    let sql = format!("DELETE FROM `{table}` WHERE `verdict` <> '{SEEN}'");
     db.execute(&sql, Vec::new())?;
     Ok(())
 }

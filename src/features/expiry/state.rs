@@ -86,7 +86,8 @@ impl State {
     }
 
     pub fn read(db: &mut Db) -> Result<Option<Self>> {
-        let sql = format!("SELECT `week`, `phase`, `host`, `lease` FROM `{STATE}`");
+        let table = db.name(STATE);
+        let sql = format!("SELECT `week`, `phase`, `host`, `lease` FROM `{table}`");
         let Some(row) = db.query(&sql, Vec::new())?.into_iter().next() else {
             return Ok(None);
         };
@@ -103,13 +104,14 @@ impl State {
 
     /// Every transaction on the checker's tables starts here, which puts them in one order for all hosts.
     pub fn lock(db: &mut Db, if_missing: Self) -> Result<Self> {
+        let table = db.name(STATE);
         let columns = ["id", "week", "phase", "host", "lease", "version"];
         let row = values![1, if_missing.week.0, if_missing.phase as i64, 0, 0, 0];
         let keeping_existing = db.dialect().keeping_existing_row("id");
-        db.insert(STATE, &columns, iter::once(row), &keeping_existing)?;
+        db.insert(&table, &columns, iter::once(row), &keeping_existing)?;
 
         // The row is really changed, since Galera would not notice a lock alone.
-        let sql = format!("UPDATE `{STATE}` SET `version` = `version` + 1");
+        let sql = format!("UPDATE `{table}` SET `version` = `version` + 1");
         db.execute(&sql, Vec::new())?;
 
         Self::read(db)?.ok_or_else(|| {
@@ -121,7 +123,8 @@ impl State {
     }
 
     pub fn save(self, db: &mut Db) -> Result<()> {
-        let sql = format!("UPDATE `{STATE}` SET `week` = ?, `phase` = ?, `host` = ?, `lease` = ?");
+        let table = db.name(STATE);
+        let sql = format!("UPDATE `{table}` SET `week` = ?, `phase` = ?, `host` = ?, `lease` = ?");
         let parameters = values![
             self.week.0,
             self.phase as i64,

@@ -5,22 +5,22 @@
 
 use crate::data;
 use crate::data::Data;
-use crate::db::{ColumnType, Db, Row, Table, Value, cells, placeholders};
+use crate::db::{ColumnType, Db, Row, Table, TableName, Value, cells, placeholders};
 use crate::error::{Failure, Result};
 use crate::values;
 use std::collections::HashSet;
 use std::iter;
 
 /// Pages that have been seen since Sunday.
-pub const LIVE: &str = "expirydata-live";
+pub const LIVE: TableName = TableName("expirydata-live");
 /// Pages between Sunday's move and Monday's mail.
-pub const TEMP: &str = "expirydata-temp";
+pub const TEMP: TableName = TableName("expirydata-temp");
 /// Pages that the last mail named.
-pub const LAST_WEEK: &str = "expirydata-lastweek";
-pub const PUBLIC: [&str; 3] = [LIVE, TEMP, LAST_WEEK];
+pub const LAST_WEEK: TableName = TableName("expirydata-lastweek");
+pub const PUBLIC: [TableName; 3] = [LIVE, TEMP, LAST_WEEK];
 
-pub const STATE: &str = "tally_expiry";
-pub const QUEUE: &str = "tally_expiry_pages";
+pub const STATE: TableName = TableName("tally_expiry");
+pub const QUEUE: TableName = TableName("tally_expiry_pages");
 
 /// The columns of a [`Page`], which all tables but the state's have.
 pub const COLUMNS: &str = "`url`, `owner`, `expirydate`, `message`";
@@ -38,13 +38,13 @@ pub fn all() -> Vec<Table> {
 }
 
 /// Its hidden key keeps the order of sighting.
-fn public_table(name: &str) -> Table {
-    let table = Table::named(name).hidden_key("id").column("url", URL);
+fn public_table(name: TableName) -> Table {
+    let table = Table::of(name).hidden_key("id").column("url", URL);
     with_details(table).indexed("url")
 }
 
 fn queue_table() -> Table {
-    let table = Table::named(QUEUE).serial_key("id").unique("url", URL);
+    let table = Table::of(QUEUE).serial_key("id").unique("url", URL);
     with_details(table)
         .defaulted("verdict", ColumnType::VarChar(16), "''")
         .nullable("reason", ColumnType::Text)
@@ -60,7 +60,7 @@ fn with_details(table: Table) -> Table {
 }
 
 fn state_table() -> Table {
-    Table::named(STATE)
+    Table::of(STATE)
         .key("id", ColumnType::Int)
         .column("week", ColumnType::BigInt)
         .column("phase", ColumnType::Int)
@@ -117,10 +117,11 @@ pub fn drop_repeats(pages: &mut Vec<Page>) {
 /// Visits a table a few hundred pages at a time. `clauses` may hold a `WHERE` and an `ORDER BY`.
 pub fn each_chunk(
     db: &mut Db,
-    table: &str,
+    table: TableName,
     clauses: &str,
     mut visit: impl FnMut(&mut Db, Vec<Page>) -> Result<()>,
 ) -> Result<()> {
+    let table = db.name(table);
     let mut offset = 0;
     loop {
         let sql = format!(
@@ -138,9 +139,9 @@ pub fn each_chunk(
 }
 
 /// A missing table reads as empty, and is not created.
-pub fn read_all(db: &mut Db, table: &str) -> Result<Vec<Page>> {
+pub fn read_all(db: &mut Db, table: TableName) -> Result<Vec<Page>> {
     let mut all = Vec::new();
-    if db.has_table(table)? {
+    if db.has_table(&db.name(table))? {
         each_chunk(db, table, "", |_, pages| {
             all.extend(pages);
             Ok(())
@@ -149,13 +150,14 @@ pub fn read_all(db: &mut Db, table: &str) -> Result<Vec<Page>> {
     Ok(all)
 }
 
-pub fn clear(db: &mut Db, table: &str) -> Result<()> {
+pub fn clear(db: &mut Db, table: TableName) -> Result<()> {
+    let table = db.name(table);
     db.execute(&format!("DELETE FROM `{table}`"), Vec::new())?;
     Ok(())
 }
 
 /// Appends the pages that a table does not have.
-pub fn add_missing(db: &mut Db, table: &str, pages: &[Page]) -> Result<()> {
+pub fn add_missing(db: &mut Db, table: TableName, pages: &[Page]) -> Result<()> {
     for chunk in pages.chunks(PAGES_A_CHUNK) {
         let missing = missing_from(db, table, chunk)?;
         let Err(error) = insert(db, table, missing.into_iter()) else {
@@ -170,7 +172,7 @@ pub fn add_missing(db: &mut Db, table: &str, pages: &[Page]) -> Result<()> {
 }
 
 /// A page that does not fit goes in without its owner and message, if it can.
-fn add_one_by_one(db: &mut Db, table: &str, pages: &[Page]) -> Result<()> {
+fn add_one_by_one(db: &mut Db, table: TableName, pages: &[Page]) -> Result<()> {
     // The table is asked again, since MyISAM keeps the rows before the one that failed.
     for page in missing_from(db, table, pages)? {
         let Err(error) = insert(db, table, iter::once(page)) else {
@@ -193,7 +195,8 @@ fn add_one_by_one(db: &mut Db, table: &str, pages: &[Page]) -> Result<()> {
 }
 
 /// Those of the pages that the table does not have, each once.
-fn missing_from<'a>(db: &mut Db, table: &str, pages: &'a [Page]) -> Result<Vec<&'a Page>> {
+fn missing_from<'a>(db: &mut Db, table: TableName, pages: &'a [Page]) -> Result<Vec<&'a Page>> {
+    let table = db.name(table);
     let sql = format!(
         "SELECT `url` FROM `{table}` WHERE `url` IN ({})",
         placeholders(pages.len())
@@ -214,7 +217,7 @@ fn missing_from<'a>(db: &mut Db, table: &str, pages: &'a [Page]) -> Result<Vec<&
     Ok(missing)
 }
 
-fn insert<'a>(db: &mut Db, table: &str, pages: impl Iterator<Item = &'a Page>) -> Result<()> {
+fn insert<'a>(db: &mut Db, table: TableName, pages: impl Iterator<Item = &'a Page>) -> Result<()> {
     let columns = ["url", "owner", "expirydate", "message"];
-    db.insert(table, &columns, pages.map(Page::row), "")
+    db.insert(&db.name(table), &columns, pages.map(Page::row), "")
 }

@@ -93,11 +93,11 @@ fn a_hit_that_comes_after_the_seal_waits_for_the_next_batch() {
 fn a_write_that_fails_loses_nothing_and_leaves_no_id() {
     let site = TestSite::new(&[]);
     let run = |sql: String| site.database(Patience::Full, |db| db.execute(&sql, Vec::new()));
-    run(format!("CREATE TABLE `{}` (`other`)", tallies::TABLE)).unwrap();
+    run(format!("CREATE TABLE `{}` (`other`)", tallies::TABLE.0)).unwrap();
     add(&site, "page", 5);
     assert!(flush(&site).is_err());
 
-    run(format!("DROP TABLE `{}`", tallies::TABLE)).unwrap();
+    run(format!("DROP TABLE `{}`", tallies::TABLE.0)).unwrap();
     flush(&site).unwrap();
     assert_eq!(flushed_total(&site), 5);
 }
@@ -119,7 +119,11 @@ fn the_id_of_a_batch_that_is_still_sealed_outlives_pruning() {
     add(&site, "page", 1);
     let batch = seal(&site, 10);
     land::write(&site, Patience::Full, &DELTAS, &batch).unwrap();
-    let backdate = format!("UPDATE `{BATCHES}` SET `at` = `at` - {}", Seconds::days(2));
+    let backdate = format!(
+        "UPDATE `{}` SET `at` = `at` - {}",
+        BATCHES.0,
+        Seconds::days(2)
+    );
     let backdated = site.database(Patience::Full, |db| db.execute(&backdate, Vec::new()));
     assert_eq!(backdated, Ok(1));
 

@@ -1,6 +1,6 @@
 //! The least that the flush needs of a feature: a count by key, and a table for it.
 
-use crate::db::{ColumnType, Db, Patience, Table};
+use crate::db::{ColumnType, Db, Patience, Table, TableName};
 use crate::error::{Error, Failure, Result};
 use crate::flush::batch::{Batch, Sealer};
 use crate::flush::read::Read;
@@ -10,7 +10,7 @@ use crate::store::{Entry, Fate, Field, Fields, HasFields, Kind};
 use crate::values;
 
 pub const KIND: Kind = Kind::numbered(40);
-pub const TABLE: &str = "tally_tallies";
+pub const TABLE: TableName = TableName("tally_tallies");
 /// The database takes no key that begins so.
 pub const BAD: &str = "bad";
 const COUNT: Field<i64> = Field::at(0);
@@ -20,7 +20,7 @@ pub static DELTAS: Deltas = Deltas {
     kind: KIND,
     hits: None,
     tables: |_| {
-        let table = Table::named(TABLE).key("name", ColumnType::VarBinary(100));
+        let table = Table::of(TABLE).key("name", ColumnType::VarBinary(100));
         vec![table.column("count", ColumnType::Count)]
     },
     write,
@@ -32,7 +32,7 @@ pub static DELTAS: Deltas = Deltas {
 /// It fails after it has written, so that a part which is not rolled back counts twice.
 fn write(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
     let row = |entry: &Entry| values![&entry.key[..], entry.get(COUNT)];
-    db.add_counts(TABLE, &["name", "count"], entries.iter().map(row))?;
+    db.add_counts(&db.name(TABLE), &["name", "count"], entries.iter().map(row))?;
     if entries
         .iter()
         .any(|entry| entry.key.starts_with(BAD.as_bytes()))
@@ -66,7 +66,8 @@ pub fn seal(site: &Site, most: usize) -> Batch {
 }
 
 pub fn stored_total(db: &mut Db) -> Result<i64> {
-    db.number(&format!("SELECT SUM(`count`) FROM `{TABLE}`"), Vec::new())
+    let table = db.name(TABLE);
+    db.number(&format!("SELECT SUM(`count`) FROM `{table}`"), Vec::new())
 }
 
 pub fn flushed_total(site: &Site) -> i64 {

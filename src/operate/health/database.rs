@@ -76,7 +76,7 @@ fn look(site: &Site, features: &Features, db: &mut Db, findings: &mut Findings) 
     }
     findings.ok(
         Topic::WRONG_DATABASE,
-        format!("{} answers", database.identity()),
+        format!("{} answers", site.settings.identity()?),
     );
     Ok(())
 }

@@ -17,10 +17,10 @@ pub fn look(site: &Site, features: &Features, db: &mut Db, findings: &mut Findin
         if table.is_applications(Dialect::MySql) {
             continue; // Only its feature knows what such a table should be like.
         }
-        let outcome = if db.has_table(&table.name)? {
+        let outcome = if db.has_table(&db.name_of(&table))? {
             one_table(site, db, &table, findings)
         } else {
-            missing.push(table.name.clone());
+            missing.push(db.name_of(&table));
             rehearse_writes(site, db, &table, &[])
         };
         findings.critical_if_refused(Topic::TABLES, outcome)?;
@@ -43,7 +43,7 @@ pub fn look(site: &Site, features: &Features, db: &mut Db, findings: &mut Findin
 }
 
 fn one_table(site: &Site, db: &mut Db, table: &Table, findings: &mut Findings) -> Result<()> {
-    let name = &table.name;
+    let name = &db.name_of(table);
     let needed = table.column_names();
     let columns = db.columns(name)?;
     let mut lacking = needed.clone();
@@ -64,7 +64,7 @@ fn one_table(site: &Site, db: &mut Db, table: &Table, findings: &mut Findings) -
 
 /// A server names a missing right before a missing table, so this also tries a table that is yet to be created.
 fn rehearse_writes(site: &Site, db: &mut Db, table: &Table, to_fill: &[Column]) -> Result<()> {
-    let name = &table.name;
+    let name = &db.name_of(table);
     let needed = table.column_names();
     let mut written: Vec<_> = needed.iter().map(|column| format!("`{column}`")).collect();
     let last = written.last().cloned().unwrap_or_default();

@@ -44,12 +44,11 @@ fn schema(context: &mut Context, for_sqlite: bool) -> Result<Data> {
     } else {
         Dialect::MySql
     };
-    let tables = context.features.tables(&context.worker.settings, |_| true);
-    Ok(Data::list(
-        tables
-            .iter()
-            .flat_map(|table| table.create_statements(dialect)),
-    ))
+    let settings = &context.worker.settings;
+    let tables = context.features.tables(settings, |_| true);
+    Ok(Data::list(tables.iter().flat_map(|table| {
+        table.create_statements(dialect, &settings.table_prefix)
+    })))
 }
 
 fn health(context: &mut Context, set_up: String) -> Result<Findings> {

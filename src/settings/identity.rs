@@ -1,0 +1,46 @@
+//! What a store remembers of the tables that it belongs to: where their database is, and their prefix.
+
+use super::Database;
+use super::values::digest;
+
+/// Stands before a prefix. With none, an identity is the database's own, as the first release wrote it.
+const BEFORE_A_PREFIX: &str = " with the table prefix ";
+
+#[derive(Clone, Copy)]
+pub struct Identity<'a> {
+    pub database: &'a Database,
+    pub prefix: &'a str,
+}
+
+impl Identity<'_> {
+    /// The database's part of a remembered identity, and its prefix.
+    pub fn parts_of(remembered: &str) -> (&str, &str) {
+        remembered
+            .rsplit_once(BEFORE_A_PREFIX)
+            .unwrap_or((remembered, ""))
+    }
+
+    pub fn is(self, remembered: &str) -> bool {
+        let (database, prefix) = Self::parts_of(remembered);
+        self.database.is(database) && self.prefix == prefix
+    }
+
+    /// The name of its store, for a site that sets none.
+    pub(super) fn site_name(self) -> String {
+        let name = self.database.site_name();
+        if self.prefix.is_empty() {
+            return name;
+        }
+        format!("{name}-{}", digest(self.prefix))
+    }
+}
+
+impl std::fmt::Display for Identity<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&self.database.identity())?;
+        if !self.prefix.is_empty() {
+            write!(out, "{BEFORE_A_PREFIX}{}", self.prefix)?;
+        }
+        Ok(())
+    }
+}
