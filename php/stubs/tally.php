@@ -3,7 +3,7 @@
 /**
  * Tally's functions and classes, for editors and type checkers. This file is never run.
  *
- * Keys are bytes. Periods are seconds, times are Unix seconds, and days are `Y-m-d` in PHP's time zone.
+ * Keys are bytes. Periods are seconds, times are Unix seconds, and days are `Y-m-d` in tally.timezone or PHP's zone.
  * A wrong argument throws ValueError. Any other fault is logged and counted, and throws only where stated.
  */
 

@@ -19,7 +19,9 @@ fn current(site: &Site, time_zone: &str) -> Vec<(String, String)> {
     let mut settings = site.settings.shown();
     settings
         .retain(|(name, _)| !["tally.config", "tally.dir", "tally.site"].contains(&name.as_str()));
-    settings.push(("date.timezone".into(), time_zone.into()));
+    if matches!(site.settings.zone, Ok(None)) {
+        settings.push(("date.timezone".into(), time_zone.into()));
+    }
     settings
 }
 

@@ -18,6 +18,7 @@ mod tests;
 mod url;
 mod values;
 mod variables;
+mod zone;
 
 pub use addresses::recipients;
 pub use database::{Database, MySql};
@@ -28,6 +29,7 @@ pub use members::{Members, SeenFormat, SessionKeys};
 pub use raw::{DEFAULTS, Raw, unknown};
 pub use smtp::{Security, Smtp};
 pub use values::{site_name, switch};
+pub use zone::Zone;
 
 use crate::error::Result;
 use addresses::sender;
@@ -61,6 +63,8 @@ pub struct Settings {
     pub auto_flush: i64,
     /// A load average for each core.
     pub busy_load: f64,
+    /// None leaves it to the runtime. A bad zone has no default: hits must not land on a day that nobody chose.
+    pub zone: Result<Option<Zone>>,
     /// 0 keeps everything.
     pub keep_days: i64,
     pub fail_open: bool,
@@ -117,6 +121,7 @@ impl Settings {
         let max_size = reader.read("max_size", size);
         let auto_flush = reader.read("auto_flush", |text| count(text, "seconds"));
         let busy_load = reader.read("busy_load", load);
+        let zone = reader.require("timezone", Zone::parse, "hits wait in the store");
         let keep_days = reader.read("keep_days", |text| count(text, "days"));
         let fail_open = reader.read("fail_open", switch);
         let cluster = reader.read("cluster", switch);
@@ -139,6 +144,7 @@ impl Settings {
             max_size,
             auto_flush,
             busy_load,
+            zone,
             keep_days,
             fail_open,
             cluster,
@@ -150,6 +156,11 @@ impl Settings {
             members,
             expiry,
         }
+    }
+
+    pub fn require_zone(&self) -> Result<()> {
+        self.zone.as_ref().map_err(Clone::clone)?;
+        Ok(())
     }
 
     pub fn identity(&self) -> Result<Identity<'_>> {

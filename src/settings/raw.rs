@@ -5,7 +5,7 @@ use super::variables;
 use crate::error::quoted;
 
 /// Each name without its `tally.`, and its default.
-pub const DEFAULTS: [(&str, &str); 32] = [
+pub const DEFAULTS: [(&str, &str); 33] = [
     ("database", ""),
     ("database_password_file", ""),
     ("table_prefix", ""),
@@ -15,6 +15,7 @@ pub const DEFAULTS: [(&str, &str); 32] = [
     ("max_size", "256M"),
     ("auto_flush", "60"),
     ("busy_load", "1.0"),
+    ("timezone", ""),
     ("keep_days", "0"),
     ("fail_open", "1"),
     ("cluster", "0"),

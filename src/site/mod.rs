@@ -1,6 +1,7 @@
 //! A site as one process sees it: its settings, its open store and, for a while, a database connection.
 
 mod back_off;
+mod calendar;
 mod connection;
 mod faults;
 mod forget;
@@ -11,6 +12,7 @@ pub mod slot;
 mod waiting;
 mod worker;
 
+pub use calendar::FiledDay;
 pub use faults::{LAST_LOSS, LAST_SLOW_READ};
 pub use notes::Note;
 pub use runtime::Runtime;
@@ -21,7 +23,7 @@ use crate::error::{Error, Result};
 use crate::settings::Settings;
 use crate::store::{Duty, FILE_NAME, Opening, Store, Text};
 use crate::sys::{self, clock::Clock, folder::Folder};
-use crate::time::{Day, LocalTime, Seconds, UnixTime};
+use calendar::Moment;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -30,27 +32,6 @@ use std::rc::Rc;
 pub enum IfMissing {
     Create,
     Fail,
-}
-
-/// The time in the forms that calls need. It is worked out once a second, and when the time zone changes.
-#[derive(Clone, Copy)]
-struct Moment {
-    time: UnixTime,
-    minute: i64,
-    local_time: LocalTime,
-    day: Day,
-}
-
-impl Moment {
-    fn new(time: UnixTime, runtime: Runtime) -> Self {
-        let local_time = runtime.local_time(time);
-        Self {
-            time,
-            minute: time.0 / Seconds::MINUTE.0,
-            local_time,
-            day: local_time.day(),
-        }
-    }
 }
 
 pub struct Site {
@@ -87,6 +68,7 @@ impl Site {
             // It was created while `tally.database` was unreadable.
             store.set_text(Text::DATABASE, &database);
         }
+        let now = Moment::new(Clock::REAL.now(), &settings, runtime);
         Ok(Self {
             settings,
             store,
@@ -94,45 +76,11 @@ impl Site {
             runtime,
             is_degraded: Cell::new(false),
             is_moving: false,
-            now: Cell::new(Moment::new(Clock::REAL.now(), runtime)),
+            now: Cell::new(now),
             owed_duties: Cell::new(0),
             connection: RefCell::default(),
             waiting: waiting::Waiting::default(),
         })
-    }
-
-    /// Also takes the clock's reading as the time of the calls that follow.
-    pub fn set_clock(&self, clock: Clock) {
-        self.store.clock.set(clock);
-        self.now.set(Moment::new(clock.now(), self.runtime));
-    }
-
-    #[inline(always)]
-    pub fn clock(&self) -> Clock {
-        self.store.clock.get()
-    }
-
-    /// When the current call began.
-    #[inline(always)]
-    pub fn now(&self) -> UnixTime {
-        self.now.get().time
-    }
-
-    /// The same, in whole minutes since 1970.
-    #[inline(always)]
-    pub fn minute(&self) -> i64 {
-        self.now.get().minute
-    }
-
-    /// The same, on the site's wall clock.
-    #[inline(always)]
-    pub fn local_now(&self) -> LocalTime {
-        self.now.get().local_time
-    }
-
-    #[inline(always)]
-    pub fn today(&self) -> Day {
-        self.now.get().day
     }
 
     /// Notes that this process has made work for a duty, and should see to it before it ends.

@@ -24,11 +24,12 @@ final class Panels
 
     public static function totals(): string
     {
+        $calendar = new Calendar();
         $totals = [
             'Last hour' => tally_recent_hits(),
-            'Today' => tally_hits('', self::firstOfLastDays(1)),
-            'Last 7 days' => tally_hits('', self::firstOfLastDays(7)),
-            'Last 30 days' => tally_hits('', self::firstOfLastDays(30)),
+            'Today' => tally_hits('', $calendar->firstOfLastDays(1)),
+            'Last 7 days' => tally_hits('', $calendar->firstOfLastDays(7)),
+            'Last 30 days' => tally_hits('', $calendar->firstOfLastDays(30)),
         ];
         $html = '';
         foreach ($totals as $name => $hits) {
@@ -40,24 +41,26 @@ final class Panels
 
     public static function hitsByMinute(): string
     {
+        $calendar = new Calendar();
         // Its keys are the Unix times at which the minutes start.
         $hits = Report::of('hits_by_minute', self::MINUTES_CHARTED * Text::MINUTE);
-        $thisMinute = intdiv(self::now(), Text::MINUTE);
+        $thisMinute = intdiv($calendar->now, Text::MINUTE);
         $bars = [];
         for ($ago = self::MINUTES_CHARTED - 1; $ago >= 0; $ago--) {
             $start = ($thisMinute - $ago) * Text::MINUTE;
-            $bars[] = ['label' => date('H:i', $start), 'hits' => $hits->int((string) $start)];
+            $bars[] = ['label' => $calendar->at($start)->format('H:i'), 'hits' => $hits->int((string) $start)];
         }
         return Chart::bars($bars);
     }
 
     public static function hitsByDay(): string
     {
-        $hits = Report::of('hits_by_day', '', self::firstOfLastDays(self::DAYS_CHARTED), null);
+        $calendar = new Calendar();
+        $hits = Report::of('hits_by_day', '', $calendar->firstOfLastDays(self::DAYS_CHARTED), null);
         $bars = [];
         for ($ago = self::DAYS_CHARTED - 1; $ago >= 0; $ago--) {
-            $noon = self::noonDaysAgo($ago);
-            $bars[] = ['label' => date('j M', $noon), 'hits' => $hits->int(date('Y-m-d', $noon))];
+            $day = $calendar->daysAgo($ago);
+            $bars[] = ['label' => $day->format('j M'), 'hits' => $hits->int($day->format('Y-m-d'))];
         }
         return Chart::bars($bars);
     }
@@ -65,7 +68,7 @@ final class Panels
     public static function topPages(): string
     {
         $rows = [];
-        foreach (tally_top(self::TOP_PAGES, self::firstOfLastDays(7)) as $page) {
+        foreach (tally_top(self::TOP_PAGES, (new Calendar())->firstOfLastDays(7)) as $page) {
             $rows[] = [$page['key'], number_format($page['hits'])];
         }
         return Table::firstRows(['Key', 'Hits'], $rows, 'No key has hits.');
@@ -74,7 +77,7 @@ final class Panels
     public static function membersOnline(): string
     {
         $online = Report::of('members_online', self::ONLINE_SECONDS)->items();
-        $now = self::now();
+        $now = (new Calendar())->now;
         $rows = [];
         // A member's fields take a read of their own, so only those that will be shown are read.
         foreach (array_slice($online, 0, Table::MOST_ROWS) as $member) {
@@ -126,23 +129,5 @@ final class Panels
             return "$used tokens";
         }
         return "$used in " . Text::duration($limit->int('period'));
-    }
-
-    /** The first day of that many, the last of which is today. */
-    private static function firstOfLastDays(int $days): string
-    {
-        return date('Y-m-d', self::noonDaysAgo($days - 1));
-    }
-
-    /** Noon stays on its day when the clocks change. */
-    private static function noonDaysAgo(int $days): int
-    {
-        return (int) strtotime("noon -$days days", self::now());
-    }
-
-    /** The extension's time and not PHP's, since a test may have frozen it. */
-    private static function now(): int
-    {
-        return Report::of('now')->int();
     }
 }

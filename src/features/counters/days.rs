@@ -1,10 +1,11 @@
 //! The range of days that a read asks about.
 
 use crate::error::{Error, Result};
+use crate::site::{FiledDay, Site};
 use crate::time::Day;
 
 /// Both ends are included.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Days {
     pub first: Day,
     pub last: Day,
@@ -28,8 +29,18 @@ impl Days {
         Ok(days)
     }
 
-    pub(super) fn contains(self, day: Day) -> bool {
-        (self.first..=self.last).contains(&day)
+    /// A hit that has no day yet is taken by its day in UTC. [`Self::note_doubt`] tells of that.
+    #[inline(always)]
+    pub(super) fn contains(self, day: FiledDay) -> bool {
+        (self.first..=self.last).contains(&day.roughly())
+    }
+
+    /// While the zone is bad, only a read of all days can be right.
+    #[inline(always)]
+    pub(super) fn note_doubt(self, site: &Site) {
+        if site.settings.zone.is_err() && self != Self::ALL {
+            site.is_degraded.set(true);
+        }
     }
 
     /// The name under which a read of these days is cached. `subject` is whatever else its answer depends on.

@@ -7,7 +7,7 @@ use super::{kind, sums};
 use crate::db::{Db, Patience, Row, cells};
 use crate::error::{Result, require};
 use crate::flush::read::Read;
-use crate::site::Site;
+use crate::site::{FiledDay, Site};
 use crate::store::Entry;
 use crate::time::{Day, Seconds, UnixTime};
 use crate::values;
@@ -25,7 +25,7 @@ impl Counter<'_> {
         self.key.is_empty()
     }
 
-    fn day_of(&self, entry: &Entry) -> Day {
+    fn day_of(&self, entry: &Entry) -> FiledDay {
         if self.is_site_total() {
             SiteKey::of(entry).day
         } else {
@@ -87,6 +87,7 @@ pub fn hits(site: &Site, key: &[u8], days: Days) -> Result<i64> {
     if key.len() > MOST_KEY_BYTES {
         return Ok(0);
     }
+    days.note_doubt(site);
     let counter = Counter { site, key, days };
     let read = Read {
         site,
@@ -107,6 +108,7 @@ pub fn by_day(
     key: &[u8],
     days: Days,
 ) -> Result<BTreeMap<Day, i64>> {
+    days.note_doubt(site);
     let counter = Counter { site, key, days };
     let read = Read {
         site,
@@ -122,7 +124,7 @@ pub fn by_day(
         sums::add(&mut counts, day, count);
     }
     for entry in &view.unflushed {
-        sums::add(&mut counts, counter.day_of(entry), count(entry));
+        sums::add(&mut counts, counter.day_of(entry).roughly(), count(entry));
     }
     Ok(counts)
 }

@@ -5,8 +5,9 @@
 //! | `SITE_HITS` | A [`SiteKey`] | [`SITE_TAG`] | [`COUNT`] |
 //! | `HITS` | The counter's key | The day | [`COUNT`] |
 
+use crate::site::FiledDay;
 use crate::store::{Entry, Field, Fields, HasFields, halves, pair};
-use crate::time::{Day, Seconds, UnixTime};
+use crate::time::{Seconds, UnixTime};
 use serde::{Deserialize, Serialize};
 
 pub const MOST_KEY_BYTES: usize = 512;
@@ -25,13 +26,13 @@ pub fn count(entry: &Entry) -> i64 {
 }
 
 #[inline(always)]
-pub fn tag_of(day: Day) -> u32 {
+pub fn tag_of(day: FiledDay) -> u32 {
     day.0 as u32
 }
 
 /// For a delta of `HITS`.
-pub fn day_of(entry: &Entry) -> Day {
-    Day(entry.tag as i32)
+pub fn day_of(entry: &Entry) -> FiledDay {
+    FiledDay(entry.tag as i32)
 }
 
 /// Whole minutes since 1970 began in UTC.
@@ -52,13 +53,13 @@ impl Minute {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct SiteKey {
     pub minute: Minute,
-    pub day: Day,
+    pub day: FiledDay,
 }
 
 impl SiteKey {
     /// `tally move` copies the days and the minutes apart, in deltas that lack the one or the other.
     pub const NO_MINUTE: Minute = Minute(0);
-    pub const NO_DAY: Day = Day(i32::MIN);
+    pub const NO_DAY: FiledDay = FiledDay(i32::MIN);
 
     #[inline(always)]
     pub fn to_bytes(self) -> [u8; 8] {
@@ -71,7 +72,7 @@ impl SiteKey {
         let (minute, day) = halves(u64::from_be_bytes(bytes));
         Self {
             minute: Minute(minute.into()),
-            day: Day(day as i32),
+            day: FiledDay(day as i32),
         }
     }
 }
@@ -84,7 +85,7 @@ mod tests {
     fn a_site_key_is_its_day_and_then_its_minute() {
         let key = SiteKey {
             minute: Minute(0x0102_0304),
-            day: Day(-2),
+            day: FiledDay(-2),
         };
         assert_eq!(key.to_bytes(), [0xff, 0xff, 0xff, 0xfe, 1, 2, 3, 4]);
 

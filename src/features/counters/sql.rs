@@ -8,7 +8,7 @@ use crate::db::{ColumnType, Db, Table, TableName, Value, cells};
 use crate::error::{Result, quoted};
 use crate::flush::{Deltas, Pruning, export_rows, rejected};
 use crate::settings::Settings;
-use crate::site::Site;
+use crate::site::{FiledDay, Site};
 use crate::store::Entry;
 use crate::time::{Day, Seconds};
 use crate::values;
@@ -66,13 +66,13 @@ fn site_hit_tables(_: &Settings) -> Vec<Table> {
     vec![days, minutes]
 }
 
-fn write_site_hits(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
+fn write_site_hits(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
     let mut days = BTreeMap::new();
     let mut minutes = Vec::new();
     for entry in entries {
         let SiteKey { minute, day } = SiteKey::of(entry);
         if day != SiteKey::NO_DAY {
-            sums::add(&mut days, day, count(entry));
+            sums::add(&mut days, site.place(day)?, count(entry));
         }
         if minute != SiteKey::NO_MINUTE {
             minutes.push(values![minute.0, count(entry)]);
@@ -88,7 +88,11 @@ fn write_site_hits(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
 }
 
 fn describe_site_hits(entry: &Entry) -> String {
-    format!("{} site hits on {}", count(entry), SiteKey::of(entry).day)
+    format!(
+        "{} site hits on {}",
+        count(entry),
+        SiteKey::of(entry).day.roughly()
+    )
 }
 
 /// The two tables are copied apart: days with no minute, and minutes with no day.
@@ -97,7 +101,7 @@ fn export_site_hits(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> 
     for row in export_rows(db, &db.name(DAYS_OF_SITE), "`date`, `count`", offset)? {
         let [date, count] = cells(row);
         if let Some(day) = Day::parse(&date.bytes()) {
-            entries.push(site_entry(SiteKey::NO_MINUTE, day, count.int()));
+            entries.push(site_entry(SiteKey::NO_MINUTE, day.into(), count.int()));
         }
     }
     for row in export_rows(db, &db.name(MINUTES), "`minute`, `count`", offset)? {
@@ -108,7 +112,7 @@ fn export_site_hits(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> 
     Ok(entries)
 }
 
-fn site_entry(minute: Minute, day: Day, count: i64) -> Entry {
+fn site_entry(minute: Minute, day: FiledDay, count: i64) -> Entry {
     let key = SiteKey { minute, day };
     Entry::new(key.to_bytes().into(), SITE_TAG, value_of(count).to_vec())
 }
@@ -134,27 +138,33 @@ fn hit_tables(_: &Settings) -> Vec<Table> {
     vec![hits]
 }
 
-fn write_hits(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
+fn write_hits(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
     // A batch has many deltas and few days, so each day is spelled once.
     let mut spellings = BTreeMap::new();
-    let rows = entries.iter().map(|entry| {
-        let day = day_of(entry);
+    let mut rows = Vec::with_capacity(entries.len());
+    for entry in entries {
+        let day = site.place(day_of(entry))?;
         let spelling = spellings
             .entry(day)
             .or_insert_with(|| Value::from(day.to_string()));
-        [
+        rows.push([
             Value::from(&entry.key[..]),
             spelling.clone(),
             Value::from(count(entry)),
-        ]
-    });
+        ]);
+    }
+    let rows = rows.into_iter();
     db.add_counts(&db.name(HITS), &["name", "day", "count"], rows)?;
     Ok(NONE_DROPPED)
 }
 
 fn describe_hits(entry: &Entry) -> String {
     let key = quoted(&entry.key);
-    format!("{} hits of {key} on {}", count(entry), day_of(entry))
+    format!(
+        "{} hits of {key} on {}",
+        count(entry),
+        day_of(entry).roughly()
+    )
 }
 
 fn export_hits(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
@@ -163,14 +173,17 @@ fn export_hits(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
         let [key, day, count] = cells(row);
         if let Some(day) = Day::parse(&day.bytes()) {
             let value = value_of(count.int()).to_vec();
-            entries.push(Entry::new(key.bytes(), tag_of(day), value));
+            entries.push(Entry::new(key.bytes(), tag_of(day.into()), value));
         }
     }
     Ok(entries)
 }
 
 fn prune_hits(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
-    let today = site.runtime.local_time(pruning.now).day();
+    if site.settings.keep_days == 0 {
+        return Ok(());
+    }
+    let today = site.day_at(pruning.now)?;
     let Some(first_kept) = first_day_kept(today, site.settings.keep_days) else {
         return Ok(());
     };

@@ -37,6 +37,7 @@ pub fn top(
     if length == 0 || prefix.len() > MOST_KEY_BYTES {
         return Ok(Data::List(Vec::new()));
     }
+    days.note_doubt(site);
     let list = List {
         length,
         days,

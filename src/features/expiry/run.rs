@@ -56,6 +56,7 @@ fn run(site: &Site, patience: Patience, deadline: Option<Deadline>) -> Result<Re
     };
     // This stands if the run fails or is killed.
     site.store.set(slot::RUN_AT, site.now() + RETRY_AFTER);
+    site.settings.require_zone()?;
 
     Flusher::new(site, patience)?.flush_only(&DELTAS)?;
     site.database(patience, |db| {

@@ -44,10 +44,9 @@ impl CommandLine {
 
 pub fn problems(settings: &Settings, findings: &mut Findings) {
     for problem in &settings.problems {
-        let has_no_default = settings
-            .database
-            .as_ref()
-            .is_err_and(|error| error.to_string() == *problem);
+        let is_this = |error: &Error| error.to_string() == *problem;
+        let has_no_default = settings.database.as_ref().is_err_and(is_this)
+            || settings.zone.as_ref().is_err_and(is_this);
         let level = if has_no_default {
             Level::Critical
         } else {

@@ -21,6 +21,7 @@ pub const ALL: &[Operation] = &[
     operation!("dashboard_status", in_context dashboard_status()).for_pages(),
     operation!("report", report(message, detail)).for_pages(),
     operation!("now", now()).for_pages(),
+    operation!("zone", zone()).for_pages(),
     operation!("trust_clock", trust_clock()),
     operation!("is_busy", in_context is_busy()),
     operation!("serve", in_context serve()),
@@ -85,6 +86,14 @@ fn report(site: &Site, message: String, detail: Vec<u8>) -> Result<()> {
 
 fn now(site: &Site) -> Result<UnixTime> {
     Ok(site.now())
+}
+
+/// None if the site's days are those of PHP's zone.
+fn zone(site: &Site) -> Result<Option<String>> {
+    match &site.settings.zone {
+        Ok(Some(zone)) => Ok(Some(zone.name.clone())),
+        _ => Ok(None),
+    }
 }
 
 fn trust_clock(site: &Site) -> Result<()> {

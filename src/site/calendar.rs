@@ -1,0 +1,132 @@
+//! The time of the current call, and the site's days.
+//!
+//! While `tally.timezone` is bad, nobody knows which day a hit belongs to. It is then filed under its quarter of an
+//! hour in UTC, and gets its day once the setting is mended.
+
+use super::{Runtime, Site};
+use crate::error::Result;
+use crate::settings::Settings;
+use crate::sys::clock::Clock;
+use crate::time::{Day, LocalTime, Seconds, UnixTime};
+
+/// Every zone's midnight falls on the start of one.
+const QUARTER_HOUR: Seconds = Seconds::minutes(15);
+/// From here on, a filed day counts quarters of an hour since 1970. No real day comes near it.
+const FIRST_QUARTER_HOUR: i32 = 1 << 30;
+
+/// The time in the forms that calls need. It is worked out once a second, and when the time zone changes.
+#[derive(Clone, Copy)]
+pub(super) struct Moment {
+    time: UnixTime,
+    minute: i64,
+    local_time: LocalTime,
+    filed_day: FiledDay,
+}
+
+/// What a hit is filed under: its day or, failing that, its quarter of an hour.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct FiledDay(pub i32);
+
+impl From<Day> for FiledDay {
+    fn from(day: Day) -> Self {
+        Self(day.0)
+    }
+}
+
+impl Moment {
+    pub fn new(time: UnixTime, settings: &Settings, runtime: Runtime) -> Self {
+        let local_time = local_time(time, settings, runtime);
+        let filed_day = match settings.zone {
+            Ok(_) => local_time.day().into(),
+            Err(_) => FiledDay(FIRST_QUARTER_HOUR + (time.0 / QUARTER_HOUR.0) as i32),
+        };
+        Self {
+            time,
+            minute: time.0 / Seconds::MINUTE.0,
+            local_time,
+            filed_day,
+        }
+    }
+}
+
+fn local_time(time: UnixTime, settings: &Settings, runtime: Runtime) -> LocalTime {
+    let utc_offset = match &settings.zone {
+        Ok(Some(zone)) => zone.utc_offset(time),
+        _ => (runtime.utc_offset)(time),
+    };
+    time.in_zone(utc_offset)
+}
+
+impl FiledDay {
+    /// None if it is a quarter of an hour.
+    #[inline(always)]
+    pub fn if_placed(self) -> Option<Day> {
+        (self.0 < FIRST_QUARTER_HOUR).then_some(Day(self.0))
+    }
+
+    /// For a message, in which UTC will do.
+    pub fn roughly(self) -> Day {
+        let in_utc = || self.start().in_zone(Seconds::ZERO).day();
+        self.if_placed().unwrap_or_else(in_utc)
+    }
+
+    fn start(self) -> UnixTime {
+        UnixTime::EPOCH + QUARTER_HOUR * i64::from(self.0 - FIRST_QUARTER_HOUR)
+    }
+}
+
+impl Site {
+    /// Also takes the clock's reading as the time of the calls that follow.
+    pub fn set_clock(&self, clock: Clock) {
+        self.store.clock.set(clock);
+        let now = Moment::new(clock.now(), &self.settings, self.runtime);
+        self.now.set(now);
+    }
+
+    #[inline(always)]
+    pub fn clock(&self) -> Clock {
+        self.store.clock.get()
+    }
+
+    /// When the current call began.
+    #[inline(always)]
+    pub fn now(&self) -> UnixTime {
+        self.now.get().time
+    }
+
+    /// The same, in whole minutes since 1970.
+    #[inline(always)]
+    pub fn minute(&self) -> i64 {
+        self.now.get().minute
+    }
+
+    /// The same, on the site's wall clock.
+    #[inline(always)]
+    pub fn local_now(&self) -> LocalTime {
+        self.now.get().local_time
+    }
+
+    pub fn today(&self) -> Day {
+        self.local_now().day()
+    }
+
+    /// What a hit of this moment is filed under.
+    #[inline(always)]
+    pub fn filed_today(&self) -> FiledDay {
+        self.now.get().filed_day
+    }
+
+    /// Fails while the zone is bad. It may ask the runtime, so it is not for use in a step.
+    pub fn day_at(&self, time: UnixTime) -> Result<Day> {
+        self.settings.require_zone()?;
+        Ok(local_time(time, &self.settings, self.runtime).day())
+    }
+
+    /// Like `day_at`, for what a hit was filed under.
+    pub fn place(&self, filed: FiledDay) -> Result<Day> {
+        match filed.if_placed() {
+            Some(day) => Ok(day),
+            None => self.day_at(filed.start()),
+        }
+    }
+}
