@@ -6,6 +6,7 @@ use crate::ext::function::answer::AsArray;
 use crate::ext::function::php_functions;
 use crate::ext::state::{quietly, with_site};
 use crate::features::expiry;
+use crate::site::Site;
 
 pub const BINDINGS: Bindings = Bindings {
     functions: FUNCTIONS,
@@ -15,6 +16,7 @@ pub const BINDINGS: Bindings = Bindings {
 php_functions! {
     const FUNCTIONS: Typed;
 
+    #[shortcut(repeat_quickly)]
     fn tally_expiry_hit(url: &[u8], expiry: &[u8], owner: &[u8], message: &[u8] = b"") -> Result<bool> {
         quietly(|site| expiry::hit(site, url, expiry, owner, message), |_| false)
     }
@@ -22,4 +24,9 @@ php_functions! {
     fn tally_expiry_run(dry_run: bool = false) -> Result<AsArray> {
         with_site(|site| expiry::run_now(site, dry_run)).map(AsArray)
     }
+}
+
+#[inline(always)]
+fn repeat_quickly(site: &Site, url: &[u8], expiry: &[u8], _: &[u8], _: &[u8]) -> Option<bool> {
+    expiry::is_a_repeat(site, url, expiry).then_some(true)
 }

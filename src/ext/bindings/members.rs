@@ -14,6 +14,7 @@ use crate::ext::function::php_functions;
 use crate::ext::php::value::{keys_and_values, scalar};
 use crate::ext::state::{quietly, with_worker};
 use crate::features::members::{self, Id, Member, MemberField};
+use crate::site::Site;
 use crate::time::Seconds;
 use ext_php_rs::types::{ZendHashTable, Zval};
 
@@ -27,6 +28,7 @@ pub const BINDINGS: Bindings = Bindings {
 php_functions! {
     const FUNCTIONS: Typed;
 
+    #[shortcut(hit_quickly)]
     fn tally_member_hit(member: IntOrString, fields: Array = Array::Empty) -> Result<bool> {
         let id = member_id(member)?;
         let fields = match fields {
@@ -57,6 +59,19 @@ php_functions! {
         let removed = session::collect(max_idle)?;
         Ok(removed as i64)
     }
+}
+
+#[inline(always)]
+fn hit_quickly(site: &Site, member: IntOrString, fields: Array) -> Option<bool> {
+    let Array::Empty = fields else {
+        return None;
+    };
+    match member {
+        // A number's key has a known length, so this arm compiles to much less.
+        IntOrString::Int(number) => members::hit_quickly(site, &Id::number(number))?,
+        IntOrString::String(text) => members::hit_quickly(site, &Id::parse(text).ok()?)?,
+    }
+    Some(true)
 }
 
 #[inline(always)]

@@ -56,7 +56,7 @@ pub fn run<'a, T: Answer>(
 /// `shortcut` has no errors to carry, only None, with which it must have changed nothing. The full path then runs.
 ///
 /// A shortcut is a second way to the same answer, so it has to earn its place. It takes a quarter of the instructions
-/// off `tally_hit` and `tally_allow`. Only they, `lazyRecordHit` and `tally_limit` have one.
+/// off `tally_hit` and `tally_allow`. Only a call that a page makes on every view has one.
 #[inline(always)]
 pub fn try_shortcut<'a, T>(
     frame: &'a mut ExecuteData,

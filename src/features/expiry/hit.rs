@@ -16,6 +16,12 @@ const MOST_BYTES_A_CHAR: usize = 4;
 /// A week, for the whole site. Endless spellings of one page must not fill the store.
 const MOST_SPELLINGS: u64 = 5 * MOST_FOR_A_HOST;
 
+/// Whether this very hit has been taken in already. If that is not certain, the caller uses [`hit`].
+#[inline(always)]
+pub fn is_a_repeat(site: &Site, url: &[u8], expiry: &[u8]) -> bool {
+    url.len() <= MOST_URL_BYTES && Sighting::of_hit(site, url, expiry).is_found_quickly(site)
+}
+
 /// True if the page has expired, and so will be rechecked.
 #[inline]
 pub fn hit(site: &Site, url: &[u8], expiry: &[u8], owner: &[u8], message: &[u8]) -> Result<bool> {

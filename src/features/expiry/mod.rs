@@ -46,7 +46,7 @@ mod week;
 mod write;
 mod wrong_clock;
 
-pub use hit::hit;
+pub use hit::{hit, is_a_repeat};
 pub use operations::run_now;
 pub use write::DELTAS;
 

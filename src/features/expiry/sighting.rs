@@ -50,6 +50,14 @@ impl<'a> Sighting<'a> {
         Ok(record.is_some())
     }
 
+    /// Like `is_stored`, but false too if finding out would need a wait.
+    #[inline(always)]
+    pub fn is_found_quickly(self, site: &Site) -> bool {
+        const VALUE_WORDS: usize = 0;
+        let shape = (kind::SIGHTING, self.tag, VALUE_WORDS);
+        site.store.quick(shape, self.key, |_, _| Some(())).is_some()
+    }
+
     /// `step` is on the shard of the sighting's key.
     pub fn store(self, site: &Site, step: &mut Step) -> Result<()> {
         step.replace(kind::SIGHTING, self.key, self.tag, fate(site), &[])?;

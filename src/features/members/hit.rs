@@ -27,20 +27,11 @@ impl Visits {
 }
 
 /// A field that cannot be kept is reported, and never costs the hit.
-#[inline(always)]
 pub fn hit(site: &Site, id: &Id, fields: &[MemberField]) -> Result<()> {
-    let counted = site.store.quick(
-        (kind::MEMBER, visits_tag(id), VISITS_WORDS),
-        site.store.key(id.key()),
-        #[inline(always)]
-        |step, record| {
-            add_to(step, record, Visits::one_now(site), site.now());
-            Some(())
-        },
-    );
-    if counted.is_none() {
-        hit_in_a_full_step(site, id)?;
-    }
+    let shard = site.store.key(id.key()).shard();
+    let visits = Visits::one_now(site);
+    site.store
+        .step(shard, |step| add(step, id, visits, site.now()))?;
     for field in fields {
         if let Err(error) = field.keep(site, id) {
             site.degrade(&error);
@@ -49,12 +40,20 @@ pub fn hit(site: &Site, id: &Id, fields: &[MemberField]) -> Result<()> {
     Ok(())
 }
 
-#[inline(never)]
-fn hit_in_a_full_step(site: &Site, id: &Id) -> Result<()> {
-    let shard = site.store.key(id.key()).shard();
+/// Counts the hit if that needs no wait and no new record. Otherwise it changes nothing and returns None, and the
+/// caller uses [`hit`].
+#[inline(always)]
+pub fn hit_quickly(site: &Site, id: &Id) -> Option<()> {
     let visits = Visits::one_now(site);
-    site.store
-        .step(shard, |step| add(step, id, visits, site.now()))
+    site.store.quick(
+        (kind::MEMBER, visits_tag(id), VISITS_WORDS),
+        site.store.key(id.key()),
+        #[inline(always)]
+        |step, record| {
+            add_to(step, record, visits, visits.seen);
+            Some(())
+        },
+    )
 }
 
 /// `step` is in the member's shard.
