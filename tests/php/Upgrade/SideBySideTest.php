@@ -10,6 +10,7 @@ use Tests\Support\TestCase;
 final class SideBySideTest extends TestCase
 {
     private const KILLS = 500;
+    private const SPELLS = 10;
 
     /** @dataProvider databases */
     public function testBothReleasesShareAStoreAndRepairEachOthersDeaths(string $database): void
@@ -26,7 +27,11 @@ final class SideBySideTest extends TestCase
             $crew->hire($site, 'write');
             $flushers[$release] = $crew->hire($site, 'flush');
         }
-        $crew->killAndReplace(self::KILLS);
+        for ($spell = 0; $spell < self::SPELLS; $spell++) {
+            $crew->killAndReplace(self::KILLS / self::SPELLS);
+            // On a fast machine the kills follow too closely for any flush to get through its mail and report.
+            array_map($crew->waitForProgress(...), $flushers);
+        }
         $crew->killAll();
 
         // Either release must be able to finish alone what both have left.
