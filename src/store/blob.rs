@@ -19,11 +19,34 @@ impl Step<'_> {
         if bytes.len() > MOST_BLOB_BYTES {
             return Err(Error::full("a record this large", "make it shorter"));
         }
-        let fields = Fields::<1>::ZEROES.with(HASH_OF_WHOLE, self.key(bytes).hash);
-        for (tag, part) in (FIRST_PART..).zip(bytes.chunks(PART_BYTES)) {
-            self.insert(kind, key, tag, fate, &fields.with_tail(PART, part))?;
+        for (tag, part) in self.parts_of(bytes) {
+            self.insert(kind, key, tag, fate, &part)?;
         }
         Ok(())
+    }
+
+    /// Like `insert_blob`, for any length. It commits as it goes, so a kill or an error leaves a blob that is not whole.
+    pub fn insert_long_blob(
+        &mut self,
+        kind: Kind,
+        key: Key,
+        fate: Fate,
+        bytes: &[u8],
+    ) -> Result<()> {
+        for (tag, part) in self.parts_of(bytes) {
+            self.insert(kind, key, tag, fate, &part)?;
+            self.commit()?;
+        }
+        Ok(())
+    }
+
+    /// The tag and the value of each part.
+    fn parts_of(&self, bytes: &[u8]) -> Vec<(u32, Vec<u64>)> {
+        let fields = Fields::<1>::ZEROES.with(HASH_OF_WHOLE, self.key(bytes).hash);
+        let values = bytes
+            .chunks(PART_BYTES)
+            .map(|part| fields.with_tail(PART, part));
+        (FIRST_PART..).zip(values).collect()
     }
 
     /// None if there is none, or if it is not whole.

@@ -28,10 +28,7 @@ impl Entry {
 
     /// The batch that it is sealed in.
     pub fn batch(&self) -> Option<u64> {
-        match self.fate {
-            Fate::Sealed(batch) => Some(batch),
-            _ => None,
-        }
+        self.fate.batch()
     }
 }
 

@@ -14,6 +14,7 @@ mod entry;
 mod erase;
 mod field;
 mod format;
+mod glance;
 mod granules;
 mod header;
 mod index;
@@ -70,6 +71,8 @@ pub struct Store {
     token: Token,
     /// From the header's seed. They key every hash.
     secrets: RapidSecrets,
+    /// Derived from those, for a hash that is independent of theirs.
+    second_secrets: RapidSecrets,
     max_pages: u32,
     /// Those that this release has declared.
     kinds: &'static [KindInfo],
@@ -93,6 +96,11 @@ impl Store {
         }
     }
 
+    fn take_seed(&mut self, seed: u64) {
+        self.secrets = RapidSecrets::seed(seed);
+        self.second_secrets = RapidSecrets::seed(self.fingerprint(b"the second seed"));
+    }
+
     /// A hash that differs from store to store.
     pub fn fingerprint(&self, bytes: &[u8]) -> u64 {
         self.key(bytes).hash
@@ -102,6 +110,14 @@ impl Store {
     pub fn digest(&self, bytes: &[u8]) -> [u8; 16] {
         let hasher = SipHasher13::new_with_keys(self.secrets.seed, self.secrets.secrets[0]);
         hasher.hash(bytes).as_bytes()
+    }
+
+    /// Like `digest`, for a key whose hash is at hand, and several times as quick. Its two halves are hashes with secret
+    /// seeds, of a kind that is not cryptographic, so it is for what is only cached.
+    #[inline(always)]
+    pub fn quick_digest(&self, key: Key) -> [u8; 16] {
+        let second = rapidhash_v3_inline::<true, true, false>(key.bytes, &self.second_secrets);
+        (u128::from(second) << 64 | u128::from(key.hash)).to_le_bytes()
     }
 
     /// The shards that may hold records of a kind, found without taking their locks.

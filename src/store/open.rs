@@ -90,7 +90,7 @@ impl Store {
 
         // A store in good order needs no lock, so a process stopped while opening it holds nobody up.
         if let Header::Sound { seed } = header::read(store.map.file()).map_err(failed)? {
-            store.secrets = RapidSecrets::seed(seed);
+            store.take_seed(seed);
             if store.is_at_path(&identity) && store.is_whole()? && store.is_of_this_boot(&identity)
             {
                 store.token.announce().map_err(failed)?;
@@ -114,7 +114,7 @@ impl Store {
             Header::Damaged => return set_aside(folder).map(Tried::SetAside),
         };
         drop(held);
-        store.secrets = RapidSecrets::seed(seed);
+        store.take_seed(seed);
         store.put_in_order(&identity, age)?;
         Ok(Tried::Opened(store))
     }
@@ -132,6 +132,7 @@ impl Store {
             token: Token::new(token_file)?,
             map: Mapping::new(file, max_pages)?,
             secrets: RapidSecrets::seed(0),
+            second_secrets: RapidSecrets::seed(0),
             max_pages,
             kinds: opening.kinds,
             bookmarks: std::array::from_fn(|_| Default::default()),

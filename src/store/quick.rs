@@ -13,7 +13,7 @@ use super::{Kind, Store};
 use crate::sys::mapping::PAGE_WORDS;
 
 /// A longer search of the index is rare, and left to the full step.
-const LONGEST_SEARCH: usize = 32;
+pub(super) const LONGEST_SEARCH: usize = 32;
 
 /// Where a record was last found, for a kind that has one hot key and whose pages hold no bytes of users'.
 #[derive(Clone, Copy, Default)]
@@ -101,7 +101,7 @@ impl Store {
 
     /// Unlike `shard`, it never asks the kernel for the file's length.
     #[inline(always)]
-    fn mapped_shard(&self, number: u32) -> Option<Shard<'_>> {
+    pub(super) fn mapped_shard(&self, number: u32) -> Option<Shard<'_>> {
         Some(Shard {
             store: self,
             words: self.map.page(FIRST_SHARD_PAGE + number)?,
@@ -112,7 +112,12 @@ impl Store {
 
 impl<'a> Shard<'a> {
     #[inline(always)]
-    fn find_quickly(self, wanted: Shape, value_words: usize, key: Key) -> Option<Record<'a>> {
+    pub(super) fn find_quickly(
+        self,
+        wanted: Shape,
+        value_words: usize,
+        key: Key,
+    ) -> Option<Record<'a>> {
         let map = &self.store.map;
         // The number of pages is a power of two, so this wraps a search round.
         let last_index_page = (self.words[shard::INDEX_PAGES].get() as usize).checked_sub(1)?;

@@ -73,6 +73,15 @@ impl Fate {
         }
     }
 
+    /// The batch that it is sealed in.
+    #[inline(always)]
+    pub fn batch(self) -> Option<u64> {
+        match self {
+            Self::Sealed(batch) => Some(batch),
+            Self::Lapses(_) | Self::Kept => None,
+        }
+    }
+
     /// When the record lapses, as the page and chain headers note it.
     #[inline(always)]
     pub(super) fn due(self) -> UnixTime {
@@ -127,6 +136,11 @@ impl Shape {
 
     pub fn granules(self) -> usize {
         self.words().div_ceil(GRANULE_WORDS)
+    }
+
+    #[inline(always)]
+    pub fn without_tag(self) -> Self {
+        Self(self.0 & ((1 << Self::TAG_SHIFT) - 1))
     }
 
     #[inline(always)]
@@ -226,8 +240,19 @@ impl<'a> Record<'a> {
 
     pub fn key(self) -> Vec<u8> {
         let mut key = Vec::new();
-        read_bytes(self.key, self.shape.key_bytes(), &mut key);
+        self.read_key(&mut key);
         key
+    }
+
+    /// Puts the key in place of what `buffer` holds, which saves an allocation for each of many records.
+    pub fn read_key(self, buffer: &mut Vec<u8>) {
+        buffer.clear();
+        read_bytes(self.key, self.shape.key_bytes(), buffer);
+    }
+
+    /// The room that it takes.
+    pub fn bytes(self) -> usize {
+        self.shape.granules() * GRANULE_WORDS * size_of::<u64>()
     }
 
     /// Compares contents only: the caller has compared the lengths.

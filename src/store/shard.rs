@@ -4,7 +4,7 @@ use super::chain_head::ChainHead;
 use super::format::{FIRST_SHARD_PAGE, SHARDS, header, shard};
 use super::owner::{Owner, Use};
 use super::record::{CHECK, Key, Place, Record, Shape};
-use super::words::{Word, guard, pair, read_bytes, unguard};
+use super::words::{Word, guard, pair, unguard};
 use super::{Kind, Store};
 use crate::error::{Error, Result};
 use crate::sys::mapping::Page;
@@ -133,8 +133,7 @@ impl<'a> Shard<'a> {
     }
 
     pub fn key_of<'k>(self, record: Record, buffer: &'k mut Vec<u8>) -> Key<'k> {
-        buffer.clear();
-        read_bytes(record.key, record.shape.key_bytes(), buffer);
+        record.read_key(buffer);
         self.store.key(buffer)
     }
 }

@@ -16,6 +16,9 @@ use crate::time::{Seconds, UnixTime};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
+/// When these overflow the era changes, which costs one round of reads.
+const MARK_BITS_BELOW_THE_ERA: u32 = 24;
+
 /// Work that one process at a time may do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Duty(u8);
@@ -71,10 +74,24 @@ fn slot_of<T>(kind: Kind, in_header: usize, in_overflow: usize) -> Slot<T> {
 
 impl Store {
     /// Changes before a batch of this kind is written, and again before it is acknowledged.
+    #[inline(always)]
     pub fn flush_mark(&self, kind: Kind) -> u64 {
         self.word_of(flush_mark_of(kind)).load(SeqCst)
     }
 
+    /// The upper part of the mark. It stays for as long as every change to the kind's rows by this host has been made
+    /// in the cached reads too. The first release writes a random mark, and so ends an era without knowing of them.
+    #[inline(always)]
+    pub fn flush_era(&self, kind: Kind) -> u64 {
+        self.flush_mark(kind) >> MARK_BITS_BELOW_THE_ERA
+    }
+
+    /// Changes the mark, and keeps the era.
+    pub fn advance_flush_mark(&self, kind: Kind) {
+        self.add(flush_mark_of(kind), 1);
+    }
+
+    /// Changes the mark and the era, so that nothing that is cached counts as right.
     pub fn change_flush_mark(&self, kind: Kind) {
         self.swap(flush_mark_of(kind), crate::sys::random());
     }

@@ -83,6 +83,11 @@ impl Store {
         self.word_of(slot).fetch_add(count, SeqCst);
     }
 
+    /// Adds one, and returns the sum, which no other process gets.
+    pub fn draw(&self, slot: Slot<u64>) -> u64 {
+        self.word_of(slot).fetch_add(1, SeqCst).wrapping_add(1)
+    }
+
     /// Sets bits in a slot, and returns what it held.
     pub fn set_bits(&self, slot: Slot<u64>, bits: u64) -> u64 {
         self.word_of(slot).fetch_or(bits, SeqCst)

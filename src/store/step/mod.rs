@@ -12,6 +12,7 @@ use super::shard::Shard;
 use super::{Entry, Kind, Store};
 use crate::error::Result;
 use crate::sys::lock::Taken;
+use crate::sys::mapping::PAGE_BYTES;
 use ending::Retry;
 
 /// Holding one is holding the lock.
@@ -90,16 +91,29 @@ impl<'a> Step<'a> {
     /// Every record with this key, of any kind, tag and fate.
     pub fn with_key(&self, key: Key) -> Result<Vec<Record<'a>>> {
         let mut records = Vec::new();
-        let note_and_go_on = |record| {
-            records.push(record);
-            false
-        };
+        self.each_with_key(key, |record| records.push(record))?;
+        Ok(records)
+    }
+
+    /// Like `with_key`, with no allocation.
+    #[inline(always)]
+    pub fn each_with_key(&self, key: Key, mut visit: impl FnMut(Record<'a>)) -> Result<()> {
         self.shard.probe(
             key,
+            #[inline(always)]
             |shape| shape.key_bytes() == key.bytes.len(),
-            note_and_go_on,
+            #[inline(always)]
+            |record| {
+                visit(record);
+                false
+            },
         )?;
-        Ok(records)
+        Ok(())
+    }
+
+    /// The room that this shard's pages of a kind take, gaps included.
+    pub fn bytes_of(&self, kind: Kind) -> usize {
+        self.shard.chain(kind).pages().unwrap_or(0) as usize * PAGE_BYTES
     }
 
     /// Every record of a kind in this shard, each checked. Call it before changing anything.
