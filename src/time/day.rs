@@ -14,18 +14,9 @@ impl Day {
     pub const LAST: Self = Self(2_932_896);
 
     /// Reads `Y-m-d`, or `Ymd`.
+    #[inline]
     pub fn parse(text: &[u8]) -> Option<Self> {
-        let text = str::from_utf8(text).ok()?.trim();
-        // Of seven digits, nobody can tell which are the month's.
-        if text.len() < "20030615".len() {
-            return None;
-        }
-        let format = if text.contains('-') {
-            "%Y-%m-%d"
-        } else {
-            "%Y%m%d"
-        };
-        let day = Self::from(NaiveDate::parse_from_str(text, format).ok()?);
+        let day = Self::from(date_of_plain_digits(text).or_else(|| date_of(text))?);
         (Self::FIRST..=Self::LAST).contains(&day).then_some(day)
     }
 
@@ -38,6 +29,36 @@ impl Day {
         let date = self.date();
         format!("{:04}{:02}{:02}", date.year(), date.month(), date.day())
     }
+}
+
+/// `2003-06-15` and nothing else. chrono's parser would take longer than the rest of a warm read.
+#[inline(always)]
+fn date_of_plain_digits(text: &[u8]) -> Option<NaiveDate> {
+    let &[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2] = text else {
+        return None;
+    };
+    let number = |digits: &[u8]| {
+        digits.iter().try_fold(0, |number, digit| {
+            Some(number * 10 + char::from(*digit).to_digit(10)?)
+        })
+    };
+    let year = number(&[y1, y2, y3, y4])? as i32;
+    NaiveDate::from_ymd_opt(year, number(&[m1, m2])?, number(&[d1, d2])?)
+}
+
+#[cold]
+fn date_of(text: &[u8]) -> Option<NaiveDate> {
+    let text = str::from_utf8(text).ok()?.trim();
+    // Of seven digits, nobody can tell which are the month's.
+    if text.len() < "20030615".len() {
+        return None;
+    }
+    let format = if text.contains('-') {
+        "%Y-%m-%d"
+    } else {
+        "%Y%m%d"
+    };
+    NaiveDate::parse_from_str(text, format).ok()
 }
 
 impl From<NaiveDate> for Day {
