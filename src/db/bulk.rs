@@ -83,17 +83,37 @@ impl Db {
         columns: &[&str],
         rows: impl Iterator<Item = impl IntoIterator<Item = Value>>,
     ) -> Result<()> {
-        let upsert = match self.mysql() {
-            Some(mysql) if mysql.session.has_row_aliases => Upsert::RowAlias,
-            Some(_) => Upsert::ValuesFunction,
-            None => Upsert::OnConflict,
-        };
         let key = &columns[..columns.len() - 1];
-        let mut on_duplicate = upsert.adding_counts(table, key);
+        let mut on_duplicate = self.upsert().adding_counts(table, key);
         if !self.is_own(table) {
             on_duplicate += &self.holding_still(table, columns)?;
         }
         self.insert(table, columns, rows, &on_duplicate)
+    }
+
+    /// Like `add_counts`, for one of Tally's own tables. A sum stops at the largest `BIGINT`, and is not refused.
+    pub fn add_counts_up_to_the_most(
+        &mut self,
+        table: &str,
+        columns: &[&str],
+        rows: impl Iterator<Item = impl IntoIterator<Item = Value>>,
+    ) -> Result<()> {
+        let upsert = self.upsert();
+        let old = format!("`{table}`.`count`");
+        let new = upsert.new_count();
+        let most = i64::MAX;
+        let room = format!("{most} - CASE WHEN {old} > 0 THEN {old} ELSE 0 END");
+        let sum = format!("CASE WHEN {new} > {room} THEN {most} ELSE {old} + {new} END");
+        let on_duplicate = upsert.setting_count(&columns[..columns.len() - 1], &sum);
+        self.insert(table, columns, rows, &on_duplicate)
+    }
+
+    fn upsert(&self) -> Upsert {
+        match self.mysql() {
+            Some(mysql) if mysql.session.has_row_aliases => Upsert::RowAlias,
+            Some(_) => Upsert::ValuesFunction,
+            None => Upsert::OnConflict,
+        }
     }
 
     /// Deletes the rows that meet `condition`, a few thousand at a time, until none is left or time is up.
@@ -193,13 +213,25 @@ enum Upsert {
 
 impl Upsert {
     fn adding_counts(self, table: &str, key: &[&str]) -> String {
-        let add = format!("`count` = COALESCE(`{table}`.`count`, 0) +");
+        let sum = format!("COALESCE(`{table}`.`count`, 0) + {}", self.new_count());
+        self.setting_count(key, &sum)
+    }
+
+    fn new_count(self) -> &'static str {
         match self {
-            Self::RowAlias => format!("AS fresh ON DUPLICATE KEY UPDATE {add} fresh.`count`"),
-            Self::ValuesFunction => format!("ON DUPLICATE KEY UPDATE {add} VALUES(`count`)"),
+            Self::RowAlias => "fresh.`count`",
+            Self::ValuesFunction => "VALUES(`count`)",
+            Self::OnConflict => "excluded.`count`",
+        }
+    }
+
+    fn setting_count(self, key: &[&str], sum: &str) -> String {
+        match self {
+            Self::RowAlias => format!("AS fresh ON DUPLICATE KEY UPDATE `count` = {sum}"),
+            Self::ValuesFunction => format!("ON DUPLICATE KEY UPDATE `count` = {sum}"),
             Self::OnConflict => {
                 let key = key.join("`, `");
-                format!("ON CONFLICT (`{key}`) DO UPDATE SET {add} excluded.`count`")
+                format!("ON CONFLICT (`{key}`) DO UPDATE SET `count` = {sum}")
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Where the SQL of MySQL and of SQLite differ. Each method is named for what its SQL does.
 
-use super::sqlite;
+use super::{Value, sqlite};
 
 /// MariaDB speaks `MySql` too.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -69,6 +69,22 @@ impl Dialect {
         match self {
             Self::MySql => format!("SUM({counts})"),
             Self::Sqlite => format!("{}({counts})", sqlite::SUM),
+        }
+    }
+
+    /// A column's bytes or text, spelled so that the database uses no index of the column for them.
+    pub fn without_its_index(self, column: &str) -> String {
+        match self {
+            Self::MySql => format!("CONCAT({column})"),
+            Self::Sqlite => format!("+{column}"),
+        }
+    }
+
+    /// A cell of a binary column, as a parameter that is equal to it. SQLite may hold text there, which stays text.
+    pub fn as_stored_bytes(self, cell: Value) -> Value {
+        match self {
+            Self::MySql => Value::Blob(cell.bytes()),
+            Self::Sqlite => cell,
         }
     }
 

@@ -24,6 +24,7 @@ mod zone;
 pub use column::{Column, Holds};
 pub use column_type::ColumnType;
 pub use dialect::Dialect;
+pub use schema::unless_missing;
 pub use sqlite::{EMBEDDED_FILE, SIDE_FILES};
 pub use statement::placeholders;
 pub use table::Table;

@@ -32,11 +32,8 @@ impl Db {
     }
 
     pub fn has_table(&mut self, name: &str) -> Result<bool> {
-        match self.command(&statement::read_of_no_rows(name)) {
-            Ok(()) => Ok(true),
-            Err(error) if error.failure() == Some(Failure::MissingTable) => Ok(false),
-            Err(error) => Err(error),
-        }
+        let outcome = self.command(&statement::read_of_no_rows(name));
+        Ok(unless_missing(outcome)?.is_some())
     }
 
     /// Does nothing if the table is there, or is the application's.
@@ -66,6 +63,15 @@ impl Db {
         }
         let engine = self.first_cell(WEAK_ENGINE, values![table])?;
         Ok(engine.map(|engine| engine.text()))
+    }
+}
+
+/// None in place of the error that a table is missing.
+pub fn unless_missing<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if error.failure() == Some(Failure::MissingTable) => Ok(None),
+        Err(error) => Err(error),
     }
 }
 

@@ -34,6 +34,7 @@ pub struct Table {
     index: Option<&'static str>,
     is_applications_on_mysql: bool,
     is_kept_unless_asked: bool,
+    is_optional: bool,
 }
 
 /// One column.
@@ -75,6 +76,7 @@ impl Table {
             index: None,
             is_applications_on_mysql: false,
             is_kept_unless_asked: false,
+            is_optional: false,
         }
     }
 
@@ -153,6 +155,16 @@ impl Table {
     pub fn kept_unless_asked(mut self) -> Self {
         self.is_kept_unless_asked = true;
         self
+    }
+
+    /// Says that flushes go on without it, so that it is no emergency if the account may not use it.
+    pub fn optional(mut self) -> Self {
+        self.is_optional = true;
+        self
+    }
+
+    pub fn is_optional(&self) -> bool {
+        self.is_optional
     }
 
     pub fn name_with(&self, prefix: &str) -> String {

@@ -17,17 +17,27 @@ pub fn look(site: &Site, features: &Features, db: &mut Db, findings: &mut Findin
         if table.is_applications(Dialect::MySql) {
             continue; // Only its feature knows what such a table should be like.
         }
-        let outcome = if db.has_table(&db.name_of(&table))? {
-            one_table(site, db, &table, findings)
-        } else {
-            missing.push(db.name_of(&table));
-            rehearse_writes(site, db, &table, &[])
+        let outcome = match db.has_table(&db.name_of(&table)) {
+            Ok(true) => one_table(site, db, &table, findings),
+            Ok(false) => {
+                missing.push(db.name_of(&table));
+                rehearse_writes(site, db, &table, &[])
+            }
+            Err(error) if table.is_optional() => Err(error),
+            Err(error) => return Err(error),
         };
-        findings.critical_if_refused(Topic::TABLES, outcome)?;
+        match outcome {
+            Err(error) if table.is_optional() && error.failure() == Some(Failure::Schema) => {
+                findings.warn(Topic::TABLES, error);
+            }
+            outcome => findings.critical_if_refused(Topic::TABLES, outcome)?,
+        }
     }
     let names = missing.join(", ");
     if missing.is_empty() {
-        findings.ok(Topic::TABLES, "all are there");
+        if !findings.has(&Topic::TABLES) {
+            findings.ok(Topic::TABLES, "all are there");
+        }
     } else if db.may_create()? {
         findings.ok(
             Topic::TABLES,
