@@ -8,6 +8,7 @@ pub mod folder;
 pub mod load;
 pub mod lock;
 pub mod mapping;
+pub mod progress;
 pub mod stop;
 pub mod thread;
 
