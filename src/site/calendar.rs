@@ -64,10 +64,15 @@ impl FiledDay {
         (self.0 < FIRST_QUARTER_HOUR).then_some(Day(self.0))
     }
 
-    /// For a message, in which UTC will do.
+    /// For a message or a read, where UTC has to do.
+    #[inline(always)]
     pub fn roughly(self) -> Day {
-        let in_utc = || self.start().in_zone(Seconds::ZERO).day();
-        self.if_placed().unwrap_or_else(in_utc)
+        self.if_placed().unwrap_or_else(|| self.day_in_utc())
+    }
+
+    #[cold]
+    fn day_in_utc(self) -> Day {
+        self.start().in_zone(Seconds::ZERO).day()
     }
 
     fn start(self) -> UnixTime {

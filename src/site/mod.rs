@@ -7,6 +7,7 @@ mod faults;
 mod forget;
 pub mod kind;
 mod notes;
+mod request;
 mod runtime;
 pub mod slot;
 mod waiting;
@@ -49,6 +50,7 @@ pub struct Site {
     owed_duties: Cell<u64>,
     connection: RefCell<Option<connection::Connection>>,
     waiting: waiting::Waiting,
+    request: request::Memory,
 }
 
 impl Site {
@@ -80,6 +82,7 @@ impl Site {
             owed_duties: Cell::new(0),
             connection: RefCell::default(),
             waiting: waiting::Waiting::default(),
+            request: request::Memory::new(runtime.has_visitors),
         })
     }
 

@@ -3,7 +3,9 @@
 use super::Site;
 use crate::db::{Patience, Wait};
 use crate::error::Result;
+use crate::store::Duty;
 use crate::sys::clock::Deadline;
+use crate::sys::lock::Held;
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
@@ -76,6 +78,16 @@ impl Site {
     pub fn has_time_to_wait(&self) -> bool {
         self.wait(Patience::Page)
             .is_ok_and(|wait| wait.is_fair(wait.deadline().left()))
+    }
+
+    /// Waits for a duty as for an answer of the database, and out of the same allowance. None if it stays taken.
+    pub fn wait_for_duty(&self, duty: Duty, patience: Patience) -> Result<Option<Held<'_>>> {
+        let started = Instant::now();
+        let held = self
+            .store
+            .hold(duty, self.wait(patience)?.deadline().left());
+        self.spend(patience, started.elapsed());
+        Ok(held)
     }
 
     /// Fails at once if the time is used up.

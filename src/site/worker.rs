@@ -181,6 +181,7 @@ impl Worker {
         if let Some(site) = &self.site {
             site.disconnect();
             site.restart_waiting();
+            site.forget_request();
             site.is_degraded.set(false);
         }
         self.is_degraded = false;
