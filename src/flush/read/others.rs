@@ -1,0 +1,65 @@
+//! Finding out whether other hosts have changed the tables, and telling them that this one has.
+
+use super::cache::KEPT_FOR;
+use crate::db::{Db, Patience};
+use crate::error::Result;
+use crate::flush::{batch_ids, batches_table, slot};
+use crate::site::Site;
+use crate::store::{Kind, Lane};
+use crate::sys;
+use crate::time::{Seconds, UnixTime};
+
+/// A batch is dated as its transaction begins, and can be seen only once that has ended.
+const LONGEST_TRANSACTION: Seconds = Seconds::minutes(2);
+
+/// Whether pages have cached answers that a look would vouch for, and none has been taken for a while.
+pub fn is_look_due(site: &Site) -> bool {
+    let store = &site.store;
+    let since_a_read = site.now().since(store.get(slot::PAGES_READ_AT));
+    let since_a_look = site.now().since(store.get(slot::LOOKED_AT));
+    let recently = Seconds::ZERO..Seconds(site.settings.flush_interval().0 / 2).max(Seconds(1));
+    since_a_read.abs() < KEPT_FOR && !recently.contains(&since_a_look)
+}
+
+/// Vouches for every followed answer, or raises the revision. `kind` says which lane backs off if that fails.
+pub fn look_if_due(site: &Site, patience: Patience, kind: Kind) -> Result<()> {
+    if !is_look_due(site) || !site.store.claim(slot::NEXT_LOOK_AT, site.now(), Seconds(1)) {
+        return Ok(());
+    }
+    site.in_lane(Lane::Reads(kind), patience, || {
+        site.database(patience, |db| look(site, db))
+    })
+}
+
+pub fn look(site: &Site, db: &mut Db) -> Result<()> {
+    let now = site.now();
+    let since_the_last = match now.since(site.store.get(slot::LOOKED_AT)) {
+        // No answer is older than this.
+        period if period < Seconds::ZERO || period > KEPT_FOR => KEPT_FOR,
+        period => period,
+    };
+    let period = since_the_last + LONGEST_TRANSACTION;
+    if batch_ids::has_another_written(db, batch_ids::writer(site), period)? {
+        revise(site);
+    }
+    site.store.set(slot::LOOKED_AT, now);
+    Ok(())
+}
+
+/// Has every followed answer read again: by a script at once, and for pages within two intervals.
+pub fn revise(site: &Site) {
+    let store = &site.store;
+    store.set(slot::LOOKED_BEFORE_REVISION, store.get(slot::LOOKED_AT));
+    store.add(slot::REVISION, 1);
+}
+
+/// Has other hosts read their answers again, after a change that was no flush. It leaves the id of an empty batch.
+pub fn announce(site: &Site, db: &mut Db) -> Result<()> {
+    let insert = |db: &mut Db| batch_ids::insert(db, sys::random() >> 1, batch_ids::writer(site));
+    db.with_tables(|| vec![batches_table()], insert)
+}
+
+/// When the first release, on any host, first wrote a batch from `time` on. It keeps no derived table.
+pub fn first_release_wrote(db: &mut Db, time: UnixTime) -> Result<Option<UnixTime>> {
+    batch_ids::first_of_the_first_release(db, time)
+}
