@@ -1,0 +1,79 @@
+//! A key's hits on each day, for the command and the dashboard.
+
+use super::days::Days;
+use super::deltas::deltas_of;
+use super::record::{SiteKey, count, day_of};
+use super::tables::{DAYS_OF_SITE, HITS};
+use super::{kind, sums};
+use crate::db::{Db, Patience, cells};
+use crate::error::Result;
+use crate::flush::read::Read;
+use crate::site::{FiledDay, Site};
+use crate::store::Entry;
+use crate::time::Day;
+use crate::values;
+use std::collections::BTreeMap;
+
+/// The days that have any hits.
+pub fn by_day(
+    site: &Site,
+    patience: Patience,
+    key: &[u8],
+    days: Days,
+) -> Result<BTreeMap<Day, i64>> {
+    days.note_doubt(site);
+    let read = Read {
+        site,
+        about: deltas_of(key),
+        deltas: &|| match key {
+            [] => site.store.entries(kind::SITE_HITS),
+            _ => site.store.entries_of(kind::HITS, key),
+        },
+        query: &|db, _| stored(db, key, days),
+    };
+    let name = postcard::to_stdvec(&("by day", days, key)).unwrap_or_default();
+    let view = read.cached(patience, &name)?;
+
+    let mut counts = BTreeMap::new();
+    for (day, count) in view.stored {
+        sums::add(&mut counts, day, count);
+    }
+    for delta in &view.unflushed {
+        let day = filed_day(key, delta);
+        if days.contains(day) {
+            sums::add(&mut counts, day.roughly(), count(delta));
+        }
+    }
+    Ok(counts)
+}
+
+fn filed_day(key: &[u8], delta: &Entry) -> FiledDay {
+    match key {
+        [] => SiteKey::of(delta).day,
+        _ => day_of(delta),
+    }
+}
+
+pub fn stored(db: &mut Db, key: &[u8], days: Days) -> Result<Vec<(Day, i64)>> {
+    let rows = if key.is_empty() {
+        let table = db.name(DAYS_OF_SITE);
+        let sql = format!(
+            "SELECT `date`, `count` FROM `{table}` WHERE `date` BETWEEN ? AND ? ORDER BY `date`"
+        );
+        db.query(&sql, values![days.first.compact(), days.last.compact()])?
+    } else {
+        let table = db.name(HITS);
+        let sql = format!(
+            "SELECT `day`, `count` FROM `{table}` WHERE `name` = ? AND `day` BETWEEN ? AND ?"
+        );
+        db.query(&sql, [values![key], days.parameters()].concat())?
+    };
+    let mut counts = Vec::new();
+    for row in rows {
+        let [day, count] = cells(row);
+        if let Some(day) = Day::parse(&day.bytes()) {
+            counts.push((day, count.int()));
+        }
+    }
+    Ok(counts)
+}

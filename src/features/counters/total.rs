@@ -1,0 +1,285 @@
+//! A key's total over some days: from its figure if that can be believed, and otherwise from the database.
+
+use super::days::Days;
+use super::deltas::HIT_DELTAS;
+use super::figure::{Counter, Figure};
+use super::kind::HITS;
+use super::record::MOST_KEY_BYTES;
+use super::{site_total, tables};
+use crate::crash_point;
+use crate::db::{Db, Patience, Value, cells, placeholders};
+use crate::error::Result;
+use crate::flush::read::{Freshness, RETRY_AFTER, Read, Snapshot, Standing, Trust, others};
+use crate::site::Site;
+use crate::store::Entry;
+use crate::time::{Seconds, UnixTime};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// For one call of `tally_hits_many`.
+pub const MOST_KEYS: usize = 10_000;
+/// With ten years of rows each, this many keys are added up well within a page's time.
+const KEYS_A_QUERY: usize = 200;
+
+/// What the store knows of a counter.
+#[derive(Clone, Copy)]
+struct Known {
+    figure: Figure,
+    unflushed: i64,
+}
+
+impl Known {
+    fn of(site: &Site, counter: &Counter) -> Result<Self> {
+        site.store.step(counter.key.shard(), |step| {
+            Ok(Self {
+                figure: counter.figure(step)?.unwrap_or_default(),
+                unflushed: counter.in_store(step, |_| true)?,
+            })
+        })
+    }
+
+    fn total(self) -> i64 {
+        self.figure.flushed.saturating_add(self.unflushed)
+    }
+
+    fn freshness(self, site: &Site) -> Freshness {
+        self.figure
+            .standing
+            .freshness(site, HITS, Trust::usual(site))
+    }
+}
+
+/// None if that takes more than a glance at the store. The caller then uses [`hits`].
+#[inline(always)]
+pub fn hits_if_fresh(site: &Site, key: &[u8], days: Days) -> Option<i64> {
+    if !(1..=MOST_KEY_BYTES).contains(&key.len()) {
+        return None;
+    }
+    days.note_doubt(site);
+    let (total, standing) = Counter::new(site, key, days).at_a_glance(site)?;
+    let freshness = standing.freshness(site, HITS, Trust::usual(site));
+    (freshness == Freshness::Fresh).then_some(total)
+}
+
+/// For a page.
+pub fn hits(site: &Site, key: &[u8], days: Days) -> Result<i64> {
+    Ok(hits_of_many(site, Patience::Page, &[key], days)?[0])
+}
+
+/// One total for each key. A page gets what is known, and is degraded, if the database cannot answer. Others get fresh
+/// totals, or the error.
+pub fn hits_of_many(
+    site: &Site,
+    patience: Patience,
+    keys: &[&[u8]],
+    days: Days,
+) -> Result<Vec<i64>> {
+    days.note_doubt(site);
+    let mut totals = Vec::with_capacity(keys.len());
+    let mut unknown = BTreeSet::new();
+    for &key in keys {
+        if patience == Patience::Page
+            && let Some(total) = hits_if_fresh(site, key, days)
+        {
+            totals.push(total);
+            continue;
+        }
+        let total = match key.len() {
+            0 => Some(site_total::hits(site, patience, days)?),
+            1..=MOST_KEY_BYTES if patience == Patience::Page => without_a_query(site, key, days)?,
+            1..=MOST_KEY_BYTES => None,
+            _ => Some(0),
+        };
+        if total.is_none() {
+            unknown.insert(key);
+        }
+        totals.push(total.unwrap_or(0));
+    }
+    if !unknown.is_empty() {
+        let read = read_or_degrade(site, patience, &Vec::from_iter(unknown), days)?;
+        for (total, key) in totals.iter_mut().zip(keys) {
+            *total = read.get(key).copied().unwrap_or(*total);
+        }
+    }
+    Ok(totals)
+}
+
+/// None if the page has to read the key's rows.
+#[cold]
+fn without_a_query(site: &Site, key: &[u8], days: Days) -> Result<Option<i64>> {
+    let counter = &Counter::new(site, key, days);
+    let known = Known::of(site, counter)?;
+    let has_just_failed = is_recent(site, known.figure.failed_at);
+    if known.freshness(site) == Freshness::Unvouched
+        && !has_just_failed
+        && let Err(error) = others::look_if_due(site, Patience::Page, HITS)
+    {
+        site.degrade(&error);
+        return Ok(Some(known.total()));
+    }
+    match known.freshness(site) {
+        Freshness::Fresh => {}
+        Freshness::Due if is_recent(site, known.figure.undertaken_at) => {}
+        Freshness::Due => undertake(site, counter)?,
+        Freshness::Unvouched | Freshness::Unknown if has_just_failed => site.is_degraded.set(true),
+        Freshness::Unvouched | Freshness::Unknown => return Ok(None),
+    }
+    Ok(Some(known.total()))
+}
+
+fn is_recent(site: &Site, time: UnixTime) -> bool {
+    (Seconds(-1)..RETRY_AFTER).contains(&site.now().since(time))
+}
+
+/// Has this request read the figure again after its response, unless another has just undertaken to.
+fn undertake(site: &Site, counter: &Counter) -> Result<()> {
+    let is_ours = site
+        .store
+        .step(counter.key.shard(), |step| match counter.figure(step)? {
+            Some(mut figure) if !is_recent(site, figure.undertaken_at) => {
+                figure.undertaken_at = site.now();
+                counter.save(site, step, figure)?;
+                Ok(true)
+            }
+            _ => Ok(false),
+        })?;
+    if is_ours {
+        let what = postcard::to_stdvec(&(counter.days, counter.key.bytes));
+        site.postpone(HITS, what.unwrap_or_default());
+    }
+    Ok(())
+}
+
+/// Reads what this request has undertaken to, and a look has not vouched for since.
+pub fn catch_up(site: &Site, patience: Patience, postponed: &[Vec<u8>]) -> Result<()> {
+    let mut keys_by_days = BTreeMap::<Days, Vec<&[u8]>>::new();
+    for what in postponed {
+        if let Ok((days, key)) = postcard::from_bytes(what)
+            && hits_if_fresh(site, key, days).is_none()
+        {
+            keys_by_days.entry(days).or_default().push(key);
+        }
+    }
+    for (days, keys) in keys_by_days {
+        for keys in keys.chunks(KEYS_A_QUERY) {
+            read(site, patience, keys, days)?;
+        }
+    }
+    Ok(())
+}
+
+/// What one query has read stays cached if the next one fails, so a long list gets further with each page.
+fn read_or_degrade<'k>(
+    site: &Site,
+    patience: Patience,
+    keys: &[&'k [u8]],
+    days: Days,
+) -> Result<BTreeMap<&'k [u8], i64>> {
+    let mut totals = BTreeMap::new();
+    for keys in keys.chunks(KEYS_A_QUERY) {
+        let had_time = site.has_time_to_wait();
+        let read = match read(site, patience, keys, days) {
+            Ok(read) => read,
+            Err(error) if patience == Patience::Page => {
+                site.degrade(&error);
+                // A failure for lack of time is not passed on: a request with all of its time may get the answer.
+                as_last_known(site, keys, days, had_time)?
+            }
+            Err(error) => return Err(error),
+        };
+        totals.extend(keys.iter().copied().zip(read));
+    }
+    Ok(totals)
+}
+
+fn as_last_known(site: &Site, keys: &[&[u8]], days: Days, notes_failure: bool) -> Result<Vec<i64>> {
+    let mut totals = Vec::new();
+    for key in keys {
+        let counter = Counter::new(site, key, days);
+        if notes_failure {
+            site.store.step(counter.key.shard(), |step| {
+                let mut figure = counter.figure(step)?.unwrap_or_default();
+                figure.failed_at = site.now();
+                counter.save(site, step, figure)
+            })?;
+        }
+        totals.push(Known::of(site, &counter)?.total());
+    }
+    Ok(totals)
+}
+
+/// Asks the database, caches the figures, and returns the totals.
+fn read(site: &Site, patience: Patience, keys: &[&[u8]], days: Days) -> Result<Vec<i64>> {
+    let standing = Standing::before_a_read(site, HITS);
+    let read = Read {
+        site,
+        about: &HIT_DELTAS,
+        deltas: &|| deltas_of_all(site, keys),
+        query: &|db, _| stored(db, keys, days),
+    };
+    read.accepted(patience, |snapshot, _| {
+        crash_point!("read-answered");
+        let mut totals = Vec::with_capacity(keys.len());
+        for key in keys {
+            match install(site, &Counter::new(site, key, days), &snapshot, standing)? {
+                Some(total) => totals.push(total),
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(totals))
+    })
+}
+
+/// Caches a counter's figure, and returns its total. None if a flush has outdated the snapshot.
+fn install(
+    site: &Site,
+    counter: &Counter,
+    snapshot: &Snapshot<BTreeMap<Vec<u8>, i64>>,
+    standing: Standing,
+) -> Result<Option<i64>> {
+    let stored = snapshot.stored.get(counter.key.bytes).copied().unwrap_or(0);
+    site.store.step(counter.key.shard(), |step| {
+        if site.store.flush_mark(HITS) != snapshot.mark {
+            return Ok(None);
+        }
+        let landed = counter.in_store(step, |batch| snapshot.has_landed(batch))?;
+        let known = Known {
+            figure: Figure {
+                flushed: stored.saturating_sub(landed),
+                standing,
+                ..Figure::default()
+            },
+            unflushed: counter.in_store(step, |_| true)?,
+        };
+        // If not, the key may have been forgotten since it was read.
+        if standing.is_of_this_era(site, HITS) {
+            counter.save(site, step, known.figure)?;
+        }
+        Ok(Some(known.total()))
+    })
+}
+
+fn deltas_of_all(site: &Site, keys: &[&[u8]]) -> Result<Vec<Entry>> {
+    let mut deltas = Vec::new();
+    for key in keys {
+        deltas.extend(site.store.entries_of(HITS, key)?);
+    }
+    Ok(deltas)
+}
+
+/// It reads the keys' own rows, and not the table of totals, which may lag behind what others write.
+fn stored(db: &mut Db, keys: &[&[u8]], days: Days) -> Result<BTreeMap<Vec<u8>, i64>> {
+    let sql = format!(
+        "SELECT {}, `name` FROM `{}` WHERE `name` IN ({}) AND `day` BETWEEN ? AND ? GROUP BY `name`",
+        db.dialect().sum_of("`count`"),
+        db.name(tables::HITS),
+        placeholders(keys.len()),
+    );
+    let mut parameters: Vec<_> = keys.iter().copied().map(Value::from).collect();
+    parameters.extend(days.parameters());
+    let mut totals = BTreeMap::new();
+    for row in db.query(&sql, parameters)? {
+        let [total, key] = cells(row);
+        totals.insert(key.bytes(), total.int());
+    }
+    Ok(totals)
+}
