@@ -1,0 +1,17 @@
+//! The counters' words and duty on the board.
+
+use crate::store::Duty;
+use crate::time::UnixTime;
+
+crate::slots! {
+    /// When work on the table of totals next goes on at the end of a request. Unset unless the table is being built.
+    BUILD_TOTALS_AT: Option<UnixTime> = 47;
+    /// When a flush next checks a piece of the table of totals.
+    CHECK_TOTALS_AT: UnixTime = 51;
+    /// This store has flushed or listed a key, and so has a use for the table of totals.
+    USES_KEYS: bool = 52;
+    /// How many reviews of lists have begun.
+    REVIEWS: u64 = 53;
+}
+
+pub const CHECKING_TOTALS: Duty = Duty::numbered(6);
