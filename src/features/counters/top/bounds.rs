@@ -1,0 +1,154 @@
+//! The most that each key can have in the database. It is pure arithmetic, and never says too little.
+
+use super::leader::{Leader, rank};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// The default is that of a database with no rows.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Bounds {
+    /// In key order.
+    named: Vec<Leader>,
+    /// No other key comes before this in a list. With 0 hits, no other key has any.
+    floor: Leader,
+}
+
+impl Bounds {
+    /// `leaders` are the start of the database's own list, which was asked for `most` of them.
+    pub fn of_leaders(mut leaders: Vec<Leader>, most: usize) -> Self {
+        let floor = leaders.get(most - 1).cloned().unwrap_or_default();
+        leaders.sort_unstable_by(|one, other| one.key.cmp(&other.key));
+        Self {
+            named: leaders,
+            floor,
+        }
+    }
+
+    pub fn named(&self) -> &[Leader] {
+        &self.named
+    }
+
+    pub fn floor(&self) -> &Leader {
+        &self.floor
+    }
+
+    pub fn of(&self, key: &[u8]) -> i64 {
+        match self.named.binary_search_by(|named| named.key[..].cmp(key)) {
+            Ok(position) => self.named[position].hits,
+            Err(_) => self.if_unnamed(key),
+        }
+    }
+
+    /// With as many hits as the floor, an earlier key would have come before it.
+    #[inline]
+    pub fn if_unnamed(&self, key: &[u8]) -> i64 {
+        let is_earlier = key < &self.floor.key[..];
+        self.floor.hits.saturating_sub(is_earlier.into()).max(0)
+    }
+
+    /// Raises the bounds of some keys, each of which is given once. Afterwards at most `most` are named.
+    pub fn raise<'k>(&mut self, gains: impl Iterator<Item = (&'k [u8], i64)>, most: usize) {
+        let gains = gains.map(|(key, gain)| rank(key, self.of(key).saturating_add(gain)));
+        let mut raised: Vec<_> = gains.collect();
+        // A batch may have 100,000 keys, and only the first of them can be named or become the floor.
+        if raised.len() > most + 1 {
+            raised.select_nth_unstable(most);
+            raised.truncate(most + 1);
+        }
+        let mut by_key = BTreeMap::new();
+        for named in &self.named {
+            by_key.insert(&named.key[..], named.hits);
+        }
+        for (hits, key) in raised {
+            by_key.insert(key, hits.0);
+        }
+        *self = Self::of_the_best(by_key, self.floor.clone(), most);
+    }
+
+    /// Bounds for the sum of two sets of rows.
+    pub fn plus(&self, other: &Self, most: usize) -> Self {
+        let mut by_key = BTreeMap::new();
+        for Leader { key, .. } in self.named.iter().chain(&other.named) {
+            by_key.insert(&key[..], self.of(key).saturating_add(other.of(key)));
+        }
+        let floor = Leader {
+            hits: self.floor.hits.saturating_add(other.floor.hits),
+            key: self.floor.key.clone().max(other.floor.key.clone()),
+        };
+        Self::of_the_best(by_key, floor, most)
+    }
+
+    fn of_the_best(by_key: BTreeMap<&[u8], i64>, floor: Leader, most: usize) -> Self {
+        let leader = |(key, hits): (&[u8], i64)| Leader {
+            key: key.into(),
+            hits,
+        };
+        let mut named: Vec<_> = by_key.into_iter().map(leader).collect();
+        named.sort_unstable();
+        let first_left_out = named.get(most).cloned();
+        named.truncate(most);
+        named.sort_unstable_by(|one, other| one.key.cmp(&other.key));
+        Self {
+            named,
+            floor: first_left_out.into_iter().fold(floor, Leader::min),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::for_seeds;
+    use fastrand::Rng;
+
+    type Rows = BTreeMap<Vec<u8>, i64>;
+
+    fn random_rows(rng: &mut Rng) -> Rows {
+        let largest = [1, 3, 100][rng.usize(..3)];
+        let row = |rng: &mut Rng| (vec![rng.u8(1..60)], rng.i64(1..=largest));
+        (0..rng.usize(..40)).map(|_| row(rng)).collect()
+    }
+
+    fn surveyed(rows: &Rows, most: usize) -> Bounds {
+        let leader = |(key, &hits): (&Vec<u8>, &i64)| Leader {
+            key: key.clone(),
+            hits,
+        };
+        let mut leaders: Vec<_> = rows.iter().map(leader).collect();
+        leaders.sort();
+        leaders.truncate(most);
+        Bounds::of_leaders(leaders, most)
+    }
+
+    #[test]
+    fn no_key_ever_has_more_than_its_bound() {
+        for_seeds(300, |rng| {
+            let most = rng.usize(1..12);
+            let mut rows = random_rows(rng);
+            let mut bounds = surveyed(&rows, most);
+            for _ in 0..6 {
+                let more = random_rows(rng);
+                if rng.bool() {
+                    bounds.raise(more.iter().map(|(key, &hits)| (&key[..], hits)), most);
+                } else {
+                    bounds = bounds.plus(&surveyed(&more, most), most);
+                }
+                for (key, hits) in more {
+                    *rows.entry(key).or_default() += hits;
+                }
+                assert!(bounds.named.len() <= most);
+                for (key, &hits) in &rows {
+                    assert!(hits <= bounds.of(key), "{key:?} has {hits}: {bounds:?}");
+                }
+            }
+        });
+    }
+
+    #[test]
+    fn a_tie_at_the_floor_leaves_no_doubt_about_later_keys() {
+        let rows: Rows = (1..50).map(|key| (vec![key], 1)).collect();
+        let bounds = surveyed(&rows, 5);
+        assert_eq!(bounds.floor().rank(), rank(&[5], 1));
+        assert_eq!([bounds.of(&[0]), bounds.of(&[6])], [0, 1]);
+    }
+}

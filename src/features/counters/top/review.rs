@@ -1,0 +1,210 @@
+//! Working out a list from the survey, the unflushed keys, and the exact totals of those that could be on it.
+
+use super::bounds::Bounds;
+use super::leader::{Leader, Rank, bar, rank, settle};
+use super::survey::Survey;
+use crate::db::Patience;
+use crate::error::Result;
+use crate::features::counters::figure::hits_in_store;
+use crate::features::counters::kind::HITS;
+use crate::features::counters::total::hits_of_many;
+use crate::flush::read::{ask, outdate};
+use crate::site::Site;
+use std::collections::{BTreeSet, BinaryHeap};
+
+/// How many keys beyond the list's length one pass through the store picks. Each further pass picks four times as many.
+const SPARE_CANDIDATES: usize = 500;
+const MOST_TRIES: u32 = 4;
+
+pub struct Review {
+    pub leaders: Vec<Leader>,
+    /// The flush's mark as it began.
+    pub mark: u64,
+    /// A key may be missing, or a figure too low.
+    pub is_degraded: bool,
+}
+
+pub fn review(site: &Site, patience: Patience, survey: &Survey) -> Result<Review> {
+    let was_degraded = site.is_degraded.replace(false);
+    let outcome = review_until_sure(site, patience, survey);
+    let is_degraded = site.is_degraded.get();
+    site.is_degraded.set(was_degraded || is_degraded);
+    let (leaders, mark) = outcome?;
+    Ok(Review {
+        leaders,
+        mark,
+        is_degraded,
+    })
+}
+
+fn review_until_sure(
+    site: &Site,
+    patience: Patience,
+    survey: &Survey,
+) -> Result<(Vec<Leader>, u64)> {
+    let mut tries = 0;
+    let mut has_outdated = false;
+    let mut bounds = ask(site, patience, survey)?.stored;
+    loop {
+        tries += 1;
+        let mark = site.store.flush_mark(HITS);
+        // Flushes may have landed while the survey was read. The cached one has absorbed them.
+        if patience == Patience::Page || tries > 1 {
+            bounds = ask(site, Patience::Page, survey)?.stored;
+        }
+        let leaders = leaders_within(site, patience, survey, &bounds)?;
+        // Otherwise a batch may have left the store before the pass came to it, and be missing from these bounds.
+        let has_mark_stood = site.store.flush_mark(HITS) == mark;
+        let floor = bounds.floor();
+        let is_floor_too_high = floor.hits > 0 && floor.rank() < bar(&leaders, survey.length);
+
+        if is_floor_too_high && !has_outdated {
+            outdate(site, survey)?;
+            has_outdated = true;
+            // A page goes on with this list, and the survey is repeated after some response.
+            if !site.runtime.has_visitors {
+                continue;
+            }
+        } else if is_floor_too_high && !site.runtime.has_visitors {
+            site.is_degraded.set(true);
+        }
+        if has_mark_stood || tries >= MOST_TRIES {
+            return Ok((leaders, mark));
+        }
+    }
+}
+
+/// The list, if no key has more in the database than its bound, and the floor hides none.
+fn leaders_within(
+    site: &Site,
+    patience: Patience,
+    survey: &Survey,
+    bounds: &Bounds,
+) -> Result<Vec<Leader>> {
+    let mut leaders = Vec::new();
+    let mut looked_up = BTreeSet::new();
+    let mut most = survey.length + SPARE_CANDIDATES;
+    let mut candidates = named_candidates(site, survey, bounds)?;
+    loop {
+        let unflushed =
+            unflushed_candidates(site, survey, bounds, bar(&leaders, survey.length), most)?;
+        let last_picked = unflushed.get(most - 1).cloned();
+        candidates.extend(unflushed);
+        candidates.sort_unstable();
+        candidates.retain(|candidate| looked_up.insert(candidate.key.clone()));
+
+        // The likeliest come first. Their totals raise the bar, which mostly rules out all the rest.
+        let rest = candidates.split_off(survey.length.min(candidates.len()));
+        for candidates in [std::mem::take(&mut candidates), rest] {
+            admit(site, patience, survey, candidates, &mut leaders)?;
+        }
+        let may_be_more =
+            last_picked.is_some_and(|last| last.rank() < bar(&leaders, survey.length));
+        if !may_be_more || site.is_degraded.get() {
+            return Ok(leaders);
+        }
+        most *= 4;
+    }
+}
+
+/// Looks up each candidate whose bound could put it on the list, and puts it there if its total does.
+fn admit(
+    site: &Site,
+    patience: Patience,
+    survey: &Survey,
+    mut candidates: Vec<Leader>,
+    leaders: &mut Vec<Leader>,
+) -> Result<()> {
+    candidates.retain(|candidate| candidate.rank() < bar(leaders, survey.length));
+    let keys: Vec<_> = candidates
+        .iter()
+        .map(|candidate| &candidate.key[..])
+        .collect();
+    let totals = hits_of_many(site, patience, &keys, survey.days)?;
+    for (candidate, hits) in candidates.into_iter().zip(totals) {
+        leaders.push(Leader { hits, ..candidate });
+    }
+    settle(leaders, survey.length);
+    Ok(())
+}
+
+/// Lets the keys that this request has hit onto a list that may have been reviewed before it did.
+pub fn admit_own_keys(
+    site: &Site,
+    survey: &Survey,
+    mut keys: Vec<Vec<u8>>,
+    leaders: &mut Vec<Leader>,
+) -> Result<()> {
+    keys.sort_unstable();
+    keys.dedup();
+    keys.retain(|key| leaders.iter().all(|leader| leader.key != *key));
+    if keys.is_empty() {
+        return Ok(());
+    }
+    // The store comes first: a delta that is flushed meanwhile is then in the bounds.
+    let mut candidates = Vec::new();
+    for key in keys {
+        let hits = unflushed_of(site, survey, &key)?;
+        candidates.push(Leader { key, hits });
+    }
+    let bounds = ask(site, Patience::Page, survey)?.stored;
+    for candidate in &mut candidates {
+        candidate.hits = candidate.hits.saturating_add(bounds.of(&candidate.key));
+    }
+    admit(site, Patience::Page, survey, candidates, leaders)
+}
+
+fn unflushed_of(site: &Site, survey: &Survey, key: &[u8]) -> Result<i64> {
+    let key = site.store.key(key);
+    site.store.step(key.shard(), |step| {
+        hits_in_store(step, key, survey.days, |_| true)
+    })
+}
+
+/// The keys that the bounds name, each with the most that it can have, flushed and not.
+fn named_candidates(site: &Site, survey: &Survey, bounds: &Bounds) -> Result<Vec<Leader>> {
+    let mut candidates = bounds.named().to_vec();
+    for candidate in &mut candidates {
+        let unflushed = unflushed_of(site, survey, &candidate.key)?;
+        candidate.hits = candidate.hits.saturating_add(unflushed);
+    }
+    Ok(candidates)
+}
+
+/// The `most` unflushed keys that could come furthest before `bar`, were they not named. They are in order.
+fn unflushed_candidates(
+    site: &Site,
+    survey: &Survey,
+    bounds: &Bounds,
+    bar: Rank,
+    most: usize,
+) -> Result<Vec<Leader>> {
+    // The one on top is the one that comes last.
+    let mut picked = BinaryHeap::<Leader>::new();
+    let mut key = Vec::new();
+    for shard in site.store.shards_with(HITS) {
+        site.store.step(shard, |step| {
+            for record in step.all(HITS)? {
+                record.read_key(&mut key);
+                if !key.starts_with(&survey.prefix) {
+                    continue;
+                }
+                let unflushed = hits_in_store(step, step.key(&key), survey.days, |_| true)?;
+                let hits = unflushed.saturating_add(bounds.if_unnamed(&key));
+                let to_beat = match picked.peek() {
+                    Some(last) if picked.len() == most => last.rank(),
+                    _ => bar,
+                };
+                if unflushed > 0 && rank(&key, hits) < to_beat {
+                    if picked.len() == most {
+                        picked.pop();
+                    }
+                    let key = key.clone();
+                    picked.push(Leader { key, hits });
+                }
+            }
+            Ok(())
+        })?;
+    }
+    Ok(picked.into_sorted_vec())
+}
