@@ -2,12 +2,12 @@
 
 use super::inspect;
 use super::key::stored_key;
-use super::reset::reset;
+use super::reset::{keys_beginning_with, reset_on_this_host};
 use crate::cluster::{self, shared_log};
 use crate::data::Data;
 use crate::db::{Db, Patience};
 use crate::declaration::Operation;
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::site::Site;
 use crate::time::Seconds;
 use crate::{data, operation};
@@ -15,6 +15,7 @@ use crate::{data, operation};
 pub const ALL: &[Operation] = &[
     operation!("limits", list(key, only_reached, most)).for_pages(),
     operation!("limits_reset", erase(key)),
+    operation!("limits_reset_prefix", erase_prefix(prefix)),
 ];
 
 /// One line of the list.
@@ -80,14 +81,35 @@ fn list(site: &Site, key: Option<Vec<u8>>, only_reached: bool, most: Option<i64>
 
 /// Unlike `tally_limit_reset()`, it fails if the database does, and leaves no trace of the key in the store's file.
 fn erase(site: &Site, key: Vec<u8>) -> Result<()> {
-    if database_may_hold_limits(site) {
-        let delete = |db: &mut Db| shared_log::delete(db, &stored_key(&key));
-        site.database(Patience::Slice, |db| {
-            db.with_tables(cluster::tables, |db| db.transaction(delete))
-        })?;
+    site.forget_in_messages(&key);
+    erase_stored(site, &[stored_key(&key).into_owned()])
+}
+
+/// Returns the number of keys. The database holds only hashes, so it loses just those keys that this store knows.
+fn erase_prefix(site: &Site, prefix: Vec<u8>) -> Result<usize> {
+    require(
+        !prefix.is_empty(),
+        "--prefix is empty, which would erase every key",
+    )?;
+    let keys = Vec::from_iter(keys_beginning_with(site, &prefix)?);
+    site.forget_prefix_in_messages(&prefix);
+    erase_stored(site, &keys)?;
+    Ok(keys.len())
+}
+
+fn erase_stored(site: &Site, keys: &[Vec<u8>]) -> Result<()> {
+    const KEYS_A_TRANSACTION: usize = 500;
+    for keys in keys.chunks(KEYS_A_TRANSACTION) {
+        if database_may_hold_limits(site) {
+            let delete = |db: &mut Db| keys.iter().try_for_each(|key| shared_log::delete(db, key));
+            site.database(Patience::Slice, |db| {
+                db.with_tables(cluster::tables, |db| db.transaction(delete))
+            })?;
+        }
+        for key in keys {
+            reset_on_this_host(site, key)?;
+        }
     }
-    let only_on_this_host = Some(false);
-    reset(site, &key, only_on_this_host)?;
     site.store.erase_free_room()?;
     site.store.sync()
 }

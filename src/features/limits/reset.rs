@@ -7,6 +7,7 @@ use crate::cluster::{self, shared_log};
 use crate::error::Result;
 use crate::site::Site;
 use crate::store::{Kind, Record, Step};
+use std::collections::BTreeSet;
 
 /// Clears a key's logs, its bucket and its notifications. `cluster_choice` is the call's `$cluster`.
 pub fn reset(site: &Site, key: &[u8], cluster_choice: Option<bool>) -> Result<()> {
@@ -15,7 +16,32 @@ pub fn reset(site: &Site, key: &[u8], cluster_choice: Option<bool>) -> Result<()
     if cluster::applies(site, cluster_choice) {
         cluster::decide(site, &[], |db| shared_log::delete(db, &key));
     }
-    let key = site.store.key(&key);
+    reset_on_this_host(site, &key)
+}
+
+/// The stored keys that begin so. Of a long key, that is its start and a hash.
+pub fn keys_beginning_with(site: &Site, prefix: &[u8]) -> Result<BTreeSet<Vec<u8>>> {
+    let mut keys = BTreeSet::new();
+    for kind in kind::BOTH {
+        for shard in site.store.shards_with(kind) {
+            site.store.step(shard, |step| {
+                for record in step.all(kind)? {
+                    let key = record.key();
+                    if key.starts_with(prefix)
+                        && !matches!(Tag::numbered(record.tag()), Tag::Segment)
+                    {
+                        keys.insert(key);
+                    }
+                }
+                Ok(())
+            })?;
+        }
+    }
+    Ok(keys)
+}
+
+pub fn reset_on_this_host(site: &Site, stored_key: &[u8]) -> Result<()> {
+    let key = site.store.key(stored_key);
     site.store.step(key.shard(), |step| {
         for record in step.with_key(key)? {
             // Other features may have records with the same key.
