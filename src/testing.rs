@@ -44,6 +44,11 @@ pub struct TestSite {
 impl TestSite {
     /// `settings` are named without their `tally.`.
     pub fn new(settings: &[(&str, &str)]) -> Self {
+        Self::with_visitors(false, settings)
+    }
+
+    /// With visitors, it is as a web worker has it open.
+    pub fn with_visitors(has_visitors: bool, settings: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let mut raw = Raw::default().with("dir", folder.path().display());
         for (name, value) in settings {
@@ -55,7 +60,7 @@ impl TestSite {
             is_log_heard: || true,
             utc_offset: |_| Seconds::ZERO,
             sendmail: || SENDMAIL.with_borrow(String::clone),
-            has_visitors: false,
+            has_visitors,
         };
         Self {
             site: Site::open(Rc::new(Settings::new(raw)), runtime, IfMissing::Create).unwrap(),

@@ -21,6 +21,17 @@ namespace {
     }
 
     /**
+     * The hits of up to 10,000 keys, each in its key's place: [7 => 'post:7'] gives [7 => 1250].
+     *
+     * @template Place of array-key
+     * @param array<Place, string|int> $keys
+     * @return array<Place, int>
+     */
+    function tally_hits_many(array $keys, ?string $from = null, ?string $to = null): array
+    {
+    }
+
+    /**
      * The keys with most hits, most first, without the site total.
      *
      * @return list<array{key: string, hits: int}>

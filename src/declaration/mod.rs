@@ -43,6 +43,8 @@ pub struct Feature {
     /// Adds to what a probe of the database finds.
     pub health: fn(&Site, &mut Db, &mut Findings) -> Result<()>,
     pub chore: Option<Chore>,
+    /// Runs after a flush that has succeeded, for work on what the feature derives from its tables.
+    pub after_flush: fn(&Site, Patience) -> Result<()>,
     pub moving: Moving,
 }
 
@@ -61,6 +63,7 @@ impl Feature {
             operations: &[],
             health: |_, _, _| Ok(()),
             chore: None,
+            after_flush: |_, _| Ok(()),
             moving: Moving::NOTHING,
         }
     }

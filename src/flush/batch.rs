@@ -19,8 +19,12 @@ impl Batch {
     }
 
     /// If this is killed halfway, the rest is found again, and the database knows its id.
-    /// A shard that fails does not hold back the others.
-    pub fn remove_records(&self, store: &Store) -> Result<()> {
+    /// A shard that fails does not hold back the others. `with_each` runs in the step that removes a delta.
+    pub fn remove_records(
+        &self,
+        store: &Store,
+        with_each: impl Fn(&mut Step, &Entry) -> Result<()>,
+    ) -> Result<()> {
         let mut by_shard = vec![Vec::new(); SHARDS];
         for entry in &self.entries {
             by_shard[store.key(&entry.key).shard()].push(entry);
@@ -28,7 +32,7 @@ impl Batch {
         let mut outcome = Ok(());
         for (shard, entries) in by_shard.iter().enumerate() {
             if !entries.is_empty() {
-                let removed = store.step(shard, |step| remove_originals(step, entries));
+                let removed = store.step(shard, |step| remove_originals(step, entries, &with_each));
                 outcome = outcome.and(removed);
             }
         }
@@ -36,9 +40,14 @@ impl Batch {
     }
 }
 
-fn remove_originals(step: &mut Step, entries: &[&Entry]) -> Result<()> {
+fn remove_originals(
+    step: &mut Step,
+    entries: &[&Entry],
+    with_each: impl Fn(&mut Step, &Entry) -> Result<()>,
+) -> Result<()> {
     for entry in entries {
         if let Some(record) = step.original(entry)? {
+            with_each(step, entry)?;
             step.remove(record);
             step.commit()?;
             crash_point!("flush-record-acknowledged");

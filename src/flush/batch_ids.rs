@@ -2,8 +2,9 @@
 
 use super::deltas::Pruning;
 use super::tables::BATCHES;
-use crate::db::{Db, Value, cells, placeholders};
+use crate::db::{Db, Value, cells, placeholders, unless_missing};
 use crate::error::Result;
+use crate::site::Site;
 use crate::store::Entry;
 use crate::sys::clock::Clock;
 use crate::time::{Seconds, UnixTime};
@@ -14,6 +15,35 @@ use std::collections::BTreeSet;
 const OWN_KEPT_FOR: Seconds = Seconds::DAY;
 /// Another host may have been switched off for months with a batch still sealed.
 const OTHERS_KEPT_FOR: Seconds = Seconds::days(400);
+
+/// The `host` of a batch is a multiple of this. The first release wrote any number there, and so can be told apart.
+const WRITER_STEP: i64 = 1 << 16;
+
+/// What stands as the `host` of this host's batches.
+pub fn writer(site: &Site) -> i64 {
+    site.host_id() / WRITER_STEP * WRITER_STEP
+}
+
+/// Whether any writer but this one has landed a batch in the last `period`.
+pub fn has_another_written(db: &mut Db, writer: i64, period: Seconds) -> Result<bool> {
+    let table = db.name(BATCHES);
+    let now = match db.dialect().server_seconds() {
+        Some(sql) => sql.into(),
+        None => Clock::REAL.now().to_string(),
+    };
+    let sql =
+        format!("SELECT 1 FROM `{table}` WHERE `at` >= {now} - {period} AND `host` <> ? LIMIT 1");
+    let found = unless_missing(db.number(&sql, values![writer]))?;
+    Ok(found == Some(1))
+}
+
+pub fn first_of_the_first_release(db: &mut Db, from: UnixTime) -> Result<Option<UnixTime>> {
+    let table = db.name(BATCHES);
+    let sql =
+        format!("SELECT MIN(`at`) FROM `{table}` WHERE `at` >= ? AND `host` % {WRITER_STEP} <> 0");
+    let first = unless_missing(db.number(&sql, values![from.0]))?;
+    Ok(first.and_then(|time| UnixTime(time).if_set()))
+}
 
 /// Fails with `Failure::Duplicate` if the id is there already.
 pub fn insert(db: &mut Db, id: u64, host: i64) -> Result<()> {

@@ -1,5 +1,6 @@
 //! What a feature tells the flush about one kind of delta.
 
+use super::read::Following;
 use super::tables::{batches_table, rejected_table};
 use crate::db::{Db, Row, Table};
 use crate::error::Result;
@@ -27,6 +28,7 @@ pub struct Deltas {
     pub export: fn(&Site, &mut Db, usize) -> Result<Vec<Entry>>,
     /// Deletes rows that are too old to keep.
     pub prune: fn(&Site, &mut Db, Pruning) -> Result<()>,
+    pub following: Following,
 }
 
 impl Deltas {

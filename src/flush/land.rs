@@ -1,11 +1,12 @@
 //! The way of one sealed batch: sync, write, acknowledge.
 //!
-//! The flush's mark changes before the write and before the acknowledgement. `read` relies on both.
+//! The flush's mark changes before the write, before cached answers absorb the batch, and before its deltas are
+//! removed. `read` relies on all three.
 
 use super::batch::Batch;
 use super::deltas::Deltas;
-use super::slot;
 use super::write::{Landing, write_once};
+use super::{batch_ids, slot};
 use crate::crash_point;
 use crate::db::Patience;
 use crate::error::{Error, Failure, Result};
@@ -19,6 +20,9 @@ pub fn land(site: &Site, patience: Patience, deltas: &Deltas, mut batch: Batch) 
     batch.sort();
     let landing = write(site, patience, deltas, &batch)?;
     crash_point!("flush-written");
+    if !landing.is_whole(batch.entries.len()) {
+        site.store.change_flush_mark(deltas.kind);
+    }
     acknowledge(site, deltas, &batch)?;
     crash_point!("flush-acknowledged");
     tell_of_trouble(site, deltas, &landing);
@@ -26,10 +30,16 @@ pub fn land(site: &Site, patience: Patience, deltas: &Deltas, mut batch: Batch) 
 }
 
 pub fn write(site: &Site, patience: Patience, deltas: &Deltas, batch: &Batch) -> Result<Landing> {
-    site.store.change_flush_mark(deltas.kind);
+    site.store.advance_flush_mark(deltas.kind);
     let try_once = || {
         site.database(patience, |db| {
-            write_once(site, db, deltas, (batch.id, site.host_id()), &batch.entries)
+            write_once(
+                site,
+                db,
+                deltas,
+                (batch.id, batch_ids::writer(site)),
+                &batch.entries,
+            )
         })
     };
     match try_once() {
@@ -42,8 +52,16 @@ pub fn write(site: &Site, patience: Patience, deltas: &Deltas, batch: &Batch) ->
 }
 
 pub fn acknowledge(site: &Site, deltas: &Deltas, batch: &Batch) -> Result<()> {
-    site.store.change_flush_mark(deltas.kind);
-    batch.remove_records(&site.store)
+    site.store.advance_flush_mark(deltas.kind);
+    for follower in deltas.following.questions {
+        if (follower.absorb)(site, batch.id, &batch.entries).is_err() {
+            site.store.change_flush_mark(deltas.kind);
+        }
+    }
+    crash_point!("flush-absorbed");
+    site.store.advance_flush_mark(deltas.kind);
+    let on_acknowledge = deltas.following.on_acknowledge;
+    batch.remove_records(&site.store, |step, entry| on_acknowledge(site, step, entry))
 }
 
 fn tell_of_trouble(site: &Site, deltas: &Deltas, landing: &Landing) {

@@ -1,9 +1,9 @@
-//! The hourly deleting of old rows, which follows a flush.
+//! The deleting of old rows, which follows a flush once an hour, and then every flush until it has caught up.
 
 use super::deltas::{Deltas, Pruning};
 use super::{batch_ids, slot};
 use crate::db::{Db, Patience};
-use crate::error::Result;
+use crate::error::{Failure, Result};
 use crate::site::Site;
 use crate::sys::clock::Deadline;
 use crate::time::Seconds;
@@ -11,6 +11,8 @@ use crate::trusted_time;
 use std::time::Duration;
 
 const INTERVAL: Seconds = Seconds::HOUR;
+/// For a failure that may pass by itself, such as a lock.
+const AFTER_A_FAILURE: Seconds = Seconds::minutes(5);
 /// Stands in for the database's timeout, which a caller's patience stretches. Pruning takes half of the result.
 const BASE_TIMEOUT: Duration = Duration::from_millis(200);
 
@@ -29,22 +31,30 @@ pub fn if_due(
     ids: BatchIds,
     more: impl Fn(&mut Db, Pruning) -> Result<()>,
 ) -> Result<()> {
-    if !site.store.claim(slot::PRUNE_AT, site.now(), INTERVAL) {
+    // The caller is the one flusher. The timer is set only once all is done, so what is cut short goes on.
+    if !site.store.is_due(slot::PRUNE_AT, site.now(), INTERVAL) {
         return Ok(());
     }
     let deadline = Deadline::after(patience.timeout(BASE_TIMEOUT) / 2);
-    site.database(patience, |db| {
+    let outcome = site.database(patience, |db| {
         trusted_time::check_creation(site, |time| batch_ids::last_before(db, time))?;
         let pruning = Pruning {
             now: trusted_time::for_pruning(site, db)?,
             deadline,
         };
         if ids == BatchIds::Prune {
-            batch_ids::prune(db, site.host_id(), pruning)?;
+            batch_ids::prune(db, batch_ids::writer(site), pruning)?;
         }
         for deltas in kinds {
             (deltas.prune)(site, db, pruning)?;
         }
         more(db, pruning)
-    })
+    });
+    let pause = match &outcome {
+        Ok(()) if deadline.passed() => Seconds::ZERO,
+        Err(error) if error.failure().is_some_and(Failure::passes) => AFTER_A_FAILURE,
+        _ => INTERVAL,
+    };
+    site.store.set(slot::PRUNE_AT, site.now() + pause);
+    outcome
 }

@@ -19,6 +19,14 @@ pub struct Landing {
     pub warnings: Vec<String>,
 }
 
+impl Landing {
+    /// Whether the tables are known to have gained just this many deltas. If not, cached answers cannot follow: some
+    /// were set aside, or had landed before, or could be read while they were half written.
+    pub fn is_whole(&self, deltas: usize) -> bool {
+        self.written == deltas as u64 && self.warnings.is_empty()
+    }
+}
+
 /// Writes a batch, unless the database already has its id. The host decides how long that id is kept.
 pub fn write_once(
     site: &Site,

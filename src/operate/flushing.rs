@@ -5,6 +5,7 @@ use crate::data::Data;
 use crate::db::Patience;
 use crate::declaration::Features;
 use crate::error::{Failure, Result};
+use crate::flush::read::{others, upkeep};
 use crate::flush::{Flusher, Report};
 use crate::outbox::Occasion;
 use crate::site::Site;
@@ -18,6 +19,12 @@ pub fn flush(site: &Site, features: &Features) -> Result<Data> {
     let written = write(site, features, Patience::Full, None);
     let delivery = cluster::outbox::fetch_and_deliver(site, Patience::Full, Occasion::Asked);
     let report = written?;
+    // A page that flushes is not to wait for a heavy read.
+    if !site.runtime.has_visitors
+        && let Err(error) = upkeep::read_wanted(site, features.deltas(), Patience::Full)
+    {
+        site.fault(&error);
+    }
     Ok(data! {
         "written" => Data::map(report.written),
         "batches" => report.batches,
@@ -56,7 +63,27 @@ pub(super) fn write(
         }
     }
     health::alerts::watch(site, features, room_before);
+    drop(flusher);
+    if let Ok(report) = &outcome
+        && let Err(error) = follow_up(site, features, patience, report)
+    {
+        site.fault(&error);
+    }
     outcome
+}
+
+fn follow_up(site: &Site, features: &Features, patience: Patience, report: &Report) -> Result<()> {
+    if site.is_backing_off() {
+        return Ok(());
+    }
+    // The connection is open, so pages are spared a look of their own.
+    if report.batches > 0 && others::is_look_due(site) {
+        site.database(patience, |db| others::look(site, db))?;
+    }
+    for feature in features.iter() {
+        (feature.after_flush)(site, patience)?;
+    }
+    Ok(())
 }
 
 /// A flush that had nothing to write connects to the database only if something there may need it.

@@ -5,7 +5,7 @@ use super::{flushing, health::alerts};
 use crate::db::Patience;
 use crate::declaration::{Features, Findings};
 use crate::error::{Error, Failure};
-use crate::flush;
+use crate::flush::{self, read::upkeep};
 use crate::site::{Site, last_start};
 use crate::sys::clock::{Clock, Deadline};
 use crate::time::Seconds;
@@ -42,6 +42,7 @@ pub struct Due {
     flush: bool,
     mail: bool,
     alerts: bool,
+    reads: bool,
     /// One bit for each of the features' chores, by its position.
     chores: u64,
 }
@@ -76,6 +77,7 @@ fn besides_flush(site: &Site, features: &Features) -> Due {
         flush: false,
         mail: outbox::is_due(site) || cluster::outbox::is_waiting(site),
         alerts: alerts::is_due(site),
+        reads: upkeep::is_due(site),
         chores,
     }
 }
@@ -127,7 +129,7 @@ fn claim_flush(site: &Site) -> bool {
 impl Due {
     #[inline]
     fn is_any(&self) -> bool {
-        self.flush || self.mail || self.alerts || self.chores != 0
+        self.flush || self.mail || self.alerts || self.reads || self.chores != 0
     }
 
     /// Never fails: what goes wrong is counted and logged. A part that would start late is left to the next request.
@@ -142,6 +144,12 @@ impl Due {
             site.store.set(slot::FLUSH_AT, site.now());
         } else if self.flush {
             flush(site, features, patience);
+        }
+        if self.reads
+            && !late.passed()
+            && let Err(error) = upkeep::run(site, features.deltas(), patience)
+        {
+            report(site, &error);
         }
         for (position, chore) in features.chores().iter().enumerate() {
             let is_due = self.chores & 1 << position != 0;

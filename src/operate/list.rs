@@ -53,7 +53,7 @@ static CORE: [Feature; 7] = [
     },
     Feature {
         slots: flush::slot::NUMBERS,
-        duties: &[flush::slot::FLUSHING],
+        duties: &[flush::slot::FLUSHING, flush::slot::READING],
         operations: operations::REJECTED,
         ..Feature::named("flush")
     },

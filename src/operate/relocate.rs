@@ -130,6 +130,7 @@ fn copy_retired_databases(source: &Site, features: &Features) -> Result<u64> {
     let names: Vec<String> = source.folder.list()?.names().collect::<Result<_>>()?;
     for name in names {
         if let Some(rest) = name.strip_prefix(MOVING)
+            && !SIDE_FILES.iter().any(|ending| rest.ends_with(ending))
             && let Some((digits, prefix)) = rest.split_at_checked(ID_DIGITS)
             && let Ok(id) = u64::from_str_radix(digits, 16)
         {

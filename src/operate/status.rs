@@ -80,6 +80,7 @@ pub fn status(site: &Site, features: &Features, health: Findings) -> Data {
             "rows_rejected" => store.get(flush::slot::ROWS_REJECTED),
             "members_dropped" => store.get(flush::slot::DELTAS_DROPPED),
         },
+        "reads" => data! { "heavy" => store.get(flush::slot::HEAVY_READS) },
         "outbox" => data! {
             "waiting" => outbox.waiting + usize::from(cluster::outbox::is_waiting(site)),
             "refused" => outbox.refused,

@@ -32,6 +32,7 @@ pub use values::{site_name, switch};
 pub use zone::Zone;
 
 use crate::error::Result;
+use crate::time::Seconds;
 use addresses::sender;
 use lettre::message::Mailbox;
 use reader::Reader;
@@ -42,8 +43,8 @@ const SHARED_DIR: &str = "/var/lib/tally";
 /// Begins the name of a store that is named after a database setting that cannot be read.
 pub const UNSET: &str = "unset-";
 pub const MOST_RECIPIENTS: usize = 32;
-/// In seconds, for a site that does not flush by itself.
-const USUAL_FLUSH_INTERVAL: i64 = 60;
+/// For a site that does not flush by itself.
+const USUAL_FLUSH_INTERVAL: Seconds = Seconds::MINUTE;
 
 pub struct Settings {
     /// As given, with `tally.config` applied.
@@ -67,6 +68,8 @@ pub struct Settings {
     pub zone: Result<Option<Zone>>,
     /// 0 keeps everything.
     pub keep_days: i64,
+    /// The hits of days that are pruned are kept as undated ones.
+    pub keep_totals: bool,
     pub fail_open: bool,
     pub cluster: bool,
     pub testing: bool,
@@ -123,6 +126,10 @@ impl Settings {
         let busy_load = reader.read("busy_load", load);
         let zone = reader.require("timezone", Zone::parse, "hits wait in the store");
         let keep_days = reader.read("keep_days", |text| count(text, "days"));
+        // A guess at this one could lose counts for good.
+        let keep_totals = reader
+            .require("keep_totals", switch, "totals are kept")
+            .unwrap_or(true);
         let fail_open = reader.read("fail_open", switch);
         let cluster = reader.read("cluster", switch);
         // The extension acts on this one as PHP starts. It is read here so that a bad value is reported.
@@ -146,6 +153,7 @@ impl Settings {
             busy_load,
             zone,
             keep_days,
+            keep_totals,
             fail_open,
             cluster,
             testing,
@@ -197,11 +205,12 @@ impl Settings {
     }
 
     /// How long a figure from the database is shown before it is read again.
-    pub fn flush_interval(&self) -> i64 {
+    #[inline(always)]
+    pub fn flush_interval(&self) -> Seconds {
         if self.auto_flush == 0 {
             USUAL_FLUSH_INTERVAL
         } else {
-            self.auto_flush
+            Seconds(self.auto_flush)
         }
     }
 }

@@ -5,7 +5,7 @@ use super::variables;
 use crate::error::quoted;
 
 /// Each name without its `tally.`, and its default.
-pub const DEFAULTS: [(&str, &str); 33] = [
+pub const DEFAULTS: [(&str, &str); 34] = [
     ("database", ""),
     ("database_password_file", ""),
     ("table_prefix", ""),
@@ -17,6 +17,7 @@ pub const DEFAULTS: [(&str, &str); 33] = [
     ("busy_load", "1.0"),
     ("timezone", ""),
     ("keep_days", "0"),
+    ("keep_totals", "0"),
     ("fail_open", "1"),
     ("cluster", "0"),
     ("legacy_names", "1"),

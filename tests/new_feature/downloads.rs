@@ -4,7 +4,7 @@
 use tally::db::{ColumnType, Db, Patience, Table, TableName};
 use tally::declaration::{Feature, Findings, Topic};
 use tally::error::Result;
-use tally::flush::read::Read;
+use tally::flush::read::{Following, Read};
 use tally::flush::{Deltas, export_rows, prune_nothing};
 use tally::site::Site;
 use tally::store::{Entry, Fate, Field, Fields, HasFields, Kind, KindInfo};
@@ -46,6 +46,7 @@ static DELTAS: Deltas = Deltas {
     describe: |entry| format!("{} bytes", entry.get(BYTES)),
     export,
     prune: prune_nothing,
+    following: Following::NONE,
 };
 
 fn table() -> Table {
@@ -81,7 +82,7 @@ fn downloaded(site: &Site, file: Vec<u8>) -> Result<i64> {
         deltas: &|| site.store.entries_of(DOWNLOADS, &file),
         query: &|db, _| stored_bytes(db, &file),
     };
-    let view = read.cached(Patience::Page, &file, |_, _| true)?;
+    let view = read.cached(Patience::Page, &file)?;
     let unflushed = view.unflushed.iter().map(|entry| entry.get(BYTES));
     Ok(unflushed.fold(view.stored, i64::saturating_add))
 }

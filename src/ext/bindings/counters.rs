@@ -3,15 +3,18 @@
 use super::{Bindings, DropIn, Registered};
 use crate::data::Data;
 use crate::db::Patience;
-use crate::error::Result;
-use crate::ext::function::answer::AsArray;
+use crate::error::{Error, Result, quoted, require};
+use crate::ext::function::answer::MadeArray;
 use crate::ext::function::{Function, leak_method_info, php_functions};
+use crate::ext::php::arrays;
+use crate::ext::php::value::{keys_and_values, scalar};
 use crate::ext::state::{quietly, with_site};
 use crate::features::counters::{self, Days};
 use crate::operate::{self, FEATURES};
 use crate::site::Site;
 use ext_php_rs::builders::ClassBuilder;
 use ext_php_rs::flags::MethodFlags;
+use ext_php_rs::types::{ZendHashTable, Zval};
 
 pub const BINDINGS: Bindings = Bindings {
     functions: FUNCTIONS,
@@ -35,9 +38,28 @@ php_functions! {
         quietly(|site| counters::hit(site, key, by as u64).map(|()| true), |_| false)
     }
 
+    #[shortcut(hits_if_fresh)]
     fn tally_hits(key: &[u8] = SITE_TOTAL, from: Option<&[u8]> = None, to: Option<&[u8]> = None) -> Result<i64> {
         let days = Days::parse(from, to)?;
         quietly(|site| counters::hits(site, key, days), |_| 0)
+    }
+
+    fn tally_hits_many(keys: &ZendHashTable, from: Option<&[u8]> = None, to: Option<&[u8]> = None) -> Result<MadeArray> {
+        require(keys.len() <= counters::MOST_KEYS, "$keys must have at most 10,000 keys")?;
+        let days = Days::parse(from, to)?;
+        let converted;
+        let texts = match arrays::texts_of(keys) {
+            Some(texts) => texts,
+            None => {
+                converted = as_texts(keys)?;
+                converted.iter().map(Vec::as_slice).collect()
+            }
+        };
+        let totals = quietly(
+            |site| counters::hits_of_many(site, Patience::Page, &texts, days),
+            |_| vec![0; texts.len()],
+        )?;
+        Ok(MadeArray(arrays::numbers_like(keys, &totals)))
     }
 
     fn tally_top(
@@ -45,13 +67,11 @@ php_functions! {
         from: Option<&[u8]> = None,
         to: Option<&[u8]> = None,
         prefix: &[u8] = b"",
-    ) -> Result<AsArray> {
+    ) -> Result<MadeArray> {
         let days = Days::parse(from, to)?;
-        let top = quietly(
-            |site| counters::top(site, Patience::Page, n, days, prefix),
-            |_| Data::List(Vec::new()),
-        )?;
-        Ok(AsArray(top))
+        let leaders = quietly(|site| counters::top(site, Patience::Page, n, days, prefix), |_| Vec::new())?;
+        let pairs = leaders.iter().map(|leader| (&leader.key[..], leader.hits));
+        Ok(MadeArray(arrays::pairs(["key", "hits"], pairs)))
     }
 
     fn tally_recent_hits(seconds: i64 = 3600) -> Result<i64> {
@@ -59,7 +79,8 @@ php_functions! {
     }
 
     fn tally_forget(key: &[u8]) -> Result<()> {
-        with_site(|site| counters::forget(site, key))
+        with_site(|site| counters::forget(site, key))?;
+        Ok(())
     }
 }
 
@@ -68,6 +89,25 @@ fn hit_quickly(site: &Site, key: &[u8], by: i64) -> Option<bool> {
     let by = u64::try_from(by).ok()?;
     counters::hit_quickly(site, key, by)?;
     Some(true)
+}
+
+#[inline(always)]
+fn hits_if_fresh(site: &Site, key: &[u8], from: Option<&[u8]>, to: Option<&[u8]>) -> Option<i64> {
+    counters::hits_if_fresh(site, key, Days::parse(from, to).ok()?)
+}
+
+/// For keys of which some are integers, as the ids of posts are.
+#[cold]
+fn as_texts(keys: &ZendHashTable) -> Result<Vec<Vec<u8>>> {
+    let text = |(position, key): (Vec<u8>, &Zval)| match scalar(key) {
+        Some(Data::Bytes(text)) => Ok(text),
+        Some(Data::Int(number)) => Ok(number.to_string().into()),
+        _ => Err(Error::Argument(format!(
+            "$keys[{}] must be a string or an int",
+            quoted(&position)
+        ))),
+    };
+    keys_and_values(keys).map(text).collect()
 }
 
 php_functions! {

@@ -58,10 +58,25 @@ impl Answer for Data {
     const TYPE: DataType = DataType::Mixed;
 
     fn give(self, result: &mut Zval) {
-        let value = std::mem::ManuallyDrop::new(zval_of(self));
-        // The rest of `result` is the engine's.
-        result.value = value.value;
-        result.u1 = value.u1;
+        hand_over(zval_of(self), result);
+    }
+}
+
+fn hand_over(value: Zval, result: &mut Zval) {
+    let value = std::mem::ManuallyDrop::new(value);
+    // The rest of `result` is the engine's.
+    result.value = value.value;
+    result.u1 = value.u1;
+}
+
+/// An array that is PHP's already.
+pub struct MadeArray(pub Zval);
+
+impl Answer for MadeArray {
+    const TYPE: DataType = DataType::Array;
+
+    fn give(self, result: &mut Zval) {
+        hand_over(self.0, result);
     }
 }
 

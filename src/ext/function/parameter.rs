@@ -168,3 +168,12 @@ impl<'a> Parameter<'a> for Array<'a> {
         matches!(self, Self::Empty).then(|| "[]".into())
     }
 }
+
+impl<'a> Parameter<'a> for &'a ZendHashTable {
+    const TYPES: Types = Types::ARRAY;
+
+    #[inline(always)]
+    fn read(value: &'a Zval) -> Option<Self> {
+        value.array()
+    }
+}

@@ -1,5 +1,6 @@
 //! PHP's values and services. Nothing here knows a site or a feature.
 
+pub mod arrays;
 pub mod hooks;
 pub mod ini;
 pub mod log;

@@ -1,11 +1,20 @@
 //! The range of days that a read asks about.
 
+use crate::db::Value;
 use crate::error::{Error, Result};
 use crate::site::{FiledDay, Site};
+use crate::store::{FitsWord, halves, pair};
 use crate::time::Day;
+use crate::values;
+use serde::{Deserialize, Serialize};
+
+/// The day of hits that have none: those imported without one, and those that `tally.keep_totals` has kept.
+/// They count only in a read with no first day.
+pub const UNDATED: Day = Day::FIRST;
+pub const FIRST_DATED: Day = Day(UNDATED.0 + 1);
 
 /// Both ends are included.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Days {
     pub first: Day,
     pub last: Day,
@@ -18,10 +27,11 @@ impl Days {
     };
 
     /// An end that is not given is open.
+    #[inline(always)]
     pub fn parse(from: Option<&[u8]>, to: Option<&[u8]>) -> Result<Self> {
         let mut days = Self::ALL;
         if let Some(text) = from {
-            days.first = parse_day(text, "$from")?;
+            days.first = parse_day(text, "$from")?.max(FIRST_DATED);
         }
         if let Some(text) = to {
             days.last = parse_day(text, "$to")?;
@@ -43,28 +53,29 @@ impl Days {
         }
     }
 
-    /// The name under which a read of these days is cached. `subject` is whatever else its answer depends on.
-    pub(super) fn cache_name(self, question: Question, subject: &[u8]) -> Vec<u8> {
-        let parts: [&[u8]; 4] = [
-            &[question as u8],
-            &self.first.0.to_le_bytes(),
-            &self.last.0.to_le_bytes(),
-            subject,
-        ];
-        parts.concat()
+    /// The two ends, for `BETWEEN ? AND ?` on a column of `Y-m-d`.
+    pub(super) fn parameters(self) -> Vec<Value> {
+        values![self.first.to_string(), self.last.to_string()]
     }
 }
 
-/// The first byte of a cached read's name, which keeps the reads apart.
-#[derive(Clone, Copy)]
-#[repr(u8)]
-pub enum Question {
-    Total = b't',
-    ByDay = b'd',
-    ByMinute = b'm',
-    Top = b'p',
+impl FitsWord for Days {
+    #[inline(always)]
+    fn from_word(word: u64) -> Self {
+        let (first, last) = halves(word);
+        Self {
+            first: Day(first as i32),
+            last: Day(last as i32),
+        }
+    }
+
+    #[inline(always)]
+    fn to_word(self) -> u64 {
+        pair(self.first.0 as u32, self.last.0 as u32)
+    }
 }
 
+#[inline(always)]
 fn parse_day(text: &[u8], argument: &str) -> Result<Day> {
     Day::parse(text)
         .ok_or_else(|| Error::Argument(format!("{argument} must be a day such as 2003-06-15")))

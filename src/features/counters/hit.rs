@@ -17,7 +17,11 @@ pub fn check(by: i64) -> Result<()> {
 pub fn hit(site: &Site, key: &[u8], by: u64) -> Result<()> {
     match key.len() {
         0 => add_or_insert(site, kind::SITE_HITS, &site_key_now(site), SITE_TAG, by),
-        1..=MOST_KEY_BYTES => add_or_insert(site, kind::HITS, key, tag_of(site.filed_today()), by),
+        1..=MOST_KEY_BYTES => {
+            add_or_insert(site, kind::HITS, key, tag_of(site.filed_today()), by)?;
+            site.note_own_key(key);
+            Ok(())
+        }
         _ => Err(too_long(key)),
     }
 }
@@ -33,12 +37,16 @@ pub fn hit_quickly(site: &Site, key: &[u8], by: u64) -> Option<()> {
             #[inline(always)]
             |step, record| add_if_it_fits(step, record, by),
         ),
-        1..=MOST_KEY_BYTES => site.store.quick(
-            (kind::HITS, tag_of(site.filed_today()), VALUE_WORDS),
-            site.store.key(key),
-            #[inline(always)]
-            |step, record| add_if_it_fits(step, record, by),
-        ),
+        1..=MOST_KEY_BYTES => {
+            site.store.quick(
+                (kind::HITS, tag_of(site.filed_today()), VALUE_WORDS),
+                site.store.key(key),
+                #[inline(always)]
+                |step, record| add_if_it_fits(step, record, by),
+            )?;
+            site.note_own_key(key);
+            Some(())
+        }
         _ => None,
     }
 }

@@ -2,31 +2,62 @@
 //!
 //! A hit adds to a delta in the store, which exists only while it has hits to flush. The flush adds deltas to rows,
 //! and a read adds up both.
+//!
+//! | Read | What is cached |
+//! | --- | --- |
+//! | A key's total | A `figure`, beside the key's deltas |
+//! | The site's total, and its minutes | Followed answers, in `site_total` |
+//! | A list of the keys with most hits | A survey that says which keys can be on it, in `top`. Their figures say the rest |
 
+mod by_day;
 mod days;
+mod deltas;
+mod figure;
 mod forget;
 mod hit;
+mod key_range;
 pub mod kind;
 mod operations;
-mod read;
+mod prune;
 mod record;
-mod sql;
+mod site_total;
+mod slot;
 mod sums;
+mod tables;
+#[cfg(test)]
+mod tests;
 mod top;
+mod total;
+mod totals_table;
+mod transfer;
 
 pub use days::Days;
+pub use deltas::HIT_DELTAS;
 pub use forget::forget;
 pub use hit::{check, hit, hit_quickly};
-pub use read::{by_day, by_minute, hits, recent_hits};
 pub use record::MOST_KEY_BYTES;
-pub use sql::{HIT_DELTAS, SITE_HIT_DELTAS};
+pub use site_total::recent_hits;
 pub use top::top;
+pub use total::{MOST_KEYS, hits, hits_if_fresh, hits_of_many};
 
-use crate::declaration::Feature;
+use crate::declaration::{Chore, Feature, Moving};
 
 pub static FEATURE: Feature = Feature {
     kinds: kind::ALL,
-    deltas: &[&SITE_HIT_DELTAS, &HIT_DELTAS],
+    slots: slot::NUMBERS,
+    duties: &[slot::CHECKING_TOTALS],
+    deltas: &[&deltas::SITE_HIT_DELTAS, &deltas::HIT_DELTAS],
+    more_tables: tables::beside_the_deltas,
     operations: operations::ALL,
+    health: totals_table::look,
+    chore: Some(Chore {
+        is_due: totals_table::is_build_due,
+        run: totals_table::build_in_slice,
+    }),
+    after_flush: totals_table::check_after_flush,
+    moving: Moving {
+        copy_tables: transfer::copy_imports,
+        ..Moving::NOTHING
+    },
     ..Feature::named("counters")
 };

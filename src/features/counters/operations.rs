@@ -1,9 +1,13 @@
 //! What the `tally` command and the dashboard ask of the counters.
 
-use super::days::Days;
-use super::read::{by_day, by_minute};
+use super::by_day::by_day;
+use super::days::{Days, UNDATED};
+use super::forget::{forget, forget_prefix};
+use super::site_total::by_minute;
 use super::sums;
 use super::top::top;
+use super::totals_table::rebuild;
+use super::transfer::{self, Form};
 use crate::data::Data;
 use crate::db::Patience;
 use crate::declaration::Operation;
@@ -11,12 +15,19 @@ use crate::error::{Result, require};
 use crate::site::Site;
 use crate::time::Seconds;
 use crate::{data, operation};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 
 pub const ALL: &[Operation] = &[
     operation!("hits", hits(key, from, to)),
     operation!("top", show_top(prefix, from, to, count)),
     operation!("hits_by_day", hits_by_day(key, from, to)).for_pages(),
     operation!("hits_by_minute", hits_by_minute(seconds)).for_pages(),
+    operation!("forget", forget_key(key)),
+    operation!("forget_prefix", forget_keys(prefix)),
+    operation!("rebuild", rebuild()),
+    operation!("export", export(prefix, from, to, as_json)),
+    operation!("import", import(file)),
 ];
 
 const USUAL_LIST_LENGTH: i64 = 10;
@@ -37,7 +48,11 @@ fn days(from: DayText, to: DayText) -> Result<Days> {
 fn hits(site: &Site, key: Vec<u8>, from: DayText, to: DayText) -> Result<Data> {
     let counts = by_day(site, Patience::Full, &key, days(from, to)?)?;
     let total = sums::total(counts.values().copied());
-    Ok(data! { "total" => total, "days" => Data::map(counts) })
+    let named = counts.into_iter().map(|(day, hits)| match day {
+        UNDATED => ("undated".into(), hits),
+        _ => (day.to_string(), hits),
+    });
+    Ok(data! { "total" => total, "days" => Data::map(named) })
 }
 
 fn show_top(
@@ -48,7 +63,7 @@ fn show_top(
     count: Option<i64>,
 ) -> Result<Data> {
     let length = count.unwrap_or(USUAL_LIST_LENGTH);
-    top(site, Patience::Full, length, days(from, to)?, &prefix)
+    top(site, Patience::Full, length, days(from, to)?, &prefix).map(Data::list)
 }
 
 fn hits_by_day(site: &Site, key: Vec<u8>, from: DayText, to: DayText) -> Result<Data> {
@@ -57,4 +72,28 @@ fn hits_by_day(site: &Site, key: Vec<u8>, from: DayText, to: DayText) -> Result<
 
 fn hits_by_minute(site: &Site, seconds: Option<i64>) -> Result<Data> {
     by_minute(site, seconds.unwrap_or(USUAL_PERIOD.0)).map(Data::map)
+}
+
+fn forget_key(site: &Site, key: Vec<u8>) -> Result<u64> {
+    forget(site, &key)
+}
+
+fn forget_keys(site: &Site, prefix: Vec<u8>) -> Result<u64> {
+    forget_prefix(site, &prefix)
+}
+
+/// It writes to standard output itself, so that no row passes through PHP's memory.
+fn export(site: &Site, prefix: Vec<u8>, from: DayText, to: DayText, as_json: bool) -> Result<()> {
+    let form = if as_json { Form::Json } else { Form::Csv };
+    transfer::export(
+        site,
+        &prefix,
+        days(from, to)?,
+        form,
+        std::io::stdout().lock(),
+    )
+}
+
+fn import(site: &Site, file: Vec<u8>) -> Result<Data> {
+    transfer::import(site, OsStr::from_bytes(&file).as_ref())
 }

@@ -2,10 +2,12 @@
 
 use super::export::export;
 use super::field::MemberField;
+use super::online::SeenWithin;
 use super::record::{self, HITS};
 use super::write::write;
 use super::{kind, table};
 use crate::error::quoted;
+use crate::flush::read::{Follower, Following};
 use crate::flush::{Deltas, prune_nothing};
 use crate::store::{Entry, HasFields};
 
@@ -18,6 +20,10 @@ pub static DELTAS: Deltas = Deltas {
     describe,
     export,
     prune: prune_nothing,
+    following: Following {
+        questions: &[Follower::of::<SeenWithin>()],
+        ..Following::NONE
+    },
 };
 
 fn describe(entry: &Entry) -> String {

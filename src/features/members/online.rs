@@ -7,10 +7,12 @@ use super::record::{self, SEEN};
 use super::table::MembersTable;
 use crate::db::{Db, Patience, cells};
 use crate::error::{Result, require};
-use crate::flush::read::Read;
+use crate::flush::Deltas;
+use crate::flush::read::{Absorbed, Join, Question, ask};
 use crate::site::Site;
-use crate::store::HasFields;
+use crate::store::{Entry, HasFields};
 use crate::time::{Seconds, UnixTime};
+use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -27,25 +29,61 @@ type Sighting = (Vec<u8>, UnixTime);
 /// Those seen in the last `seconds`, each with the time, most recent first.
 pub fn online(site: &Site, seconds: Seconds) -> Result<Vec<(Id<'static>, UnixTime)>> {
     require(seconds >= Seconds(1), "$seconds must be 1 or more")?;
-    let since = (site.now() - seconds).max(EARLIEST);
-    let period = since..=site.now() + SKEW;
-    let read = Read {
-        site,
-        about: &DELTAS,
-        deltas: &|| site.store.entries(kind::MEMBER),
-        query: &|db, _| stored_sightings(site, db, &period),
-    };
-    let cache_name = [b"o", &seconds.0.to_le_bytes()[..]].concat();
-    let view = read.cached(Patience::Page, &cache_name, |_, _| true)?;
-
-    let mut sightings = view.stored;
-    for entry in &view.unflushed {
-        if !record::is_field(entry) {
-            sightings.push((record::member_of(entry).value().bytes(), entry.get(SEEN)));
-        }
-    }
+    let question = SeenWithin(seconds);
+    // The deltas come first: one that is flushed meanwhile is then in the answer.
+    let unflushed = site.store.entries(kind::MEMBER)?;
+    let mut sightings = ask(site, Patience::Page, &question)?.stored;
+    sightings.extend(sightings_in(&unflushed));
+    let period = question.period(site);
     sightings.retain(|(_, seen)| period.contains(seen));
     Ok(most_recent(sightings))
+}
+
+/// It is heavy, since an application's table seldom has an index on last-seen.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SeenWithin(Seconds);
+
+impl SeenWithin {
+    fn period(&self, site: &Site) -> RangeInclusive<UnixTime> {
+        (site.now() - self.0).max(EARLIEST)..=site.now() + SKEW
+    }
+
+    fn join(&self, mut one: Vec<Sighting>, other: Vec<Sighting>) -> Vec<Sighting> {
+        one.extend(other);
+        let members = most_recent(one).into_iter();
+        members
+            .map(|(id, seen)| (id.value().bytes(), seen))
+            .collect()
+    }
+}
+
+impl Question for SeenWithin {
+    type Stored = Vec<Sighting>;
+
+    const TOPIC: u8 = b'o';
+    const IS_ONLY_FLUSHED_TO: bool = false;
+    const JOIN: Option<Join<Self>> = Some(Self::join);
+
+    fn about() -> &'static Deltas {
+        &DELTAS
+    }
+
+    fn query(&self, site: &Site, db: &mut Db) -> Result<Self::Stored> {
+        stored_sightings(site, db, &self.period(site))
+    }
+
+    /// Roughly, since a member may have no row, or one that spells the id otherwise.
+    fn absorb(&self, site: &Site, stored: &mut Self::Stored, batch: &[Entry]) -> Absorbed {
+        let period = self.period(site);
+        let landed = sightings_in(batch).filter(|(_, seen)| period.contains(seen));
+        *stored = self.join(std::mem::take(stored), landed.collect());
+        Absorbed::Roughly
+    }
+}
+
+fn sightings_in(deltas: &[Entry]) -> impl Iterator<Item = Sighting> {
+    let visits = deltas.iter().filter(|entry| !record::is_field(entry));
+    visits.map(|entry| (record::member_of(entry).value().bytes(), entry.get(SEEN)))
 }
 
 fn stored_sightings(

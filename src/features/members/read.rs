@@ -27,7 +27,7 @@ pub fn member(site: &Site, id: &Id) -> Result<Option<Member>> {
         deltas: &|| deltas_of(site, id),
         query: &|db, _| stored_figures(site, db, id),
     };
-    let view = read.cached(Patience::Page, &cache_name(site, id), |_, _| true)?;
+    let view = read.cached(Patience::Page, &cache_name(site, id))?;
     if view.stored.is_none() && view.unflushed.is_empty() {
         return Ok(None);
     }

@@ -1,33 +1,31 @@
-//! The records in which reads are cached: a blob for a snapshot and, for a total, the figure that was last shown.
+//! The blobs in which reads are cached.
 //!
-//! A key is the number of the kind of delta, the cache's generation, and a digest of the read's name. The name is
-//! hashed, so that asking about a forgotten key does not put it back in the file.
+//! The key of every cached record begins with the number of its kind of delta, by which any release erases it. It ends
+//! with a digest of the read's name, so that asking about a forgotten key does not put that back in the file.
 
+use super::room::{HOME_SHARD, is_followed, making_room};
 use crate::error::Result;
 use crate::flush::deltas::Deltas;
 use crate::flush::slot;
 use crate::site::Site;
 use crate::site::kind::CACHE;
-use crate::store::{Fate, Field, Fields, HasFields, Record, SHARDS, Step};
-use crate::time::Seconds;
+use crate::store::{Fate, SHARDS, Step};
+use crate::time::{Seconds, UnixTime};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::collections::BTreeSet;
 
 /// How long a cached figure stands in for a database that cannot be read.
-const KEPT_FOR: Seconds = Seconds::HOUR;
-
-// The record of the total that was last shown. Its key is the snapshot's, with this ending.
-const SHOWN_ENDING: &[u8] = b"=";
-const SHOWN_TAG: u32 = 0;
-const SHOWN: Field<i64> = Field::at(0);
-/// How much of that was in neither the snapshot nor the deltas.
-const MISSING: Field<i64> = Field::at(1);
+pub const KEPT_FOR: Seconds = Seconds::HOUR;
+/// A longer answer is not kept, since it is copied under a shard's lock.
+const MOST_BYTES: usize = 2 << 20;
 
 /// The place of one read in the cache.
 pub struct Cache<'a> {
     site: &'a Site,
     generation: u64,
     key: Vec<u8>,
+    shard: usize,
 }
 
 impl<'a> Cache<'a> {
@@ -38,77 +36,93 @@ impl<'a> Cache<'a> {
             &(generation as u32).to_le_bytes(),
             &site.store.digest(name),
         ];
+        let key = parts.concat();
         Self {
             site,
             generation,
-            key: parts.concat(),
+            shard: site.store.key(&key).shard(),
+            key,
         }
+    }
+
+    /// For an answer that the flusher follows. Those all lie in one shard, where it can find them.
+    pub(super) fn followed(site: &'a Site, deltas: &Deltas, topic: u8, name: &[u8]) -> Self {
+        let parts: [&[u8]; 2] = [&[deltas.kind.number(), topic], &site.store.digest(name)];
+        Self::at_home(site, parts.concat())
+    }
+
+    pub(super) fn all_followed(site: &'a Site, deltas: &Deltas, topic: u8) -> Result<Vec<Self>> {
+        let keys = site.store.step(HOME_SHARD, |step| {
+            let mut keys = BTreeSet::new();
+            let mut key = Vec::new();
+            for record in step.all(CACHE)? {
+                record.read_key(&mut key);
+                if is_followed(&key) && key.starts_with(&[deltas.kind.number(), topic]) {
+                    keys.insert(key.clone());
+                }
+            }
+            Ok(keys)
+        })?;
+        Ok(keys
+            .into_iter()
+            .map(|key| Self::at_home(site, key))
+            .collect())
+    }
+
+    fn at_home(site: &'a Site, key: Vec<u8>) -> Self {
+        Self {
+            site,
+            generation: site.store.get(slot::CACHE_GENERATION),
+            key,
+            shard: HOME_SHARD,
+        }
+    }
+
+    pub fn bytes(&self) -> Result<Option<Vec<u8>>> {
+        let store = &self.site.store;
+        store.step(self.shard, |step| step.blob(CACHE, step.key(&self.key)))
     }
 
     /// None if nothing is cached that reads as a `T`.
     pub fn load<T: DeserializeOwned>(&self) -> Result<Option<T>> {
-        let store = &self.site.store;
-        let key = store.key(&self.key);
-        let bytes = store.step(key.shard(), |step| step.blob(CACHE, key))?;
+        let bytes = self.bytes()?;
         Ok(bytes.and_then(|bytes| postcard::from_bytes(&bytes).ok()))
     }
 
-    pub fn save(&self, snapshot: &impl Serialize) {
-        let store = &self.site.store;
-        let key = store.key(&self.key);
-        let bytes = postcard::to_stdvec(snapshot).unwrap_or_default();
-        // With no room for it, the next read just asks again.
-        let _ = store.step(key.shard(), |step| {
-            if self.is_outdated() {
-                return Ok(());
+    pub fn save(&self, value: &impl Serialize) {
+        let lapses_at = self.site.now() + KEPT_FOR;
+        // If it cannot be saved, the next read just asks again.
+        let _ = self.save_if(value, lapses_at, |_| true);
+    }
+
+    /// Saves a value if `is_unchanged` says so of the cached bytes, under their lock. Returns what that said.
+    ///
+    /// With no room for the value, nothing is cached afterwards.
+    pub fn save_if(
+        &self,
+        value: &impl Serialize,
+        lapses_at: UnixTime,
+        is_unchanged: impl Fn(Option<&[u8]>) -> bool,
+    ) -> Result<bool> {
+        let bytes = postcard::to_stdvec(value).unwrap_or_default();
+        self.site.store.step(self.shard, |step| {
+            let key = step.key(&self.key);
+            if !is_unchanged(step.blob(CACHE, key)?.as_deref()) {
+                return Ok(false);
             }
             step.remove_all(CACHE, key)?;
-            step.insert_blob(CACHE, key, self.fate(), &bytes)
-        });
-    }
-
-    /// Notes a total that is right, and returns it.
-    pub fn show_fresh_total(&self, total: i64) -> i64 {
-        self.show(total, |_| 0)
-    }
-
-    /// In an outage, what was flushed since the last snapshot is in neither the cache nor the store.
-    /// Returns a total that does not fall for that, but goes on from the figure last shown.
-    pub fn show_stale_total(&self, total: i64) -> i64 {
-        self.show(total, |last| {
-            let fall = last.get(SHOWN).saturating_sub(total);
-            fall.max(last.get(MISSING))
-        })
-    }
-
-    /// `missing_from` is given the record of the last figure, and says what `total` lacks.
-    fn show(&self, total: i64, missing_from: impl Fn(Record) -> i64) -> i64 {
-        let store = &self.site.store;
-        let key = [&self.key, SHOWN_ENDING].concat();
-        let key = store.key(&key);
-        let shown = store.step(key.shard(), |step| {
-            if self.is_outdated() {
-                return Ok(total);
+            if !self.is_outdated() && bytes.len() <= MOST_BYTES {
+                making_room(self.site, step, key, |step| {
+                    step.insert_long_blob(CACHE, key, Fate::Lapses(lapses_at), &bytes)
+                })?;
             }
-            let last = step.find(CACHE, key, SHOWN_TAG)?;
-            let missing = last.map_or(0, &missing_from);
-            let shown = total.saturating_add(missing);
-            let value = Fields::<2>::ZEROES
-                .with(SHOWN, shown)
-                .with(MISSING, missing);
-            step.replace(CACHE, key, SHOWN_TAG, self.fate(), &value)?;
-            Ok(shown)
-        });
-        shown.unwrap_or(total)
+            Ok(true)
+        })
     }
 
     /// If so, the answer may hold a key that has been forgotten meanwhile, and must not be written.
     fn is_outdated(&self) -> bool {
         self.site.store.get(slot::CACHE_GENERATION) != self.generation
-    }
-
-    fn fate(&self) -> Fate {
-        Fate::Lapses(self.site.now() + KEPT_FOR)
     }
 }
 

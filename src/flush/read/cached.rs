@@ -1,57 +1,30 @@
-//! A page's read, which asks the database only if the cache cannot answer, and outlives an outage.
+//! A page's read that is kept until the next flush. It outlives an outage.
 
 use super::cache::Cache;
 use super::fresh::Read;
 use super::snapshot::{Snapshot, View};
+use super::standing::RETRY_AFTER;
 use crate::crash_point;
 use crate::db::Patience;
 use crate::error::Result;
-use crate::store::Entry;
 use crate::time::Seconds;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// How long pages take a stale snapshot before one of them tries the database again.
-const RETRY_AFTER: Seconds = Seconds(5);
-
 impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
-    /// Asks the database only if no snapshot cached as `name` is fresh and `suffices`. In an outage, returns
-    /// what is known. A caller with more patience than a page gets fresh figures, or the error.
-    pub fn cached(
-        &self,
-        patience: Patience,
-        name: &[u8],
-        suffices: impl Fn(&S, &[Entry]) -> bool,
-    ) -> Result<View<S>> {
+    /// Asks the database only if no snapshot cached as `name` is fresh. In an outage, returns what is known.
+    /// A caller with more patience than a page gets fresh figures, or the error.
+    pub fn cached(&self, patience: Patience, name: &[u8]) -> Result<View<S>> {
         if patience != Patience::Page {
             return self.fresh(patience);
         }
-        self.through(&Cache::of(self.site, self.about, name), suffices)
-    }
-
-    /// A page's cached read of a total, which `add_up` works out. In an outage it does not fall.
-    pub fn steady_total(&self, name: &[u8], add_up: impl Fn(&View<S>) -> i64) -> Result<i64> {
         let cache = Cache::of(self.site, self.about, name);
-        let view = self.through(&cache, |_, _| true)?;
-        let total = add_up(&view);
-        let shown = if view.is_stale {
-            cache.show_stale_total(total)
-        } else {
-            cache.show_fresh_total(total)
-        };
-        Ok(shown)
-    }
-
-    fn through(&self, cache: &Cache, suffices: impl Fn(&S, &[Entry]) -> bool) -> Result<View<S>> {
         let mark = self.mark();
         let deltas = (self.deltas)()?;
         let known: Snapshot<S> = cache.load()?.unwrap_or_default();
         let has_mark_stood = known.mark == mark && mark == self.mark();
-        let serves = has_mark_stood
-            && self.is_within_its_time(&known)
-            && (known.is_stale || suffices(&known.stored, &deltas));
-        if !serves {
-            return self.refresh(cache, known);
+        if !has_mark_stood || !self.is_within_its_time(&known) {
+            return self.refresh(&cache, known);
         }
         if known.is_stale {
             self.site.is_degraded.set(true);

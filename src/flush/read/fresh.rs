@@ -64,10 +64,10 @@ impl<S> Read<'_, S> {
     }
 
     pub(super) fn fresh_for(&self) -> Seconds {
-        Seconds(self.site.settings.flush_interval())
+        self.site.settings.flush_interval()
     }
 
-    fn take_snapshot(
+    pub(super) fn take_snapshot(
         &self,
         patience: Patience,
         mark: u64,

@@ -22,10 +22,12 @@ pub struct Snapshot<S> {
 impl<S> Snapshot<S> {
     /// Whether `stored` still lacks this delta.
     pub fn lacks(&self, entry: &Entry) -> bool {
-        match entry.batch() {
-            Some(batch) => !self.landed.contains(&batch),
-            None => true,
-        }
+        !self.has_landed(entry.batch())
+    }
+
+    /// Whether `stored` has the deltas of this batch. None stands for those that are not sealed.
+    pub fn has_landed(&self, batch: Option<u64>) -> bool {
+        batch.is_some_and(|batch| self.landed.contains(&batch))
     }
 
     pub(super) fn completed_by(self, mut deltas: Vec<Entry>) -> View<S> {

@@ -3,7 +3,7 @@
 use crate::db::{ColumnType, Db, Patience, Table, TableName};
 use crate::error::{Error, Failure, Result};
 use crate::flush::batch::{Batch, Sealer};
-use crate::flush::read::Read;
+use crate::flush::read::{Following, Read};
 use crate::flush::{Deltas, Flusher, Report, prune_nothing};
 use crate::site::Site;
 use crate::store::{Entry, Fate, Field, Fields, HasFields, Kind};
@@ -27,6 +27,7 @@ pub static DELTAS: Deltas = Deltas {
     describe: |_| String::new(),
     export: |_, _, _| Ok(Vec::new()),
     prune: prune_nothing,
+    following: Following::NONE,
 };
 
 /// It fails after it has written, so that a part which is not rolled back counts twice.
@@ -91,7 +92,7 @@ pub fn total_by(site: &Site, query: &dyn Fn(&mut Db, &[Entry]) -> Result<i64>) -
         deltas: &|| site.store.entries(KIND),
         query,
     };
-    let view = read.cached(Patience::Page, b"total", |_, _| true).unwrap();
+    let view = read.cached(Patience::Page, b"total").unwrap();
     assert!(!view.is_stale);
     let unflushed = view.unflushed.iter().map(|entry| entry.get(COUNT));
     view.stored + unflushed.sum::<i64>()

@@ -87,8 +87,7 @@ fn flushes(site: &Site, findings: &mut Findings) {
             Topic::FLUSH_FAILING,
             format!("{waiting}; the last {failures} flushes failed: {cause}"),
         );
-    } else if age.is_some_and(|age| age > Seconds(site.settings.flush_interval()) * LATE_INTERVALS)
-    {
+    } else if age.is_some_and(|age| age > site.settings.flush_interval() * LATE_INTERVALS) {
         findings.critical(
             Topic::NOT_FLUSHING,
             format!("{waiting}, and nothing is flushing them; run `tally flush` from cron, or set tally.auto_flush"),

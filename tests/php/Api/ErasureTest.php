@@ -44,15 +44,21 @@ final class ErasureTest extends TestCase
         $this->assertSound($site);
     }
 
-    public function testAListThatWasReadBeforeTheKeyWasForgottenIsNotCached(): void
+    /**
+     * A list reads its leaders first, and then their totals.
+     *
+     * @testWith [1]
+     *           [2]
+     */
+    public function testAListThatWasReadBeforeTheKeyWasForgottenIsNotCached(int $read): void
     {
         $site = $this->site();
         $key = self::KEY;
         $site->run(static fn() => tally_hit($key) && tally_flush());
-        $reader = $site->crashingAt('read-answered:1:stop')->start(static fn() => count(tally_top(5)));
+        $reader = $site->crashingAt("read-answered:$read:stop")->start(static fn() => count(tally_top(5)));
         $reader->waitUntilStopped();
         $site->run(static fn() => tally_forget($key));
-        $this->assertSame(1, $reader->signal(SIGCONT)->result());
+        $this->assertSame(0, $reader->signal(SIGCONT)->result());
         $this->assertSame([], $this->holders($site));
     }
 

@@ -26,6 +26,7 @@ final class Metrics
         'flush_failures' => ['flush.failures', 'Flushes that have failed in a row.'],
         'rows_rejected_total' => ['flush.rows_rejected', 'Rows that the database would not take.'],
         'members_dropped_total' => ['flush.members_dropped', 'Members who had no row.'],
+        'heavy_reads_total' => ['reads.heavy', 'Queries for top lists and for the members online.'],
         'outbox_waiting' => ['outbox.waiting', 'Mails that wait.'],
         'outbox_refused' => ['outbox.refused', 'Mails that were refused for good.'],
         'outbox_age_seconds' => ['outbox.age', 'Age of the oldest mail that waits.'],

@@ -32,6 +32,7 @@ final class Names
         'tally_freeze_time',
         'tally_hit',
         'tally_hits',
+        'tally_hits_many',
         'tally_limit',
         'tally_limit_reset',
         'tally_member',

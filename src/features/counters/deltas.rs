@@ -1,0 +1,160 @@
+//! What the flush is told about the counters' two kinds of delta, and how it writes them.
+
+use super::record::{COUNT, Minute, SITE_TAG, SiteKey, count, day_of, tag_of, value_of};
+use super::site_total::{RecentMinutes, SiteTotal};
+use super::tables::{self, DAYS_OF_SITE, HITS, MINUTES};
+use super::top::Survey;
+use super::{figure, kind, prune, slot, sums, total, totals_table};
+use crate::db::{Db, Value, cells};
+use crate::error::{Result, quoted};
+use crate::flush::read::{Follower, Following};
+use crate::flush::{Deltas, export_rows};
+use crate::site::{FiledDay, Site};
+use crate::store::{Entry, Kind};
+use crate::time::Day;
+use crate::values;
+use std::collections::BTreeMap;
+
+/// A missing row is created, so every delta has one to go to.
+const NONE_DROPPED: u64 = 0;
+
+pub static SITE_HIT_DELTAS: Deltas = Deltas {
+    name: "site_hits",
+    kind: kind::SITE_HITS,
+    hits: Some(COUNT),
+    tables: |_| tables::of_site_hits(),
+    write: write_site_hits,
+    describe: describe_site_hits,
+    export: export_site_hits,
+    prune: prune::minutes,
+    following: Following {
+        questions: &[Follower::of::<SiteTotal>(), Follower::of::<RecentMinutes>()],
+        ..Following::NONE
+    },
+};
+
+pub static HIT_DELTAS: Deltas = Deltas {
+    name: "hits",
+    kind: kind::HITS,
+    hits: Some(COUNT),
+    tables: |_| vec![tables::hits()],
+    write: write_hits,
+    describe: describe_hits,
+    export: export_hits,
+    prune: prune::hits,
+    following: Following {
+        questions: &[Follower::of::<Survey>()],
+        on_acknowledge: figure::take_in,
+        catch_up: total::catch_up,
+    },
+};
+
+pub fn deltas_of(key: &[u8]) -> &'static Deltas {
+    if key.is_empty() {
+        &SITE_HIT_DELTAS
+    } else {
+        &HIT_DELTAS
+    }
+}
+
+/// A hit that was filed under a bad zone gets its day only now, and cached answers may have taken it for another.
+fn place(site: &Site, kind: Kind, filed: FiledDay) -> Result<Day> {
+    let day = site.place(filed)?;
+    if filed.if_placed().is_none() {
+        site.store.change_flush_mark(kind);
+    }
+    Ok(day)
+}
+
+fn write_site_hits(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
+    let mut days = BTreeMap::new();
+    let mut minutes = Vec::new();
+    for entry in entries {
+        let SiteKey { minute, day } = SiteKey::of(entry);
+        if day != SiteKey::NO_DAY {
+            sums::add(&mut days, place(site, kind::SITE_HITS, day)?, count(entry));
+        }
+        if minute != SiteKey::NO_MINUTE {
+            minutes.push(values![minute.0, count(entry)]);
+        }
+    }
+    // The date goes as the text `Ymd`, which a DATE, an INT and a CHAR(8) column all take.
+    let days = days
+        .into_iter()
+        .map(|(day, sum)| values![day.compact(), sum]);
+    db.add_counts(&db.name(DAYS_OF_SITE), &["date", "count"], days)?;
+    db.add_counts(&db.name(MINUTES), &["minute", "count"], minutes.into_iter())?;
+    Ok(NONE_DROPPED)
+}
+
+fn describe_site_hits(entry: &Entry) -> String {
+    format!(
+        "{} site hits on {}",
+        count(entry),
+        SiteKey::of(entry).day.roughly()
+    )
+}
+
+/// The two tables are copied apart: days with no minute, and minutes with no day.
+fn export_site_hits(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for row in export_rows(db, &db.name(DAYS_OF_SITE), "`date`, `count`", offset)? {
+        let [date, count] = cells(row);
+        if let Some(day) = Day::parse(&date.bytes()) {
+            entries.push(site_entry(SiteKey::NO_MINUTE, day.into(), count.int()));
+        }
+    }
+    for row in export_rows(db, &db.name(MINUTES), "`minute`, `count`", offset)? {
+        let [minute, count] = cells(row);
+        let minute = Minute(minute.int());
+        entries.push(site_entry(minute, SiteKey::NO_DAY, count.int()));
+    }
+    Ok(entries)
+}
+
+pub fn site_entry(minute: Minute, day: FiledDay, count: i64) -> Entry {
+    let key = SiteKey { minute, day };
+    Entry::new(key.to_bytes().into(), SITE_TAG, value_of(count).to_vec())
+}
+
+fn write_hits(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
+    // A batch has many deltas and few days, so each day is spelled once.
+    let mut spellings = BTreeMap::new();
+    let mut rows = Vec::with_capacity(entries.len());
+    for entry in entries {
+        let day = place(site, kind::HITS, day_of(entry))?;
+        let spelling = spellings
+            .entry(day)
+            .or_insert_with(|| Value::from(day.to_string()));
+        rows.push([
+            Value::from(&entry.key[..]),
+            spelling.clone(),
+            Value::from(count(entry)),
+        ]);
+    }
+    db.add_counts(&db.name(HITS), &["name", "day", "count"], rows.into_iter())?;
+    site.store.set(slot::USES_KEYS, true);
+    totals_table::add(db, sums::by_key(entries))?;
+    Ok(NONE_DROPPED)
+}
+
+fn describe_hits(entry: &Entry) -> String {
+    let key = quoted(&entry.key);
+    format!(
+        "{} hits of {key} on {}",
+        count(entry),
+        day_of(entry).roughly()
+    )
+}
+
+fn export_hits(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for row in export_rows(db, &db.name(HITS), "`name`, `day`, `count`", offset)? {
+        let [key, day, count] = cells(row);
+        if let Some(day) = Day::parse(&day.bytes()) {
+            let value = value_of(count.int()).to_vec();
+            entries.push(Entry::new(key.bytes(), tag_of(day.into()), value));
+        }
+    }
+    Ok(entries)
+}

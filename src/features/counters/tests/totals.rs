@@ -1,0 +1,117 @@
+//! The table of totals, against the rows that it is derived from.
+
+use super::host::{Host, database};
+use crate::db::Patience;
+use crate::features::counters::totals_table::{build_in_slice, is_build_due, rebuild};
+use crate::features::counters::{self, Days};
+use crate::flush;
+use crate::site::last_start;
+use crate::time::Seconds;
+
+fn wrong_totals(host: &Host) -> usize {
+    let sums = "SELECT name, SUM(`count`) FROM tally_hits GROUP BY name";
+    let totals = "SELECT name, `count` FROM tally_totals";
+    host.sql(&format!("{sums} EXCEPT {totals}")).len()
+        + host.sql(&format!("{totals} EXCEPT {sums}")).len()
+}
+
+fn leader(host: &Host) -> (String, i64) {
+    host.top(1, Days::ALL).remove(0)
+}
+
+#[test]
+fn a_persons_edits_are_corrected_a_piece_at_a_time() {
+    let database = database();
+    let host = Host::new(false, &database, &[]);
+    host.load(600, 100);
+    rebuild(&host.site).unwrap();
+    assert_eq!(wrong_totals(&host), 0);
+
+    host.sql("UPDATE tally_hits SET `count` = 9 WHERE name = CAST('k1' AS BLOB)");
+    host.sql("DELETE FROM tally_hits WHERE name = CAST('k99' AS BLOB)");
+    host.sql("INSERT INTO tally_hits VALUES (CAST('new' AS BLOB), '2020-01-01', 7)");
+    let wrong_at_first = wrong_totals(&host);
+    host.flush();
+    assert!((1..wrong_at_first).contains(&wrong_totals(&host)));
+    for _ in 0..3 {
+        host.hit("k5", 1);
+        host.flush();
+    }
+    assert_eq!(wrong_totals(&host), 0);
+}
+
+#[test]
+fn rows_that_are_loaded_behind_the_totals_back_are_noticed_by_the_next_list() {
+    let database = database();
+    let host = Host::of_pages(&database, &[]);
+    host.hit("a", 1);
+    host.flush();
+    host.load(600, 100);
+
+    assert_eq!(leader(&host), ("k600".into(), 60_000));
+    assert!(is_build_due(&host.site));
+    while is_build_due(&host.site) {
+        build_in_slice(&host.site, Patience::Slice, last_start(Patience::Slice)).unwrap();
+    }
+    assert_eq!(wrong_totals(&host), 0);
+}
+
+#[test]
+fn a_list_from_the_totals_breaks_ties_by_key_and_has_what_the_first_release_wrote_lately() {
+    let database = database();
+    let host = Host::new(false, &database, &[]);
+    host.load(600, 100);
+    host.sql("UPDATE tally_hits SET `count` = 1");
+    rebuild(&host.site).unwrap();
+    assert_eq!(leader(&host), ("k1".into(), 100));
+    assert!(!host.end_request());
+
+    host.sql("INSERT INTO tally_hits VALUES (CAST('k99' AS BLOB), date('now'), 5)");
+    host.sql("INSERT INTO tally_batches VALUES (1, 12345, strftime('%s') + 1)");
+    host.wait(Seconds::minutes(2));
+    assert_eq!(leader(&host), ("k99".into(), 105));
+}
+
+#[test]
+fn pruning_and_forgetting_keep_the_totals_right() {
+    for (keep_totals, expected) in [("0", 3 * 9), ("1", 3 * 100)] {
+        let database = database();
+        let host = Host::new(
+            false,
+            &database,
+            &[("keep_days", "10"), ("keep_totals", keep_totals)],
+        );
+        host.load(120, 100);
+        rebuild(&host.site).unwrap();
+        assert_eq!(host.hits("k3"), 300);
+
+        host.site.store.make_due(flush::slot::PRUNE_AT);
+        let flusher = flush::Flusher::new(&host.site, Patience::Full).unwrap();
+        flusher
+            .prune(&[&counters::HIT_DELTAS], true, |_, _| Ok(()))
+            .unwrap();
+        drop(flusher);
+        counters::forget(&host.site, b"k7").unwrap();
+
+        assert_eq!([host.hits("k3"), host.hits("k7")], [expected, 0]);
+        let since_ever = Days::parse(Some(b"1000-01-01"), None).unwrap();
+        assert_eq!(counters::hits(&host.site, b"k3", since_ever), Ok(3 * 9));
+        assert_eq!(wrong_totals(&host), 0);
+    }
+}
+
+#[test]
+fn a_total_stops_at_the_largest_number_and_costs_no_hits() {
+    let database = database();
+    let host = Host::new(false, &database, &[]);
+    for _ in 0..3 {
+        host.hit("a", i64::MAX as u64 / 2 + 1);
+        host.flush();
+        host.wait(Seconds::DAY);
+    }
+    assert_eq!(host.sql("SELECT * FROM tally_hits").len(), 3);
+    assert_eq!(
+        host.sql("SELECT `count` FROM tally_totals")[0][0].int(),
+        i64::MAX
+    );
+}
