@@ -61,6 +61,7 @@ final class Application
             ...Commands\Check::commands(),
             ...Commands\Flush::commands(),
             ...Commands\Counts::commands(),
+            ...Commands\Transfer::commands(),
             ...Commands\Events::commands(),
             ...Commands\Limits::commands(),
             ...Commands\Queues::commands(),

@@ -64,8 +64,8 @@ final class CommandTest extends TestCase
         $this->assertGreaterThan(30, count($examples[1]));
         foreach (array_diff($examples[1], ['dashboard']) as $example) {
             $words = explode(' ', str_replace(
-                ['--timeout 20', '/var/www'],
-                ['--timeout 1', $site->settings['dir']],
+                ['--timeout 20', '/var/www', 'counts.csv'],
+                ['--timeout 1', $site->settings['dir'], $site->write('counts.csv', "key,hits\nk,1\n")],
                 $example
             ));
             $run = $site->command(...[...$words, '--json']);

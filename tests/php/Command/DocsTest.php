@@ -41,10 +41,18 @@ final class DocsTest extends TestCase
                 $code
             )),
             'ini' => $this->readIni($site, $code),
+            'sql' => $this->runSql($site, $code),
             'html' => $this->assertSame('2027-06-15', $this->scan($site, $pages->put('a.html', $code))),
             'text' => $this->assertSame($code, file_get_contents(Machine::ROOT . '/src/features/expiry/reminder.txt')),
             'yaml' => $this->runShell($site, implode(' ', json_decode(strstr($code, '['))))
         };
+    }
+
+    private function runSql(Site $site, string $code): void
+    {
+        $site->run(static fn() => tally_hit('post:1', 7) && tally_flush());
+        $site->database->pdo()->exec('CREATE TABLE posts (id INT, title TEXT); INSERT INTO posts VALUES (1, "A")');
+        $this->assertEquals([['A', 7]], $site->database->rows($code));
     }
 
     private function scan(Site $site, string $url): string
@@ -71,9 +79,10 @@ final class DocsTest extends TestCase
             file_get_contents(Machine::ROOT . '/tests/install/machine.sh')
             . file_get_contents(Machine::ROOT . '/tests/php/Install/InstallTest.php');
         $site->write('etc/shop.ini', '');
+        $counts = $site->write('counts.csv', "key,hits\nk,1\n");
         foreach (explode("\n", trim($code)) as $line) {
-            $line = trim(preg_replace('/^sudo |\s+#.*/', '', $line));
-            $words = explode(' ', str_replace('/var/www', $site->settings['dir'], $line));
+            $line = trim(preg_replace('/^sudo |\s+[#>].*/', '', $line));
+            $words = explode(' ', strtr($line, ['/var/www' => $site->settings['dir'], 'counts.csv' => $counts]));
             match (true) {
                 $words[0] === 'tally' => $this->assertExit(0, $site->command(...array_slice($words, 1))),
                 str_starts_with($line, 'scripts/') => $this->assertTrue(is_executable(Machine::ROOT . "/$words[0]")),

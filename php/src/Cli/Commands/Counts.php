@@ -14,7 +14,7 @@ use Tally\Report;
  */
 final class Counts
 {
-    private const DAYS = ['--from DAY' => 'the first day, as 2003-06-15', '--to DAY' => 'the last day'];
+    public const DAYS = ['--from DAY' => 'the first day, as 2003-06-15', '--to DAY' => 'the last day'];
 
     /** @return list<Command> */
     public static function commands(): array
