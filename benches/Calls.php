@@ -138,7 +138,7 @@ final class Calls
         }
         $compare(self::MEMBER, 'apcu member', "APCu's increment and store", target: 8);
         $compare(self::EXPIRY, 'insert', '`INSERT IGNORE`', target: 100);
-        foreach ([self::MANY_KEYS, self::VERDICT, self::BUCKET, self::READ] as $withoutAPeer) {
+        foreach ([self::MANY_KEYS, self::VERDICT, self::BUCKET] as $withoutAPeer) {
             Table::row($withoutAPeer, Table::time($seconds[$withoutAPeer]));
         }
         self::twoProcesses($site);

@@ -20,6 +20,10 @@ $besideTheFirstRelease = ['Release' => FirstRelease::compare(...)];
 $benchmarks = [
     'calls' => ['Calls' => Calls::besidePeers(...)] + $besideTheFirstRelease,
     'release' => $besideTheFirstRelease,
+    'reads' => ['Reads' => Reads::run(...)],
+    'old' => ['An old site' => OldSite::run(...)],
+    'transfer' => ['Transfers' => Transfers::run(...)],
+    'disk' => ['Write-back' => WriteBack::run(...)],
     'keys' => ['Keys' => MillionKeys::run(...)],
     'cluster' => ['Cluster' => Cluster::run(...)],
     'flush' => ['Flush' => Flushes::throughput(...)],
