@@ -102,6 +102,7 @@ final class TransferTest extends TestCase
      *           ["\r\n\r\n/b,2024-01-01,-1", "line 7: the hits \"-1\" is no whole number"]
      *           ["/b,2024-01-01", "line 5: the hits \"\""]
      *           ["/b,c,2024-01-01,1", "line 5: it has more cells"]
+     *           ["Total,,1246", "line 5: it looks like a sum"]
      *           [",,1246", "line 5: it has neither key nor day"]
      *           ["\"/b,2024-01-01,1\n/c,2024-01-01,1", "line 5"]
      */

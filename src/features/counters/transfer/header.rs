@@ -89,6 +89,11 @@ impl Header {
             "" if key.is_empty() => {
                 return Err("it has neither key nor day; if it is a sum, remove it".into());
             }
+            "" if key_cell::names_a_sum(key) => {
+                return Err(format!(
+                    "it looks like a sum; remove it or, if it is a key, write '%{key}"
+                ));
+            }
             "" => UNDATED,
             day => day_cell::read(day)
                 .map_err(|why| format!("the day {} {why}", quoted(day.as_bytes())))?,

@@ -15,6 +15,9 @@ pub fn read(cell: &str) -> Result<i64, Refusal> {
     if let Ok(hits @ 0..) = cell.parse() {
         return Ok(hits);
     }
+    if let Some((mantissa, exponent)) = cell.split_once(['E', 'e']) {
+        return with_exponent(mantissa, exponent).ok_or(NO_COUNT);
+    }
     let whole = match cell.rsplit_once(GROUP_OR_DECIMALS) {
         Some((digits, "000")) if is_group(digits, 1) => return Err(AMBIGUOUS),
         Some((whole, zeroes))
@@ -36,6 +39,20 @@ pub fn read(cell: &str) -> Result<i64, Refusal> {
         return Err(NO_COUNT);
     }
     groups.concat().parse().map_err(|_| NO_COUNT)
+}
+
+/// None unless every digit is there. A spreadsheet writes 12345678901 as `1.23E+10`.
+fn with_exponent(mantissa: &str, exponent: &str) -> Option<i64> {
+    let (units, decimals) = mantissa.split_once(GROUP_OR_DECIMALS)?;
+    let (digits, rest) = decimals.split_at_checked(exponent.parse().ok()?)?;
+    if rest.bytes().any(|digit| digit != b'0') {
+        return None;
+    }
+    [units, digits]
+        .concat()
+        .parse()
+        .ok()
+        .filter(|&hits| hits >= 0)
 }
 
 fn first_separator(text: &str) -> Option<char> {
@@ -67,6 +84,7 @@ mod tests {
             ("1'000", 1000),
             ("1,000,000", 1_000_000),
             ("1234.0", 1234),
+            ("1.2340E+03", 1234),
             ("1234.000", 1234),
             ("1.234,00", 1234),
             ("1,000.000", 1000),

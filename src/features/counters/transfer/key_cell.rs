@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | Plain text | As it is |
 //! | Text that starts with `=`, `+`, `-` or `@`, after any apostrophes | An apostrophe, and then the key |
-//! | Bytes that are no text, control characters, spaces at an end, or a formula after a `;` | `'%`, and then the key percent-encoded |
+//! | Bytes that are no text, control characters, spaces at an end, a formula after a `;`, or a word such as `Total` | `'%`, and then the key percent-encoded |
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use std::borrow::Cow;
@@ -36,6 +36,13 @@ pub fn read(cell: &str) -> Cow<'_, [u8]> {
     }
 }
 
+/// Whether it is what people write before the sum at the foot of a column.
+pub fn names_a_sum(cell: &str) -> bool {
+    let word = cell.trim_end_matches(':');
+    let sums = ["total", "totals", "subtotal", "grand total", "sum"];
+    sums.iter().any(|sum| word.eq_ignore_ascii_case(sum))
+}
+
 fn is_plain(text: &str) -> bool {
     // Where lists are separated by semicolons, a spreadsheet splits the cell there.
     let is_formula = |part: &str| {
@@ -45,6 +52,7 @@ fn is_plain(text: &str) -> bool {
     !text.contains(char::is_control)
         && text.trim() == text
         && !text.starts_with(ENCODED)
+        && !names_a_sum(text)
         && !text.split(';').skip(1).any(is_formula)
 }
 
