@@ -2,7 +2,7 @@
 //!
 //! The key's total is always its figure plus all of its deltas in the store, sealed or not:
 //!
-//! - A figure that is read while a batch has landed and is not acknowledged is stored less that batch's deltas.
+//! - A figure is not cached while one of the key's deltas has landed and is not acknowledged.
 //! - The step that removes a landed delta adds it to the figure.
 //!
 //! So a flush never sends a reader to the database, and a kill leaves the sum as it was.

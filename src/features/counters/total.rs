@@ -251,7 +251,9 @@ fn install(
             unflushed: counter.in_store(step, |_| true)?,
         };
         // If not, the key may have been forgotten since it was read.
-        if standing.is_of_this_era(site, HITS) {
+        let is_of_this_era = standing.is_of_this_era(site, HITS);
+        // The flusher that is to remove those deltas may be the first release, which adds them to no figure.
+        if is_of_this_era && landed == 0 {
             counter.save(site, step, known.figure)?;
         }
         Ok(Some(known.total()))

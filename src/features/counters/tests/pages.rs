@@ -2,10 +2,13 @@
 
 use super::host::{Host, INTERVAL, database};
 use crate::db::Patience;
+use crate::error::Result;
+use crate::features::counters::kind::HITS;
 use crate::features::counters::{self, Days};
 use crate::flush;
 use crate::site::LAST_LOSS;
 use crate::site::kind::CACHE;
+use crate::store::{Fate, Record, Step};
 use crate::sys::clock::Clock;
 use crate::time::{Day, Seconds};
 
@@ -167,4 +170,31 @@ fn a_key_with_more_figures_than_a_step_can_change_stays_right() {
             );
         }
     }
+}
+
+#[test]
+fn a_total_does_not_dip_when_the_first_release_acknowledges_a_batch_after_the_read() {
+    let database = database();
+    let host = Host::of_pages(&database, &[]);
+    let store = &host.site.store;
+    host.hit("a", 5);
+    let key = store.key(b"a");
+    let change_the_delta = |change: fn(&mut Step, Record) -> Result<()>| {
+        store.step(key.shard(), |step| {
+            let delta = step.all(HITS)?[0];
+            change(step, delta)
+        })
+    };
+    change_the_delta(|step, delta| step.set_fate(delta, Fate::Sealed(77))).unwrap();
+    host.sql("INSERT INTO tally_hits VALUES (CAST('a' AS BLOB), date('now'), 5)");
+    host.sql("INSERT INTO tally_batches VALUES (77, 12345, strftime('%s'))");
+    store.change_flush_mark(HITS);
+
+    assert_eq!(host.hits("a"), 5);
+    change_the_delta(|step, delta| {
+        step.remove(delta);
+        Ok(())
+    })
+    .unwrap();
+    assert_eq!(host.hits("a"), 5);
 }
