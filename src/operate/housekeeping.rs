@@ -52,8 +52,12 @@ pub struct Due {
 pub fn claim(site: &Site, features: &Features) -> Option<Due> {
     let mut due = besides_flush(site, features);
     due.flush = is_flush_due(site);
-    if !due.is_any() || is_daemon_alive(site) {
+    if !due.is_any() {
         return None;
+    }
+    if is_daemon_alive(site) {
+        // What this request has undertaken to read is known to it alone.
+        return site.has_postponed().then_some(Due::ONLY_READS);
     }
     due.flush = due.flush && claim_flush(site);
     due.is_any().then_some(due)
@@ -127,6 +131,14 @@ fn claim_flush(site: &Site) -> bool {
 }
 
 impl Due {
+    const ONLY_READS: Self = Self {
+        flush: false,
+        mail: false,
+        alerts: false,
+        reads: true,
+        chores: 0,
+    };
+
     #[inline]
     fn is_any(&self) -> bool {
         self.flush || self.mail || self.alerts || self.reads || self.chores != 0

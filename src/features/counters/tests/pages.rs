@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::features::counters::kind::HITS;
 use crate::features::counters::{self, Days};
 use crate::flush;
+use crate::operate::{FEATURES, housekeeping};
 use crate::site::LAST_LOSS;
 use crate::site::kind::CACHE;
 use crate::store::{Fate, Record, Step};
@@ -197,4 +198,20 @@ fn a_total_does_not_dip_when_the_first_release_acknowledges_a_batch_after_the_re
     })
     .unwrap();
     assert_eq!(host.hits("a"), 5);
+}
+
+#[test]
+fn a_request_reads_what_it_has_undertaken_even_while_a_flusher_does_all_other_work() {
+    let database = database();
+    let host = Host::of_pages(&database, &[]);
+    host.load(1, 1);
+    assert_eq!(host.hits("k1"), 1);
+    host.sql("UPDATE tally_hits SET `count` = 50");
+    host.wait(Seconds::minutes(10));
+    assert_eq!(host.hits("k1"), 1);
+
+    housekeeping::serve(&host.site.neighbour(), &FEATURES);
+    let due = housekeeping::claim(&host.site, &FEATURES).unwrap();
+    due.run(&host.site, &FEATURES, Patience::Slice);
+    assert_eq!(host.hits("k1"), 50);
 }
