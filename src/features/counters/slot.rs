@@ -12,6 +12,10 @@ crate::slots! {
     USES_KEYS: bool = 52;
     /// How many reviews of lists have begun.
     REVIEWS: u64 = 53;
+    /// A list has found the totals far too high, and the next check is to build them anew.
+    ARE_TOTALS_DOUBTED: bool = 55;
+    /// When a list may next have that done.
+    DOUBT_TOTALS_AT: UnixTime = 56;
 }
 
 pub const CHECKING_TOTALS: Duty = Duty::numbered(6);

@@ -115,3 +115,21 @@ fn a_total_stops_at_the_largest_number_and_costs_no_hits() {
         i64::MAX
     );
 }
+
+#[test]
+fn a_list_whose_leaders_a_person_has_deleted_is_degraded_until_the_totals_are_built_anew() {
+    let database = database();
+    let host = Host::of_pages(&database, &[]);
+    host.load(900, 100);
+    rebuild(&host.site).unwrap();
+    host.sql("DELETE FROM tally_hits WHERE `count` > 750");
+
+    assert_eq!(host.top(1, Days::ALL), []);
+    assert!(host.end_request());
+    while is_build_due(&host.site) {
+        build_in_slice(&host.site, Patience::Slice, last_start(Patience::Slice)).unwrap();
+    }
+    host.wait(Seconds::minutes(3));
+    assert_eq!(leader(&host), ("k750".into(), 75_000));
+    assert!(!host.end_request());
+}

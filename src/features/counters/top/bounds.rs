@@ -11,6 +11,8 @@ pub struct Bounds {
     named: Vec<Leader>,
     /// No other key comes before this in a list. With 0 hits, no other key has any.
     floor: Leader,
+    /// More keys than a list is long have had this many hits, unless the database's own list was wrong.
+    assured: i64,
 }
 
 impl Bounds {
@@ -20,6 +22,7 @@ impl Bounds {
         leaders.sort_unstable_by(|one, other| one.key.cmp(&other.key));
         Self {
             named: leaders,
+            assured: floor.hits,
             floor,
         }
     }
@@ -30,6 +33,10 @@ impl Bounds {
 
     pub fn floor(&self) -> &Leader {
         &self.floor
+    }
+
+    pub fn assured(&self) -> i64 {
+        self.assured
     }
 
     pub fn of(&self, key: &[u8]) -> i64 {
@@ -62,7 +69,10 @@ impl Bounds {
         for (hits, key) in raised {
             by_key.insert(key, hits.0);
         }
-        *self = Self::of_the_best(by_key, self.floor.clone(), most);
+        *self = Self {
+            assured: self.assured,
+            ..Self::of_the_best(by_key, self.floor.clone(), most)
+        };
     }
 
     /// Bounds for the sum of two sets of rows.
@@ -75,7 +85,10 @@ impl Bounds {
             hits: self.floor.hits.saturating_add(other.floor.hits),
             key: self.floor.key.clone().max(other.floor.key.clone()),
         };
-        Self::of_the_best(by_key, floor, most)
+        Self {
+            assured: self.assured.max(other.assured),
+            ..Self::of_the_best(by_key, floor, most)
+        }
     }
 
     fn of_the_best(by_key: BTreeMap<&[u8], i64>, floor: Leader, most: usize) -> Self {
@@ -91,6 +104,7 @@ impl Bounds {
         Self {
             named,
             floor: first_left_out.into_iter().fold(floor, Leader::min),
+            assured: 0,
         }
     }
 }

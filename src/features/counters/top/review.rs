@@ -5,9 +5,11 @@ use super::leader::{Leader, Rank, bar, rank, settle};
 use super::survey::Survey;
 use crate::db::Patience;
 use crate::error::Result;
+use crate::features::counters::days::Days;
 use crate::features::counters::figure::hits_in_store;
 use crate::features::counters::kind::HITS;
 use crate::features::counters::total::hits_of_many;
+use crate::features::counters::totals_table;
 use crate::flush::read::{ask, outdate};
 use crate::site::Site;
 use std::collections::{BTreeSet, BinaryHeap};
@@ -56,7 +58,9 @@ fn review_until_sure(
         // Otherwise a batch may have left the store before the pass came to it, and be missing from these bounds.
         let has_mark_stood = site.store.flush_mark(HITS) == mark;
         let floor = bounds.floor();
-        let is_floor_too_high = floor.hits > 0 && floor.rank() < bar(&leaders, survey.length);
+        let to_beat = bar(&leaders, survey.length);
+        let is_floor_too_high = floor.hits > 0 && floor.rank() < to_beat;
+        let have_hits_vanished = to_beat.0.0 < bounds.assured() && !site.is_degraded.get();
 
         if is_floor_too_high && !has_outdated {
             outdate(site, survey)?;
@@ -67,6 +71,12 @@ fn review_until_sure(
             }
         } else if is_floor_too_high && !site.runtime.has_visitors {
             site.is_degraded.set(true);
+        }
+        if have_hits_vanished {
+            site.is_degraded.set(true);
+            if survey.days == Days::ALL {
+                totals_table::doubt(site);
+            }
         }
         if has_mark_stood || tries >= MOST_TRIES {
             return Ok((leaders, mark));

@@ -117,6 +117,16 @@ pub fn begin_anew(db: &mut Db) -> Result<()> {
     Ok(())
 }
 
+/// A build that is under way goes on where it is.
+pub fn count_as_unbuilt(db: &mut Db) -> Result<()> {
+    let table = db.name(TOTALS_CHECK);
+    let sql = format!(
+        "UPDATE `{table}` SET `turn` = `turn` + 1, `after` = ?, `checked_since` = 0 WHERE `checked_since` <> 0"
+    );
+    db.transaction(|db| db.execute(&sql, values![&b""[..]]))?;
+    Ok(())
+}
+
 pub struct Checked {
     /// As the piece has left it.
     pub lap: Lap,

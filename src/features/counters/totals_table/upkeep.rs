@@ -22,6 +22,8 @@ const TOTALS: Topic = Topic::new(145, "tables", "Totals being built");
 const RETRY_AFTER: Seconds = Seconds::MINUTE;
 /// A flush that somebody has asked for goes on with the build for this long.
 const LONGEST_BUILD_IN_A_FLUSH: Duration = Duration::from_secs(30);
+/// A list goes on doubting until its survey is repeated, which must not keep the build from ending.
+const DOUBT_EVERY: Seconds = Seconds::minutes(10);
 const WAIT_FOR_ANOTHER: Duration = Duration::from_secs(40);
 
 pub fn check_after_flush(site: &Site, patience: Patience) -> Result<()> {
@@ -39,6 +41,15 @@ pub fn check_after_flush(site: &Site, patience: Patience) -> Result<()> {
         Duration::ZERO
     };
     check_until_built(site, patience, last_start(patience).within(building_time))
+}
+
+/// Has the totals built anew, as after a person has deleted the leading keys' rows.
+pub fn doubt(site: &Site) {
+    let store = &site.store;
+    if store.claim(slot::DOUBT_TOTALS_AT, site.now(), DOUBT_EVERY) {
+        store.set(slot::ARE_TOTALS_DOUBTED, true);
+        store.set(slot::BUILD_TOTALS_AT, Some(site.now()));
+    }
 }
 
 #[inline]
@@ -66,6 +77,10 @@ fn check_until_built(site: &Site, patience: Patience, last_start: Deadline) -> R
         // An account that may not have the tables is told so by `tally check`.
         if !db.has_table(&db.name(HITS))? || if_usable(create_tables(db))?.is_none() {
             return Ok(false);
+        }
+        if site.store.get(slot::ARE_TOTALS_DOUBTED) {
+            if_usable(check::count_as_unbuilt(db))?;
+            site.store.set(slot::ARE_TOTALS_DOUBTED, false);
         }
         loop {
             let Some(checked) = if_usable(check::next_piece(site, db))? else {
