@@ -215,3 +215,19 @@ fn a_request_reads_what_it_has_undertaken_even_while_a_flusher_does_all_other_wo
     due.run(&host.site, &FEATURES, Patience::Slice);
     assert_eq!(host.hits("k1"), 50);
 }
+
+#[test]
+fn a_page_does_not_look_up_a_whole_backlog_of_keys_that_could_all_lead() {
+    let database = database();
+    let host = Host::of_pages(&database, &[]);
+    host.load(300, 1);
+    for number in 0..10_000 {
+        host.hit(&format!("z{number}"), 250);
+    }
+    host.end_request();
+
+    assert_eq!(host.top(1, Days::ALL), [pair("k300", 300)]);
+    assert!(host.end_request());
+    let figures = host.site.store.entries(CACHE).unwrap().len();
+    assert!(figures < 2500, "{figures}");
+}

@@ -16,6 +16,8 @@ use std::collections::{BTreeSet, BinaryHeap};
 
 /// How many keys beyond the list's length one pass through the store picks. Each further pass picks four times as many.
 const SPARE_CANDIDATES: usize = 500;
+/// A page makes no further pass after one that has picked more than this.
+const MOST_FOR_A_PAGE: usize = 1000;
 const MOST_TRIES: u32 = 4;
 
 pub struct Review {
@@ -111,6 +113,11 @@ fn leaders_within(
         let may_be_more =
             last_picked.is_some_and(|last| last.rank() < bar(&leaders, survey.length));
         if !may_be_more || site.is_degraded.get() {
+            return Ok(leaders);
+        }
+        let has_a_visitor = site.runtime.has_visitors && patience == Patience::Page;
+        if has_a_visitor && most > survey.length + MOST_FOR_A_PAGE {
+            site.is_degraded.set(true);
             return Ok(leaders);
         }
         most *= 4;

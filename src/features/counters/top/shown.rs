@@ -25,6 +25,7 @@ const LONGEST_SHOWN: Millis = Millis(2000);
 struct Shown<'a> {
     /// Counts the reviews of all lists, in the order in which they began.
     review: u64,
+    /// When it ended, so that a slow one is not followed by another at once.
     reviewed_at: UnixMillis,
     mark: u64,
     revision: u64,
@@ -51,12 +52,11 @@ pub fn leaders(site: &Site, survey: &Survey, later_than: u64) -> Result<Vec<Lead
     }
 
     let number = site.store.draw(slot::REVIEWS);
-    let reviewed_at = site.clock().now_millis();
     let revision = site.store.get(flush::slot::REVISION);
     let review = review(site, Patience::Page, survey)?;
     cache.save(&Shown {
         review: number,
-        reviewed_at,
+        reviewed_at: site.clock().now_millis(),
         mark: review.mark,
         revision,
         is_degraded: review.is_degraded,
