@@ -109,7 +109,7 @@ fn delete_site_hits(db: &mut Db) -> Result<u64> {
 
 /// Deletes every row of these keys, those that are set aside too.
 fn delete_keys(db: &mut Db, keys: &KeyRange) -> Result<u64> {
-    totals_table::interrupt(db)?;
+    totals_table::interrupt(db, keys)?;
     let delete = |db: &Db, table| {
         format!(
             "DELETE FROM `{}` WHERE `name` BETWEEN ? AND ?",

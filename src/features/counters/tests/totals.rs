@@ -133,3 +133,18 @@ fn a_list_whose_leaders_a_person_has_deleted_is_degraded_until_the_totals_are_bu
     assert_eq!(leader(&host), ("k750".into(), 75_000));
     assert!(!host.end_request());
 }
+
+#[test]
+fn a_forgotten_key_does_not_stay_as_the_place_of_the_check() {
+    let database = database();
+    let host = Host::new(false, &database, &[]);
+    host.load(600, 100);
+    rebuild(&host.site).unwrap();
+    host.flush();
+    let place = || host.sql("SELECT `after` FROM tally_totals_check")[0][0].bytes();
+    let key = place();
+    counters::forget(&host.site, b"k99").unwrap();
+    assert!(!key.is_empty() && place() == key);
+    counters::forget(&host.site, &key).unwrap();
+    assert_eq!(place(), b"");
+}

@@ -97,14 +97,15 @@ fn add_row_if_missing(db: &mut Db) -> Result<()> {
     )
 }
 
-/// Has any check that is under way drop its corrections, which may bring back a key. It is part of a transaction.
-pub fn interrupt(db: &mut Db) -> Result<()> {
+/// For the transaction that forgets these keys. A check that is under way drops its corrections, which may bring one
+/// back, and a lap that stands at one of them begins again, so that the row does not keep its name.
+pub fn interrupt(db: &mut Db, keys: &KeyRange) -> Result<()> {
     if if_usable(add_row_if_missing(db))?.is_some() {
-        let table = db.name(TOTALS_CHECK);
-        db.execute(
-            &format!("UPDATE `{table}` SET `turn` = `turn` + 1"),
-            Vec::new(),
-        )?;
+        let sql = format!(
+            "UPDATE `{}` SET `turn` = `turn` + 1, `after` = CASE WHEN `after` BETWEEN ? AND ? THEN ? ELSE `after` END",
+            db.name(TOTALS_CHECK)
+        );
+        db.execute(&sql, [keys.parameters(), values![&b""[..]]].concat())?;
     }
     Ok(())
 }
