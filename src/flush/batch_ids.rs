@@ -19,6 +19,9 @@ const OTHERS_KEPT_FOR: Seconds = Seconds::days(400);
 /// The `host` of a batch is a multiple of this. The first release wrote any number there, and so can be told apart.
 const WRITER_STEP: i64 = 1 << 16;
 
+/// The `host` of an empty batch that only tells of a change. Every host takes it for another's, and may delete it.
+pub const NO_WRITER: i64 = 0;
+
 /// What stands as the `host` of this host's batches.
 pub fn writer(site: &Site) -> i64 {
     site.host_id() / WRITER_STEP * WRITER_STEP
@@ -98,8 +101,8 @@ pub fn prune(db: &mut Db, host: i64, pruning: Pruning) -> Result<()> {
     let others_before = pruning.now - OTHERS_KEPT_FOR;
     db.prune(
         &db.name(BATCHES),
-        "`at` < ? AND (`host` = ? OR `at` < ?)",
-        values![own_before.0, host, others_before.0],
+        "`at` < ? AND (`host` IN (?, ?) OR `at` < ?)",
+        values![own_before.0, host, NO_WRITER, others_before.0],
         pruning.deadline,
     )
 }

@@ -77,7 +77,6 @@ fn erasing(
     let deleted = site.database(Patience::Full, |db| {
         let rows = db.with_tables(tables, &mut delete)?;
         crash_point!("forget-deleted");
-        others::announce(site, db)?;
         Ok(rows)
     });
     erase_cached(site, deltas)?;
@@ -94,6 +93,7 @@ fn erasing(
 }
 
 fn delete_site_hits(db: &mut Db) -> Result<u64> {
+    others::announce(db)?;
     let rows = db.execute(
         &format!("DELETE FROM `{}`", db.name(DAYS_OF_SITE)),
         Vec::new(),
@@ -110,6 +110,7 @@ fn delete_site_hits(db: &mut Db) -> Result<u64> {
 /// Deletes every row of these keys, those that are set aside too.
 fn delete_keys(db: &mut Db, keys: &KeyRange) -> Result<u64> {
     totals_table::interrupt(db, keys)?;
+    others::announce(db)?;
     let delete = |db: &Db, table| {
         format!(
             "DELETE FROM `{}` WHERE `name` BETWEEN ? AND ?",

@@ -51,7 +51,6 @@ pub fn hits(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
     };
     if deleted_in_all > 0 {
         others::revise(site);
-        others::announce(site, db)?;
     }
     outcome
 }
@@ -65,6 +64,9 @@ fn delete_some(site: &Site, db: &mut Db, first_kept: Day) -> Result<usize> {
     let range = values![UNDATED.to_string(), first_kept.to_string()];
     let rows = db.query(&db.dialect().locking(&select), range)?;
     let row_count = rows.len();
+    if row_count > 0 {
+        others::announce(db)?;
+    }
 
     let mut keys_by_day = BTreeMap::<Value, Vec<Value>>::new();
     let mut hits_by_key = BTreeMap::new();

@@ -3,7 +3,7 @@
 use super::cache::KEPT_FOR;
 use crate::db::{Db, Patience};
 use crate::error::Result;
-use crate::flush::{batch_ids, batches_table, slot};
+use crate::flush::{batch_ids, slot};
 use crate::site::Site;
 use crate::store::{Kind, Lane};
 use crate::sys;
@@ -53,10 +53,10 @@ pub fn revise(site: &Site) {
     store.add(slot::REVISION, 1);
 }
 
-/// Has other hosts read their answers again, after a change that was no flush. It leaves the id of an empty batch.
-pub fn announce(site: &Site, db: &mut Db) -> Result<()> {
-    let insert = |db: &mut Db| batch_ids::insert(db, sys::random() >> 1, batch_ids::writer(site));
-    db.with_tables(|| vec![batches_table()], insert)
+/// Has every host read its answers again, after a change that is no flush. It belongs in that change's transaction, so
+/// that a kill cannot come between the two.
+pub fn announce(db: &mut Db) -> Result<()> {
+    batch_ids::insert(db, sys::random() >> 1, batch_ids::NO_WRITER)
 }
 
 /// When the first release, on any host, first wrote a batch from `time` on. It keeps no derived table.

@@ -231,3 +231,16 @@ fn a_page_does_not_look_up_a_whole_backlog_of_keys_that_could_all_lead() {
     let figures = host.site.store.entries(CACHE).unwrap().len();
     assert!(figures < 2500, "{figures}");
 }
+
+#[test]
+fn a_change_whose_maker_was_killed_before_it_could_tell_its_own_host_shows_within_two_intervals() {
+    let database = database();
+    let host = Host::of_pages(&database, &[]);
+    host.load(1, 1);
+    assert_eq!(host.hits("k1"), 1);
+    host.sql("DELETE FROM tally_hits");
+    host.on_database(flush::read::others::announce);
+
+    host.wait(INTERVAL * 2);
+    assert_eq!(host.hits("k1"), 0);
+}

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::features::counters::deltas::{HIT_DELTAS, SITE_HIT_DELTAS};
 use crate::features::counters::slot;
 use crate::features::counters::tables::{self, HITS};
+use crate::flush::batches_table;
 use crate::flush::read::{erase_cached, others};
 use crate::site::{Site, last_start};
 use crate::sys::clock::Deadline;
@@ -114,7 +115,7 @@ pub fn rebuild(site: &Site) -> Result<Data> {
         create_tables(db)?;
         check::begin_anew(db)?;
         let counts = one_lap(site, db)?;
-        others::announce(site, db)?;
+        db.with_tables(|| vec![batches_table()], others::announce)?;
         Ok(counts)
     })?;
     site.store.set(slot::USES_KEYS, true);

@@ -161,7 +161,7 @@ fn write_next(site: &Site, summary: &Summary, done: u64, mut rows: Vec<Row>) -> 
             }
             (SITE_HIT_DELTAS.write)(site, db, &of_site)?;
             (HIT_DELTAS.write)(site, db, &of_keys)?;
-            others::announce(site, db)?;
+            others::announce(db)?;
             crash_point!("import-committing");
             Ok(())
         })
