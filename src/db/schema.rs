@@ -64,6 +64,16 @@ impl Db {
         let engine = self.first_cell(WEAK_ENGINE, values![table])?;
         Ok(engine.map(|engine| engine.text()))
     }
+
+    /// For work that a kill would leave half done in a table that has none.
+    pub fn require_transactions(&mut self, table: &str, work: &str) -> Result<()> {
+        match self.weak_engine(table)? {
+            None => Ok(()),
+            Some(engine) => Err(Error::Notice(format!(
+                "{work} needs transactions, and the table {table} is {engine}; run ALTER TABLE `{table}` ENGINE=InnoDB"
+            ))),
+        }
+    }
 }
 
 /// None in place of the error that a table is missing.

@@ -49,7 +49,10 @@ pub static FEATURE: Feature = Feature {
     deltas: &[&deltas::SITE_HIT_DELTAS, &deltas::HIT_DELTAS],
     more_tables: tables::beside_the_deltas,
     operations: operations::ALL,
-    health: totals_table::look,
+    health: |site, db, findings| {
+        totals_table::look(site, db, findings)?;
+        prune::look(site, db, findings)
+    },
     chore: Some(Chore {
         is_due: totals_table::is_build_due,
         run: totals_table::build_in_slice,

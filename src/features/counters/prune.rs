@@ -6,10 +6,12 @@ use super::site_total::RECENT;
 use super::tables::{HITS, MINUTES};
 use super::{sums, totals_table};
 use crate::db::{Db, Value, cells, placeholders};
+use crate::declaration::{Findings, Topic};
 use crate::error::Result;
-use crate::flush::Pruning;
 use crate::flush::read::others;
+use crate::flush::{Pruning, batches_table};
 use crate::site::Site;
+use crate::sys::clock::Clock;
 use crate::time::{Day, Seconds};
 use crate::{crash_point, values};
 use std::collections::BTreeMap;
@@ -18,6 +20,10 @@ use std::collections::BTreeMap;
 const RECENT_MARGIN: Seconds = Seconds::HOUR;
 /// Few enough that one transaction holds its locks only briefly.
 const ROWS_AT_A_TIME: usize = 5000;
+
+const KEPT_TOTALS: Topic = Topic::new(146, "tables", "Totals not kept");
+pub const FIRST_RELEASE_DELETES: &str = "a host has flushed with the first release in the last 15 minutes, which deletes \
+     hits without a day by tally.keep_days; upgrade and reload every host";
 
 pub fn minutes(_: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
     let first_kept = Minute::containing(pruning.now - RECENT - RECENT_MARGIN);
@@ -37,9 +43,13 @@ pub fn hits(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
     let Some(first_kept) = first_day_kept(today, site.settings.keep_days) else {
         return Ok(());
     };
+    if site.settings.keep_totals {
+        db.require_transactions(&db.name(HITS), "tally.keep_totals")?;
+    }
     let mut deleted_in_all = 0;
     let outcome = loop {
-        match db.transaction(|db| delete_some(site, db, first_kept)) {
+        let delete = |db: &mut Db| db.transaction(|db| delete_some(site, db, first_kept));
+        match db.with_tables(|| vec![batches_table()], delete) {
             Ok(deleted) => {
                 deleted_in_all += deleted;
                 if deleted < ROWS_AT_A_TIME || pruning.deadline.passed() {
@@ -99,6 +109,20 @@ fn delete_some(site: &Site, db: &mut Db, first_kept: Day) -> Result<usize> {
         totals_table::correct(db, &Vec::from_iter(losses))?;
     }
     Ok(row_count)
+}
+
+/// Whether the first release is still at work. To it, undated hits are merely very old.
+pub fn may_lose_undated(site: &Site, db: &mut Db) -> Result<bool> {
+    let lately = Clock::REAL.now() - Seconds::minutes(15);
+    Ok(site.settings.keep_days > 0 && others::first_release_wrote(db, lately)?.is_some())
+}
+
+pub fn look(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
+    if site.settings.keep_totals && may_lose_undated(site, db)? {
+        let message = format!("tally.keep_totals is set, but {FIRST_RELEASE_DELETES}");
+        findings.warn(KEPT_TOTALS, message);
+    }
+    Ok(())
 }
 
 /// Today counts as one of the days to keep. None if all are kept.

@@ -163,6 +163,28 @@ final class TransferTest extends TestCase
         $this->assertSame(20_000, $site->database->keyedHits());
     }
 
+    public function testAnImportIntoATableWithoutTransactionsIsRefused(): void
+    {
+        $site = $this->site('mysql');
+        $site->database->pdo()->exec('CREATE TABLE site_hits (date DATE PRIMARY KEY, count INT) ENGINE=MyISAM');
+        $refused = $this->assertExit(1, $this->import($site, self::CLEAN . ",2024-12-25,9\n"));
+        $this->assertHas('ALTER TABLE `site_hits` ENGINE=InnoDB', $refused->errors());
+        $this->assertSame(0, $site->database->keyedHits());
+        $this->assertExit(0, $this->import($site, self::CLEAN));
+    }
+
+    public function testUndatedHitsAreNotEntrustedToADatabaseThatTheFirstReleasePrunes(): void
+    {
+        $site = $this->site('mysql', ['keep_days' => 30, 'keep_totals' => 1]);
+        $site->run(static fn() => tally_hit('k') && tally_flush());
+        $site->database->pdo()->exec('INSERT INTO tally_batches VALUES (1, 12345, UNIX_TIMESTAMP())');
+        $this->assertHas('reload every host', $this->assertExit(1, $this->import($site, self::CLEAN))->errors());
+        $this->assertHas('tally.keep_totals is set, but', $site->command('check')->output());
+
+        $site->database->pdo()->exec('UPDATE tally_batches SET `at` = `at` - 1000');
+        $this->assertExit(0, $this->import($site, self::CLEAN));
+    }
+
     public function testAnImportIsRememberedAcrossAMoveOfTheDatabase(): void
     {
         $site = $this->site();

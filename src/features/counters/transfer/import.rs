@@ -8,7 +8,9 @@ use super::header::Row;
 use crate::data::Data;
 use crate::db::{Db, Patience, cells};
 use crate::error::{Error, Result};
+use crate::features::counters::days::UNDATED;
 use crate::features::counters::deltas::{HIT_DELTAS, SITE_HIT_DELTAS, site_entry};
+use crate::features::counters::prune;
 use crate::features::counters::record::{SiteKey, tag_of, value_of};
 use crate::features::counters::tables::{self, IMPORTS};
 use crate::flush::read::others;
@@ -28,6 +30,8 @@ const ROWS_A_TRANSACTION: usize = 20_000;
 struct Summary {
     rows: u64,
     hits: i64,
+    has_site_total: bool,
+    has_undated: bool,
     /// Of the rows, in any order.
     id: u64,
     /// Of the rows in their order, which an import that is resumed relies on.
@@ -47,6 +51,8 @@ impl Summary {
             summary.sequence.write(&hasher.finish().to_le_bytes());
             summary.hits = summary.hits.saturating_add(row.hits);
             summary.rows += 1;
+            summary.has_site_total |= row.key.is_empty();
+            summary.has_undated |= row.day == UNDATED;
             progress.show(summary.rows);
             Ok(())
         })?;
@@ -103,6 +109,7 @@ fn begin(site: &Site, db: &mut Db, summary: &Summary) -> Result<u64> {
     for table in needed {
         db.create(&table)?;
     }
+    refuse_if_unsafe(site, db, summary)?;
     let id = summary.id as i64;
     let sequence = summary.sequence.finish() as i64;
     let table = db.name(IMPORTS);
@@ -122,6 +129,20 @@ fn begin(site: &Site, db: &mut Db, summary: &Summary) -> Result<u64> {
         )));
     }
     Ok(done)
+}
+
+fn refuse_if_unsafe(site: &Site, db: &mut Db, summary: &Summary) -> Result<()> {
+    db.require_transactions(&db.name(tables::HITS), "an import")?;
+    if summary.has_site_total {
+        db.require_transactions(&db.name(tables::DAYS_OF_SITE), "an import")?;
+    }
+    if summary.has_undated && prune::may_lose_undated(site, db)? {
+        return Err(Error::Notice(format!(
+            "the file has rows with no day, and {}; nothing was imported",
+            prune::FIRST_RELEASE_DELETES
+        )));
+    }
+    Ok(())
 }
 
 fn add_if_missing(db: &mut Db, rows: Vec<crate::db::Row>) -> Result<()> {
