@@ -41,12 +41,16 @@ final class OldSiteTest extends TestCase
                 $allowed += (int) $verdict->allowed;
             }
         }
-        $this->assertSame(2, $site->status()['reads']['heavy'] - $heavyBefore, $site->log());
+        // SQLite works in the 32 workers, which on a small machine may leave a query too little of a core for a page's
+        // time. It is then stopped, and sent once more after a response.
+        $wasStopped = $database === 'sqlite' && str_contains($site->log(), 'took too long');
+        $heavy = $site->status()['reads']['heavy'] - $heavyBefore;
+        $this->assertContains($heavy, $wasStopped ? [2, 3, 4] : [2], $site->log());
         $this->assertSame(100, $allowed);
         $this->assertNull($site->status()['database_error']);
         Machine::waitFor('a whole page', fn() => !$page->send()()['isDegraded']);
         $built = sprintf('totals built in %.0f s', $building);
-        Machine::report("$database: $built; from a cold store, $degraded of 256 pages were degraded");
+        Machine::report("$database: $built; from a cold store, $heavy heavy queries and $degraded of 256 pages degraded");
     }
 
     private function totalOf(BusyPage $page, string $key): int

@@ -90,6 +90,12 @@ final class ReadModelTest extends TestCase
     {
         $new = (new History(self::KEYS, days: 40))->loadInto($this->applicationSite($database));
         $new->settings['auto_flush'] = 0;
+        if ($database === 'sqlite') {
+            // The web server's user writes it too.
+            $file = substr($new->settings['database'], strlen('sqlite:'));
+            chmod($file, 0666);
+            chmod(dirname($file), 0777);
+        }
         $old = $new->with(['site' => 'old', 'date.timezone' => 'Pacific/Kiritimati'])->onTheFirstRelease();
         $this->hosts = ['new' => $new, 'old' => $old];
         $this->now = strtotime('today 10:00 UTC');
