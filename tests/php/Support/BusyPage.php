@@ -91,13 +91,16 @@ final class BusyPage
         }
     }
 
-    /** The history's leaders are so far apart that the pages' own hits change no place. */
+    /** A key may enter a list 2 s late, in which it gets far fewer than a hundred hits. */
     private function checkList(array $list, array $history, array $page): void
     {
         $this->checkFigures($list, $history, $page);
-        $leaders = array_map(History::key(...), range(1, 10));
-        if (array_diff($leaders, array_keys($list)) !== []) {
-            throw new \RuntimeException('a list has ' . implode(', ', array_keys($list)));
+        for ($number = 1; $number <= self::KEYS; $number++) {
+            $key = History::key($number);
+            $least = $history[$key] + max(0, ($page['done'][$number - 1] ?? 0) - 100);
+            if (!isset($list[$key]) && (count($list) < 10 || $least > min($list))) {
+                throw new \RuntimeException("$key is missing from " . json_encode($list));
+            }
         }
     }
 }
