@@ -74,6 +74,15 @@ namespace {
     {
     }
 
+    /**
+     * Who is asking, as a key for a limit: an IPv4 address, or the /56 of an IPv6 one. '' if there is none.
+     *
+     * @param array<array-key, mixed>|null $server Stands for $_SERVER.
+     */
+    function tally_client(?array $server = null): string
+    {
+    }
+
     /** Queues a mail unless $limit have been queued in the last $period seconds. True if it was queued. */
     function tally_notify(
         string $key,

@@ -10,6 +10,7 @@ mod database_options;
 mod expiry;
 mod identity;
 mod members;
+mod proxies;
 mod raw;
 mod reader;
 mod smtp;
@@ -26,6 +27,7 @@ pub use database_options::Tls;
 pub use expiry::Expiry;
 pub use identity::Identity;
 pub use members::{Members, SeenFormat, SessionKeys};
+pub use proxies::{Proxies, ProxyHeader};
 pub use raw::{DEFAULTS, Raw, unknown};
 pub use smtp::{Security, Smtp};
 pub use values::{site_name, switch};
@@ -71,6 +73,7 @@ pub struct Settings {
     /// The hits of days that are pruned are kept as undated ones.
     pub keep_totals: bool,
     pub fail_open: bool,
+    pub proxies: Proxies,
     pub cluster: bool,
     pub testing: bool,
     pub smtp: Result<Option<Smtp>>,
@@ -131,6 +134,7 @@ impl Settings {
             .require("keep_totals", switch, "totals are kept")
             .unwrap_or(true);
         let fail_open = reader.read("fail_open", switch);
+        let proxies = Proxies::read(&mut reader);
         let cluster = reader.read("cluster", switch);
         // The extension acts on this one as PHP starts. It is read here so that a bad value is reported.
         reader.read("legacy_names", switch);
@@ -155,6 +159,7 @@ impl Settings {
             keep_days,
             keep_totals,
             fail_open,
+            proxies,
             cluster,
             testing,
             smtp,

@@ -5,7 +5,7 @@ use super::variables;
 use crate::error::quoted;
 
 /// Each name without its `tally.`, and its default.
-pub const DEFAULTS: [(&str, &str); 34] = [
+pub const DEFAULTS: [(&str, &str); 36] = [
     ("database", ""),
     ("database_password_file", ""),
     ("table_prefix", ""),
@@ -19,6 +19,8 @@ pub const DEFAULTS: [(&str, &str); 34] = [
     ("keep_days", "0"),
     ("keep_totals", "0"),
     ("fail_open", "1"),
+    ("trusted_proxies", ""),
+    ("proxy_header", "X-Forwarded-For"),
     ("cluster", "0"),
     ("legacy_names", "1"),
     ("testing", "0"),

@@ -5,13 +5,15 @@ use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::ext::function::answer::{Answer, AsArray};
 use crate::ext::function::{Function, leak_method_info, php_functions};
+use crate::ext::php::server;
 use crate::ext::state::{quietly, with_worker};
-use crate::features::limits::{self, Bucket, Mode, Rule, Verdict};
+use crate::features::limits::{self, Bucket, Client, Mode, Rule, Verdict};
 use crate::site::Site;
 use ext_php_rs::builders::ClassBuilder;
 use ext_php_rs::flags::{ClassFlags, DataType, MethodFlags};
-use ext_php_rs::types::Zval;
+use ext_php_rs::types::{ZendHashTable, Zval};
 use ext_php_rs::zend::ClassEntry;
+use std::ffi::CStr;
 
 pub const BINDINGS: Bindings = Bindings {
     functions: FUNCTIONS,
@@ -46,6 +48,13 @@ php_functions! {
 
     fn tally_limit_reset(key: &[u8], cluster: Option<bool> = None) -> Result<()> {
         quietly(|site| limits::reset(site, key, cluster), |_| ())
+    }
+
+    fn tally_client(server: Option<&ZendHashTable> = None) -> Result<String> {
+        // SAFETY: no PHP runs while the client is worked out, and that keeps none of the texts.
+        let variable = |name: &CStr| unsafe { server::variable(server, name) };
+        let client = with_worker(|worker| Client::of(&worker.settings.proxies, variable));
+        Ok(client.map(|client| client.to_string()).unwrap_or_default())
     }
 }
 

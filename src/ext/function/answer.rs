@@ -54,6 +54,14 @@ impl<T: Answer> Answer for Option<T> {
     }
 }
 
+impl Answer for String {
+    const TYPE: DataType = DataType::String;
+
+    fn give(self, result: &mut Zval) {
+        Data::Bytes(self.into_bytes()).give(result);
+    }
+}
+
 impl Answer for Data {
     const TYPE: DataType = DataType::Mixed;
 

@@ -6,6 +6,7 @@ pub mod ini;
 pub mod log;
 pub mod sapi;
 pub mod sendmail;
+pub mod server;
 pub mod value;
 
 use ext_php_rs::types::{ZendCallable, Zval};

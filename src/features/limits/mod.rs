@@ -7,6 +7,7 @@
 mod attempt;
 mod bucket;
 mod carry;
+mod client;
 pub mod in_cluster;
 mod inspect;
 mod key;
@@ -25,6 +26,7 @@ mod verdict;
 
 pub use attempt::{attempt, attempt_quickly};
 pub use bucket::Bucket;
+pub use client::Client;
 pub use key::stored_key;
 pub use log::{Log, Mode};
 pub use reset::reset;

@@ -24,6 +24,7 @@ final class Names
         'tally_admin',
         'tally_allow',
         'tally_bucket',
+        'tally_client',
         'tally_degraded',
         'tally_expiry_hit',
         'tally_expiry_run',

@@ -1,0 +1,115 @@
+<?php
+
+namespace Tests\Web;
+
+use Tests\Support\Machine;
+use Tests\Support\Process;
+use Tests\Support\TestCase;
+use Tests\Support\WebServer;
+
+/** `tally_client()`, with a real nginx as the proxy in front of the site's own server. */
+final class ProxyTest extends TestCase
+{
+    /** The proxy reaches the site from this address, and the visitors come from others. */
+    private const PROXY = '127.0.0.9';
+    private const PAGE = '<?php echo json_encode([tally_client(), tally_allow(tally_client(), 3, 3600)]);';
+    private const FORGED = ['1.1.1.1', '2.2.2.2, 127.0.0.9', 'for=3.3.3.3', 'for="', '"\\', ',,', '[::2]:80'];
+
+    /** Returns its port. It listens on IPv6 too, where the machine has that. */
+    private function startProxy(WebServer $site): int
+    {
+        $folder = Machine::folder('proxy');
+        $port = Machine::port();
+        $onIpv6 = self::hasIpv6() ? "listen [::1]:$port;" : '';
+        $proxy = self::PROXY;
+        file_put_contents("$folder/nginx.conf", <<<CONFIG
+            daemon off;
+            pid $folder/pid;
+            events {}
+            http {
+                access_log off;
+                client_body_temp_path $folder;
+                fastcgi_temp_path $folder;
+                proxy_temp_path $folder;
+                uwsgi_temp_path $folder;
+                scgi_temp_path $folder;
+                map \$remote_addr \$node {
+                    ~: '"[\$remote_addr]"';
+                    default \$remote_addr;
+                }
+                server {
+                    listen 127.0.0.1:$port;
+                    $onIpv6
+                    location / {
+                        proxy_bind $proxy;
+                        proxy_set_header X-Forwarded-For \$proxy_add_x_forwarded_for;
+                        proxy_set_header X-Real-IP \$remote_addr;
+                        proxy_set_header Forwarded "\$http_forwarded, for=\$node";
+                        proxy_pass http://127.0.0.1:$site->port;
+                    }
+                }
+            }
+            CONFIG);
+        Machine::waitForPort($port, new Process(['nginx', '-e', "$folder/log", '-c', "$folder/nginx.conf"]));
+        return $port;
+    }
+
+    private static function hasIpv6(): bool
+    {
+        return (bool) @stream_socket_server('tcp://[::1]:0');
+    }
+
+    /** @return list<array{string, bool}> What the page says to each forgery. */
+    private static function forge(string $server, string $from): array
+    {
+        $answers = [];
+        foreach ([...self::FORGED, str_repeat('9.9.9.9, ', 500)] as $forged) {
+            $names = ['X-Forwarded-For', 'X-Forwarded-For', 'X_Forwarded_For', 'X-Real-IP', 'Forwarded'];
+            $context = stream_context_create([
+                'socket' => ['bindto' => "$from:0"],
+                'http' => ['header' => array_map(fn($name) => "$name: $forged", $names)]
+            ]);
+            $answers[] = json_decode(file_get_contents("http://$server/page.php", context: $context));
+        }
+        return $answers;
+    }
+
+    private static function threeAllowed(string $client): array
+    {
+        return array_map(fn($n) => [$client, $n <= 3], range(1, count(self::FORGED) + 1));
+    }
+
+    /**
+     * @testWith ["fpm", "X-Forwarded-For"]
+     *           ["fpm", "Forwarded"]
+     *           ["fpm", "X-Real-IP"]
+     *           ["apache", "X-Forwarded-For"]
+     */
+    public function testAForgedHeaderGainsNothing(string $server, string $header): void
+    {
+        $site = $this->site(settings: ['trusted_proxies' => self::PROXY, 'proxy_header' => $header]);
+        $web = WebServer::$server($site, ['page.php' => self::PAGE]);
+        $port = $this->startProxy($web);
+
+        $this->assertSame(self::threeAllowed('127.0.0.2'), self::forge("127.0.0.1:$port", from: '127.0.0.2'));
+        $pastTheProxy = "127.0.0.1:$web->port";
+        $this->assertSame(self::threeAllowed('127.0.0.3'), self::forge($pastTheProxy, from: '127.0.0.3'));
+        if (self::hasIpv6()) {
+            $this->assertSame(self::threeAllowed('::/56'), self::forge("[::1]:$port", from: '[::1]'));
+        }
+        Machine::report("$server, $header: " . (self::hasIpv6() ? 'IPv4 and IPv6' : 'this machine has no IPv6'));
+    }
+
+    public function testItGoesByTheApplicationsOwnChangeOrByAGivenArray(): void
+    {
+        $site = $this->site();
+        $page = '<?php $_SERVER["REMOTE_ADDR"] = "192.0.2.1"; echo tally_client();';
+        $this->assertSame('192.0.2.1', WebServer::fpm($site, ['page.php' => $page])->body('/page.php'));
+        $this->assertSame(['', '', '2001:db8::/56'], $site->run(static fn() => [
+            tally_client(),
+            tally_client(['REMOTE_ADDR' => ['192.0.2.1']]),
+            tally_client(['REMOTE_ADDR' => '2001:db8::1'])
+        ]));
+        $this->assertSame([], glob("$site->folder/stores/*"));
+    }
+}
