@@ -22,7 +22,7 @@ final class Transfers
         Table::atMost('10 million rows exported', $large['export'], 'paged `SELECT`s', $large['select'], target: 2);
         Table::atMost('10 million rows imported', $large['import'], '1,000-row upserts', $large['upsert'], target: 2);
         foreach (['export', 'import'] as $job) {
-            [$few, $many] = [$small["$job memory"] / 2 ** 20, $large["$job memory"] / 2 ** 20];
+            [$few, $many] = [$small["$job memory"] / 1024, $large["$job memory"] / 1024];
             Table::row(
                 "private memory of that $job",
                 sprintf('%.1f MiB', $many),
@@ -61,7 +61,7 @@ final class Transfers
         return $figures;
     }
 
-    /** @return array{float, int} The seconds that it takes, and the most private memory seen. */
+    /** @return array{float, int} The seconds that it takes, and the most private memory seen, in KiB. */
     private static function watch(Process $process): array
     {
         $started = microtime(true);
