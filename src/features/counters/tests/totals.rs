@@ -34,6 +34,7 @@ fn a_persons_edits_are_corrected_a_piece_at_a_time() {
     host.flush();
     assert!((1..wrong_at_first).contains(&wrong_totals(&host)));
     for _ in 0..3 {
+        host.wait(Seconds::MINUTE);
         host.hit("k5", 1);
         host.flush();
     }

@@ -1,4 +1,5 @@
-//! When the totals are checked: a piece after each flush, and slice after slice while they are being built.
+//! When the totals are checked: a piece after a flush, twice an interval at most, and
+//! slice after slice while they are being built.
 
 use super::check::{self, Lap};
 use super::write::if_usable;
@@ -31,8 +32,9 @@ pub fn check_after_flush(site: &Site, patience: Patience) -> Result<()> {
     let store = &site.store;
     let is_asked_by_a_script = patience == Patience::Full && !site.runtime.has_visitors;
     let every = Seconds(site.settings.flush_interval().0 / 2);
+    let is_to_finish_the_build = is_asked_by_a_script && store.get(slot::BUILD_TOTALS_AT).is_some();
     if !store.get(slot::USES_KEYS)
-        || !(is_asked_by_a_script || store.claim(slot::CHECK_TOTALS_AT, site.now(), every))
+        || !(store.claim(slot::CHECK_TOTALS_AT, site.now(), every) || is_to_finish_the_build)
     {
         return Ok(());
     }
