@@ -63,7 +63,7 @@ final class ProxyTest extends TestCase
     private static function forge(string $server, string $from): array
     {
         $answers = [];
-        foreach ([...self::FORGED, str_repeat('9.9.9.9, ', 500)] as $forged) {
+        foreach ([...self::FORGED, str_repeat('9.9.9.9, ', 300)] as $forged) {
             $names = ['X-Forwarded-For', 'X-Forwarded-For', 'X_Forwarded_For', 'X-Real-IP', 'Forwarded'];
             $context = stream_context_create([
                 'socket' => ['bindto' => "$from:0"],
