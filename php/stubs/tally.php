@@ -335,15 +335,28 @@ namespace Tally {
         public readonly int $remaining;
         /** Whole seconds, rounded up, until this attempt would pass. 0 if it did. */
         public readonly int $retryAfter;
-        /** It was decided without the store or the cluster. */
+        /** It was decided without the store or the cluster, or without room for the key. */
         public readonly bool $degraded;
+        /** Whole seconds, rounded up, until $remaining next rises. 0 if it is at the limit. */
+        public readonly int $resetAfter;
 
         private function __construct()
         {
         }
 
+        /** For a test of code that is given a verdict. */
+        public static function make(
+            bool $allowed,
+            int $limit,
+            int $remaining,
+            int $retryAfter = 0,
+            int $resetAfter = 0,
+            bool $degraded = false
+        ): Verdict {
+        }
+
         /**
-         * RateLimit-Limit and RateLimit-Remaining; on a refusal also RateLimit-Reset and Retry-After.
+         * RateLimit-Limit, RateLimit-Remaining and RateLimit-Reset; on a refusal also Retry-After.
          *
          * @return array<string, string>
          */

@@ -14,6 +14,15 @@ bool tally_register_functions(const zend_function_entry *functions, int type)
     return zend_register_functions(NULL, functions, NULL, type) == SUCCESS;
 }
 
+zend_class_entry *tally_register_final_class(const char *name, const zend_function_entry *methods)
+{
+    zend_class_entry draft;
+    INIT_CLASS_ENTRY_EX(draft, name, strlen(name), methods);
+    zend_class_entry *class = zend_register_internal_class(&draft);
+    class->ce_flags |= ZEND_ACC_FINAL | ZEND_ACC_NO_DYNAMIC_PROPERTIES;
+    return class;
+}
+
 void tally_unregister_settings(int module)
 {
     zend_unregister_ini_entries(module);

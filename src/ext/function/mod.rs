@@ -10,7 +10,9 @@ pub mod call;
 pub mod parameter;
 mod table;
 
-pub use table::{Function, ParameterInfo, ReturnType, Style, leak_method_info, register};
+pub use table::{
+    Function, ParameterInfo, ReturnType, Style, leak_method_info, register, register_final_class,
+};
 
 /// Declares Rust functions, and a constant that lists them as PHP functions of the same names.
 ///

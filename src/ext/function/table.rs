@@ -9,11 +9,16 @@ use ext_php_rs::builders::{ClassBuilder, FunctionBuilder};
 use ext_php_rs::error::{Error, Result};
 use ext_php_rs::flags::{DataType, MethodFlags};
 use ext_php_rs::types::Zval;
-use ext_php_rs::zend::{ExecuteData, FunctionEntry};
+use ext_php_rs::zend::{ClassEntry, ExecuteData, FunctionEntry};
+use std::ffi::{CString, c_char};
 use std::marker::PhantomData;
 
 unsafe extern "C" {
     fn tally_register_functions(functions: *const FunctionEntry, module_type: i32) -> bool;
+    fn tally_register_final_class(
+        name: *const c_char,
+        methods: *const FunctionEntry,
+    ) -> &'static mut ClassEntry;
 }
 
 /// Made by `php_functions!`.
@@ -103,7 +108,8 @@ impl Function {
             }
             builder = builder.arg(arg);
         }
-        if self.style == Style::Typed {
+        // PHP lets no constructor declare what it returns.
+        if self.style == Style::Typed && self.name != "__construct" {
             const BY_REFERENCE: bool = false;
             let returns = &self.returns;
             builder = builder.returns(returns.data_type, BY_REFERENCE, returns.is_nullable);
@@ -151,6 +157,28 @@ pub fn register(functions: &[Function], module_type: i32) -> Result<()> {
     let names: Vec<_> = functions.iter().map(|function| function.name).collect();
     let function = names.join(" or ");
     Err(Error::DuplicateFunction { function })
+}
+
+/// For a class whose methods have parameters. To be called as the module starts.
+pub fn register_final_class(
+    name: &str,
+    declare_properties: extern "C" fn(&mut ClassEntry),
+    methods: &[(&[Function], MethodFlags)],
+) -> Result<()> {
+    let mut entries = Vec::new();
+    for (functions, flags) in methods {
+        for function in *functions {
+            let mut entry = function.entry()?;
+            entry.flags = flags.bits();
+            entries.push(entry);
+        }
+    }
+    entries.push(FunctionEntry::end());
+    let name = CString::new(name)?;
+    // SAFETY: the engine copies the name. The table ends as it expects, and is never freed.
+    let class = unsafe { tally_register_final_class(name.as_ptr(), entries.leak().as_ptr()) };
+    declare_properties(class);
+    Ok(())
 }
 
 /// For `ClassBuilder::registration`, which hands over tables that the engine goes on using.

@@ -13,7 +13,7 @@ use crate::site::Site;
 use crate::time::{Millis, UnixMillis};
 
 /// The clocks of the database's nodes may differ by this much. More shows that a clock has stepped back.
-const NODE_SKEW: Millis = Millis(5000);
+pub(super) const NODE_SKEW: Millis = Millis(5000);
 
 pub(super) fn attempt(site: &Site, log: &Log) -> Result<Verdict> {
     match refusal::recall(site, log) {
@@ -35,9 +35,8 @@ fn ask_the_database(site: &Site, log: &Log) -> Result<Verdict> {
         remember(site, log, verdict);
         return Ok(verdict);
     }
-    let mut verdict = on_host::attempt(site, log, Mode::Verdict, || site.clock().now_millis())?;
-    verdict.degraded = true;
-    Ok(verdict)
+    on_host::attempt(site, log, Mode::Verdict, || site.clock().now_millis())
+        .map(Verdict::as_degraded)
 }
 
 /// Decides by the database's clock, and logs the attempt if it passes. The caller then saves the log.
@@ -78,41 +77,22 @@ pub(super) fn decide(mut log: Vec<Admission>, rule: Rule, now: UnixMillis) -> De
         }
     }
 
-    let horizon = now - rule.period.millis();
-    let mut used: u32 = 0;
-    for admission in later_than(&log, horizon) {
-        used = used.saturating_add(admission.cost);
-    }
-    if used > rule.most_used() {
-        let verdict = rule.refused(used, wait_for_room(&log, rule, used, horizon));
-        return Decision { verdict, log };
-    }
+    let period = rule.period.millis();
+    let admitted = log
+        .iter()
+        .map(|admission| (admission.time, admission.cost.into()));
+    let mut verdict = rule.attempt().decide(admitted, now, now);
+    // Another node's clock may be a little ahead of this one's.
+    verdict.wait = verdict.wait.min(period);
+    verdict.reset = verdict.reset.min(period);
 
-    if !rule.is_peek() {
-        log.retain(|admission| admission.time > horizon);
+    if verdict.allowed && !rule.is_peek() {
+        log.retain(|admission| admission.time > now - period);
         log.push(Admission {
             time: now,
             cost: rule.cost,
         });
-        // Another node's clock may be a little ahead of this one's.
         log.sort_unstable();
     }
-    let verdict = rule.allowed(used);
     Decision { verdict, log }
-}
-
-/// How long it is until enough of `used` has lapsed for the attempt to pass. It is never more than the period.
-fn wait_for_room(log: &[Admission], rule: Rule, mut used: u32, horizon: UnixMillis) -> Millis {
-    for admission in later_than(log, horizon) {
-        used = used.saturating_sub(admission.cost);
-        if used <= rule.most_used() {
-            return admission.time.since(horizon).min(rule.period.millis());
-        }
-    }
-    // Not reached, since nothing is in use once every admission has lapsed.
-    Millis(1)
-}
-
-fn later_than(log: &[Admission], horizon: UnixMillis) -> impl Iterator<Item = &Admission> {
-    log.iter().filter(move |admission| admission.time > horizon)
 }

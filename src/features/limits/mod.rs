@@ -23,6 +23,7 @@ mod tag;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod window;
 
 pub use attempt::{attempt, attempt_quickly};
 pub use bucket::Bucket;

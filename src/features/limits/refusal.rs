@@ -92,7 +92,8 @@ fn tag_for(rule: Rule) -> u32 {
     Tag::Refusal(rule.period).number()
 }
 
-/// The refusal as it reads at `now`, if it still stands and answers this attempt.
+/// The refusal as it reads at `now`, if it still stands and answers this attempt. Its wait stands for its reset, which
+/// is later than the true one only for a cost over 1.
 #[inline(always)]
 fn repeated(refusal: Record, rule: Rule, now: UnixMillis) -> Option<Verdict> {
     let age = now.since(refusal.get(MADE_AT));

@@ -1,12 +1,13 @@
 //! What is asked of a sliding log.
 
 use super::verdict::Verdict;
+use super::window::Attempt;
 use crate::error::{Error, Result};
 use crate::time::{Millis, Seconds};
 
 pub const LARGEST_LIMIT: u32 = 10_000;
 /// Fifty years.
-const LONGEST_PERIOD: Seconds = Seconds(1_577_880_000);
+pub const LONGEST_PERIOD: Seconds = Seconds(1_577_880_000);
 
 /// An attempt of `cost` passes if it brings the cost of the last `period` to no more than `limit`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,6 +49,10 @@ impl Rule {
     #[inline(always)]
     pub fn is_peek(self) -> bool {
         self.cost == 0
+    }
+
+    pub fn attempt(self) -> Attempt {
+        Attempt::new(self.limit.into(), self.period, self.cost.into())
     }
 
     /// The most that may be in use for this attempt to pass.

@@ -11,6 +11,8 @@ pub struct Verdict {
     pub remaining: i64,
     /// How long it is until this attempt would pass.
     pub wait: Millis,
+    /// How long it is until `remaining` next rises. 0 if it is at the limit.
+    pub reset: Millis,
     /// The store or the database was not there to give the exact answer, or had no room for it.
     pub degraded: bool,
 }
@@ -23,6 +25,7 @@ impl Verdict {
             limit,
             remaining,
             wait: Millis::ZERO,
+            reset: Millis::ZERO,
             degraded: false,
         }
     }
@@ -34,7 +37,20 @@ impl Verdict {
             limit,
             remaining,
             wait,
+            reset: wait,
             degraded: false,
+        }
+    }
+
+    #[inline(always)]
+    pub fn resetting_in(self, reset: Millis) -> Self {
+        Self { reset, ..self }
+    }
+
+    pub fn as_degraded(self) -> Self {
+        Self {
+            degraded: true,
+            ..self
         }
     }
 
@@ -43,17 +59,20 @@ impl Verdict {
     pub fn without_store(limit: i64, cost: i64, error: &Error, fail_open: bool) -> Self {
         // A lack of room always refuses, since a client could cause it.
         let lacks_room = matches!(error, Error::Full(_));
-        let mut verdict = if fail_open && !lacks_room {
+        let verdict = if fail_open && !lacks_room {
             Self::allow(limit, limit - cost)
         } else {
             Self::refuse(limit, 0, Seconds(1).millis())
         };
-        verdict.degraded = true;
-        verdict
+        verdict.as_degraded()
     }
 
     /// The wait as PHP is given it: in whole seconds, rounded up.
     pub fn retry_after(self) -> i64 {
         self.wait.seconds_rounded_up().0
+    }
+
+    pub fn reset_after(self) -> i64 {
+        self.reset.seconds_rounded_up().0
     }
 }

@@ -50,7 +50,8 @@ final class LimitTest extends TestCase
                 }
                 tally_freeze_time($now);
                 $verdict = tally_limit($key, $limit, $period, $cost);
-                if (array_values((array) $verdict) !== [$retry === 0, $limit, max(0, $limit - $used), $retry, false]) {
+                $expected = [$retry === 0, $limit, max(0, $limit - $used), $retry, false];
+                if (array_slice(array_values((array) $verdict), 0, 5) !== $expected) {
                     return ["step $n: " . json_encode([$verdict, $used, $retry, $cost]), 0, 0];
                 }
                 if (mt_rand(0, 20000) === 0) {
@@ -85,15 +86,9 @@ final class LimitTest extends TestCase
                         $retry = (int) ceil(max(0, ( 100 * max($cost, 1) ) - $level) / $hundredths);
                         $level -= $retry === 0 ? 100 * $cost : 0;
                         $verdict = tally_bucket("$key", $burst, $hundredths / 100, $cost);
-                        if (
-                            array_values((array) $verdict) !== [
-                                $retry === 0,
-                                $burst,
-                                intdiv($level, 100),
-                                $retry,
-                                false
-                            ]
-                        ) {
+                        $reset = $level === 100 * $burst ? 0 : (int) ceil((100 - $level % 100) / $hundredths);
+                        $expected = [$retry === 0, $burst, intdiv($level, 100), $retry, false, $reset];
+                        if (array_values((array) $verdict) !== $expected) {
                             return "key $key, step $n: " . json_encode([$verdict, $level, $retry]);
                         }
                     }

@@ -146,9 +146,19 @@ final class SurfaceTest extends TestCase
             [$first, $second] = [tally_limit('k', 1, 60), tally_limit('k', 1, 60)];
             return [$first->headers(), $second->headers(), attempt(fn() => $first->allowed = false)];
         });
-        $this->assertSame(['RateLimit-Limit' => '1', 'RateLimit-Remaining' => '0'], $results[0]);
-        $this->assertSame($results[0] + ['RateLimit-Reset' => '60', 'Retry-After' => '60'], $results[1]);
+        $headers = ['RateLimit-Limit' => '1', 'RateLimit-Remaining' => '0', 'RateLimit-Reset' => '60'];
+        $this->assertSame([$headers, $headers + ['Retry-After' => '60']], [$results[0], $results[1]]);
         $this->assertHas('readonly', $results[2]);
+    }
+
+    public function testATestCanMakeAVerdict(): void
+    {
+        $this->assertSame(
+            [false, 5, 1, 0, true, 7],
+            $this->site()->run(
+                static fn() => array_values((array) \Tally\Verdict::make(false, 5, 1, resetAfter: 7, degraded: true))
+            )
+        );
     }
 
     public function testAProcessThatNeverCallsTallyMakesNoStore(): void

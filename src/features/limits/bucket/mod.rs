@@ -109,13 +109,15 @@ impl Bucket {
         if self.would_pass(missing_now) {
             let missing = missing_now + self.cost as f64;
             return Decision {
-                verdict: Verdict::allow(self.burst, self.whole_tokens(missing)),
+                verdict: Verdict::allow(self.burst, self.whole_tokens(missing))
+                    .resetting_in(self.time_to_a_token(missing)),
                 missing,
             };
         }
         let wait = self.wait(missing, elapsed).millis();
         Decision {
-            verdict: Verdict::refuse(self.burst, self.whole_tokens(missing_now), wait),
+            verdict: Verdict::refuse(self.burst, self.whole_tokens(missing_now), wait)
+                .resetting_in(self.time_to_a_token(missing_now)),
             missing: missing_now,
         }
     }
@@ -152,6 +154,17 @@ impl Bucket {
     fn whole_tokens(self, missing: f64) -> i64 {
         let wholly_or_partly_missing = (missing - ROUNDING).ceil() as i64;
         (self.burst - wholly_or_partly_missing).max(0)
+    }
+
+    /// How long it is until the bucket has one whole token more. 0 if it is full.
+    #[inline(always)]
+    fn time_to_a_token(self, missing: f64) -> Millis {
+        let tokens = self.whole_tokens(missing);
+        if tokens == self.burst {
+            return Millis::ZERO;
+        }
+        let lacking = missing - ROUNDING - (self.burst - tokens - 1) as f64;
+        Millis(((lacking / self.per_second).min(LONGEST_REFILL) * 1000.0) as i64 + 1)
     }
 
     /// Rounded down.

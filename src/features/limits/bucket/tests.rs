@@ -41,10 +41,15 @@ impl Model {
         let wait = self.time_until(cost.max(1));
         if wait > Millis::ZERO {
             let whole_seconds = wait.seconds_rounded_up().millis();
-            return Verdict::refuse(self.burst, self.parts / PARTS, whole_seconds);
+            return Verdict::refuse(self.burst, self.parts / PARTS, whole_seconds)
+                .resetting_in(self.reset());
         }
         self.parts -= cost * PARTS;
-        Verdict::allow(self.burst, self.parts / PARTS)
+        Verdict::allow(self.burst, self.parts / PARTS).resetting_in(self.reset())
+    }
+
+    fn reset(&self) -> Millis {
+        self.time_until(self.burst.min(self.parts / PARTS + 1))
     }
 
     /// How long after the last attempt the bucket holds this many tokens.
@@ -141,7 +146,7 @@ fn a_record_of_the_first_release_is_read_and_then_lengthened() {
 
     let now = START + Millis(500);
     let verdict = attempt(&site, Bucket::new(10, 1.0, 1).unwrap(), now);
-    assert_eq!(verdict, Verdict::allow(10, 3));
+    assert_eq!(verdict, Verdict::allow(10, 3).resetting_in(Millis(1000)));
     let [long] = &entries(&site)[..] else {
         panic!("the short record is still there");
     };

@@ -37,7 +37,7 @@ const MOST_TRIES: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
-    /// Only whether the attempt passes matters, so a refusal's wait may be too short.
+    /// Only whether the attempt passes matters, so a refusal's times may be too short.
     Allow,
     /// All of the verdict matters.
     Verdict,
@@ -106,9 +106,14 @@ impl<'k> Log<'k> {
                     degraded = freed.has_merged;
                 }
                 Obstacle::WaitUnknown { horizon, oldest } => {
-                    let blocker = self.blocker(step, record, state, oldest)?;
-                    let wait = blocker.time().since(horizon);
-                    return Ok(self.rule.refused(state.used_from(oldest), wait));
+                    let time_until_used_is = |most| -> Result<Millis> {
+                        let blocker = self.blocker(step, record, state, oldest, most)?;
+                        Ok(blocker.time().since(horizon))
+                    };
+                    let used = state.used_from(oldest);
+                    let wait = time_until_used_is(self.rule.most_used())?;
+                    let reset = time_until_used_is(used.min(self.rule.limit).saturating_sub(1))?;
+                    return Ok(self.rule.refused(used, wait).resetting_in(reset));
                 }
             }
             step.set(record, STATE, state);
@@ -165,7 +170,8 @@ impl<'k> Log<'k> {
             step.set(record, STATE, state);
         }
         // Only a forced attempt can find more in use than its rule allows.
-        Ok(rule.allowed(used.min(rule.most_used())))
+        let verdict = rule.allowed(used.min(rule.most_used()));
+        Ok(verdict.resetting_in(oldest.time().since(horizon)))
     }
 
     #[inline(always)]
@@ -216,7 +222,7 @@ impl<'k> Log<'k> {
                 step.replace(self.kind, self.key, self.tag(), fate, &value)?;
             }
         }
-        Ok(verdict)
+        Ok(verdict.resetting_in(self.rule.period.millis()))
     }
 
     /// Frees at least one of the inline places, which are all in use. The caller then writes the state.
@@ -257,9 +263,16 @@ impl<'k> Log<'k> {
         })
     }
 
-    /// The last item that has to lapse before this attempt can pass.
-    fn blocker(&self, step: &Step, record: Record, state: State, oldest: Item) -> Result<Item> {
-        let may_stay = |item: Item| state.used_from(item) <= self.rule.most_used();
+    /// The last item that has to lapse before no more than `most_used` is in use.
+    fn blocker(
+        &self,
+        step: &Step,
+        record: Record,
+        state: State,
+        oldest: Item,
+        most_used: u32,
+    ) -> Result<Item> {
+        let may_stay = |item: Item| state.used_from(item) <= most_used;
         let mut blocker = oldest;
         let first_to_stay = self.segments().seek(step, record, |item| {
             if !may_stay(item) && item.time() > blocker.time() {

@@ -30,7 +30,7 @@ impl Model {
                     cost: rule.cost,
                 });
             }
-            return Verdict::allow(limit, limit - used - cost);
+            return Verdict::allow(limit, limit - used - cost).resetting_in(self.reset(rule, now));
         }
 
         let mut left = used;
@@ -38,10 +38,22 @@ impl Model {
             left -= i64::from(admission.cost);
             if would_pass(left) {
                 let wait = (admission.time + period).since(now);
-                return Verdict::refuse(limit, (limit - used).max(0), wait);
+                return Verdict::refuse(limit, (limit - used).max(0), wait)
+                    .resetting_in(self.reset(rule, now));
             }
         }
         unreachable!("an empty log allows any attempt");
+    }
+
+    /// Tries each lapse in turn, until one leaves more of the limit.
+    fn reset(&self, rule: Rule, now: UnixMillis) -> Millis {
+        let remaining =
+            |from: usize| (i64::from(rule.limit) - total_cost(&self.admissions[from..])).max(0);
+        let first_rise =
+            (0..self.admissions.len()).find(|&last| remaining(last + 1) > remaining(0));
+        first_rise.map_or(Millis::ZERO, |last| {
+            (self.admissions[last].time + rule.period.millis()).since(now)
+        })
     }
 
     pub fn newest_time(&self) -> Option<UnixMillis> {

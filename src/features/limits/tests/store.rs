@@ -82,8 +82,15 @@ fn per_minute(limit: u32) -> Rule {
 fn assert_agrees(verdict: Verdict, expected: Verdict, mode: Mode) {
     if mode == Mode::Allow && !expected.allowed {
         assert!(Millis::ZERO < verdict.wait && verdict.wait <= expected.wait);
-        let wait = expected.wait;
-        assert_eq!(Verdict { wait, ..verdict }, expected);
+        let Verdict { wait, reset, .. } = expected;
+        assert_eq!(
+            Verdict {
+                wait,
+                reset,
+                ..verdict
+            },
+            expected
+        );
     } else {
         assert_eq!(verdict, expected);
     }
@@ -201,7 +208,10 @@ fn an_admission_counts_until_exactly_one_period_later_whatever_is_swept() {
             sweep(&site, just_before);
             let verdict = limiter.attempt(whole_limit, just_before).unwrap();
             let wait = Millis(i64::from(limit) - lapsed);
-            assert_eq!(verdict, Verdict::refuse(limit.into(), lapsed, wait));
+            assert_eq!(
+                verdict,
+                Verdict::refuse(limit.into(), lapsed, wait).resetting_in(Millis(1))
+            );
         }
         let last_lapse = START + Millis(limit.into()) + Millis(60_000);
         assert!(limiter.attempt(whole_limit, last_lapse).unwrap().allowed);
