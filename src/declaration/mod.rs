@@ -42,6 +42,8 @@ pub struct Feature {
     pub operations: &'static [Operation],
     /// Adds to what a probe of the database finds.
     pub health: fn(&Site, &mut Db, &mut Findings) -> Result<()>,
+    /// Adds to what is read off the store, with no probe.
+    pub health_of_store: fn(&Site, &mut Findings),
     pub chore: Option<Chore>,
     /// Runs after a flush that has succeeded, for work on what the feature derives from its tables.
     pub after_flush: fn(&Site, Patience) -> Result<()>,
@@ -62,6 +64,7 @@ impl Feature {
             sends_mail: false,
             operations: &[],
             health: |_, _, _| Ok(()),
+            health_of_store: |_, _| {},
             chore: None,
             after_flush: |_, _| Ok(()),
             moving: Moving::NOTHING,

@@ -45,7 +45,7 @@ pub use field::{Field, Fields, FitsWord, HasFields, Tail};
 pub use format::SHARDS;
 pub use kind::{Kind, KindInfo, Priority};
 pub use open::{FILE_NAME, Opening};
-pub use record::{Fate, Key, Record};
+pub use record::{Fate, Key, MOST_WORDS, Record};
 pub use room::Fullest;
 pub use step::Step;
 pub use upgrade::RELOAD;

@@ -86,6 +86,15 @@ impl Store {
         u64::from(self.pages_of(kind)) * PAGE_BYTES as u64
     }
 
+    /// How much more a kind may take of `tally.max_size`, if no other grows.
+    pub fn bytes_left_for(&self, kind: Kind) -> u64 {
+        let taken = self.pages_in_use().saturating_add(self.max_pages / 16);
+        let free = u64::from(self.max_pages.saturating_sub(taken));
+        // Each page that it takes is also one fewer that is free.
+        let pages = (2 * free).saturating_sub(self.pages_of(kind).into()) / 3;
+        pages * PAGE_BYTES as u64
+    }
+
     pub fn bytes_in_use(&self) -> u64 {
         u64::from(self.pages_in_use()) * PAGE_BYTES as u64
     }

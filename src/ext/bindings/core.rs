@@ -56,7 +56,8 @@ php_functions! {
 
     /// With no store to read, it says why, and how many calls of this process have failed.
     fn tally_status() -> Result<AsArray> {
-        let status = match with_site(|site| Ok(status::status(site, &FEATURES, health::known(site)))) {
+        let of_store = |site: &Site| Ok(status::status(site, &FEATURES, health::known(site, &FEATURES)));
+        let status = match with_site(of_store) {
             Ok(status) => status,
             Err(error) => with_worker(|worker| status::without_store(worker, &error)),
         };

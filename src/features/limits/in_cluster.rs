@@ -6,10 +6,11 @@
 use super::log::{Log, Mode};
 use super::rule::Rule;
 use super::verdict::Verdict;
-use super::{on_host, refusal};
+use super::{flood, kind, on_host, refusal};
 use crate::cluster::{self, Admission, SharedLog};
 use crate::error::Result;
 use crate::site::Site;
+use crate::store::Step;
 use crate::time::{Millis, UnixMillis};
 
 /// The clocks of the database's nodes may differ by this much. More shows that a clock has stepped back.
@@ -50,12 +51,21 @@ pub fn admit(shared: &mut SharedLog, rule: Rule) -> Verdict {
 pub fn remember(site: &Site, log: &Log, verdict: Verdict) {
     let kept = site.store.step(log.key.shard(), |step| {
         let now = site.clock().now_millis();
-        if verdict.allowed {
-            log.admit(step, now, Mode::Force)?;
-        } else {
-            refusal::remember(step, log, verdict, now)?;
+        let keep = |step: &mut Step| match verdict.allowed {
+            true => log.admit(step, now, Mode::Force).map(drop),
+            false => refusal::remember(step, log, verdict, now),
+        };
+        if log.kind != kind::LIMIT {
+            return keep(step);
         }
-        Ok(())
+        flood::within_share(site, step, on_host::group_of(log), |step, share| {
+            // A refusal is kept only for a moment, and spares the database.
+            if share.has_room() || !verdict.allowed {
+                keep(step)
+            } else {
+                Ok(())
+            }
+        })
     });
     if let Err(error) = kept {
         site.fault(&error);

@@ -8,6 +8,7 @@ mod attempt;
 mod bucket;
 mod carry;
 mod client;
+mod flood;
 pub mod in_cluster;
 mod inspect;
 mod key;
@@ -18,6 +19,7 @@ mod operations;
 pub mod refusal;
 mod reset;
 mod rule;
+mod slot;
 pub mod suppressed;
 mod tag;
 #[cfg(test)]
@@ -38,6 +40,8 @@ use crate::declaration::{Feature, Moving};
 
 pub static FEATURE: Feature = Feature {
     kinds: kind::ALL,
+    slots: slot::NUMBERS,
+    health_of_store: flood::look,
     operations: operations::ALL,
     moving: Moving {
         carry_records: Some(carry::carry_all),

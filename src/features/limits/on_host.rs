@@ -2,10 +2,12 @@
 //!
 //! `clock` gives the time. It is read under the shard's lock, so that time never runs backwards between two processes.
 
+use super::flood::{self, Group, Members, Share};
 use super::log::{self, Log, Mode};
 use super::verdict::Verdict;
 use crate::error::{Error, Result};
 use crate::site::Site;
+use crate::store::Step;
 use crate::time::UnixMillis;
 
 pub fn attempt(
@@ -14,13 +16,53 @@ pub fn attempt(
     mode: Mode,
     clock: impl Fn() -> UnixMillis,
 ) -> Result<Verdict> {
-    let outcome = site
-        .store
-        .step(log.key.shard(), |step| log.admit(step, clock(), mode));
+    let group = group_of(log);
+    let outcome = site.store.step(log.key.shard(), |step| {
+        flood::within_share(site, step, group, |step, share| {
+            admit(step, share, log, mode, clock())
+        })
+    });
     match outcome {
-        Err(no_room @ (Error::Full(_) | Error::File(_))) => squeeze(site, log, no_room, clock),
-        outcome => outcome,
+        Ok(verdict) if verdict.degraded => flood::report(site, group),
+        Err(no_room @ (Error::Full(_) | Error::File(_))) => {
+            return squeeze(site, log, no_room, clock);
+        }
+        _ => {}
     }
+    outcome
+}
+
+pub fn group_of(log: &Log) -> Group {
+    Group {
+        members: Members::Logs,
+        period: log.rule.period,
+    }
+}
+
+/// Decides exactly if the key has a log or may have one, and otherwise by the sketch.
+#[inline]
+pub fn admit(
+    step: &mut Step,
+    share: &Share,
+    log: &Log,
+    mode: Mode,
+    now: UnixMillis,
+) -> Result<Verdict> {
+    if share.is_reckoned()
+        && log.find(step)?.is_none()
+        && let Some(verdict) = share.by_the_sketch(step, log.key, log.rule.attempt(), now)?
+    {
+        return Ok(verdict);
+    }
+    log.admit(
+        step,
+        now,
+        if share.has_room() {
+            mode
+        } else {
+            Mode::Squeeze
+        },
+    )
 }
 
 /// Returns None, having changed nothing, if the attempt needs the full path.

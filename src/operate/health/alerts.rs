@@ -38,7 +38,7 @@ pub fn watch(site: &Site, features: &Features, earlier: Findings) {
     let mut findings = if is_time && (has_alerts || has_old_faults()) {
         examine(site, features, Asker::Housekeeping)
     } else if has_alerts {
-        known(site)
+        known(site, features)
     } else {
         return;
     };

@@ -116,8 +116,8 @@ enum Probed {
 }
 
 /// From the store alone.
-pub fn known(site: &Site) -> Findings {
-    let mut findings = without_probes(site);
+pub fn known(site: &Site, features: &Features) -> Findings {
+    let mut findings = without_probes(site, features);
     for probe in Probe::ALL {
         if let Some(memory) = probe.recall(site) {
             findings.extend(memory.findings);
@@ -142,7 +142,7 @@ pub fn examine(site: &Site, features: &Features, asker: Asker) -> Findings {
             (None, None) => {}
         }
     }
-    let mut findings = without_probes(site);
+    let mut findings = without_probes(site, features);
     findings.extend(probed);
     findings
 }
@@ -166,13 +166,16 @@ fn remember(site: &Site, probe: Probe, findings: Findings) -> Findings {
     memory.findings
 }
 
-fn without_probes(site: &Site) -> Findings {
+fn without_probes(site: &Site, features: &Features) -> Findings {
     let mut findings = Findings::default();
     settings::problems(&site.settings, &mut findings);
     settings::web_problems(site, &mut findings);
     folder::look(&site.settings, &mut findings);
     folder::lockout(site, &mut findings);
     store::look(site, &mut findings);
+    for feature in features.iter() {
+        (feature.health_of_store)(site, &mut findings);
+    }
     database::last_known(site, &mut findings);
     mail::outbox(site, &mut findings);
     if let Some(doubt) = trusted_time::doubt(site) {

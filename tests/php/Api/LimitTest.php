@@ -190,6 +190,7 @@ final class LimitTest extends TestCase
                 return $passed;
             };
             $seen = ['first' => $flood('a'), 'new' => (array) tally_limit('new', 5, 60)];
+            $seen['health'] = json_encode(tally_status()['health']);
             $seen['regular'] = array_sum(times(
                 50,
                 fn($n) => tally_freeze_time(1000000 + $n) ?? tally_allow('regular', 100, 3600)
@@ -199,14 +200,15 @@ final class LimitTest extends TestCase
                 tally_hit(),
                 tally_notify('n', 1, 9, 'a@example.org', 's')
             ];
-            tally_freeze_time(1000100);
+            tally_freeze_time(1000200);
             return $seen + ['second' => $flood('b')];
         });
-        $this->assertBetween(50000, 200000, $seen['first']);
-        $this->assertSame([false, true], [$seen['new']['allowed'], $seen['new']['degraded']]);
+        $this->assertGreaterThan(990_000, $seen['first']);
+        $this->assertSame([true, true], [$seen['new']['allowed'], $seen['new']['degraded']]);
+        $this->assertHas('more keys than room for limits with a period of 60 s', $seen['health']);
         $this->assertSame([50, [5000, true, true]], [$seen['regular'], $seen['others']]);
         $this->assertGreaterThan(0.9 * $seen['first'], $seen['second']);
-        $this->assertSame(1, substr_count($site->log(), 'no room left for limits'));
+        $this->assertSame(1, substr_count($site->log(), 'more keys than room'));
         $this->assertSound($site);
     }
 

@@ -6,10 +6,13 @@ mod level;
 #[cfg(test)]
 mod tests;
 
+use super::flood::{self, Group, Members};
 use super::key::stored_key;
 use super::kind;
+use super::rule::LONGEST_PERIOD;
 use super::tag::Tag;
 use super::verdict::Verdict;
+use super::window::Attempt;
 use crate::error::{Error, Result, require};
 use crate::site::Site;
 use crate::store::{Entry, Fate, HasFields, Key, Record, Step};
@@ -64,15 +67,55 @@ impl Bucket {
     pub fn attempt(self, site: &Site, key: &[u8]) -> Result<Verdict> {
         let key = stored_key(key);
         let key = site.store.key(&key);
-        site.store.step(key.shard(), |step| {
-            self.admit(step, key, site.clock().now_millis())
+        let verdict = site.store.step(key.shard(), |step| {
+            let now = site.clock().now_millis();
+            match step.find(kind::LIMIT, key, Tag::Bucket.number())? {
+                Some(record) => self.admit(step, key, Some(record), now),
+                None => self.admit_a_new_key(site, step, key, now),
+            }
+        })?;
+        if verdict.degraded {
+            flood::report(site, self.group());
+        }
+        Ok(verdict)
+    }
+
+    /// With no room for it, a key gets one burst in the time that the bucket takes to fill, which is never too much.
+    #[inline(never)]
+    fn admit_a_new_key<'a>(
+        self,
+        site: &'a Site,
+        step: &mut Step<'a>,
+        key: Key,
+        now: UnixMillis,
+    ) -> Result<Verdict> {
+        let group = self.group();
+        let attempt = Attempt::new(self.burst, group.period, self.cost);
+        flood::within_share(site, step, group, |step, share| {
+            match share.by_the_sketch(step, key, attempt, now)? {
+                Some(verdict) => Ok(verdict),
+                None => self.admit(step, key, None, now),
+            }
         })
+    }
+
+    fn group(self) -> Group {
+        let to_fill = self.time_to_refill(self.burst as f64) + Seconds(1);
+        Group {
+            members: Members::Buckets,
+            period: to_fill.min(LONGEST_PERIOD),
+        }
     }
 
     /// Decides an attempt that is made at `now`, and takes its tokens if it passes.
     #[inline(always)]
-    fn admit(self, step: &mut Step, key: Key, now: UnixMillis) -> Result<Verdict> {
-        let record = step.find(kind::LIMIT, key, Tag::Bucket.number())?;
+    fn admit(
+        self,
+        step: &mut Step,
+        key: Key,
+        record: Option<Record>,
+        now: UnixMillis,
+    ) -> Result<Verdict> {
         let mut level = self.level_of(record, now);
         let Decision { verdict, missing } = self.decide(level.missing, now.since(level.since));
         if verdict.allowed && self.cost != 0 {
@@ -214,7 +257,7 @@ impl Bucket {
     }
 
     /// The bucket of a record's last attempt. None for a record of the first release, which does not say.
-    fn last_used(entry: &Entry) -> Option<Self> {
+    fn last_used(entry: &impl HasFields) -> Option<Self> {
         Self::new(entry.get(BURST), entry.get(PER_SECOND), 0).ok()
     }
 }
@@ -223,6 +266,11 @@ impl Bucket {
 #[inline(always)]
 fn no_later_than(since: UnixMillis, now: UnixMillis) -> UnixMillis {
     since.clamp(UnixMillis(0), now)
+}
+
+/// Rounded up.
+pub(super) fn time_to_fill(record: &Record) -> Option<Seconds> {
+    Some(Bucket::last_used(record)?.group().period)
 }
 
 pub(super) fn last_burst(entry: &Entry) -> Option<i64> {

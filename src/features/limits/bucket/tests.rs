@@ -62,9 +62,10 @@ impl Model {
 fn attempt(site: &Site, bucket: Bucket, now: UnixMillis) -> Verdict {
     site.set_clock(Clock::frozen_at(now.second()));
     let key = site.store.key(KEY);
-    let verdict = site
-        .store
-        .step(key.shard(), |step| bucket.admit(step, key, now));
+    let verdict = site.store.step(key.shard(), |step| {
+        let record = step.find(kind::LIMIT, key, Tag::Bucket.number())?;
+        bucket.admit(step, key, record, now)
+    });
     verdict.unwrap()
 }
 

@@ -16,6 +16,7 @@ mod segments;
 mod whole;
 
 pub use layout::WORDS;
+pub use segments::period_of_segment;
 pub use whole::{admissions, last_limit, remove};
 
 use super::rule::{LARGEST_LIMIT, Rule};

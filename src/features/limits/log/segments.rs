@@ -8,7 +8,7 @@
 use super::layout::{INLINE_PLACES, Item, OLDEST, SPAN, STATE, Span, State, inline_places};
 use crate::error::Result;
 use crate::features::limits::tag::Tag;
-use crate::store::{Fate, Field, Fields, HasFields, Kind, Record, Step, pair};
+use crate::store::{Fate, Field, Fields, HasFields, Kind, Record, Step, halves, pair};
 use crate::time::{Seconds, UnixMillis};
 
 /// It divides 2^32, since item numbers wrap round.
@@ -136,6 +136,12 @@ impl Segments<'_> {
         let suffix = pair(self.period.0 as u32, item_number / SEGMENT_ITEMS);
         [self.log_key, &suffix.to_le_bytes()].concat()
     }
+}
+
+/// None for a key that is too short to be a segment's.
+pub fn period_of_segment(key: &[u8]) -> Option<Seconds> {
+    let (period, _number) = halves(u64::from_le_bytes(*key.last_chunk()?));
+    Some(Seconds(period.into()))
 }
 
 /// Picks out the items that follow on from a log's oldest, and so passes over any that a power cut has left.

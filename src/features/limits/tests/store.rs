@@ -274,7 +274,7 @@ fn no_window_of_true_time_is_over_the_limit_however_the_clock_steps_back() {
     });
 }
 
-/// Makes logs that do not lapse, until no shard has room for another.
+/// Makes logs that do not lapse, until no shard has room for another. They pass by their group's share.
 fn fill_up(site: &Site) {
     let rule = Rule {
         limit: 1,
@@ -285,7 +285,11 @@ fn fill_up(site: &Site) {
     for number in 0u32.. {
         // Long keys fill the store sooner.
         let key = number.to_le_bytes().repeat(30);
-        match Limiter::new(site, &key).attempt(rule, START) {
+        let log = Limiter::new(site, &key).log(rule);
+        match site
+            .store
+            .step(log.key.shard(), |step| log.admit(step, START, Mode::Allow))
+        {
             Ok(_) => refused_in_a_row = 0,
             Err(Error::Full(_)) => refused_in_a_row += 1,
             Err(error) => panic!("{error}"),

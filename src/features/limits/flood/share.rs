@@ -1,0 +1,210 @@
+//! A group's share of one shard.
+//!
+//! Records lapse without telling anybody, so what a group holds is found by a census. That grants it some pages, and a
+//! step that takes one pays from those. When they are used up, or time has passed, there is another census.
+
+use super::group::Group;
+use super::sketch::{Shape, Sketch};
+use crate::error::{Error, Result};
+use crate::features::limits::slot;
+use crate::features::limits::tag::Tag;
+use crate::features::limits::verdict::Verdict;
+use crate::features::limits::window::Attempt;
+use crate::site::Site;
+use crate::store::{Fate, Field, Fields, HasFields, Key, Record, SHARDS, Step};
+use crate::sys::mapping::PAGE_BYTES;
+use crate::time::{Seconds, UnixMillis, UnixTime};
+
+const PAGES_GRANTED: Field<i64> = Field::at(0);
+const HAS_ROOM: Field<bool> = Field::at(1);
+const NEXT_CENSUS_AT: Field<UnixTime> = Field::at(2);
+/// What the last census found free, in bytes.
+const LEFT: Field<u64> = Field::at(3);
+const SKETCH: Field<Shape> = Field::at(4);
+/// Until then something in the sketch still counts, and its shape must stay.
+const SKETCH_UNTIL: Field<UnixTime> = Field::at(5);
+const WORDS: usize = 6;
+
+/// Shares are reckoned once a kind has more than this part of `tally.max_size`.
+const CROWDED_PART: u64 = 16;
+/// The most of `tally.max_size` that a sketch takes.
+const SKETCH_PART: u64 = 16;
+/// In a larger store the index would run out before the pages do.
+const MOST_BYTES: u64 = 512 << 20;
+const LONGEST_BETWEEN_CENSUSES: Seconds = Seconds::MINUTE;
+
+pub struct Share<'a> {
+    site: &'a Site,
+    group: Group,
+    /// None while the kind is not crowded.
+    record: Option<Record<'a>>,
+}
+
+/// Runs `change`, and has the group pay for the pages that it takes. The step must have no uncommitted changes.
+#[inline]
+pub fn within_share<'a, T>(
+    site: &'a Site,
+    step: &mut Step<'a>,
+    group: Group,
+    change: impl FnOnce(&mut Step<'a>, &Share<'a>) -> Result<T>,
+) -> Result<T> {
+    let is_crowded = step.bytes_of(group.kind()) as u64 > part_of_a_shard(site, CROWDED_PART)
+        || site.now() < site.store.get(slot::SKETCHES_UNTIL);
+    let record = if is_crowded {
+        reviewed(site, step, group)?
+    } else {
+        None
+    };
+
+    let bytes_before = step.bytes_of(group.kind());
+    let outcome = change(
+        step,
+        &Share {
+            site,
+            group,
+            record,
+        },
+    )?;
+    if let Some(record) = record {
+        let pages = step.bytes_of(group.kind()).saturating_sub(bytes_before) / PAGE_BYTES;
+        step.set(
+            record,
+            PAGES_GRANTED,
+            record.get(PAGES_GRANTED).saturating_sub(pages as i64),
+        );
+    }
+    Ok(outcome)
+}
+
+fn part_of_a_shard(site: &Site, part: u64) -> u64 {
+    site.settings.max_size / part / SHARDS as u64
+}
+
+/// The share's record, after a census if one is due. None if there is no room even for that.
+#[inline(never)]
+fn reviewed<'a>(site: &Site, step: &mut Step<'a>, group: Group) -> Result<Option<Record<'a>>> {
+    let now = site.now();
+    let id = group.id(site);
+    let key = step.key(&id);
+    let tag = Tag::Segment.number();
+    let record = match step.find(group.kind(), key, tag)? {
+        Some(record) => record,
+        None => match step.insert(
+            group.kind(),
+            key,
+            tag,
+            Fate::Lapses(now),
+            &Fields::<WORDS>::ZEROES,
+        ) {
+            Ok(record) => record,
+            Err(Error::Full(_) | Error::File(_)) => return Ok(None),
+            Err(error) => return Err(error),
+        },
+    };
+    let until_the_census = record.get(NEXT_CENSUS_AT).since(now);
+    let is_used_up = record.get(HAS_ROOM) && record.get(PAGES_GRANTED) <= 0;
+    if is_used_up || !(Seconds(1)..=LONGEST_BETWEEN_CENSUSES).contains(&until_the_census) {
+        step.commit()?;
+        take_a_census(site, step, group, record)?;
+    }
+    Ok(Some(record))
+}
+
+/// A group may grow while it holds less than one and a half times what is left. One flood so stops at three fifths of the
+/// kind's room, and a second at three fifths of what the first and its sketch have left.
+#[cold]
+fn take_a_census(site: &Site, step: &mut Step, group: Group, share: Record) -> Result<()> {
+    let now = site.now();
+    let kind = group.kind();
+    let mut held = 0;
+    let mut live = 0;
+    let mut key = Vec::new();
+    for record in step.all(kind)? {
+        if !matches!(record.fate(), Fate::Lapses(time) if time <= now) {
+            live += record.bytes() as u64;
+            held += if group.has(record, &mut key) {
+                record.bytes() as u64
+            } else {
+                0
+            };
+        }
+    }
+    let pages = step.bytes_of(kind) as u64;
+    // A page has a header, and an end that is too short for a record.
+    let in_gaps = (pages - pages / 16).saturating_sub(live);
+    let in_free_pages = site.store.bytes_left_for(kind) / SHARDS as u64;
+    let left = in_gaps + in_free_pages.min((MOST_BYTES / SHARDS as u64).saturating_sub(pages));
+
+    let allowance = (3 * left).saturating_sub(2 * held) / 5;
+    // Other shards and the index take from the same free pages, so only half is granted at a time.
+    let granted = (allowance / 2 / PAGE_BYTES as u64).max(1);
+    let has_room = allowance >= PAGE_BYTES as u64 || held < PAGE_BYTES as u64;
+    let pause = if has_room {
+        LONGEST_BETWEEN_CENSUSES
+    } else {
+        Seconds(group.period.0 / 8).clamp(Seconds(1), LONGEST_BETWEEN_CENSUSES)
+    };
+    step.set(share, PAGES_GRANTED, granted as i64);
+    step.set(share, HAS_ROOM, has_room);
+    step.set(share, LEFT, left);
+    step.set(share, NEXT_CENSUS_AT, now + pause);
+    step.extend(share, now + pause);
+    step.commit()
+}
+
+impl Share<'_> {
+    /// If not, any key may have a record, and none is in a sketch.
+    #[inline]
+    pub fn is_reckoned(&self) -> bool {
+        self.record.is_some()
+    }
+
+    /// Whether the group may add a record.
+    #[inline]
+    pub fn has_room(&self) -> bool {
+        self.record.is_none_or(|record| record.get(HAS_ROOM))
+    }
+
+    /// Decides the attempt of a key that has no record. None if it is to get one, and be decided exactly.
+    #[inline]
+    pub fn by_the_sketch(
+        &self,
+        step: &mut Step,
+        key: Key,
+        attempt: Attempt,
+        now: UnixMillis,
+    ) -> Result<Option<Verdict>> {
+        let Some(record) = self.record else {
+            return Ok(None);
+        };
+        let is_in_use = now.second() < record.get(SKETCH_UNTIL);
+        if self.has_room() && !is_in_use {
+            return Ok(None);
+        }
+        let shape = if is_in_use {
+            record.get(SKETCH)
+        } else {
+            let bytes = part_of_a_shard(self.site, SKETCH_PART).min(record.get(LEFT) / 2);
+            Shape::fitting(bytes, attempt.limit)
+        };
+        let sketch = Sketch::of(self.site, self.group, shape, key, now);
+        let counts = sketch.read(step)?;
+        // A key that may be in the sketch stays there, since a record would begin at nothing.
+        if self.has_room() && counts.is_zero() {
+            return Ok(None);
+        }
+        let verdict = counts.decide(attempt, now);
+        if verdict.allowed && !attempt.is_peek {
+            let until = sketch.lapses_at().max(record.get(SKETCH_UNTIL));
+            let store = &self.site.store;
+            if store.get(slot::SKETCHES_UNTIL) < until {
+                store.set(slot::SKETCHES_UNTIL, until);
+            }
+            step.set(record, SKETCH, shape);
+            step.set(record, SKETCH_UNTIL, until);
+            step.extend(record, until);
+            sketch.add(step, &counts, attempt.cost)?;
+        }
+        Ok(Some(verdict.as_degraded()))
+    }
+}
