@@ -12,6 +12,7 @@
 //! being moved may be there twice, so whoever lists items passes over any that is no later than the one before.
 
 mod layout;
+mod refund;
 mod segments;
 mod whole;
 

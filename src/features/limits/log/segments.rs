@@ -5,7 +5,9 @@
 //!
 //! A segment has a key of its own, but is kept in its log's shard, so that one step can change both.
 
-use super::layout::{INLINE_PLACES, Item, OLDEST, SPAN, STATE, Span, State, inline_places};
+use super::layout::{
+    INLINE_ITEMS, INLINE_PLACES, Item, OLDEST, SPAN, STATE, Span, State, inline_places,
+};
 use crate::error::Result;
 use crate::features::limits::tag::Tag;
 use crate::store::{Fate, Field, Fields, HasFields, Kind, Record, Step, halves, pair};
@@ -65,6 +67,37 @@ impl Segments<'_> {
         }
         span.next = span.next.wrapping_add(INLINE_PLACES as u32);
         step.set(log, SPAN, span);
+        Ok(())
+    }
+
+    /// The reverse of `append`, for a log with no inline item. Items that have left the span stay behind.
+    pub fn take_back_newest(self, step: &mut Step, log: Record) -> Result<()> {
+        let span = log.get(SPAN);
+        let next = span.next.wrapping_sub(INLINE_PLACES as u32);
+        let mut count = span.item_count().min(INLINE_PLACES as u32) as usize;
+        let mut state = log.get(STATE);
+        match self.segment_with(step, next)? {
+            Some(segment) => {
+                let end = (next % SEGMENT_ITEMS) as usize + INLINE_PLACES;
+                for (place, position) in (end - count..end).enumerate() {
+                    step.set(
+                        log,
+                        INLINE_ITEMS.nth(place),
+                        segment.get(ITEMS.nth(position)),
+                    );
+                }
+                state.inline_count = count;
+                step.set(log, STATE, state);
+            }
+            // It has lapsed, and so have all before it.
+            None => count = span.item_count() as usize,
+        }
+        if count == span.item_count() as usize {
+            step.set(log, OLDEST, Item::NONE);
+            step.set(log, SPAN, Span::empty_at(next));
+        } else {
+            step.set(log, SPAN, Span { next, ..span });
+        }
         Ok(())
     }
 
