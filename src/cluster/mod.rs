@@ -6,6 +6,7 @@
 mod admission;
 pub mod outbox;
 pub mod shared_log;
+pub mod shared_row;
 pub mod slot;
 
 pub use admission::Admission;
@@ -43,7 +44,7 @@ pub fn is_in_use(site: &Site) -> bool {
 }
 
 pub fn tables() -> Vec<Table> {
-    vec![shared_log::table(), outbox::table()]
+    vec![shared_row::table(), outbox::table()]
 }
 
 /// Runs `work` in a transaction, and again if that met a conflict. `more_tables` are those that it needs beside the
@@ -72,7 +73,7 @@ pub fn decide<T>(
 /// Deletes the shared logs that have lapsed.
 pub fn prune(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
     if is_in_use(site) && db.dialect().is_server() {
-        shared_log::prune(db, pruning)?;
+        shared_row::prune(db, pruning)?;
     }
     Ok(())
 }

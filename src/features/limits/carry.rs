@@ -3,6 +3,7 @@
 use super::inspect::{self, Usage};
 use super::log::{self, Log, Mode};
 use super::rule::Rule;
+use super::selection::Selection;
 use super::tag::Tag;
 use crate::error::Result;
 use crate::site::Site;
@@ -13,7 +14,7 @@ use std::collections::HashSet;
 /// Adds all that is in use in one store to another, and returns the number of records.
 pub fn carry_all(from: &Site, to: &Site) -> Result<u64> {
     let mut count = 0;
-    inspect::each(from, None, |usage| {
+    inspect::each(from, &Selection::default(), |usage| {
         count += 1;
         let key = to.store.key(&usage.entry.key);
         to.store.step(key.shard(), |step| match usage.tag() {

@@ -1,13 +1,15 @@
 //! What is in use of the limits in a store, as an operator sees it.
 
-use super::key::stored_key;
+use super::named::key::Parts;
+use super::named::{offender, slices};
+use super::selection::Selection;
 use super::tag::Tag;
 use super::{bucket, kind, log, refusal, suppressed};
 use crate::cluster::Admission;
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::{Entry, Fate, HasFields, Key, Kind, Record, Step};
-use crate::time::{Seconds, UnixMillis};
+use crate::store::{Entry, Fate, HasFields, Kind, Record, Step};
+use crate::time::{Seconds, UnixMillis, UnixTime};
 
 /// One record of a key that is in use.
 pub struct Usage {
@@ -19,17 +21,17 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// None for a record that has lapsed, and for a segment, which counts with its log.
+    /// None for a record that has lapsed, for a segment, which counts with its log, and for a ruling.
     fn of(step: &Step, kind: Kind, record: Record, now: UnixMillis) -> Result<Option<Self>> {
         let mut admissions = Vec::new();
         let is_in_use = match Tag::numbered(record.tag()) {
-            Tag::Segment => false,
+            Tag::Segment | Tag::Ruling => false,
             Tag::Log(period) => {
                 admissions = log::admissions(step, kind, record, period)?;
                 admissions.retain(|admission| admission.time > now - period.millis());
                 !admissions.is_empty()
             }
-            Tag::Refusal(_) | Tag::Suppressed | Tag::Bucket => {
+            Tag::Refusal(_) | Tag::Suppressed | Tag::Bucket | Tag::Offender | Tag::Slices => {
                 matches!(record.fate(), Fate::Lapses(time) if time > now.second())
             }
         };
@@ -53,20 +55,29 @@ impl Usage {
         match self.tag() {
             Tag::Bucket => "bucket",
             Tag::Suppressed => "suppressed",
-            Tag::Refusal(_) => "cluster refusal",
-            Tag::Log(_) | Tag::Segment if self.kind == kind::LIMIT => "limit",
-            Tag::Log(_) | Tag::Segment => "notification",
+            Tag::Refusal(_) | Tag::Ruling => "cluster refusal",
+            Tag::Offender => "ban",
+            _ if self.kind == kind::NOTIFICATION => "notification",
+            Tag::Log(_) | Tag::Segment | Tag::Slices => "limit",
         }
     }
 
     pub fn period(&self) -> Option<Seconds> {
         match self.tag() {
             Tag::Log(period) | Tag::Refusal(period) => Some(period),
+            Tag::Offender | Tag::Slices | Tag::Ruling => Some(Parts::of(&self.entry.key)?.period),
             Tag::Bucket | Tag::Suppressed | Tag::Segment => None,
         }
     }
 
-    /// The cost that counts against the limit, a bucket's missing tokens, or the mails that were held back.
+    /// None unless the key is banned now.
+    pub fn banned_until(&self) -> Option<UnixTime> {
+        let ends_at = self.entry.get(offender::BAN_ENDS_AT);
+        (self.tag() == Tag::Offender && ends_at > self.read_at).then(|| ends_at.second_rounded_up())
+    }
+
+    /// The cost that counts against the limit, a bucket's missing tokens, the mails that were held back, or an
+    /// offender's refusals.
     pub fn used(&self) -> i64 {
         match self.tag() {
             Tag::Bucket => bucket::missing_tokens(&self.entry, self.read_at),
@@ -75,7 +86,11 @@ impl Usage {
                 let limit = i64::from(refusal::limit(&self.entry));
                 limit.saturating_sub(self.entry.get(refusal::REMAINING))
             }
-            Tag::Log(_) | Tag::Segment => {
+            Tag::Offender => self.entry.get(offender::REFUSALS) as i64,
+            Tag::Slices => self
+                .period()
+                .map_or(0, |period| slices::used(&self.entry, period, self.read_at)),
+            Tag::Log(_) | Tag::Segment | Tag::Ruling => {
                 let costs = self.admissions.iter().map(|admission| admission.cost);
                 costs.map(i64::from).sum()
             }
@@ -88,46 +103,22 @@ impl Usage {
             Tag::Bucket => bucket::last_burst(&self.entry),
             Tag::Refusal(_) => Some(refusal::limit(&self.entry).into()),
             Tag::Log(_) => Some(log::last_limit(&self.entry).into()),
-            Tag::Suppressed | Tag::Segment => None,
+            Tag::Slices => Some(self.entry.get(slices::LAST_LIMIT)),
+            Tag::Suppressed | Tag::Segment | Tag::Offender | Tag::Ruling => None,
         }
     }
 }
 
-/// Visits all that is in use, or only what one key uses. No lock is held during a visit.
+/// Visits all of a selection that is in use. No lock is held during a visit.
 pub fn each(
     site: &Site,
-    only_key: Option<&[u8]>,
-    mut visit: impl FnMut(Usage) -> Result<()>,
+    selection: &Selection,
+    visit: impl FnMut(Usage) -> Result<()>,
 ) -> Result<()> {
     let now = site.clock().now_millis();
-    let only_key = only_key.map(stored_key);
-    let only_key = only_key.as_deref().map(|key| site.store.key(key));
-    for kind in kind::BOTH {
-        for shard in site.store.shards_with(kind) {
-            if only_key.is_some_and(|key| key.shard() != shard) {
-                continue;
-            }
-            let usages = site
-                .store
-                .step(shard, |step| in_shard(step, kind, only_key, now))?;
-            for usage in usages {
-                visit(usage)?;
-            }
-        }
-    }
-    Ok(())
-}
-
-fn in_shard(step: &Step, kind: Kind, only_key: Option<Key>, now: UnixMillis) -> Result<Vec<Usage>> {
-    let records = match only_key {
-        Some(key) => step.with_key(key)?,
-        None => step.all(kind)?,
-    };
-    let mut usages = Vec::new();
-    for record in records {
-        if record.is(kind) {
-            usages.extend(Usage::of(step, kind, record, now)?);
-        }
-    }
-    Ok(usages)
+    selection.each(
+        site,
+        |step, kind, record| Usage::of(step, kind, record, now),
+        visit,
+    )
 }

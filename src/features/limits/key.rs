@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 const LONGEST_KEPT_WHOLE: usize = 127;
 /// Longer than any key that is kept whole, so that none of those can pass for a shortened one.
-const SHORTENED_BYTES: usize = LONGEST_KEPT_WHOLE + 1;
+pub const SHORTENED_BYTES: usize = LONGEST_KEPT_WHOLE + 1;
 
 #[inline(always)]
 pub fn is_kept_whole(key: &[u8]) -> bool {

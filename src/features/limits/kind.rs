@@ -7,11 +7,19 @@ pub const LIMIT: Kind = Kind::numbered(3);
 /// The same for a notification's key, with room of its own, so that a flood of visitors silences no alert.
 pub const NOTIFICATION: Kind = Kind::numbered(4);
 
-pub(super) const BOTH: [Kind; 2] = [LIMIT, NOTIFICATION];
+/// All that the keys of named limits have.
+pub const NAMED: Kind = Kind::numbered(13);
+/// What each name has allowed and refused.
+pub const STATISTICS: Kind = Kind::numbered(14);
+
+/// The kinds whose records are keyed by the caller's key alone.
+pub(super) const UNNAMED: [Kind; 2] = [LIMIT, NOTIFICATION];
 
 const REMEDY: &str = "let them lapse with their periods or clear some with `tally limits reset`";
 
 pub const ALL: &[KindInfo] = &[
     KindInfo::new(LIMIT, "limits", REMEDY),
     KindInfo::new(NOTIFICATION, "notifications", REMEDY),
+    KindInfo::new(NAMED, "named limits", REMEDY),
+    KindInfo::new(STATISTICS, "limit statistics", "give limits fewer names"),
 ];

@@ -2,7 +2,8 @@
 //!
 //! A [`Rule`] allows so much cost in any window of its period, and an attempt on it gets a [`Verdict`]. The binding
 //! tries [`attempt_quickly`] first, and [`attempt`] if that gives no answer. Both come to [`Log::decide`], unless the
-//! attempt is for the cluster. A [`Bucket`] serves limits that are too large for a log, on one host only.
+//! attempt is for the cluster. A [`Bucket`] serves limits that are too large for a log, on one host only. A named
+//! [`Limit`] adds bans, refunds and statistics, and may be of any size. `flood` shares the room among them all.
 
 mod attempt;
 mod bucket;
@@ -14,11 +15,13 @@ mod inspect;
 mod key;
 pub mod kind;
 mod log;
+mod named;
 mod on_host;
 mod operations;
 pub mod refusal;
 mod reset;
 mod rule;
+mod selection;
 mod slot;
 pub mod suppressed;
 mod tag;
@@ -32,6 +35,7 @@ pub use bucket::Bucket;
 pub use client::Client;
 pub use key::stored_key;
 pub use log::{Log, Mode};
+pub use named::{Limit, MOST_BANS};
 pub use reset::reset;
 pub use rule::Rule;
 pub use verdict::Verdict;

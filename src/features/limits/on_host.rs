@@ -32,7 +32,7 @@ pub fn attempt(
     outcome
 }
 
-pub fn group_of(log: &Log) -> Group {
+pub fn group_of(log: &Log) -> Group<'static> {
     Group {
         members: Members::Logs,
         period: log.rule.period,

@@ -13,11 +13,20 @@ pub enum Tag {
     /// The count of mail that a notification has held back.
     Suppressed,
     Bucket,
+    /// How often a named limit has refused the key, and its ban.
+    Offender,
+    /// What the key has used of a named limit that is too large for a log.
+    Slices,
+    /// What the cluster has last said of a named limit, which this host goes by for a moment.
+    Ruling,
 }
 
 const SEGMENT: u32 = 0;
 /// The period is added to this. A log's number is its period alone, and no period is this long.
 const REFUSALS: u32 = 1 << 31;
+const RULING: u32 = u32::MAX - 4;
+const SLICES: u32 = u32::MAX - 3;
+const OFFENDER: u32 = u32::MAX - 2;
 const SUPPRESSED: u32 = u32::MAX - 1;
 const BUCKET: u32 = u32::MAX;
 
@@ -27,6 +36,9 @@ impl Tag {
             SEGMENT => Self::Segment,
             SUPPRESSED => Self::Suppressed,
             BUCKET => Self::Bucket,
+            OFFENDER => Self::Offender,
+            SLICES => Self::Slices,
+            RULING => Self::Ruling,
             REFUSALS.. => Self::Refusal(Seconds((number - REFUSALS).into())),
             period => Self::Log(Seconds(period.into())),
         }
@@ -40,6 +52,9 @@ impl Tag {
             Self::Refusal(period) => REFUSALS + period.0 as u32,
             Self::Suppressed => SUPPRESSED,
             Self::Bucket => BUCKET,
+            Self::Offender => OFFENDER,
+            Self::Slices => SLICES,
+            Self::Ruling => RULING,
         }
     }
 }
@@ -57,6 +72,9 @@ mod tests {
             (Tag::Log(fifty_years), 1_577_880_000),
             (Tag::Refusal(Seconds(1)), 0x8000_0001),
             (Tag::Refusal(fifty_years), 3_725_363_648),
+            (Tag::Ruling, 0xffff_fffb),
+            (Tag::Slices, 0xffff_fffc),
+            (Tag::Offender, 0xffff_fffd),
             (Tag::Suppressed, 0xffff_fffe),
             (Tag::Bucket, 0xffff_ffff),
         ] {

@@ -99,7 +99,7 @@ impl Bucket {
         })
     }
 
-    fn group(self) -> Group {
+    fn group(self) -> Group<'static> {
         let to_fill = self.time_to_refill(self.burst as f64) + Seconds(1);
         Group {
             members: Members::Buckets,

@@ -35,7 +35,7 @@ const LONGEST_BETWEEN_CENSUSES: Seconds = Seconds::MINUTE;
 
 pub struct Share<'a> {
     site: &'a Site,
-    group: Group,
+    group: Group<'a>,
     /// None while the kind is not crowded.
     record: Option<Record<'a>>,
 }
@@ -45,7 +45,7 @@ pub struct Share<'a> {
 pub fn within_share<'a, T>(
     site: &'a Site,
     step: &mut Step<'a>,
-    group: Group,
+    group: Group<'a>,
     change: impl FnOnce(&mut Step<'a>, &Share<'a>) -> Result<T>,
 ) -> Result<T> {
     let is_crowded = step.bytes_of(group.kind()) as u64 > part_of_a_shard(site, CROWDED_PART)

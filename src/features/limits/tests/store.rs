@@ -1,6 +1,7 @@
 use super::model::{Model, START, Traffic, assert_never_exceeded, total_cost};
 use crate::cluster::Admission;
 use crate::error::{Error, Result};
+use crate::features::limits::selection::Selection;
 use crate::features::limits::{Log, Mode, Rule, Verdict};
 use crate::features::limits::{carry, inspect, kind, on_host, reset};
 use crate::site::Site;
@@ -48,10 +49,14 @@ impl<'a> Limiter<'a> {
     /// What an operator would be shown, at the time of the store's clock.
     fn admissions(&self) -> Vec<Admission> {
         let mut admissions = Vec::new();
-        inspect::each(self.site, Some(self.key), |usage| {
-            admissions.extend(usage.admissions);
-            Ok(())
-        })
+        inspect::each(
+            self.site,
+            &Selection::new(Some(self.key), None, Vec::new()),
+            |usage| {
+                admissions.extend(usage.admissions);
+                Ok(())
+            },
+        )
         .unwrap();
         admissions
     }

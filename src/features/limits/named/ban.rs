@@ -1,0 +1,98 @@
+//! The rules of bans. They are pure, and the same on a host and in a cluster.
+
+use crate::error::Result;
+use crate::features::limits::verdict::Verdict;
+use crate::features::limits::window::Attempt;
+use crate::time::{Millis, Seconds, UnixMillis};
+use serde::{Deserialize, Serialize};
+
+pub const MOST_BANS: usize = 16;
+
+/// A key's last ban. The default is that of a key that has had none.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ban {
+    pub began_at: UnixMillis,
+    pub ends_at: UnixMillis,
+    /// How many it has had in a row, this one included.
+    pub number: u64,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    /// After the attempt.
+    pub ban: Ban,
+    pub is_new_ban: bool,
+}
+
+impl Ban {
+    /// How long it still lasts. None if it is over.
+    #[inline(always)]
+    pub fn rest(self, now: UnixMillis) -> Option<Millis> {
+        (now < self.ends_at).then(|| self.ends_at.since(now))
+    }
+
+    /// From then on, the key's next ban is a first one.
+    pub fn forgotten_at(self, lengths: &[i64]) -> UnixMillis {
+        let longest = lengths.iter().copied().max().unwrap_or(0);
+        self.ends_at + Seconds(longest).millis()
+    }
+
+    /// If the clock has stepped back past its start, it is served once more from now, and no longer.
+    fn as_of(self, now: UnixMillis) -> Self {
+        let step_back = self.began_at.since(now).max(Millis::ZERO);
+        Self {
+            began_at: self.began_at - step_back,
+            ends_at: self.ends_at - step_back,
+            ..self
+        }
+    }
+
+    /// Decides an attempt of a key whose last ban is this. `by_its_use` is asked unless the key is banned.
+    /// A limit with no `lengths` bans nobody, and goes by no earlier ban.
+    #[inline]
+    pub fn judge(
+        self,
+        lengths: &[i64],
+        attempt: Attempt,
+        now: UnixMillis,
+        by_its_use: impl FnOnce() -> Result<Verdict>,
+    ) -> Result<Outcome> {
+        let ban = self.as_of(now);
+        let verdict = match ban.rest(now).filter(|_| !lengths.is_empty()) {
+            Some(rest) => Verdict::refuse(attempt.limit, 0, rest),
+            None => match by_its_use()? {
+                refusal if !refusal.allowed && !lengths.is_empty() => {
+                    return Ok(ban.followed(lengths, refusal, now));
+                }
+                verdict => verdict,
+            },
+        };
+        Ok(Outcome {
+            verdict,
+            ban,
+            is_new_ban: false,
+        })
+    }
+
+    fn followed(self, lengths: &[i64], refusal: Verdict, now: UnixMillis) -> Outcome {
+        let earlier = if now < self.forgotten_at(lengths) {
+            self.number
+        } else {
+            0
+        };
+        let length = Seconds(lengths[(earlier as usize).min(lengths.len() - 1)]).millis();
+        Outcome {
+            verdict: Verdict {
+                degraded: refusal.degraded,
+                ..Verdict::refuse(refusal.limit, 0, length)
+            },
+            ban: Self {
+                began_at: now,
+                ends_at: now + length,
+                number: earlier.saturating_add(1),
+            },
+            is_new_ban: true,
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! All that the cluster knows of one key of a named limit. It is pure, and is kept with postcard in a row's `log`.
+//!
+//! A block counts in full, as if all of it was used at its last moment, so the limit holds whatever becomes of its host.
+//! The host's next request gives back what it has not used.
+
+use crate::error::{Error, Result};
+use crate::features::limits::in_cluster::NODE_SKEW;
+use crate::features::limits::named::Limit;
+use crate::features::limits::named::ban::{Ban, Outcome};
+use crate::features::limits::window::Attempt;
+use crate::time::{Millis, Seconds, UnixMillis};
+use serde::{Deserialize, Serialize};
+
+/// A block lasts one slice at most, so the two together free an attempt no more than a sixtieth of the period late.
+const SLICES_A_PERIOD: i64 = 120;
+const LONGEST_BLOCK: Millis = Millis(1000);
+/// A block is at most these parts of the limit and of what is left of it, so that a host that dies wastes little.
+const PART_OF_THE_LIMIT: i64 = 100;
+const PART_OF_WHAT_IS_LEFT: i64 = 16;
+/// Of older blocks, nothing can be given back.
+const MOST_OPEN_BLOCKS: usize = 128;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ledger {
+    /// Times and costs, oldest first.
+    admitted: Vec<(UnixMillis, i64)>,
+    /// Those whose hosts have not said how much they used, oldest first, each with the time that it counts from.
+    open_blocks: Vec<(UnixMillis, Block)>,
+    ban: Ban,
+    last_refund: u64,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Block {
+    pub id: u64,
+    pub size: i64,
+}
+
+/// What a host sends along with an attempt.
+#[derive(Clone, Copy, Default)]
+pub struct Request {
+    /// What is left of its last block.
+    pub unused: Option<Block>,
+    /// The size of the block that it would like.
+    pub spare: i64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Answer {
+    pub outcome: Outcome,
+    /// It may be of size 0.
+    pub block: Block,
+}
+
+/// How long a host may admit from a block.
+pub fn block_length(period: Seconds) -> Millis {
+    slice_length(period).min(LONGEST_BLOCK)
+}
+
+fn slice_length(period: Seconds) -> Millis {
+    Millis(period.millis().0 / SLICES_A_PERIOD)
+}
+
+/// A large limit books by slices, so that its ledger has a fixed size.
+fn booking_time(limit: &Limit, time: UnixMillis) -> UnixMillis {
+    if limit.is_exact() {
+        return time;
+    }
+    let length = slice_length(limit.period).0;
+    UnixMillis(time.0 - time.0.rem_euclid(length) + length - 1)
+}
+
+impl Ledger {
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
+        if bytes.is_empty() {
+            return Ok(Self::default());
+        }
+        let unreadable =
+            |_| Error::Notice("a row of tally_limits cannot be read; reset its key".into());
+        postcard::from_bytes(bytes).map_err(unreadable)
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        postcard::to_stdvec(self).unwrap_or_default()
+    }
+
+    /// When nothing in it matters any more.
+    pub fn lapses_at(&self, limit: &Limit, now: UnixMillis) -> UnixMillis {
+        let last_booking = booking_time(limit, now + LONGEST_BLOCK);
+        (last_booking + limit.period.millis()).max(self.ban.forgotten_at(limit.bans))
+    }
+
+    pub fn used(&self, period: Seconds, now: UnixMillis) -> i64 {
+        let peek = Attempt::new(i64::MAX, period, 0);
+        i64::MAX - peek.decide(self.all().into_iter(), now, now).remaining
+    }
+
+    pub fn attempt(
+        &mut self,
+        limit: &Limit,
+        attempt: Attempt,
+        request: Request,
+        now: UnixMillis,
+    ) -> Result<Answer> {
+        self.settle(request.unused);
+        let booked_at = booking_time(limit, now);
+        let block_booked_at = booking_time(limit, now + block_length(limit.period));
+        self.undo_any_step_back(block_booked_at + NODE_SKEW, booked_at);
+
+        let by_its_use = || Ok(attempt.decide(self.all().into_iter(), now, booked_at));
+        let outcome = self.ban.judge(limit.bans, attempt, now, by_its_use)?;
+        let mut block = Block::default();
+        if !attempt.is_peek {
+            self.ban = outcome.ban;
+        }
+        if outcome.verdict.allowed && !attempt.is_peek {
+            self.drop_up_to(now - limit.period.millis());
+            self.book(booked_at, attempt.cost);
+            let most = (limit.limit / PART_OF_THE_LIMIT)
+                .min(outcome.verdict.remaining / PART_OF_WHAT_IS_LEFT);
+            block = self.open(block_booked_at, request.spare.min(most));
+        }
+        Ok(Answer { outcome, block })
+    }
+
+    /// Books what a host has used of its block. Done twice, it changes nothing.
+    pub fn settle(&mut self, unused: Option<Block>) {
+        let Some(unused) = unused else {
+            return;
+        };
+        if let Some(position) = self
+            .open_blocks
+            .iter()
+            .position(|(_, block)| block.id == unused.id)
+        {
+            let (time, block) = self.open_blocks.remove(position);
+            self.book(time, block.size - unused.size.clamp(0, block.size));
+        }
+    }
+
+    /// It takes nothing from an open block, which may not have been used. `id` keeps it from being done twice in a row.
+    pub fn refund(&mut self, mut cost: i64, id: u64) {
+        if self.admitted.is_empty() || std::mem::replace(&mut self.last_refund, id) == id {
+            return;
+        }
+        for (_, admitted) in self.admitted.iter_mut().rev() {
+            let taken = cost.min(*admitted);
+            *admitted -= taken;
+            cost -= taken;
+        }
+        self.admitted.retain(|&(_, cost)| cost > 0);
+    }
+
+    /// All that counts against the limit, oldest first.
+    fn all(&self) -> Vec<(UnixMillis, i64)> {
+        let mut all = self.admitted.clone();
+        all.extend(
+            self.open_blocks
+                .iter()
+                .map(|&(time, block)| (time, block.size)),
+        );
+        all.sort();
+        all
+    }
+
+    fn book(&mut self, time: UnixMillis, cost: i64) {
+        match self.admitted.binary_search_by_key(&time, |&(time, _)| time) {
+            Ok(position) => self.admitted[position].1 += cost,
+            Err(position) if cost > 0 => self.admitted.insert(position, (time, cost)),
+            Err(_) => {}
+        }
+    }
+
+    fn open(&mut self, time: UnixMillis, size: i64) -> Block {
+        if size <= 0 {
+            return Block::default();
+        }
+        if self.open_blocks.len() >= MOST_OPEN_BLOCKS {
+            let (time, oldest) = self.open_blocks.remove(0);
+            self.book(time, oldest.size);
+        }
+        let block = Block {
+            id: crate::sys::random(),
+            size,
+        };
+        self.open_blocks.push((time, block));
+        block
+    }
+
+    fn drop_up_to(&mut self, horizon: UnixMillis) {
+        self.admitted.retain(|&(time, _)| time > horizon);
+        self.open_blocks.retain(|&(time, _)| time > horizon);
+    }
+
+    /// What is booked later than `latest` was booked before the clock stepped back. It counts for one more period.
+    fn undo_any_step_back(&mut self, latest: UnixMillis, instead: UnixMillis) {
+        let first_too_late = self.admitted.partition_point(|&(time, _)| time <= latest);
+        for (_, cost) in self.admitted.split_off(first_too_late) {
+            self.book(instead, cost);
+        }
+        for (time, _) in &mut self.open_blocks {
+            if *time > latest {
+                *time = instead;
+            }
+        }
+    }
+}

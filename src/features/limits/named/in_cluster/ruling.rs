@@ -1,0 +1,151 @@
+//! What the cluster has last said of a key, which this host goes by for a moment: a refusal, or a block to admit from.
+
+use super::ledger::{Answer, Block, block_length};
+use crate::cluster::REFUSAL_STANDS_FOR;
+use crate::error::Result;
+use crate::features::limits::kind::NAMED;
+use crate::features::limits::named::Subject;
+use crate::features::limits::tag::Tag;
+use crate::features::limits::verdict::Verdict;
+use crate::features::limits::window::Attempt;
+use crate::store::{Fate, Field, Fields, HasFields, Record, Step};
+use crate::time::{Millis, Seconds, UnixMillis};
+
+const MADE_AT: Field<UnixMillis> = Field::at(0);
+/// 0 once it has been ended.
+const LASTS: Field<Millis> = Field::at(1);
+/// It says nothing about an attempt with another limit.
+const LIMIT: Field<i64> = Field::at(2);
+/// Of the cluster's verdict, less the block.
+const REMAINING: Field<i64> = Field::at(3);
+const RESET: Field<Millis> = Field::at(4);
+/// The cost that was refused, or 0 for a block.
+const REFUSED_COST: Field<i64> = Field::at(5);
+const WAIT: Field<Millis> = Field::at(6);
+const BLOCK_ID: Field<u64> = Field::at(7);
+const BLOCK_SIZE: Field<i64> = Field::at(8);
+const BLOCK_LEFT: Field<i64> = Field::at(9);
+/// It changes with a reboot. After a power cut, the record may say that more is left than was.
+const HOST: Field<i64> = Field::at(10);
+pub const WORDS: usize = 11;
+
+/// The coarse clock may be this far behind, so a block is given up that much early.
+const CLOCK_TICK: Millis = Millis(10);
+
+pub(super) fn find<'a>(subject: Subject, step: &Step<'a>) -> Result<Option<Record<'a>>> {
+    step.find(NAMED, subject.key, Tag::Ruling.number())
+}
+
+/// The verdict, if the ruling still stands and answers this attempt. Only an admission changes anything.
+#[inline(always)]
+pub fn apply(
+    step: &mut Step,
+    record: Record,
+    attempt: Attempt,
+    now: UnixMillis,
+) -> Option<Verdict> {
+    let age = now.since(record.get(MADE_AT));
+    if !(Millis::ZERO..record.get(LASTS)).contains(&age) || record.get(LIMIT) != attempt.limit {
+        return None;
+    }
+    let remaining = record.get(REMAINING);
+    let verdict = if record.get(REFUSED_COST) == attempt.cost {
+        Verdict::refuse(attempt.limit, remaining, record.get(WAIT) - age)
+    } else if record.get(BLOCK_LEFT) >= attempt.cost {
+        let left = record.get(BLOCK_LEFT) - attempt.spent_if_allowed();
+        step.set(record, BLOCK_LEFT, left);
+        Verdict::allow(attempt.limit, remaining.saturating_add(left))
+    } else {
+        return None;
+    };
+    let least_reset = Millis((verdict.remaining < attempt.limit).into());
+    Some(verdict.resetting_in((record.get(RESET) - age).max(least_reset)))
+}
+
+/// The size of the next block follows this host's use of the last, so a key that is seldom used gets none.
+///
+/// Only one worker asks for it. Those that come while it waits find the ruling ended, and ask for their own attempts alone.
+pub(super) fn spare_to_ask_for(
+    subject: Subject,
+    record: Record,
+    attempt: Attempt,
+    now: UnixMillis,
+) -> i64 {
+    let length = block_length(attempt.period);
+    let was_a_block = record.get(REFUSED_COST) == 0 && record.get(LASTS) > Millis::ZERO;
+    if !was_a_block || subject.limit.is_exact() {
+        return 0;
+    }
+    let used = record
+        .get(BLOCK_SIZE)
+        .saturating_sub(record.get(BLOCK_LEFT))
+        .saturating_add(attempt.cost);
+    match now.since(record.get(MADE_AT)).0 / length.0 {
+        0 => used.saturating_mul(2),
+        1 => used,
+        _ => 0,
+    }
+}
+
+/// Returns what is left of its block, if it had one.
+pub(super) fn end(subject: Subject, step: &mut Step, record: Record) -> Option<Block> {
+    let block = Block {
+        id: record.get(BLOCK_ID),
+        size: record.get(BLOCK_LEFT),
+    };
+    step.set(record, LASTS, Millis::ZERO);
+    step.set(record, BLOCK_ID, 0);
+    step.set(record, BLOCK_LEFT, 0);
+    (block.id != 0 && record.get(HOST) == subject.site.host_id()).then_some(block)
+}
+
+pub(super) fn keep_refusal(
+    subject: Subject,
+    step: &mut Step,
+    attempt: Attempt,
+    refusal: Verdict,
+    now: UnixMillis,
+) -> Result<()> {
+    let value = fields_of(refusal, now)
+        .with(LASTS, refusal.wait.min(REFUSAL_STANDS_FOR.millis()))
+        .with(REFUSED_COST, attempt.cost)
+        .with(WAIT, refusal.wait);
+    keep(subject, step, value, REFUSAL_STANDS_FOR)
+}
+
+/// It is kept for the period, since the next request may come at any time to give back what is left.
+pub(super) fn keep_block(
+    subject: Subject,
+    step: &mut Step,
+    answer: Answer,
+    asked_at: UnixMillis,
+) -> Result<()> {
+    let Answer { outcome, block } = answer;
+    let period = subject.limit.period;
+    let value = fields_of(outcome.verdict, asked_at)
+        .with(LASTS, block_length(period) - CLOCK_TICK)
+        .with(REMAINING, outcome.verdict.remaining - block.size)
+        .with(BLOCK_ID, block.id)
+        .with(BLOCK_SIZE, block.size)
+        .with(BLOCK_LEFT, block.size)
+        .with(HOST, subject.site.host_id());
+    keep(subject, step, value, period)
+}
+
+fn fields_of(verdict: Verdict, made_at: UnixMillis) -> Fields<WORDS> {
+    Fields::ZEROES
+        .with(MADE_AT, made_at)
+        .with(LIMIT, verdict.limit)
+        .with(REMAINING, verdict.remaining)
+        .with(RESET, verdict.reset)
+}
+
+/// A block that another worker has just been given stays, or its rest could never be given back.
+fn keep(subject: Subject, step: &mut Step, value: Fields<WORDS>, kept_for: Seconds) -> Result<()> {
+    if find(subject, step)?.is_some_and(|record| record.get(BLOCK_ID) != 0) {
+        return Ok(());
+    }
+    let fate = Fate::Lapses(subject.site.now() + kept_for + Seconds(1));
+    step.replace(NAMED, subject.key, Tag::Ruling.number(), fate, &value)?;
+    Ok(())
+}

@@ -1,0 +1,209 @@
+//! Named limits, which PHP knows as `Tally\Limit`.
+//!
+//! A key's use is kept in a log or, for a limit that is too large for one, in `slices`. A key that is refused becomes an
+//! `offender`, which may have a `ban`. Each outcome goes into the name's `statistics`. All of that is one step.
+
+mod ban;
+mod in_cluster;
+pub mod key;
+pub mod offender;
+mod on_host;
+mod outcome;
+mod quick;
+pub mod slices;
+pub mod statistics;
+#[cfg(test)]
+mod tests;
+
+pub use ban::MOST_BANS;
+pub use in_cluster::{erase_in_database, usage_in_database};
+pub use key::NamedKey;
+
+use super::flood::{Group, Members};
+use super::log::Log;
+use super::rule::{LARGEST_LIMIT, LONGEST_PERIOD, Rule};
+use super::verdict::Verdict;
+use super::window::Attempt;
+use super::{kind, reset};
+use crate::cluster;
+use crate::error::{Error, Result, require};
+use crate::site::Site;
+use crate::store::Key;
+use crate::time::{Millis, Seconds};
+
+/// The arguments of the constructor. Call [`Limit::check`] before any other method.
+#[derive(Clone, Copy)]
+pub struct Limit<'a> {
+    pub name: &'a [u8],
+    pub limit: i64,
+    pub period: Seconds,
+    /// The lengths of a key's first ban, its second and so on, in seconds.
+    pub bans: &'a [i64],
+    /// It allows everything, and counts what it would have refused.
+    pub is_shadow: bool,
+    /// None leaves it to `tally.cluster`.
+    pub cluster: Option<bool>,
+}
+
+/// One key of a limit, on one site.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    site: &'a Site,
+    limit: &'a Limit<'a>,
+    named_key: &'a NamedKey,
+    key: Key<'a>,
+}
+
+impl Limit<'_> {
+    #[inline(always)]
+    pub fn check(&self) -> std::result::Result<(), &'static str> {
+        let is_a_period = |seconds: &i64| (1..=LONGEST_PERIOD.0).contains(seconds);
+        if !(1..=key::MOST_NAME_BYTES).contains(&self.name.len()) {
+            return Err("$name must be from 1 to 100 bytes long");
+        }
+        if self.limit < 0 {
+            return Err("$limit must be 0 or more");
+        }
+        if !is_a_period(&self.period.0) {
+            return Err("$period must be from 1 second to 50 years");
+        }
+        if self.bans.len() > MOST_BANS || !self.bans.iter().all(is_a_period) {
+            return Err(
+                "$ban must be a list of up to 16 whole numbers of seconds, each from 1 to 50 years",
+            );
+        }
+        Ok(())
+    }
+
+    pub fn attempt(&self, site: &Site, key: &[u8], cost: i64) -> Result<Verdict> {
+        require_cost(cost)?;
+        self.decide(site, key, Attempt::new(self.limit, self.period, cost))
+    }
+
+    /// The shortcut. If it returns None it has changed nothing, and the caller uses `attempt`.
+    #[inline(always)]
+    pub fn attempt_quickly(&self, site: &Site, key: &[u8], cost: i64) -> Option<Verdict> {
+        if !(1..=self.limit).contains(&cost) {
+            return None;
+        }
+        let named_key = NamedKey::new(self.name, self.period, key);
+        let subject = self.subject(site, &named_key);
+        let attempt = Attempt::new(self.limit, self.period, cost);
+        let verdict = if cluster::applies(site, self.cluster) {
+            quick::by_the_ruling(subject, attempt)
+        } else {
+            quick::by_the_log(subject, attempt)
+        };
+        Some(self.as_shown(verdict?))
+    }
+
+    pub fn peek(&self, site: &Site, key: &[u8], cost: i64) -> Result<Verdict> {
+        require_cost(cost)?;
+        let attempt = Attempt {
+            is_peek: true,
+            ..Attempt::new(self.limit, self.period, cost)
+        };
+        self.decide(site, key, attempt)
+    }
+
+    /// Takes back the key's latest attempts. It lifts no ban.
+    pub fn refund(&self, site: &Site, key: &[u8], cost: i64) -> Result<()> {
+        require_cost(cost)?;
+        let named_key = NamedKey::new(self.name, self.period, key);
+        let subject = self.subject(site, &named_key);
+        if cost > 0 && cluster::applies(site, self.cluster) {
+            in_cluster::refund(subject, cost);
+        }
+        site.store.step(subject.key.shard(), |step| {
+            on_host::refund(subject, step, cost)
+        })
+    }
+
+    /// Clears what the key has used, its ban and its record of bans.
+    pub fn reset(&self, site: &Site, key: &[u8]) -> Result<()> {
+        let named_key = NamedKey::new(self.name, self.period, key);
+        if cluster::applies(site, self.cluster) {
+            cluster::decide(site, &[], |db| {
+                erase_in_database(db, self.name, named_key.key())
+            });
+        }
+        reset::remove_all(site, named_key.bytes(), &[kind::NAMED])
+    }
+
+    /// The answer when the store could not give one. `fail_open` is the setting of that name.
+    #[cold]
+    pub fn without_store(&self, cost: i64, error: &Error, fail_open: bool) -> Verdict {
+        let verdict = if cost.max(1) > self.limit {
+            Verdict::refuse(self.limit, 0, self.period.millis()).as_degraded()
+        } else {
+            Verdict::without_store(self.limit, cost, error, fail_open)
+        };
+        self.as_shown(verdict)
+    }
+
+    fn decide(&self, site: &Site, key: &[u8], attempt: Attempt) -> Result<Verdict> {
+        let named_key = NamedKey::new(self.name, self.period, key);
+        let subject = self.subject(site, &named_key);
+        let verdict = if cluster::applies(site, self.cluster) {
+            in_cluster::attempt(subject, attempt)?
+        } else {
+            on_host::attempt(subject, attempt, || site.clock().now_millis())?
+        };
+        Ok(self.as_shown(verdict))
+    }
+
+    #[inline(always)]
+    fn subject<'a>(&'a self, site: &'a Site, named_key: &'a NamedKey) -> Subject<'a> {
+        Subject {
+            site,
+            limit: self,
+            named_key,
+            key: site.store.key(named_key.bytes()),
+        }
+    }
+
+    #[inline(always)]
+    fn as_shown(&self, verdict: Verdict) -> Verdict {
+        if !self.is_shadow {
+            return verdict;
+        }
+        Verdict {
+            allowed: true,
+            wait: Millis::ZERO,
+            ..verdict
+        }
+    }
+
+    /// Whether it is small enough for a log.
+    #[inline(always)]
+    fn is_exact(&self) -> bool {
+        self.limit <= LARGEST_LIMIT.into()
+    }
+}
+
+fn require_cost(cost: i64) -> Result<()> {
+    require(cost >= 0, "$cost must be 0 or more")
+}
+
+impl<'a> Subject<'a> {
+    fn group(self) -> Group<'a> {
+        Group {
+            members: Members::Named(self.named_key),
+            period: self.limit.period,
+        }
+    }
+
+    /// For a limit that is exact, and a cost within it.
+    #[inline(always)]
+    fn log(self, limit: i64, cost: i64) -> Log<'a> {
+        Log {
+            kind: kind::NAMED,
+            key: self.key,
+            rule: Rule {
+                limit: limit as u32,
+                period: self.limit.period,
+                cost: cost as u32,
+            },
+        }
+    }
+}

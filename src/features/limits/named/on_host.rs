@@ -1,0 +1,118 @@
+//! Attempts on a named limit that this host decides alone, from its store.
+
+use super::{Subject, offender, outcome, slices};
+use crate::error::Result;
+use crate::features::limits::flood::{self, Share};
+use crate::features::limits::log::Mode;
+use crate::features::limits::on_host as unnamed;
+use crate::features::limits::verdict::Verdict;
+use crate::features::limits::window::Attempt;
+use crate::store::Step;
+use crate::time::UnixMillis;
+
+/// `clock` is read under the shard's lock, so that time never runs backwards between two processes.
+pub(super) fn attempt(
+    subject: Subject,
+    attempt: Attempt,
+    clock: impl Fn() -> UnixMillis,
+) -> Result<Verdict> {
+    let site = subject.site;
+    let verdict = site.store.step(subject.key.shard(), |step| {
+        let now = clock();
+        let offender = offender::find(subject, step)?;
+        let outcome = offender::ban_in(offender).judge(subject.limit.bans, attempt, now, || {
+            flood::within_share(site, step, subject.group(), |step, share| {
+                by_its_use(subject, step, share, attempt, now)
+            })
+        })?;
+        if attempt.is_peek {
+            return Ok(outcome.verdict);
+        }
+        outcome::keep(subject, step, offender, outcome, now)
+    })?;
+    if verdict.degraded {
+        flood::report(site, subject.group());
+    }
+    Ok(verdict)
+}
+
+fn by_its_use(
+    subject: Subject,
+    step: &mut Step,
+    share: &Share,
+    attempt: Attempt,
+    now: UnixMillis,
+) -> Result<Verdict> {
+    if subject.limit.is_exact() {
+        return by_the_log(subject, step, share, attempt, now);
+    }
+    let record = slices::find(step, subject.key)?;
+    if record.is_none()
+        && let Some(verdict) = share.by_the_sketch(step, subject.key, attempt, now)?
+    {
+        return Ok(verdict);
+    }
+    slices::admit(step, subject.key, record, attempt, now)
+}
+
+/// A log knows neither a cost over its limit nor a peek at a cost over 1, so those are put to it as other peeks.
+fn by_the_log(
+    subject: Subject,
+    step: &mut Step,
+    share: &Share,
+    attempt: Attempt,
+    now: UnixMillis,
+) -> Result<Verdict> {
+    const PEEK: i64 = 0;
+    let Attempt { limit, cost, .. } = attempt;
+    let mut ask =
+        |limit, cost| unnamed::admit(step, share, &subject.log(limit, cost), Mode::Verdict, now);
+    let never = Verdict::refuse(limit, 0, attempt.period.millis());
+    if limit == 0 {
+        return Ok(never.resetting_in(Default::default()));
+    }
+    if !attempt.is_peek && cost <= limit {
+        return ask(limit, cost);
+    }
+    let as_it_stands = ask(limit, PEEK)?;
+    if as_it_stands.remaining >= cost {
+        return Ok(as_it_stands);
+    }
+    let refusal = if cost > limit {
+        never
+    } else {
+        ask(limit - cost + 1, PEEK)?
+    };
+    Ok(Verdict {
+        allowed: false,
+        wait: refusal.wait,
+        ..as_it_stands
+    })
+}
+
+/// Counts what the cluster has allowed, so that this host is ready if the database goes away.
+pub(super) fn count(
+    subject: Subject,
+    step: &mut Step,
+    attempt: Attempt,
+    now: UnixMillis,
+) -> Result<()> {
+    if subject.limit.is_exact() {
+        subject
+            .log(attempt.limit, attempt.cost)
+            .admit(step, now, Mode::Force)?;
+        return Ok(());
+    }
+    let record = slices::find(step, subject.key)?;
+    slices::add(step, subject.key, record, attempt, now)
+}
+
+pub(super) fn refund(subject: Subject, step: &mut Step, cost: i64) -> Result<()> {
+    if subject.limit.is_exact() {
+        return subject.log(subject.limit.limit, 0).refund(step, cost);
+    }
+    match slices::find(step, subject.key)? {
+        Some(record) => slices::refund(step, record, cost),
+        None => Ok(()),
+    }
+}

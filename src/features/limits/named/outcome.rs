@@ -1,0 +1,42 @@
+//! Keeping what came of an attempt, whoever decided it.
+
+use super::ban::Outcome;
+use super::{Subject, offender, statistics};
+use crate::error::Result;
+use crate::features::limits::verdict::Verdict;
+use crate::store::{Record, Step};
+use crate::time::UnixMillis;
+
+/// `offender` is the key's record, if it has one. The verdict is degraded if a new ban has found no room.
+pub(super) fn keep<'a>(
+    subject: Subject<'a>,
+    step: &mut Step<'a>,
+    mut offender: Option<Record<'a>>,
+    outcome: Outcome,
+    now: UnixMillis,
+) -> Result<Verdict> {
+    let verdict = outcome.verdict;
+    if offender.is_none() && !verdict.allowed {
+        offender = offender::insert(subject, step, now)?;
+    }
+    if let Some(record) = offender {
+        if !verdict.allowed {
+            offender::count_refusal(step, record, now);
+        }
+        if outcome.ban != offender::ban_in(offender) {
+            offender::set_ban(subject, step, record, outcome.ban);
+        }
+    }
+    if let Some(record) = statistics::find_or_insert(subject, step, now.second())? {
+        statistics::count_verdict(subject, step, record, verdict.allowed);
+        if outcome.is_new_ban {
+            statistics::count_ban(step, record);
+        }
+    }
+    let is_ban_lost = outcome.is_new_ban && offender.is_none();
+    Ok(if is_ban_lost {
+        verdict.as_degraded()
+    } else {
+        verdict
+    })
+}

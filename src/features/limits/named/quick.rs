@@ -1,0 +1,66 @@
+//! The shortcuts of a named limit. Each needs all its records to be there already, and otherwise changes nothing.
+
+use super::in_cluster::ruling;
+use super::{Subject, offender, statistics};
+use crate::features::limits::kind::NAMED;
+use crate::features::limits::log::{self, Mode};
+use crate::features::limits::tag::Tag;
+use crate::features::limits::verdict::Verdict;
+use crate::features::limits::window::Attempt;
+
+/// For a cost from 1 to the limit.
+#[inline(always)]
+pub(super) fn by_the_log(subject: Subject, attempt: Attempt) -> Option<Verdict> {
+    if !subject.limit.is_exact() {
+        return None;
+    }
+    let log = subject.log(attempt.limit, attempt.cost);
+    let has_bans = !subject.limit.bans.is_empty();
+    subject.site.store.quick(
+        (NAMED, log.tag(), log::WORDS),
+        subject.key,
+        #[inline(always)]
+        |step, record| {
+            let now = subject.site.clock().now_millis();
+            let statistics = statistics::find(subject, step).ok()??;
+            let ban = match has_bans {
+                true => offender::ban_in(offender::find(subject, step).ok()?),
+                false => Default::default(),
+            };
+            let verdict = match ban.rest(now) {
+                Some(_) if now < ban.began_at => return None,
+                Some(rest) => Verdict::refuse(attempt.limit, 0, rest),
+                None => match log.decide(step, record, now, Mode::Verdict).ok()? {
+                    refusal if !refusal.allowed && has_bans => return None,
+                    verdict => verdict,
+                },
+            };
+            if !verdict.allowed {
+                let offender = offender::find(subject, step).ok()??;
+                offender::count_refusal(step, offender, now);
+            }
+            statistics::count_verdict(subject, step, statistics, verdict.allowed);
+            Some(verdict)
+        },
+    )
+}
+
+/// It stays out of line, to keep the hot path of a single host small.
+#[inline(never)]
+pub(super) fn by_the_ruling(subject: Subject, attempt: Attempt) -> Option<Verdict> {
+    let shape = (NAMED, Tag::Ruling.number(), ruling::WORDS);
+    subject
+        .site
+        .store
+        .quick(shape, subject.key, |step, record| {
+            let now = subject.site.clock().now_millis();
+            let statistics = statistics::find(subject, step).ok()??;
+            let verdict = ruling::apply(step, record, attempt, now)?;
+            if !verdict.allowed {
+                let offender = offender::find(subject, step).ok()??;
+                offender::count_refusal(step, offender, now);
+            }
+            statistics::count_verdict(subject, step, statistics, verdict.allowed);
+            Some(verdict)
+        })
+}

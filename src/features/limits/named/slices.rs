@@ -1,0 +1,165 @@
+//! What a key has used of a limit that is too large for a log: a ring of counts, one for each sixtieth of the period.
+//!
+//! An attempt counts as if it was made at the end of its slice, so it is freed late and never early. Like a log, the ring
+//! has a clock of its own that never runs backwards.
+
+use crate::error::Result;
+use crate::features::limits::kind::NAMED;
+use crate::features::limits::tag::Tag;
+use crate::features::limits::verdict::Verdict;
+use crate::features::limits::window::Attempt;
+use crate::store::{Fate, Field, Fields, HasFields, Key, Record, Step};
+use crate::time::{Millis, Seconds, UnixMillis};
+
+/// The number of the latest slice that has been added to. Slices are numbered from 1970.
+const NEWEST: Field<i64> = Field::at(0);
+/// How far the wall clock has stepped back in all.
+const SKEW: Field<Millis> = Field::at(1);
+/// Kept only to be shown.
+pub const LAST_LIMIT: Field<i64> = Field::at(2);
+const COUNTS: Field<i64> = Field::at(3);
+const WORDS: usize = 3 + PLACES as usize;
+
+const SLICES_A_PERIOD: i64 = 60;
+/// A slice is whole milliseconds, so a period of one second touches this many.
+const PLACES: i64 = 64;
+
+pub fn find<'a>(step: &Step<'a>, key: Key) -> Result<Option<Record<'a>>> {
+    step.find(NAMED, key, Tag::Slices.number())
+}
+
+/// A ring, as it reads at one moment.
+struct Ring<'r, R> {
+    record: Option<&'r R>,
+    slice_length: i64,
+    skew: Millis,
+    /// By its own clock.
+    now: UnixMillis,
+}
+
+impl<'r, R: HasFields> Ring<'r, R> {
+    fn at(record: Option<&'r R>, period: Seconds, clock: UnixMillis) -> Self {
+        let slice_length = period.millis().0 / SLICES_A_PERIOD;
+        let skew = record.map_or(Millis::ZERO, |record| {
+            let newest_began_at = UnixMillis(record.get(NEWEST).saturating_mul(slice_length));
+            record.get(SKEW).max(newest_began_at.since(clock))
+        });
+        Self {
+            record,
+            slice_length,
+            skew,
+            now: clock + skew,
+        }
+    }
+
+    fn current(&self) -> i64 {
+        self.now.0 / self.slice_length
+    }
+
+    fn end_of(&self, slice: i64) -> UnixMillis {
+        UnixMillis((slice + 1).saturating_mul(self.slice_length) - 1)
+    }
+
+    /// Oldest first. Some may have lapsed.
+    fn slices(&self) -> std::ops::Range<i64> {
+        let end = self
+            .record
+            .map_or(0, |record| record.get(NEWEST).saturating_add(1));
+        self.current() + 1 - PLACES..end
+    }
+
+    fn admitted(&self) -> impl Iterator<Item = (UnixMillis, i64)> + Clone {
+        let count = |slice| self.record.map_or(0, |record| record.get(count_of(slice)));
+        self.slices()
+            .map(move |slice| (self.end_of(slice), count(slice)))
+    }
+
+    fn decide(&self, attempt: Attempt) -> Verdict {
+        attempt.decide(self.admitted(), self.now, self.end_of(self.current()))
+    }
+}
+
+fn count_of(slice: i64) -> Field<i64> {
+    COUNTS.nth(slice.rem_euclid(PLACES) as usize)
+}
+
+/// Decides an attempt, and counts it if it passes. `record` is the key's, if it has one.
+pub fn admit(
+    step: &mut Step,
+    key: Key,
+    record: Option<Record>,
+    attempt: Attempt,
+    clock: UnixMillis,
+) -> Result<Verdict> {
+    let ring = Ring::at(record.as_ref(), attempt.period, clock);
+    let verdict = ring.decide(attempt);
+    if verdict.allowed && !attempt.is_peek {
+        add(step, key, record, attempt, clock)?;
+    } else if let Some(record) = record {
+        step.set(record, SKEW, ring.skew);
+    }
+    Ok(verdict)
+}
+
+/// Counts an attempt, whatever the limit.
+pub fn add(
+    step: &mut Step,
+    key: Key,
+    record: Option<Record>,
+    attempt: Attempt,
+    clock: UnixMillis,
+) -> Result<()> {
+    let ring = Ring::at(record.as_ref(), attempt.period, clock);
+    let current = ring.current();
+    let lapses_at =
+        (ring.end_of(current) - ring.skew + attempt.period.millis()).second_rounded_up();
+    let Some(record) = record else {
+        let value = Fields::<WORDS>::ZEROES
+            .with(NEWEST, current)
+            .with(LAST_LIMIT, attempt.limit)
+            .with(count_of(current), attempt.cost);
+        step.insert(
+            NAMED,
+            key,
+            Tag::Slices.number(),
+            Fate::Lapses(lapses_at),
+            &value,
+        )?;
+        return Ok(());
+    };
+    // Their places hold counts that have lapsed, and there may be more of them than an undo list holds.
+    let begun_since = ring.slices().end.max(current + 1 - PLACES)..=current;
+    for slice in begun_since {
+        step.set(record, count_of(slice), 0);
+        step.commit()?;
+    }
+    step.extend(record, lapses_at);
+    step.set(record, SKEW, ring.skew);
+    step.set(record, NEWEST, current);
+    step.set(record, LAST_LIMIT, attempt.limit);
+    let count = count_of(current);
+    step.set(
+        record,
+        count,
+        record.get(count).saturating_add(attempt.cost),
+    );
+    Ok(())
+}
+
+/// Takes back the latest attempts.
+pub fn refund(step: &mut Step, record: Record, mut cost: i64) -> Result<()> {
+    for age in 0..PLACES {
+        let count = count_of(record.get(NEWEST).wrapping_sub(age));
+        let taken = cost.min(record.get(count)).max(0);
+        step.set(record, count, record.get(count) - taken);
+        step.commit()?;
+        cost -= taken;
+    }
+    Ok(())
+}
+
+/// The cost that still counts.
+pub fn used(record: &impl HasFields, period: Seconds, clock: UnixMillis) -> i64 {
+    let peek = Attempt::new(i64::MAX, period, 0);
+    i64::MAX - Ring::at(Some(record), period, clock).decide(peek).remaining
+}

@@ -1,0 +1,88 @@
+//! What each name has allowed and refused on this host.
+//!
+//! A name has a record in each shard, so that an attempt counts itself under the lock that it holds already.
+
+use super::Subject;
+use crate::error::{Error, Result};
+use crate::features::limits::kind::STATISTICS;
+use crate::site::Site;
+use crate::store::{Fate, Field, Fields, HasFields, Record, Step};
+use crate::time::{Seconds, UnixTime};
+use std::collections::BTreeMap;
+
+const ALLOWED: Field<u64> = Field::at(0);
+const REFUSED: Field<u64> = Field::at(1);
+const WOULD_HAVE_REFUSED: Field<u64> = Field::at(2);
+const BANS: Field<u64> = Field::at(3);
+const WORDS: usize = 4;
+const TAG: u32 = 0;
+
+/// After its last use.
+const KEPT_FOR: Seconds = Seconds::days(90);
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Statistics {
+    pub allowed: u64,
+    pub refused: u64,
+    /// In shadow mode. These are not among the allowed.
+    pub would_have_refused: u64,
+    pub bans: u64,
+}
+
+#[inline(always)]
+pub(super) fn find<'a>(subject: Subject, step: &Step<'a>) -> Result<Option<Record<'a>>> {
+    step.find(STATISTICS, step.key(subject.limit.name), TAG)
+}
+
+/// None if there is no room for it, which costs no verdict.
+pub(super) fn find_or_insert<'a>(
+    subject: Subject,
+    step: &mut Step<'a>,
+    now: UnixTime,
+) -> Result<Option<Record<'a>>> {
+    if let Some(record) = find(subject, step)? {
+        step.extend(record, now + KEPT_FOR);
+        return Ok(Some(record));
+    }
+    let key = step.key(subject.limit.name);
+    match step.insert(
+        STATISTICS,
+        key,
+        TAG,
+        Fate::Lapses(now + KEPT_FOR),
+        &Fields::<WORDS>::ZEROES,
+    ) {
+        Err(Error::Full(_) | Error::File(_)) => Ok(None),
+        inserted => inserted.map(Some),
+    }
+}
+
+#[inline(always)]
+pub(super) fn count_verdict(subject: Subject, step: &mut Step, record: Record, is_allowed: bool) {
+    let field = match (is_allowed, subject.limit.is_shadow) {
+        (true, _) => ALLOWED,
+        (false, false) => REFUSED,
+        (false, true) => WOULD_HAVE_REFUSED,
+    };
+    step.set(record, field, record.get(field).wrapping_add(1));
+}
+
+pub(super) fn count_ban(step: &mut Step, record: Record) {
+    step.set(record, BANS, record.get(BANS).wrapping_add(1));
+}
+
+pub fn by_name(site: &Site) -> Result<BTreeMap<Vec<u8>, Statistics>> {
+    let mut names = BTreeMap::<_, Statistics>::new();
+    for entry in site.store.entries(STATISTICS)? {
+        let sum = names.entry(entry.key.clone()).or_default();
+        for (total, field) in [
+            (&mut sum.allowed, ALLOWED),
+            (&mut sum.refused, REFUSED),
+            (&mut sum.would_have_refused, WOULD_HAVE_REFUSED),
+            (&mut sum.bans, BANS),
+        ] {
+            *total = total.saturating_add(entry.get(field));
+        }
+    }
+    Ok(names)
+}

@@ -1,0 +1,85 @@
+use super::model::*;
+use crate::features::limits::named::in_cluster::ledger::{Block, Ledger, Request, block_length};
+use crate::features::limits::window::Attempt;
+use crate::testing::for_seeds;
+use crate::time::{Millis, UnixMillis};
+
+#[test]
+fn a_small_limit_answers_as_the_model_does() {
+    for_seeds(60, |rng| {
+        let limit = random_exact_limit(rng);
+        let mut model = Model::default();
+        let mut row = Vec::new();
+        let mut now = START;
+        for step in 1..600 {
+            now = now + random_pause(rng, &limit);
+            let mut ledger = Ledger::decode(&row).unwrap();
+            match random_action(rng, &limit) {
+                Action::Try(attempt) => {
+                    let answer = ledger
+                        .attempt(&limit, attempt, Request::default(), now)
+                        .unwrap();
+                    assert_eq!(
+                        answer.outcome.verdict,
+                        model.attempt(&limit, attempt, now),
+                        "step {step}"
+                    );
+                }
+                Action::Refund(cost) => {
+                    ledger.refund(cost, step);
+                    ledger.refund(cost, step);
+                    model.refund(cost);
+                }
+            }
+            row = ledger.encode();
+        }
+    });
+}
+
+#[test]
+fn hosts_that_take_blocks_and_die_with_them_never_exceed_the_limit() {
+    let mut from_blocks = 0;
+    for_seeds(20, |rng| {
+        let limit = limit_of(50_000, rng.choice([2, 60, 600]).unwrap());
+        let period = limit.period.millis();
+        let mut ledger = Ledger::default();
+        // What is left of each host's block, and when it ends.
+        let mut hosts = [None::<(Block, UnixMillis)>; 4];
+        let mut admitted = Vec::new();
+        let mut now = START;
+        for _ in 0..5000 {
+            now = now + Millis(rng.i64(0..=period.0 / 400));
+            let host = &mut hosts[rng.usize(..4)];
+            let cost = rng.i64(1..200);
+            match host {
+                Some(_) if rng.u32(..100) == 0 => *host = None,
+                Some((block, ends_at)) if block.size >= cost && now < *ends_at => {
+                    block.size -= cost;
+                    admitted.push((now, cost));
+                    from_blocks += 1;
+                }
+                _ => {
+                    let request = Request {
+                        unused: host.take().map(|(block, _)| block),
+                        spare: rng.i64(0..1000),
+                    };
+                    // As when an answer is lost, and the transaction is run again.
+                    ledger.settle(request.unused);
+                    let attempt = Attempt::new(limit.limit, limit.period, cost);
+                    let answer = ledger.attempt(&limit, attempt, request, now).unwrap();
+                    if answer.outcome.verdict.allowed {
+                        admitted.push((now, cost));
+                        *host = Some((answer.block, now + block_length(limit.period)));
+                    }
+                }
+            }
+            assert!(cost_within(&admitted, period, now) <= limit.limit);
+        }
+        let windows = now.since(START).0 / period.0;
+        assert!(
+            admitted.iter().map(|(_, cost)| cost).sum::<i64>() > windows * limit.limit * 9 / 10
+        );
+        assert!(ledger.encode().len() < 5000);
+    });
+    assert!(from_blocks > 3000, "{from_blocks}");
+}

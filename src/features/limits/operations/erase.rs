@@ -1,0 +1,83 @@
+//! `tally limits reset`. Unlike a page's reset, it fails if the database does, and leaves no trace of a key in the store's file.
+
+use super::database_may_hold_limits;
+use crate::cluster::{self, shared_row};
+use crate::db::{Db, Patience};
+use crate::error::{Result, require};
+use crate::features::limits::named::{self, statistics};
+use crate::features::limits::reset::remove_all;
+use crate::features::limits::selection::{Selection, name_and_key};
+use crate::site::Site;
+use std::collections::BTreeSet;
+
+const KEYS_A_TRANSACTION: usize = 500;
+
+/// A limit's name if it has one, and a stored key.
+type NameAndKey = (Option<Vec<u8>>, Vec<u8>);
+
+/// Without a name, it clears the key under every name and under none.
+pub fn erase(site: &Site, key: Vec<u8>, name: Option<Vec<u8>>) -> Result<()> {
+    site.forget_in_messages(&key);
+    let selection = Selection::new(Some(&key), name.clone(), Vec::new());
+    // Another host may have used the key, and this one not.
+    let mut names = vec![name];
+    if selection.name.is_none() {
+        names.extend(statistics::by_name(site)?.into_keys().map(Some));
+    }
+    let stored_key = selection.key.clone().unwrap_or_default();
+    let keys = names.into_iter().map(|name| (name, stored_key.clone()));
+    erase_selected(site, &selection, keys.collect())?;
+    Ok(())
+}
+
+/// Returns the number of keys. The database holds only hashes, so it loses just those keys that this store knows.
+pub fn erase_prefix(site: &Site, prefix: Vec<u8>, name: Option<Vec<u8>>) -> Result<usize> {
+    require(
+        !prefix.is_empty() || name.is_some(),
+        "--prefix is empty, which would erase every key",
+    )?;
+    if !prefix.is_empty() {
+        site.forget_prefix_in_messages(&prefix);
+    }
+    erase_selected(site, &Selection::new(None, name, prefix), BTreeSet::new())
+}
+
+/// `keys` are erased in the database, beside those that the store has. Returns how many they are in all.
+fn erase_selected(
+    site: &Site,
+    selection: &Selection,
+    mut keys: BTreeSet<NameAndKey>,
+) -> Result<usize> {
+    let mut records = BTreeSet::new();
+    selection.each(
+        site,
+        |_, kind, record| Ok(Some((kind, record.key()))),
+        |(kind, record_key)| {
+            let (name, key) = name_and_key(kind, &record_key);
+            keys.insert((name.map(Vec::from), key.into()));
+            records.insert((kind, record_key));
+            Ok(())
+        },
+    )?;
+    let keys = Vec::from_iter(keys);
+    if database_may_hold_limits(site) {
+        for keys in keys.chunks(KEYS_A_TRANSACTION) {
+            site.database(Patience::Slice, |db| {
+                db.with_tables(cluster::tables, |db| db.transaction(|db| delete(db, keys)))
+            })?;
+        }
+    }
+    for (kind, record_key) in records {
+        remove_all(site, &record_key, &[kind])?;
+    }
+    site.store.erase_free_room()?;
+    site.store.sync()?;
+    Ok(keys.len())
+}
+
+fn delete(db: &mut Db, keys: &[NameAndKey]) -> Result<()> {
+    keys.iter().try_for_each(|(name, key)| match name {
+        Some(name) => named::erase_in_database(db, name, key),
+        None => shared_row::delete(db, key),
+    })
+}

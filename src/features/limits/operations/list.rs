@@ -1,0 +1,111 @@
+//! `tally limits show`.
+
+use super::{Foremost, database_may_hold_limits};
+use crate::cluster::shared_log;
+use crate::data::Data;
+use crate::db::Patience;
+use crate::error::Result;
+use crate::features::limits::inspect::{self, Usage};
+use crate::features::limits::named;
+use crate::features::limits::selection::{Selection, name_and_key};
+use crate::features::limits::tag::Tag;
+use crate::site::Site;
+use crate::time::{Seconds, UnixTime};
+use std::cmp::Reverse;
+
+/// Lines sort by their fields, so those that are reached come first, and then those that have used most.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Line {
+    has_some_left: bool,
+    used: Reverse<i64>,
+    name: Option<Vec<u8>>,
+    key: Vec<u8>,
+    kind: &'static str,
+    period: Option<Seconds>,
+    limit: Option<i64>,
+    banned_until: Option<UnixTime>,
+}
+
+impl Line {
+    /// None for an offender that is not banned.
+    fn of(usage: &Usage) -> Option<Self> {
+        let banned_until = usage.banned_until();
+        if usage.tag() == Tag::Offender && banned_until.is_none() {
+            return None;
+        }
+        let (name, key) = name_and_key(usage.kind, &usage.entry.key);
+        let (used, limit) = (usage.used(), usage.limit());
+        Some(Self {
+            has_some_left: banned_until.is_none() && limit.is_none_or(|limit| used < limit),
+            used: Reverse(used),
+            name: name.map(Vec::from),
+            key: key.into(),
+            kind: usage.name(),
+            period: usage.period(),
+            limit,
+            banned_until,
+        })
+    }
+}
+
+impl From<Line> for Data {
+    fn from(line: Line) -> Self {
+        let mut fields = vec![
+            ("key", Data::Bytes(line.key)),
+            ("kind", line.kind.into()),
+            ("period", line.period.map(|period| period.0).into()),
+            ("used", line.used.0.into()),
+            ("limit", line.limit.into()),
+        ];
+        if let Some(name) = line.name {
+            fields.push(("name", Data::Bytes(name)));
+            fields.push(("banned_until", line.banned_until.into()));
+        }
+        Data::map(fields)
+    }
+}
+
+pub fn list(
+    site: &Site,
+    key: Option<Vec<u8>>,
+    only_reached: bool,
+    most: Option<i64>,
+    name: Option<Vec<u8>>,
+    prefix: Vec<u8>,
+) -> Result<Data> {
+    let selection = Selection::new(key.as_deref(), name, prefix);
+    let mut lines = Foremost::new(most.map_or(usize::MAX, |most| most as usize));
+    inspect::each(site, &selection, |usage| {
+        if let Some(line) = Line::of(&usage).filter(|line| !(only_reached && line.has_some_left)) {
+            lines.push(line);
+        }
+        Ok(())
+    })?;
+    let mut lines = lines.sorted();
+    if !only_reached && database_may_hold_limits(site) {
+        lines.extend(of_the_cluster(site, &selection)?);
+    }
+    Ok(Data::list(lines))
+}
+
+/// Only for a given key, since the database holds no keys, but only their hashes.
+fn of_the_cluster(site: &Site, selection: &Selection) -> Result<Vec<Line>> {
+    let Some(key) = &selection.key else {
+        return Ok(Vec::new());
+    };
+    let usages = site.database(Patience::Slice, |db| match &selection.name {
+        Some(name) => named::usage_in_database(db, name, key),
+        None => shared_log::usage(db, key),
+    })?;
+    let line = |(period, used)| Line {
+        has_some_left: true,
+        used: Reverse(used),
+        name: selection.name.clone(),
+        key: key.clone(),
+        kind: "cluster",
+        period: Some(period),
+        limit: None,
+        banned_until: None,
+    };
+    Ok(usages.into_iter().map(line).collect())
+}

@@ -1,0 +1,66 @@
+//! `tally limits stats`.
+
+use super::Foremost;
+use crate::data;
+use crate::data::Data;
+use crate::error::Result;
+use crate::features::limits::named::key::Parts;
+use crate::features::limits::named::{offender, statistics};
+use crate::features::limits::selection::Selection;
+use crate::features::limits::tag::Tag;
+use crate::site::Site;
+use crate::store::{Entry, Fate, HasFields, Record};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// A key's refusals, and the key.
+type Offender = (Reverse<u64>, Vec<u8>);
+
+/// For each name, its figures and the keys that it has refused most. With no keys asked for, it reads only the figures.
+pub fn stats(site: &Site, most_keys: i64) -> Result<Data> {
+    let mut offenders = match usize::try_from(most_keys) {
+        Ok(most @ 1..) => most_refused(site, most)?,
+        _ => BTreeMap::new(),
+    };
+    let mut names = Vec::new();
+    for (name, figures) in statistics::by_name(site)? {
+        let keys = offenders
+            .remove(&name)
+            .map(Foremost::sorted)
+            .unwrap_or_default();
+        let to_data = |(refusals, key): Offender| data! { "key" => Data::Bytes(key), "refused" => refusals.0 };
+        names.push(data! {
+            "name" => Data::Bytes(name),
+            "allowed" => figures.allowed,
+            "refused" => figures.refused,
+            "would_have_refused" => figures.would_have_refused,
+            "bans" => figures.bans,
+            "most_refused" => Data::list(keys.into_iter().map(to_data)),
+        });
+    }
+    Ok(Data::List(names))
+}
+
+fn most_refused(site: &Site, most: usize) -> Result<BTreeMap<Vec<u8>, Foremost<Offender>>> {
+    let now = site.now();
+    let is_an_offender = |record: &Record| {
+        record.tag() == Tag::Offender.number()
+            && matches!(record.fate(), Fate::Lapses(time) if time > now)
+    };
+    let mut by_name = BTreeMap::new();
+    let count = |entry: Entry| {
+        if let Some(parts) = Parts::of(&entry.key) {
+            let keys = by_name
+                .entry(parts.name.into())
+                .or_insert_with(|| Foremost::new(most));
+            keys.push((Reverse(entry.get(offender::REFUSALS)), parts.key.into()));
+        }
+        Ok(())
+    };
+    Selection::default().each(
+        site,
+        |_, _, record| Ok(is_an_offender(&record).then(|| record.copy())),
+        count,
+    )?;
+    Ok(by_name)
+}
