@@ -327,6 +327,44 @@ namespace Tally {
         }
     }
 
+    /** A limit with a name of its own, of any size. Making one touches nothing. */
+    final class Limit
+    {
+        /**
+         * @param int $period Seconds.
+         * @param list<int> $ban Seconds: a key's first refusal bans it for the first, and the last repeats.
+         * @param bool $shadow Allow everything, and count what would have been refused.
+         */
+        public function __construct(
+            public readonly string $name,
+            public readonly int $limit,
+            public readonly int $period,
+            public readonly array $ban = [],
+            public readonly bool $shadow = false,
+            public readonly ?bool $cluster = null
+        ) {
+        }
+
+        public function attempt(string $key, int $cost = 1): Verdict
+        {
+        }
+
+        /** The `allowed` and `retryAfter` of an attempt. It changes nothing. */
+        public function peek(string $key, int $cost = 1): Verdict
+        {
+        }
+
+        /** Takes back the key's latest attempts. */
+        public function refund(string $key, int $cost = 1): void
+        {
+        }
+
+        /** Clears what the key has used, its ban and its record of bans. */
+        public function reset(string $key): void
+        {
+        }
+    }
+
     final class Verdict
     {
         public readonly bool $allowed;

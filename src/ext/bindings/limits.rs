@@ -1,5 +1,6 @@
 //! Rate limits.
 
+mod named;
 mod verdict;
 
 use super::Bindings;
@@ -14,7 +15,7 @@ use std::ffi::CStr;
 
 pub const BINDINGS: Bindings = Bindings {
     functions: FUNCTIONS,
-    register_classes: verdict::register,
+    register_classes: || verdict::register().and_then(|()| named::register()),
     ..Bindings::NONE
 };
 
