@@ -95,7 +95,8 @@ final class Panels
         $onlyReached = true;
         $rows = [];
         foreach (Report::of('limits', $everyKey, $onlyReached, self::MOST_LIMITS_READ)->items() as $limit) {
-            $rows[] = [$limit->text('key'), self::useOf($limit)];
+            $name = $limit->has('name') ? "{$limit->text('name')}: " : '';
+            $rows[] = [$name . $limit->text('key'), self::useOf($limit)];
         }
         return Table::firstRows(['Key', 'Used'], $rows, 'None.');
     }
@@ -124,6 +125,9 @@ final class Panels
     /** Such as `5 of 5 in 15 min`, or `5 of 5 tokens`. */
     private static function useOf(Report $limit): string
     {
+        if ($limit->has('banned_until')) {
+            return 'banned until ' . Text::time($limit->int('banned_until'));
+        }
         $used = "{$limit->int('used')} of {$limit->int('limit')}";
         if ($limit->text('kind') === 'bucket') {
             return "$used tokens";

@@ -10,6 +10,7 @@ use Tally\Cli\Output;
 use Tally\Cli\SetUp;
 use Tally\Health;
 use Tally\Report;
+use Tally\Text;
 
 final class Metrics
 {
@@ -35,6 +36,14 @@ final class Metrics
         'refused_total' => ['faults.refused', 'Calls that the store could not take.'],
     ];
 
+    /** For each figure of a named limit, its help. */
+    private const OF_LIMITS = [
+        'allowed' => 'Attempts that a named limit has allowed.',
+        'refused' => 'Attempts that a named limit has refused.',
+        'would_have_refused' => 'Attempts that a named limit in shadow mode would have refused.',
+        'bans' => 'Bans that a named limit has begun.',
+    ];
+
     /** @return list<Command> */
     public static function commands(): array
     {
@@ -56,16 +65,34 @@ final class Metrics
             self::printMetric($output, "tally_$name", $help, $site, $value);
             $values["tally_$name"] = $value->data ?? 0;
         }
+        $limits = $status->has('store') ? Report::of('limits_stats')->items() : [];
+        foreach ($limits === [] ? [] : self::OF_LIMITS as $figure => $help) {
+            $name = "tally_limit_{$figure}_total";
+            self::printHeading($output, $name, $help);
+            $byName = [];
+            foreach ($limits as $limit) {
+                $label = Text::visible($limit->text('name'));
+                $byName[$label] = $limit->int($figure);
+                $labels = sprintf('site="%s",name="%s"', $site, addcslashes($label, '\\"'));
+                $output->line(sprintf('%s{%s} %d', $name, $labels, $limit->int($figure)));
+            }
+            $values[$name] = (object) $byName;
+        }
         $output->json(new Report($values));
         return Command::OK;
     }
 
-    private static function printMetric(Output $output, string $name, string $help, string $site, Report $value): void
+    private static function printHeading(Output $output, string $name, string $help): void
     {
         $type = str_ends_with($name, '_total') ? 'counter' : 'gauge';
-        $figure = $value->text() ?: '0';
         $output->line("# HELP $name $help");
         $output->line("# TYPE $name $type");
+    }
+
+    private static function printMetric(Output $output, string $name, string $help, string $site, Report $value): void
+    {
+        self::printHeading($output, $name, $help);
+        $figure = $value->text() ?: '0';
         $output->line(sprintf('%s{site="%s"} %s', $name, $site, $figure));
     }
 }
