@@ -69,18 +69,3 @@ function field(string $name): string
     $fields = $_POST + $_GET;
     return is_string($fields[$name] ?? null) ? $fields[$name] : '';
 }
-
-/** Who is asking. An IPv6 customer has a whole /56 of addresses to choose from, so that is one client. */
-function client(): string
-{
-    $address = $_SERVER['REMOTE_ADDR'] ?? '';
-    $bytes = (string) inet_pton($address);
-    // An IPv4 address may come in IPv6's form, as ::ffff:203.0.113.9.
-    $isIpv6 = strlen($bytes) === 16 && !str_contains($address, '.');
-    if (!$isIpv6) {
-        return $address;
-    }
-    // The first 56 bits are 7 of its 16 bytes.
-    $network = str_pad(substr($bytes, 0, 7), 16, "\0");
-    return (string) inet_ntop($network) . '/56';
-}

@@ -2,11 +2,14 @@
 
 /**
  * A login that allows each client 20 attempts a minute, and 5 of them for one name. Then it answers 429.
+ * A client that goes past the 20 is banned: for a minute at first, then for longer.
  */
 
 declare(strict_types=1);
 
 namespace Example;
+
+use Tally\Limit;
 
 require __DIR__ . '/layout.php';
 require __DIR__ . '/session.php';
@@ -29,11 +32,12 @@ if ($name === '') {
 }
 
 // Each key takes a record in the store. The client's limit comes first, so it bounds how many names get one.
-$client = client();
-$nameKey = "login:$client:$name";
-$verdict = tally_limit("login-client:$client", 20, 60);
+$ofAClient = new Limit('login', 20, 60, ban: [60, 900, 86400]);
+$ofAName = new Limit('login by name', 5, 60);
+$nameKey = tally_client() . " $name";
+$verdict = $ofAClient->attempt(tally_client());
 if ($verdict->allowed) {
-    $byName = tally_limit($nameKey, 5, 60);
+    $byName = $ofAName->attempt($nameKey);
     // The headers tell of the limit that is reached first.
     if ($byName->remaining <= $verdict->remaining) {
         $verdict = $byName;
@@ -54,7 +58,7 @@ if (!in_array($name, ['alice', 'bob'], true) || !hash_equals('secret', field('pa
 }
 
 // The client's limit stays, or one good account would buy any number of guesses at the others.
-tally_limit_reset($nameKey);
+$ofAName->reset($nameKey);
 
 // Page views that another member left in this session are theirs.
 $earlier = logged_in();

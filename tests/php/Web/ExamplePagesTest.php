@@ -49,7 +49,8 @@ final class ExamplePagesTest extends TestCase
         $after = array_map($guess, range(20, 100));
         $this->assertSame([403 => 19], array_count_values($before));
         $this->assertSame([429 => 81], array_count_values($after));
-        $this->assertSame(20, $this->limitsInUse());
+        // The client's limit, its ban, and 19 names.
+        $this->assertSame(21, $this->limitsInUse());
     }
 
     public function testTheAddressesOfOneIpv6NetworkAreOneClient(): void
