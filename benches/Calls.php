@@ -73,6 +73,8 @@ final class Calls
     private const MANY_KEYS = '`tally_allow`, allowing 64 keys in turn';
     private const VERDICT = '`tally_limit`';
     private const BUCKET = '`tally_bucket`';
+    private const NAMED = '`$limit->attempt($key)`';
+    private const BANNING = '`$limit->attempt($key)`, with bans';
     private const READ = '`tally_hits($key)`, cached';
 
     /** @return array<string, Snippet> */
@@ -94,6 +96,17 @@ final class Calls
             self::EXPIRY => new Snippet(200_000, 'tally_expiry_hit($url, "15/6/03", "ann@example.org", "Fees")'),
             self::READ => new Snippet(20_000, 'tally_hits($key)')
         ];
+    }
+
+    /** @return array<string, Snippet> Those that the first release cannot run. */
+    private static function snippetsOfNamedLimits(): array
+    {
+        $attempt = fn(string $bans): Snippet => new Snippet(
+            10_000,
+            '$limit->attempt($key)',
+            beforeEachRound: "\$limit = new Tally\\Limit('api', 10000, 60, $bans); \$limit->reset(\$key)"
+        );
+        return [self::NAMED => $attempt('[]'), self::BANNING => $attempt('[900, 3600]')];
     }
 
     /** @return array<string, Snippet> */
@@ -121,7 +134,8 @@ final class Calls
             'lockFolder' => $site->folder
         ];
         $setup = 'extract(' . var_export($given, true) . ');' . self::SETUP . self::SETUP_OF_PEERS;
-        $seconds = Loop::medians($site, $setup, self::snippetsOfTally() + self::snippetsOfPeers());
+        $snippets = self::snippetsOfTally() + self::snippetsOfNamedLimits() + self::snippetsOfPeers();
+        $seconds = Loop::medians($site, $setup, $snippets);
 
         $compare = function (string $ours, string $theirs, string $peer, ?float $target) use ($seconds): void {
             Table::faster($ours, $seconds[$ours], $peer, $seconds[$theirs], $target);
@@ -136,6 +150,9 @@ final class Calls
             $compare($limit, 'symfony', 'Symfony with a lock', target: 400);
             $compare($limit, 'lua', 'a Redis Lua log', target: 400);
         }
+        $compare(self::NAMED, 'window', 'an APCu fixed window', target: 4);
+        $compare(self::NAMED, 'symfony', 'Symfony with a lock', target: 200);
+        $compare(self::BANNING, 'window', 'an APCu fixed window', target: 4);
         $compare(self::MEMBER, 'apcu member', "APCu's increment and store", target: 8);
         $compare(self::EXPIRY, 'insert', '`INSERT IGNORE`', target: 100);
         foreach ([self::MANY_KEYS, self::VERDICT, self::BUCKET] as $withoutAPeer) {

@@ -12,7 +12,11 @@ use Tests\Support\WebServer;
 /** What Tally adds to a whole request under php-fpm. */
 final class Requests
 {
-    private const PAGES = ['empty.php' => '<?php echo 1;', 'hit.php' => '<?php lazyRecordHit(); echo 1;'];
+    private const PAGES = [
+        'empty.php' => '<?php echo 1;',
+        'hit.php' => '<?php lazyRecordHit(); echo 1;',
+        'limit.php' => '<?php (new Tally\Limit("api", 10000, 60))->attempt(tally_client()); echo 1;'
+    ];
     private const OURS = '`lazyRecordHit`';
 
     public static function run(): void
@@ -21,6 +25,8 @@ final class Requests
         $empty = self::costOf('empty.php', self::site(...));
         $notLoaded = self::costOf('empty.php', self::siteWithoutTally(...));
         self::compare('a page with one hit', $hit, 'an empty page', $empty, instructionsUnder: 2000);
+        $limit = self::costOf('limit.php', self::site(...));
+        self::compare('a page with a named limit', $limit, 'an empty page', $empty, instructionsUnder: 4000);
         self::compare('a page that never calls Tally', $empty, 'Tally not loaded', $notLoaded, instructionsUnder: 500);
         self::rates();
     }

@@ -26,6 +26,7 @@ $benchmarks = [
     'disk' => ['Write-back' => WriteBack::run(...)],
     'keys' => ['Keys' => MillionKeys::run(...)],
     'cluster' => ['Cluster' => Cluster::run(...)],
+    'limits' => ['Limits' => Limits::run(...)],
     'flush' => ['Flush' => Flushes::throughput(...)],
     'latency' => ['Latency' => Flushes::latency(...)],
     'sessions' => ['Sessions' => Sweeps::sessions(...)],
