@@ -63,7 +63,8 @@ final class RoomTest extends TestCase
     public function testTheRemedyForAStoreFullOfLimitsWorks(): void
     {
         $site = $this->site(settings: ['max_size' => '4M']);
-        $flood = static fn() => array_sum(times(15000, fn($n) => tally_allow(str_pad("$n", 120), 2, 600)));
+        // Each has a period, and so a share, of its own.
+        $flood = static fn() => array_sum(times(15000, fn($n) => tally_allow(str_pad("$n", 120), 2, 600 + $n)));
         $this->assertLessThan(15000, $site->run($flood));
         $this->assertHas(
             'no room left for limits; let them lapse with their periods or clear some with `tally limits reset`, '

@@ -47,7 +47,7 @@ final class CommandLineTest extends TestCase
             'status --site=' => "/etc for ''",
             'top --prefix --json' => '--prefix needs a value',
             'hits --site blog --site shop' => '--site is given twice, with different values',
-            'limits --json reset' => 'KEY is missing; the usage is: tally limits reset KEY',
+            'limits --json reset' => 'KEY is missing; or choose keys with --name or --prefix',
             'hits my page' => 'there are too many arguments, from page on; the usage is: tally hits [KEY]',
             'top 99999999999999999999' => 'COUNT is too large',
             'flush --every 0' => '--every must be at least 1 s'

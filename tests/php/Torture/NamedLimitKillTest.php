@@ -52,7 +52,7 @@ final class NamedLimitKillTest extends TestCase
 
     public function testNoWindowOfAClusterHasMoreThanItsLimit(): void
     {
-        [$size, $period] = [30_000, 3];
+        [$size, $period] = [30_000, 6];
         $server = MysqlServer::shared();
         $database = $server->create();
         $link = new Link($server->port);
@@ -63,7 +63,7 @@ final class NamedLimitKillTest extends TestCase
             $limit = new \Tally\Limit('api', $size, $period);
             for ($out = fopen($file, 'a'); true; usleep(200)) {
                 $before = microtime(true);
-                $verdict = $limit->attempt('k', 10);
+                $verdict = $limit->attempt('k', 40);
                 if ($verdict->allowed) {
                     fprintf($out, "%.4f %.4f %d\n", $before, microtime(true), $verdict->degraded);
                 }
@@ -89,7 +89,7 @@ final class NamedLimitKillTest extends TestCase
 
         $admissions = array_map(fn($line) => sscanf($line, '%f %f %d'), file($file));
         $exact = array_values(array_filter($admissions, fn($admission) => $admission[2] === 0));
-        $fullest = 10 * self::mostInAWindow($exact, $period);
+        $fullest = 40 * self::mostInAWindow($exact, $period);
         $this->assertBetween($size * 0.8, $size, $fullest);
         $this->assertGreaterThan(count($exact), count($admissions), 'the database was never away');
         $this->assertGreaterThan(microtime(true) - $period - 1, max(array_column($exact, 0)), 'it never came back');
