@@ -58,7 +58,11 @@ impl Worker {
         if now != self.checked_at || self.open_site().is_none() {
             return self.check(now, IfMissing::Create);
         }
-        self.site.as_ref().ok_or(Error::Disturbed)
+        // `ok_or` would make an error and drop it again, on every call.
+        match &self.site {
+            Some(site) => Ok(site),
+            None => Err(Error::Disturbed),
+        }
     }
 
     /// The site, if it has been checked in this second.
