@@ -20,18 +20,25 @@ pub struct Parts<'a> {
 }
 
 impl NamedKey {
+    pub const EMPTY: Self = Self {
+        buffer: [0; _],
+        length: 0,
+    };
+
     /// The name is of an allowed length.
-    #[inline(always)]
     pub fn new(name: &[u8], period: Seconds, key: &[u8]) -> Self {
-        let mut named = Self {
-            buffer: [0; _],
-            length: 0,
-        };
-        named.push(&[name.len() as u8]);
-        named.push(name);
-        named.push(&(period.0 as u32).to_le_bytes());
-        named.push(&stored_key(key));
+        let mut named = Self::EMPTY;
+        named.fill(name, period, key);
         named
+    }
+
+    /// For an empty one. It spares the copy that `new` makes, which is a seventh of an attempt.
+    #[inline(always)]
+    pub fn fill(&mut self, name: &[u8], period: Seconds, key: &[u8]) {
+        self.push(&[name.len() as u8]);
+        self.push(name);
+        self.push(&(period.0 as u32).to_le_bytes());
+        self.push(&stored_key(key));
     }
 
     #[inline(always)]

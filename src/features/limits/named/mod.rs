@@ -86,7 +86,8 @@ impl Limit<'_> {
         if !(1..=self.limit).contains(&cost) {
             return None;
         }
-        let named_key = NamedKey::new(self.name, self.period, key);
+        let mut named_key = NamedKey::EMPTY;
+        named_key.fill(self.name, self.period, key);
         let subject = self.subject(site, &named_key);
         let attempt = Attempt::new(self.limit, self.period, cost);
         let verdict = if cluster::applies(site, self.cluster) {
