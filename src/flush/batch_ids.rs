@@ -27,17 +27,18 @@ pub fn writer(site: &Site) -> i64 {
     site.host_id() / WRITER_STEP * WRITER_STEP
 }
 
-/// Whether any writer but this one has landed a batch in the last `period`.
-pub fn has_another_written(db: &mut Db, writer: i64, period: Seconds) -> Result<bool> {
+/// A hash of the batches that any writer but this one has landed in the last `period`. 0 if there are none.
+pub fn hash_of_others(db: &mut Db, writer: i64, period: Seconds) -> Result<i64> {
     let table = db.name(BATCHES);
     let now = match db.dialect().server_seconds() {
         Some(sql) => sql.into(),
         None => Clock::REAL.now().to_string(),
     };
+    // Ids are random, so the sum of their low bits is a hash.
+    let hash = db.dialect().sum_of("1 + (`id` & 1099511627775)");
     let sql =
-        format!("SELECT 1 FROM `{table}` WHERE `at` >= {now} - {period} AND `host` <> ? LIMIT 1");
-    let found = unless_missing(db.number(&sql, values![writer]))?;
-    Ok(found == Some(1))
+        format!("SELECT {hash} FROM `{table}` WHERE `at` >= {now} - {period} AND `host` <> ?");
+    Ok(unless_missing(db.number(&sql, values![writer]))?.unwrap_or(0))
 }
 
 pub fn first_of_the_first_release(db: &mut Db, from: UnixTime) -> Result<Option<UnixTime>> {

@@ -24,6 +24,8 @@ crate::slots! {
     LOOKED_AT: UnixTime = 45;
     /// What `LOOKED_AT` was when the revision last rose.
     LOOKED_BEFORE_REVISION: UnixTime = 48;
+    /// A hash of the other hosts' batches that the last look found.
+    OTHERS_AT_LAST_LOOK: i64 = 59;
     /// Keeps two processes from looking at once.
     NEXT_LOOK_AT: UnixTime = 49;
     /// When a page last cached a read. Long after that, there is nothing to look for.

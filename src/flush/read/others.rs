@@ -39,9 +39,12 @@ pub fn look(site: &Site, db: &mut Db) -> Result<()> {
         period => period,
     };
     let period = since_the_last + LONGEST_TRANSACTION;
-    if batch_ids::has_another_written(db, batch_ids::writer(site), period)? {
+    let others = batch_ids::hash_of_others(db, batch_ids::writer(site), period)?;
+    // The periods of two looks overlap, and batches that the last one saw are no news.
+    if others != 0 && others != site.store.get(slot::OTHERS_AT_LAST_LOOK) {
         revise(site);
     }
+    site.store.set(slot::OTHERS_AT_LAST_LOOK, others);
     site.store.set(slot::LOOKED_AT, now);
     Ok(())
 }

@@ -244,3 +244,22 @@ fn a_change_whose_maker_was_killed_before_it_could_tell_its_own_host_shows_withi
     host.wait(INTERVAL * 2);
     assert_eq!(host.hits("k1"), 0);
 }
+
+#[test]
+fn one_flush_of_another_host_has_figures_read_again_once() {
+    let database = database();
+    let host = Host::of_pages(&database, &[]);
+    let other = Host::of_pages(&database, &[]);
+    let revision_after_a_look = || {
+        host.on_database(|db| flush::read::others::look(&host.site, db));
+        host.site.store.get(flush::slot::REVISION)
+    };
+    for flushes in 1..3 {
+        other.hit("a", 1);
+        other.flush();
+        assert_eq!(
+            [revision_after_a_look(), revision_after_a_look()],
+            [flushes; 2]
+        );
+    }
+}
