@@ -60,6 +60,21 @@ final class RoomTest extends TestCase
         $this->assertSame(19, $allowed);
     }
 
+    public function testOnAFullDiskANamedLimitThatIsInUseStillHolds(): void
+    {
+        $site = $this->site();
+        $noon = self::NOON;
+        $allowed = $site->run(static function () use ($noon) {
+            tally_freeze_time($noon);
+            $limit = new \Tally\Limit('login', 20, 600);
+            $limit->attempt('ann');
+            times(12000, fn($n) => $limit->attempt(str_pad("$n", 120)));
+            return array_sum(times(40, fn($n) => tally_freeze_time($noon + 1 + $n) ?? $limit->attempt('ann')->allowed));
+        }, $this->onADiskOf('1500k', $site));
+        $this->assertHas('No space left', $site->log());
+        $this->assertSame(19, $allowed);
+    }
+
     public function testTheRemedyForAStoreFullOfLimitsWorks(): void
     {
         $site = $this->site(settings: ['max_size' => '4M']);

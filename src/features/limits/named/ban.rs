@@ -50,19 +50,25 @@ impl Ban {
 
     /// Decides an attempt of a key whose last ban is this. `by_its_use` is asked unless the key is banned.
     /// A limit with no `lengths` bans nobody, and goes by no earlier ban.
+    ///
+    /// A degraded refusal may be for what others have used. It bans only a key whose earlier `refusals` alone reach the limit.
     #[inline]
     pub fn judge(
         self,
         lengths: &[i64],
         attempt: Attempt,
+        refusals: u64,
         now: UnixMillis,
         by_its_use: impl FnOnce() -> Result<Verdict>,
     ) -> Result<Outcome> {
         let ban = self.as_of(now);
+        let is_an_offence = |verdict: Verdict| {
+            !verdict.allowed && (!verdict.degraded || refusals >= attempt.limit as u64)
+        };
         let verdict = match ban.rest(now).filter(|_| !lengths.is_empty()) {
             Some(rest) => Verdict::refuse(attempt.limit, 0, rest),
             None => match by_its_use()? {
-                refusal if !refusal.allowed && !lengths.is_empty() => {
+                refusal if is_an_offence(refusal) && !lengths.is_empty() => {
                     return Ok(ban.followed(lengths, refusal, now));
                 }
                 verdict => verdict,

@@ -1,13 +1,13 @@
 //! Attempts on a named limit that this host decides alone, from its store.
 
 use super::{Subject, offender, outcome, slices};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::features::limits::flood::{self, Share};
-use crate::features::limits::log::Mode;
+use crate::features::limits::log::{Log, Mode};
 use crate::features::limits::on_host as unnamed;
 use crate::features::limits::verdict::Verdict;
 use crate::features::limits::window::Attempt;
-use crate::store::Step;
+use crate::store::{HasFields, Step};
 use crate::time::UnixMillis;
 
 /// `clock` is read under the shard's lock, so that time never runs backwards between two processes.
@@ -17,22 +17,62 @@ pub(super) fn attempt(
     clock: impl Fn() -> UnixMillis,
 ) -> Result<Verdict> {
     let site = subject.site;
-    let verdict = site.store.step(subject.key.shard(), |step| {
+    let outcome = site.store.step(subject.key.shard(), |step| {
         let now = clock();
-        let offender = offender::find(subject, step)?;
-        let outcome = offender::ban_in(offender).judge(subject.limit.bans, attempt, now, || {
+        decide(subject, step, attempt, now, |step| {
             flood::within_share(site, step, subject.group(), |step, share| {
                 by_its_use(subject, step, share, attempt, now)
             })
-        })?;
-        if attempt.is_peek {
-            return Ok(outcome.verdict);
+        })
+    });
+    match outcome {
+        Ok(verdict) if verdict.degraded => flood::report(site, subject.group()),
+        Err(no_room @ (Error::Full(_) | Error::File(_))) => {
+            return squeeze(subject, attempt, no_room, clock);
         }
-        outcome::keep(subject, step, offender, outcome, now)
-    })?;
-    if verdict.degraded {
-        flood::report(site, subject.group());
+        _ => {}
     }
+    outcome
+}
+
+#[inline]
+fn decide<'a>(
+    subject: Subject<'a>,
+    step: &mut Step<'a>,
+    attempt: Attempt,
+    now: UnixMillis,
+    by_its_use: impl FnOnce(&mut Step<'a>) -> Result<Verdict>,
+) -> Result<Verdict> {
+    let offender = offender::find(subject, step)?;
+    let refusals = offender.map_or(0, |record| record.get(offender::REFUSALS));
+    let outcome =
+        offender::ban_in(offender).judge(subject.limit.bans, attempt, refusals, now, || {
+            by_its_use(step)
+        })?;
+    if attempt.is_peek {
+        return Ok(outcome.verdict);
+    }
+    outcome::keep(subject, step, offender, outcome, now)
+}
+
+/// When the store or the disk is full, a key that has a log goes on in the room that it has.
+#[cold]
+fn squeeze(
+    subject: Subject,
+    attempt: Attempt,
+    no_room: Error,
+    clock: impl Fn() -> UnixMillis,
+) -> Result<Verdict> {
+    let verdict = subject.site.store.step(subject.key.shard(), |step| {
+        if !subject.limit.is_exact() || subject.log(attempt.limit, 0).find(step)?.is_none() {
+            return Err(no_room.clone());
+        }
+        let now = clock();
+        decide(subject, step, attempt, now, |step| {
+            by_the_log(subject, attempt, |log| log.admit(step, now, Mode::Squeeze))
+        })
+    })?;
+    subject.site.degrade(&no_room);
     Ok(verdict)
 }
 
@@ -44,7 +84,9 @@ fn by_its_use(
     now: UnixMillis,
 ) -> Result<Verdict> {
     if subject.limit.is_exact() {
-        return by_the_log(subject, step, share, attempt, now);
+        return by_the_log(subject, attempt, |log| {
+            unnamed::admit(step, share, log, Mode::Verdict, now)
+        });
     }
     let record = slices::find(step, subject.key)?;
     if record.is_none()
@@ -58,15 +100,12 @@ fn by_its_use(
 /// A log knows neither a cost over its limit nor a peek at a cost over 1, so those are put to it as other peeks.
 fn by_the_log(
     subject: Subject,
-    step: &mut Step,
-    share: &Share,
     attempt: Attempt,
-    now: UnixMillis,
+    mut admit: impl FnMut(&Log) -> Result<Verdict>,
 ) -> Result<Verdict> {
     const PEEK: i64 = 0;
     let Attempt { limit, cost, .. } = attempt;
-    let mut ask =
-        |limit, cost| unnamed::admit(step, share, &subject.log(limit, cost), Mode::Verdict, now);
+    let mut ask = |limit, cost| admit(&subject.log(limit, cost));
     let never = Verdict::refuse(limit, 0, attempt.period.millis());
     if limit == 0 {
         return Ok(never.resetting_in(Default::default()));

@@ -108,7 +108,7 @@ impl Ledger {
         self.undo_any_step_back(block_booked_at + NODE_SKEW, booked_at);
 
         let by_its_use = || Ok(attempt.decide(self.all().into_iter(), now, booked_at));
-        let outcome = self.ban.judge(limit.bans, attempt, now, by_its_use)?;
+        let outcome = self.ban.judge(limit.bans, attempt, 0, now, by_its_use)?;
         let mut block = Block::default();
         if !attempt.is_peek {
             self.ban = outcome.ban;

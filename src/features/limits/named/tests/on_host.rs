@@ -154,9 +154,13 @@ fn a_flood_of_one_name_stops_neither_its_newcomers_nor_its_bans_nor_another_name
             .attempt(&site, format!("{number:100}").as_bytes(), 1)
             .unwrap();
     }
-    let verdicts = [(); 4].map(|()| flooded.attempt(&site, b"new", 1).unwrap());
+    let verdicts = [(); 5].map(|()| flooded.attempt(&site, b"new", 1).unwrap());
     assert!(verdicts[0].allowed && verdicts[0].degraded);
-    assert_eq!(verdicts[3].retry_after(), 900);
+    assert!(
+        !verdicts[2].allowed && verdicts[2].wait > flooded.period.millis(),
+        "it may be innocent"
+    );
+    assert_eq!(verdicts[4].retry_after(), 900);
 
     let other = Limit {
         name: b"api",
