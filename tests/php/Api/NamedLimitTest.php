@@ -62,6 +62,20 @@ final class NamedLimitTest extends TestCase
         );
     }
 
+    /** @dataProvider databases */
+    public function testAPeekPreventsNoBanAndAResetKeepsToItsPeriod(string $database): void
+    {
+        $site = $this->site($database, ['cluster' => 1]);
+        $site->run(static function () {
+            $daily = new \Tally\Limit('login', 1, 86400, ban: [900]);
+            times(2, fn() => [$daily->peek('ann'), $daily->attempt('ann')]);
+            (new \Tally\Limit('login', 1, 60))->reset('ann');
+            $daily->refund('ann');
+        });
+        $wait = $site->run(static fn() => (new \Tally\Limit('login', 1, 86400, ban: [900]))->peek('ann')->retryAfter);
+        $this->assertBetween(800, 900, $wait);
+    }
+
     public function testAWrongArgumentIsAValueErrorAndMakingOneTouchesNothing(): void
     {
         $site = $this->site();

@@ -124,9 +124,7 @@ impl Limit<'_> {
     pub fn reset(&self, site: &Site, key: &[u8]) -> Result<()> {
         let named_key = NamedKey::new(self.name, self.period, key);
         if cluster::applies(site, self.cluster) {
-            cluster::decide(site, &[], |db| {
-                erase_in_database(db, self.name, named_key.key())
-            });
+            in_cluster::reset(self.subject(site, &named_key));
         }
         reset::remove_all(site, named_key.bytes(), &[kind::NAMED])
     }

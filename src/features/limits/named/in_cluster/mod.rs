@@ -104,6 +104,10 @@ fn remember<'a>(
 ) -> Result<()> {
     let now = subject.site.clock().now_millis();
     let verdict = answer.outcome.verdict;
+    if attempt.is_peek && answer.outcome.is_new_ban {
+        // The attempt that follows has to reach the database, to begin that ban.
+        return Ok(());
+    }
     let is_admission = verdict.allowed && !attempt.is_peek;
     flood::within_share(subject.site, step, subject.group(), |step, share| {
         let may_keep = share.has_room() || ruling::find(subject, step)?.is_some();
@@ -163,6 +167,15 @@ fn key_in_database(name: &[u8], stored_key: &[u8]) -> Vec<u8> {
     [&[name.len() as u8; SHORTENED_BYTES + 1], name, stored_key].concat()
 }
 
+/// If the database is away, the key stays as it is there.
+pub(super) fn reset(subject: Subject) {
+    with_ledger(subject, |ledger, _| {
+        *ledger = Ledger::default();
+        Ok(())
+    });
+}
+
+/// For every period of the name.
 pub fn erase_in_database(db: &mut Db, name: &[u8], stored_key: &[u8]) -> Result<()> {
     shared_row::delete(db, &key_in_database(name, stored_key))
 }
