@@ -1,7 +1,8 @@
 //! A group's share of one shard.
 //!
 //! Records lapse without telling anybody, so what a group holds is found by a census. That grants it some pages, and a
-//! step that takes one pays from those. When they are used up, or time has passed, there is another census.
+//! step that takes one pays from those. When they are used up there is another census, and so there is now and then for a
+//! group with no room. Any other has one page on trust, so a quiet group pays for no census during another's flood.
 
 use super::group::Group;
 use super::sketch::{Shape, Sketch};
@@ -15,8 +16,10 @@ use crate::store::{Fate, Field, Fields, HasFields, Key, Record, SHARDS, Step};
 use crate::sys::mapping::PAGE_BYTES;
 use crate::time::{Seconds, UnixMillis, UnixTime};
 
+/// Beyond the one on trust.
 const PAGES_GRANTED: Field<i64> = Field::at(0);
-const HAS_ROOM: Field<bool> = Field::at(1);
+const IS_FULL: Field<bool> = Field::at(1);
+/// Until then, what the last census found stands.
 const NEXT_CENSUS_AT: Field<UnixTime> = Field::at(2);
 /// What the last census found free, in bytes.
 const LEFT: Field<u64> = Field::at(3);
@@ -102,10 +105,14 @@ fn reviewed<'a>(site: &Site, step: &mut Step<'a>, group: Group) -> Result<Option
         },
     };
     let until_the_census = record.get(NEXT_CENSUS_AT).since(now);
-    let is_used_up = record.get(HAS_ROOM) && record.get(PAGES_GRANTED) <= 0;
-    if is_used_up || !(Seconds(1)..=LONGEST_BETWEEN_CENSUSES).contains(&until_the_census) {
+    let is_outdated = !(Seconds(1)..=LONGEST_BETWEEN_CENSUSES).contains(&until_the_census);
+    let granted = record.get(PAGES_GRANTED);
+    if granted < 0 || (is_outdated && record.get(IS_FULL)) {
         step.commit()?;
         take_a_census(site, step, group, record)?;
+    } else if is_outdated {
+        step.set(record, PAGES_GRANTED, 0);
+        step.extend(record, now + LONGEST_BETWEEN_CENSUSES);
     }
     Ok(Some(record))
 }
@@ -137,7 +144,7 @@ fn take_a_census(site: &Site, step: &mut Step, group: Group, share: Record) -> R
 
     let allowance = (3 * left).saturating_sub(2 * held) / 5;
     // Other shards and the index take from the same free pages, so only half is granted at a time.
-    let granted = (allowance / 2 / PAGE_BYTES as u64).max(1);
+    let granted = (allowance / 2 / PAGE_BYTES as u64).saturating_sub(1);
     let has_room = allowance >= PAGE_BYTES as u64 || held < PAGE_BYTES as u64;
     let pause = if has_room {
         LONGEST_BETWEEN_CENSUSES
@@ -145,7 +152,7 @@ fn take_a_census(site: &Site, step: &mut Step, group: Group, share: Record) -> R
         Seconds(group.period.0 / 8).clamp(Seconds(1), LONGEST_BETWEEN_CENSUSES)
     };
     step.set(share, PAGES_GRANTED, granted as i64);
-    step.set(share, HAS_ROOM, has_room);
+    step.set(share, IS_FULL, !has_room);
     step.set(share, LEFT, left);
     step.set(share, NEXT_CENSUS_AT, now + pause);
     step.extend(share, now + pause);
@@ -162,7 +169,7 @@ impl Share<'_> {
     /// Whether the group may add a record.
     #[inline]
     pub fn has_room(&self) -> bool {
-        self.record.is_none_or(|record| record.get(HAS_ROOM))
+        self.record.is_none_or(|record| !record.get(IS_FULL))
     }
 
     /// Decides the attempt of a key that has no record. None if it is to get one, and be decided exactly.
