@@ -60,10 +60,11 @@ final class Limits
                 $limit->attempt(long2ip($n));
             }
         });
+        $panel = static fn() => count(tally_admin('limits', [null, true, 1000]));
         $jobs = [
             '`tally limits show`' => fn() => $site->command('limits', 'show'),
             '`tally limits stats`' => fn() => $site->command('limits', 'stats'),
-            "the dashboard's panel" => fn() => $site->run(static fn() => count(tally_admin('limits', [null, true, 1000])))
+            "the dashboard's panel" => fn() => $site->run($panel)
         ];
         foreach ($jobs as $name => $job) {
             $started = microtime(true);

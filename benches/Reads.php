@@ -79,6 +79,7 @@ final class Reads
         $site->run($page);
         $root->pdo()->exec('SET GLOBAL general_log = 0');
         $isTallys = "user_host LIKE '{$site->database->name}[%'";
-        return $root->number("SELECT COUNT(*) FROM general_log WHERE $isTallys AND command_type IN ('Query', 'Execute')");
+        $isAStatement = "command_type IN ('Query', 'Execute')";
+        return $root->number("SELECT COUNT(*) FROM general_log WHERE $isTallys AND $isAStatement");
     }
 }

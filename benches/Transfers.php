@@ -54,7 +54,8 @@ final class Transfers
         $figures['select'] = self::timed(fn() => self::plainExport($from->database->pdo(), "$file.plain"));
         [$figures['import'], $figures['import memory']] = self::watch($to->startCommand('import', $file));
         $figures['upsert'] = self::timed(fn() => self::plainImport($to->database->pdo(), $file));
-        if (filesize($file) !== filesize("$file.plain") || $to->database->keyedHits() !== $from->database->keyedHits()) {
+        $hasAllHits = $to->database->keyedHits() === $from->database->keyedHits();
+        if (!$hasAllHits || filesize($file) !== filesize("$file.plain")) {
             throw new \RuntimeException('the copies differ');
         }
         $figures['pruned'] = self::prunedByAWorker($to);

@@ -32,7 +32,8 @@ final class TransferTest extends TestCase
     /** @dataProvider databases */
     public function testEveryKeyComesBackByteForByteAndNoCellIsAFormula(string $database): void
     {
-        $keys = ['=1+1', '-x', '@a', "'=b", "'tis", "'%41", ' a', "a\nb", "\t=c", 'a;=d', '"q",', "caf\xe9", '007', 'key'];
+        $formulas = ['=1+1', '-x', '@a', "'=b", "\t=c", 'a;=d'];
+        $keys = [...$formulas, "'tis", "'%41", ' a', "a\nb", '"q",', "caf\xe9", '007', 'key'];
         $from = $this->site($database);
         $from->run(static function () use ($keys) {
             tally_hit('', 9);
@@ -54,7 +55,11 @@ final class TransferTest extends TestCase
     public function testARowWithNoDayCountsOnlyInReadsWithNoFirstDay(string $database): void
     {
         $site = $this->site($database);
-        $read = static fn() => [tally_hits('/old'), tally_hits('/old', to: '2001-01-01'), tally_hits('/old', '1000-01-01')];
+        $read = static fn() => [
+            tally_hits('/old'),
+            tally_hits('/old', to: '2001-01-01'),
+            tally_hits('/old', from: '1000-01-01')
+        ];
         $this->assertSame([0, 0, 0], $site->run($read));
         $this->assertHas('Imported 3 rows, with 1246 hits', $this->import($site, self::CLEAN)->output());
 

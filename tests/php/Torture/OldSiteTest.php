@@ -50,7 +50,7 @@ final class OldSiteTest extends TestCase
         $this->assertNull($site->status()['database_error']);
         Machine::waitFor('a whole page', fn() => !$page->send()()['isDegraded']);
         $built = sprintf('totals built in %.0f s', $building);
-        Machine::report("$database: $built; from a cold store, $heavy heavy queries and $degraded of 256 pages degraded");
+        Machine::report("$database: $built; from cold, $heavy heavy queries and $degraded of 256 pages degraded");
     }
 
     private function totalOf(BusyPage $page, string $key): int

@@ -7,7 +7,8 @@ use Tests\Support\Database;
 /**
  * What each of two hosts may read for a key, when the other's changes reach it late.
  *
- * A host's figure is all the hits that it has ever recorded, plus a foreign part: the other rows, less its own hits that
+ * A host's figure is all the hits that it has ever recorded, plus a foreign part: the other rows, less its own hits
+ * that
  * have been erased. The foreign part may be as it was at any moment that is not too long ago. Each host's hits go to a
  * day of its own, so the rows tell whose they are, however a flusher has died.
  */

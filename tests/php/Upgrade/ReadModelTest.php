@@ -10,8 +10,8 @@ use Tests\Support\TestCase;
 use Tests\Support\WebServer;
 
 /**
- * Random hits, flushes, forgets, prunes, kills and reads on two hosts. One serves pages with today's code, and the other
- * runs the first release. Now and then a flusher of the first release works on the new host's store too.
+ * Random hits, flushes, forgets, prunes, kills and reads on two hosts. One serves pages with today's code, and the
+ * other runs the first release. Now and then a flusher of the first release works on the new host's store too.
  */
 final class ReadModelTest extends TestCase
 {
