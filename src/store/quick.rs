@@ -26,7 +26,18 @@ pub(super) struct Bookmark {
     shape: u64,
 }
 
-impl Step<'_> {
+impl<'a> Step<'a> {
+    /// A further record for a shortcut, found as its first one is. None may also mean that it takes a full step to tell.
+    #[inline(always)]
+    pub fn find_quickly(
+        &self,
+        (kind, tag, value_words): (Kind, u32, usize),
+        key: Key,
+    ) -> Option<Record<'a>> {
+        let shape = Shape::new(kind, key.bytes.len(), value_words, tag);
+        self.shard.find_quickly(shape, value_words, key)
+    }
+
     /// Has [`Store::quick_at`] go to this record from now on, in this process.
     pub fn bookmark(&self, kind: Kind, record: Record) {
         let store = self.shard.store;

@@ -22,7 +22,7 @@ pub(super) fn by_the_log(subject: Subject, attempt: Attempt) -> Option<Verdict> 
         #[inline(always)]
         |step, record| {
             let now = subject.site.clock().now_millis();
-            let statistics = statistics::find(subject, step).ok()??;
+            let statistics = statistics::find_quickly(subject, step)?;
             let ban = match has_bans {
                 true => offender::ban_in(offender::find(subject, step).ok()?),
                 false => Default::default(),
@@ -54,7 +54,7 @@ pub(super) fn by_the_ruling(subject: Subject, attempt: Attempt) -> Option<Verdic
         .store
         .quick(shape, subject.key, |step, record| {
             let now = subject.site.clock().now_millis();
-            let statistics = statistics::find(subject, step).ok()??;
+            let statistics = statistics::find_quickly(subject, step)?;
             let verdict = ruling::apply(step, record, attempt, now)?;
             if !verdict.allowed {
                 let offender = offender::find(subject, step).ok()??;

@@ -30,8 +30,8 @@ pub struct Statistics {
 }
 
 #[inline(always)]
-pub(super) fn find<'a>(subject: Subject, step: &Step<'a>) -> Result<Option<Record<'a>>> {
-    step.find(STATISTICS, step.key(subject.limit.name), TAG)
+pub(super) fn find_quickly<'a>(subject: Subject, step: &Step<'a>) -> Option<Record<'a>> {
+    step.find_quickly((STATISTICS, TAG, WORDS), step.key(subject.limit.name))
 }
 
 /// None if there is no room for it, which costs no verdict.
@@ -40,11 +40,11 @@ pub(super) fn find_or_insert<'a>(
     step: &mut Step<'a>,
     now: UnixTime,
 ) -> Result<Option<Record<'a>>> {
-    if let Some(record) = find(subject, step)? {
+    let key = step.key(subject.limit.name);
+    if let Some(record) = step.find(STATISTICS, key, TAG)? {
         step.extend(record, now + KEPT_FOR);
         return Ok(Some(record));
     }
-    let key = step.key(subject.limit.name);
     match step.insert(
         STATISTICS,
         key,
