@@ -36,9 +36,10 @@ final class TotalsTest extends TestCase
         $site->database->pdo()->exec(
             'DELETE FROM tally_hits WHERE `count` = 3; UPDATE tally_hits SET `count` = 50 WHERE `count` = 1'
         );
-        $site->flush();
+        // The totals are checked twice an interval at most.
+        $list = $site->run(static fn() => tally_freeze_time(time() + 30) ?? tally_flush() ? tally_top() : []);
         $this->assertTotalsAreRight($site);
-        $this->assertSame([50, 2], array_column($site->run(static fn() => tally_top()), 'hits'));
+        $this->assertSame([50, 2], array_column($list, 'hits'));
     }
 
     /**
