@@ -126,7 +126,8 @@ final class Panels
     private static function useOf(Report $limit): string
     {
         if ($limit->has('banned_until')) {
-            return 'banned until ' . Text::time($limit->int('banned_until'));
+            $minutesLeft = max(1, intdiv($limit->int('banned_until') - time() + 30, 60));
+            return 'banned, ' . Text::duration(60 * $minutesLeft);
         }
         $used = "{$limit->int('used')} of {$limit->int('limit')}";
         if ($limit->text('kind') === 'bucket') {
