@@ -43,7 +43,9 @@ pub fn read(cell: &str) -> Result<i64, Refusal> {
 
 /// None unless every digit is there. A spreadsheet writes 12345678901 as `1.23E+10`.
 fn with_exponent(mantissa: &str, exponent: &str) -> Option<i64> {
-    let (units, decimals) = mantissa.split_once(GROUP_OR_DECIMALS)?;
+    let (units, decimals) = mantissa
+        .split_once(GROUP_OR_DECIMALS)
+        .unwrap_or((mantissa, ""));
     let (digits, rest) = decimals.split_at_checked(exponent.parse().ok()?)?;
     if rest.bytes().any(|digit| digit != b'0') {
         return None;
@@ -85,6 +87,7 @@ mod tests {
             ("1,000,000", 1_000_000),
             ("1234.0", 1234),
             ("1.2340E+03", 1234),
+            ("5E+00", 5),
             ("1234.000", 1234),
             ("1.234,00", 1234),
             ("1,000.000", 1000),
