@@ -1,4 +1,5 @@
-//! The addresses in a proxy's header. It is read from its end, so nothing that a client puts before them changes their meaning.
+//! The addresses in a proxy's header. It is read from its end, so nothing that a client puts before them
+//! changes their meaning.
 
 use crate::settings::ProxyHeader;
 use std::net::{IpAddr, SocketAddr};

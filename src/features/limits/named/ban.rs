@@ -51,7 +51,8 @@ impl Ban {
     /// Decides an attempt of a key whose last ban is this. `by_its_use` is asked unless the key is banned.
     /// A limit with no `lengths` bans nobody, and goes by no earlier ban.
     ///
-    /// A degraded refusal may be for what others have used. It bans only a key whose earlier `refusals` alone reach the limit.
+    /// A degraded refusal may be for what others have used. It bans only a key whose earlier `refusals` alone reach
+    /// the limit.
     #[inline]
     pub fn judge(
         self,

@@ -1,4 +1,5 @@
-//! `tally limits reset`. Unlike a page's reset, it fails if the database does, and leaves no trace of a key in the store's file.
+//! `tally limits reset`. Unlike a page's reset, it fails if the database does, and leaves no trace of a key in the
+//! store's file.
 
 use super::database_may_hold_limits;
 use crate::cluster::{self, shared_row};
