@@ -73,15 +73,16 @@ final class NamedLimitKillTest extends TestCase
         $this->assertKilled($hosts[0]->crashingAt('named-limit-decided:4')->start($work));
 
         $workers = array_map(fn(Site $host): Process => $host->start($work), [...$hosts, ...$hosts]);
-        $turns = Machine::scale(60, 600);
+        $turns = Machine::scale(75, 600);
         for ($turn = 0; $turn < $turns; $turn++) {
             usleep(250_000);
             $victim = array_rand($workers);
             $workers[$victim]->signal(SIGKILL)->wait();
             $workers[$victim] = $hosts[$victim % 3]->start($work);
-            match ($turn % 60) {
-                18 => $link->set('refusing'),
-                22 => $link->set('sound'),
+            // The outage is longer than a refusal stands, so every host comes to notice it.
+            match ($turn % 75) {
+                10 => $link->set('refusing'),
+                30 => $link->set('sound'),
                 default => null
             };
         }
