@@ -73,6 +73,12 @@ impl Fate {
         }
     }
 
+    /// Whether a sweep at `now` would remove the record.
+    #[inline(always)]
+    pub fn has_lapsed(self, now: UnixTime) -> bool {
+        matches!(self, Self::Lapses(time) if time <= now)
+    }
+
     /// The batch that it is sealed in.
     #[inline(always)]
     pub fn batch(self) -> Option<u64> {

@@ -100,7 +100,7 @@ impl<'a> Shard<'a> {
     fn sweep_page(self, page: RecordPage<'a>, now: UnixTime) -> Result<UnixTime> {
         let mut due = Fate::NEVER;
         self.visit(page, |record, hash| match record.fate() {
-            Fate::Lapses(time) if time <= now => {
+            fate if fate.has_lapsed(now) => {
                 record.head[SHAPE].put(0);
                 crash_point!("record-lapsed");
                 self.free(record, hash)

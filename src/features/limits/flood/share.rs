@@ -127,7 +127,7 @@ fn take_a_census(site: &Site, step: &mut Step, group: Group, share: Record) -> R
     let mut live = 0;
     let mut key = Vec::new();
     for record in step.all(kind)? {
-        if !matches!(record.fate(), Fate::Lapses(time) if time <= now) {
+        if !record.fate().has_lapsed(now) {
             live += record.bytes() as u64;
             held += if group.has(record, &mut key) {
                 record.bytes() as u64

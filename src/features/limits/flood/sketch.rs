@@ -155,8 +155,7 @@ impl Sketch {
     fn block_of<'a>(&self, step: &Step<'a>, turn: i64) -> Result<Option<Record<'a>>> {
         let name = self.key_of_block(turn);
         let block = step.find(self.kind, step.key(&name), Tag::Segment.number())?;
-        let has_lapsed = |block: &Record| matches!(block.fate(), Fate::Lapses(time) if time <= self.start_of(turn));
-        Ok(block.filter(|block| !has_lapsed(block)))
+        Ok(block.filter(|block| !block.fate().has_lapsed(self.start_of(turn))))
     }
 
     fn counter(&self, block: Record, place: u32) -> u64 {

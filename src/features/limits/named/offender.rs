@@ -64,7 +64,7 @@ pub(super) fn insert<'a>(
 
 #[inline(always)]
 pub(super) fn count_refusal(step: &mut Step, record: Record, now: UnixMillis) {
-    let has_lapsed = matches!(record.fate(), Fate::Lapses(time) if time <= now.second());
+    let has_lapsed = record.fate().has_lapsed(now.second());
     let earlier = if has_lapsed { 0 } else { record.get(REFUSALS) };
     step.set(record, REFUSALS, earlier.saturating_add(1));
     step.extend(record, now.second() + KEPT_FOR);
