@@ -3,6 +3,17 @@
 use super::verdict::Verdict;
 use crate::time::{Millis, Seconds, UnixMillis};
 
+/// Of these times and costs, the cost that still counts at `now`.
+pub fn used(
+    admitted: impl Iterator<Item = (UnixMillis, i64)>,
+    period: Seconds,
+    now: UnixMillis,
+) -> i64 {
+    let horizon = now - period.millis();
+    let live = admitted.filter(|&(time, cost)| time > horizon && cost > 0);
+    live.fold(0, |sum, (_, cost)| sum.saturating_add(cost))
+}
+
 /// One attempt, on a limit of any size.
 #[derive(Debug, Clone, Copy)]
 pub struct Attempt {
@@ -40,10 +51,8 @@ impl Attempt {
         booked_at: UnixMillis,
     ) -> Verdict {
         let horizon = now - self.period.millis();
+        let used = used(admitted.clone(), self.period, now);
         let live = admitted.filter(move |&(time, cost)| time > horizon && cost > 0);
-        let used = live
-            .clone()
-            .fold(0, |sum: i64, (_, cost)| sum.saturating_add(cost));
         let time_until_used_is = |most: i64| {
             let mut left = used;
             let last_to_lapse = live.clone().find(|&(_, cost)| {

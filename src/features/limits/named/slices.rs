@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::features::limits::kind::NAMED;
 use crate::features::limits::tag::Tag;
 use crate::features::limits::verdict::Verdict;
-use crate::features::limits::window::Attempt;
+use crate::features::limits::window::{self, Attempt};
 use crate::store::{Fate, Field, Fields, HasFields, Key, Record, Step};
 use crate::time::{Millis, Seconds, UnixMillis};
 
@@ -160,6 +160,6 @@ pub fn refund(step: &mut Step, record: Record, mut cost: i64) -> Result<()> {
 
 /// The cost that still counts.
 pub fn used(record: &impl HasFields, period: Seconds, clock: UnixMillis) -> i64 {
-    let peek = Attempt::new(i64::MAX, period, 0);
-    i64::MAX - Ring::at(Some(record), period, clock).decide(peek).remaining
+    let ring = Ring::at(Some(record), period, clock);
+    window::used(ring.admitted(), period, ring.now)
 }

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::features::limits::in_cluster::NODE_SKEW;
 use crate::features::limits::named::Limit;
 use crate::features::limits::named::ban::{Ban, Outcome};
-use crate::features::limits::window::Attempt;
+use crate::features::limits::window::{self, Attempt};
 use crate::time::{Millis, Seconds, UnixMillis};
 use serde::{Deserialize, Serialize};
 
@@ -91,8 +91,7 @@ impl Ledger {
     }
 
     pub fn used(&self, period: Seconds, now: UnixMillis) -> i64 {
-        let peek = Attempt::new(i64::MAX, period, 0);
-        i64::MAX - peek.decide(self.all().into_iter(), now, now).remaining
+        window::used(self.all().into_iter(), period, now)
     }
 
     pub fn attempt(
