@@ -1,12 +1,7 @@
 /* Arrays for the reads that have to be as quick as APCu's. ext-php-rs would make several calls for each element. */
 
 #include "php.h"
-
-/* php/arrays.rs has the same struct. */
-struct bytes {
-    const char *start;
-    size_t length;
-};
+#include "bytes.h"
 
 /* Fills `texts` with the array's values, if all are strings. It has room for as many as the array has. */
 bool tally_texts_of(const HashTable *array, struct bytes *texts)

@@ -2,13 +2,9 @@
 
 #include "php.h"
 #include "SAPI.h"
+#include "bytes.h"
 
-/* php/server.rs has the same struct. `start` is NULL if there is no such text. */
-struct bytes {
-    const char *start;
-    size_t length;
-};
-
+/* `start` is NULL if there is no such text. */
 static struct bytes text_in(const HashTable *array, const char *name)
 {
     zval *value = zend_hash_str_find_deref((HashTable *) array, name, strlen(name));

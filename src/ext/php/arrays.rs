@@ -1,22 +1,7 @@
 //! Arrays for the reads that have to be as quick as APCu's. The work is in `c/arrays.c`.
 
+use super::bytes::Bytes;
 use ext_php_rs::types::{ZendHashTable, Zval};
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Bytes {
-    start: *const u8,
-    length: usize,
-}
-
-impl From<&[u8]> for Bytes {
-    fn from(bytes: &[u8]) -> Self {
-        Self {
-            start: bytes.as_ptr(),
-            length: bytes.len(),
-        }
-    }
-}
 
 unsafe extern "C" {
     fn tally_texts_of(array: &ZendHashTable, texts: *mut Bytes) -> bool;

@@ -1,6 +1,7 @@
 //! PHP's values and services. Nothing here knows a site or a feature.
 
 pub mod arrays;
+mod bytes;
 pub mod hooks;
 pub mod ini;
 pub mod log;

@@ -1,13 +1,8 @@
 //! The request's variables, as `$_SERVER` has them. The work is in `c/server.c`.
 
+use super::bytes::Bytes;
 use ext_php_rs::types::ZendHashTable;
 use std::ffi::{CStr, c_char};
-
-#[repr(C)]
-struct Bytes {
-    start: *const u8,
-    length: usize,
-}
 
 unsafe extern "C" {
     fn tally_server_variable(given: Option<&ZendHashTable>, name: *const c_char) -> Bytes;
