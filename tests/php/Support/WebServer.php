@@ -105,28 +105,14 @@ final class WebServer
         }
         $rules = realpath(Machine::ROOT . '/php/web/nginx.conf');
         $this->logFile = "$folder/log";
-        file_put_contents("$folder/nginx.conf", <<<CONFIG
-            daemon off;
-            pid $folder/pid;
-            error_log $this->logFile;
-            events {}
-            http {
-                access_log off;
-                client_body_temp_path $folder;
-                fastcgi_temp_path $folder;
-                proxy_temp_path $folder;
-                uwsgi_temp_path $folder;
-                scgi_temp_path $folder;
-                server {
-                    listen 127.0.0.1:$this->port;
-                    root $this->root;
-                    include $rules;
-                    $locations
-                }
+        Nginx::start($folder, $this->port, <<<CONFIG
+            server {
+                listen 127.0.0.1:$this->port;
+                root $this->root;
+                include $rules;
+                $locations
             }
             CONFIG);
-        $nginx = new Process(['nginx', '-e', $this->logFile, '-c', "$folder/nginx.conf"]);
-        Machine::waitForPort($this->port, $nginx);
     }
 
     /** Starts php-fpm anew. Only the first call names the socket to wait for. */

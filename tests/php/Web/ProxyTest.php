@@ -3,7 +3,7 @@
 namespace Tests\Web;
 
 use Tests\Support\Machine;
-use Tests\Support\Process;
+use Tests\Support\Nginx;
 use Tests\Support\TestCase;
 use Tests\Support\WebServer;
 
@@ -22,35 +22,23 @@ final class ProxyTest extends TestCase
         $port = Machine::port();
         $onIpv6 = self::hasIpv6() ? "listen [::1]:$port;" : '';
         $proxy = self::PROXY;
-        file_put_contents("$folder/nginx.conf", <<<CONFIG
-            daemon off;
-            pid $folder/pid;
-            events {}
-            http {
-                access_log off;
-                client_body_temp_path $folder;
-                fastcgi_temp_path $folder;
-                proxy_temp_path $folder;
-                uwsgi_temp_path $folder;
-                scgi_temp_path $folder;
-                map \$remote_addr \$node {
-                    ~: '"[\$remote_addr]"';
-                    default \$remote_addr;
-                }
-                server {
-                    listen 127.0.0.1:$port;
-                    $onIpv6
-                    location / {
-                        proxy_bind $proxy;
-                        proxy_set_header X-Forwarded-For \$proxy_add_x_forwarded_for;
-                        proxy_set_header X-Real-IP \$remote_addr;
-                        proxy_set_header Forwarded "\$http_forwarded, for=\$node";
-                        proxy_pass http://127.0.0.1:$site->port;
-                    }
+        Nginx::start($folder, $port, <<<CONFIG
+            map \$remote_addr \$node {
+                ~: '"[\$remote_addr]"';
+                default \$remote_addr;
+            }
+            server {
+                listen 127.0.0.1:$port;
+                $onIpv6
+                location / {
+                    proxy_bind $proxy;
+                    proxy_set_header X-Forwarded-For \$proxy_add_x_forwarded_for;
+                    proxy_set_header X-Real-IP \$remote_addr;
+                    proxy_set_header Forwarded "\$http_forwarded, for=\$node";
+                    proxy_pass http://127.0.0.1:$site->port;
                 }
             }
             CONFIG);
-        Machine::waitForPort($port, new Process(['nginx', '-e', "$folder/log", '-c', "$folder/nginx.conf"]));
         return $port;
     }
 
