@@ -72,7 +72,7 @@ final class Sweeps
     }
 
     /** @return array{seconds: float, MiB: float} The time until it ends, and the most private memory seen. */
-    private static function costOf(Process $process): array
+    public static function costOf(Process $process): array
     {
         $start = microtime(true);
         $mostKib = 0;

@@ -7,7 +7,6 @@ namespace Tests\Bench;
 use Tests\Support\History;
 use Tests\Support\Machine;
 use Tests\Support\MysqlServer;
-use Tests\Support\Process;
 use Tests\Support\Site;
 
 /** Export, import and pruning of a long history, on MariaDB. Each is timed once. */
@@ -22,7 +21,7 @@ final class Transfers
         Table::atMost('10 million rows exported', $large['export'], 'paged `SELECT`s', $large['select'], target: 2);
         Table::atMost('10 million rows imported', $large['import'], '1,000-row upserts', $large['upsert'], target: 2);
         foreach (['export', 'import'] as $job) {
-            [$few, $many] = [$small["$job memory"] / 1024, $large["$job memory"] / 1024];
+            [$few, $many] = [$small["$job memory"], $large["$job memory"]];
             Table::row(
                 "private memory of that $job",
                 sprintf('%.1f MiB', $many),
@@ -50,9 +49,10 @@ final class Transfers
         $figures = [];
         $toFile = ['sh', '-c', 'exec "$@" >' . $file, 'sh'];
         $export = $from->php([Machine::ROOT . '/php/bin/tally', 'export', '--prefix', '/'], $toFile);
-        [$figures['export'], $figures['export memory']] = self::watch($export);
+        ['seconds' => $figures['export'], 'MiB' => $figures['export memory']] = Sweeps::costOf($export);
         $figures['select'] = self::timed(fn() => self::plainExport($from->database->pdo(), "$file.plain"));
-        [$figures['import'], $figures['import memory']] = self::watch($to->startCommand('import', $file));
+        $import = $to->startCommand('import', $file);
+        ['seconds' => $figures['import'], 'MiB' => $figures['import memory']] = Sweeps::costOf($import);
         $figures['upsert'] = self::timed(fn() => self::plainImport($to->database->pdo(), $file));
         $hasAllHits = $to->database->keyedHits() === $from->database->keyedHits();
         if (!$hasAllHits || filesize($file) !== filesize("$file.plain")) {
@@ -60,21 +60,6 @@ final class Transfers
         }
         $figures['pruned'] = self::prunedByAWorker($to);
         return $figures;
-    }
-
-    /** @return array{float, int} The seconds that it takes, and the most private memory seen, in KiB. */
-    private static function watch(Process $process): array
-    {
-        $started = microtime(true);
-        $memory = 0;
-        while ($process->isRunning()) {
-            $memory = max($memory, Machine::privateMemory($process->pid));
-            usleep(20_000);
-        }
-        if ($process->wait() !== 0) {
-            throw new \RuntimeException($process->errors());
-        }
-        return [microtime(true) - $started, $memory];
     }
 
     private static function timed(callable $work): float
