@@ -41,20 +41,26 @@ impl Days {
 
     /// A hit that has no day yet is taken by its day in UTC. [`Self::note_doubt`] tells of that.
     #[inline(always)]
-    pub(super) fn contains(self, day: FiledDay) -> bool {
+    pub fn contains(self, day: FiledDay) -> bool {
         (self.first..=self.last).contains(&day.roughly())
     }
 
     /// While the zone is bad, only a read of all days can be right.
     #[inline(always)]
-    pub(super) fn note_doubt(self, site: &Site) {
+    pub fn note_doubt(self, site: &Site) {
         if site.settings.zone.is_err() && self != Self::ALL {
             site.is_degraded.set(true);
         }
     }
 
+    /// A hash, for the tag of a cached figure.
+    #[inline(always)]
+    pub fn tag(self) -> u32 {
+        (self.to_word().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
+    }
+
     /// The two ends, for `BETWEEN ? AND ?` on a column of `Y-m-d`.
-    pub(super) fn parameters(self) -> Vec<Value> {
+    pub fn parameters(self) -> Vec<Value> {
         values![self.first.to_string(), self.last.to_string()]
     }
 }

@@ -11,21 +11,15 @@ use super::days::Days;
 use super::kind::HITS;
 use super::record::{COUNT, VALUE_WORDS, count, day_of};
 use crate::error::Result;
-use crate::flush::read::{KEPT_FOR, Standing, making_room};
+use crate::flush::read::{KEPT_FOR, Provenance, cache_key, making_room};
 use crate::site::kind::CACHE;
 use crate::site::{FiledDay, Site};
-use crate::store::{Entry, Fate, Field, Fields, FitsWord, HasFields, Key, Record, Step};
-use crate::time::UnixTime;
+use crate::store::{Entry, Fate, Field, HasFields, Key, Record, Step};
 
-// The record. Its tag is a hash of the days.
+// The record, in which its `Provenance` follows these. Its tag is a hash of the days.
 const FLUSHED: Field<i64> = Field::at(0);
 const DAYS: Field<Days> = Field::at(1);
-const STAMP: Field<u64> = Field::at(2);
-const REVISION: Field<u64> = Field::at(3);
-const READ_AT: Field<UnixTime> = Field::at(4);
-const UNDERTAKEN_AT: Field<UnixTime> = Field::at(5);
-const FAILED_AT: Field<UnixTime> = Field::at(6);
-const WORDS: usize = 7;
+const WORDS: usize = Provenance::WORDS;
 
 /// More would not fit into the step that removes a delta.
 const MOST_FIGURES_A_DELTA: usize = 48;
@@ -33,11 +27,7 @@ const MOST_FIGURES_A_DELTA: usize = 48;
 #[derive(Clone, Copy, Default)]
 pub struct Figure {
     pub flushed: i64,
-    pub standing: Standing,
-    /// When a request last undertook to read it again.
-    pub undertaken_at: UnixTime,
-    /// When that last failed.
-    pub failed_at: UnixTime,
+    pub provenance: Provenance,
 }
 
 /// One key over some days, and where its records are.
@@ -48,14 +38,6 @@ pub struct Counter<'k> {
     digest: [u8; 16],
 }
 
-/// As for every cached read: the kind of delta, and then a digest.
-#[inline(always)]
-fn digest_of(site: &Site, key: Key) -> [u8; 16] {
-    let mut digest = site.store.quick_digest(key);
-    digest[0] = HITS.number();
-    digest
-}
-
 impl<'k> Counter<'k> {
     #[inline(always)]
     pub fn new(site: &Site, key: &'k [u8], days: Days) -> Self {
@@ -63,24 +45,19 @@ impl<'k> Counter<'k> {
         Self {
             key,
             days,
-            digest: digest_of(site, key),
+            digest: cache_key(site, HITS, key),
         }
     }
 
+    /// Its total, and the provenance of its figure, if it has one and finding that needs no wait.
     #[inline(always)]
-    fn tag(&self) -> u32 {
-        (self.days.to_word().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
-    }
-
-    /// Its total, and the standing of its figure, if it has one and finding that needs no wait.
-    #[inline(always)]
-    pub fn at_a_glance(&self, site: &Site) -> Option<(i64, Standing)> {
+    pub fn at_a_glance(&self, site: &Site) -> Option<(i64, Provenance)> {
         let figure_key = site.store.key(&self.digest);
         site.store.glance(
             self.key.shard(),
             #[inline(always)]
             |glance| {
-                let record = glance.find((CACHE, self.tag(), WORDS), figure_key)?;
+                let record = glance.find((CACHE, self.days.tag(), WORDS), figure_key)?;
                 let figure = self.figure_in(record)?;
                 let mut total = figure.flushed;
                 glance.each(
@@ -89,14 +66,14 @@ impl<'k> Counter<'k> {
                     #[inline(always)]
                     |delta| total = total.saturating_add(hits_on(self.days, delta)),
                 )?;
-                Some((total, figure.standing))
+                Some((total, figure.provenance))
             },
         )
     }
 
     /// `step` is in the key's shard, as it is for the other methods.
     pub fn figure(&self, step: &Step) -> Result<Option<Figure>> {
-        let record = step.find(CACHE, step.key(&self.digest), self.tag())?;
+        let record = step.find(CACHE, step.key(&self.digest), self.days.tag())?;
         Ok(record.and_then(|record| self.figure_in(record)))
     }
 
@@ -108,30 +85,21 @@ impl<'k> Counter<'k> {
         }
         Some(Figure {
             flushed: record.get(FLUSHED),
-            standing: Standing {
-                stamp: record.get(STAMP),
-                revision: record.get(REVISION),
-                read_at: record.get(READ_AT),
-            },
-            undertaken_at: record.get(UNDERTAKEN_AT),
-            failed_at: record.get(FAILED_AT),
+            provenance: Provenance::of(&record),
         })
     }
 
     /// With no room for it, nothing is saved.
     pub fn save(&self, site: &Site, step: &mut Step, figure: Figure) -> Result<()> {
-        let value = Fields::<WORDS>::ZEROES
+        let value = figure
+            .provenance
+            .to_fields::<WORDS>()
             .with(FLUSHED, figure.flushed)
-            .with(DAYS, self.days)
-            .with(STAMP, figure.standing.stamp)
-            .with(REVISION, figure.standing.revision)
-            .with(READ_AT, figure.standing.read_at)
-            .with(UNDERTAKEN_AT, figure.undertaken_at)
-            .with(FAILED_AT, figure.failed_at);
+            .with(DAYS, self.days);
         let key = step.key(&self.digest);
         let fate = Fate::Lapses(site.now() + KEPT_FOR);
         making_room(site, step, key, |step| {
-            step.replace(CACHE, key, self.tag(), fate, &value)?;
+            step.replace(CACHE, key, self.days.tag(), fate, &value)?;
             Ok(())
         })
     }
@@ -176,7 +144,7 @@ pub fn take_in(site: &Site, step: &mut Step, delta: &Entry) -> Result<()> {
     if step.bytes_of(CACHE) == 0 {
         return Ok(());
     }
-    let digest = digest_of(site, step.key(&delta.key));
+    let digest = cache_key(site, HITS, step.key(&delta.key));
     let is_affected =
         |record: &Record| record.is(CACHE) && record.get(DAYS).contains(day_of(delta));
     let mut figures = step.with_key(step.key(&digest))?;

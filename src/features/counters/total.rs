@@ -9,10 +9,9 @@ use super::{site_total, tables};
 use crate::crash_point;
 use crate::db::{Db, Patience, Value, cells, placeholders};
 use crate::error::Result;
-use crate::flush::read::{Freshness, RETRY_AFTER, Read, Snapshot, Standing, Trust, others};
+use crate::flush::read::{Advice, Freshness, Provenance, Read, Snapshot, Standing};
 use crate::site::Site;
 use crate::store::Entry;
-use crate::time::{Seconds, UnixTime};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// For one call of `tally_hits_many`.
@@ -40,12 +39,6 @@ impl Known {
     fn total(self) -> i64 {
         self.figure.flushed.saturating_add(self.unflushed)
     }
-
-    fn freshness(self, site: &Site) -> Freshness {
-        self.figure
-            .standing
-            .freshness(site, HITS, Trust::usual(site))
-    }
 }
 
 /// None if that takes more than a glance at the store. The caller then uses [`hits`].
@@ -55,9 +48,8 @@ pub fn hits_if_fresh(site: &Site, key: &[u8], days: Days) -> Option<i64> {
         return None;
     }
     days.note_doubt(site);
-    let (total, standing) = Counter::new(site, key, days).at_a_glance(site)?;
-    let freshness = standing.freshness(site, HITS, Trust::usual(site));
-    (freshness == Freshness::Fresh).then_some(total)
+    let (total, provenance) = Counter::new(site, key, days).at_a_glance(site)?;
+    (provenance.freshness(site, HITS) == Freshness::Fresh).then_some(total)
 }
 
 /// For a page.
@@ -108,26 +100,12 @@ pub fn hits_of_many(
 fn without_a_query(site: &Site, key: &[u8], days: Days) -> Result<Option<i64>> {
     let counter = &Counter::new(site, key, days);
     let known = Known::of(site, counter)?;
-    let has_just_failed = is_recent(site, known.figure.failed_at);
-    if known.freshness(site) == Freshness::Unvouched
-        && !has_just_failed
-        && let Err(error) = others::look_if_due(site, Patience::Page, HITS)
-    {
-        site.degrade(&error);
-        return Ok(Some(known.total()));
-    }
-    match known.freshness(site) {
-        Freshness::Fresh => {}
-        Freshness::Due if is_recent(site, known.figure.undertaken_at) => {}
-        Freshness::Due => undertake(site, counter)?,
-        Freshness::Unvouched | Freshness::Unknown if has_just_failed => site.is_degraded.set(true),
-        Freshness::Unvouched | Freshness::Unknown => return Ok(None),
+    match known.figure.provenance.advice(site, HITS) {
+        Advice::Show => {}
+        Advice::ShowAndReadAfterTheResponse => undertake(site, counter)?,
+        Advice::ReadNow => return Ok(None),
     }
     Ok(Some(known.total()))
-}
-
-fn is_recent(site: &Site, time: UnixTime) -> bool {
-    (Seconds(-1)..RETRY_AFTER).contains(&site.now().since(time))
 }
 
 /// Has this request read the figure again after its response, unless another has just undertaken to.
@@ -135,8 +113,8 @@ fn undertake(site: &Site, counter: &Counter) -> Result<()> {
     let is_ours = site
         .store
         .step(counter.key.shard(), |step| match counter.figure(step)? {
-            Some(mut figure) if !is_recent(site, figure.undertaken_at) => {
-                figure.undertaken_at = site.now();
+            Some(mut figure) if !figure.provenance.is_undertaken(site) => {
+                figure.provenance.undertaken_at = site.now();
                 counter.save(site, step, figure)?;
                 Ok(true)
             }
@@ -198,7 +176,7 @@ fn as_last_known(site: &Site, keys: &[&[u8]], days: Days, notes_failure: bool) -
         if notes_failure {
             site.store.step(counter.key.shard(), |step| {
                 let mut figure = counter.figure(step)?.unwrap_or_default();
-                figure.failed_at = site.now();
+                figure.provenance.failed_at = site.now();
                 counter.save(site, step, figure)
             })?;
         }
@@ -245,8 +223,7 @@ fn install(
         let known = Known {
             figure: Figure {
                 flushed: stored.saturating_sub(landed),
-                standing,
-                ..Figure::default()
+                provenance: Provenance::read_just_now(standing),
             },
             unflushed: counter.in_store(step, |_| true)?,
         };

@@ -9,7 +9,7 @@ use crate::flush::deltas::Deltas;
 use crate::flush::slot;
 use crate::site::Site;
 use crate::site::kind::CACHE;
-use crate::store::{Fate, SHARDS, Step};
+use crate::store::{Fate, Key, Kind, SHARDS, Step};
 use crate::time::{Seconds, UnixTime};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -124,6 +124,14 @@ impl<'a> Cache<'a> {
     fn is_outdated(&self) -> bool {
         self.site.store.get(slot::CACHE_GENERATION) != self.generation
     }
+}
+
+/// For the figures of one key of one kind of delta, which a feature keeps in records of its own.
+#[inline(always)]
+pub fn cache_key(site: &Site, kind: Kind, key: Key) -> [u8; 16] {
+    let mut digest = site.store.quick_digest(key);
+    digest[0] = kind.number();
+    digest
 }
 
 /// Outdates every cached read, and removes those of one kind of delta.
