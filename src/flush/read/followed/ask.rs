@@ -61,7 +61,7 @@ impl<'a, Q: Question> Asker<'a, Q> {
             return self.without_asking(known);
         }
         let turn = self.take_a_turn();
-        if Q::JOIN.is_some() {
+        if Q::IS_HEAVY {
             known = self.known()?;
             if !self.must_ask(&known.kept) {
                 return self.without_asking(known);
@@ -146,7 +146,7 @@ impl<'a, Q: Question> Asker<'a, Q> {
 
     /// None for a question that is not heavy, and so needs no turn.
     fn take_a_turn(&self) -> Result<Option<Held<'a>>> {
-        if Q::JOIN.is_none() {
+        if !Q::IS_HEAVY {
             return Ok(None);
         }
         let turn = self.site.wait_for_duty(slot::READING, self.patience)?;

@@ -35,7 +35,9 @@ pub trait Question: Serialize + DeserializeOwned + Clone {
     const TOPIC: u8;
     /// False if the application writes to the table too.
     const IS_ONLY_FLUSHED_TO: bool = true;
-    /// Only a heavy question has one. Its query may take so long that flushes land meanwhile, and so is not repeated
+    /// One process at a time asks the database a heavy question.
+    const IS_HEAVY: bool = Self::JOIN.is_some();
+    /// A query may take so long that flushes land meanwhile. If the question has this, it is not repeated
     /// for them. What they brought is absorbed into an empty answer, which this adds to the one that was read.
     ///
     /// Such a batch may be in both, so it must do no harm to have one twice.
@@ -43,7 +45,7 @@ pub trait Question: Serialize + DeserializeOwned + Clone {
 
     fn about() -> &'static Deltas;
 
-    /// Copies the deltas that bear on the answer, sealed ones too. A heavy question's caller sees to those itself.
+    /// Copies the deltas that bear on the answer, sealed ones too. With a `JOIN`, the caller sees to those itself.
     fn deltas(&self, _site: &Site) -> Result<Vec<Entry>> {
         Ok(Vec::new())
     }
