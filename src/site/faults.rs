@@ -93,6 +93,15 @@ impl Site {
         self.fault(error);
     }
 
+    /// Runs `read`, and also tells whether that in particular was degraded.
+    pub fn noting_degradation<T>(&self, read: impl FnOnce() -> T) -> (T, bool) {
+        let was_degraded = self.is_degraded.replace(false);
+        let answer = read();
+        let is_degraded = self.is_degraded.get();
+        self.is_degraded.set(was_degraded || is_degraded);
+        (answer, is_degraded)
+    }
+
     /// Logs what repairs of the store have found.
     pub fn log_notices(&self) {
         for notice in self.store.take_notices() {

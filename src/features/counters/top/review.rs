@@ -29,10 +29,8 @@ pub struct Review {
 }
 
 pub fn review(site: &Site, patience: Patience, survey: &Survey) -> Result<Review> {
-    let was_degraded = site.is_degraded.replace(false);
-    let outcome = review_until_sure(site, patience, survey);
-    let is_degraded = site.is_degraded.get();
-    site.is_degraded.set(was_degraded || is_degraded);
+    let (outcome, is_degraded) =
+        site.noting_degradation(|| review_until_sure(site, patience, survey));
     let (leaders, mark) = outcome?;
     Ok(Review {
         leaders,
