@@ -4,6 +4,7 @@
 mod arguments;
 mod features;
 mod finding;
+mod keys;
 mod operation;
 mod rehearsal;
 mod topic;
@@ -11,6 +12,7 @@ mod topic;
 pub use arguments::{Argument, Arguments};
 pub use features::Features;
 pub use finding::{Finding, Findings, Level};
+pub use keys::Keys;
 pub use operation::{Context, Operation};
 pub use rehearsal::require_right;
 pub use topic::Topic;
@@ -47,6 +49,8 @@ pub struct Feature {
     pub chore: Option<Chore>,
     /// Runs after a flush that has succeeded, for work on what the feature derives from its tables.
     pub after_flush: fn(&Site, Patience) -> Result<()>,
+    /// Erases what it has counted of some keys. Returns how many rows that were.
+    pub forget: fn(&Site, Keys) -> Result<u64>,
     pub moving: Moving,
 }
 
@@ -67,6 +71,7 @@ impl Feature {
             health_of_store: |_, _| {},
             chore: None,
             after_flush: |_, _| Ok(()),
+            forget: |_, _| Ok(0),
             moving: Moving::NOTHING,
         }
     }

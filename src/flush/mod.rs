@@ -13,6 +13,7 @@
 mod batch;
 mod batch_ids;
 mod deltas;
+mod erase;
 mod flusher;
 mod land;
 mod prune;
@@ -26,6 +27,7 @@ mod tests;
 mod write;
 
 pub use deltas::{Deltas, EXPORT_ROWS, Pruning, export_rows, prune_nothing};
+pub use erase::erase_rows;
 pub use flusher::Flusher;
 pub use report::Report;
 pub use tables::batches_table;

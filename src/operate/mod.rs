@@ -2,6 +2,7 @@
 
 mod backlog;
 mod flushing;
+mod forgetting;
 pub mod health;
 pub mod housekeeping;
 mod list;
@@ -15,6 +16,7 @@ pub mod status;
 pub mod web_settings;
 
 pub use flushing::flush;
+pub use forgetting::forget;
 pub use list::{FEATURES, features_and};
 pub use operations::run_operation;
 

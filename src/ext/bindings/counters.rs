@@ -3,6 +3,7 @@
 use super::{Bindings, DropIn, Registered};
 use crate::data::Data;
 use crate::db::Patience;
+use crate::declaration::Keys;
 use crate::error::{Error, Result, quoted, require};
 use crate::ext::function::answer::MadeArray;
 use crate::ext::function::{Function, leak_method_info, php_functions};
@@ -79,7 +80,7 @@ php_functions! {
     }
 
     fn tally_forget(key: &[u8]) -> Result<()> {
-        with_site(|site| counters::forget(site, key))?;
+        with_site(|site| operate::forget(site, &FEATURES, Keys::Only(key)))?;
         Ok(())
     }
 }

@@ -2,8 +2,14 @@
 
 use super::record::MOST_KEY_BYTES;
 use crate::db::{Db, TableName, Value, cells};
+use crate::declaration::Keys;
 use crate::error::Result;
+use crate::flush::{Deltas, rejected};
+use crate::sys::progress::Progress;
 use crate::values;
+
+/// Few enough that one transaction holds its locks only briefly.
+const ROWS_AT_A_TIME: usize = 5000;
 
 /// Both ends are included.
 #[derive(Clone)]
@@ -13,6 +19,13 @@ pub struct KeyRange {
 }
 
 impl KeyRange {
+    pub fn of(keys: Keys) -> Self {
+        match keys {
+            Keys::Only(key) => Self::only(key),
+            Keys::BeginningWith(prefix) => Self::beginning_with(prefix),
+        }
+    }
+
     pub fn only(key: &[u8]) -> Self {
         Self {
             first: key.into(),
@@ -63,4 +76,41 @@ impl KeyRange {
             key.bytes()
         }))
     }
+
+    /// Has `delete` empty the range, in a transaction for each few thousand rows of `table`. Returns how many it deleted.
+    pub fn delete_in_pieces(
+        &self,
+        db: &mut Db,
+        table: TableName,
+        delete: impl Fn(&mut Db, &Self) -> Result<u64>,
+    ) -> Result<u64> {
+        let mut progress = Progress::of("rows erased");
+        let mut rows = 0;
+        loop {
+            let end = self.key_past(db, table, ROWS_AT_A_TIME)?;
+            let piece = self.clone().up_to(end.as_deref());
+            rows += db.transaction(|db| delete(db, &piece))?;
+            progress.show(rows);
+            if end.is_none() {
+                return Ok(rows);
+            }
+        }
+    }
+
+    pub fn delete_from(&self, db: &mut Db, table: TableName) -> Result<u64> {
+        db.execute(&deletion(db, table), self.parameters())
+    }
+
+    /// Deletes those of the deltas that are set aside.
+    pub fn delete_set_aside(&self, db: &mut Db, deltas: &Deltas) -> Result<u64> {
+        let sql = format!("{} AND `feature` = ?", deletion(db, rejected::TABLE));
+        db.execute(&sql, [self.parameters(), values![deltas.name]].concat())
+    }
+}
+
+fn deletion(db: &Db, table: TableName) -> String {
+    format!(
+        "DELETE FROM `{}` WHERE `name` BETWEEN ? AND ?",
+        db.name(table)
+    )
 }

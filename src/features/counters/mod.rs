@@ -33,7 +33,6 @@ mod transfer;
 
 pub use days::Days;
 pub use deltas::HIT_DELTAS;
-pub use forget::forget;
 pub use hit::{check, hit, hit_quickly};
 pub use record::MOST_KEY_BYTES;
 pub use site_total::recent_hits;
@@ -58,6 +57,7 @@ pub static FEATURE: Feature = Feature {
         run: totals_table::build_in_slice,
     }),
     after_flush: totals_table::check_after_flush,
+    forget: forget::forget,
     moving: Moving {
         copy_tables: transfer::copy_imports,
         ..Moving::NOTHING

@@ -2,7 +2,6 @@
 
 use super::by_day::by_day;
 use super::days::{Days, UNDATED};
-use super::forget::{forget, forget_prefix};
 use super::site_total::by_minute;
 use super::sums;
 use super::top::top;
@@ -23,8 +22,6 @@ pub const ALL: &[Operation] = &[
     operation!("top", show_top(prefix, from, to, count)),
     operation!("hits_by_day", hits_by_day(key, from, to)).for_pages(),
     operation!("hits_by_minute", hits_by_minute(seconds)).for_pages(),
-    operation!("forget", forget_key(key)),
-    operation!("forget_prefix", forget_keys(prefix)),
     operation!("rebuild", rebuild()),
     operation!("export", export(prefix, from, to, as_json)),
     operation!("import", import(file)),
@@ -72,14 +69,6 @@ fn hits_by_day(site: &Site, key: Vec<u8>, from: DayText, to: DayText) -> Result<
 
 fn hits_by_minute(site: &Site, seconds: Option<i64>) -> Result<Data> {
     by_minute(site, seconds.unwrap_or(USUAL_PERIOD.0)).map(Data::map)
-}
-
-fn forget_key(site: &Site, key: Vec<u8>) -> Result<u64> {
-    forget(site, &key)
-}
-
-fn forget_keys(site: &Site, prefix: Vec<u8>) -> Result<u64> {
-    forget_prefix(site, &prefix)
 }
 
 /// It writes to standard output itself, so that no row passes through PHP's memory.

@@ -2,8 +2,8 @@
 
 use crate::data::Data;
 use crate::db::Dialect;
-use crate::declaration::{Context, Findings, Operation};
-use crate::error::{Error, Result, quoted};
+use crate::declaration::{Context, Findings, Keys, Operation};
+use crate::error::{Error, Result, quoted, require};
 use crate::operate::health::{self, Asker, CommandLine};
 use crate::operate::{self, housekeeping, status};
 use crate::site::Site;
@@ -19,6 +19,8 @@ pub const ALL: &[Operation] = &[
     operation!("check", in_context check(time_zone)),
     operation!("status", in_context status(set_up)),
     operation!("dashboard_status", in_context dashboard_status()).for_pages(),
+    operation!("forget", in_context forget_key(key)),
+    operation!("forget_prefix", in_context forget_prefix(prefix)),
     operation!("report", report(message, detail)).for_pages(),
     operation!("now", now()).for_pages(),
     operation!("zone", zone()).for_pages(),
@@ -76,6 +78,22 @@ fn status_for(context: &mut Context, asker: Asker) -> Result<Data> {
     let site = context.worker.site()?;
     let findings = health::examine(site, context.features, asker);
     Ok(status::status(site, context.features, findings))
+}
+
+fn forget_key(context: &mut Context, key: Vec<u8>) -> Result<u64> {
+    operate::forget(context.worker.site()?, context.features, Keys::Only(&key))
+}
+
+fn forget_prefix(context: &mut Context, prefix: Vec<u8>) -> Result<u64> {
+    require(
+        !prefix.is_empty(),
+        "--prefix is empty, which would erase every key",
+    )?;
+    operate::forget(
+        context.worker.site()?,
+        context.features,
+        Keys::BeginningWith(&prefix),
+    )
 }
 
 /// Lets Tally's PHP code report a loss as the extension does. `detail` may be users' text.

@@ -1,6 +1,7 @@
 //! A host whose requests a test plays, on a database that it may share.
 
 use crate::db::{Db, Patience, Row};
+use crate::declaration::Keys;
 use crate::error::Result;
 use crate::features::counters::deltas::{HIT_DELTAS, SITE_HIT_DELTAS};
 use crate::features::counters::{self, Days};
@@ -67,6 +68,10 @@ impl Host {
 
     pub fn flush(&self) {
         operate::flush(&self.site, &FEATURES).unwrap();
+    }
+
+    pub fn forget(&self, key: &[u8]) {
+        operate::forget(&self.site, &FEATURES, Keys::Only(key)).unwrap();
     }
 
     /// Does the reads that were left for after the response. Returns whether the request was degraded.

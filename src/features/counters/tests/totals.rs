@@ -2,8 +2,8 @@
 
 use super::host::{Host, database};
 use crate::db::Patience;
-use crate::features::counters::totals_table::{build_in_slice, is_build_due, rebuild};
 use crate::features::counters::{self, Days};
+use crate::features::counters::totals_table::{build_in_slice, is_build_due, rebuild};
 use crate::flush;
 use crate::site::last_start;
 use crate::time::Seconds;
@@ -92,7 +92,7 @@ fn pruning_and_forgetting_keep_the_totals_right() {
             .prune(&[&counters::HIT_DELTAS], true, |_, _| Ok(()))
             .unwrap();
         drop(flusher);
-        counters::forget(&host.site, b"k7").unwrap();
+        host.forget(b"k7");
 
         assert_eq!([host.hits("k3"), host.hits("k7")], [expected, 0]);
         let since_ever = Days::parse(Some(b"1000-01-01"), None).unwrap();
@@ -144,8 +144,8 @@ fn a_forgotten_key_does_not_stay_as_the_place_of_the_check() {
     host.flush();
     let place = || host.sql("SELECT `after` FROM tally_totals_check")[0][0].bytes();
     let key = place();
-    counters::forget(&host.site, b"k99").unwrap();
+    host.forget(b"k99");
     assert!(!key.is_empty() && place() == key);
-    counters::forget(&host.site, &key).unwrap();
+    host.forget(&key);
     assert_eq!(place(), b"");
 }
