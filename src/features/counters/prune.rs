@@ -5,7 +5,7 @@ use super::record::Minute;
 use super::site_total::RECENT;
 use super::tables::{HITS, MINUTES};
 use super::{sums, totals_table};
-use crate::db::{Db, Value, cells, placeholders};
+use crate::db::{Db, TableName, Value, cells, placeholders};
 use crate::declaration::{Findings, Topic};
 use crate::error::Result;
 use crate::flush::read::others;
@@ -35,8 +35,23 @@ pub fn minutes(_: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
     )
 }
 
+/// Is told what each key has lost, as a negative count, in the transaction that deletes its rows.
+pub type OnLoss = fn(&mut Db, &[(Vec<u8>, i64)]) -> Result<()>;
+
 pub fn hits(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
-    if site.settings.keep_days == 0 || !db.has_table(&db.name(HITS))? {
+    old_days(site, db, pruning, HITS, totals_table::correct)
+}
+
+/// Applies `tally.keep_days` and `tally.keep_totals` to a table of `name`, `day` and `count`.
+pub fn old_days(
+    site: &Site,
+    db: &mut Db,
+    pruning: Pruning,
+    table: TableName,
+    on_loss: OnLoss,
+) -> Result<()> {
+    let table = &db.name(table);
+    if site.settings.keep_days == 0 || !db.has_table(table)? {
         return Ok(());
     }
     let today = site.day_at(pruning.now)?;
@@ -44,11 +59,12 @@ pub fn hits(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
         return Ok(());
     };
     if site.settings.keep_totals {
-        db.require_transactions(&db.name(HITS), "tally.keep_totals")?;
+        db.require_transactions(table, "tally.keep_totals")?;
     }
     let mut deleted_in_all = 0;
     let outcome = loop {
-        let delete = |db: &mut Db| db.transaction(|db| delete_some(site, db, first_kept));
+        let delete =
+            |db: &mut Db| db.transaction(|db| delete_some(site, db, table, first_kept, on_loss));
         match db.with_tables(|| vec![batches_table()], delete) {
             Ok(deleted) => {
                 deleted_in_all += deleted;
@@ -65,9 +81,14 @@ pub fn hits(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
     outcome
 }
 
-/// Deletes some of the oldest rows, and takes their hits off the totals or keeps them as undated. Returns how many.
-fn delete_some(site: &Site, db: &mut Db, first_kept: Day) -> Result<usize> {
-    let table = db.name(HITS);
+/// Deletes some of the oldest rows, and tells of their counts or keeps those as undated. Returns how many.
+fn delete_some(
+    site: &Site,
+    db: &mut Db,
+    table: &str,
+    first_kept: Day,
+    on_loss: OnLoss,
+) -> Result<usize> {
     let select = format!(
         "SELECT `name`, `day`, `count` FROM `{table}` WHERE `day` > ? AND `day` < ? ORDER BY `day` LIMIT {ROWS_AT_A_TIME}"
     );
@@ -101,12 +122,12 @@ fn delete_some(site: &Site, db: &mut Db, first_kept: Day) -> Result<usize> {
         let rows = hits_by_key
             .iter()
             .map(|(key, &hits)| values![&key[..], &*undated, hits]);
-        db.add_counts_up_to_the_most(&table, &["name", "day", "count"], rows)?;
+        db.add_counts_up_to_the_most(table, &["name", "day", "count"], rows)?;
     } else {
         let losses = hits_by_key
             .into_iter()
             .map(|(key, hits)| (key, hits.saturating_neg()));
-        totals_table::correct(db, &Vec::from_iter(losses))?;
+        on_loss(db, &Vec::from_iter(losses))?;
     }
     Ok(row_count)
 }
