@@ -20,7 +20,6 @@ pub use topic::Topic;
 use crate::db::{Db, Patience, Table};
 use crate::error::Result;
 use crate::flush::Deltas;
-use crate::settings::Settings;
 use crate::site::Site;
 use crate::store::{Duty, KindInfo};
 use crate::sys::clock::Deadline;
@@ -36,8 +35,8 @@ pub struct Feature {
     pub deltas: &'static [&'static Deltas],
     /// Tables that it needs beside those of its deltas.
     pub more_tables: fn() -> Vec<Table>,
-    /// False while the settings leave it off. `tally check` then passes over its tables.
-    pub is_set_up: fn(&Settings) -> bool,
+    /// False while the site has no use for it. `tally check` then passes over its tables.
+    pub is_set_up: fn(&Site) -> bool,
     /// Whether, once set up, it sends mail by itself. A site with no way for mail to leave is then unwell.
     pub sends_mail: bool,
     /// What the `tally` command and the dashboard can ask of it.

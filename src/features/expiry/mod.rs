@@ -60,7 +60,7 @@ pub static FEATURE: Feature = Feature {
     duties: &[slot::CHECKING],
     deltas: &[&DELTAS],
     more_tables: cluster::tables,
-    is_set_up: |settings| !settings.expiry.hosts.is_empty(),
+    is_set_up: |site| !site.settings.expiry.hosts.is_empty(),
     sends_mail: true,
     operations: operations::ALL,
     health: health::look,

@@ -13,7 +13,7 @@ pub use by_rule::notify;
 use crate::declaration::Feature;
 
 pub static FEATURE: Feature = Feature {
-    is_set_up: |settings| !settings.admin_email.is_empty(),
+    is_set_up: |site| !site.settings.admin_email.is_empty(),
     sends_mail: true,
     ..Feature::named("notify")
 };

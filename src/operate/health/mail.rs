@@ -81,7 +81,7 @@ fn is_wanted(site: &Site, features: &Features) -> bool {
     !matches!(settings.smtp, Ok(None))
         || features
             .iter()
-            .any(|feature| feature.sends_mail && (feature.is_set_up)(settings))
+            .any(|feature| feature.sends_mail && (feature.is_set_up)(site))
         || !settings.alert_email.is_empty()
         || Backlog::of(site).waiting > 0
 }

@@ -11,8 +11,7 @@ use crate::site::Site;
 pub fn look(site: &Site, features: &Features, db: &mut Db, findings: &mut Findings) -> Result<()> {
     let mut missing = Vec::new();
     // Another host of a cluster may have any feature set up.
-    let is_wanted =
-        |feature: &Feature| cluster::is_in_use(site) || (feature.is_set_up)(&site.settings);
+    let is_wanted = |feature: &Feature| cluster::is_in_use(site) || (feature.is_set_up)(site);
     for table in features.tables(&site.settings, is_wanted) {
         if table.is_applications(Dialect::MySql) {
             continue; // Only its feature knows what such a table should be like.
