@@ -100,11 +100,24 @@ impl Db {
     ) -> Result<()> {
         let upsert = self.upsert();
         let old = format!("`{table}`.`count`");
-        let new = upsert.new_count();
+        let new = upsert.offered("count");
         let most = i64::MAX;
         let room = format!("{most} - CASE WHEN {old} > 0 THEN {old} ELSE 0 END");
         let sum = format!("CASE WHEN {new} > {room} THEN {most} ELSE {old} + {new} END");
-        let on_duplicate = upsert.setting_count(&columns[..columns.len() - 1], &sum);
+        let on_duplicate = upsert.setting(&columns[..columns.len() - 1], "count", &sum);
+        self.insert(table, columns, rows, &on_duplicate)
+    }
+
+    /// Inserts rows, or replaces the last column of a row that is there. The other columns are the table's key.
+    pub fn insert_or_replace(
+        &mut self,
+        table: &str,
+        columns: &[&str],
+        rows: impl Iterator<Item = impl IntoIterator<Item = Value>>,
+    ) -> Result<()> {
+        let (key, last) = columns.split_at(columns.len() - 1);
+        let upsert = self.upsert();
+        let on_duplicate = upsert.setting(key, last[0], &upsert.offered(last[0]));
         self.insert(table, columns, rows, &on_duplicate)
     }
 
@@ -213,25 +226,26 @@ enum Upsert {
 
 impl Upsert {
     fn adding_counts(self, table: &str, key: &[&str]) -> String {
-        let sum = format!("COALESCE(`{table}`.`count`, 0) + {}", self.new_count());
-        self.setting_count(key, &sum)
+        let sum = format!("COALESCE(`{table}`.`count`, 0) + {}", self.offered("count"));
+        self.setting(key, "count", &sum)
     }
 
-    fn new_count(self) -> &'static str {
+    /// A cell of the row that could not be inserted.
+    fn offered(self, column: &str) -> String {
         match self {
-            Self::RowAlias => "fresh.`count`",
-            Self::ValuesFunction => "VALUES(`count`)",
-            Self::OnConflict => "excluded.`count`",
+            Self::RowAlias => format!("fresh.`{column}`"),
+            Self::ValuesFunction => format!("VALUES(`{column}`)"),
+            Self::OnConflict => format!("excluded.`{column}`"),
         }
     }
 
-    fn setting_count(self, key: &[&str], sum: &str) -> String {
+    fn setting(self, key: &[&str], column: &str, value: &str) -> String {
         match self {
-            Self::RowAlias => format!("AS fresh ON DUPLICATE KEY UPDATE `count` = {sum}"),
-            Self::ValuesFunction => format!("ON DUPLICATE KEY UPDATE `count` = {sum}"),
+            Self::RowAlias => format!("AS fresh ON DUPLICATE KEY UPDATE `{column}` = {value}"),
+            Self::ValuesFunction => format!("ON DUPLICATE KEY UPDATE `{column}` = {value}"),
             Self::OnConflict => {
                 let key = key.join("`, `");
-                format!("ON CONFLICT (`{key}`) DO UPDATE SET `count` = {sum}")
+                format!("ON CONFLICT (`{key}`) DO UPDATE SET `{column}` = {value}")
             }
         }
     }
