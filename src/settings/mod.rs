@@ -13,6 +13,7 @@ mod members;
 mod proxies;
 mod raw;
 mod reader;
+mod secret;
 mod smtp;
 #[cfg(test)]
 mod tests;
@@ -29,6 +30,7 @@ pub use identity::Identity;
 pub use members::{Members, SeenFormat, SessionKeys};
 pub use proxies::{Proxies, ProxyHeader};
 pub use raw::{DEFAULTS, Raw, unknown};
+pub use secret::Secret;
 pub use smtp::{Security, Smtp};
 pub use values::{site_name, switch};
 pub use zone::Zone;
@@ -74,6 +76,8 @@ pub struct Settings {
     pub keep_totals: bool,
     pub fail_open: bool,
     pub proxies: Proxies,
+    /// None leaves it to the store's own.
+    pub secret: Option<Secret>,
     pub cluster: bool,
     pub testing: bool,
     pub smtp: Result<Option<Smtp>>,
@@ -135,6 +139,7 @@ impl Settings {
             .unwrap_or(true);
         let fail_open = reader.read("fail_open", switch);
         let proxies = Proxies::read(&mut reader);
+        let secret = reader.read_unshown("secret", Secret::parse, "this store's own is used");
         let cluster = reader.read("cluster", switch);
         // The extension acts on this one as PHP starts. It is read here so that a bad value is reported.
         reader.read("legacy_names", switch);
@@ -160,6 +165,7 @@ impl Settings {
             keep_totals,
             fail_open,
             proxies,
+            secret,
             cluster,
             testing,
             smtp,
@@ -189,6 +195,7 @@ impl Settings {
         for name in raw::names() {
             let value = match name {
                 "database" | "smtp" => url::masked(self.raw.get(name)),
+                "secret" if !self.raw.get(name).is_empty() => "***".into(),
                 _ => self.raw.get(name).into(),
             };
             shown.push((format!("tally.{name}"), value));

@@ -5,7 +5,7 @@ use super::variables;
 use crate::error::quoted;
 
 /// Each name without its `tally.`, and its default.
-pub const DEFAULTS: [(&str, &str); 36] = [
+pub const DEFAULTS: [(&str, &str); 37] = [
     ("database", ""),
     ("database_password_file", ""),
     ("table_prefix", ""),
@@ -21,6 +21,7 @@ pub const DEFAULTS: [(&str, &str); 36] = [
     ("fail_open", "1"),
     ("trusted_proxies", ""),
     ("proxy_header", "X-Forwarded-For"),
+    ("secret", ""),
     ("cluster", "0"),
     ("legacy_names", "1"),
     ("testing", "0"),

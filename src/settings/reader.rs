@@ -32,6 +32,23 @@ impl Reader<'_> {
         }
     }
 
+    /// Like `read_saying`, for a value that no message may repeat.
+    pub fn read_unshown<T: Default>(
+        &mut self,
+        name: &str,
+        parse: impl Fn(&str) -> Parsed<T>,
+        meanwhile: &str,
+    ) -> T {
+        let parse = |()| {
+            parse(self.raw.get(name)).map_err(|why| format!("tally.{name} {why}; {meanwhile}"))
+        };
+        let parsed = self.raw.require_expanded(name).and_then(parse);
+        parsed.unwrap_or_else(|problem| {
+            self.problems.push(problem);
+            T::default()
+        })
+    }
+
     /// For a setting whose default would be a guess. A bad value is noted as a problem, and is an error.
     pub fn require<T>(
         &mut self,

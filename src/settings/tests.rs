@@ -179,3 +179,13 @@ fn expiry_takes_addresses_as_people_paste_them() {
     assert_eq!(expiry.exclude, ["/old/", "/a b"]);
     assert_eq!(expiry.webmaster[0].to_string(), "root@localhost");
 }
+
+#[test]
+fn a_secret_is_never_shown_and_a_short_one_is_not_used() {
+    for (secret, is_used) in [("hunter2", false), ("hunter2-hunter2-hunter2", true)] {
+        let settings = given(&[("secret", secret)]);
+        assert_eq!(settings.secret.is_some(), is_used);
+        assert_eq!(settings.problems.is_empty(), is_used);
+        assert!(!format!("{:?}", (settings.shown(), &settings.problems)).contains("hunter2"));
+    }
+}
