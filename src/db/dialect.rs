@@ -37,6 +37,16 @@ impl Dialect {
         }
     }
 
+    /// Any bytes, with ASCII's letters in lower case. MySQL lowers those of Latin-1 too.
+    pub fn in_lower_case(self, bytes: &str) -> String {
+        match self {
+            Self::MySql => {
+                format!("CAST(LOWER(CONVERT(CAST({bytes} AS BINARY) USING latin1)) AS BINARY)")
+            }
+            Self::Sqlite => format!("CAST(lower({bytes}) AS BLOB)"),
+        }
+    }
+
     /// The server's time in Unix seconds. None for SQLite, whose clock is the host's.
     pub fn server_seconds(self) -> Option<&'static str> {
         match self {

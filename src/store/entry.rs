@@ -68,6 +68,15 @@ impl Store {
         Ok(entries)
     }
 
+    /// Like `entries_of`, for several keys.
+    pub fn entries_of_all(&self, kind: Kind, keys: &[&[u8]]) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        for key in keys {
+            entries.extend(self.entries_of(kind, key)?);
+        }
+        Ok(entries)
+    }
+
     /// Copies of the records of a kind that have this key, sealed ones too.
     pub fn entries_of(&self, kind: Kind, key: &[u8]) -> Result<Vec<Entry>> {
         let key = self.key(key);

@@ -1,11 +1,12 @@
 //! A key's hits on each day, for the command and the dashboard.
 
+use super::day_table::{days_in, days_of_key};
 use super::days::Days;
 use super::deltas::deltas_of;
 use super::record::{SiteKey, count, day_of};
 use super::tables::{DAYS_OF_SITE, HITS};
 use super::{kind, sums};
-use crate::db::{Db, Patience, cells};
+use crate::db::{Db, Patience};
 use crate::error::Result;
 use crate::flush::read::Read;
 use crate::site::{FiledDay, Site};
@@ -55,25 +56,15 @@ fn filed_day(key: &[u8], delta: &Entry) -> FiledDay {
 }
 
 pub fn stored(db: &mut Db, key: &[u8], days: Days) -> Result<Vec<(Day, i64)>> {
-    let rows = if key.is_empty() {
-        let table = db.name(DAYS_OF_SITE);
-        let sql = format!(
-            "SELECT `date`, `count` FROM `{table}` WHERE `date` BETWEEN ? AND ? ORDER BY `date`"
-        );
-        db.query(&sql, values![days.first.compact(), days.last.compact()])?
-    } else {
-        let table = db.name(HITS);
-        let sql = format!(
-            "SELECT `day`, `count` FROM `{table}` WHERE `name` = ? AND `day` BETWEEN ? AND ?"
-        );
-        db.query(&sql, [values![key], days.parameters()].concat())?
-    };
-    let mut counts = Vec::new();
-    for row in rows {
-        let [day, count] = cells(row);
-        if let Some(day) = Day::parse(&day.bytes()) {
-            counts.push((day, count.int()));
-        }
+    if !key.is_empty() {
+        return days_of_key(db, HITS, key, days);
     }
-    Ok(counts)
+    let table = db.name(DAYS_OF_SITE);
+    let sql = format!(
+        "SELECT `date`, `count` FROM `{table}` WHERE `date` BETWEEN ? AND ? ORDER BY `date`"
+    );
+    Ok(days_in(db.query(
+        &sql,
+        values![days.first.compact(), days.last.compact()],
+    )?))
 }

@@ -1,16 +1,17 @@
 //! What the flush is told about the counters' two kinds of delta, and how it writes them.
 
-use super::record::{COUNT, Minute, SITE_TAG, SiteKey, count, day_of, tag_of, value_of};
+use super::day_table::{add_to_days, export_days, place};
+use super::record::{COUNT, Minute, SITE_TAG, SiteKey, count, day_of, value_of};
 use super::site_total::{RecentMinutes, SiteTotal};
 use super::tables::{self, DAYS_OF_SITE, HITS, MINUTES};
 use super::top::Survey;
 use super::{figure, kind, prune, slot, sums, total, totals_table};
-use crate::db::{Db, Value, cells};
+use crate::db::{Db, cells};
 use crate::error::{Result, quoted};
 use crate::flush::read::{Follower, Following};
 use crate::flush::{Deltas, export_rows};
 use crate::site::{FiledDay, Site};
-use crate::store::{Entry, Kind};
+use crate::store::Entry;
 use crate::time::Day;
 use crate::values;
 use std::collections::BTreeMap;
@@ -40,7 +41,7 @@ pub static HIT_DELTAS: Deltas = Deltas {
     tables: |_| vec![tables::hits()],
     write: write_hits,
     describe: describe_hits,
-    export: export_hits,
+    export: |_, db, offset| export_days(db, HITS, offset),
     prune: prune::hits,
     following: Following {
         questions: &[Follower::of::<Survey>()],
@@ -55,15 +56,6 @@ pub fn deltas_of(key: &[u8]) -> &'static Deltas {
     } else {
         &HIT_DELTAS
     }
-}
-
-/// A hit that was filed under a bad zone gets its day only now, and cached answers may have taken it for another.
-fn place(site: &Site, kind: Kind, filed: FiledDay) -> Result<Day> {
-    let day = site.place(filed)?;
-    if filed.if_placed().is_none() {
-        site.store.change_flush_mark(kind);
-    }
-    Ok(day)
 }
 
 fn write_site_hits(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
@@ -118,21 +110,7 @@ pub fn site_entry(minute: Minute, day: FiledDay, count: i64) -> Entry {
 }
 
 fn write_hits(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
-    // A batch has many deltas and few days, so each day is spelled once.
-    let mut spellings = BTreeMap::new();
-    let mut rows = Vec::with_capacity(entries.len());
-    for entry in entries {
-        let day = place(site, kind::HITS, day_of(entry))?;
-        let spelling = spellings
-            .entry(day)
-            .or_insert_with(|| Value::from(day.to_string()));
-        rows.push([
-            Value::from(&entry.key[..]),
-            spelling.clone(),
-            Value::from(count(entry)),
-        ]);
-    }
-    db.add_counts(&db.name(HITS), &["name", "day", "count"], rows.into_iter())?;
+    add_to_days(site, db, kind::HITS, HITS, entries)?;
     site.store.set(slot::USES_KEYS, true);
     totals_table::add(db, sums::by_key(entries))?;
     Ok(NONE_DROPPED)
@@ -145,16 +123,4 @@ fn describe_hits(entry: &Entry) -> String {
         count(entry),
         day_of(entry).roughly()
     )
-}
-
-fn export_hits(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
-    let mut entries = Vec::new();
-    for row in export_rows(db, &db.name(HITS), "`name`, `day`, `count`", offset)? {
-        let [key, day, count] = cells(row);
-        if let Some(day) = Day::parse(&day.bytes()) {
-            let value = value_of(count.int()).to_vec();
-            entries.push(Entry::new(key.bytes(), tag_of(day.into()), value));
-        }
-    }
-    Ok(entries)
 }

@@ -10,6 +10,7 @@
 //! | A list of the keys with most hits | A survey that says which keys can be on it, in `top`. Their figures say the rest |
 
 mod by_day;
+mod day_table;
 mod days;
 mod deltas;
 mod figure;
@@ -18,25 +19,33 @@ mod hit;
 mod key_range;
 pub mod kind;
 mod operations;
+mod postponed;
 mod prune;
 mod record;
+mod search;
 mod site_total;
 mod slot;
-mod sums;
+pub mod sums;
 mod tables;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod top;
 mod total;
 mod totals_table;
 mod transfer;
 
+pub use by_day::by_day;
+pub use day_table::{add_to_days, days_of_key, export_days, leaders_of, place, sums_of_keys};
 pub use days::Days;
 pub use deltas::HIT_DELTAS;
 pub use hit::{check, hit, hit_quickly};
-pub use record::MOST_KEY_BYTES;
+pub use key_range::KeyRange;
+pub use postponed::{KEYS_A_QUERY, postpone, read_postponed};
+pub use prune::old_days as prune_old_days;
+pub use record::{COUNT, MOST_KEY_BYTES, day_of, tag_of};
+pub use search::Search;
 pub use site_total::recent_hits;
-pub use top::top;
+pub use top::{LONGEST_LIST, Leader, list_length, settle, top, top_found};
 pub use total::{MOST_KEYS, hits, hits_if_fresh, hits_of_many};
 
 use crate::declaration::{Chore, Feature, Moving};

@@ -1,23 +1,22 @@
 //! A key's total over some days: from its figure if that can be believed, and otherwise from the database.
 
+use super::day_table::sums_of_keys;
 use super::days::Days;
 use super::deltas::HIT_DELTAS;
 use super::figure::{Counter, Figure};
 use super::kind::HITS;
+use super::postponed::{KEYS_A_QUERY, postpone, read_postponed};
 use super::record::MOST_KEY_BYTES;
 use super::{site_total, tables};
 use crate::crash_point;
-use crate::db::{Db, Patience, Value, cells, placeholders};
+use crate::db::Patience;
 use crate::error::Result;
 use crate::flush::read::{Advice, Freshness, Provenance, Read, Snapshot, Standing};
 use crate::site::Site;
-use crate::store::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// For one call of `tally_hits_many`.
 pub const MOST_KEYS: usize = 10_000;
-/// With ten years of rows each, this many keys are added up well within a page's time.
-const KEYS_A_QUERY: usize = 200;
 
 /// What the store knows of a counter.
 #[derive(Clone, Copy)]
@@ -121,28 +120,18 @@ fn undertake(site: &Site, counter: &Counter) -> Result<()> {
             _ => Ok(false),
         })?;
     if is_ours {
-        let what = postcard::to_stdvec(&(counter.days, counter.key.bytes));
-        site.postpone(HITS, what.unwrap_or_default());
+        postpone(site, HITS, counter.key.bytes, counter.days);
     }
     Ok(())
 }
 
 /// Reads what this request has undertaken to, and a look has not vouched for since.
 pub fn catch_up(site: &Site, patience: Patience, postponed: &[Vec<u8>]) -> Result<()> {
-    let mut keys_by_days = BTreeMap::<Days, Vec<&[u8]>>::new();
-    for what in postponed {
-        if let Ok((days, key)) = postcard::from_bytes(what)
-            && hits_if_fresh(site, key, days).is_none()
-        {
-            keys_by_days.entry(days).or_default().push(key);
-        }
-    }
-    for (days, keys) in keys_by_days {
-        for keys in keys.chunks(KEYS_A_QUERY) {
-            read(site, patience, keys, days)?;
-        }
-    }
-    Ok(())
+    read_postponed(
+        postponed,
+        |key, days| hits_if_fresh(site, key, days).is_some(),
+        |keys, days| read(site, patience, keys, days),
+    )
 }
 
 /// What one query has read stays cached if the next one fails, so a long list gets further with each page.
@@ -191,8 +180,9 @@ fn read(site: &Site, patience: Patience, keys: &[&[u8]], days: Days) -> Result<V
     let read = Read {
         site,
         about: &HIT_DELTAS,
-        deltas: &|| deltas_of_all(site, keys),
-        query: &|db, _| stored(db, keys, days),
+        deltas: &|| site.store.entries_of_all(HITS, keys),
+        // The keys' own rows, and not the table of totals, which may lag behind what others write.
+        query: &|db, _| sums_of_keys(db, tables::HITS, keys, days),
     };
     read.accepted(patience, |snapshot, _| {
         crash_point!("read-answered");
@@ -235,30 +225,4 @@ fn install(
         }
         Ok(Some(known.total()))
     })
-}
-
-fn deltas_of_all(site: &Site, keys: &[&[u8]]) -> Result<Vec<Entry>> {
-    let mut deltas = Vec::new();
-    for key in keys {
-        deltas.extend(site.store.entries_of(HITS, key)?);
-    }
-    Ok(deltas)
-}
-
-/// It reads the keys' own rows, and not the table of totals, which may lag behind what others write.
-fn stored(db: &mut Db, keys: &[&[u8]], days: Days) -> Result<BTreeMap<Vec<u8>, i64>> {
-    let sql = format!(
-        "SELECT {}, `name` FROM `{}` WHERE `name` IN ({}) AND `day` BETWEEN ? AND ? GROUP BY `name`",
-        db.dialect().sum_of("`count`"),
-        db.name(tables::HITS),
-        placeholders(keys.len()),
-    );
-    let mut parameters: Vec<_> = keys.iter().copied().map(Value::from).collect();
-    parameters.extend(days.parameters());
-    let mut totals = BTreeMap::new();
-    for row in db.query(&sql, parameters)? {
-        let [total, key] = cells(row);
-        totals.insert(key.bytes(), total.int());
-    }
-    Ok(totals)
 }

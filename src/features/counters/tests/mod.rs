@@ -1,6 +1,6 @@
 //! Reads as pages make them, on a real store and SQLite.
 
-mod host;
+pub mod host;
 mod model;
 mod pages;
 mod totals;

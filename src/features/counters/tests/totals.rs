@@ -2,8 +2,8 @@
 
 use super::host::{Host, database};
 use crate::db::Patience;
-use crate::features::counters::{self, Days};
 use crate::features::counters::totals_table::{build_in_slice, is_build_due, rebuild};
+use crate::features::counters::{self, Days};
 use crate::flush;
 use crate::site::last_start;
 use crate::time::Seconds;

@@ -14,17 +14,18 @@ mod review;
 mod shown;
 mod survey;
 
-pub use leader::Leader;
+pub use leader::{Leader, settle};
 pub use survey::Survey;
 
 use super::days::Days;
 use super::record::MOST_KEY_BYTES;
+use super::search::Search;
 use super::slot;
 use crate::db::Patience;
 use crate::error::{Result, require};
 use crate::site::Site;
 
-const LONGEST_LIST: i64 = 10_000;
+pub const LONGEST_LIST: i64 = 10_000;
 
 /// The `length` keys with most hits on these days, among those that begin with `prefix`.
 pub fn top(
@@ -34,17 +35,36 @@ pub fn top(
     days: Days,
     prefix: &[u8],
 ) -> Result<Vec<Leader>> {
+    top_found(site, patience, length, days, prefix, Search::default())
+}
+
+/// Checks the argument of a PHP call.
+pub fn list_length(length: i64) -> Result<usize> {
     require(
         (0..=LONGEST_LIST).contains(&length),
         "$n must be from 0 to 10000",
     )?;
+    Ok(length as usize)
+}
+
+/// Like [`top`], among the keys that a search finds.
+pub fn top_found(
+    site: &Site,
+    patience: Patience,
+    length: i64,
+    days: Days,
+    prefix: &[u8],
+    search: Search,
+) -> Result<Vec<Leader>> {
+    let length = list_length(length)?;
     if length == 0 || prefix.len() > MOST_KEY_BYTES {
         return Ok(Vec::new());
     }
     let survey = Survey {
-        length: length as usize,
+        length,
         days,
         prefix: prefix.into(),
+        search,
     };
     if patience != Patience::Page {
         return Ok(review::review(site, patience, &survey)?.leaders);
@@ -53,7 +73,7 @@ pub fn top(
     let complete_since = site.own_keys(
         || site.store.get(slot::REVIEWS),
         |own| {
-            let in_scope = own.iter().filter(|key| key.starts_with(prefix));
+            let in_scope = own.iter().filter(|key| survey.covers(key));
             own_keys.extend(in_scope.map(<[u8]>::to_vec));
             own.complete_since
         },

@@ -201,7 +201,7 @@ fn unflushed_candidates(
         site.store.step(shard, |step| {
             for record in step.all(HITS)? {
                 record.read_key(&mut key);
-                if !key.starts_with(&survey.prefix) {
+                if !survey.covers(&key) {
                     continue;
                 }
                 let unflushed = hits_in_store(step, step.key(&key), survey.days, |_| true)?;

@@ -1,13 +1,14 @@
 //! The heavy part of a list: finding the keys that lead in the database.
 
 use super::bounds::Bounds;
-use super::leader::Leader;
-use crate::db::{Db, Row, cells};
+use crate::db::Db;
 use crate::error::Result;
+use crate::features::counters::day_table::{leaders_in, leaders_of};
 use crate::features::counters::days::Days;
 use crate::features::counters::deltas::HIT_DELTAS;
 use crate::features::counters::key_range::KeyRange;
 use crate::features::counters::record::{count, day_of};
+use crate::features::counters::search::Search;
 use crate::features::counters::tables::{HITS, TOTALS};
 use crate::features::counters::totals_table::{self, Fitness};
 use crate::features::counters::{slot, sums};
@@ -31,6 +32,7 @@ pub struct Survey {
     pub length: usize,
     pub days: Days,
     pub prefix: Vec<u8>,
+    pub search: Search,
 }
 
 impl Question for Survey {
@@ -70,7 +72,8 @@ impl Question for Survey {
         let from_the_prefix = &batch[batch.partition_point(|delta| delta.key < self.prefix)..];
         let same_keys = from_the_prefix
             .chunk_by(|one, next| one.key == next.key)
-            .take_while(|same| same[0].key.starts_with(&self.prefix));
+            .take_while(|same| same[0].key.starts_with(&self.prefix))
+            .filter(|same| self.search.finds(&same[0].key));
         let gains = same_keys.map(|same| {
             let on_the_days = same
                 .iter()
@@ -83,6 +86,11 @@ impl Question for Survey {
 }
 
 impl Survey {
+    /// Whether the key can be on the list.
+    pub fn covers(&self, key: &[u8]) -> bool {
+        key.starts_with(&self.prefix) && self.search.finds(key)
+    }
+
     fn most_leaders(&self) -> usize {
         self.length + SPARE_LEADERS
     }
@@ -93,26 +101,14 @@ impl Survey {
     }
 
     fn by_adding_up(&self, db: &mut Db, days: Days) -> Result<Bounds> {
-        let dialect = db.dialect();
-        // With no prefix, the keys' index would lead through all rows of all years, and the days' only through these.
-        let name = if self.prefix.is_empty() && days.first != Day::FIRST {
-            dialect.without_its_index("`name`")
-        } else {
-            "`name`".into()
-        };
-        let sql = format!(
-            "SELECT {name}, {} FROM `{}` WHERE {name} BETWEEN ? AND ? AND `day` BETWEEN ? AND ? \
-             GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {}",
-            dialect.sum_of("`count`"),
-            db.name(HITS),
+        let leaders = leaders_of(
+            db,
+            HITS,
+            days,
+            &self.prefix,
+            &self.search,
             self.most_leaders(),
-        );
-        let parameters = [
-            KeyRange::beginning_with(&self.prefix).parameters(),
-            days.parameters(),
-        ]
-        .concat();
-        let leaders = leaders_in(db.query(&sql, parameters)?);
+        )?;
         Ok(Bounds::of_leaders(leaders, self.most_leaders()))
     }
 
@@ -124,10 +120,17 @@ impl Survey {
             _ => "`name`".into(),
         };
         let select = format!(
-            "SELECT `name`, `count` FROM `{}` WHERE {name} BETWEEN ? AND ?",
-            db.name(TOTALS)
+            "SELECT `name`, `count` FROM `{}` WHERE {name} BETWEEN ? AND ?{}",
+            db.name(TOTALS),
+            self.search.condition(db.dialect())
         );
-        let range = || KeyRange::beginning_with(&self.prefix).parameters();
+        let range = || {
+            [
+                KeyRange::beginning_with(&self.prefix).parameters(),
+                self.search.parameters(),
+            ]
+            .concat()
+        };
 
         let sql = format!("{select} ORDER BY `count` DESC LIMIT {most}");
         let mut leaders = leaders_in(db.query(&sql, range())?);
@@ -143,15 +146,4 @@ impl Survey {
         }
         Ok(Bounds::of_leaders(leaders, most))
     }
-}
-
-fn leaders_in(rows: Vec<Row>) -> Vec<Leader> {
-    let leader = |row| {
-        let [key, hits] = cells(row);
-        Leader {
-            key: key.bytes(),
-            hits: hits.int(),
-        }
-    };
-    rows.into_iter().map(leader).collect()
 }
