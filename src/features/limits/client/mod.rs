@@ -29,6 +29,16 @@ impl Client {
         let behind = header.and_then(|header| behind(proxies, header));
         Some(Self(behind.unwrap_or(peer)))
     }
+
+    /// No two clients have the same, and none has 0.
+    pub fn number(self) -> u64 {
+        match self.0 {
+            IpAddr::V4(address) => 1 << 56 | u64::from(address.to_bits()),
+            IpAddr::V6(address) => {
+                2 << 56 | (address.to_bits() >> (128 - BITS_OF_AN_IPV6_CLIENT)) as u64
+            }
+        }
+    }
 }
 
 /// Each proxy adds its own peer to the end, so all that comes before the last untrusted address is the client's own word.

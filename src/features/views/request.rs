@@ -1,0 +1,159 @@
+//! What a request says of itself. `variable` looks up a key of `$_SERVER`.
+
+use std::ffi::CStr;
+
+/// The longest name that DNS has room for.
+const MOST_HOST_BYTES: usize = 253;
+
+/// Whether the answer is a page that somebody is shown now, and not one that is fetched in case they ask for it.
+#[inline]
+pub fn is_for_showing<'a>(variable: impl Fn(&CStr) -> Option<&'a [u8]>) -> bool {
+    let has_no_page = |method: &[u8]| {
+        method.eq_ignore_ascii_case(b"HEAD") || method.eq_ignore_ascii_case(b"OPTIONS")
+    };
+    let purposes = [
+        c"HTTP_SEC_PURPOSE",
+        c"HTTP_PURPOSE",
+        c"HTTP_X_PURPOSE",
+        c"HTTP_X_MOZ",
+    ];
+    !variable(c"REQUEST_METHOD").is_some_and(has_no_page)
+        && !purposes
+            .into_iter()
+            .any(|name| variable(name).is_some_and(is_speculative))
+}
+
+#[cold]
+fn is_speculative(purpose: &[u8]) -> bool {
+    let purpose = String::from_utf8_lossy(purpose).to_ascii_lowercase();
+    ["prefetch", "prerender", "preview"]
+        .iter()
+        .any(|word| purpose.contains(word))
+}
+
+/// Of a request's target, which a proxy's client may give as a whole URL.
+#[inline]
+pub fn path_of(target: &[u8]) -> &[u8] {
+    let without_query = before_any(target, b"?#");
+    if without_query.starts_with(b"/") {
+        return without_query;
+    }
+    match after_the_scheme(without_query) {
+        Some(rest) => match &rest[before_any(rest, b"/").len()..] {
+            [] => b"/",
+            path => path,
+        },
+        None => without_query,
+    }
+}
+
+/// In lower case and without `www.`. None if there is none, if it is no host's name, or if it is the site's own.
+#[inline]
+pub fn referring_host<'a>(variable: impl Fn(&CStr) -> Option<&'a [u8]>) -> Option<Vec<u8>> {
+    let url = variable(c"HTTP_REFERER")?.trim_ascii();
+    let host = host_of(before_any(after_the_scheme(url)?, b"/?#\\"));
+    let is_own = |name| {
+        // Each proxy may add the name that it was asked for.
+        let mut authorities = variable(name)
+            .unwrap_or_default()
+            .split(|&byte| byte == b',');
+        authorities.any(|authority| host_of(authority.trim_ascii()).eq_ignore_ascii_case(host))
+    };
+    let own_names = [c"HTTP_HOST", c"SERVER_NAME", c"HTTP_X_FORWARDED_HOST"];
+    (!own_names.into_iter().any(is_own) && is_a_name(host)).then(|| host.to_ascii_lowercase())
+}
+
+/// A host as referrers are stored, from one that a person has typed or pasted as a URL.
+pub fn typed_host(text: &[u8]) -> Vec<u8> {
+    let text = text.trim_ascii();
+    host_of(before_any(after_the_scheme(text).unwrap_or(text), b"/?#")).to_ascii_lowercase()
+}
+
+/// Drops the login, the port, `www.` and a final dot.
+fn host_of(authority: &[u8]) -> &[u8] {
+    let after_login = authority
+        .rsplit(|&byte| byte == b'@')
+        .next()
+        .unwrap_or_default();
+    let host = before_any(after_login, b":");
+    let host = host.strip_suffix(b".").unwrap_or(host);
+    match host.split_at_checked(b"www.".len()) {
+        Some((start, rest)) if start.eq_ignore_ascii_case(b"www.") => rest,
+        _ => host,
+    }
+}
+
+/// A browser sends a name in another script as Punycode.
+fn is_a_name(host: &[u8]) -> bool {
+    host.len() <= MOST_HOST_BYTES
+        && host.first().is_some_and(u8::is_ascii_alphanumeric)
+        && host
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(byte))
+}
+
+/// Android's apps refer as `android-app://`, and then their own name.
+fn after_the_scheme(url: &[u8]) -> Option<&[u8]> {
+    let schemes: [&[u8]; 3] = [b"https://", b"http://", b"android-app://"];
+    schemes.into_iter().find_map(|scheme| {
+        let (start, rest) = url.split_at_checked(scheme.len())?;
+        start.eq_ignore_ascii_case(scheme).then_some(rest)
+    })
+}
+
+#[inline(always)]
+fn before_any<'a, const COUNT: usize>(text: &'a [u8], ends: &[u8; COUNT]) -> &'a [u8] {
+    let end = text
+        .iter()
+        .position(|byte| ends.iter().any(|end| end == byte));
+    &text[..end.unwrap_or(text.len())]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_has_no_query_and_no_host() {
+        for (target, path) in [
+            ("/a/b.php?x=/y#z", "/a/b.php"),
+            ("//twice", "//twice"),
+            ("/go/http://other.example/", "/go/http://other.example/"),
+            ("HTTP://example.org:81/a?b", "/a"),
+            ("https://example.org?b", "/"),
+            ("", ""),
+        ] {
+            assert_eq!(path_of(target.as_bytes()), path.as_bytes(), "{target}");
+        }
+    }
+
+    #[test]
+    fn a_referrer_is_a_plain_name_and_never_the_site_s_own() {
+        let long = format!("https://{}.example/", "a".repeat(250));
+        for (url, host) in [
+            ("https://WWW.Search.Example./?q=a@b", Some("search.example")),
+            (
+                " http://ann:secret@news.example:8080\\x",
+                Some("news.example"),
+            ),
+            ("android-app://org.example.mail/", Some("org.example.mail")),
+            ("https://blog.shop.example/", Some("blog.shop.example")),
+            ("https://SHOP.example/cart", None),
+            ("http://www.public.example:8443/", None),
+            ("https://<script>/", None),
+            ("https://-2+3/", None),
+            ("https://www../", None),
+            ("javascript://a.example", None),
+            ("a.example", None),
+            (&long, None),
+        ] {
+            let variable = |name: &CStr| match name.to_bytes() {
+                b"HTTP_REFERER" => Some(url.as_bytes()),
+                b"HTTP_HOST" => Some(&b"www.shop.example:443"[..]),
+                b"HTTP_X_FORWARDED_HOST" => Some(&b"edge.example, public.example"[..]),
+                _ => None,
+            };
+            assert_eq!(referring_host(variable), host.map(Vec::from), "{url}");
+        }
+    }
+}
