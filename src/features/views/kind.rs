@@ -1,0 +1,17 @@
+//! The kinds of record of page views.
+
+use crate::store::{Kind, KindInfo, Priority};
+
+/// One key's unflushed visitors on one day.
+pub const VISITORS: Kind = Kind::numbered(15);
+/// One referring host's unflushed hits on one day.
+pub const REFERRERS: Kind = Kind::numbered(16);
+/// Which pages and hosts have been counted lately.
+pub const ROSTER: Kind = Kind::numbered(17);
+
+pub const ALL: &[KindInfo] = &[
+    KindInfo::of_deltas(VISITORS, "visitors"),
+    KindInfo::of_deltas(REFERRERS, "referrers"),
+    KindInfo::new(ROSTER, "known pages", "wait until they lapse")
+        .with_priority(Priority::Dispensable),
+];
