@@ -1,0 +1,67 @@
+//! Referrers: the hits that each other host has sent on each day. A delta is laid out as a counter's is.
+
+mod top;
+
+pub use top::top_referrers;
+
+use super::roster::{Entrance, Name};
+use super::{kind, tables};
+use crate::db::Db;
+use crate::error::{Result, quoted};
+use crate::features::counters::{self, COUNT, day_of, tag_of};
+use crate::flush::read::{Follower, Following};
+use crate::flush::{Deltas, Pruning};
+use crate::site::Site;
+use crate::store::{Entry, Fate, Fields, HasFields};
+
+pub static DELTAS: Deltas = Deltas {
+    name: "referrers",
+    kind: kind::REFERRERS,
+    hits: None,
+    tables: |_| tables::of_referrers(),
+    write: |site, db, entries| {
+        counters::add_to_days(site, db, kind::REFERRERS, tables::REFERRERS, entries)?;
+        Ok(0)
+    },
+    describe,
+    export: |_, db, offset| counters::export_days(db, tables::REFERRERS, offset),
+    prune,
+    following: Following {
+        questions: &[Follower::of::<top::Ranking>()],
+        ..Following::NONE
+    },
+};
+
+/// Counts a hit from a host, unless the roster leaves the host out.
+pub fn add(site: &Site, host: &[u8]) -> Result<Entrance> {
+    let key = site.store.key(host);
+    let tag = tag_of(site.filed_today());
+    site.store.step(key.shard(), |step| {
+        if let Some(record) = step.find(kind::REFERRERS, key, tag)? {
+            step.set(record, COUNT, record.get(COUNT).saturating_add(1));
+            return Ok(Entrance::Counted);
+        }
+        let entrance = Name::new(site, kind::REFERRERS, host).enter(step)?;
+        if entrance != Entrance::LeftOut {
+            let value = Fields::<1>::ZEROES.with(COUNT, entrance.hits() as i64);
+            step.insert(kind::REFERRERS, key, tag, Fate::Kept, &value)?;
+        }
+        Ok(entrance)
+    })
+}
+
+fn describe(entry: &Entry) -> String {
+    format!(
+        "{} hits from {} on {}",
+        entry.get(COUNT),
+        quoted(&entry.key),
+        day_of(entry).roughly()
+    )
+}
+
+fn prune(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
+    if site.settings.keep_days == 0 || !tables::is_in_use(site, db, tables::REFERRERS)? {
+        return Ok(());
+    }
+    counters::prune_old_days(site, db, pruning, tables::REFERRERS, |_, _| Ok(()))
+}
