@@ -7,7 +7,7 @@ export PATH="$PATH:/usr/sbin:/sbin"
 BUILD_PACKAGES=(build-essential pkg-config php-cli php-dev libclang-dev libsqlite3-dev libssl-dev)
 SERVER_PACKAGES=(php-fpm php-mysql php-sqlite3 mariadb-server nginx-light wrk python3-aiosmtpd openssl)
 TEST_PACKAGES=(iproute2 phpunit php-xml php-mbstring php-symfony-rate-limiter apache2-bin libapache2-mod-php libfcgi-bin
-    galera-4 rsync git chromium fonts-dejavu-core dpkg-dev strace php-apcu)
+    galera-4 rsync git chromium chromium-driver fonts-dejavu-core dpkg-dev strace php-apcu)
 
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo --preserve-env env "PATH=$PATH" "$@"; fi

@@ -46,11 +46,41 @@ namespace {
     }
 
     /**
-     * Deletes a key's counts, flushed or not.
+     * Deletes a key's counts and visitors, flushed or not.
      *
      * @throws Tally\Exception
      */
     function tally_forget(string $key): void
+    {
+    }
+
+    /**
+     * Counts a page view: a hit and a visitor of the site and of $key, and the referring host. False, with nothing
+     * counted, for a bot, a prefetch or prerender, HEAD and OPTIONS.
+     *
+     * @param string|null $key Null stands for the request's path, without its query.
+     * @param array<array-key, mixed>|null $server Stands for $_SERVER.
+     */
+    function tally_view(?string $key = null, ?array $server = null): bool
+    {
+    }
+
+    /** A key's different visitors on each day, added up over the days. Above 500 a day, it is an estimate. */
+    function tally_visitors(string $key = '', ?string $from = null, ?string $to = null): int
+    {
+    }
+
+    /**
+     * The other sites that have sent most views, most first.
+     *
+     * @return list<array{host: string, hits: int}>
+     */
+    function tally_referrers(int $n = 10, ?string $from = null, ?string $to = null): array
+    {
+    }
+
+    /** Whether a user agent is a program's, and not a person's browser. */
+    function tally_is_bot(string $userAgent): bool
     {
     }
 

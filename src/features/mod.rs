@@ -6,3 +6,4 @@ pub mod expiry;
 pub mod limits;
 pub mod members;
 pub mod notify;
+pub mod views;

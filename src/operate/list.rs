@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 #[macro_export]
 macro_rules! with_each_feature {
     ($then:ident) => {
-        $then![counters, limits, notify, events, members, expiry,]
+        $then![counters, limits, notify, events, members, expiry, views,]
     };
 }
 

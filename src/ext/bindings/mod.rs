@@ -9,6 +9,7 @@ mod expiry;
 mod limits;
 mod members;
 mod notify;
+mod views;
 
 use crate::error::Result;
 use crate::ext::function::Function;

@@ -37,10 +37,10 @@ final class Transfer
             ),
             new Command(
                 'forget [KEY]',
-                "Erase a key's counts, limits and cached figures",
+                "Erase a key's counts, visitors, limits and cached figures",
                 self::forget(...),
-                ['forget user:ann', 'forget --prefix /drafts/'],
-                ['--prefix TEXT' => 'every key that starts with this'],
+                ['forget user:ann', 'forget --prefix /drafts/', 'forget --referrer spam.example'],
+                ['--prefix TEXT' => 'every key that starts with this', '--referrer HOST' => 'a referrer, and no key'],
             ),
             new Command(
                 'rebuild',
@@ -78,14 +78,17 @@ final class Transfer
     {
         $key = $input->text('KEY');
         $prefix = $input->text('--prefix');
-        if (($key === null) === ($prefix === null)) {
-            throw new UsageError('give either a KEY or --prefix');
+        $referrer = $input->text('--referrer');
+        if (count(array_filter([$key, $prefix, $referrer], is_string(...))) !== 1) {
+            throw new UsageError('give either a KEY or --prefix, or else --referrer');
         }
         // An unset variable in a script must not cost a site its whole history.
         if ($key === '') {
             throw new UsageError("KEY is empty; to erase the site total, call tally_forget('')");
         }
-        if ($key !== null) {
+        if ($referrer !== null) {
+            $rows = Report::of('forget_referrer', $referrer)->int();
+        } elseif ($key !== null) {
             $rows = Report::of('forget', $key)->int();
             Report::of('limits_reset', $key);
         } else {

@@ -34,6 +34,7 @@ final class Names
         'tally_hit',
         'tally_hits',
         'tally_hits_many',
+        'tally_is_bot',
         'tally_limit',
         'tally_limit_reset',
         'tally_member',
@@ -41,11 +42,14 @@ final class Names
         'tally_members_online',
         'tally_notify',
         'tally_recent_hits',
+        'tally_referrers',
         'tally_session_flush',
         'tally_session_gc',
         'tally_status',
         'tally_tick',
         'tally_top',
+        'tally_view',
+        'tally_visitors',
     ];
 
     public static function isFunction(string $name): bool

@@ -1,0 +1,48 @@
+//! Erasing visitors and referrers.
+
+use super::tables::{self, REFERRERS, SKETCHES, VISITORS};
+use super::{referrers, visitors};
+use crate::db::{Db, Patience, TableName};
+use crate::declaration::Keys;
+use crate::error::Result;
+use crate::features::counters::KeyRange;
+use crate::flush::read::others;
+use crate::flush::{Deltas, erase_rows};
+use crate::site::Site;
+
+/// The referrers belong to the site as a whole, and go with its visitors.
+pub fn forget(site: &Site, keys: Keys) -> Result<u64> {
+    let mut rows = erase(
+        site,
+        &visitors::DELTAS,
+        &[VISITORS, SKETCHES],
+        KeyRange::of(keys),
+    )?;
+    if matches!(keys, Keys::Only([])) {
+        rows += forget_referrers(site, KeyRange::beginning_with(b""))?;
+    }
+    Ok(rows)
+}
+
+pub fn forget_referrers(site: &Site, hosts: KeyRange) -> Result<u64> {
+    erase(site, &referrers::DELTAS, &[REFERRERS], hosts)
+}
+
+/// Returns how many rows the first of the tables has lost.
+fn erase(site: &Site, deltas: &Deltas, tables: &[TableName], names: KeyRange) -> Result<u64> {
+    let is_in_use = |db: &mut Db| tables::is_in_use(site, db, tables[0]);
+    if !site.store.holds(deltas.kind) && !site.database(Patience::Full, is_in_use)? {
+        return Ok(0);
+    }
+    let delete = |db: &mut Db, piece: &KeyRange| {
+        others::announce(db)?;
+        piece.delete_set_aside(db, deltas)?;
+        for &table in &tables[1..] {
+            piece.delete_from(db, table)?;
+        }
+        piece.delete_from(db, tables[0])
+    };
+    erase_rows(site, deltas, |db| {
+        names.delete_in_pieces(db, tables[0], delete)
+    })
+}

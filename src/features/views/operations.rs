@@ -1,0 +1,154 @@
+//! What the dashboard, the beacon and the `tally` command ask of page views.
+
+use super::forget::forget_referrers;
+use super::kind::{REFERRERS, VISITORS};
+use super::roster::Name;
+use super::visitors::visitors_by_day;
+use super::{request, top_referrers, visitors_of_many};
+use crate::data::Data;
+use crate::db::Patience;
+use crate::declaration::Operation;
+use crate::error::{Result, require};
+use crate::features::counters::{self, Days, KeyRange, LONGEST_LIST, Leader, Search};
+use crate::site::Site;
+use crate::store::Kind;
+use crate::{data, operation};
+use std::ffi::CStr;
+
+pub const ALL: &[Operation] = &[
+    operation!("history", history(key, from, to)).for_pages(),
+    operation!("pages", pages(from, to, search, skip, count)).for_pages(),
+    operation!("referrers", referrers(from, to, search, skip, count)).for_pages(),
+    operation!("pseudonym", pseudonym(client)).for_pages(),
+    operation!("is_new_to_views", is_new(page, referrer)).for_pages(),
+    operation!("forget_referrer", forget_referrer(host)),
+];
+
+/// A read's answer, and whether that is all there is.
+fn with_wholeness<T>(site: &Site, read: impl FnOnce() -> Result<T>) -> Result<(T, bool)> {
+    let (answer, is_degraded) = site.noting_degradation(read);
+    Ok((answer?, !is_degraded))
+}
+
+fn history(site: &Site, key: Vec<u8>, from: Vec<u8>, to: Vec<u8>) -> Result<Data> {
+    let days = Days::parse(Some(&from), Some(&to))?;
+    let views = with_wholeness(site, || counters::by_day(site, Patience::Page, &key, days))?;
+    let visitors = with_wholeness(site, || visitors_by_day(site, &key, days))?;
+    let to_data =
+        |(by_day, is_whole)| data! { "days" => Data::map(by_day), "is_whole" => is_whole };
+    Ok(data! { "views" => to_data(views), "visitors" => to_data(visitors) })
+}
+
+/// A stretch of a list.
+struct Stretch {
+    leaders: Vec<Leader>,
+    has_more: bool,
+    is_whole: bool,
+}
+
+impl Stretch {
+    /// `list` is given a length. Those are few, so that neighbouring stretches share a cached list.
+    fn of(
+        site: &Site,
+        skip: i64,
+        count: i64,
+        list: impl FnOnce(i64) -> Result<Vec<Leader>>,
+    ) -> Result<Self> {
+        require(
+            skip >= 0 && count >= 0,
+            "a stretch of a list has no negative numbers",
+        )?;
+        let end = skip.saturating_add(count);
+        let length = [32, 128, 512, 2048]
+            .into_iter()
+            .find(|&length| length > end);
+        let (leaders, is_whole) = with_wholeness(site, || list(length.unwrap_or(LONGEST_LIST)))?;
+        Ok(Self {
+            has_more: leaders.len() as i64 > end || leaders.len() as i64 == LONGEST_LIST,
+            leaders: leaders
+                .into_iter()
+                .take(end as usize)
+                .skip(skip as usize)
+                .collect(),
+            is_whole,
+        })
+    }
+}
+
+impl From<Stretch> for Data {
+    fn from(stretch: Stretch) -> Self {
+        data! {
+            "rows" => Data::list(stretch.leaders),
+            "has_more" => stretch.has_more,
+            "is_whole" => stretch.is_whole,
+        }
+    }
+}
+
+fn pages(
+    site: &Site,
+    from: Vec<u8>,
+    to: Vec<u8>,
+    search: Vec<u8>,
+    skip: i64,
+    count: i64,
+) -> Result<Data> {
+    let days = Days::parse(Some(&from), Some(&to))?;
+    let list =
+        |length| counters::top_found(site, Patience::Page, length, days, b"", Search::of(&search));
+    let stretch = Stretch::of(site, skip, count, list)?;
+    let keys: Vec<_> = stretch
+        .leaders
+        .iter()
+        .map(|leader| &leader.key[..])
+        .collect();
+    let (visitors, is_whole) = with_wholeness(site, || visitors_of_many(site, &keys, days))?;
+    Ok(Data::from(stretch)
+        .and(data! { "visitors" => Data::list(visitors), "are_visitors_whole" => is_whole }))
+}
+
+fn referrers(
+    site: &Site,
+    from: Vec<u8>,
+    to: Vec<u8>,
+    search: Vec<u8>,
+    skip: i64,
+    count: i64,
+) -> Result<Stretch> {
+    let days = Days::parse(Some(&from), Some(&to))?;
+    Stretch::of(site, skip, count, |length| {
+        top_referrers(site, length, days, Search::of(&search))
+    })
+}
+
+/// A key for a client's limit that does not put its address into the store.
+fn pseudonym(site: &Site, client: Vec<u8>) -> Result<String> {
+    Ok(format!(
+        "{:016x}",
+        u128::from_le_bytes(site.store.digest(&client)) as u64
+    ))
+}
+
+/// Whether a view of this page, from this URL, would bring a name that has not been counted lately.
+fn is_new(site: &Site, page: Vec<u8>, referrer: Vec<u8>) -> Result<bool> {
+    let is_unknown = |kind: Kind, name: &[u8]| {
+        let shard = site.store.key(name).shard();
+        site.store.step(shard, |step| {
+            Ok(!Name::new(site, kind, name).is_known(step)?)
+        })
+    };
+    let variable = |name: &CStr| (name == c"HTTP_REFERER").then_some(&referrer[..]);
+    match request::referring_host(variable) {
+        Some(host) if is_unknown(REFERRERS, &host)? => Ok(true),
+        _ => is_unknown(VISITORS, &page),
+    }
+}
+
+fn forget_referrer(site: &Site, host: Vec<u8>) -> Result<u64> {
+    let host = request::typed_host(&host);
+    require(
+        !host.is_empty(),
+        "--referrer needs a host, such as spam.example",
+    )?;
+    forget_referrers(site, KeyRange::only(&host))
+}
