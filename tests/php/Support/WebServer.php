@@ -25,11 +25,11 @@ final class WebServer
         $this->port = Machine::port();
     }
 
-    /** A copy of the examples and the checker image, with some more pages. */
+    /** A copy of the examples, the checker image and the beacon, with some more pages. */
     private static function documentRoot(array $pages): string
     {
         $root = Machine::folder('www');
-        foreach ([...glob(Machine::ROOT . '/php/examples/*'), Machine::ROOT . '/php/web/expirychecker.php'] as $file) {
+        foreach (glob(Machine::ROOT . '/php/{examples/*,web/*.php,web/*.js}', GLOB_BRACE) as $file) {
             copy($file, "$root/" . basename($file));
         }
         foreach ($pages as $name => $text) {
@@ -181,11 +181,11 @@ final class WebServer
     }
 
     /** Sends a form as a browser does, with the cookies that the site has set. It follows no redirect. */
-    public function post(string $path, array $fields): array
+    public function post(string $path, array $fields, array $headers = []): array
     {
         $context = stream_context_create(['http' => [
             'method' => 'POST',
-            'header' => ['Content-Type: application/x-www-form-urlencoded', $this->cookieHeader()],
+            'header' => ['Content-Type: application/x-www-form-urlencoded', $this->cookieHeader(), ...$headers],
             'content' => http_build_query($fields),
             'follow_location' => false,
             'ignore_errors' => true
@@ -222,9 +222,9 @@ final class WebServer
         $this->cookies[$name] = "$name=$value";
     }
 
-    public function body(string $path): string
+    public function body(string $path, array $headers = []): string
     {
-        $response = $this->get($path);
+        $response = $this->get($path, $headers);
         if ($response['status'] !== 200) {
             throw new \RuntimeException("$path: {$response['status']} {$this->site->log()}");
         }

@@ -1,0 +1,71 @@
+<?php
+
+/**
+ * The beacon, by which view.js counts a view of a page that a cache has served. It answers 204, or says why not.
+ */
+
+declare(strict_types=1);
+
+// A visitor can make any parameter an array.
+$text = static fn (mixed $value): string => is_string($value) ? $value : '';
+
+$refuse = static function (int $status, string $why): never {
+    http_response_code($status);
+    header('Content-Type: text/plain; charset=utf-8');
+    exit("$why\n");
+};
+
+header('Cache-Control: no-store');
+if ($text($_SERVER['REQUEST_METHOD'] ?? null) !== 'POST') {
+    header('Allow: POST');
+    $refuse(405, 'This is the beacon that view.js posts to.');
+}
+
+// A page of another site can send a form here too, but cannot have the browser lie about that.
+$origin = (string) parse_url($text($_SERVER['HTTP_ORIGIN'] ?? null), PHP_URL_HOST);
+$ownHost = (string) parse_url('//' . $text($_SERVER['HTTP_HOST'] ?? null), PHP_URL_HOST);
+$isFromThisSite = match ($text($_SERVER['HTTP_SEC_FETCH_SITE'] ?? null)) {
+    'same-origin' => true,
+    // Over plain HTTP, a browser does not send that header.
+    '' => $origin !== '' && strcasecmp($origin, $ownHost) === 0,
+    default => false,
+};
+if (!$isFromThisSite) {
+    $refuse(403, "Only this site's own pages are counted.");
+}
+
+// Only a path as a browser spells it, so that no other counter of the site's can be reached.
+$page = $text($_POST['page'] ?? null);
+$page = substr($page, 0, strcspn($page, '?#'));
+if (preg_match('{^/[!-~]{0,511}$}D', $page) !== 1) {
+    $refuse(400, 'The page must be a path of up to 512 bytes.');
+}
+if (!function_exists('tally_view')) {
+    $refuse(503, 'Nothing is counted, since the extension is not loaded.');
+}
+http_response_code(204);
+if (tally_is_bot($text($_SERVER['HTTP_USER_AGENT'] ?? null))) {
+    return;
+}
+
+$referrer = $text($_POST['referrer'] ?? null);
+$views = new Tally\Limit('beacon', limit: 1000, period: 3600, cluster: false);
+// For pages and referrers that nobody has viewed lately.
+$newNames = new Tally\Limit('beacon, new names', limit: 200, period: 86400, cluster: false);
+try {
+    $client = $text(tally_admin('pseudonym', [tally_client()]));
+    $verdict = $views->attempt($client);
+    if (!$verdict->allowed) {
+        header("Retry-After: $verdict->retryAfter");
+        $refuse(429, 'This client has had its views for the hour.');
+    }
+    if (tally_admin('is_new_to_views', [$page, $referrer]) === true && !$newNames->attempt($client)->allowed) {
+        // The view then counts only for the site as a whole.
+        $page = '';
+        $referrer = '';
+    }
+} catch (Tally\Exception) {
+    $refuse(503, 'Nothing is counted, since the store cannot be used. `tally check` says why.');
+}
+// Behind a proxy, only the origin may have the name that visitors know the site by.
+tally_view($page, ['HTTP_REFERER' => $referrer, 'HTTP_X_FORWARDED_HOST' => $origin] + $_SERVER);
