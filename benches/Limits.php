@@ -60,7 +60,7 @@ final class Limits
                 $limit->attempt(long2ip($n));
             }
         });
-        $panel = static fn() => count(tally_admin('limits', [null, true, 1000]));
+        $panel = static fn() => tally_admin('limits_refused', ['', 0, 25])['count'];
         $jobs = [
             '`tally limits show`' => fn() => $site->command('limits', 'show'),
             '`tally limits stats`' => fn() => $site->command('limits', 'stats'),

@@ -4,6 +4,7 @@ use super::named::key::Parts;
 use super::named::{offender, slices};
 use super::selection::Selection;
 use super::tag::Tag;
+use super::window::Attempt;
 use super::{bucket, kind, log, refusal, suppressed};
 use crate::cluster::Admission;
 use crate::error::Result;
@@ -74,6 +75,28 @@ impl Usage {
     pub fn banned_until(&self) -> Option<UnixTime> {
         let ends_at = self.entry.get(offender::BAN_ENDS_AT);
         (self.tag() == Tag::Offender && ends_at > self.read_at).then(|| ends_at.second_rounded_up())
+    }
+
+    /// For a key that has nothing left, when that ends. None if the record does not tell.
+    pub fn refused_until(&self) -> Option<UnixTime> {
+        let now = self.read_at;
+        let wait = match self.tag() {
+            Tag::Offender => return self.banned_until(),
+            Tag::Bucket => bucket::wait_for_a_token(&self.entry, now)?,
+            Tag::Slices => slices::wait(&self.entry, self.period()?, now),
+            Tag::Refusal(_) => refusal::ends_at(&self.entry).since(now),
+            Tag::Log(period) => {
+                let admitted = self
+                    .admissions
+                    .iter()
+                    .map(|admission| (admission.time, admission.cost.into()));
+                Attempt::new(self.limit()?, period, 0)
+                    .decide(admitted, now, now)
+                    .wait
+            }
+            Tag::Suppressed | Tag::Segment | Tag::Ruling => return None,
+        };
+        Some((now + wait).second_rounded_up())
     }
 
     /// The cost that counts against the limit, a bucket's missing tokens, the mails that were held back, or an

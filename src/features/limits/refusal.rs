@@ -82,6 +82,11 @@ pub(super) fn recall_quickly(site: &Site, key: &[u8], rule: Rule) -> Option<Verd
     )
 }
 
+/// When the cluster said that the attempt would pass.
+pub(super) fn ends_at(refusal: &Entry) -> UnixMillis {
+    refusal.get(MADE_AT) + refusal.get(WAIT)
+}
+
 /// The limit of the attempt that was refused.
 pub(super) fn limit(refusal: &Entry) -> u32 {
     refusal.get(REFUSED).limit

@@ -287,3 +287,12 @@ pub(super) fn missing_tokens(entry: &Entry, now: UnixMillis) -> i64 {
     let missing = bucket.missing_after(level.missing, elapsed);
     bucket.burst - bucket.whole_tokens(missing)
 }
+
+/// How long it is until a bucket has a whole token. None where its rate is not known.
+pub(super) fn wait_for_a_token(entry: &Entry, now: UnixMillis) -> Option<Millis> {
+    let level = Level::of(entry);
+    let bucket = Bucket::last_used(entry)?;
+    let missing = bucket.missing_after(level.missing, now.since(no_later_than(level.since, now)));
+    let lacking = (missing - (bucket.burst - 1) as f64).max(0.0);
+    Some(Millis((lacking / bucket.per_second * 1000.0).ceil() as i64))
+}

@@ -158,6 +158,12 @@ pub fn refund(step: &mut Step, record: Record, mut cost: i64) -> Result<()> {
     Ok(())
 }
 
+/// How long it is until an attempt would pass the limit that the ring was last used with.
+pub fn wait(record: &impl HasFields, period: Seconds, clock: UnixMillis) -> Millis {
+    let peek = Attempt::new(record.get(LAST_LIMIT), period, 0);
+    Ring::at(Some(record), period, clock).decide(peek).wait
+}
+
 /// The cost that still counts.
 pub fn used(record: &impl HasFields, period: Seconds, clock: UnixMillis) -> i64 {
     let ring = Ring::at(Some(record), period, clock);

@@ -2,6 +2,7 @@
 
 mod erase;
 mod list;
+mod refused;
 mod stats;
 
 use crate::cluster;
@@ -10,10 +11,12 @@ use crate::operation;
 use crate::site::Site;
 use erase::{erase, erase_prefix};
 use list::list;
+use refused::refused;
 use stats::stats;
 
 pub const ALL: &[Operation] = &[
     operation!("limits", list(key, only_reached, most, name, prefix)).for_pages(),
+    operation!("limits_refused", refused(search, skip, count)).for_pages(),
     operation!("limits_stats", stats(most_keys)).for_pages(),
     operation!("limits_reset", erase(key, name)),
     operation!("limits_reset_prefix", erase_prefix(prefix, name)),
