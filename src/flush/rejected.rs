@@ -3,7 +3,7 @@
 pub use super::tables::{REJECTED as TABLE, rejected_table as table};
 
 use super::deltas::Deltas;
-use crate::db::{Db, Row, Value, cells};
+use crate::db::{Db, Row, Value, cells, unless_missing};
 use crate::error::Result;
 use crate::site::Site;
 use crate::store::Entry;
@@ -87,6 +87,16 @@ pub fn list(db: &mut Db, id: Option<i64>) -> Result<Vec<Rejected>> {
     );
     let id = id.map_or(Value::Null, Value::Int);
     let rows = db.query(&sql, vec![id.clone(), id])?;
+    Ok(rows.into_iter().map(Rejected::from_row).collect())
+}
+
+/// A stretch of what `list` gives.
+pub fn stretch(db: &mut Db, skip: u64, count: u64) -> Result<Vec<Rejected>> {
+    let sql = format!(
+        "{} ORDER BY `at`, `id` LIMIT {count} OFFSET {skip}",
+        select_all(db)
+    );
+    let rows = unless_missing(db.query(&sql, Vec::new()))?.unwrap_or_default();
     Ok(rows.into_iter().map(Rejected::from_row).collect())
 }
 

@@ -14,6 +14,7 @@ pub const ALL: &[Operation] = &[
     operation!("notify", in_context send_test_message(recipient)),
     operation!("send_mail", send_all()),
     operation!("outbox", list(id)),
+    operation!("outbox_stretch", stretch(skip, count)).for_pages(),
     operation!("outbox_retry", retry(id)),
     operation!("outbox_drop", discard(id)),
 ];
@@ -49,6 +50,20 @@ fn send_all(site: &Site) -> Result<Data> {
 
 fn list(site: &Site, id: Option<String>) -> Result<Data> {
     for_each_mail(site, id, Action::List)
+}
+
+/// A stretch of the list, and how long the whole is.
+fn stretch(site: &Site, skip: i64, count: i64) -> Result<Data> {
+    let all = queue::list(site);
+    let mut shown = Vec::new();
+    for &queued in all.iter().skip(skip as usize).take(count as usize) {
+        match queued.contents(site)? {
+            Contents::Mail(mail) => shown.push(act(site, queued, &mail, Action::List)?),
+            Contents::Unknown => shown.push(show_unknown(&queued)),
+            Contents::Missing => {}
+        }
+    }
+    Ok(data! { "count" => all.len(), "rows" => Data::List(shown) })
 }
 
 fn retry(site: &Site, id: Option<String>) -> Result<Data> {

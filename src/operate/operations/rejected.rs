@@ -11,6 +11,7 @@ use crate::{data, operation};
 pub const ALL: &[Operation] = &[
     operation!("rejected_count", count()),
     operation!("rejected", in_context list(id)),
+    operation!("rejected_stretch", in_context stretch(skip, count)).for_pages(),
     operation!("rejected_retry", in_context retry(id)),
     operation!("rejected_drop", in_context discard(id)),
 ];
@@ -28,6 +29,16 @@ fn count(site: &Site) -> Result<i64> {
 
 fn list(context: &mut Context, id: Option<i64>) -> Result<Data> {
     for_each_row(context, id, Action::List)
+}
+
+/// A stretch of the list, and how long the whole is.
+fn stretch(context: &mut Context, skip: i64, count: i64) -> Result<Data> {
+    let kinds = context.features.deltas();
+    context.worker.site()?.database(Patience::Page, |db| {
+        let rows = rejected::stretch(db, skip.max(0) as u64, count.max(0) as u64)?;
+        let shown = Data::list(rows.iter().map(|row| show(kinds, row)));
+        Ok(data! { "count" => rejected::count(db)?, "rows" => shown })
+    })
 }
 
 fn retry(context: &mut Context, id: Option<i64>) -> Result<Data> {
@@ -59,20 +70,19 @@ fn act_on_rows(site: &Site, kinds: &[&Deltas], id: Option<i64>, action: Action) 
                     Err(Error::Notice("a newer Tally set this row aside".into()))
                 }
             };
-            let what = match deltas {
-                Some(deltas) => (deltas.describe)(&row.entry),
-                None => row.kind_name,
-            };
-            shown.push(data! {
-                "id" => row.id,
-                "at" => row.at,
-                "what" => what,
-                "reason" => row.reason,
-                "error" => outcome.err().map(|error| error.to_string()),
-            });
+            let error = outcome.err().map(|error| error.to_string());
+            shown.push(show(kinds, &row).and(data! { "error" => error }));
         }
         Ok(Data::List(shown))
     })
+}
+
+fn show(kinds: &[&Deltas], row: &rejected::Rejected) -> Data {
+    let what = match kinds.iter().find(|deltas| deltas.name == row.kind_name) {
+        Some(deltas) => (deltas.describe)(&row.entry),
+        None => row.kind_name.clone(),
+    };
+    data! { "id" => row.id, "at" => row.at, "what" => what, "reason" => &*row.reason }
 }
 
 #[cfg(test)]
