@@ -22,6 +22,7 @@ impl Topic {
     pub const DATABASE_LOCKED: Self = Self::new(40, "database", "Database locked");
     pub const FLUSH_FAILING: Self = Self::new(50, "flush", "Flushes failing");
     pub const NOT_FLUSHING: Self = Self::new(60, "flush", "Not flushing");
+    pub const QUIET: Self = Self::new(65, "flush", "Waiting for a flush");
     pub const STORE_FULL: Self = Self::new(70, "store", "Store nearly full");
     pub const REFUSALS: Self = Self::new(80, "store", "Calls refused");
     pub const STORE_FAULT: Self = Self::new(90, "store", "Check the store");

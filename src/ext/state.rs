@@ -272,6 +272,7 @@ fn publish_settings(site: &Site) {
     state().is_unpublished.set(false);
     // Only `tally check` would miss them.
     let _ = web_settings::publish(site, &ini::setting("date.timezone"));
+    let _ = web_settings::publish_zone(site, hooks::zone_name());
 }
 
 /// Has the rest of this process use another `tally.config`.

@@ -14,6 +14,11 @@ const PROBLEMS: Note = Note {
     lasts: Note::FOR_GOOD,
 };
 
+const ZONE: Note = Note {
+    name: b"\0web zone",
+    lasts: Note::FOR_GOOD,
+};
+
 /// The store's own place is left out: whoever reads this has found it.
 fn current(site: &Site, time_zone: &str) -> Vec<(String, String)> {
     let mut settings = site.settings.shown();
@@ -35,6 +40,31 @@ pub fn publish(site: &Site, time_zone: &str) -> Result<()> {
     }
     SETTINGS.write(site, &settings)?;
     PROBLEMS.write(site, problems)
+}
+
+/// `runtime_zone` is the one that the request ended in, which an application may have set for itself.
+pub fn publish_zone(site: &Site, runtime_zone: String) -> Result<()> {
+    ZONE.write(site, &set_zone(site).unwrap_or(runtime_zone))
+}
+
+/// The zone of the site's days, which a script cannot know from its own settings. None leaves it to the runtime.
+pub(super) fn zone(site: &Site) -> Option<String> {
+    if site.runtime.has_visitors {
+        return set_zone(site);
+    }
+    ZONE.read(site).or_else(|| set_zone(site))
+}
+
+fn set_zone(site: &Site) -> Option<String> {
+    Some(site.settings.zone.as_ref().ok()?.as_ref()?.name.clone())
+}
+
+/// Whether the last web worker to start flushes by itself.
+pub(super) fn requests_flush(site: &Site) -> bool {
+    let web: Vec<(String, String)> = SETTINGS.read(site).unwrap_or_default();
+    let is_on = |seconds: &str| seconds.starts_with(|digit| ('1'..='9').contains(&digit));
+    web.iter()
+        .any(|(name, value)| name == "tally.auto_flush" && is_on(value))
 }
 
 /// What the last web worker to start found wrong with its settings, such as a file that only root can read.

@@ -45,6 +45,12 @@ int32_t tally_utc_offset(int64_t time)
     return look_up_offset(time);
 }
 
+/* Empty until an offset has been looked up. */
+const char *tally_zone_name(void)
+{
+    return date_globals ? zone_name() : "";
+}
+
 static void (*on_change)(void);
 static zif_handler earlier_setter;
 static zend_ini_entry *setting;

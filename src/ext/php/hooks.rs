@@ -1,6 +1,7 @@
 //! The places where Tally steps into PHP's own work, and the time zone that one of them watches. All are in `c/`.
 
 use crate::time::{Seconds, UnixTime};
+use std::ffi::{CStr, c_char};
 
 unsafe extern "C" {
     /// Calls back whenever PHP sets or restores its time zone.
@@ -12,6 +13,7 @@ unsafe extern "C" {
     pub safe fn watch_response(on_finish: extern "C" fn());
 
     safe fn tally_utc_offset(time: i64) -> i32;
+    safe fn tally_zone_name() -> *const c_char;
     safe fn tally_unwatch_zone();
     safe fn tally_remove_takeover();
     safe fn tally_remove_autoloader();
@@ -20,6 +22,13 @@ unsafe extern "C" {
 /// How far east of UTC PHP's current time zone is at that time.
 pub fn utc_offset(time: UnixTime) -> Seconds {
     Seconds(tally_utc_offset(time.0).into())
+}
+
+/// Of the zone that [`utc_offset`] goes by.
+pub fn zone_name() -> String {
+    // SAFETY: it is a C string, which lasts until a script sets another zone.
+    let name = unsafe { CStr::from_ptr(tally_zone_name()) };
+    name.to_string_lossy().into_owned()
 }
 
 /// The watch on the response stays, since php-fpm runs nothing after it has stopped the module.

@@ -2,7 +2,7 @@
 
 use crate::declaration::{Findings, Level, Topic};
 use crate::flush;
-use crate::operate::backlog;
+use crate::operate::{backlog, web_settings};
 use crate::site;
 use crate::site::{LAST_LOSS, Site};
 use crate::store::{Fullest, RELOAD, SHARDS};
@@ -80,6 +80,7 @@ fn flushes(site: &Site, findings: &mut Findings) {
         Some(age) => format!("records have waited for {age} s"),
         None => "no record waits".into(),
     };
+    let is_late = age.is_some_and(|age| age > site.settings.flush_interval() * LATE_INTERVALS);
     let failures = site.store.get(flush::slot::FAILURES);
     if failures != 0 {
         let cause = site.store.text(flush::slot::ERROR);
@@ -87,7 +88,15 @@ fn flushes(site: &Site, findings: &mut Findings) {
             Topic::FLUSH_FAILING,
             format!("{waiting}; the last {failures} flushes failed: {cause}"),
         );
-    } else if age.is_some_and(|age| age > site.settings.flush_interval() * LATE_INTERVALS) {
+    } else if is_late && web_settings::requests_flush(site) {
+        findings.warn(
+            Topic::QUIET,
+            format!(
+                "{waiting}, since the site is quiet. They are safe, and its next visitor flushes them; to have that \
+                 done sooner, run `tally flush` from cron"
+            ),
+        );
+    } else if is_late {
         findings.critical(
             Topic::NOT_FLUSHING,
             format!("{waiting}, and nothing is flushing them; run `tally flush` from cron, or set tally.auto_flush"),

@@ -1,11 +1,12 @@
 //! Operations for the settings, health and housekeeping of a site.
 
 use crate::data::Data;
-use crate::db::Dialect;
+use crate::db::{Dialect, Patience};
 use crate::declaration::{Context, Findings, Keys, Operation};
 use crate::error::{Error, Result, quoted, require};
+use crate::flush::read::upkeep;
 use crate::operate::health::{self, Asker, CommandLine};
-use crate::operate::{self, housekeeping, status};
+use crate::operate::{self, housekeeping, status, web_settings};
 use crate::site::Site;
 use crate::sys::stop;
 use crate::time::UnixTime;
@@ -27,6 +28,7 @@ pub const ALL: &[Operation] = &[
     operation!("trust_clock", trust_clock()),
     operation!("is_busy", in_context is_busy()),
     operation!("serve", in_context serve()),
+    operation!("end_response", in_context end_response()),
     operation!("catch_stop", in_context catch_stop()),
     operation!("is_stopping", in_context is_stopping()),
 ];
@@ -108,10 +110,7 @@ fn now(site: &Site) -> Result<UnixTime> {
 
 /// None if the site's days are those of PHP's zone.
 fn zone(site: &Site) -> Result<Option<String>> {
-    match &site.settings.zone {
-        Ok(Some(zone)) => Ok(Some(zone.name.clone())),
-        _ => Ok(None),
-    }
+    Ok(web_settings::zone(site))
 }
 
 fn trust_clock(site: &Site) -> Result<()> {
@@ -127,6 +126,18 @@ fn is_busy(context: &mut Context) -> Result<bool> {
 fn serve(context: &mut Context) -> Result<()> {
     housekeeping::serve(context.worker.site()?, context.features);
     Ok(())
+}
+
+/// For a script that serves pages: it does the reads that were too slow for the last one, and starts afresh.
+fn end_response(context: &mut Context) -> Result<()> {
+    let outcome = match context.worker.open_site() {
+        Some(site) if upkeep::is_due(site) => {
+            upkeep::run(site, context.features.deltas(), Patience::Full)
+        }
+        _ => Ok(()),
+    };
+    context.worker.begin_afresh();
+    outcome
 }
 
 fn catch_stop(_: &mut Context) -> Result<()> {
