@@ -4,6 +4,8 @@ declare(strict_types=1);
 
 namespace Tally;
 
+use DateTimeZone;
+
 /**
  * What tally_status() says, in words, for the command and the dashboard alike.
  *
@@ -23,9 +25,10 @@ final class Health
 
     /**
      * @param array<string, string> $more The caller's own figures by name, to follow the rest. '' is left out.
+     * @param ?DateTimeZone $zone Of the times. Null is PHP's own.
      * @return list<list<string>> A name and a value: for each finding that is not OK, and then for each figure.
      */
-    public static function rows(Report $status, array $more = []): array
+    public static function rows(Report $status, array $more = [], ?DateTimeZone $zone = null): array
     {
         $rows = [];
         foreach ($status->items('health.findings') as $finding) {
@@ -37,7 +40,7 @@ final class Health
         if (!$status->has('store')) {
             return $rows;
         }
-        foreach (self::figures($status) + $more as $name => $value) {
+        foreach (self::figures($status, $zone) + $more as $name => $value) {
             if ($value !== '') {
                 $rows[] = [$name, $value];
             }
@@ -46,16 +49,16 @@ final class Health
     }
 
     /** @return array<string, string> By name. */
-    private static function figures(Report $status): array
+    private static function figures(Report $status, ?DateTimeZone $zone): array
     {
         return [
             'Store' => $status->text('store.path'),
             'Database' => self::database($status),
             'Fill' => self::fill($status->at('store')),
             'Backlog' => self::backlog($status->at('backlog')),
-            'Last flush' => self::lastFlush($status->at('flush')),
+            'Last flush' => self::lastFlush($status->at('flush'), $zone),
             'Outbox' => self::outbox($status->at('outbox')),
-            'Faults' => self::faults($status->at('faults')),
+            'Faults' => self::faults($status->at('faults'), $zone),
         ];
     }
 
@@ -78,9 +81,9 @@ final class Health
         return "{$backlog->int('records')} records, {$backlog->int('hits')} hits$oldest";
     }
 
-    private static function lastFlush(Report $flush): string
+    private static function lastFlush(Report $flush, ?DateTimeZone $zone): string
     {
-        $time = Text::time($flush->int('last'));
+        $time = Text::time($flush->int('last'), $zone);
         return $flush->flag('daemon') ? "$time, by `tally flush --every`" : $time;
     }
 
@@ -90,13 +93,13 @@ final class Health
         return "$waiting, {$outbox->int('refused')} refused, {$outbox->int('sent')} sent";
     }
 
-    private static function faults(Report $faults): string
+    private static function faults(Report $faults, ?DateTimeZone $zone): string
     {
         $count = $faults->int('count');
         if ($count === 0) {
             return 'none';
         }
-        $time = Text::time($faults->int('last_at'));
+        $time = Text::time($faults->int('last_at'), $zone);
         return "$count, the last at $time: {$faults->text('last')}";
     }
 

@@ -39,6 +39,12 @@ final class Text
         return htmlspecialchars(self::visible($bytes));
     }
 
+    /** number_format() would go by way of a float, and lose the last digits of a large count. */
+    public static function number(int $number): string
+    {
+        return (string) preg_replace('/(?<=\d)(?=(\d{3})+$)/', ',', (string) $number);
+    }
+
     /** Rounded down, in the largest unit of which there are at least two. */
     public static function duration(int $seconds): string
     {
@@ -55,9 +61,10 @@ final class Text
         return round($bytes / self::MEBIBYTE, 1) . ' MiB';
     }
 
-    public static function time(int $time): string
+    public static function time(int $time, ?\DateTimeZone $zone = null): string
     {
-        return $time === 0 ? 'never' : date('Y-m-d H:i:s', $time);
+        $moment = (new \DateTimeImmutable('now', $zone))->setTimestamp($time);
+        return $time === 0 ? 'never' : $moment->format('Y-m-d H:i:s');
     }
 
     private static function escaped(string $bytes): string

@@ -7,21 +7,28 @@ namespace Tally\Dashboard;
 use DateTimeImmutable;
 use DateTimeZone;
 use Tally\Report;
+use Tally\Text;
 
 /**
- * Times and days as the extension counts them, which may be in another zone than PHP's, or frozen by a test.
+ * Times and days as the site counts them, which may be in another zone than PHP's, or frozen by a test.
  *
  * @internal
  */
 final class Calendar
 {
-    private readonly DateTimeZone $zone;
+    public readonly DateTimeZone $zone;
     public readonly int $now;
 
     public function __construct()
     {
-        $this->zone = new DateTimeZone(Report::of('zone')->text() ?: date_default_timezone_get());
+        $this->zone = self::siteZone();
         $this->now = Report::of('now')->int();
+    }
+
+    /** Days are midnights in UTC, where each is as long as the next. */
+    public static function day(string $date): DateTimeImmutable
+    {
+        return new DateTimeImmutable($date, new DateTimeZone('UTC'));
     }
 
     public function at(int $time): DateTimeImmutable
@@ -29,15 +36,21 @@ final class Calendar
         return (new DateTimeImmutable("@$time"))->setTimezone($this->zone);
     }
 
-    /** At noon, which stays on its day when the clocks change. */
-    public function daysAgo(int $days): DateTimeImmutable
+    public function today(): DateTimeImmutable
     {
-        return $this->at($this->now)->setTime(12, 0)->sub(new \DateInterval("P{$days}D"));
+        return self::day($this->at($this->now)->format('Y-m-d'));
     }
 
-    /** The first day of that many, the last of which is today. */
-    public function firstOfLastDays(int $days): string
+    public function time(int $time): string
     {
-        return $this->daysAgo($days - 1)->format('Y-m-d');
+        return Text::time($time, $this->zone);
+    }
+
+    private static function siteZone(): DateTimeZone
+    {
+        $name = Report::of('zone')->text();
+        // The site's PHP, or the system, may know a zone that this PHP does not.
+        $zone = $name === '' ? false : @timezone_open($name);
+        return $zone ?: new DateTimeZone(date_default_timezone_get());
     }
 }
