@@ -7,50 +7,75 @@ namespace Tally\Dashboard;
 use Tally\Text;
 
 /**
- * HTML tables. Cells are escaped here; headings are taken as HTML.
+ * Rows that can be shown or downloaded. A cell of null is a figure that is unknown.
  *
  * @internal
  */
 final class Table
 {
-    public const MOST_ROWS = 15;
+    private const LONGEST_NARROW_NAME = 40;
 
     /**
-     * The first rows, and a line that says how many are left out.
-     *
      * @param list<string> $headings
-     * @param list<list<string>> $rows
-     * @param ?int $total How many there are, if the caller has already left some out of $rows.
+     * @param list<list<string|int|Link|null>> $rows
+     * @param bool $isWhole False if a row may be missing, or a figure too low.
+     * @param bool $hasMore Whether further rows follow on the next page.
      */
-    public static function firstRows(array $headings, array $rows, string $ifEmpty, ?int $total = null): string
-    {
-        if ($rows === []) {
-            return "<p>$ifEmpty</p>";
-        }
-        $html = self::whole($headings, array_slice($rows, 0, self::MOST_ROWS));
-        $leftOut = ($total ?? count($rows)) - self::MOST_ROWS;
-        if ($leftOut > 0) {
-            $html .= "<p>and $leftOut more</p>";
-        }
-        return $html;
+    public function __construct(
+        public readonly array $headings,
+        public readonly array $rows,
+        public readonly bool $isWhole = true,
+        public readonly bool $hasMore = false,
+    ) {
     }
 
-    /**
-     * @param list<string> $headings None for a list of names and values.
-     * @param list<list<string>> $rows
-     */
-    public static function whole(array $headings, array $rows): string
+    public function html(string $ifEmpty): string
     {
-        $html = '';
-        if ($headings !== []) {
-            $html .= '<tr><th>' . implode('<th>', $headings);
+        if ($this->rows === []) {
+            return Html::note($this->isWhole ? $ifEmpty : 'Unknown for now.');
         }
-        foreach ($rows as $row) {
-            $html .= '<tr>';
-            foreach ($row as $cell) {
-                $html .= '<td>' . Text::html($cell);
+        $head = '';
+        foreach ($this->headings as $column => $heading) {
+            $isFigure = self::isFigure($this->rows[0][$column] ?? null);
+            $head .= ($isFigure ? '<th class="figure">' : '<th>') . Text::html($heading);
+        }
+        $body = '';
+        foreach ($this->rows as $row) {
+            $body .= "\n<tr>" . implode(array_map(self::cell(...), $row, $this->headings));
+        }
+        $class = $this->isTooWideForAPhone() ? ' class="stacked"' : '';
+        $doubt = $this->isWhole ? '' : Html::note('Only partly known: figures may be too low, and rows missing.');
+        return "$doubt<table$class><thead><tr>$head<tbody>$body</table>";
+    }
+
+    /** Each row of such a table becomes a list of its own there. */
+    private function isTooWideForAPhone(): bool
+    {
+        foreach ($this->rows as $row) {
+            $texts = array_filter($row, static fn (string|int|Link|null $cell): bool => !self::isFigure($cell));
+            $first = $row[0] ?? null;
+            $name = $first instanceof Link ? $first->text : (string) $first;
+            if (count($texts) > 2 || count($row) > 3 || strlen($name) > self::LONGEST_NARROW_NAME) {
+                return true;
             }
         }
-        return "<table>$html</table>";
+        return false;
+    }
+
+    private static function isFigure(string|int|Link|null $cell): bool
+    {
+        return $cell === null || is_int($cell);
+    }
+
+    private static function cell(string|int|Link|null $cell, string $heading): string
+    {
+        $content = match (true) {
+            $cell === null => 'unknown',
+            is_int($cell) => Text::number($cell),
+            $cell instanceof Link => Html::link($cell->address, $cell->text),
+            default => Text::html($cell),
+        };
+        $class = self::isFigure($cell) ? ' class="figure"' : '';
+        return "<td$class data-label=\"" . Text::html($heading) . "\">$content";
     }
 }
