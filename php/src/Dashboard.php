@@ -4,11 +4,21 @@ declare(strict_types=1);
 
 namespace Tally;
 
-use Tally\Dashboard\Panels;
-use Tally\Dashboard\Table;
+use Tally\Dashboard\Address;
+use Tally\Dashboard\BadAddress;
+use Tally\Dashboard\Calendar;
+use Tally\Dashboard\Csv;
+use Tally\Dashboard\FirstRun;
+use Tally\Dashboard\Html;
+use Tally\Dashboard\Layout;
+use Tally\Dashboard\Response;
+use Tally\Dashboard\Views;
 
 /**
- * A read-only page about this site. It has no login of its own, so render it behind the application's.
+ * Read-only pages about this site. They have no login of their own, so serve them behind the application's.
+ *
+ * They need no script, load nothing from elsewhere, and link to each other by the query alone, so any route will do.
+ * In each method, $query stands for $_GET.
  */
 final class Dashboard
 {
@@ -16,83 +26,92 @@ final class Dashboard
     {
     }
 
-    /** A whole HTML document, with no script and nothing to load from elsewhere. */
-    public function render(): string
+    /**
+     * Answers the request, with its status and headers.
+     *
+     * @param array<array-key, mixed>|null $query
+     */
+    public function send(?array $query = null): void
     {
-        $sections = self::sections();
-        $totals = self::htmlOrError(Panels::totals(...));
-        // The status is read last, so that it knows how the reads above went.
-        $status = self::status();
-
-        $title = Text::html($this->title);
-        $site = Text::html($status->text('site'));
-        $badge = self::badge($status);
-        $health = Table::whole([], Health::rows($status));
-        $style = (string) file_get_contents(__DIR__ . '/Dashboard/style.css');
-        return <<<HTML
-            <!doctype html>
-            <html lang="en">
-            <meta charset="utf-8">
-            <meta name="viewport" content="width=device-width, initial-scale=1">
-            <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-            <meta http-equiv="refresh" content="60">
-            <title>$title</title>
-            <style>$style</style>
-            <header><h1>$title <small>$site</small></h1>$badge</header>
-            <main>
-            $totals
-            $sections<section class="wide" id="health"><h2>Health</h2>$health</section>
-            </main>
-            </html>
-            HTML;
-    }
-
-    private static function sections(): string
-    {
-        $panels = [
-            'Hits by minute, last 2 hours' => Panels::hitsByMinute(...),
-            'Hits by day, last 30 days' => Panels::hitsByDay(...),
-            'Top pages, last 7 days' => Panels::topPages(...),
-            'Members online' => Panels::membersOnline(...),
-            'Limits now reached' => Panels::limitsReached(...),
-            'Expired pages' => Panels::expiredPages(...),
-        ];
-        $html = '';
-        foreach ($panels as $heading => $panel) {
-            $content = self::htmlOrError($panel);
-            $html .= "<section><h2>$heading</h2>$content</section>\n";
+        $response = $this->respond($query);
+        http_response_code($response->status);
+        foreach ($response->headers as $name => $value) {
+            header("$name: $value");
         }
-        return $html;
+        echo $response->body;
     }
 
     /**
-     * A panel that cannot be read says why in its place, and the rest of the page is still shown.
+     * The answer, for a framework to send.
      *
-     * @param callable(): string $panel
+     * @param array<array-key, mixed>|null $query
      */
-    private static function htmlOrError(callable $panel): string
+    public function respond(?array $query = null): Response
     {
+        return $this->answer(new Address($query ?? $_GET), isAlwaysHtml: false);
+    }
+
+    /**
+     * A whole HTML document, for a caller that sets no headers. A download is then a page with a link to the file.
+     *
+     * @param array<array-key, mixed>|null $query
+     */
+    public function render(?array $query = null): string
+    {
+        return $this->answer(new Address($query ?? $_GET), isAlwaysHtml: true)->body;
+    }
+
+    private function answer(Address $address, bool $isAlwaysHtml): Response
+    {
+        $layout = new Layout($this->title, $address);
         try {
-            return $panel();
+            $firstRun = FirstRun::unlessReady();
+            if ($firstRun !== null) {
+                return Response::html(200, $layout->withoutSite($firstRun));
+            }
+            $view = self::viewAt($address, new Calendar());
+            if ($address->text('csv') === '') {
+                return Response::html(200, $layout->around($view->html()));
+            }
+            return self::download($view, $address, $layout, $isAlwaysHtml);
+        } catch (BadAddress $mistake) {
+            $back = Html::link($address->start(), 'Start again');
+            return Response::html(400, $layout->around(Html::problem($mistake->getMessage()) . "<p>$back</p>"));
         } catch (Exception $error) {
-            return '<p class="critical">' . Text::html($error->getMessage()) . '</p>';
+            return Response::html(503, $layout->around(Html::problem($error->getMessage())));
         }
     }
 
-    private static function status(): Report
+    private static function viewAt(Address $address, Calendar $calendar): Views\View
     {
-        try {
-            return Report::of('dashboard_status');
-        } catch (Exception) {
-            // This one does not throw, and says why there is no store.
-            return new Report(tally_status());
-        }
+        return match ($address->text('show')) {
+            '', 'page' => new Views\Traffic($address, $calendar),
+            'pages' => new Views\Pages($address, $calendar),
+            'referrers' => new Views\Referrers($address, $calendar),
+            'now' => new Views\Now($address, $calendar),
+            'limits' => new Views\Limits($address, $calendar),
+            'health' => new Views\Upkeep($address, $calendar),
+            default => throw new BadAddress("There is no view called \"{$address->text('show')}\"."),
+        };
     }
 
-    private static function badge(Report $status): string
+    private static function download(Views\View $view, Address $address, Layout $layout, bool $isAlwaysHtml): Response
     {
-        $level = $status->text('health.level');
-        $headline = Text::html($status->text('health.headline'));
-        return "<a class=\"$level\" href=\"#health\">$headline</a>";
+        $name = $address->text('csv');
+        $table = $view->table($name) ?? throw new BadAddress("This view has no table called \"$name\".");
+        $back = '<p>' . Html::link($address->with(['csv' => '']), 'Back') . '</p>';
+        // A file has no place to say that it is only a part.
+        if (!$table->isWhole) {
+            $why = Html::problem('There is no file, since some of its figures are unknown.');
+            return Response::html(503, $layout->around($why . $back));
+        }
+        $csv = Csv::of($table);
+        $file = "tally-$name.csv";
+        if (!$isAlwaysHtml) {
+            return Response::csv($file, $csv);
+        }
+        // Sent as it is under the type of HTML, a key in the file would be markup.
+        $link = '<a href="data:text/csv;base64,' . base64_encode($csv) . "\" download=\"$file\">Save $file</a>";
+        return Response::html(200, $layout->around(Html::section('Your file is ready', "<p>$link</p>$back")));
     }
 }

@@ -68,8 +68,8 @@ final class ZoneTest extends TestCase
         $page = $site->run(static function () use ($midnight, $library) {
             require $library;
             tally_freeze_time($midnight);
-            return (new \Tally\Dashboard('Site'))->render();
+            return (new \Tally\Dashboard('Site'))->render(['period' => 'today']);
         });
-        $this->assertHas('<dt>Today</dt><dd>2</dd>', $page);
+        $this->assertHas('<dt>Views<dd class="total">2<', $page);
     }
 }

@@ -8,6 +8,7 @@ use Tests\Support\Site;
 use Tests\Support\TestCase;
 use Tests\Support\WebServer;
 
+/** What the dashboard answers. DashboardBrowserTest has how that looks. */
 final class DashboardTest extends TestCase
 {
     private const HOSTILE = '<img src=x onerror="document.title=1">';
@@ -18,106 +19,138 @@ final class DashboardTest extends TestCase
         return json_decode(Machine::waitFor('the dashboard', $server->output(...)))->url;
     }
 
-    private function chromium(string ...$arguments): string
+    /** Returns the status and the body, at noon on 17 June 2026. */
+    private function ask(Site $site, string $query): array
     {
-        $quiet = [
-            '--disable-gpu',
-            '--disable-quic',
-            '--no-first-run',
-            '--disable-background-networking',
-            '--disable-component-update',
-            '--disable-sync'
-        ];
-        $asRoot = Machine::isRoot() ? ['--no-sandbox'] : [];
-        return Process::run([
-            'chromium',
-            '--headless',
-            ...$quiet,
-            ...$asRoot,
-            '--hide-scrollbars',
-            '--user-data-dir=' . Machine::folder('chromium'),
-            ...$arguments
-        ]);
-    }
-
-    private function busySite(): Site
-    {
-        $site = $this->site(settings: ['members_fields' => 'page', 'expiry_hosts' => 'www.example.org']);
-        $site->run(static function () {
-            mt_srand(1);
-            $now = time();
-            $pages = ['/', '/courses', '/library', '/news/open-day', '/contact'];
-            foreach ([...range(29 * 86400, 86400, 86400), ...range(7140, 0, 60)] as $ago) {
-                tally_freeze_time($now - $ago);
-                $hits = $ago < 86400
-                    ? (int) ( 60 + ( 25 * sin($ago / 900) ) + mt_rand(0, 20) )
-                    : mt_rand(9000, 12000) - ( ( ( $ago / 86400 ) % 7 ) * 600 );
-                tally_hit('', $hits);
-                foreach ($pages as $rank => $page) {
-                    tally_hit($page, intdiv($hits, 3 + ( 4 * $rank )));
-                }
-            }
-            foreach (['alice' => 4, 'bob' => 50, 'carol' => 190] as $member => $ago) {
-                tally_freeze_time($now - $ago);
-                tally_member_hit($member, ['page' => $pages[( $ago % 3 ) + 1]]);
-            }
-            tally_freeze_time(null);
-            times(5, fn() => tally_allow('login:203.0.113.9', 5, 900));
-            tally_expiry_hit('https://www.example.org/fees', '2025-09-30', 'ann@example.org');
-            tally_flush();
+        $library = Machine::ROOT . '/php/src/autoload.php';
+        $noon = self::NOON;
+        return $site->run(static function () use ($library, $query, $noon) {
+            require $library;
+            tally_freeze_time($noon);
+            parse_str($query, $parameters);
+            $response = (new \Tally\Dashboard())->respond($parameters);
+            return [$response->status, $response->body];
         });
-        return $site;
     }
 
-    public function testChromiumShowsEveryPanelInLightAndDarkAndOnAPhone(): void
+    private function text(Site $site, string $query): string
     {
-        $url = $this->serve($this->busySite());
-        $page = $this->chromium('--dump-dom', $url);
-        $this->assertSame(150, substr_count($page, '<rect'));
-        foreach (['Healthy', '/news/open-day', 'carol', '5 of 5 in 15 min', '2025-09-30'] as $text) {
-            $this->assertHas($text, $page);
-        }
-        $this->assertDoesNotMatchRegularExpression('/<(script|link|img)|url\(/', $page);
+        $main = strstr($this->ask($site, $query)[1], '<main>');
+        return html_entity_decode(preg_replace('/(\s|<[^>]*>)+/', ' ', $main));
+    }
 
-        $folder = getenv('TALLY_SCREENSHOTS') ?: Machine::folder('screenshots');
-        $looks = [
-            'light' => ['--window-size=1100,1010'],
-            'dark' => ['--window-size=1100,1010', '--blink-settings=preferredColorScheme=0'],
-            'phone' => ['--window-size=375,1900']
+    private function application(Site $site, string $code): WebServer
+    {
+        Process::run(['cp', '-r', Machine::ROOT . '/php/src', $site->folder]);
+        return WebServer::fpm($site, ['admin.php' => "<?php require '$site->folder/src/autoload.php'; $code"]);
+    }
+
+    /** @dataProvider databases */
+    public function testEachPeriodIsComparedWithTheOneBefore(string $database): void
+    {
+        $site = $this->site($database);
+        $noon = self::NOON;
+        $site->run(static function () use ($noon) {
+            foreach ([0 => 1, 1 => 2, 7 => 4, 17 => 8, 48 => 16, 365 => 32] as $daysAgo => $hits) {
+                tally_freeze_time($noon - $daysAgo * 86400);
+                tally_hit('', $hits);
+                $daysAgo === 7 && tally_flush();
+            }
+        });
+        $totals = [
+            'period=today' => '17 Jun 2026 Views 1 Down 50% from 2',
+            'period=7d' => '11 Jun 2026 to 17 Jun 2026 Views 3 Down 25% from 4',
+            '' => '19 May 2026 to 17 Jun 2026 Views 15 Down 6% from 16',
+            'period=month' => '1 May 2026 to 31 May 2026 Views 8 Down 50% from 16',
+            'period=year' => '18 Jun 2025 to 17 Jun 2026 Views 31 Down 3% from 32',
+            'from=+2026-6-16&to=20260616' => '16 Jun 2026 Views 2 None in the period before',
+            'from=2026-06-10' => '10 Jun 2026 to 17 Jun 2026 Views 7 None'
         ];
-        foreach ($looks as $name => $flags) {
-            $arguments = ["--screenshot=$folder/$name.png", ...$flags, $url];
-            $this->chromium(...$arguments);
+        foreach ($totals as $query => $total) {
+            $this->assertHas($total, $this->text($site, $query));
         }
-        $this->assertFileNotEquals("$folder/light.png", "$folder/dark.png");
-
-        $frame = $this->site()->write(
-            'phone.html',
-            '<iframe width=320 onload="document.title = this.contentDocument.documentElement.scrollWidth" srcdoc="'
-            . htmlspecialchars($page)
-            . '"></iframe>'
-        );
-        $this->assertHas('<title>320</title>', $this->chromium('--dump-dom', "file://$frame"));
+        $csv = "day,views,visitors\r\n2026-06-16,2,0\r\n2026-06-17,1,0\r\n";
+        $this->assertSame([200, $csv], $this->ask($site, 'from=2026-06-16&csv=days'));
     }
 
-    public function testKeysAndFieldsStayTextAndOnlyThePrintedAddressAnswers(): void
+    public function testAMistakeInTheAddressGetsAMessage(): void
     {
-        $site = $this->site(settings: ['members_fields' => 'page']);
+        $site = $this->site();
+        $site->status();
+        $messages = [
+            'from=2026-02-30' => '&quot;2026-02-30&quot; is no date',
+            'to=<b>' => '&quot;&lt;b&gt;&quot; is no date',
+            'from=0001-01-01' => 'from 1900 on',
+            'from=2026-06-17&to=2026-06-16' => 'Swap them',
+            'from=1900-01-01&to=9999-12-31' => '50 years at most',
+            'period=fortnight' => 'Choose one of today, 7d',
+            'show=pages&skip=-1' => 'no number of rows',
+            'show=page' => 'names no page',
+            'show=nothing' => 'no view called',
+            'csv=%0d%0aX:+y' => 'no table called'
+        ];
+        foreach ($messages as $query => $message) {
+            [$status, $body] = $this->ask($site, $query);
+            $this->assertSame(400, $status, $query);
+            $this->assertHas($message, $body);
+        }
+        $this->assertSame(200, $this->ask($site, 'from[]=1&show[a]=b&to=9999-12-31')[0]);
+    }
+
+    /** @dataProvider databases */
+    public function testASearchFindsAnyPartOfAKeyFlushedOrNot(string $database): void
+    {
+        $site = $this->site($database);
+        $noon = self::NOON;
+        $site->run(static function () use ($noon) {
+            tally_freeze_time($noon);
+            times(300, fn($n) => tally_hit("/busy/$n", 100));
+            array_map(tally_hit(...), ['/Old/Caf%C3%A9', 'menu:café', "/100%_\xff", '/cafe'], [4, 3, 2, 1]);
+            tally_flush();
+            tally_hit('/new/caf%c3%a9');
+        });
+        $found = fn($text) => $this->ask($site, 'show=pages&csv=pages&find=' . urlencode($text))[1];
+        $head = "page,views,visitors\r\n";
+        $this->assertSame("$head/Old/Caf%C3%A9,4,0\r\nmenu:café,3,0\r\n/new/caf%c3%a9,1,0\r\n", $found(' CAFé'));
+        $this->assertSame("$head/100%_\\xff,2,0\r\n", $found('%_'));
+        $this->assertSame($head, $found("' OR 1 -- "));
+    }
+
+    public function testKeysAndFieldsStayTextInPagesAndFiles(): void
+    {
+        $site = $this->site(settings: ['members_fields' => 'page', 'sendmail_path' => 'exit 67']);
         $hostile = self::HOSTILE;
-        $site->run(
-            static fn() => (
-                tally_hit($hostile)
-                && tally_hit("\xff")
-                && tally_allow($hostile, 1, 999)
-                && tally_member_hit($hostile, ['page' => $hostile])
-            )
-        );
-        $page = $this->chromium('--dump-dom', $url = $this->serve($site));
-        $this->assertSame([4, 0, 1], [
-            substr_count($page, '&lt;img src=x'),
-            substr_count($page, '<img'),
-            substr_count($page, '\xff')
-        ]);
+        $site->run(static function () use ($hostile) {
+            array_map(tally_hit(...), [$hostile, "\xff%41\n", '=1+1', ' @a;-b'], [4, 3, 2, 1]);
+            (new \Tally\Limit($hostile, 1, 999))->attempt($hostile);
+            tally_member_hit($hostile, ['page' => $hostile]);
+            tally_notify('k', 9, 9, 'ann@example.org', $hostile);
+        });
+        $url = $this->serve($site);
+        $quoted = urlencode($hostile);
+        $views = ['', "show=pages&find=$quoted", "show=page&key=$quoted", 'show=now', 'show=limits', 'show=health'];
+        foreach ($views as $query) {
+            $page = file_get_contents("$url?$query&$quoted=$quoted");
+            $this->assertMatchesRegularExpression('/>&lt;img src=x/', $page, $query);
+            $this->assertStringNotContainsString('<img', $page);
+        }
+
+        preg_match('/href="([^"]*)">\\\\xff%41\\\\x0a</', file_get_contents($url), $link);
+        $this->assertHas('"total">3<', file_get_contents($url . html_entity_decode($link[1])));
+        $cells = array_column(array_map(str_getcsv(...), file("$url?show=pages&csv=pages")), 0);
+        $this->assertSame(['page', $hostile, '\xff%41\x0a', "'=1+1", "' @a;'-b"], $cells);
+    }
+
+    public function testOnlyThePrintedAddressAnswersWithOrWithoutASlash(): void
+    {
+        $server = $this->site()->startCommand('dashboard', '--port', 0);
+        $url = Machine::waitFor('the address', fn() => strstr($server->output(), 'http://'));
+        $this->assertMatchesRegularExpression('~^http://127\.0\.0\.1:\d+/\w+\n$~', $url);
+        $idle = stream_socket_client('tcp://127.0.0.1:' . parse_url($url, PHP_URL_PORT));
+        foreach (['', '/', '/?show=pages'] as $ending) {
+            $this->assertHas('<h1>Tally', file_get_contents(trim($url) . $ending));
+        }
+        $this->assertFalse(feof($idle));
         $this->assertFalse(@file_get_contents(dirname($url) . '/'));
     }
 
@@ -125,21 +158,105 @@ final class DashboardTest extends TestCase
     {
         $site = $this->site(settings: ['members_fields' => 'level,unset,page']);
         $site->run(static fn() => tally_member_hit(7, ['level' => 0, 'page' => '/cart']));
-        $this->assertHas('>0, /cart<', file_get_contents($this->serve($site)));
+        $this->assertHas('>0, /cart<', file_get_contents($this->serve($site) . '?show=now'));
+    }
+
+    public function testLimitsSayUntilWhenAndCountThemAll(): void
+    {
+        $site = $this->site();
+        $noon = self::NOON;
+        $site->run(static function () use ($noon) {
+            tally_freeze_time($noon - 100);
+            times(1500, fn($n) => tally_allow("flood:$n", 1, 101));
+            times(2, fn() => (new \Tally\Limit('login', 1, 300, ban: [3600]))->attempt('ann'));
+            (new \Tally\Limit('large', 60_000, 600))->attempt('bob', 60_000);
+            tally_bucket('carol', 5, 0.002, 5);
+            tally_allow('dave', 2, 400);
+            tally_allow('free', 2, 400);
+            tally_freeze_time($noon);
+            tally_allow('dave', 2, 400);
+        });
+        $text = $this->text($site, 'show=limits');
+        $this->assertHas(
+            'banned now: 1,504 Find a key or a name Find Key Name Why Until '
+            . 'ann login Banned 2026-06-17 12:58:20 '
+            . 'bob large Has used its 60,000 in 10 min 2026-06-17 12:08:30 '
+            . 'carol Its bucket of 5 is empty 2026-06-17 12:06:40 '
+            . 'dave Has used its 2 in 6 min 2026-06-17 12:05:00 flood:0',
+            $text
+        );
+        $this->assertHas('banned now: 1 ', $this->text($site, 'show=limits&find=LOGIN'));
+        $this->assertSame(1505, substr_count($this->ask($site, 'show=limits&csv=refused')[1], "\n"));
+    }
+
+    public function testRowsThatAreSetAsideAreListed(): void
+    {
+        $site = $this->site();
+        $site->run(static fn() => times(2, fn() => tally_hit('bytes', PHP_INT_MAX) && tally_flush()));
+        $this->assertHas('9223372036854775807 hits of "bytes"', $this->text($site, 'show=health'));
+    }
+
+    public function testTodayIsTheSitesEvenIfItsPagesSetTheirOwnZone(): void
+    {
+        $site = $this->site();
+        $this->application($site, "date_default_timezone_set('Pacific/Kiritimati'); tally_hit();")->body('/admin.php');
+        $text = fn() => $this->text($site, 'period=today');
+        Machine::waitFor('the zone', fn() => str_contains($text(), 'Days are in Pacific/Kiritimati'));
+        $this->assertHas(' 18 Jun 2026 Views', $text());
+    }
+
+    public function testAQuietSiteIsToldWhatToDo(): void
+    {
+        $site = $this->site(settings: ['auto_flush' => 60]);
+        $noon = self::NOON;
+        $this->application($site, "tally_freeze_time($noon - 7200); tally_hit();")->body('/admin.php');
+        $page = fn() => $this->ask($site, 'show=health')[1];
+        Machine::waitFor('the settings', fn() => str_contains($page(), 'Waiting for a flush'));
+        $this->assertHas('badge warning', $page());
+        $this->assertHas('its next visitor flushes them; to have that done sooner, run `tally flush`', $page());
+    }
+
+    public function testItWorksInsideAnApplicationsRoute(): void
+    {
+        $web = $this->application($this->site(), <<<'PHP'
+            tally_hit('<b>', isset($_GET['hit']) ? 1 : 0);
+            $dashboard = new Tally\Dashboard('Shop');
+            isset($_GET['send']) ? $dashboard->send() : print $dashboard->render();
+            PHP);
+        $page = $web->body('/admin.php?hit&r[a]=stats');
+        $this->assertHas('href="?hit=&amp;r%5Ba%5D=stats&amp;show=pages"', $page);
+        $this->assertHas('<input type="hidden" name="r[a]" value="stats">', $page);
+
+        $csv = "page,views,visitors\r\n<b>,1,0\r\n";
+        $sent = $web->get('/admin.php?send&show=pages&csv=pages');
+        $this->assertSame([$csv, 'text/csv; charset=utf-8'], [$sent['body'], $sent['content-type']]);
+        $this->assertHas('base64,' . base64_encode($csv), $web->body('/admin.php?show=pages&csv=pages'));
     }
 
     public function testAnApplicationRendersItWithTheDatabaseDown(): void
     {
         $site = $this->site(settings: ['database' => $this->deadDatabase()]);
-        Process::run(['cp', '-r', Machine::ROOT . '/php/src', $site->folder]);
-        $web = WebServer::fpm($site, [
-            'admin.php' => "<?php require '$site->folder/src/autoload.php'; tally_hit('/a');
-                echo (new Tally\\Dashboard('Shop'))->render();"
-        ]);
+        $web = $this->application($site, "tally_hit('/a'); echo (new Tally\\Dashboard('Shop'))->render();");
         $page = $web->body('/admin.php');
-        foreach (['<h1>Shop', 'Database away', '<td>/a'] as $text) {
+        foreach (['<h1>Shop', 'Database away', '>/a<'] as $text) {
             $this->assertHas($text, $page);
         }
         $this->assertStringNotContainsString('s3cret', $page);
+        $this->assertHas('There is no file', $web->body('/admin.php?csv=days'));
+    }
+
+    public function testALockedTableLeavesOnlyItsOwnFiguresUnknown(): void
+    {
+        $site = $this->site('mysql');
+        $noon = self::NOON;
+        $site->run(static function () use ($noon) {
+            tally_freeze_time($noon);
+            tally_view('/a', ['HTTP_USER_AGENT' => 'Opera/9.80']) && tally_flush();
+        });
+        $site->database->pdo()->exec('LOCK TABLES tally_visitors WRITE');
+        $page = $this->ask($site, 'period=7d')[1];
+        $site->database->pdo()->exec('UNLOCK TABLES');
+        $this->assertMatchesRegularExpression('/Views<dd class="total">1<.*Visitors<dd class="total unknown"/', $page);
+        $this->assertStringNotContainsString('badge ok', $page);
     }
 }

@@ -1,0 +1,26 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Tally\Dashboard\Views;
+
+use Tally\Dashboard\Address;
+use Tally\Dashboard\Calendar;
+use Tally\Dashboard\Table;
+
+/**
+ * One page of the dashboard. It reads its figures when it is asked for them.
+ *
+ * @internal
+ */
+abstract class View
+{
+    public function __construct(protected readonly Address $address, protected readonly Calendar $calendar)
+    {
+    }
+
+    abstract public function html(): string;
+
+    /** One of its tables, for a download. Null if it has none of that name. */
+    abstract public function table(string $name): ?Table;
+}
