@@ -8,6 +8,8 @@ use Tally\Cli\Command;
 use Tally\Cli\Input;
 use Tally\Cli\Output;
 use Tally\Dashboard;
+use Tally\Dashboard\Response;
+use Tally\Exception;
 use Tally\Report;
 
 /**
@@ -18,14 +20,19 @@ final class Serve
     private const DEFAULT_PORT = 8787;
     private const SECRET_BYTES = 12;
     private const LONGEST_REQUEST = 16384;
+    private const MOST_IDLE_CLIENTS = 32;
     /** How long any wait on a socket may last, so that a signal to stop is seen soon. */
     private const WAIT_SECONDS = 1;
 
     /** @return list<Command> */
     public static function commands(): array
     {
-        $options = ['--port PORT' => 'the port on 127.0.0.1; 0 takes a free one (8787)'];
-        return [new Command('dashboard', 'Serve the dashboard on loopback', self::run(...), ['dashboard'], $options)];
+        $options = [
+            '--port PORT' => 'the port on 127.0.0.1; 0 takes a free one (8787)',
+            '--title TEXT' => 'the heading of its pages (Tally)',
+        ];
+        $summary = 'Serve the dashboard on loopback';
+        return [new Command('dashboard', $summary, self::run(...), ['dashboard'], $options, needsStore: false)];
     }
 
     private static function run(Input $input, Output $output): int
@@ -38,14 +45,37 @@ final class Serve
 
         tally_admin('catch_stop');
         $output->json(new Report(['url' => $url]));
-        $output->line("The dashboard is at $url. Ctrl-C stops it.");
+        $output->line("The dashboard is at this address, until Ctrl-C stops it:\n$url");
+        $dashboard = new Dashboard($input->text('--title') ?? 'Tally');
+        // A browser opens connections ahead of need, so each is left alone until it has something to say.
+        $clients = [];
         while (!Report::of('is_stopping')->flag()) {
-            $client = @stream_socket_accept($server, self::WAIT_SECONDS);
-            if ($client !== false) {
-                self::answer($client, $secretPath);
+            foreach (self::ready([(int) $server => $server] + $clients) as $number => $socket) {
+                if (isset($clients[$number])) {
+                    unset($clients[$number]);
+                    self::answer($socket, $secretPath, $dashboard);
+                    continue;
+                }
+                $client = @stream_socket_accept($server, 0);
+                if ($client !== false) {
+                    $clients[(int) $client] = $client;
+                    $clients = array_slice($clients, -self::MOST_IDLE_CLIENTS, preserve_keys: true);
+                }
             }
         }
         return Command::OK;
+    }
+
+    /**
+     * @param array<int, resource> $sockets
+     * @return array<int, resource> Those that can be read, under their own keys.
+     */
+    private static function ready(array $sockets): array
+    {
+        $none = null;
+        $count = @stream_select($sockets, $none, $none, self::WAIT_SECONDS, 0);
+        /** @var array<int, resource> $sockets */
+        return $count === false ? [] : $sockets;
     }
 
     /** @return resource */
@@ -61,31 +91,34 @@ final class Serve
     }
 
     /** @param resource $client */
-    private static function answer($client, string $secretPath): void
+    private static function answer($client, string $secretPath, Dashboard $dashboard): void
     {
         stream_set_timeout($client, self::WAIT_SECONDS);
         $request = (string) stream_get_line($client, self::LONGEST_REQUEST, "\r\n\r\n");
         $words = explode(' ', $request, 3);
-        $method = $words[0];
-        $path = $words[1] ?? '';
-        if ($method === 'GET' && hash_equals($secretPath, $path)) {
-            $response = self::response('200 OK', (new Dashboard())->render());
+        $target = explode('?', $words[1] ?? '', 2);
+        if ($words[0] === 'GET' && hash_equals($secretPath, rtrim($target[0], '/'))) {
+            $query = [];
+            parse_str($target[1] ?? '', $query);
+            $response = $dashboard->respond($query);
         } else {
-            $response = self::response('404 Not Found', "Use the address that `tally dashboard` printed.\n");
+            $response = Response::html(404, "Use the address that `tally dashboard` printed.\n");
         }
-        @fwrite($client, $response);
+        @fwrite($client, self::head($response) . $response->body);
         fclose($client);
+        try {
+            tally_admin('end_response');
+        } catch (Exception) {
+            // The next page meets the same trouble, and says what it is.
+        }
     }
 
-    private static function response(string $status, string $body): string
+    private static function head(Response $response): string
     {
-        $head = [
-            "HTTP/1.1 $status",
-            'Connection: close',
-            'Content-Type: text/html; charset=utf-8',
-            'Cache-Control: no-store',
-            'Content-Length: ' . strlen($body),
-        ];
-        return implode("\r\n", $head) . "\r\n\r\n$body";
+        $head = "HTTP/1.1 $response->status \r\nConnection: close\r\nContent-Length: " . strlen($response->body);
+        foreach ($response->headers as $name => $value) {
+            $head .= "\r\n$name: $value";
+        }
+        return "$head\r\n\r\n";
     }
 }
