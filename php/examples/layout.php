@@ -8,7 +8,7 @@ declare(strict_types=1);
 
 namespace Example;
 
-const PAGES = ['index', 'contact', 'article', 'login', 'browse', 'online', 'orders', 'spike', 'logout'];
+const PAGES = ['index', 'contact', 'article', 'people', 'login', 'browse', 'online', 'orders', 'spike', 'logout'];
 
 const STYLE = 'body { font: 1rem/1.5 system-ui; max-width: 40rem; margin: auto; padding: 1rem } '
     . 'nav { display: flex; flex-wrap: wrap; gap: .25rem 1rem } '
