@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Tests\Bench;
 
+use Tests\Support\Browser;
 use Tests\Support\Machine;
 use Tests\Support\Process;
 use Tests\Support\Site;
@@ -15,6 +16,7 @@ final class Requests
     private const PAGES = [
         'empty.php' => '<?php echo 1;',
         'hit.php' => '<?php lazyRecordHit(); echo 1;',
+        'person.php' => '<?php tally_view() || http_response_code(500); echo 1;',
         'limit.php' => '<?php (new Tally\Limit("api", 10000, 60))->attempt(tally_client()); echo 1;'
     ];
     private const OURS = '`lazyRecordHit`';
@@ -25,6 +27,8 @@ final class Requests
         $empty = self::costOf('empty.php', self::site(...));
         $notLoaded = self::costOf('empty.php', self::siteWithoutTally(...));
         self::compare('a page with one hit', $hit, 'an empty page', $empty, instructionsUnder: 2000);
+        $view = self::costOf('person.php', self::site(...));
+        self::compare('a page with a view', $view, 'an empty page', $empty, instructionsUnder: null);
         $limit = self::costOf('limit.php', self::site(...));
         self::compare('a page with a named limit', $limit, 'an empty page', $empty, instructionsUnder: 4000);
         self::compare('a page that never calls Tally', $empty, 'Tally not loaded', $notLoaded, instructionsUnder: 500);
@@ -90,7 +94,7 @@ final class Requests
     private static function request(WebServer $web, string $page, int $times): void
     {
         for ($n = 0; $n < $times; $n++) {
-            $web->body("/$page");
+            $web->body("/$page", ['User-Agent: ' . Browser::PERSON]);
         }
     }
 
@@ -99,7 +103,7 @@ final class Requests
         array $ours,
         string $peer,
         array $theirs,
-        int $instructionsUnder
+        ?int $instructionsUnder
     ): void {
         $more = $ours['instructions'] - $theirs['instructions'];
         Table::row(
@@ -107,8 +111,8 @@ final class Requests
             number_format($ours['instructions']),
             beside: "$peer, " . number_format($theirs['instructions']),
             result: sprintf('%+d', $more),
-            target: 'under ' . number_format($instructionsUnder) . ' more',
-            isMet: $more < $instructionsUnder
+            target: $instructionsUnder === null ? '' : 'under ' . number_format($instructionsUnder) . ' more',
+            isMet: $more < ($instructionsUnder ?? INF)
         );
         $more = $ours['system calls'] - $theirs['system calls'];
         Table::row(

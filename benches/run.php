@@ -21,6 +21,8 @@ $benchmarks = [
     'calls' => ['Calls' => Calls::besidePeers(...)] + $besideTheFirstRelease,
     'release' => $besideTheFirstRelease,
     'reads' => ['Reads' => Reads::run(...)],
+    'views' => ['Views' => Views::calls(...)],
+    'dashboard' => ['The dashboard' => Views::dashboard(...)],
     'old' => ['An old site' => OldSite::run(...)],
     'transfer' => ['Transfers' => Transfers::run(...)],
     'disk' => ['Write-back' => WriteBack::run(...)],
