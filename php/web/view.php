@@ -49,6 +49,8 @@ if (tally_is_bot($text($_SERVER['HTTP_USER_AGENT'] ?? null))) {
 }
 
 $referrer = $text($_POST['referrer'] ?? null);
+// Behind a proxy, only the origin may have the name that visitors know the site by.
+$ownHosts = "$origin,$ownHost,{$text($_SERVER['SERVER_NAME'] ?? null)}";
 $views = new Tally\Limit('beacon', limit: 1000, period: 3600, cluster: false);
 // For pages and referrers that nobody has viewed lately.
 $newNames = new Tally\Limit('beacon, new names', limit: 200, period: 86400, cluster: false);
@@ -59,7 +61,8 @@ try {
         header("Retry-After: $verdict->retryAfter");
         $refuse(429, 'This client has had its views for the hour.');
     }
-    if (tally_admin('is_new_to_views', [$page, $referrer]) === true && !$newNames->attempt($client)->allowed) {
+    $isNew = tally_admin('is_new_to_views', [$page, $referrer, $ownHosts]) === true;
+    if ($isNew && !$newNames->attempt($client)->allowed) {
         // The view then counts only for the site as a whole.
         $page = '';
         $referrer = '';
@@ -67,5 +70,4 @@ try {
 } catch (Tally\Exception) {
     $refuse(503, 'Nothing is counted, since the store cannot be used. `tally check` says why.');
 }
-// Behind a proxy, only the origin may have the name that visitors know the site by.
-tally_view($page, ['HTTP_REFERER' => $referrer, 'HTTP_X_FORWARDED_HOST' => $origin] + $_SERVER);
+tally_view($page, ['HTTP_REFERER' => $referrer, 'HTTP_X_FORWARDED_HOST' => $ownHosts] + $_SERVER);

@@ -20,7 +20,7 @@ pub const ALL: &[Operation] = &[
     operation!("pages", pages(from, to, search, skip, count)).for_pages(),
     operation!("referrers", referrers(from, to, search, skip, count)).for_pages(),
     operation!("pseudonym", pseudonym(client)).for_pages(),
-    operation!("is_new_to_views", is_new(page, referrer)).for_pages(),
+    operation!("is_new_to_views", is_new(page, referrer, own_hosts)).for_pages(),
     operation!("forget_referrer", forget_referrer(host)),
 ];
 
@@ -130,14 +130,20 @@ fn pseudonym(site: &Site, client: Vec<u8>) -> Result<String> {
 }
 
 /// Whether a view of this page, from this URL, would bring a name that has not been counted lately.
-fn is_new(site: &Site, page: Vec<u8>, referrer: Vec<u8>) -> Result<bool> {
+///
+/// `own_hosts` are the site's names, with commas between them.
+fn is_new(site: &Site, page: Vec<u8>, referrer: Vec<u8>, own_hosts: Vec<u8>) -> Result<bool> {
     let is_unknown = |kind: Kind, name: &[u8]| {
         let shard = site.store.key(name).shard();
         site.store.step(shard, |step| {
             Ok(!Name::new(site, kind, name).is_known(step)?)
         })
     };
-    let variable = |name: &CStr| (name == c"HTTP_REFERER").then_some(&referrer[..]);
+    let variable = |name: &CStr| match name.to_bytes() {
+        b"HTTP_REFERER" => Some(&referrer[..]),
+        b"HTTP_HOST" => Some(&own_hosts[..]),
+        _ => None,
+    };
     match request::referring_host(variable) {
         Some(host) if is_unknown(REFERRERS, &host)? => Ok(true),
         _ => is_unknown(VISITORS, &page),

@@ -64,6 +64,18 @@ final class BeaconTest extends TestCase
         $this->assertFalse(str_contains(file_get_contents($site->store()), '203.0.113.9'));
     }
 
+    public function testAClickWithinTheSiteBringsNoNewName(): void
+    {
+        $site = $this->site();
+        $web = WebServer::fpm($site);
+        $proxied = [self::OWN[1], 'Origin: https://shop.example', 'Sec-Fetch-Site: same-origin'];
+        for ($click = 0; $click < 210; $click++) {
+            $web->post('/view.php', ['page' => '/a', 'referrer' => 'http://127.0.0.1/b'], self::OWN);
+            $web->post('/view.php', ['page' => '/a', 'referrer' => 'https://www.shop.example/b'], $proxied);
+        }
+        $this->assertSame([420, ['/a' => 420], []], $this->counts($site));
+    }
+
     /** No driver is attached, since Chromium does not prerender under one. The first page waits for a file instead. */
     public function testChromiumsPrerenderIsCountedOnlyOnceItIsShown(): void
     {
