@@ -3,7 +3,7 @@
 use super::forget::forget_referrers;
 use super::kind::{REFERRERS, VISITORS};
 use super::roster::Name;
-use super::visitors::visitors_by_day;
+use super::visitors::{Secret, visitors_by_day};
 use super::{request, top_referrers, visitors_of_many};
 use crate::data::Data;
 use crate::db::Patience;
@@ -121,11 +121,12 @@ fn referrers(
     })
 }
 
-/// A key for a client's limit that does not put its address into the store.
+/// A key for a client's limit that does not put its address into the store. It changes each day, as a visitor's hash does.
 fn pseudonym(site: &Site, client: Vec<u8>) -> Result<String> {
+    let today = site.filed_today().roughly();
     Ok(format!(
         "{:016x}",
-        u128::from_le_bytes(site.store.digest(&client)) as u64
+        Secret::of(site).pseudonym(today, &client)
     ))
 }
 

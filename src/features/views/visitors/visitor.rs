@@ -39,6 +39,11 @@ impl Secret {
         message[16..].copy_from_slice(&day.0.to_le_bytes());
         Visitor(SipHasher13::new_with_key(&self.0).hash(&message))
     }
+
+    pub fn pseudonym(&self, day: Day, client: &[u8]) -> u64 {
+        let message = [b"pseudonym", &day.0.to_le_bytes()[..], client].concat();
+        SipHasher13::new_with_key(&self.0).hash(&message)
+    }
 }
 
 impl Visitor {
@@ -66,5 +71,11 @@ mod tests {
             [hash(1, b""), hash(2, b""), hash(1, b"/a")],
             [2_063_769_642, 2_582_051_321, 86_898_550]
         );
+    }
+
+    #[test]
+    fn a_pseudonym_lasts_for_one_day() {
+        let on = |day| Secret([7; 16]).pseudonym(Day(day), b"192.0.2.1");
+        assert_ne!(on(1), on(2));
     }
 }
