@@ -2,7 +2,8 @@
 //!
 //! 1. A name that has been counted lately is always counted.
 //! 2. So is a new one, up to a quota for each day.
-//! 3. Past that, a new name is counted once it is seen a second time, as made-up ones seldom are, up to twice the quota.
+//! 3. Past that, each doubling of a new name's hits opens one more quota to it. So a flood must double in size for each
+//!    quota that it uses up, and a name that is asked for more often than the flood's is always counted.
 //!
 //! It is asked only when a name needs a new delta. Each shard keeps its own, in a fixed number of buckets that hold
 //! fingerprints. A full bucket forgets the name that was counted longest ago.
@@ -20,8 +21,8 @@ use crate::time::{Day, Seconds};
 const BUCKET_TAG: u32 = 0;
 const KNOWN: Field<Sighting> = Field::at(0);
 const KNOWN_A_BUCKET: usize = 12;
-/// Names that have been left out once.
-const WAITING: Field<Sighting> = Field::at(KNOWN_A_BUCKET);
+/// Names that have been left out.
+const WAITING: Field<Waiting> = Field::at(KNOWN_A_BUCKET);
 const WAITING_A_BUCKET: usize = 4;
 const BUCKET_WORDS: usize = KNOWN_A_BUCKET + WAITING_A_BUCKET;
 
@@ -36,14 +37,14 @@ const KEPT_FOR: Seconds = Seconds::days(35);
 const BYTES_FOR_EACH_BUCKET: u64 = 8192;
 const BYTES_FOR_EACH_NEW_PAGE: u64 = 4096;
 const BYTES_FOR_EACH_NEW_REFERRER: u64 = 32_768;
-/// Deltas that take more, as in a long outage, count as if the quota was used up.
+/// While deltas take more, as in a long outage, a name needs a second hit. Past twice as much, none is new.
 const PART_FOR_DELTAS: u64 = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Entrance {
     Counted,
-    /// Its first hit was left out, and is now to be counted too.
-    CountedWithTheFirst,
+    /// So many earlier hits were left out, and are now to be counted too.
+    CountedWithEarlier(u16),
     LeftOut,
 }
 
@@ -51,7 +52,7 @@ impl Entrance {
     pub fn hits(self) -> u64 {
         match self {
             Self::Counted => 1,
-            Self::CountedWithTheFirst => 2,
+            Self::CountedWithEarlier(earlier) => u64::from(earlier) + 1,
             Self::LeftOut => 0,
         }
     }
@@ -75,6 +76,33 @@ impl FitsWord for Sighting {
 
     fn to_word(self) -> u64 {
         pair(self.fingerprint, self.day.0 as u32)
+    }
+}
+
+/// A name that has been left out, and how often on one day.
+#[derive(Clone, Copy)]
+struct Waiting {
+    fingerprint: u32,
+    /// Its lower half, which is enough to tell today from the days before.
+    day: u16,
+    hits: u16,
+}
+
+impl FitsWord for Waiting {
+    fn from_word(word: u64) -> Self {
+        let (fingerprint, rest) = halves(word);
+        Self {
+            fingerprint,
+            day: (rest >> u16::BITS) as u16,
+            hits: rest as u16,
+        }
+    }
+
+    fn to_word(self) -> u64 {
+        pair(
+            self.fingerprint,
+            u32::from(self.day) << u16::BITS | u32::from(self.hits),
+        )
     }
 }
 
@@ -116,24 +144,35 @@ impl<'a> Name<'a> {
             return Ok(Entrance::Counted);
         }
 
-        let waiting = WAITING.nth(self.today.fingerprint as usize % WAITING_A_BUCKET);
-        let (entrance, quotas) = if bucket.get(waiting) == self.today {
-            (Entrance::CountedWithTheFirst, 2)
-        } else {
-            (Entrance::Counted, 1)
-        };
-        if !self.take_from_quota(step, quotas)? {
-            step.set(bucket, waiting, self.today);
+        let waiting_place = WAITING.nth(self.today.fingerprint as usize % WAITING_A_BUCKET);
+        let mut waiting = self.own_or_new(bucket.get(waiting_place));
+        let earlier = waiting.hits;
+        waiting.hits = earlier.saturating_add(1);
+        if !self.take_from_quota(step, u64::from(waiting.hits.ilog2()) + 1)? {
+            step.set(bucket, waiting_place, waiting);
             self.site.store.add(slot::LEFT_OUT, 1);
             self.site.store.set(slot::LEFT_OUT_AT, self.site.now());
             return Ok(Entrance::LeftOut);
         }
-        if entrance == Entrance::CountedWithTheFirst {
-            step.set(bucket, waiting, Sighting::from_word(0));
-        }
         let stalest = places().min_by_key(|&place| bucket.get(place).day);
         step.set(bucket, stalest.unwrap_or(KNOWN), self.today);
-        Ok(entrance)
+        if earlier == 0 {
+            return Ok(Entrance::Counted);
+        }
+        step.set(bucket, waiting_place, Waiting::from_word(0));
+        Ok(Entrance::CountedWithEarlier(earlier))
+    }
+
+    /// `found` may be another name's, or another day's.
+    fn own_or_new(&self, found: Waiting) -> Waiting {
+        let fingerprint = self.today.fingerprint;
+        let day = self.today.day.0 as u16;
+        let is_own = found.fingerprint == fingerprint && found.day == day;
+        Waiting {
+            fingerprint,
+            day,
+            hits: if is_own { found.hits } else { 0 },
+        }
     }
 
     fn bucket<'s>(&self, step: &mut Step<'s>) -> Result<Record<'s>> {
@@ -153,7 +192,7 @@ impl<'a> Name<'a> {
 
     /// False if today has had as many new names as `quotas` allow.
     fn take_from_quota(&self, step: &mut Step, quotas: u64) -> Result<bool> {
-        let bytes = quotas * self.site.settings.max_size / SHARDS as u64;
+        let bytes = self.site.settings.max_size / SHARDS as u64;
         let bytes_for_each = match self.kind {
             REFERRERS => BYTES_FOR_EACH_NEW_REFERRER,
             _ => BYTES_FOR_EACH_NEW_PAGE,
@@ -168,8 +207,8 @@ impl<'a> Name<'a> {
             Some(record) => (record.get(DAY), record.get(NEW_NAMES)),
             None => (self.today.day, 0),
         };
-        if taken >= bytes / bytes_for_each
-            || step.bytes_of(self.kind) as u64 > bytes / PART_FOR_DELTAS
+        if taken >= quotas * bytes / bytes_for_each
+            || step.bytes_of(self.kind) as u64 > quotas.min(2) * bytes / PART_FOR_DELTAS
         {
             return Ok(false);
         }

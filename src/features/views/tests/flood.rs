@@ -47,7 +47,7 @@ fn a_flood_is_bounded_and_real_names_lose_nothing() {
 }
 
 #[test]
-fn a_flood_that_repeats_itself_is_bounded_too_and_a_new_day_starts_afresh() {
+fn a_flood_that_repeats_itself_is_bounded_too_and_gives_way_to_what_is_read_more() {
     let database = database();
     let host = Host::new(false, &database, &[("max_size", "4M")]);
     for number in 0..16_000 {
@@ -55,6 +55,11 @@ fn a_flood_that_repeats_itself_is_bounded_too_and_a_new_day_starts_afresh() {
     }
     host.flush();
     assert_eq!(host.number("SELECT COUNT(*) FROM tally_hits"), 2 * 1024);
+
+    for person in 0..5 {
+        host.view("/read", person, "");
+    }
+    assert_eq!(host.hits("/read"), 5);
 
     host.wait(Seconds::DAY);
     host.view("/new", 1, "");
