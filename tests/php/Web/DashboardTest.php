@@ -170,6 +170,7 @@ final class DashboardTest extends TestCase
             times(1500, fn($n) => tally_allow("flood:$n", 1, 101));
             times(2, fn() => (new \Tally\Limit('login', 1, 300, ban: [3600]))->attempt('ann'));
             (new \Tally\Limit('large', 60_000, 600))->attempt('bob', 60_000);
+            times(20, fn($n) => (new \Tally\Limit('trial', 1, 300, [3600], shadow: true))->attempt((string) ($n >> 1)));
             tally_bucket('carol', 5, 0.002, 5);
             tally_allow('dave', 2, 400);
             tally_allow('free', 2, 400);

@@ -8,13 +8,15 @@ use crate::features::limits::kind::STATISTICS;
 use crate::site::Site;
 use crate::store::{Fate, Field, Fields, HasFields, Record, Step};
 use crate::time::{Seconds, UnixTime};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const ALLOWED: Field<u64> = Field::at(0);
 const REFUSED: Field<u64> = Field::at(1);
 const WOULD_HAVE_REFUSED: Field<u64> = Field::at(2);
 const BANS: Field<u64> = Field::at(3);
-const WORDS: usize = 4;
+/// At the name's last attempt in this shard.
+const IS_SHADOW: Field<bool> = Field::at(4);
+const WORDS: usize = 5;
 const TAG: u32 = 0;
 
 /// After its last use.
@@ -65,6 +67,9 @@ pub(super) fn count_verdict(subject: Subject, step: &mut Step, record: Record, i
         (false, true) => WOULD_HAVE_REFUSED,
     };
     step.set(record, field, record.get(field).wrapping_add(1));
+    if record.get(IS_SHADOW) != subject.limit.is_shadow {
+        step.set(record, IS_SHADOW, subject.limit.is_shadow);
+    }
 }
 
 pub(super) fn count_ban(step: &mut Step, record: Record) {
@@ -85,4 +90,20 @@ pub fn by_name(site: &Site) -> Result<BTreeMap<Vec<u8>, Statistics>> {
         }
     }
     Ok(names)
+}
+
+/// The names that are in shadow mode, each with a shard in which it was last used so.
+pub fn in_shadow(site: &Site) -> Result<BTreeSet<(usize, Vec<u8>)>> {
+    let mut found = BTreeSet::new();
+    for shard in site.store.shards_with(STATISTICS) {
+        site.store.step(shard, |step| {
+            let shadows = step
+                .all(STATISTICS)?
+                .into_iter()
+                .filter(|record| record.get(IS_SHADOW));
+            found.extend(shadows.map(|record| (shard, record.copy().key)));
+            Ok(())
+        })?;
+    }
+    Ok(found)
 }

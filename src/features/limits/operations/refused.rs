@@ -6,6 +6,7 @@ use crate::data::Data;
 use crate::error::Result;
 use crate::features::counters::Search;
 use crate::features::limits::inspect::{self, Usage};
+use crate::features::limits::named::statistics;
 use crate::features::limits::selection::{Selection, name_and_key};
 use crate::site::Site;
 use crate::time::{Seconds, UnixTime};
@@ -50,9 +51,11 @@ impl From<Line> for Data {
     }
 }
 
-/// A stretch of the list, and how long the whole is. A key that is banned is listed once, for its ban.
+/// A stretch of the list, and how long the whole is. A key that is banned is listed once, for its ban. A limit in shadow
+/// mode refuses nobody.
 pub fn refused(site: &Site, search: Vec<u8>, skip: i64, count: i64) -> Result<Data> {
     let search = Search::of(&search);
+    let shadows = statistics::in_shadow(site)?;
     let mut found = Vec::new();
     let mut banned = HashSet::new();
     inspect::each(site, &Selection::default(), |usage| {
@@ -60,7 +63,10 @@ pub fn refused(site: &Site, search: Vec<u8>, skip: i64, count: i64) -> Result<Da
         let has_none_left = usage.limit().is_some_and(|limit| usage.used() >= limit);
         let (name, key) = name_and_key(usage.kind, &usage.entry.key);
         let is_found = || search.finds(key) || name.is_some_and(|name| search.finds(name));
-        if (is_banned || has_none_left) && is_found() {
+        let is_shadow = |name: &[u8]| {
+            shadows.contains(&(site.store.key(&usage.entry.key).shard(), name.into()))
+        };
+        if (is_banned || has_none_left) && is_found() && !name.is_some_and(is_shadow) {
             let identity = site.store.fingerprint(&usage.entry.key);
             if is_banned {
                 banned.insert(identity);
