@@ -31,6 +31,9 @@ final class Limits extends View
             . $this->refused($list)->html('Nobody.')
             . Html::actions(...$links)
             . Html::note('These are the figures of this host. `tally limits reset KEY` lets a key in again.');
+        if ($list->int('count') > Paging::LONGEST_LIST) {
+            $refused .= Html::note('The file has the first 10,000.');
+        }
         return Html::section('Named limits', $names)
             . Html::section('Refused or banned now: ' . Text::number($list->int('count')), $refused);
     }

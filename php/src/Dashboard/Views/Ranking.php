@@ -39,7 +39,7 @@ abstract class Ranking extends View
             trim($search) !== '' => "Nothing in this period has \"$search\" in it.",
             default => 'None in this period.',
         });
-        if ($isCutOff) {
+        if ($table->hasMore) {
             $html .= Html::note('A list and its file end after 10,000 rows. Search for any others.');
         }
         $links = $paging->links($this->address, $table->hasMore && !$isCutOff);
