@@ -86,7 +86,7 @@ final class Views
         History::ofRows(10_000_000)->loadInto($site)->startCommand('rebuild')->wait(seconds: 900);
         self::addVisitorsAndReferrers($site);
         Process::run(['cp', '-r', Machine::ROOT . '/php/src', $site->folder]);
-        $page = "<?php require '$site->folder/src/autoload.php'; (new Tally\\Dashboard())->send();";
+        $page = "<?php require '$site->folder/src/autoload.php'; (new Tally\\Dashboard(prefix: ''))->send();";
         $web = WebServer::fpm($site, ['admin.php' => $page]);
 
         foreach (self::DASHBOARD_VIEWS as $query) {

@@ -22,7 +22,8 @@ use Tally\Dashboard\Views;
  */
 final class Dashboard
 {
-    public function __construct(private readonly string $title = 'Tally')
+    /** @param string $prefix Keeps the dashboard's parameters apart from those of the application's route. */
+    public function __construct(private readonly string $title = 'Tally', private readonly string $prefix = 'tally_')
     {
     }
 
@@ -48,7 +49,7 @@ final class Dashboard
      */
     public function respond(?array $query = null): Response
     {
-        return $this->answer(new Address($query ?? $_GET), isAlwaysHtml: false);
+        return $this->answer(new Address($query ?? $_GET, $this->prefix), isAlwaysHtml: false);
     }
 
     /**
@@ -58,7 +59,7 @@ final class Dashboard
      */
     public function render(?array $query = null): string
     {
-        return $this->answer(new Address($query ?? $_GET), isAlwaysHtml: true)->body;
+        return $this->answer(new Address($query ?? $_GET, $this->prefix), isAlwaysHtml: true)->body;
     }
 
     private function answer(Address $address, bool $isAlwaysHtml): Response

@@ -15,14 +15,24 @@ final class Address
 {
     private const OWN = ['show', 'period', 'from', 'to', 'key', 'find', 'skip', 'csv'];
 
-    /** @param array<array-key, mixed> $query */
-    public function __construct(private readonly array $query)
+    /**
+     * @param array<array-key, mixed> $query
+     * @param string $prefix Of the dashboard's own parameters. The other methods take names without it.
+     */
+    public function __construct(private readonly array $query, private readonly string $prefix)
     {
+    }
+
+    /** A parameter's name in a form, as HTML. */
+    public function field(string $name): string
+    {
+        return htmlspecialchars($this->prefix . $name);
     }
 
     /** '' if it is missing, or no text. */
     public function text(string $name): string
     {
+        $name = $this->prefix . $name;
         return is_string($this->query[$name] ?? null) ? $this->query[$name] : '';
     }
 
@@ -39,8 +49,15 @@ final class Address
     /** @param array<string, string> $changes '' removes a parameter. */
     public function with(array $changes): self
     {
-        $removed = array_filter($changes, static fn (string $value): bool => $value === '');
-        return new self(array_diff_key(array_replace($this->query, $changes), $removed));
+        $query = $this->query;
+        foreach ($changes as $name => $value) {
+            if ($value === '') {
+                unset($query[$this->prefix . $name]);
+            } else {
+                $query[$this->prefix . $name] = $value;
+            }
+        }
+        return new self($query, $this->prefix);
     }
 
     /** The overview, as it first appears. */

@@ -68,7 +68,7 @@ final class ZoneTest extends TestCase
         $page = $site->run(static function () use ($midnight, $library) {
             require $library;
             tally_freeze_time($midnight);
-            return (new \Tally\Dashboard('Site'))->render(['period' => 'today']);
+            return (new \Tally\Dashboard('Site'))->render(['tally_period' => 'today']);
         });
         $this->assertHas('<dt>Views<dd class="total">2<', $page);
     }

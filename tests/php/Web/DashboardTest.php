@@ -28,7 +28,7 @@ final class DashboardTest extends TestCase
             require $library;
             tally_freeze_time($noon);
             parse_str($query, $parameters);
-            $response = (new \Tally\Dashboard())->respond($parameters);
+            $response = (new \Tally\Dashboard(prefix: ''))->respond($parameters);
             return [$response->status, $response->body];
         });
     }
@@ -224,14 +224,15 @@ final class DashboardTest extends TestCase
             $dashboard = new Tally\Dashboard('Shop');
             isset($_GET['send']) ? $dashboard->send() : print $dashboard->render();
             PHP);
-        $page = $web->body('/admin.php?hit&r[a]=stats');
-        $this->assertHas('href="?hit=&amp;r%5Ba%5D=stats&amp;show=pages"', $page);
+        $page = $web->body('/admin.php?hit&r[a]=stats&show=x&key=k');
+        $this->assertHas('href="?hit=&amp;r%5Ba%5D=stats&amp;show=x&amp;key=k&amp;tally_show=pages"', $page);
         $this->assertHas('<input type="hidden" name="r[a]" value="stats">', $page);
+        $this->assertHas('<input type="date" name="tally_from"', $page);
 
         $csv = "page,views,visitors\r\n<b>,1,0\r\n";
-        $sent = $web->get('/admin.php?send&show=pages&csv=pages');
+        $sent = $web->get('/admin.php?send&tally_show=pages&tally_csv=pages');
         $this->assertSame([$csv, 'text/csv; charset=utf-8'], [$sent['body'], $sent['content-type']]);
-        $this->assertHas('base64,' . base64_encode($csv), $web->body('/admin.php?show=pages&csv=pages'));
+        $this->assertHas('base64,' . base64_encode($csv), $web->body('/admin.php?tally_show=pages&tally_csv=pages'));
     }
 
     public function testAnApplicationRendersItWithTheDatabaseDown(): void
@@ -243,7 +244,7 @@ final class DashboardTest extends TestCase
             $this->assertHas($text, $page);
         }
         $this->assertStringNotContainsString('s3cret', $page);
-        $this->assertHas('There is no file', $web->body('/admin.php?csv=days'));
+        $this->assertHas('There is no file', $web->body('/admin.php?tally_csv=days'));
     }
 
     public function testALockedTableLeavesOnlyItsOwnFiguresUnknown(): void
