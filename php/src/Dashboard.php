@@ -65,11 +65,13 @@ final class Dashboard
     private function answer(Address $address, bool $isAlwaysHtml): Response
     {
         $layout = new Layout($this->title, $address);
+        $firstRun = FirstRun::unlessReady();
+        if ($firstRun !== null) {
+            return Response::html(200, $layout->withoutSite($firstRun));
+        }
+        // The views ask tally_degraded() about their own reads, and the application about the whole request.
+        $wasDegraded = tally_admin('replace_degraded', [false]) === true;
         try {
-            $firstRun = FirstRun::unlessReady();
-            if ($firstRun !== null) {
-                return Response::html(200, $layout->withoutSite($firstRun));
-            }
             $view = self::viewAt($address, new Calendar());
             if ($address->text('csv') === '') {
                 return Response::html(200, $layout->around($view->html()));
@@ -80,6 +82,8 @@ final class Dashboard
             return Response::html(400, $layout->around(Html::problem($mistake->getMessage()) . "<p>$back</p>"));
         } catch (Exception $error) {
             return Response::html(503, $layout->around(Html::problem($error->getMessage())));
+        } finally {
+            tally_admin('replace_degraded', [$wasDegraded || tally_degraded()]);
         }
     }
 

@@ -179,6 +179,16 @@ impl Worker {
         self.is_degraded || site.is_some_and(|site| site.is_degraded.get())
     }
 
+    /// Returns what [`Self::is_degraded`] said until now.
+    pub fn replace_degraded(&mut self, is_degraded: bool) -> bool {
+        let was_degraded = self.is_degraded();
+        if let Some(site) = &self.site {
+            site.is_degraded.set(false);
+        }
+        self.is_degraded = is_degraded;
+        was_degraded
+    }
+
     /// Lets go of what belongs to one request, or to one job of a worker whose request never ends.
     #[inline]
     pub fn begin_afresh(&mut self) {

@@ -58,6 +58,11 @@ final class Layout
             $why = "The database cannot be read, so some figures are unknown: {$status->text('database_error')}";
             return $this->document($header, Html::problem($why) . $viewHtml);
         }
+        foreach ($status->texts('problems') as $problem) {
+            if (str_contains($problem, 'tally.timezone')) {
+                return $this->document($header, Html::problem("Figures by day are unknown: $problem") . $viewHtml);
+            }
+        }
         $why = 'Some figures are unknown so far. The database needs longer for them, and this page will try again.';
         $retry = '<meta http-equiv="refresh" content="' . self::SECONDS_UNTIL_A_RETRY . '">';
         return $this->document($header, Html::problem($why) . $viewHtml, $retry);

@@ -25,6 +25,7 @@ pub const ALL: &[Operation] = &[
     operation!("report", report(message, detail)).for_pages(),
     operation!("now", now()).for_pages(),
     operation!("zone", zone()).for_pages(),
+    operation!("replace_degraded", in_context replace_degraded(is_degraded)).for_pages(),
     operation!("trust_clock", trust_clock()),
     operation!("is_busy", in_context is_busy()),
     operation!("serve", in_context serve()),
@@ -111,6 +112,11 @@ fn now(site: &Site) -> Result<UnixTime> {
 /// None if the site's days are those of PHP's zone.
 fn zone(site: &Site) -> Result<Option<String>> {
     Ok(web_settings::zone(site))
+}
+
+/// Lets the dashboard tell how its own reads went, whatever came before them in the request.
+fn replace_degraded(context: &mut Context, is_degraded: bool) -> Result<bool> {
+    Ok(context.worker.replace_degraded(is_degraded))
 }
 
 fn trust_clock(site: &Site) -> Result<()> {

@@ -235,6 +235,27 @@ final class DashboardTest extends TestCase
         $this->assertHas('base64,' . base64_encode($csv), $web->body('/admin.php?tally_show=pages&tally_csv=pages'));
     }
 
+    public function testAFaultEarlierInTheRequestLeavesNoFigureUnknown(): void
+    {
+        $web = $this->application($this->site(), <<<'PHP'
+            tally_hit();
+            tally_hit(str_repeat('k', 513));
+            echo (new Tally\Dashboard())->render(['tally_show' => 'now']), json_encode(tally_degraded());
+            PHP);
+        $page = $web->body('/admin.php');
+        $this->assertStringNotContainsString('are unknown', $page);
+        $this->assertStringEndsWith('</html>true', $page);
+    }
+
+    public function testABadZoneIsNotBlamedOnTheDatabase(): void
+    {
+        $site = $this->site(settings: ['timezone' => 'Mars/Olympus']);
+        $site->run(static fn() => tally_hit());
+        $page = $this->ask($site, 'period=7d')[1];
+        $this->assertHas('Figures by day are unknown: tally.timezone', $page);
+        $this->assertStringNotContainsString('http-equiv="refresh"', $page);
+    }
+
     public function testAnApplicationRendersItWithTheDatabaseDown(): void
     {
         $site = $this->site(settings: ['database' => $this->deadDatabase()]);
