@@ -25,7 +25,7 @@ final class HealthTest extends TestCase
     private function assertAllShow(Site $site, string $level, string $headline, string $words): void
     {
         $page = $this->dashboard($site);
-        $this->assertHas("badge $level\"><a href=\"?show=health\">$headline</a>", $page);
+        $this->assertHas("badge $level\"><a href=\"?tally_show=health\">$headline</a>", $page);
         $this->assertHas($words, html_entity_decode($page, ENT_QUOTES | ENT_HTML5));
 
         $check = $this->assertExit(self::CODES[$level], $site->command('check'))->output();
