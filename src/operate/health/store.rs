@@ -2,7 +2,7 @@
 
 use crate::declaration::{Findings, Level, Topic};
 use crate::flush;
-use crate::operate::{backlog, web_settings};
+use crate::operate::{backlog, slot, web_settings};
 use crate::site;
 use crate::site::{LAST_LOSS, Site};
 use crate::store::{Fullest, RELOAD, SHARDS};
@@ -80,13 +80,25 @@ fn flushes(site: &Site, findings: &mut Findings) {
         Some(age) => format!("records have waited for {age} s"),
         None => "no record waits".into(),
     };
-    let is_late = age.is_some_and(|age| age > site.settings.flush_interval() * LATE_INTERVALS);
+    let patience = site.settings.flush_interval() * LATE_INTERVALS;
+    let is_late = age.is_some_and(|age| age > patience);
+    // Each request that tries to flush moves the time at which the next one is due.
+    let overdue_for = site.now().since(site.store.get(slot::FLUSH_AT));
+    let has_been_tried_late = age.is_some_and(|age| age - overdue_for > patience);
     let failures = site.store.get(flush::slot::FAILURES);
     if failures != 0 {
         let cause = site.store.text(flush::slot::ERROR);
         findings.critical(
             Topic::FLUSH_FAILING,
             format!("{waiting}; the last {failures} flushes failed: {cause}"),
+        );
+    } else if is_late && has_been_tried_late {
+        findings.critical(
+            Topic::NOT_FLUSHING,
+            format!(
+                "{waiting}, though requests try to flush them; look for a `tally flush` or a worker that is stopped \
+                 or hangs in a flush, and end it"
+            ),
         );
     } else if is_late && web_settings::requests_flush(site) {
         findings.warn(

@@ -5,6 +5,8 @@ namespace Tests\Web;
 use Tests\Support\Machine;
 use Tests\Support\Process;
 use Tests\Support\Site;
+use Tests\Support\StoredRecord;
+use Tests\Support\StoreFile;
 use Tests\Support\TestCase;
 use Tests\Support\WebServer;
 
@@ -215,6 +217,32 @@ final class DashboardTest extends TestCase
         Machine::waitFor('the settings', fn() => str_contains($page(), 'Waiting for a flush'));
         $this->assertHas('badge warning', $page());
         $this->assertHas('its next visitor flushes them; to have that done sooner, run `tally flush`', $page());
+    }
+
+    public function testABusySiteWhoseFlusherIsStoppedIsNotCalledQuiet(): void
+    {
+        $site = $this->site(settings: ['auto_flush' => 60]);
+        $earlier = self::NOON - 7200;
+        $web = $this->application($site, 'tally_freeze_time((int) $_GET["at"]); tally_hit();');
+        $hitAndFlush = static function () use ($earlier) {
+            tally_freeze_time($earlier);
+            tally_hit();
+            tally_flush();
+        };
+        $site->run($hitAndFlush);
+        $web->body("/admin.php?at=$earlier");
+        $site->database->pdo()->exec('BEGIN IMMEDIATE');
+        $flusher = $site->start($hitAndFlush);
+        $sealed = fn() => array_column(StoreFile::of($site)->records(StoredRecord::SITE_HITS), 'isSealed');
+        Machine::waitFor('a sealed batch', fn() => $sealed() === [true]);
+        $flusher->signal(SIGSTOP)->waitUntilStopped();
+        $site->database->pdo()->exec('ROLLBACK');
+
+        $web->body('/admin.php?at=' . self::NOON);
+        $page = fn() => $this->ask($site, '')[1];
+        Machine::waitFor('the attempt', fn() => str_contains($page(), 'though requests try to flush them'));
+        $this->assertHas('badge critical', $page());
+        $flusher->signal(SIGCONT)->result();
     }
 
     public function testItWorksInsideAnApplicationsRoute(): void
