@@ -12,6 +12,8 @@ fn browsers_and_apps_are_people() {
         "Mozilla/5.0 (iPhone; CPU iPhone OS 18_1 like Mac OS X) AppleWebKit/605.1.15 (KHTML, like Gecko) Mobile/15E148",
         "Mozilla/5.0 (Linux; Android 13; CUBOT P80 Build/T1RSS33.1) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/120.0 Mobile Safari/537.36",
         "Mozilla/5.0 (compatible; MSIE 10.0; Windows NT 6.1; Trident/6.0)",
+        "Mozilla/4.0 (compatible; MSIE 7.0; Windows NT 6.1; Trident/7.0; GWX:DOWNLOADED)",
+        "Mozilla/5.0 (compatible; Konqueror/3.5; Linux)",
         "Lynx/2.9.0 libwww-FM/2.14",
         "Opera/9.80 (J2ME/MIDP; Opera Mini/9.0) Presto/2.12",
     ] {

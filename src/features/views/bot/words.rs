@@ -1,7 +1,14 @@
 //! The words that are looked for in a user agent, in lower case.
 
 /// Phones, browsers and apps whose names hold one of the words of programs.
-pub const INNOCENT: &[&str] = &["cubot", "camscanner", "libwww-fm", "libwww/", "checkout"];
+pub const INNOCENT: &[&str] = &[
+    "cubot",
+    "camscanner",
+    "libwww-fm",
+    "libwww/",
+    "checkout",
+    "gwx:downloaded",
+];
 
 /// What follows `Mozilla` in a browser's agent: its engine, its system, or a device that has only one browser.
 pub const ENGINES: &[&str] = &[
@@ -14,6 +21,7 @@ pub const ENGINES: &[&str] = &[
     "msie",
     "trident",
     "khtml",
+    "konqueror",
     "firefox",
     "nintendo",
     "playstation",
