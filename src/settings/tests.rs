@@ -124,11 +124,11 @@ fn a_missing_variable_changes_the_store_only_if_it_is_part_of_the_place() {
 fn a_password_is_taken_as_typed_and_never_shown() {
     const AWKWARD: [char; 9] = ['@', ':', '/', '?', '#', '&', '=', ',', ' '];
     for_seeds(200, |rng| {
-        let mut password = String::from("secret");
+        let mut password = String::from("hunter");
         for _ in 0..rng.usize(..6) {
             password.push(rng.choice(AWKWARD).unwrap());
         }
-        password += "secret";
+        password += "hunter";
         let settings = given(&[
             ("database", &format!("mysql://ann:{password}@db/shop")),
             ("smtp", &format!("smtp://ann:{password}@mail?bad=1")),
@@ -138,7 +138,7 @@ fn a_password_is_taken_as_typed_and_never_shown() {
         };
         assert_eq!(mysql.login.password(), Ok(password));
         let shown = format!("{:?} {:?}", settings.shown(), settings.problems);
-        assert!(!shown.contains("secret"), "{shown}");
+        assert!(!shown.contains("hunter"), "{shown}");
     });
 }
 
