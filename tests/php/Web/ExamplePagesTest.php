@@ -2,6 +2,7 @@
 
 namespace Tests\Web;
 
+use Tests\Support\Browser;
 use Tests\Support\Machine;
 use Tests\Support\Process;
 use Tests\Support\Site;
@@ -182,15 +183,7 @@ final class ExamplePagesTest extends TestCase
         $this->serve(pages: ['phone.php' => $frames]);
         $page = Process::run([
             'chromium',
-            '--headless',
-            '--disable-gpu',
-            '--disable-quic',
-            '--no-first-run',
-            '--disable-background-networking',
-            '--disable-component-update',
-            '--disable-sync',
-            ...(Machine::isRoot() ? ['--no-sandbox'] : []),
-            '--user-data-dir=' . Machine::folder('chromium'),
+            ...Browser::flags(),
             '--dump-dom',
             "http://127.0.0.1:{$this->web->port}/phone.php"
         ]);
