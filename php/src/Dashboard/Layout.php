@@ -63,7 +63,8 @@ final class Layout
                 return $this->document($header, Html::problem("Figures by day are unknown: $problem") . $viewHtml);
             }
         }
-        $why = 'Some figures are unknown so far. The database needs longer for them, and this page will try again.';
+        $why = 'Some figures are unknown so far, and this page will try again. '
+            . 'The database may need longer for them; if they stay unknown, Health says why.';
         $retry = '<meta http-equiv="refresh" content="' . self::SECONDS_UNTIL_A_RETRY . '">';
         return $this->document($header, Html::problem($why) . $viewHtml, $retry);
     }

@@ -10,9 +10,14 @@ use crate::site::Site;
 
 const MEMBERS: Topic = Topic::new(120, "members", "Check the members table");
 
+/// As far as the store and the settings tell.
+pub fn is_used(site: &Site) -> bool {
+    site.store.holds(kind::MEMBER) || !site.settings.members.fields.is_empty()
+}
+
 pub fn look(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
     let names = &site.settings.members;
-    let is_used = site.store.holds(kind::MEMBER) || !names.fields.is_empty();
+    let is_used = is_used(site);
     // On SQLite the first flush makes the table.
     let must_exist = is_used && db.dialect().is_server();
     if !db.has_table(&names.table)? && !must_exist {

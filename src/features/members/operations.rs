@@ -1,9 +1,12 @@
 //! What the `tally` command and the dashboard ask of member statistics.
 
+use super::health;
 use super::session::{Harvest, SessionFiles};
+use super::table::MembersTable;
 use crate::data::Data;
+use crate::db::{Db, Patience};
 use crate::declaration::Operation;
-use crate::error::Result;
+use crate::error::{Failure, Result};
 use crate::site::{LAST_LOSS, Site};
 use crate::time::Seconds;
 use crate::{data, operation};
@@ -17,9 +20,24 @@ pub const ALL: &[Operation] = &[
 ];
 
 fn online(site: &Site, seconds: Option<i64>) -> Result<Data> {
+    if has_no_members(site) {
+        return Ok(Data::List(Vec::new()));
+    }
     let online = super::online(site, Seconds(seconds.unwrap_or(300)))?;
     let describe = |(id, seen)| data! { "member" => id, "seen" => seen };
     Ok(Data::list(online.into_iter().map(describe)))
+}
+
+/// Most sites have no members table, or one that is not for Tally. For the dashboard, that is no fault.
+fn has_no_members(site: &Site) -> bool {
+    let lacks_a_table = |db: &mut Db| match MembersTable::inspect(&site.settings, db) {
+        Err(error) if error.failure().is_some_and(Failure::passes) => Err(error),
+        table => Ok(table.is_err()),
+    };
+    !health::is_used(site)
+        && site
+            .database(Patience::Page, lacks_a_table)
+            .unwrap_or(false)
 }
 
 /// The serializer is not needed, since each file shows its own.

@@ -156,6 +156,18 @@ final class DashboardTest extends TestCase
         $this->assertFalse(@file_get_contents(dirname($url) . '/'));
     }
 
+    /** @dataProvider databases */
+    public function testASiteThatOnlyCountsHasNoUnknownFigureInAnyView(string $database): void
+    {
+        $site = $this->site($database);
+        $site->run(static fn() => tally_hit('/a') && tally_flush());
+        foreach (['', 'pages', 'page&key=/a', 'referrers', 'now', 'limits', 'health'] as $view) {
+            $this->assertStringNotContainsString('class="problem"', $this->ask($site, "show=$view")[1], $view);
+        }
+        $site->database->pdo()->exec('CREATE TABLE members (name TEXT)');
+        $this->assertHas('Nobody in the last 5 minutes', $this->text($site, 'show=now'));
+    }
+
     public function testAFieldOfZeroIsShown(): void
     {
         $site = $this->site(settings: ['members_fields' => 'level,unset,page']);
