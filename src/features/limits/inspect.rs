@@ -136,10 +136,21 @@ impl Usage {
 pub fn each(
     site: &Site,
     selection: &Selection,
-    visit: impl FnMut(Usage) -> Result<()>,
+    mut visit: impl FnMut(Usage) -> Result<()>,
+) -> Result<()> {
+    each_batch(site, selection, |batch| {
+        batch.into_iter().try_for_each(&mut visit)
+    })
+}
+
+/// Like [`each`]. A key's ban is in the same batch as its usage.
+pub fn each_batch(
+    site: &Site,
+    selection: &Selection,
+    visit: impl FnMut(Vec<Usage>) -> Result<()>,
 ) -> Result<()> {
     let now = site.clock().now_millis();
-    selection.each(
+    selection.each_batch(
         site,
         |step, kind, record| Usage::of(step, kind, record, now),
         visit,

@@ -33,8 +33,20 @@ impl Selection {
     pub fn each<T>(
         &self,
         site: &Site,
-        mut read: impl FnMut(&Step, Kind, Record) -> Result<Option<T>>,
+        read: impl FnMut(&Step, Kind, Record) -> Result<Option<T>>,
         mut then: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        self.each_batch(site, read, |batch| {
+            batch.into_iter().try_for_each(&mut then)
+        })
+    }
+
+    /// Like [`Self::each`]. A key's records of one kind are all in one batch.
+    pub fn each_batch<T>(
+        &self,
+        site: &Site,
+        mut read: impl FnMut(&Step, Kind, Record) -> Result<Option<T>>,
+        mut then: impl FnMut(Vec<T>) -> Result<()>,
     ) -> Result<()> {
         let unnamed = kind::UNNAMED.into_iter().filter(|_| self.name.is_none());
         let mut record_key = Vec::new();
@@ -65,7 +77,7 @@ impl Selection {
                     }
                     Ok(found)
                 })?;
-                found.into_iter().try_for_each(&mut then)?;
+                then(found)?;
             }
         }
         Ok(())

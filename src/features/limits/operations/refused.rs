@@ -6,12 +6,9 @@ use crate::data::Data;
 use crate::error::Result;
 use crate::features::counters::Search;
 use crate::features::limits::inspect::{self, Usage};
-use crate::features::limits::kind;
-use crate::features::limits::named::{offender, statistics};
+use crate::features::limits::named::statistics;
 use crate::features::limits::selection::{Selection, name_and_key};
-use crate::features::limits::tag::Tag;
 use crate::site::Site;
-use crate::store::{HasFields, Record};
 use crate::time::{Seconds, UnixTime};
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -59,45 +56,31 @@ impl From<Line> for Data {
 pub fn refused(site: &Site, search: Vec<u8>, skip: i64, count: i64) -> Result<Data> {
     let search = Search::of(&search);
     let shadows = statistics::in_shadow(site)?;
-    let banned = banned_keys(site)?;
     let is_in_shadow = |name: &[u8], record_key: &[u8]| {
         !shadows.is_empty() && shadows.contains(&(site.store.key(record_key).shard(), name.into()))
     };
 
     let mut total = 0_u64;
     let mut lines = Foremost::new(skip.saturating_add(count) as usize);
-    inspect::each(site, &Selection::default(), |usage| {
-        let record_key = &usage.entry.key;
-        let (name, key) = name_and_key(usage.kind, record_key);
-        let has_none_left = usage.limit().is_some_and(|limit| usage.used() >= limit);
-        let is_refused =
-            usage.banned_until().is_some() || (has_none_left && !banned.contains(record_key));
-        if is_refused
-            && (search.finds(key) || name.is_some_and(|name| search.finds(name)))
-            && !name.is_some_and(|name| is_in_shadow(name, record_key))
-        {
-            total += 1;
-            lines.push(Line::of(&usage));
+    inspect::each_batch(site, &Selection::default(), |batch| {
+        let bans = batch.iter().filter(|usage| usage.banned_until().is_some());
+        let banned: HashSet<_> = bans.map(|usage| &usage.entry.key).collect();
+        for usage in &batch {
+            let record_key = &usage.entry.key;
+            let (name, key) = name_and_key(usage.kind, record_key);
+            let has_none_left = usage.limit().is_some_and(|limit| usage.used() >= limit);
+            let is_refused =
+                usage.banned_until().is_some() || (has_none_left && !banned.contains(record_key));
+            if is_refused
+                && (search.finds(key) || name.is_some_and(|name| search.finds(name)))
+                && !name.is_some_and(|name| is_in_shadow(name, record_key))
+            {
+                total += 1;
+                lines.push(Line::of(usage));
+            }
         }
         Ok(())
     })?;
     let stretch = lines.sorted().into_iter().skip(skip as usize);
     Ok(data! { "count" => total, "rows" => Data::list(stretch) })
-}
-
-/// As their records spell them.
-fn banned_keys(site: &Site) -> Result<HashSet<Vec<u8>>> {
-    let now = site.clock().now_millis();
-    let is_a_ban = |record: &Record| {
-        record.tag() == Tag::Offender.number() && record.get(offender::BAN_ENDS_AT) > now
-    };
-    let mut keys = HashSet::new();
-    for shard in site.store.shards_with(kind::NAMED) {
-        site.store.step(shard, |step| {
-            let bans = step.all(kind::NAMED)?.into_iter().filter(is_a_ban);
-            keys.extend(bans.map(|record| record.copy().key));
-            Ok(())
-        })?;
-    }
-    Ok(keys)
 }
