@@ -148,6 +148,7 @@ final class DashboardTest extends TestCase
         $server = $this->site()->startCommand('dashboard', '--port', 0);
         $url = Machine::waitFor('the address', fn() => strstr($server->output(), 'http://'));
         $this->assertMatchesRegularExpression('~^http://127\.0\.0\.1:\d+/\w+\n$~', $url);
+        $this->assertStringEndsWith("\n$url", $server->output());
         $idle = stream_socket_client('tcp://127.0.0.1:' . parse_url($url, PHP_URL_PORT));
         foreach (['', '/', '/?show=pages'] as $ending) {
             $this->assertHas('<h1>Tally', file_get_contents(trim($url) . $ending));

@@ -45,7 +45,8 @@ final class Serve
 
         tally_admin('catch_stop');
         $output->json(new Report(['url' => $url]));
-        $output->line("The dashboard is at this address, until Ctrl-C stops it:\n$url");
+        $output->line('The dashboard is at this address, until Ctrl-C stops it:');
+        $output->line($url);
         $dashboard = new Dashboard($input->text('--title') ?? 'Tally', prefix: '');
         // A browser opens connections ahead of need, so each is left alone until it has something to say.
         $clients = [];
