@@ -32,7 +32,7 @@ foreach ([...$fiveMessages, '/article.php?name=moss', '/', '/', '/'] as $path) {
 }
 tally_flush();
 
-$database = new PDO("sqlite:$folder/default/tally.sqlite");
+$database = new PDO("sqlite:$folder/stores/default/tally.sqlite");
 foreach (['site_hits', 'ceventlog', 'tally_hits'] as $table) {
     $rows = $database->query("SELECT * FROM $table")->fetchAll(PDO::FETCH_ASSOC);
     $headings = array_keys($rows[0]);
