@@ -176,6 +176,42 @@ fn the_next_user_rolls_back_a_step_whose_holder_never_finished() {
 }
 
 #[test]
+fn a_word_that_an_unfinished_step_changed_twice_gets_its_first_value_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = open(&folder, 4 << 20);
+    let key = store.key(b"key");
+    let write = |values: &[u64], finishes: bool| {
+        store.step(key.shard(), |step| {
+            for &value in values {
+                step.replace(HITS, key, 0, Fate::Kept, &[value])?;
+            }
+            assert!(finishes, "the holder dies");
+            Ok(())
+        })
+    };
+    write(&[1], true).unwrap();
+    let died = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| write(&[2, 3], false)));
+    assert!(died.is_err());
+    assert_eq!(store.entries(HITS).unwrap()[0].value, [1]);
+}
+
+#[test]
+fn extending_a_record_never_shortens_its_life() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = open(&folder, 4 << 20);
+    let key = store.key(b"key");
+    let fates = store.step(key.shard(), |step| {
+        let record = step.insert(LIMIT, key, 0, Fate::Lapses(UnixTime(200)), &[1])?;
+        Ok([100, 300].map(|time| {
+            step.extend(record, UnixTime(time));
+            record.fate()
+        }))
+    });
+    let expected = [200, 300].map(|time| Fate::Lapses(UnixTime(time)));
+    assert_eq!(fates.unwrap(), expected);
+}
+
+#[test]
 fn the_key_of_a_removed_record_is_not_in_the_file() {
     let folder = tempfile::tempdir().unwrap();
     let store = open(&folder, 4 << 20);
