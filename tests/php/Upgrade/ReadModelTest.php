@@ -79,8 +79,10 @@ final class ReadModelTest extends TestCase
         }
         $this->assertLessThan($this->done['read on new'] / 20, $this->done['degraded read on new'] ?? 0);
 
-        $this->wait(1);
-        array_map($this->flush(...), ['old', 'new', 'new', 'new']);
+        array_map($this->flush(...), ['old', 'new']);
+        // The totals are checked twice an interval, so the clock moves on even if it has stood at its last moment.
+        $this->now += self::ONE_INTERVAL / 2;
+        $this->startFlush($this->hosts['new'])->result();
         $database = $this->hosts['new']->database;
         $this->assertEquals($database->hitsByKey(), $database->pairs('SELECT name, `count` FROM tally_totals'));
     }
