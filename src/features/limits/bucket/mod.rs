@@ -279,20 +279,20 @@ pub(super) fn last_burst(entry: &Entry) -> Option<i64> {
 
 /// The tokens that a bucket lacks at `now`. Where its rate is not known, those that it lacked after its last attempt.
 pub(super) fn missing_tokens(entry: &Entry, now: UnixMillis) -> i64 {
-    let level = Level::of(entry);
-    let Some(bucket) = Bucket::last_used(entry) else {
-        return level.missing.ceil() as i64;
-    };
-    let elapsed = now.since(no_later_than(level.since, now));
-    let missing = bucket.missing_after(level.missing, elapsed);
-    bucket.burst - bucket.whole_tokens(missing)
+    match Bucket::last_used(entry) {
+        Some(bucket) => bucket.burst - bucket.whole_tokens(missing_at(bucket, entry, now)),
+        None => Level::of(entry).missing.ceil() as i64,
+    }
 }
 
-/// How long it is until a bucket has a whole token. None where its rate is not known.
+/// How long it is until a bucket has one whole token more. None where its rate is not known.
 pub(super) fn wait_for_a_token(entry: &Entry, now: UnixMillis) -> Option<Millis> {
-    let level = Level::of(entry);
     let bucket = Bucket::last_used(entry)?;
-    let missing = bucket.missing_after(level.missing, now.since(no_later_than(level.since, now)));
-    let lacking = (missing - (bucket.burst - 1) as f64).max(0.0);
-    Some(Millis((lacking / bucket.per_second * 1000.0).ceil() as i64))
+    Some(bucket.time_to_a_token(missing_at(bucket, entry, now)))
+}
+
+fn missing_at(bucket: Bucket, entry: &Entry, now: UnixMillis) -> f64 {
+    let level = Level::of(entry);
+    let elapsed = now.since(no_later_than(level.since, now));
+    bucket.missing_after(level.missing, elapsed)
 }
