@@ -67,9 +67,7 @@ pub(super) fn count_verdict(subject: Subject, step: &mut Step, record: Record, i
         (false, true) => WOULD_HAVE_REFUSED,
     };
     step.set(record, field, record.get(field).wrapping_add(1));
-    if record.get(IS_SHADOW) != subject.limit.is_shadow {
-        step.set(record, IS_SHADOW, subject.limit.is_shadow);
-    }
+    step.set(record, IS_SHADOW, subject.limit.is_shadow);
 }
 
 pub(super) fn count_ban(step: &mut Step, record: Record) {
