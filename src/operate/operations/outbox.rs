@@ -55,15 +55,10 @@ fn list(site: &Site, id: Option<String>) -> Result<Data> {
 /// A stretch of the list, and how long the whole is.
 fn stretch(site: &Site, skip: i64, count: i64) -> Result<Data> {
     let all = queue::list(site);
-    let mut shown = Vec::new();
-    for &queued in all.iter().skip(skip as usize).take(count as usize) {
-        match queued.contents(site)? {
-            Contents::Mail(mail) => shown.push(act(site, queued, &mail, Action::List)?),
-            Contents::Unknown => shown.push(show_unknown(&queued)),
-            Contents::Missing => {}
-        }
-    }
-    Ok(data! { "count" => all.len(), "rows" => Data::List(shown) })
+    let count_of_all = all.len();
+    let stretch = all.into_iter().skip(skip as usize).take(count as usize);
+    let rows = act_on_mails(site, stretch, None, Action::List)?;
+    Ok(data! { "count" => count_of_all, "rows" => rows })
 }
 
 fn retry(site: &Site, id: Option<String>) -> Result<Data> {
@@ -76,8 +71,17 @@ fn discard(site: &Site, id: Option<String>) -> Result<Data> {
 
 /// Lists the mails, or the one with this id, as the action leaves each.
 fn for_each_mail(site: &Site, id: Option<String>, action: Action) -> Result<Data> {
+    act_on_mails(site, queue::list(site), id, action)
+}
+
+fn act_on_mails(
+    site: &Site,
+    mails: impl IntoIterator<Item = Queued>,
+    id: Option<String>,
+    action: Action,
+) -> Result<Data> {
     let mut shown = Vec::new();
-    for queued in queue::list(site) {
+    for queued in mails {
         if let Some(id) = &id
             && !id.trim().eq_ignore_ascii_case(&id_of(&queued))
         {
