@@ -59,7 +59,7 @@ fn act_on_rows(site: &Site, kinds: &[&Deltas], id: Option<i64>, action: Action) 
     site.database(Patience::Full, |db| {
         let mut shown = Vec::new();
         for row in rejected::list(db, id)? {
-            let deltas = kinds.iter().find(|deltas| deltas.name == row.kind_name);
+            let deltas = deltas_of(kinds, &row);
             // Only a person who names it can have a row of an unknown kind dropped.
             let may_be_dropped = deltas.is_some() || id.is_some();
             let outcome = match (action, deltas) {
@@ -77,8 +77,16 @@ fn act_on_rows(site: &Site, kinds: &[&Deltas], id: Option<i64>, action: Action) 
     })
 }
 
+/// None for a row that a newer release has set aside.
+fn deltas_of<'a>(kinds: &[&'a Deltas], row: &rejected::Rejected) -> Option<&'a Deltas> {
+    kinds
+        .iter()
+        .copied()
+        .find(|deltas| deltas.name == row.kind_name)
+}
+
 fn show(kinds: &[&Deltas], row: &rejected::Rejected) -> Data {
-    let what = match kinds.iter().find(|deltas| deltas.name == row.kind_name) {
+    let what = match deltas_of(kinds, row) {
         Some(deltas) => (deltas.describe)(&row.entry),
         None => row.kind_name.clone(),
     };
