@@ -51,9 +51,10 @@ pub fn visitors_of_many(site: &Site, keys: &[&[u8]], days: Days) -> Result<Vec<i
 }
 
 fn without_a_query(site: &Site, key: &[u8], days: Days) -> Result<Option<i64>> {
-    if let Some(total) = visitors_if_fresh(site, key, days) {
-        return Ok(Some(total));
+    if key.len() > MOST_KEY_BYTES {
+        return Ok(Some(0));
     }
+    days.note_doubt(site);
     let Known { total, provenance } = known(site, key, days)?;
     match provenance.advice(site, VISITORS) {
         Advice::Show => {}
