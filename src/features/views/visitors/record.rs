@@ -47,7 +47,7 @@ pub fn add(site: &Site, key: &[u8], visitor: Visitor) -> Result<Entrance> {
         #[inline(always)]
         |step| {
             let Some(record) = step.find(VISITORS, key, tag)? else {
-                return begin(site, step, key, hash);
+                return begin(site, step, key, tag, hash);
             };
             if add_in_place(step, record, hash) == Fit::TableIsFull {
                 grow(step, key, record, hash)?;
@@ -58,20 +58,14 @@ pub fn add(site: &Site, key: &[u8], visitor: Visitor) -> Result<Entrance> {
 }
 
 #[cold]
-fn begin(site: &Site, step: &mut Step, key: Key, hash: u32) -> Result<Entrance> {
+fn begin(site: &Site, step: &mut Step, key: Key, tag: u32, hash: u32) -> Result<Entrance> {
     let entrance = match key.bytes {
         [] => Entrance::Counted,
         page => Name::new(site, VISITORS, page).enter(step)?,
     };
     if entrance != Entrance::LeftOut {
         let value = value_of(&Sketch::of(vec![hash]));
-        step.insert(
-            VISITORS,
-            key,
-            tag_of(site.filed_today()),
-            Fate::Kept,
-            &value,
-        )?;
+        step.insert(VISITORS, key, tag, Fate::Kept, &value)?;
         site.store.set(slot::USES_VIEWS, true);
     }
     Ok(entrance)
