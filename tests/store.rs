@@ -162,24 +162,6 @@ fn the_next_user_rolls_back_a_step_whose_holder_never_finished() {
     let folder = tempfile::tempdir().unwrap();
     let store = open(&folder, 4 << 20);
     let key = store.key(b"key");
-    let write = |value: u64, finishes: bool| {
-        store.step(key.shard(), |step| {
-            step.replace(HITS, key, 0, Fate::Kept, &[value])?;
-            assert!(finishes, "the holder dies");
-            Ok(())
-        })
-    };
-    write(1, true).unwrap();
-    let died = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| write(2, false)));
-    assert!(died.is_err());
-    assert_eq!(store.entries(HITS).unwrap()[0].value, [1]);
-}
-
-#[test]
-fn a_word_that_an_unfinished_step_changed_twice_gets_its_first_value_back() {
-    let folder = tempfile::tempdir().unwrap();
-    let store = open(&folder, 4 << 20);
-    let key = store.key(b"key");
     let write = |values: &[u64], finishes: bool| {
         store.step(key.shard(), |step| {
             for &value in values {
@@ -190,9 +172,12 @@ fn a_word_that_an_unfinished_step_changed_twice_gets_its_first_value_back() {
         })
     };
     write(&[1], true).unwrap();
-    let died = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| write(&[2, 3], false)));
-    assert!(died.is_err());
-    assert_eq!(store.entries(HITS).unwrap()[0].value, [1]);
+    // A word that was changed twice comes back only if the last change is undone first.
+    for values in [&[2][..], &[2, 3]] {
+        let died = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| write(values, false)));
+        assert!(died.is_err());
+        assert_eq!(store.entries(HITS).unwrap()[0].value, [1]);
+    }
 }
 
 #[test]
