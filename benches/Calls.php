@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Tests\Bench;
 
+use Tests\Support\RedisServer;
 use Tests\Support\Site;
 
 /** The cost of one call. */
@@ -153,7 +154,7 @@ final class Calls
         $site = Peers::site(self::SETTINGS);
         $given = [
             'pdoArguments' => Peers::pdoArguments($site),
-            'redisSocket' => Peers::startRedis(),
+            'redisSocket' => (new RedisServer())->socket,
             'lockFolder' => $site->folder
         ];
         $setup = 'extract(' . var_export($given, true) . ');' . self::SETUP . self::SETUP_OF_PEERS;

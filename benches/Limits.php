@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Tests\Bench;
 
 use Tests\Support\MysqlServer;
+use Tests\Support\RedisServer;
 use Tests\Support\Site;
 
 /** Limits under a flood of keys, and one busy key in a cluster. */
@@ -79,10 +80,10 @@ final class Limits
         $database = MysqlServer::shared()->create();
         $hosts = array_map(fn() => new Site(['testing' => 0, 'cluster' => 1], $database), range(1, self::HOSTS));
         foreach ($hosts as $host) {
-            $host->extensions = ['igbinary', 'redis'];
+            $host->extensions = RedisServer::EXTENSIONS;
             $host->run(static fn() => (new \Tally\Limit('warm', 9, 9))->attempt('k')->allowed);
         }
-        $socket = Peers::startRedis();
+        $socket = (new RedisServer())->socket;
         // Each returns how many it admitted, when it began and when it ended.
         $race = fn(string $way): array => Site::race($hosts, 1, static function () use ($way, $socket) {
             $limit = new \Tally\Limit($way, $way === 'blocks' ? 1_000_000 : 1000, 3600);

@@ -4,9 +4,8 @@ declare(strict_types=1);
 
 namespace Tests\Bench;
 
-use Tests\Support\Machine;
 use Tests\Support\MysqlServer;
-use Tests\Support\Process;
+use Tests\Support\RedisServer;
 use Tests\Support\Site;
 
 /** What Tally is measured beside: APCu, Redis, and MariaDB through PDO. */
@@ -17,7 +16,7 @@ final class Peers
     {
         $server ??= MysqlServer::shared();
         $site = new Site($settings + ['apc.enable_cli' => 1, 'testing' => 0], $server->create());
-        $site->extensions = ['apcu', 'igbinary', 'redis', 'mysqlnd', 'pdo_mysql'];
+        $site->extensions = ['apcu', ...RedisServer::EXTENSIONS, 'mysqlnd', 'pdo_mysql'];
         return $site;
     }
 
@@ -27,14 +26,5 @@ final class Peers
         $name = $site->database->name;
         $port = MysqlServer::shared()->port;
         return ["mysql:host=127.0.0.1;port=$port;dbname=$name", $name, 's3cret@'];
-    }
-
-    /** Starts Redis, and returns its socket. */
-    public static function startRedis(): string
-    {
-        $socket = Machine::folder('redis') . '/socket';
-        new Process(['redis-server', '--port', '0', '--unixsocket', $socket, '--unixsocketperm', '777', '--save', '']);
-        Machine::waitFor('Redis', fn() => file_exists($socket));
-        return $socket;
     }
 }

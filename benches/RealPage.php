@@ -7,6 +7,7 @@ namespace Tests\Bench;
 use Tests\Support\Browser;
 use Tests\Support\History;
 use Tests\Support\Machine;
+use Tests\Support\RedisServer;
 use Tests\Support\Site;
 use Tests\Support\WebServer;
 
@@ -112,7 +113,7 @@ final class RealPage
     /** Starts a Redis that has each key's total, and returns its socket. */
     private static function redisWith(Site $site, array $totals): string
     {
-        $socket = Peers::startRedis();
+        $socket = (new RedisServer())->socket;
         $site->run(static function () use ($socket, $totals) {
             $redis = new \Redis();
             $redis->connect($socket);

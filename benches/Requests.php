@@ -7,6 +7,7 @@ namespace Tests\Bench;
 use Tests\Support\Browser;
 use Tests\Support\Machine;
 use Tests\Support\Process;
+use Tests\Support\RedisServer;
 use Tests\Support\Site;
 use Tests\Support\WebServer;
 
@@ -161,7 +162,7 @@ final class Requests
     {
         $site->database->pdo()->exec('CREATE TABLE counter (id INT PRIMARY KEY, hits INT)');
         [$dsn, $user, $password] = Peers::pdoArguments($site);
-        $redisSocket = Peers::startRedis();
+        $redisSocket = (new RedisServer())->socket;
         return [
             'no counter' => '',
             self::OURS => 'lazyRecordHit();',
