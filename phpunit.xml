@@ -12,4 +12,11 @@
         <testsuite name="install"><directory>tests/php/Install</directory></testsuite>
         <!-- tests/php/Upgrade needs a build of the first release, so only scripts/torture runs it. -->
     </testsuites>
+    <!-- These need newer frameworks than Debian 12 has. scripts/test runs them where it has those. -->
+    <groups>
+        <exclude>
+            <group>since-trixie</group>
+            <group>since-forky</group>
+        </exclude>
+    </groups>
 </phpunit>

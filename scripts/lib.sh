@@ -9,7 +9,7 @@ BUILD_PACKAGES=(build-essential pkg-config php-cli php-dev libclang-dev libsqlit
 SERVER_PACKAGES=(php-fpm php-mysql php-sqlite3 mariadb-server nginx-light wrk python3-aiosmtpd openssl)
 TEST_PACKAGES=(iproute2 phpunit php-xml php-mbstring php-symfony-rate-limiter apache2-bin libapache2-mod-php libfcgi-bin
     galera-4 rsync git chromium chromium-driver fonts-dejavu-core dpkg-dev strace php-apcu zip unzip php-intl composer
-    libphp-embed)
+    libphp-embed redis-server php-redis)
 
 # Not in a home folder, since the tests run what is here as other users.
 TOOLS=/opt/tally-tests
@@ -85,9 +85,18 @@ build_for_crashes() {
     strip --strip-debug -o "target/$1/libtally.so" target/debug/libtally.so
 }
 
-# Unpacks the frameworks of a Debian release, bookworm or trixie, into $TOOLS, unless they are there already.
+# Has a script unpack into a folder, unless that script, as it is now, has done so already.
+#
+#   need_unpacked FOLDER SCRIPT [ARGUMENT]...
+need_unpacked() {
+    local folder=$1
+    shift
+    cmp --silent "$1" "$folder/unpacked-by" || as_root "$@" "$folder"
+}
+
+# Puts the frameworks of a Debian release, bookworm, trixie or forky, into $TOOLS.
 need_frameworks() {
-    [ -d "$TOOLS/$1" ] || as_root scripts/unpack-frameworks "$1" "$TOOLS/$1"
+    need_unpacked "$TOOLS/$1" scripts/unpack-frameworks "$1"
 }
 
 # Installs packages of conda-forge into a folder in $TOOLS, unless they are there already.

@@ -1,6 +1,7 @@
 # An apt that knows one release of Debian alone, from the mirror that this machine uses. It changes nothing on the machine.
 
 # shellcheck shell=bash
+script=$(realpath "$0")
 
 # Changes to a scratch folder that goes when the script ends, and defines the command "${apt[@]}".
 #
@@ -35,4 +36,13 @@ unpack_downloads() {
     for package in ./*.deb; do
         dpkg-deb --extract "$package" "$1"
     done
+}
+
+# Makes the draft $1 the folder $2. It keeps a copy of this script, by which need_unpacked knows whether it is up to date.
+put_in_place() {
+    cp "$script" "$1/unpacked-by"
+    rm -rf "$2.old"
+    [ ! -e "$2" ] || mv "$2" "$2.old"
+    mv "$1" "$2"
+    rm -rf "$2.old"
 }

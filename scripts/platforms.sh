@@ -1,8 +1,27 @@
-# Builds for, and tests on, a thread-safe PHP and 64-bit ARM. For the other scripts, after lib.sh.
+# Builds for, and tests on, PHP 8.4, a thread-safe PHP and 64-bit ARM. For the other scripts, after lib.sh.
 
 # shellcheck shell=bash
 THREADED=$TOOLS/threaded
 ARM=$TOOLS/arm
+PHP_84=$TOOLS/php-8.4
+
+# Builds for PHP 8.4, with cargo's options, into target/php-8.4.
+build_for_php_84() {
+    need patchelf
+    need_unpacked "$PHP_84" scripts/unpack-php
+    PHP=$PHP_84/php PHP_CONFIG=$PHP_84/php-config cargo build --locked --target-dir target/php-8.4 "$@"
+}
+
+build_for_php_84_crashes() {
+    build_for_php_84 --features crash-points
+    strip --strip-debug -o target/php-8.4/libtally.so target/php-8.4/debug/libtally.so
+}
+
+# Runs phpunit, with these options, on PHP 8.4 and the newest frameworks. To exclude a group replaces phpunit.xml's.
+phpunit_on_php_84() {
+    as_root env TALLY_FRAMEWORKS=forky TALLY_PHP="$PHP_84/php" \
+        TALLY_EXTENSION="${TALLY_EXTENSION:-$PWD/target/php-8.4/libtally.so}" phpunit --exclude-group none "$@"
+}
 
 # Builds for the thread-safe PHP, with cargo's options, into target/threaded.
 build_threaded() {
@@ -41,7 +60,7 @@ cargo_for_arm() {
 build_for_arm() {
     need qemu-user-static gcc-aarch64-linux-gnu
     need_from_conda rust-arm rust=1.94 rust-std-aarch64-unknown-linux-gnu=1.94
-    [ -d "$ARM" ] || as_root scripts/unpack-arm "$ARM"
+    need_unpacked "$ARM" scripts/unpack-arm
     # Emulated code that is not optimised at all is too slow for the tests' time limits.
     CARGO_PROFILE_DEV_OPT_LEVEL=1 cargo_for_arm build --features crash-points
     aarch64-linux-gnu-strip --strip-debug -o target/arm/libtally.so target/arm/aarch64-*/debug/libtally.so

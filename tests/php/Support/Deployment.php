@@ -75,7 +75,7 @@ final class Deployment
             pm.max_children=2
             CONFIG);
         $inside = ['unshare', '--mount', 'sh', '-c', "mount --bind $lib /var/lib && exec \"\$@\"", 'sh'];
-        $fpm = ['php-fpm' . PHP_MAJOR_VERSION . '.' . PHP_MINOR_VERSION, '-F', '-y', "$socket.conf"];
+        $fpm = [Machine::fpm(), '-F', '-y', "$socket.conf"];
         $master = new Process([...$inside, ...$fpm, '-c', $this->site->ini()], ['PHP_INI_SCAN_DIR' => '/nonexistent']);
         $this->containers[$number] = [$master, $lib];
         Machine::waitFor('php-fpm', fn() => @stream_socket_client("unix://$socket"));

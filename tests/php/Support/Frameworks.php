@@ -16,8 +16,8 @@ final class Frameworks
     {
         $release ??= getenv('TALLY_FRAMEWORKS') ?: 'bookworm';
         $folder = "/opt/tally-tests/$release";
-        if (!is_dir($folder)) {
-            throw new \RuntimeException("$folder is missing; run need_frameworks $release of scripts/lib.sh");
+        if (!is_file("$folder/unpacked-by")) {
+            throw new \RuntimeException("$folder is not unpacked; run need_frameworks $release of scripts/lib.sh");
         }
         return $folder;
     }
@@ -51,7 +51,7 @@ final class Frameworks
     {
         $folder = self::folder('bookworm');
         self::equip($site);
-        $site->extensions[] = glob("$folder/usr/lib/php/*/psr.so")[0];
+        $site->extensions[] = getenv('TALLY_PHP') ? 'psr' : glob("$folder/usr/lib/php/*/psr.so")[0];
         $site->settings['include_path'] = "$folder/usr/share/php";
         return $site;
     }

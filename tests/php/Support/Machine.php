@@ -19,6 +19,20 @@ final class Machine
         return getenv('TALLY_PHP') ?: PHP_BINARY;
     }
 
+    /** The php-fpm of that PHP. One that TALLY_PHP names has it in the same folder. */
+    public static function fpm(): string
+    {
+        $installed = '/usr/sbin/php-fpm' . PHP_MAJOR_VERSION . '.' . PHP_MINOR_VERSION;
+        return getenv('TALLY_PHP') ? self::php() . '-fpm' : $installed;
+    }
+
+    /** The folder of that PHP's modules, or null if it has them all built in. */
+    public static function modules(): ?string
+    {
+        $folder = getenv('TALLY_PHP') ? dirname(self::php()) . '/modules' : PHP_EXTENSION_DIR;
+        return is_dir($folder) ? $folder : null;
+    }
+
     /** The release build, or the one with crash points and overflow checks. TALLY_EXTENSION replaces both. */
     public static function extension(bool $withCrashPoints = false): string
     {

@@ -92,7 +92,7 @@ final class Site
     /** Writes the site's php.ini, and returns its path. */
     public function ini(): string
     {
-        $text = '';
+        $text = Machine::modules() === null ? '' : "extension_dir='" . Machine::modules() . "'\n";
         foreach ($this->extensionsToLoad() as $extension) {
             $text .= "extension=$extension\n";
         }
@@ -107,8 +107,7 @@ final class Site
         if ($this->platform !== null) {
             return [Machine::copyForAllUsers($this->platform->extension)];
         }
-        // Debian builds these as modules, and the PHP that TALLY_PHP names has them built in.
-        $modules = getenv('TALLY_PHP') ? [] : ['tokenizer', 'posix', 'pdo', 'pdo_sqlite'];
+        $modules = Machine::modules() === null ? [] : ['tokenizer', 'posix', 'pdo', 'pdo_sqlite'];
         $extensions = [...$modules, ...$this->extensions];
         if ($this->runsFirstRelease) {
             $extensions[] = Machine::firstRelease();

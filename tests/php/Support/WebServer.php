@@ -108,7 +108,7 @@ final class WebServer
         file_put_contents("$folder/fpm.conf", $config);
 
         // The site's settings are read at each start, so that a test can change them before a restart.
-        $command = [...$wrapper, '/usr/sbin/php-fpm' . self::VERSION, '-F', '-y', "$folder/fpm.conf"];
+        $command = [...$wrapper, Machine::fpm(), '-F', '-y', "$folder/fpm.conf"];
         $this->startPhp = fn() => new Process(
             [...$command, '-c', $this->site->ini()],
             $this->site->environment + self::NO_OTHER_INI

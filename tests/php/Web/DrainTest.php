@@ -19,7 +19,6 @@ final class DrainTest extends TestCase
         'hit.php' => '<?php tally_hit();',
         'alert.php' => '<?php tally_notify("k", 1, 3600, $_GET["to"], $_GET["subject"], digest: true);'
     ];
-    private const FPM = '/usr/sbin/php-fpm' . PHP_MAJOR_VERSION . '.' . PHP_MINOR_VERSION;
     private const AS_WWW_DATA = ['setpriv', '--reuid=www-data', '--regid=www-data', '--clear-groups'];
 
     /** No request of a test lasts until the first automatic flush. */
@@ -62,7 +61,7 @@ final class DrainTest extends TestCase
             pm=static
             pm.max_children=1
             CONFIG);
-        $command = [...$wrapper, self::FPM, $option, '-y', $config, '-c', $site->ini()];
+        $command = [...$wrapper, Machine::fpm(), $option, '-y', $config, '-c', $site->ini()];
         return new Process($command, ['PHP_INI_SCAN_DIR' => '/nonexistent']);
     }
 

@@ -2,7 +2,6 @@
 
 namespace App;
 
-use Illuminate\Auth\GenericUser;
 use Illuminate\Cache\RateLimiting\Limit;
 use Illuminate\Support\Facades\Auth;
 use Illuminate\Support\Facades\Gate;
@@ -15,7 +14,7 @@ final class Provider extends \Illuminate\Support\ServiceProvider
     {
         Auth::viaRequest('header', function ($request) {
             $name = $request->header('X-User');
-            return $name === null ? null : new GenericUser(['id' => $name, 'quota' => 2]);
+            return $name === null ? null : new User(['id' => $name, 'quota' => 2]);
         });
         if (request()->hasHeader('X-Gate')) {
             Gate::define('viewTally', fn($user) => $user->id === 'owner');
