@@ -23,4 +23,5 @@ pub mod sys;
 #[cfg(test)]
 mod testing;
 pub mod time;
+pub mod token;
 pub mod trusted_time;

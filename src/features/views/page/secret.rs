@@ -1,9 +1,7 @@
 //! Masks what looks like a secret in a path: a random token, a session id or an e-mail address.
 
-mod token;
-
+use crate::token::{self, Shape};
 use percent_encoding::percent_decode;
-use token::Shape;
 
 /// No secret is shorter than `a@b.cc`.
 const MIN_SECRET_BYTES: usize = 6;
