@@ -167,3 +167,25 @@ function tally_freeze_time(?int $unixTime): void
     Check::that($unixTime === null || ($unixTime >= 1 && $unixTime < 2 ** 32), '$unixTime must be from 1 to 2^32 - 1');
     Site::current()->clock->frozenAt = $unixTime;
 }
+
+/** @return array{count: int, seconds: int, refused: bool, unsure: bool} */
+function tally_window(
+    string $application,
+    string $key,
+    int $by,
+    int $period,
+    ?int $limit,
+    string $name,
+    string $label,
+    bool $isNew,
+    ?int $now,
+): ?array {
+    $site = Site::current();
+    $window = $site->windows[$application][$key] ??= new Tally\Fake\Window();
+    return $window->hit($by, $period, $limit, $now ?? $site->clock->millis());
+}
+
+function tally_window_clear(string $application, string $key): void
+{
+    unset(Site::current()->windows[$application][$key]);
+}

@@ -245,6 +245,33 @@ namespace {
     }
 
     /**
+     * Adds $by to a key's fixed window, unless its count has reached $limit. Null if Tally cannot keep the key.
+     *
+     * @internal For the Laravel integration of the same release.
+     * @param string $name With $label, what `tally limits` lists the key as.
+     * @param bool $isNew The caller has no count of the key. Otherwise the answer may be `unsure`, with nothing added.
+     * @param int|null $now A test's time, in milliseconds.
+     * @return array{count: int, seconds: int, refused: bool, unsure: bool}|null
+     */
+    function tally_window(
+        string $application,
+        string $key,
+        int $by,
+        int $period,
+        ?int $limit,
+        string $name,
+        string $label,
+        bool $isNew,
+        ?int $now
+    ): ?array {
+    }
+
+    /** @internal For the Laravel integration of the same release. */
+    function tally_window_clear(string $application, string $key): void
+    {
+    }
+
+    /**
      * Creates a counted event. One that exists stays as it is.
      *
      * @param int|string $uid

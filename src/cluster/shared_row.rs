@@ -89,6 +89,7 @@ impl SharedRow {
 
 /// A row that was read without a lock.
 pub struct Glimpse {
+    name: Vec<u8>,
     /// By the database's clock.
     pub now: UnixMillis,
     pub period: Seconds,
@@ -97,22 +98,46 @@ pub struct Glimpse {
 
 /// A key's rows, of any kind and period.
 pub fn read_all(db: &mut Db, key: &[u8]) -> Result<Vec<Glimpse>> {
+    read_where(db, "`name` = ?", vec![name_of(key)])
+}
+
+/// The rows of a kind whose `log` holds each of these parts. It reads the whole table.
+pub fn read_holding(db: &mut Db, kind: Kind, parts: &[impl AsRef<[u8]>]) -> Result<Vec<Glimpse>> {
+    let condition = format!(
+        "`kind` = ?{}",
+        " AND INSTR(`log`, ?) > 0".repeat(parts.len())
+    );
+    let mut parameters = values![i64::from(kind.number())];
+    parameters.extend(parts.iter().map(|part| Value::from(part.as_ref())));
+    read_where(db, &condition, parameters)
+}
+
+/// They are deleted one by one, so that no other row is locked.
+pub fn delete_holding(db: &mut Db, kind: Kind, parts: &[impl AsRef<[u8]>]) -> Result<()> {
+    for row in read_holding(db, kind, parts)? {
+        delete_named(db, row.name[..].into())?;
+    }
+    Ok(())
+}
+
+fn read_where(db: &mut Db, condition: &str, parameters: Vec<Value>) -> Result<Vec<Glimpse>> {
     let table = db.name(TABLE);
     if !db.has_table(&table)? {
         return Ok(Vec::new());
     }
     let now = now_in_sql();
-    let select = format!("SELECT {now}, `period`, `log` FROM `{table}` WHERE `name` = ?");
+    let select = format!("SELECT {now}, `name`, `period`, `log` FROM `{table}` WHERE {condition}");
     let glimpse = |row| {
-        let [now, period, log] = cells(row);
+        let [now, name, period, log] = cells(row);
         Glimpse {
+            name: name.bytes(),
             now: UnixMillis(now.int()),
             period: Seconds(period.int()),
             log: log.bytes(),
         }
     };
     Ok(db
-        .query(&select, vec![name_of(key)])?
+        .query(&select, parameters)?
         .into_iter()
         .map(glimpse)
         .collect())
@@ -120,9 +145,13 @@ pub fn read_all(db: &mut Db, key: &[u8]) -> Result<Vec<Glimpse>> {
 
 /// Deletes all of a key's rows in this table.
 pub fn delete(db: &mut Db, key: &[u8]) -> Result<()> {
+    delete_named(db, name_of(key))
+}
+
+fn delete_named(db: &mut Db, name: Value) -> Result<()> {
     let table = db.name(TABLE);
     let delete = format!("DELETE FROM `{table}` WHERE `name` = ?");
-    db.execute(&delete, vec![name_of(key)])?;
+    db.execute(&delete, vec![name])?;
     Ok(())
 }
 

@@ -23,6 +23,8 @@ final class Site
     public bool $isDegraded = false;
     /** @var array<array-key, array<int, array<array-key, NamedKey>>> By the limit's name, its period, and the key. */
     public array $namedKeys = [];
+    /** @var array<array-key, array<array-key, Window>> By application, and then by key. */
+    public array $windows = [];
     /** @var array<int, int> The site total, by minutes since 1970. */
     private array $minutes = [];
     /** @var array<array-key, array<string, true>> For each key, the days, clients and agents that it has seen. */

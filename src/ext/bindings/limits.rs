@@ -4,12 +4,16 @@ mod named;
 mod verdict;
 
 use super::Bindings;
+use crate::data;
 use crate::error::{Error, Result};
+use crate::ext::function::answer::AsArray;
 use crate::ext::function::php_functions;
 use crate::ext::php::server::Server;
 use crate::ext::state::{quietly, with_worker};
-use crate::features::limits::{self, Bucket, Client, Mode, Rule, Trust, Verdict};
+use crate::features::limits::fixed::{Answer, Counter, Hit, Label};
+use crate::features::limits::{self, Bucket, Client, LONGEST_PERIOD, Mode, Rule, Trust, Verdict};
 use crate::site::Site;
+use crate::time::{Seconds, UnixMillis};
 use ext_php_rs::types::ZendHashTable;
 
 pub const BINDINGS: Bindings = Bindings {
@@ -47,6 +51,28 @@ php_functions! {
         quietly(|site| limits::reset(site, key, cluster), |_| ())
     }
 
+    fn tally_window(
+        application: &[u8],
+        key: &[u8],
+        by: i64,
+        period: i64,
+        limit: Option<i64>,
+        name: &[u8],
+        label: &[u8],
+        is_new: bool,
+        now: Option<i64>,
+    ) -> Result<Option<AsArray>> {
+        let period = Seconds(period).clamp(Seconds::ZERO, LONGEST_PERIOD);
+        let hit = Hit { by, period, limit, may_begin: is_new };
+        let label = Label { name, key: label };
+        let count = |site: &Site| Counter::new(site, application, key, now.map(UnixMillis)).hit(hit, label);
+        Ok(quietly(count, |_| None)?.map(window_as_array))
+    }
+
+    fn tally_window_clear(application: &[u8], key: &[u8]) -> Result<()> {
+        quietly(|site| Counter::new(site, application, key, None).clear(), |_| ())
+    }
+
     fn tally_client(server: Option<&ZendHashTable> = None, cloudflare: bool = false) -> Result<String> {
         // SAFETY: no PHP runs while the client is worked out, and that keeps none of the texts.
         let server = unsafe { Server::new(server) };
@@ -76,6 +102,15 @@ fn attempt(
         |site| limits::attempt(site, key, rule, mode, cluster),
         |error| without_store(limit, cost, error),
     )
+}
+
+fn window_as_array(answer: Answer) -> AsArray {
+    AsArray(data! {
+        "count" => answer.window.count,
+        "seconds" => answer.time_left().seconds_rounded_up().0,
+        "refused" => answer.is_refused,
+        "unsure" => answer.is_unsure,
+    })
 }
 
 #[cold]

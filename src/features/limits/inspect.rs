@@ -2,10 +2,10 @@
 
 use super::named::key::Parts;
 use super::named::{offender, slices};
-use super::selection::Selection;
+use super::selection::{Selection, listed_key, name_and_key};
 use super::tag::Tag;
 use super::window::Attempt;
-use super::{bucket, kind, log, refusal, suppressed};
+use super::{bucket, fixed, kind, log, refusal, suppressed};
 use crate::cluster::Admission;
 use crate::error::Result;
 use crate::site::Site;
@@ -18,6 +18,7 @@ pub struct Usage {
     pub entry: Entry,
     /// For a log, the admissions that still count, those in its segments too.
     pub admissions: Vec<Admission>,
+    listed_key: Vec<u8>,
     read_at: UnixMillis,
 }
 
@@ -27,6 +28,7 @@ impl Usage {
         let mut admissions = Vec::new();
         let is_in_use = match Tag::numbered(record.tag()) {
             Tag::Segment | Tag::Ruling => false,
+            Tag::Fixed => fixed::record::window_in(&record).is_open(now),
             Tag::Log(period) => {
                 admissions = log::admissions(step, kind, record, period)?;
                 admissions.retain(|admission| admission.time > now - period.millis());
@@ -43,12 +45,18 @@ impl Usage {
             kind,
             entry: record.copy(),
             admissions,
+            listed_key: listed_key(kind, record),
             read_at: now,
         }))
     }
 
     pub fn tag(&self) -> Tag {
         Tag::numbered(self.entry.tag)
+    }
+
+    /// The limit's name if it has one, and the caller's key.
+    pub fn name_and_key(&self) -> (Option<&[u8]>, &[u8]) {
+        name_and_key(self.kind, &self.listed_key)
     }
 
     /// What `tally limits` calls it.
@@ -59,14 +67,16 @@ impl Usage {
             Tag::Refusal(_) | Tag::Ruling => "cluster refusal",
             Tag::Offender => "ban",
             _ if self.kind == kind::NOTIFICATION => "notification",
-            Tag::Log(_) | Tag::Segment | Tag::Slices => "limit",
+            Tag::Log(_) | Tag::Segment | Tag::Slices | Tag::Fixed => "limit",
         }
     }
 
     pub fn period(&self) -> Option<Seconds> {
         match self.tag() {
             Tag::Log(period) | Tag::Refusal(period) => Some(period),
-            Tag::Offender | Tag::Slices | Tag::Ruling => Some(Parts::of(&self.entry.key)?.period),
+            Tag::Offender | Tag::Slices | Tag::Ruling | Tag::Fixed => {
+                Some(Parts::of(&self.listed_key)?.period)
+            }
             Tag::Bucket | Tag::Suppressed | Tag::Segment => None,
         }
     }
@@ -84,6 +94,7 @@ impl Usage {
             Tag::Offender => return self.banned_until(),
             Tag::Bucket => bucket::wait_for_a_token(&self.entry, now)?,
             Tag::Slices => slices::wait(&self.entry, self.period()?, now),
+            Tag::Fixed => fixed::record::window_in(&self.entry).ends_at.since(now),
             Tag::Refusal(_) => refusal::ends_at(&self.entry).since(now),
             Tag::Log(period) => {
                 let admitted = self
@@ -109,6 +120,7 @@ impl Usage {
                 let limit = i64::from(refusal::limit(&self.entry));
                 limit.saturating_sub(self.entry.get(refusal::REMAINING))
             }
+            Tag::Fixed => fixed::record::window_in(&self.entry).count,
             Tag::Offender => self.entry.get(offender::REFUSALS) as i64,
             Tag::Slices => self
                 .period()
@@ -127,6 +139,9 @@ impl Usage {
             Tag::Refusal(_) => Some(refusal::limit(&self.entry).into()),
             Tag::Log(_) => Some(log::last_limit(&self.entry).into()),
             Tag::Slices => Some(self.entry.get(slices::LAST_LIMIT)),
+            Tag::Fixed => {
+                Some(self.entry.get(fixed::record::LAST_LIMIT)).filter(|&limit| limit > 0)
+            }
             Tag::Suppressed | Tag::Segment | Tag::Offender | Tag::Ruling => None,
         }
     }

@@ -11,6 +11,8 @@ pub const NOTIFICATION: Kind = Kind::numbered(4);
 pub const NAMED: Kind = Kind::numbered(13);
 /// What each name has allowed and refused.
 pub const STATISTICS: Kind = Kind::numbered(14);
+/// The fixed windows of Laravel's limiter.
+pub const FIXED: Kind = Kind::numbered(21);
 
 /// The kinds whose records are keyed by the caller's key alone.
 pub(super) const UNNAMED: [Kind; 2] = [LIMIT, NOTIFICATION];
@@ -22,4 +24,5 @@ pub const ALL: &[KindInfo] = &[
     KindInfo::new(NOTIFICATION, "notifications", REMEDY).with_priority(Priority::Vital),
     KindInfo::new(NAMED, "named limits", REMEDY),
     KindInfo::new(STATISTICS, "limit statistics", "give limits fewer names"),
+    KindInfo::new(FIXED, "Laravel's limits", REMEDY),
 ];

@@ -4,11 +4,13 @@
 //! tries [`attempt_quickly`] first, and [`attempt`] if that gives no answer. Both come to [`Log::decide`], unless the
 //! attempt is for the cluster. A [`Bucket`] serves limits that are too large for a log, on one host only. A named
 //! [`Limit`] adds bans, refunds and statistics, and may be of any size. `flood` shares the room among them all.
+//! `fixed` keeps the windows of Laravel's limiter.
 
 mod attempt;
 mod bucket;
 mod carry;
 mod client;
+pub mod fixed;
 mod flood;
 pub mod in_cluster;
 mod inspect;
@@ -38,7 +40,7 @@ pub use key::stored_key;
 pub use log::{Log, Mode};
 pub use named::{Limit, MOST_BANS};
 pub use reset::reset;
-pub use rule::Rule;
+pub use rule::{LONGEST_PERIOD, Rule};
 pub use verdict::Verdict;
 
 use crate::declaration::{Feature, Moving};

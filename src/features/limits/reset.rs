@@ -45,7 +45,8 @@ fn remove(step: &mut Step, kind: Kind, record: Record) -> Result<()> {
         | Tag::Bucket
         | Tag::Offender
         | Tag::Slices
-        | Tag::Ruling => {
+        | Tag::Ruling
+        | Tag::Fixed => {
             step.remove(record);
             step.commit()
         }

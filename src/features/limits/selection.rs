@@ -1,18 +1,21 @@
 //! Which keys an operator means.
 
+use super::fixed::{self, label};
 use super::key::stored_key;
 use super::kind;
 use super::named::key::Parts;
 use super::tag::Tag;
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::{Kind, Record, Step};
+use crate::store::{HasFields, Kind, Record, Step};
 
 /// The default is all of them.
 #[derive(Default)]
 pub struct Selection {
     /// As it is stored.
     pub key: Option<Vec<u8>>,
+    /// The same, as the label of a fixed window has it.
+    pub label: Option<Vec<u8>>,
     /// Only the keys of the named limit. Without it, those of every limit, named or not.
     pub name: Option<Vec<u8>>,
     /// Of a long key, only the start can be told.
@@ -23,6 +26,7 @@ impl Selection {
     pub fn new(key: Option<&[u8]>, name: Option<Vec<u8>>, prefix: Vec<u8>) -> Self {
         Self {
             key: key.map(|key| stored_key(key).into_owned()),
+            label: key.map(label::as_stored),
             name,
             prefix,
         }
@@ -49,12 +53,12 @@ impl Selection {
         mut then: impl FnMut(Vec<T>) -> Result<()>,
     ) -> Result<()> {
         let unnamed = kind::UNNAMED.into_iter().filter(|_| self.name.is_none());
-        let mut record_key = Vec::new();
-        for kind in unnamed.chain([kind::NAMED]) {
+        let mut listed_key = Vec::new();
+        for kind in unnamed.chain([kind::NAMED, kind::FIXED]) {
             let only_key = self
                 .key
                 .as_deref()
-                .filter(|_| kind != kind::NAMED)
+                .filter(|_| kind::UNNAMED.contains(&kind))
                 .map(|key| site.store.key(key));
             for shard in site.store.shards_with(kind) {
                 if only_key.is_some_and(|key| key.shard() != shard) {
@@ -67,10 +71,10 @@ impl Selection {
                     };
                     let mut found = Vec::new();
                     for record in records {
-                        record.read_key(&mut record_key);
+                        read_listed_key(kind, record, &mut listed_key);
                         if record.is(kind)
                             && record.tag() != Tag::Segment.number()
-                            && self.has(kind, &record_key)
+                            && self.has(kind, &listed_key)
                         {
                             found.extend(read(step, kind, record)?);
                         }
@@ -83,20 +87,40 @@ impl Selection {
         Ok(())
     }
 
-    pub fn has(&self, kind: Kind, record_key: &[u8]) -> bool {
-        let (name, key) = name_and_key(kind, record_key);
-        let is_wanted =
-            |wanted: &Option<Vec<u8>>, given| wanted.is_none() || wanted.as_deref() == given;
-        is_wanted(&self.name, name)
-            && is_wanted(&self.key, Some(key))
+    pub fn has(&self, kind: Kind, listed_key: &[u8]) -> bool {
+        let (name, key) = name_and_key(kind, listed_key);
+        let has_the_key = if kind == kind::FIXED {
+            let is_a_value = |wanted: &[u8]| label::values(key).any(|value| value == wanted);
+            self.label.as_deref().is_none_or(is_a_value)
+        } else {
+            self.key.as_deref().is_none_or(|wanted| wanted == key)
+        };
+        has_the_key
+            && (self.name.is_none() || self.name.as_deref() == name)
             && key.starts_with(&self.prefix)
     }
 }
 
+/// What a record is listed under: its key or, since a fixed window's is a hash, its label.
+pub fn read_listed_key(kind: Kind, record: Record, buffer: &mut Vec<u8>) {
+    if kind == kind::FIXED {
+        buffer.clear();
+        record.append_tail(fixed::record::LABEL, buffer);
+    } else {
+        record.read_key(buffer);
+    }
+}
+
+pub fn listed_key(kind: Kind, record: Record) -> Vec<u8> {
+    let mut key = Vec::new();
+    read_listed_key(kind, record, &mut key);
+    key
+}
+
 /// The limit's name if it has one, and the caller's key.
-pub fn name_and_key(kind: Kind, record_key: &[u8]) -> (Option<&[u8]>, &[u8]) {
-    match Parts::of(record_key).filter(|_| kind == kind::NAMED) {
-        Some(parts) => (Some(parts.name), parts.key),
-        None => (None, record_key),
+pub fn name_and_key(kind: Kind, listed_key: &[u8]) -> (Option<&[u8]>, &[u8]) {
+    match Parts::of(listed_key).filter(|_| !kind::UNNAMED.contains(&kind)) {
+        Some(parts) => (Some(parts.name).filter(|name| !name.is_empty()), parts.key),
+        None => (None, listed_key),
     }
 }

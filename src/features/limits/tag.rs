@@ -19,11 +19,14 @@ pub enum Tag {
     Slices,
     /// What the cluster has last said of a named limit, which this host goes by for a moment.
     Ruling,
+    /// A fixed window.
+    Fixed,
 }
 
 const SEGMENT: u32 = 0;
 /// The period is added to this. A log's number is its period alone, and no period is this long.
 const REFUSALS: u32 = 1 << 31;
+const FIXED: u32 = u32::MAX - 5;
 const RULING: u32 = u32::MAX - 4;
 const SLICES: u32 = u32::MAX - 3;
 const OFFENDER: u32 = u32::MAX - 2;
@@ -39,6 +42,7 @@ impl Tag {
             OFFENDER => Self::Offender,
             SLICES => Self::Slices,
             RULING => Self::Ruling,
+            FIXED => Self::Fixed,
             REFUSALS.. => Self::Refusal(Seconds((number - REFUSALS).into())),
             period => Self::Log(Seconds(period.into())),
         }
@@ -55,6 +59,7 @@ impl Tag {
             Self::Offender => OFFENDER,
             Self::Slices => SLICES,
             Self::Ruling => RULING,
+            Self::Fixed => FIXED,
         }
     }
 }
@@ -72,6 +77,7 @@ mod tests {
             (Tag::Log(fifty_years), 1_577_880_000),
             (Tag::Refusal(Seconds(1)), 0x8000_0001),
             (Tag::Refusal(fifty_years), 3_725_363_648),
+            (Tag::Fixed, 0xffff_fffa),
             (Tag::Ruling, 0xffff_fffb),
             (Tag::Slices, 0xffff_fffc),
             (Tag::Offender, 0xffff_fffd),

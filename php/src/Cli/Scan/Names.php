@@ -51,6 +51,8 @@ final class Names
         'tally_top',
         'tally_view',
         'tally_visitors',
+        'tally_window',
+        'tally_window_clear',
     ];
 
     public static function isFunction(string $name): bool

@@ -17,7 +17,7 @@ pub const BAN_ENDS_AT: Field<UnixMillis> = Field::at(3);
 const WORDS: usize = 4;
 
 /// After its last refusal, unless its ban has to be remembered for longer.
-const KEPT_FOR: Seconds = Seconds::DAY;
+pub const KEPT_FOR: Seconds = Seconds::DAY;
 
 #[inline(always)]
 pub(super) fn find<'a>(subject: Subject, step: &Step<'a>) -> Result<Option<Record<'a>>> {

@@ -42,7 +42,20 @@ pub(super) fn find_or_insert<'a>(
     step: &mut Step<'a>,
     now: UnixTime,
 ) -> Result<Option<Record<'a>>> {
-    let key = step.key(subject.limit.name);
+    record_of(subject.limit.name, step, now)
+}
+
+/// Counts a verdict of a limit that is no `Tally\Limit`.
+pub fn count(name: &[u8], step: &mut Step, now: UnixTime, is_allowed: bool) -> Result<()> {
+    if let Some(record) = record_of(name, step, now)? {
+        let field = if is_allowed { ALLOWED } else { REFUSED };
+        step.set(record, field, record.get(field).wrapping_add(1));
+    }
+    Ok(())
+}
+
+fn record_of<'a>(name: &[u8], step: &mut Step<'a>, now: UnixTime) -> Result<Option<Record<'a>>> {
+    let key = step.key(name);
     if let Some(record) = step.find(STATISTICS, key, TAG)? {
         step.extend(record, now + KEPT_FOR);
         return Ok(Some(record));

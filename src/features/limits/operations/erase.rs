@@ -6,12 +6,14 @@ use crate::cluster;
 use crate::db::{Db, Patience};
 use crate::declaration::MAX_ARGUMENT_BYTES;
 use crate::error::{Result, require};
+use crate::features::limits::fixed::{self, Terms};
 use crate::features::limits::kind;
 use crate::features::limits::named::{self, statistics};
 use crate::features::limits::reset::remove_all;
-use crate::features::limits::selection::{Selection, name_and_key};
+use crate::features::limits::selection::{Selection, listed_key, name_and_key};
 use crate::outbox::digest;
 use crate::site::Site;
+use crate::store::Kind;
 use std::collections::BTreeSet;
 
 const KEYS_A_TRANSACTION: usize = 500;
@@ -56,9 +58,9 @@ fn erase_selected(
     let mut records = BTreeSet::new();
     selection.each(
         site,
-        |_, kind, record| Ok(Some((kind, record.key()))),
-        |(kind, record_key)| {
-            let (name, key) = name_and_key(kind, &record_key);
+        |_, kind, record| Ok(Some((kind, record.key(), listed_key(kind, record)))),
+        |(kind, record_key, listed_key)| {
+            let (name, key) = name_and_key(kind, &listed_key);
             keys.insert((name.map(Vec::from), key.into()));
             records.insert((kind, record_key));
             Ok(())
@@ -74,10 +76,9 @@ fn erase_selected(
     let keys = Vec::from_iter(keys);
     if database_may_hold_limits(site) {
         for keys in keys.chunks(KEYS_A_TRANSACTION) {
-            site.database(Patience::Slice, |db| {
-                db.with_tables(cluster::tables, |db| db.transaction(|db| delete(db, keys)))
-            })?;
+            in_transaction(site, |db| delete(db, keys))?;
         }
+        erase_shared_windows(site, selection, &records)?;
     }
     for (kind, record_key) in records {
         remove_all(site, &record_key, &[kind])?;
@@ -85,6 +86,33 @@ fn erase_selected(
     site.store.erase_free_room()?;
     site.store.sync()?;
     Ok(keys.len())
+}
+
+/// Those that this host knows, and those of the given key that only other hosts have used.
+fn erase_shared_windows(
+    site: &Site,
+    selection: &Selection,
+    records: &BTreeSet<(Kind, Vec<u8>)>,
+) -> Result<()> {
+    let windows = Vec::from_iter(records.iter().filter(|(kind, _)| *kind == kind::FIXED));
+    for windows in windows.chunks(KEYS_A_TRANSACTION) {
+        in_transaction(site, |db| {
+            windows
+                .iter()
+                .try_for_each(|(_, key)| fixed::erase_in_database(db, key))
+        })?;
+    }
+    if let Some(label) = &selection.label {
+        let terms = Terms::of_value(selection.name.as_deref(), label);
+        in_transaction(site, |db| terms.erase(db))?;
+    }
+    Ok(())
+}
+
+fn in_transaction(site: &Site, mut work: impl FnMut(&mut Db) -> Result<()>) -> Result<()> {
+    site.database(Patience::Slice, |db| {
+        db.with_tables(cluster::tables, |db| db.transaction(&mut work))
+    })
 }
 
 fn delete(db: &mut Db, keys: &[NameAndKey]) -> Result<()> {

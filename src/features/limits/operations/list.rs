@@ -5,9 +5,10 @@ use crate::cluster::shared_log;
 use crate::data::Data;
 use crate::db::Patience;
 use crate::error::Result;
+use crate::features::limits::fixed::{self, Terms};
 use crate::features::limits::inspect::{self, Usage};
 use crate::features::limits::named;
-use crate::features::limits::selection::{Selection, name_and_key};
+use crate::features::limits::selection::Selection;
 use crate::features::limits::tag::Tag;
 use crate::site::Site;
 use crate::time::{Seconds, UnixTime};
@@ -33,7 +34,7 @@ impl Line {
         if usage.tag() == Tag::Offender && banned_until.is_none() {
             return None;
         }
-        let (name, key) = name_and_key(usage.kind, &usage.entry.key);
+        let (name, key) = usage.name_and_key();
         let (used, limit) = (usage.used(), usage.limit());
         Some(Self {
             has_some_left: banned_until.is_none() && limit.is_none_or(|limit| used < limit),
@@ -93,19 +94,30 @@ fn of_the_cluster(site: &Site, selection: &Selection) -> Result<Vec<Line>> {
     let Some(key) = &selection.key else {
         return Ok(Vec::new());
     };
-    let usages = site.database(Patience::Slice, |db| match &selection.name {
-        Some(name) => named::usage_in_database(db, name, key),
-        None => shared_log::usage(db, key),
+    let (name, label) = (selection.name.as_deref(), selection.label.as_deref());
+    let (logs, windows) = site.database(Patience::Slice, |db| {
+        let logs = match name {
+            Some(name) => named::usage_in_database(db, name, key)?,
+            None => shared_log::usage(db, key)?,
+        };
+        let terms = Terms::of_value(name, label.unwrap_or_default());
+        Ok((logs, fixed::find_in_database(db, &terms)?))
     })?;
-    let line = |(period, used)| Line {
+    let line = |key: &[u8], period, used| Line {
         has_some_left: true,
         used: Reverse(used),
         name: selection.name.clone(),
-        key: key.clone(),
+        key: key.into(),
         kind: "cluster",
-        period: Some(period),
+        period,
         limit: None,
         banned_until: None,
     };
-    Ok(usages.into_iter().map(line).collect())
+    let logs = logs
+        .into_iter()
+        .map(|(period, used)| line(key, Some(period), used));
+    let windows = windows
+        .into_iter()
+        .map(|used| line(label.unwrap_or_default(), None, used));
+    Ok(logs.chain(windows).collect())
 }

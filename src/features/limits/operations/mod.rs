@@ -2,15 +2,18 @@
 
 mod erase;
 mod list;
+mod reach;
 mod refused;
 mod stats;
 
 use crate::cluster;
 use crate::declaration::Operation;
+use crate::features::limits::fixed::clear_application;
 use crate::operation;
 use crate::site::Site;
 use erase::{erase, erase_prefix};
 use list::list;
+use reach::reach;
 use refused::refused;
 use stats::stats;
 
@@ -18,6 +21,8 @@ pub const ALL: &[Operation] = &[
     operation!("limits", list(key, only_reached, most, name, prefix)).for_pages(),
     operation!("limits_refused", refused(search, skip, count)).for_pages(),
     operation!("limits_stats", stats(most_keys)).for_pages(),
+    operation!("limits_reach", reach()).for_pages(),
+    operation!("limits_clear_application", clear_application(application)).for_pages(),
     operation!("limits_reset", erase(key, name)),
     operation!("limits_reset_prefix", erase_prefix(prefix, name)),
 ];

@@ -5,9 +5,10 @@ use crate::data;
 use crate::data::Data;
 use crate::error::Result;
 use crate::features::counters::Search;
+use crate::features::limits::fixed::label::without_tokens;
 use crate::features::limits::inspect::{self, Usage};
 use crate::features::limits::named::statistics;
-use crate::features::limits::selection::{Selection, name_and_key};
+use crate::features::limits::selection::Selection;
 use crate::site::Site;
 use crate::time::{Seconds, UnixTime};
 use std::cmp::Reverse;
@@ -26,7 +27,7 @@ struct Line {
 
 impl Line {
     fn of(usage: &Usage, until: Option<UnixTime>) -> Self {
-        let (name, key) = name_and_key(usage.kind, &usage.entry.key);
+        let (name, key) = usage.name_and_key();
         Self {
             until: Reverse(until),
             name: name.map(Vec::from),
@@ -66,7 +67,8 @@ fn times_of_room(batch: &[Usage]) -> HashMap<&[u8], UnixTime> {
 /// A stretch of the list, and how long the whole is. A key that is banned is listed once, for its ban. A limit in shadow
 /// mode refuses nobody.
 pub fn refused(site: &Site, search: Vec<u8>, skip: i64, count: i64) -> Result<Data> {
-    let search = Search::of(&search);
+    let searches = [Search::of(&search), Search::of(&without_tokens(&search))];
+    let is_found = |text: &[u8]| searches.iter().any(|search| search.finds(text));
     let shadows = statistics::in_shadow(site)?;
     let is_in_shadow = |name: &[u8], record_key: &[u8]| {
         !shadows.is_empty() && shadows.contains(&(site.store.key(record_key).shard(), name.into()))
@@ -80,11 +82,11 @@ pub fn refused(site: &Site, search: Vec<u8>, skip: i64, count: i64) -> Result<Da
         let times_of_room = times_of_room(&batch);
         for usage in &batch {
             let record_key = &usage.entry.key;
-            let (name, key) = name_and_key(usage.kind, record_key);
+            let (name, key) = usage.name_and_key();
             let is_a_ban = usage.banned_until().is_some();
             let is_refused = is_a_ban || (has_none_left(usage) && !banned.contains(record_key));
             if is_refused
-                && (search.finds(key) || name.is_some_and(|name| search.finds(name)))
+                && (is_found(key) || name.is_some_and(is_found))
                 && !name.is_some_and(|name| is_in_shadow(name, record_key))
             {
                 total += 1;

@@ -4,12 +4,13 @@ use super::Foremost;
 use crate::data;
 use crate::data::Data;
 use crate::error::Result;
+use crate::features::limits::fixed;
 use crate::features::limits::named::key::Parts;
 use crate::features::limits::named::{offender, statistics};
-use crate::features::limits::selection::Selection;
+use crate::features::limits::selection::{Selection, listed_key};
 use crate::features::limits::tag::Tag;
 use crate::site::Site;
-use crate::store::{Entry, Fate, HasFields, Record};
+use crate::store::{HasFields, Record, Step};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -43,24 +44,25 @@ pub fn stats(site: &Site, most_keys: i64) -> Result<Data> {
 
 fn most_refused(site: &Site, most: usize) -> Result<BTreeMap<Vec<u8>, Foremost<Offender>>> {
     let now = site.now();
-    let is_an_offender = |record: &Record| {
-        record.tag() == Tag::Offender.number()
-            && matches!(record.fate(), Fate::Lapses(time) if time > now)
+    let read = |_: &Step, kind, record: Record| {
+        let refusals = match Tag::numbered(record.tag()) {
+            _ if record.fate().has_lapsed(now) => 0,
+            Tag::Offender => record.get(offender::REFUSALS),
+            Tag::Fixed => record.get(fixed::record::REFUSALS),
+            _ => 0,
+        };
+        Ok((refusals > 0).then(|| (refusals, listed_key(kind, record))))
     };
     let mut by_name = BTreeMap::new();
-    let count = |entry: Entry| {
-        if let Some(parts) = Parts::of(&entry.key) {
+    let count = |(refusals, listed_key): (u64, Vec<u8>)| {
+        if let Some(parts) = Parts::of(&listed_key) {
             let keys = by_name
                 .entry(parts.name.into())
                 .or_insert_with(|| Foremost::new(most));
-            keys.push((Reverse(entry.get(offender::REFUSALS)), parts.key.into()));
+            keys.push((Reverse(refusals), parts.key.into()));
         }
         Ok(())
     };
-    Selection::default().each(
-        site,
-        |_, _, record| Ok(is_an_offender(&record).then(|| record.copy())),
-        count,
-    )?;
+    Selection::default().each(site, read, count)?;
     Ok(by_name)
 }

@@ -1,0 +1,66 @@
+//! What an operator knows a window by. Laravel's own key is mostly a hash of these.
+
+use crate::features::limits::key::stored_key;
+use crate::features::limits::named::key::{MOST_NAME_BYTES, NamedKey};
+use crate::time::Seconds;
+use crate::token::{self, Shape};
+
+/// Laravel joins the values of a key with this, as in `ann@example.org|203.0.113.9`.
+const BETWEEN_VALUES: u8 = b'|';
+const BETWEEN_WORDS: &[u8] = b"|:.,@ ";
+const SHOWN_OF_A_TOKEN: usize = 4;
+const SHOWN_OF_ITS_DIGEST: usize = 6;
+
+#[derive(Clone, Copy)]
+pub struct Label<'a> {
+    /// Of the limiter. It is empty for a key that the application counts by itself.
+    pub name: &'a [u8],
+    /// The application's own value, such as an id.
+    pub key: &'a [u8],
+}
+
+impl Label<'_> {
+    pub fn name(&self) -> &[u8] {
+        &self.name[..self.name.len().min(MOST_NAME_BYTES)]
+    }
+
+    /// As the key of a named limit is, so that both are listed alike.
+    pub fn stored(self, period: Seconds) -> NamedKey {
+        NamedKey::new(self.name(), period, &without_tokens(self.key))
+    }
+}
+
+/// An application may key on an API token, which must not be stored or shown. Its start and a hash take its place, so
+/// whoever has the token can still look it up.
+pub fn without_tokens(key: &[u8]) -> Vec<u8> {
+    let mut shown = Vec::with_capacity(key.len());
+    for piece in key.split_inclusive(|byte| BETWEEN_WORDS.contains(byte)) {
+        let has_a_separator = piece
+            .last()
+            .is_some_and(|byte| BETWEEN_WORDS.contains(byte));
+        let (word, separator) = piece.split_at(piece.len() - usize::from(has_a_separator));
+        if token::shape_of(word) == Shape::Token {
+            shown.extend(&word[..SHOWN_OF_A_TOKEN]);
+            shown.push(b'~');
+            for byte in &super::digest(word)[..SHOWN_OF_ITS_DIGEST] {
+                shown.extend(format!("{byte:02x}").bytes());
+            }
+        } else {
+            shown.extend(word);
+        }
+        shown.extend(separator);
+    }
+    shown
+}
+
+/// A value that an operator has given, as it would stand in a label.
+pub fn as_stored(value: &[u8]) -> Vec<u8> {
+    stored_key(&without_tokens(value)).into_owned()
+}
+
+/// All that finds a stored key: the whole, and each value in it.
+pub fn values(stored_key: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let parts = stored_key.split(|&byte| byte == BETWEEN_VALUES);
+    let parts = parts.filter(move |part| !part.is_empty() && part.len() < stored_key.len());
+    std::iter::once(stored_key).chain(parts)
+}

@@ -1,0 +1,136 @@
+//! Fixed windows, which Laravel's `RateLimiter` counts in: a key's first hit begins one, and its count ends with it.
+//!
+//! Laravel reads and clears a key without saying its limit or its period, so a window is found by its key alone. What
+//! Tally cannot keep, for lack of room or of the database, Laravel keeps in its cache.
+
+mod in_cluster;
+pub mod label;
+pub mod record;
+mod rule;
+#[cfg(test)]
+mod tests;
+
+pub use in_cluster::{Terms, erase_in_database, find_in_database};
+pub use label::Label;
+pub use rule::{Answer, Hit};
+
+use super::kind::FIXED;
+use super::reset::remove_all;
+use super::slot;
+use crate::cluster;
+use crate::error::Result;
+use crate::site::Site;
+use crate::time::{Seconds, UnixMillis};
+use rule::Window;
+use sha2::{Digest, Sha256};
+
+const DIGEST_BYTES: usize = 16;
+type ShortDigest = [u8; DIGEST_BYTES];
+
+/// One key of one application.
+pub struct Counter<'a> {
+    site: &'a Site,
+    /// The digests of the application's name, and of the key.
+    id: [ShortDigest; 2],
+    /// A test's time, in place of the host's or the database's.
+    frozen_at: Option<UnixMillis>,
+}
+
+impl<'a> Counter<'a> {
+    pub fn new(
+        site: &'a Site,
+        application: &[u8],
+        key: &[u8],
+        frozen_at: Option<UnixMillis>,
+    ) -> Self {
+        Self {
+            site,
+            id: [digest(application), digest(key)],
+            frozen_at,
+        }
+    }
+
+    /// None if the caller has to count the key itself.
+    pub fn hit(&self, mut hit: Hit, label: Label) -> Result<Option<Answer>> {
+        if !is_usable(self.site) {
+            return Ok(None);
+        }
+        hit.may_begin |= self.is_whole_for(hit.period);
+        let answer = if cluster::applies(self.site, None) {
+            in_cluster::hit(self, hit, label)
+        } else {
+            self.hit_on_host(hit, label).map(Some)
+        };
+        if !matches!(answer, Ok(Some(_))) {
+            self.site
+                .store
+                .set(slot::FIXED_WHOLE_SINCE, Some(self.site.now()));
+        }
+        answer
+    }
+
+    pub fn clear(&self) -> Result<()> {
+        if cluster::applies(self.site, None) {
+            cluster::decide(self.site, &[], |db| {
+                erase_in_database(db, self.record_key())
+            });
+        }
+        remove_all(self.site, self.record_key(), &[FIXED])
+    }
+
+    fn hit_on_host(&self, hit: Hit, label: Label) -> Result<Answer> {
+        let key = self.site.store.key(self.record_key());
+        self.site.store.step(key.shard(), |step| {
+            let now = self.now();
+            let existing = record::find(step, key)?;
+            let window = existing.map_or(Window::NONE, |record| record::window_in(&record));
+            let answer = window.hit(hit, now);
+            record::keep(self, step, existing, (hit, answer), label)?;
+            Ok(answer)
+        })
+    }
+
+    /// Whether every window of this period that is still open began here. The caller counted before Tally was
+    /// installed, and whenever it could not. A period of 0 stands for any.
+    fn is_whole_for(&self, period: Seconds) -> bool {
+        let (store, now) = (&self.site.store, self.site.now());
+        let Some(since) = store.get(slot::FIXED_WHOLE_SINCE) else {
+            store.set(slot::FIXED_WHOLE_SINCE, Some(now));
+            return false;
+        };
+        period > Seconds::ZERO && since + period < now
+    }
+
+    fn record_key(&self) -> &[u8] {
+        self.id.as_flattened()
+    }
+
+    fn now(&self) -> UnixMillis {
+        self.frozen_at
+            .unwrap_or_else(|| self.site.clock().now_millis())
+    }
+}
+
+/// A stand-in for the store knows only one user's hits. That does not matter where the database decides.
+pub fn is_usable(site: &Site) -> bool {
+    site.stand_in.is_none() || cluster::applies(site, None)
+}
+
+/// Ends all the windows of an application.
+pub fn clear_application(site: &Site, application: Vec<u8>) -> Result<()> {
+    let application = digest(&application);
+    if cluster::applies(site, None) {
+        cluster::decide(site, &[], |db| Terms::of_application(application).erase(db));
+    }
+    for entry in site.store.entries(FIXED)? {
+        if entry.key.starts_with(&application) {
+            remove_all(site, &entry.key, &[FIXED])?;
+        }
+    }
+    Ok(())
+}
+
+fn digest(text: &[u8]) -> ShortDigest {
+    let whole = Sha256::digest(text);
+    std::array::from_fn(|index| whole[index])
+}

@@ -1,0 +1,74 @@
+//! The rule of a fixed window.
+
+use crate::time::{Millis, Seconds, UnixMillis};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Window {
+    pub count: i64,
+    pub ends_at: UnixMillis,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Hit {
+    /// 0 only reads, and less takes hits back.
+    pub by: i64,
+    /// The length of the window, if this hit begins one.
+    pub period: Seconds,
+    /// A count that has reached this refuses the hit.
+    pub limit: Option<i64>,
+    /// The caller has no count of the key. Otherwise one with no open window is left as it is, and the answer is unsure.
+    pub may_begin: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Answer {
+    /// After the hit.
+    pub window: Window,
+    pub is_refused: bool,
+    /// The key has no window here, but the caller may have one.
+    pub is_unsure: bool,
+    /// The time by which it was decided.
+    pub now: UnixMillis,
+}
+
+impl Window {
+    pub const NONE: Self = Self {
+        count: 0,
+        ends_at: UnixMillis(0),
+    };
+
+    pub fn is_open(self, now: UnixMillis) -> bool {
+        self.count != 0 && now < self.ends_at
+    }
+
+    pub fn hit(self, hit: Hit, now: UnixMillis) -> Answer {
+        let is_open = self.is_open(now);
+        let before = if is_open { self } else { Self::NONE };
+        let is_unsure = !is_open && !hit.may_begin;
+        let is_refused = hit.limit.is_some_and(|limit| before.count >= limit);
+        let mut window = before;
+        if hit.by != 0 && !is_unsure && !is_refused {
+            window.count = before.count.saturating_add(hit.by);
+            if !is_open {
+                window.ends_at = now + hit.period.millis();
+            }
+        }
+        Answer {
+            window,
+            is_refused,
+            is_unsure,
+            now,
+        }
+    }
+}
+
+impl Answer {
+    /// 0 if no window is open.
+    pub fn time_left(self) -> Millis {
+        if self.window.is_open(self.now) {
+            self.window.ends_at.since(self.now)
+        } else {
+            Millis::ZERO
+        }
+    }
+}
