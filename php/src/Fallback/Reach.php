@@ -1,0 +1,64 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Tally\Fallback;
+
+/**
+ * Whether Tally's limits work, and how widely they are shared. A framework's own limiter stays in charge where its
+ * counts would be shared more widely.
+ *
+ * @internal
+ */
+final class Reach
+{
+    private const WRITABLE_BY_OTHERS = 0o022;
+
+    /**
+     * @param ?string $fault Why Tally's limits cannot be relied on.
+     * @param bool $isCluster They hold for all hosts.
+     * @param list<int> $devices The file systems that only this host sees.
+     * @param bool $isPrivate Each Unix user has limits of its own.
+     */
+    private function __construct(
+        public readonly ?string $fault,
+        public readonly bool $isCluster = false,
+        private readonly array $devices = [],
+        private readonly bool $isPrivate = false,
+    ) {
+    }
+
+    /** The fake counts as missing, since it forgets everything with the request. */
+    public static function now(): self
+    {
+        if (!extension_loaded('tally')) {
+            return new self('the tally extension is not loaded');
+        }
+        try {
+            /** @var array{fault: ?string, is_cluster: bool, devices: list<int>, is_private: bool} $site */
+            $site = tally_admin('limits_reach');
+        } catch (\Tally\Exception $failure) {
+            return new self($failure->getMessage());
+        } catch (\ValueError) {
+            return new self('the tally extension is older than the library');
+        }
+        return new self($site['fault'], $site['is_cluster'], $site['devices'], $site['is_private']);
+    }
+
+    /** Whether all who share this file or folder also share Tally's limits. A volume may be mounted on many hosts. */
+    public function covers(string $path): bool
+    {
+        if ($this->fault !== null || $this->isCluster) {
+            return $this->fault === null;
+        }
+        // A cache makes its folder when it first writes.
+        while (!file_exists($path) && dirname($path) !== $path) {
+            $path = dirname($path);
+        }
+        $about = stat($path);
+        if ($about === false || !in_array($about['dev'], $this->devices, true)) {
+            return false;
+        }
+        return !$this->isPrivate || ($about['mode'] & self::WRITABLE_BY_OTHERS) === 0;
+    }
+}
