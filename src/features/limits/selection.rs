@@ -1,5 +1,6 @@
 //! Which keys an operator means.
 
+use super::Client;
 use super::fixed::{self, label};
 use super::key::stored_key;
 use super::kind;
@@ -8,6 +9,7 @@ use super::tag::Tag;
 use crate::error::Result;
 use crate::site::Site;
 use crate::store::{HasFields, Kind, Record, Step};
+use sha2::{Digest, Sha256};
 
 /// The default is all of them.
 #[derive(Default)]
@@ -16,6 +18,8 @@ pub struct Selection {
     pub key: Option<Vec<u8>>,
     /// The same, as the label of a fixed window has it.
     pub label: Option<Vec<u8>>,
+    /// A named limit's key that has one of these as a word is meant too.
+    pub aliases: Vec<Vec<u8>>,
     /// Only the keys of the named limit. Without it, those of every limit, named or not.
     pub name: Option<Vec<u8>>,
     /// Of a long key, only the start can be told.
@@ -27,6 +31,7 @@ impl Selection {
         Self {
             key: key.map(|key| stored_key(key).into_owned()),
             label: key.map(label::as_stored),
+            aliases: key.map(aliases_of).unwrap_or_default(),
             name,
             prefix,
         }
@@ -87,6 +92,15 @@ impl Selection {
         Ok(())
     }
 
+    /// All that a fixed window's label may have for the key.
+    pub fn labels(&self) -> impl Iterator<Item = &[u8]> {
+        let aliases = self
+            .aliases
+            .iter()
+            .filter(|&alias| self.label.as_ref() != Some(alias));
+        self.label.iter().chain(aliases).map(Vec::as_slice)
+    }
+
     pub fn has(&self, kind: Kind, listed_key: &[u8]) -> bool {
         let (name, key) = name_and_key(kind, listed_key);
         let has_the_key = if kind == kind::FIXED {
@@ -95,10 +109,31 @@ impl Selection {
         } else {
             self.key.as_deref().is_none_or(|wanted| wanted == key)
         };
-        has_the_key
+        let is_an_alias = |word: &[u8]| self.aliases.iter().any(|alias| alias == word);
+        let has_an_alias = || {
+            !kind::UNNAMED.contains(&kind)
+                && key.split(|byte| b" |".contains(byte)).any(is_an_alias)
+        };
+        (has_the_key || has_an_alias())
             && (self.name.is_none() || self.name.as_deref() == name)
             && key.starts_with(&self.prefix)
     }
+}
+
+/// What stands in a key for a value that an operator knows: `tally_client()` for an address, and the hash that
+/// `Tally\Login` keeps of a name.
+pub fn aliases_of(value: &[u8]) -> Vec<Vec<u8>> {
+    let name = value.trim_ascii().to_ascii_lowercase();
+    let hash = Sha256::digest(name)[..8]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+    let client = Client::of_address(value).map(Client::text);
+    client
+        .into_iter()
+        .chain([hash])
+        .map(String::into_bytes)
+        .collect()
 }
 
 /// What a record is listed under: its key or, since a fixed window's is a hash, its label.

@@ -72,6 +72,11 @@ impl Client {
         Some(Self::at(address))
     }
 
+    /// The client that has this address.
+    pub fn of_address(text: &[u8]) -> Option<Self> {
+        Hop::parse(text)?.address().map(Self::at)
+    }
+
     /// The reverse of [`Self::text`].
     pub fn parse(text: &[u8]) -> Option<Self> {
         let address = text.split(|&byte| byte == b'/').next()?;

@@ -31,9 +31,18 @@ pub fn erase(site: &Site, key: &[u8], name: Option<Vec<u8>>) -> Result<()> {
     if selection.name.is_none() {
         names.extend(statistics::by_name(site)?.into_keys().map(Some));
     }
-    let stored_key = selection.key.clone().unwrap_or_default();
-    let keys = names.into_iter().map(|name| (name, stored_key.clone()));
-    erase_selected(site, &selection, keys.collect())?;
+    let mut keys = BTreeSet::new();
+    for name in names {
+        let aliases = selection.aliases.iter().filter(|_| name.is_some());
+        keys.extend(
+            selection
+                .key
+                .iter()
+                .chain(aliases)
+                .map(|key| (name.clone(), key.clone())),
+        );
+    }
+    erase_selected(site, &selection, keys)?;
     Ok(())
 }
 
@@ -102,7 +111,7 @@ fn erase_shared_windows(
                 .try_for_each(|(_, key)| fixed::erase_in_database(db, key))
         })?;
     }
-    if let Some(label) = &selection.label {
+    for label in selection.labels() {
         let terms = Terms::of_value(selection.name.as_deref(), label);
         in_transaction(site, |db| terms.erase(db))?;
     }

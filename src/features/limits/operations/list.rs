@@ -94,15 +94,7 @@ fn of_the_cluster(site: &Site, selection: &Selection) -> Result<Vec<Line>> {
     let Some(key) = &selection.key else {
         return Ok(Vec::new());
     };
-    let (name, label) = (selection.name.as_deref(), selection.label.as_deref());
-    let (logs, windows) = site.database(Patience::Slice, |db| {
-        let logs = match name {
-            Some(name) => named::usage_in_database(db, name, key)?,
-            None => shared_log::usage(db, key)?,
-        };
-        let terms = Terms::of_value(name, label.unwrap_or_default());
-        Ok((logs, fixed::find_in_database(db, &terms)?))
-    })?;
+    let name = selection.name.as_deref();
     let line = |key: &[u8], period, used| Line {
         has_some_left: true,
         used: Reverse(used),
@@ -113,11 +105,19 @@ fn of_the_cluster(site: &Site, selection: &Selection) -> Result<Vec<Line>> {
         limit: None,
         banned_until: None,
     };
-    let logs = logs
-        .into_iter()
-        .map(|(period, used)| line(key, Some(period), used));
-    let windows = windows
-        .into_iter()
-        .map(|used| line(label.unwrap_or_default(), None, used));
-    Ok(logs.chain(windows).collect())
+    site.database(Patience::Slice, |db| {
+        let logs = match name {
+            Some(name) => named::usage_in_database(db, name, key)?,
+            None => shared_log::usage(db, key)?,
+        };
+        let mut lines = Vec::from_iter(
+            logs.into_iter()
+                .map(|(period, used)| line(key, Some(period), used)),
+        );
+        for label in selection.labels() {
+            let counts = fixed::find_in_database(db, &Terms::of_value(name, label))?;
+            lines.extend(counts.into_iter().map(|used| line(label, None, used)));
+        }
+        Ok(lines)
+    })
 }

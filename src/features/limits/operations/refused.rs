@@ -8,7 +8,7 @@ use crate::features::counters::Search;
 use crate::features::limits::fixed::label::without_tokens;
 use crate::features::limits::inspect::{self, Usage};
 use crate::features::limits::named::statistics;
-use crate::features::limits::selection::Selection;
+use crate::features::limits::selection::{Selection, aliases_of};
 use crate::site::Site;
 use crate::time::{Seconds, UnixTime};
 use std::cmp::Reverse;
@@ -67,7 +67,9 @@ fn times_of_room(batch: &[Usage]) -> HashMap<&[u8], UnixTime> {
 /// A stretch of the list, and how long the whole is. A key that is banned is listed once, for its ban. A limit in shadow
 /// mode refuses nobody.
 pub fn refused(site: &Site, search: Vec<u8>, skip: i64, count: i64) -> Result<Data> {
-    let searches = [Search::of(&search), Search::of(&without_tokens(&search))];
+    let mut spellings = aliases_of(&search);
+    spellings.extend([without_tokens(&search), search]);
+    let searches = Vec::from_iter(spellings.iter().map(|text| Search::of(text)));
     let is_found = |text: &[u8]| searches.iter().any(|search| search.finds(text));
     let shadows = statistics::in_shadow(site)?;
     let is_in_shadow = |name: &[u8], record_key: &[u8]| {
