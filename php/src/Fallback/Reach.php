@@ -39,6 +39,7 @@ final class Reach
             $site = tally_admin('limits_reach');
         } catch (\Tally\Exception $failure) {
             return new self($failure->getMessage());
+            // @mago-expect analysis:avoid-catching-error It is how the extension answers an unknown operation.
         } catch (\ValueError) {
             return new self('the tally extension is older than the library');
         }

@@ -4,15 +4,17 @@ declare(strict_types=1);
 
 namespace Tally\Laravel;
 
+use Illuminate\Cache\RateLimiter as LaravelsLimiter;
 use Illuminate\Contracts\Events\Dispatcher;
 use Illuminate\Contracts\Foundation\CachesRoutes;
 use Illuminate\Queue\Events\Looping;
 use Illuminate\Routing\Middleware\ThrottleRequests;
 use Illuminate\Routing\Router;
+use Illuminate\Support\Facades\Facade;
 use Illuminate\Support\ServiceProvider as BaseServiceProvider;
 
 /**
- * Composer's discovery loads this. Without the extension or the fake, Laravel keeps its own throttle.
+ * Composer's discovery loads this.
  */
 final class ServiceProvider extends BaseServiceProvider
 {
@@ -25,14 +27,14 @@ final class ServiceProvider extends BaseServiceProvider
         'Laravel\Octane\Events\TickTerminated',
     ];
 
-    private ?string $keyPrefix = null;
-
     public function register(): void
     {
-        if (function_exists('tally_hit') && self::config()['throttle']) {
-            // The class is replaced, and not its alias, so it keeps its priority and also serves routes that name it.
-            $this->app->bind(ThrottleRequests::class, $this->throttle(...));
+        if (!self::config()['throttle']) {
+            return;
         }
+        $this->app->extend(LaravelsLimiter::class, self::takeOver(...));
+        // The class is replaced, and not its alias, so it keeps its priority and also serves routes that name it.
+        $this->app->bindIf(ThrottleRequests::class, static fn (): Throttle => new Throttle(self::limiter()));
     }
 
     public function boot(Router $router, Dispatcher $events): void
@@ -48,6 +50,7 @@ final class ServiceProvider extends BaseServiceProvider
         if ($this->app->runningInConsole()) {
             $this->publishes([self::CONFIG => config_path('tally.php')], 'tally-config');
         }
+        $events->listen('cache:cleared', self::clearLimits(...));
         if (function_exists('tally_tick')) {
             $events->listen(self::ENDS_OF_WORK, static function (): void {
                 tally_tick();
@@ -58,23 +61,42 @@ final class ServiceProvider extends BaseServiceProvider
     /**
      * The defaults are added here, since Laravel merges none into a configuration that was cached without them.
      *
-     * @return array{throttle: bool, dashboard: ?string, middleware: list<string>}
+     * @return array{throttle: bool|string, dashboard: ?string, middleware: list<string>}
      */
     private static function config(): array
     {
-        /** @var array{throttle?: bool, dashboard?: ?string, middleware?: list<string>} $own */
+        /** @var array{throttle?: bool|string, dashboard?: ?string, middleware?: list<string>} $own */
         $own = config('tally', []);
-        /** @var array{throttle: bool, dashboard: ?string, middleware: list<string>} $defaults */
+        /** @var array{throttle: bool|string, dashboard: ?string, middleware: list<string>} $defaults */
         $defaults = require self::CONFIG;
         return $own + $defaults;
     }
 
-    private function throttle(): Throttle
+    private static function limiter(): LaravelsLimiter
     {
-        // Each test has an application of its own, and expects limits to start afresh as the array cache does.
-        $isATest = $this->app->runningUnitTests() && $this->app->runningInConsole();
-        // The cache's prefix is what keeps two applications' throttles apart in Laravel.
-        $this->keyPrefix ??= $isATest ? bin2hex(random_bytes(8)) : (string) config('cache.prefix');
-        return new Throttle($this->keyPrefix);
+        /** @var LaravelsLimiter */
+        return app(LaravelsLimiter::class);
+    }
+
+    /** An application's own subclass stays. */
+    private static function takeOver(LaravelsLimiter $limiter): LaravelsLimiter
+    {
+        // Another package may have used the facade already.
+        Facade::clearResolvedInstance(LaravelsLimiter::class);
+        return $limiter::class === LaravelsLimiter::class ? new RateLimiter($limiter) : $limiter;
+    }
+
+    /**
+     * `php artisan cache:clear` ends every limit, as it does without Tally.
+     *
+     * @param list<string> $tags
+     */
+    private static function clearLimits(?string $store, array $tags): void
+    {
+        $limiter = self::limiter();
+        $isTheLimiters = ($store ?? config('cache.default')) === (config('cache.limiter') ?? config('cache.default'));
+        if ($limiter instanceof RateLimiter && $isTheLimiters && $tags === []) {
+            $limiter->windows()->clearAll();
+        }
     }
 }

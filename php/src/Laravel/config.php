@@ -7,7 +7,10 @@
 declare(strict_types=1);
 
 return [
-    // Whether the `throttle` middleware is Tally's. With several web servers, set tally.cluster=1 in php.ini.
+    // Who counts for the `throttle` middleware and the RateLimiter facade.
+    //   true      Tally, unless Laravel's cache may be shared more widely than Tally's limits are
+    //   'always'  Tally. This is for an application that runs on one host, with a cache such as Redis
+    //   false     Laravel
     'throttle' => true,
 
     // The dashboard's path, or null for none. It admits those whom the gate `viewTally` does.

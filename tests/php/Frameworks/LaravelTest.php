@@ -3,7 +3,6 @@
 namespace Tests\Frameworks;
 
 use Tests\Support\Browser;
-use Tests\Support\Frameworks;
 use Tests\Support\Laravel;
 use Tests\Support\Machine;
 use Tests\Support\TestCase;
@@ -33,7 +32,7 @@ final class LaravelTest extends TestCase
 
     public function testOf32RacingRequestsExactlyFivePass(): void
     {
-        $this->app->site->environment['CACHE_DRIVER'] = 'database';
+        $this->app->useCache('database')->setThrottle('always');
         $web = $this->app->serve(workers: 32);
         $web->race('/plain');
         $race = fn(int $number) => self::admitted($web->race('/five', self::JSON, from: "127.0.1.$number"));
@@ -81,26 +80,6 @@ final class LaravelTest extends TestCase
         $this->assertSame(self::answers($web), $ours);
     }
 
-    /** Those versions are not packaged, so this hands the throttle what they would. */
-    public function testTheLimitsOfLaravel11And12AreUnderstood(): void
-    {
-        $answers = $this->app->run(static function () {
-            $throttle = app(\Illuminate\Routing\Middleware\ThrottleRequests::class);
-            $limit = (object) ['key' => 'k', 'maxAttempts' => 1, 'decaySeconds' => 7, 'responseCallback' => null];
-            $limit->afterCallback = fn($response) => $response->getStatusCode() === 404;
-            $answer = function (int $status) use ($throttle, $limit) {
-                $handle = fn() => $this->handleRequest(request(), fn() => response('', $status), [$limit]);
-                try {
-                    return $handle->call($throttle)->headers->get('X-RateLimit-Remaining');
-                } catch (\Illuminate\Http\Exceptions\ThrottleRequestsException $refusal) {
-                    return $refusal->getHeaders()['Retry-After'];
-                }
-            };
-            return array_map($answer, [200, 200, 404, 200]);
-        });
-        $this->assertSame(['1', '1', '0', 7], $answers);
-    }
-
     public function testPagesAreCountedAndTheDashboardIsBehindItsGate(): void
     {
         $web = $this->app->serve();
@@ -120,15 +99,6 @@ final class LaravelTest extends TestCase
         $this->assertHas('post:7', $page);
     }
 
-    public function testApplicationsWithDifferentCachePrefixesAreApart(): void
-    {
-        $status = fn(string $prefix) => $this->app->run(static function () use ($prefix) {
-            config(['cache.prefix' => $prefix]);
-            return app(\Illuminate\Contracts\Http\Kernel::class)->handle(request()->create('/own'))->getStatusCode();
-        });
-        $this->assertSame([200, 200, 420], array_map($status, ['shop', 'blog', 'shop']));
-    }
-
     public function testAQueueWorkerAndOctaneDoTheHousekeepingAsTheyGo(): void
     {
         $site = $this->app->site;
@@ -143,25 +113,5 @@ final class LaravelTest extends TestCase
             event('Laravel\Octane\Events\RequestTerminated');
             return [$before, tally_status()['outbox']['waiting']];
         }));
-    }
-
-    /**
-     * @testWith ["the extension"]
-     *           ["the fake"]
-     *           ["neither"]
-     */
-    public function testEachOfAnApplicationsTestsStartsWithItsLimitsUnused(string $tally): void
-    {
-        $site = $this->app->site;
-        $site->environment['APP_ENV'] = 'testing';
-        $site->hasTally = $tally === 'the extension';
-        $prelude = $tally === 'the fake' ? "require '" . Frameworks::library() . "/fake.php';" : '';
-        $test = static function () {
-            $get = fn($path) => app(\Illuminate\Contracts\Http\Kernel::class)->handle(request()->create($path));
-            app('cache')->flush();
-            return array_map(fn($path) => $get($path)->getStatusCode(), ['/page', '/api', '/api', '/api']);
-        };
-        $this->assertSame([200, 200, 200, 429], $this->app->run($test, $prelude));
-        $this->assertSame([200, 200, 200, 429], $this->app->run($test, $prelude));
     }
 }

@@ -7,7 +7,7 @@ final class Laravel
 {
     public readonly string $folder;
 
-    public function __construct(public readonly Site $site)
+    public function __construct(public Site $site)
     {
         Frameworks::equip($site);
         $this->folder = Frameworks::application('laravel');
@@ -21,6 +21,37 @@ final class Laravel
         );
     }
 
+    /** Has the application keep its cache in a file, in SQLite, in MariaDB (`database`), in an array or in Redis. */
+    public function useCache(string $store): self
+    {
+        $this->site->environment['CACHE_DRIVER'] = $store;
+        if ($store === 'redis') {
+            $this->site->extensions = [...$this->site->extensions, ...RedisServer::EXTENSIONS];
+            $this->site->environment['REDIS_SOCKET'] = (new RedisServer())->socket;
+        }
+        if ($store === 'sqlite') {
+            $file = "$this->folder/storage/database.sqlite";
+            (new \PDO("sqlite:$file"))->exec('CREATE TABLE cache (key TEXT PRIMARY KEY, value TEXT, expiration INT)');
+            chown($file, 'www-data');
+        }
+        return $this;
+    }
+
+    /** The same application on another host, which has a store of its own. */
+    public function onAnotherHost(): self
+    {
+        $dir = Machine::folder('host');
+        chmod($dir, 01777);
+        return $this->on($this->site->with(['dir' => $dir]));
+    }
+
+    public function on(Site $site): self
+    {
+        $other = clone $this;
+        $other->site = $site;
+        return $other;
+    }
+
     public function serve(int $workers = 4): WebServer
     {
         return WebServer::application($this->site, "$this->folder/public", $workers);
@@ -29,7 +60,13 @@ final class Laravel
     /** Has Laravel keep its own throttle, or go back to Tally's. */
     public function useOwnThrottle(bool $isOwn = true): void
     {
-        Frameworks::rewrite("$this->folder/config/tally.php", '<?php return ["throttle" => ' . (int) !$isOwn . '];');
+        $this->setThrottle(!$isOwn);
+    }
+
+    public function setThrottle(bool|string $setting): void
+    {
+        $config = var_export(['throttle' => $setting], true);
+        Frameworks::rewrite("$this->folder/config/tally.php", "<?php return $config;");
     }
 
     /** Runs a `static` closure in a script that has booted the application. */

@@ -30,6 +30,9 @@ final class Provider extends \Illuminate\Support\ServiceProvider
         RateLimiter::for('two', fn() => [Limit::perDay(50_000)->by('day'), Limit::perMinute(1)->by('minute')]);
         RateLimiter::for('own', fn() => Limit::perHour(1)->response($slowDown));
         RateLimiter::for('roomy', fn($request) => Limit::perMinute(1_000_000)->by($request->ip()));
+        RateLimiter::for('ten', fn($request) => Limit::perMinute(10)->by($request->user()?->id ?? $request->ip()));
+        RateLimiter::for('login', fn($request) => Limit::perMinute(5)->by("$request->email|{$request->ip()}"));
+        RateLimiter::for('token', fn($request) => Limit::perMinute(1)->by($request->bearerToken()));
         RateLimiter::for('none', fn() => Limit::none());
         RateLimiter::for('closed', fn() => Limit::perMinute(0));
     }
@@ -40,7 +43,8 @@ final class Provider extends \Illuminate\Support\ServiceProvider
         Route::get('/passed', fn() => 'ok')->middleware(FindsTheKey::class);
         $throttles = ['five' => '5,1', 'many' => '1000000,1', 'half' => '1,0.5,a', 'bare' => '2'];
         $throttles += ['users' => '1|quota,1'];
-        foreach ($throttles + ['api', 'two', 'own', 'none', 'closed', 'roomy'] as $path => $parameters) {
+        $throttles += ['api', 'two', 'own', 'none', 'closed', 'roomy', 'ten', 'login', 'token'];
+        foreach ($throttles as $path => $parameters) {
             Route::get('/' . (is_int($path) ? $parameters : $path), fn() => 'ok')->middleware("throttle:$parameters");
         }
         // Laravel runs the throttle first, by its priority, so a refused request binds nothing.

@@ -7,6 +7,7 @@ require __DIR__ . '/../vendor/autoload.php';
 require __DIR__ . '/../app/Kernel.php';
 require __DIR__ . '/../app/Provider.php';
 require __DIR__ . '/../app/Job.php';
+require __DIR__ . '/../app/Visit.php';
 require __DIR__ . '/../app/User.php';
 require __DIR__ . '/../app/FindsTheKey.php';
 

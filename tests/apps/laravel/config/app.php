@@ -6,7 +6,7 @@ $packages = [...$packages, 'Translation', 'View'];
 return [
     'name' => 'The <shop>',
     'env' => env('APP_ENV', 'production'),
-    'key' => str_repeat('k', 32),
+    'key' => env('APP_KEY', str_repeat('k', 32)),
     'cipher' => 'AES-256-CBC',
     'locale' => 'en',
     'fallback_locale' => 'en',
