@@ -12,9 +12,14 @@ final class Frameworks
     ];
     private const EXTENSIONS = ['mysqlnd', 'mysqli', 'pdo_mysql', 'mbstring', 'ctype', 'iconv', 'intl', 'xml', 'dom'];
 
+    private static function release(): string
+    {
+        return getenv('TALLY_FRAMEWORKS') ?: 'bookworm';
+    }
+
     public static function folder(?string $release = null): string
     {
-        $release ??= getenv('TALLY_FRAMEWORKS') ?: 'bookworm';
+        $release ??= self::release();
         $folder = "/opt/tally-tests/$release";
         if (!is_file("$folder/unpacked-by")) {
             throw new \RuntimeException("$folder is not unpacked; run need_frameworks $release of scripts/lib.sh");
@@ -22,13 +27,13 @@ final class Frameworks
         return $folder;
     }
 
-    /** Gives a site what they need. The older ones meet deprecations in this PHP. */
+    /** Gives a site what they need. Only the newest meet no deprecations in the PHP that they run on. */
     public static function equip(Site $site): Site
     {
         $site->extensions = [...$site->extensions, ...self::EXTENSIONS];
         $site->settings = [
             'include_path' => self::folder() . '/usr/share/php',
-            'error_reporting' => E_ALL & ~E_DEPRECATED,
+            'error_reporting' => self::release() === 'forky' ? E_ALL : E_ALL & ~E_DEPRECATED,
             'display_errors' => 0,
             'zend_extension' => 'opcache',
             'opcache.revalidate_freq' => 0,
@@ -46,7 +51,7 @@ final class Frameworks
         touch($file, max(time(), $lastWritten + 1));
     }
 
-    /** Debian has PSR-15's interfaces only in an extension, whose PSR-7 is the older release's. */
+    /** Debian has PSR-15's interfaces only in an extension, whose PSR-7 is the oldest release's. */
     public static function equipForPsr15(Site $site): Site
     {
         $folder = self::folder('bookworm');
