@@ -2,9 +2,12 @@
 (({ blocks, blockEditor, components, element, i18n, serverSideRender }) => {
   const { createElement: make } = element;
   const { __ } = i18n;
+  // WordPress 6.8 deprecates the look that controls have without these.
+  const look = { __next40pxDefaultSize: true, __nextHasNoMarginBottom: true };
 
   const number = (name, label, min) => ({ attributes, setAttributes }) =>
     make(components.TextControl, {
+      ...look,
       type: 'number',
       label,
       min,
@@ -14,6 +17,7 @@
 
   const choice = (name, label, options) => ({ attributes, setAttributes }) =>
     make(components.SelectControl, {
+      ...look,
       label,
       value: attributes[name],
       options: Object.entries(options).map(([value, text]) => ({ value, label: text })),

@@ -106,12 +106,22 @@ final class WordPressBrowserTest extends TestCase
         $post = 'wp.data?.select("core/editor").getCurrentPostId()';
         Machine::waitFor('the editor', fn() => $this->owner->evaluate($post));
         $this->owner->evaluate('wp.data.dispatch("core/preferences").set("core/edit-post", "welcomeGuide", false), 0');
+        $this->assertSame(3, $this->owner->evaluate('wp.blocks.getBlockType("tally/views").apiVersion'));
+        $this->owner->evaluate('window.warnings = [], console.warn = text => warnings.push(`${text}`), 0');
         $blocks = '["tally/views", "tally/most-read"].map(name => wp.blocks.createBlock(name))';
         $this->owner->evaluate("wp.data.dispatch('core/block-editor').insertBlocks($blocks), 0");
         $canvas = '(document.querySelector("iframe[name=editor-canvas]")?.contentDocument ?? document).body.innerText';
         $isRendered = fn() => preg_match('/0 views.*Plums 1 view/s', $this->owner->evaluate($canvas));
         Machine::waitFor('the blocks', $isRendered);
-        $this->owner->screenshot('wordpress-editor');
+        foreach (['Show', 'How many'] as $index => $label) {
+            $block = "wp.data.select('core/block-editor').getBlocks().filter(b => /tally/.test(b.name))[$index]";
+            $this->owner->evaluate("wp.data.dispatch('core/block-editor').selectBlock($block.clientId), 0");
+            $this->owner->evaluate("wp.data.dispatch('core/edit-post').openGeneralSidebar('edit-post/block'), 0");
+            $settings = 'document.querySelector(".block-editor-block-inspector")?.textContent ?? ""';
+            Machine::waitFor("the setting $label", fn() => str_contains($this->owner->evaluate($settings), $label));
+        }
+        $this->lookAt('editor');
+        $this->assertSame([], $this->owner->evaluate('warnings'));
         $this->owner->evaluate('wp.data.dispatch("core/editor").savePost()');
     }
 

@@ -14,7 +14,7 @@ final class Blocks
     public static function register(): void
     {
         register_block_type('tally/views', [
-            'api_version' => 2,
+            'api_version' => 3,
             'attributes' => [
                 'days' => ['type' => 'integer', 'default' => 0],
                 'show' => ['type' => 'string', 'default' => 'views'],
@@ -23,7 +23,7 @@ final class Blocks
             'render_callback' => self::views(...),
         ]);
         register_block_type('tally/most-read', [
-            'api_version' => 2,
+            'api_version' => 3,
             'attributes' => [
                 'count' => ['type' => 'integer', 'default' => 5],
                 'days' => ['type' => 'integer', 'default' => 30],
