@@ -66,21 +66,14 @@ final class WordPressAccountTest extends TestCase
     }
 
     /** Guesses at once, by each way and name in turn, each from a forged address. Returns how many were answered. */
-    private function forge(int $count, string ...$names): int
+    private function forge(int $count, array $ways, array $names): int
     {
-        $guess = function (int $n) use ($names): \Closure {
-            $way = ['form', 'xml-rpc', 'rest'][$n % 3];
-            return $this->send($names[intdiv($n, 3) % count($names)], 'wrong', "203.0.113.$n", way: $way);
+        $guess = function (int $n) use ($ways, $names): \Closure {
+            $name = $names[intdiv($n, count($ways)) % count($names)];
+            return $this->send($name, "wrong$n", "203.0.113.$n", way: $ways[$n % count($ways)]);
         };
         $answers = array_map(fn($answer) => $answer(), array_map($guess, range(1, $count)));
         return count(array_filter($answers, fn($answer) => !isset($answer['retry-after'])));
-    }
-
-    private function createToken(): string
-    {
-        return $this->wp->run(
-            static fn() => \WP_Application_Passwords::create_new_application_password(1, ['name' => 'app'])[0]
-        );
     }
 
     public function testFiveReadersTyposDoNotLockOutTheAdministrator(): void
@@ -104,10 +97,10 @@ final class WordPressAccountTest extends TestCase
 
     public function testAForgerOnAPrivatePeerGetsTheAccountsHundredGuessesAndItsOwnerStillGetsIn(): void
     {
-        $token = $this->createToken();
+        $token = $this->wp->createToken();
         [$admins, $readers] = [$this->deviceOf('admin'), $this->deviceOf('reader')];
         $spellings = ['admin', ' ADMIN ', 'ädmin', "ad\u{200B}min", 'ａdmin', 'admin@example.org', 'Admin@EXAMPLE.org'];
-        $this->assertSame(100, $this->forge(110, ...$spellings));
+        $this->assertSame(100, $this->forge(110, ['form', 'xml-rpc', 'rest'], $spellings));
 
         $client = '198.51.100.1';
         $passwords = ['form' => WordPress::PASSWORD, 'xml-rpc' => WordPress::PASSWORD, 'rest' => $token];
@@ -137,8 +130,8 @@ final class WordPressAccountTest extends TestCase
 
     public function testANameThatNoAccountHasIsLockedInTheSameWay(): void
     {
-        $this->createToken();
-        $this->assertSame(100, $this->forge(105, 'nobody', ' NOBODY ', 'nöbody', "no\u{200B}body"));
+        $spellings = ['nobody', ' NOBODY ', 'nöbody', "no\u{200B}body"];
+        $this->assertSame(100, $this->forge(105, ['form', 'xml-rpc'], $spellings));
         $refusal = $this->send('nobody', 'x', '198.51.100.1')();
         $this->assertHas('Too many failed logins to this account', $refusal['body']);
     }
@@ -181,7 +174,7 @@ final class WordPressAccountTest extends TestCase
         $this->assertSame(302, $this->statusOf('admin', WordPress::PASSWORD, null, device: $device));
     }
 
-    public function testAKnownBrowserGetsInThoughItsLoginRehashesThePassword(): void
+    public function testKnownBrowsersStayKnownWhenALoginRehashesThePassword(): void
     {
         $password = WordPress::PASSWORD;
         $device = $this->wp->run(static function () use ($password) {
@@ -193,6 +186,11 @@ final class WordPressAccountTest extends TestCase
         array_map(fn() => $this->statusOf('reader', 'typo', null), range(1, 6));
         $this->assertSame(302, $this->statusOf('admin', $password, null, device: $device));
         $this->assertSame(302, $this->statusOf('admin', $password, null, device: $this->device()));
+        $this->assertNotSame(md5($password), $this->wp->run(static fn() => get_userdata(1)->user_pass));
+        $this->assertSame(302, $this->statusOf('admin', $password, null, device: $device), 'as another browser has it');
+
+        $this->wp->run(static fn() => wp_set_password('new', 1));
+        $this->assertSame(429, $this->statusOf('admin', 'new', null, device: $device));
     }
 
     public function testAnAccountNamedAfterAnothersAddressBuysNoGuessesAtIt(): void

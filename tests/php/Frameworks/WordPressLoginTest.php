@@ -17,9 +17,7 @@ final class WordPressLoginTest extends TestCase
     {
         parent::setUp();
         $this->wp = new WordPress($this->site('mysql'), workers: 32);
-        $this->token = $this->wp->run(
-            static fn() => \WP_Application_Passwords::create_new_application_password(1, ['name' => 'app'])[0]
-        );
+        $this->token = $this->wp->createToken();
     }
 
     protected function assertPostConditions(): void
@@ -42,7 +40,8 @@ final class WordPressLoginTest extends TestCase
             $this->assertCount(32, array_filter($rights, WordPress::isIn(...)), $way);
 
             $this->wp->web->forgetCookies();
-            $guesses = $this->wp->web->race(...WordPress::loginRequest($way, 'admin', 'wrong'), from: $from);
+            $send = fn(int $n) => $this->wp->web->send(...WordPress::loginRequest($way, 'admin', "no$n"), from: $from);
+            $guesses = array_map(fn($answer) => $answer(), array_map($send, range(1, 32)));
             $this->assertCount(5, array_filter($guesses, fn($guess) => !isset($guess['retry-after'])), $way);
 
             [$ifRight, $ifWrong] = array_map(fn($guess) => $this->attempt($way, 'admin', $guess, $from), [$right, 'x']);

@@ -116,6 +116,14 @@ final class WordPress
         });
     }
 
+    /** A new application password of the administrator's. */
+    public function createToken(): string
+    {
+        return $this->run(
+            static fn() => \WP_Application_Passwords::create_new_application_password(1, ['name' => 'app'])[0]
+        );
+    }
+
     public function logIn(string $user, string $password = self::PASSWORD, string $from = '127.0.0.1'): array
     {
         return $this->web->send(...self::loginRequest('form', $user, $password), from: $from)();
@@ -159,10 +167,10 @@ final class WordPress
         return $this->web->send($beacon, $headers, '', $from)()['status'];
     }
 
-    /** The lines of the log that name Tally or its files. WordPress has its own, such as for having no internet. */
+    /** The log's lines on Tally, or on a misuse of WordPress. It has others, such as for having no internet. */
     public function complaints(): array
     {
         $lines = str_replace($this->root, '', explode("\n", $this->site->log()));
-        return array_values(preg_grep('/tally|fatal|database error/i', $lines));
+        return array_values(preg_grep('/tally|fatal|database error|<strong>(deprecated|incorrectly)/i', $lines));
     }
 }

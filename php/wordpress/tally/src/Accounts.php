@@ -12,6 +12,9 @@ use WP_User;
  */
 final class Accounts
 {
+    /** A user's meta key. It maps the fingerprint of a rehashed password to the one that it had at first. */
+    private const REHASHED = 'tally_rehashed';
+
     /**
      * WordPress's own look-ups, so that the database decides which spellings are the same.
      *
@@ -20,8 +23,10 @@ final class Accounts
     public static function named(string $name): array
     {
         $byEmail = is_email(trim($name)) ? get_user_by('email', $name) : false;
+        // WordPress gives a notice for a name of which its own cleaning leaves nothing.
+        $byLogin = sanitize_user($name) === '' ? false : get_user_by('login', $name);
         $users = [];
-        foreach ([$byEmail, get_user_by('login', $name)] as $user) {
+        foreach ([$byEmail, $byLogin] as $user) {
             if ($user instanceof WP_User) {
                 $users[$user->ID] = $user;
             }
@@ -32,7 +37,19 @@ final class Accounts
     /** With the password's hash, so that a new password revokes the account's cookies. */
     public static function secretOf(WP_User $user): string
     {
-        return wp_salt('auth') . $user->user_pass;
+        return wp_salt('auth') . self::firstFingerprintOf($user);
+    }
+
+    /** WordPress rehashes a password as it checks it, if the hash is of an old kind. That must revoke no cookie. */
+    public static function keepSecretIfRehashed(WP_User $before, #[\SensitiveParameter] string $password): void
+    {
+        $now = get_userdata($before->ID);
+        if (!$now instanceof WP_User || $now->user_pass === $before->user_pass) {
+            return;
+        }
+        if (wp_check_password($password, $before->user_pass) && wp_check_password($password, $now->user_pass)) {
+            update_user_meta($now->ID, self::REHASHED, [wp_hash($now->user_pass) => self::firstFingerprintOf($before)]);
+        }
     }
 
     /** Every kind of login ends in this hook, and so does a change of one's own password. */
@@ -54,6 +71,14 @@ final class Accounts
         if ($user->exists() && DeviceCookie::received()->deviceFor($user->user_login, self::secretOf($user)) === null) {
             self::rememberBrowser($user->ID);
         }
+    }
+
+    private static function firstFingerprintOf(WP_User $user): string
+    {
+        $fingerprint = wp_hash($user->user_pass);
+        /** @var array<string, string>|'' $rehashed */
+        $rehashed = get_user_meta($user->ID, self::REHASHED, true);
+        return is_array($rehashed) ? $rehashed[$fingerprint] ?? $fingerprint : $fingerprint;
     }
 
     /** The user is read again, since the hook's own may have the old password. */

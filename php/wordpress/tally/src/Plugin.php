@@ -23,12 +23,12 @@ final class Plugin
         add_action('wp_footer', [Beacon::class, 'printScript']);
         add_action('wp_logout', [Beacon::class, 'unmarkEditor']);
 
-        add_filter('authenticate', [LoginThrottle::class, 'beginLogin'], PHP_INT_MIN, 2);
-        // An error from before priority 20 would be ignored by WordPress's own checks.
-        add_filter('authenticate', [LoginThrottle::class, 'judgeLogin'], PHP_INT_MAX, 3);
-        add_filter('wp_authenticate_user', [LoginThrottle::class, 'spareTheHash']);
-        add_action('wp_authenticate_application_password_errors', [LoginThrottle::class, 'judgeRightToken'], 10, 2);
-        add_action('application_password_failed_authentication', [LoginThrottle::class, 'judgeWrongToken']);
+        add_filter('authenticate', [PasswordLogins::class, 'begin'], PHP_INT_MIN, 3);
+        // These come last, so that other plugins see what they would without Tally.
+        $last = PHP_INT_MAX;
+        add_filter('wp_authenticate_user', [PasswordLogins::class, 'beforeTheCheck'], $last, 2);
+        add_action('wp_authenticate_application_password_errors', [TokenLogins::class, 'judgeRight'], $last, 2);
+        add_action('application_password_failed_authentication', [TokenLogins::class, 'judgeWrong'], $last);
         add_action('after_password_reset', [LoginThrottle::class, 'unlockAnAdministrator']);
         add_action('after_password_reset', [Accounts::class, 'rememberAfterReset']);
         add_action('set_logged_in_cookie', [Accounts::class, 'rememberAtLogin'], 10, 4);
