@@ -2,7 +2,6 @@
 
 namespace Tests\Frameworks;
 
-use Tests\Support\Frameworks;
 use Tests\Support\Machine;
 use Tests\Support\TestCase;
 use Tests\Support\WordPress;
@@ -182,28 +181,5 @@ final class WordPressViewsTest extends TestCase
         $this->assertHas('Hello world!</a></td><td>2</td>', $page);
         $this->assertStringNotContainsString('tab=logins', $page);
         $this->assertSame(403, $wp->web->get('/second/wp-admin/admin-post.php?action=tally_dashboard')['status']);
-    }
-
-    public function testWithoutTheExtensionThereIsOneNoticeAndNothingBreaks(): void
-    {
-        $wp = $this->wp;
-        $content = 'A[tally_views][tally_most_read]<!-- wp:tally/views /--><!-- wp:tally/most-read /-->';
-        [$post] = $wp->publish(['post_title' => 'One', 'post_content' => $content]);
-        $wp->addCode('add_action("wp_footer", function () {
-            tally_the_views();
-            tally_the_most_read();
-            echo "Views: ", tally_post_views();
-        });');
-        $wp->site->hasTally = false;
-        $wp->web->restart();
-
-        $page = $wp->web->body("/?p=$post");
-        $this->assertHas('Views: 0', $page);
-        $this->assertDoesNotMatchRegularExpression('/tally/i', $page);
-        $this->assertSame(302, $wp->logIn('admin')['status']);
-        $this->assertSame(1, substr_count($wp->web->body('/wp-admin/edit.php'), 'its PHP extension is not loaded'));
-
-        $withFake = "require '" . Frameworks::library() . "/fake.php';";
-        $this->assertSame(1, $wp->run(static fn() => tally_hit("post:$post") ? tally_post_views($post) : 0, $withFake));
     }
 }

@@ -15,6 +15,7 @@ final class Plugin
         add_shortcode('tally_views', [Markup::class, 'views']);
         add_shortcode('tally_most_read', [Markup::class, 'mostRead']);
         add_action('init', [Blocks::class, 'register']);
+        add_action('init', [FaultLog::class, 'write']);
         if (!self::canCount()) {
             add_action('all_admin_notices', self::sayWhatIsMissing(...));
             return;
