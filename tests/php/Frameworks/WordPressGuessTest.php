@@ -80,6 +80,8 @@ final class WordPressGuessTest extends TestCase
             [$path, $headers, $body] = WordPress::loginRequest('form', 'admin', self::RIGHT);
             $this->assertSame(302, $this->request($path, [...$headers, $gate], $body)()['status'], $name);
         }
+        $refused = $this->wp->run(static fn() => \Tally\Report::of('limits_refused', '', 0, 9)->int('count'));
+        $this->assertSame(0, $refused);
 
         $this->moveOn();
         $guess = fn(int $n) => $this->attempt("guess$n", way: 'rest')['retry-after'] ?? null;

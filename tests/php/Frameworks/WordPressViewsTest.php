@@ -181,5 +181,10 @@ final class WordPressViewsTest extends TestCase
         $this->assertHas('Hello world!</a></td><td>2</td>', $page);
         $this->assertStringNotContainsString('tab=logins', $page);
         $this->assertSame(403, $wp->web->get('/second/wp-admin/admin-post.php?action=tally_dashboard')['status']);
+
+        $wp->run(static fn() => wp_update_user(['ID' => 3, 'spam' => 1]));
+        foreach (range(1, 6) as $time) {
+            $this->assertHas('marked as a spammer', $wp->logIn('reader')['body']);
+        }
     }
 }

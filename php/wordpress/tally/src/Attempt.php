@@ -118,8 +118,9 @@ final class Attempt
             return true;
         }
         $fingerprint = hash_hmac('sha256', "$this->name:$this->password", wp_salt('auth'));
-        $firstTime = new Limit(LoginThrottle::NAME . ', repeat', 1, self::DAY);
-        return $firstTime->attempt(substr($fingerprint, 0, 32))->allowed;
+        // It only counts to two. In shadow mode, its keys are not listed among those that are refused.
+        $sightings = new Limit(LoginThrottle::NAME . ', repeat', 2, self::DAY, shadow: true);
+        return $sightings->attempt(substr($fingerprint, 0, 32))->remaining > 0;
     }
 
     private function withAccountLock(Verdict $verdict): Verdict
