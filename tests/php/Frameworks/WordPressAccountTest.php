@@ -128,6 +128,35 @@ final class WordPressAccountTest extends TestCase
         $this->assertSame(302, $this->statusOf('admin', WordPress::PASSWORD, $client));
     }
 
+    public function testSupportFindsAndLiftsALockByTheAddressOrTheUserName(): void
+    {
+        foreach (['198.51.100.1', '2001:db8:1:2::7'] as $client) {
+            array_map(fn() => $this->statusOf('editor', 'typo', $client), range(1, 6));
+        }
+        $this->wp->run(static function () {
+            $limits = \Tally\WordPress\LoginThrottle::limits();
+            foreach (range(1, 100) as $n) {
+                (new \Tally\Login('reader', 'reader', '', $limits, "203.0.113.$n"))->attempt();
+            }
+        });
+        $locks = [
+            ['198.51.100.1', 'editor', '198.51.100.1'],
+            ['2001:db8:1:2::7', 'editor', '2001:db8:1:2::7'],
+            ['reader', 'reader', '198.51.100.2'],
+        ];
+        foreach ($locks as [$known, $user, $client]) {
+            $this->assertSame(429, $this->statusOf($user, WordPress::PASSWORD, $client), $known);
+            $this->assertHas('wordpress-login', $this->wp->site->command('limits', 'show', $known)->output());
+            $this->deviceOf('admin');
+            $search = "action=tally_dashboard&tally_show=limits&tally_find=$known";
+            $found = $this->wp->web->body("/wp-admin/admin-post.php?$search");
+            $this->assertMatchesRegularExpression('/banned now: [1-9]/', $found, $known);
+
+            $this->wp->site->command('limits', 'reset', $known);
+            $this->assertSame(302, $this->statusOf($user, WordPress::PASSWORD, $client), $known);
+        }
+    }
+
     public function testANameThatNoAccountHasIsLockedInTheSameWay(): void
     {
         $spellings = ['nobody', ' NOBODY ', 'nöbody', "no\u{200B}body"];
