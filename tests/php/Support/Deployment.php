@@ -4,21 +4,23 @@ namespace Tests\Support;
 
 /**
  * nginx as a balancer before three containers. Each is a php-fpm master with a /var/lib of its own, and no setting of
- * Tally's but the database.
+ * Tally's but the database and, if the site sets it, the cluster. The folder above the document root is a volume that
+ * they share.
  */
 final class Deployment
 {
+    private const KEPT_SETTINGS = ['database', 'cluster', 'error_log', 'log_errors', 'include_path', 'zend_extension'];
+
     public readonly int $port;
     private readonly Site $site;
     private readonly string $folder;
     /** @var array<int, array{Process, string}> Each master, and the folder that it sees as /var/lib. */
     private array $containers = [];
 
-    public function __construct(Site $site, string $root)
+    public function __construct(Site $site, private readonly string $root)
     {
         $this->site = clone $site;
-        $kept = ['database', 'error_log', 'log_errors'];
-        $this->site->settings = array_intersect_key($site->settings, array_flip($kept));
+        $this->site->settings = array_intersect_key($site->settings, array_flip(self::KEPT_SETTINGS));
         $this->folder = Machine::folder('deployment');
         $this->port = Machine::port();
         array_map($this->start(...), [0, 1, 2]);
@@ -73,10 +75,14 @@ final class Deployment
             listen.mode=0666
             pm=static
             pm.max_children=2
+            clear_env=no
             CONFIG);
-        $inside = ['unshare', '--mount', 'sh', '-c', "mount --bind $lib /var/lib && exec \"\$@\"", 'sh'];
+        $volume = dirname($this->root);
+        $mounts = "mount --bind $lib /var/lib && mount --bind $volume $volume";
+        $inside = ['unshare', '--mount', 'sh', '-c', "$mounts && exec \"\$@\"", 'sh'];
         $fpm = [Machine::fpm(), '-F', '-y', "$socket.conf"];
-        $master = new Process([...$inside, ...$fpm, '-c', $this->site->ini()], ['PHP_INI_SCAN_DIR' => '/nonexistent']);
+        $environment = $this->site->environment + ['PHP_INI_SCAN_DIR' => '/nonexistent'];
+        $master = new Process([...$inside, ...$fpm, '-c', $this->site->ini()], $environment);
         $this->containers[$number] = [$master, $lib];
         Machine::waitFor('php-fpm', fn() => @stream_socket_client("unix://$socket"));
     }
