@@ -17,13 +17,11 @@ final class Reach
     /**
      * @param ?string $fault Why Tally's limits cannot be relied on.
      * @param bool $isCluster They hold for all hosts.
-     * @param list<int> $devices The file systems that only this host sees.
      * @param bool $isPrivate Each Unix user has limits of its own.
      */
     private function __construct(
         public readonly ?string $fault,
         public readonly bool $isCluster = false,
-        private readonly array $devices = [],
         private readonly bool $isPrivate = false,
     ) {
     }
@@ -35,7 +33,7 @@ final class Reach
             return new self('the tally extension is not loaded');
         }
         try {
-            /** @var array{fault: ?string, is_cluster: bool, devices: list<int>, is_private: bool} $site */
+            /** @var array{fault: ?string, is_cluster: bool, is_private: bool} $site */
             $site = tally_admin('limits_reach');
         } catch (\Tally\Exception $failure) {
             return new self($failure->getMessage());
@@ -43,7 +41,7 @@ final class Reach
         } catch (\ValueError) {
             return new self('the tally extension is older than the library');
         }
-        return new self($site['fault'], $site['is_cluster'], $site['devices'], $site['is_private']);
+        return new self($site['fault'], $site['is_cluster'], $site['is_private']);
     }
 
     /** Whether all who share this file or folder also share Tally's limits. A volume may be mounted on many hosts. */
@@ -57,7 +55,7 @@ final class Reach
             $path = dirname($path);
         }
         $about = stat($path);
-        if ($about === false || !in_array($about['dev'], $this->devices, true)) {
+        if ($about === false || tally_admin('limits_is_local', [$path]) !== true) {
             return false;
         }
         return !$this->isPrivate || ($about['mode'] & self::WRITABLE_BY_OTHERS) === 0;

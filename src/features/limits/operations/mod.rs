@@ -13,7 +13,7 @@ use crate::operation;
 use crate::site::Site;
 use erase::{erase, erase_prefix};
 use list::list;
-use reach::reach;
+use reach::{is_local, reach};
 use refused::refused;
 use stats::stats;
 
@@ -22,6 +22,7 @@ pub const ALL: &[Operation] = &[
     operation!("limits_refused", refused(search, skip, count)).for_pages(),
     operation!("limits_stats", stats(most_keys)).for_pages(),
     operation!("limits_reach", reach()).for_pages(),
+    operation!("limits_is_local", is_local(path)).for_pages(),
     operation!("limits_clear_application", clear_application(application)).for_pages(),
     operation!("limits_reset", erase(key, name)),
     operation!("limits_reset_prefix", erase_prefix(prefix, name)),

@@ -6,20 +6,33 @@ use crate::data::Data;
 use crate::error::Result;
 use crate::features::limits::fixed;
 use crate::site::Site;
-use std::os::unix::fs::MetadataExt;
+use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-/// `devices` are the file systems that only this store's users see: its own, and the root of the host or container.
 pub fn reach(site: &Site) -> Result<Data> {
     let stand_in = site.stand_in.as_ref().filter(|_| !fixed::is_usable(site));
-    let folders = [site.folder.path.as_path(), Path::new("/")];
-    let devices = folders
-        .into_iter()
-        .filter_map(|folder| Some(folder.metadata().ok()?.dev() as i64));
     Ok(data! {
         "fault" => stand_in.map(|stand_in| stand_in.advice(&site.settings)),
         "is_cluster" => cluster::applies(site, None),
         "is_private" => site.settings.dir_is_private,
-        "devices" => Data::list(devices),
     })
+}
+
+/// Whether a path is on a mount that only this store's users see: its own, or the root of the host or container.
+/// The device would not tell, since a host's volumes are all on one, whichever containers share them.
+pub fn is_local(site: &Site, path: Vec<u8>) -> Result<bool> {
+    let Some(mount) = mount_of(Path::new(OsStr::from_bytes(&path))) else {
+        return Ok(false);
+    };
+    let own = [Path::new("/"), site.folder.path.as_path()];
+    Ok(own.into_iter().any(|own| mount_of(own) == Some(mount)))
+}
+
+/// Linux tells it from 5.8.
+fn mount_of(path: &Path) -> Option<u64> {
+    let about = statx(CWD, path, AtFlags::empty(), StatxFlags::MNT_ID).ok()?;
+    let is_told = about.stx_mask & StatxFlags::MNT_ID.bits() != 0;
+    is_told.then_some(about.stx_mnt_id)
 }
