@@ -46,7 +46,7 @@ static zend_never_inline int32_t look_up_offset(int64_t time)
         zend_string *offset = php_format_date(ZEND_STRL("Z"), time, /* localtime */ true);
         cached_offset = atoi(ZSTR_VAL(offset));
         cached_from = time - time % QUARTER_HOUR;
-        strlcpy(cached_zone, zone_name(), sizeof cached_zone);
+        snprintf(cached_zone, sizeof cached_zone, "%s", zone_name());
         has_looked_up = true;
         zend_string_release(offset);
     } zend_end_try();
