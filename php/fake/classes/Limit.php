@@ -39,10 +39,17 @@ final class Limit
         return $this->decide($key, $cost, isPeek: true);
     }
 
+    public function reserve(string $key, int $cost = 1, ?float $maxWait = null): ?int
+    {
+        Check::that($this->ban === [] && !$this->shadow, 'a limit with $ban or $shadow takes no reservations');
+        Check::that($cost >= 1 && $cost <= $this->limit, '$cost must be from 1 to $limit');
+        return $this->stateOf($key)->reserve($this, $cost, $maxWait ?? INF, Site::current()->clock->millis());
+    }
+
     public function refund(string $key, int $cost = 1): void
     {
         Check::that($cost >= 0, '$cost must be 0 or more');
-        $this->stateOf($key)->log->refund($cost);
+        $this->stateOf($key)->refund($cost, Site::current()->clock->millis());
     }
 
     public function reset(string $key): void

@@ -26,9 +26,20 @@ final class Log
             $this->admissions[] = ['time' => $now, 'cost' => $cost];
             $used += $cost;
         }
-        $retryAfter = $isAllowed ? 0 : $this->secondsUntil($used, $limit - $cost, $horizon) ?? $period;
-        $resetAfter = $this->secondsUntil($used, min($used, $limit) - 1, $horizon) ?? 0;
+        $retryAfter = $isAllowed ? 0 : Clock::secondsRoundedUp($this->wait($limit, $period, $cost, $now));
+        $resetAfter = Clock::secondsRoundedUp($this->timeUntil($used, min($used, $limit) - 1, $horizon) ?? 0);
         return Verdict::make($isAllowed, $limit, max(0, $limit - $used), $retryAfter, $resetAfter);
+    }
+
+    /** Until an attempt passes. If it never does, the period. */
+    public function wait(int $limit, int $period, int $cost, int $now): int
+    {
+        $horizon = $now - $period * 1000;
+        $used = $this->usedSince($horizon);
+        if ($used <= $limit - $cost) {
+            return 0;
+        }
+        return $this->timeUntil($used, $limit - $cost, $horizon) ?? $period * 1000;
     }
 
     public function refund(int $cost): void
@@ -51,12 +62,12 @@ final class Log
     }
 
     /** Until `$used` has fallen to `$most`. Null if it never does. */
-    private function secondsUntil(int $used, int $most, int $horizon): ?int
+    private function timeUntil(int $used, int $most, int $horizon): ?int
     {
         foreach ($this->admissions as $admission) {
             $used -= $admission['cost'];
             if ($used <= $most) {
-                return Clock::secondsRoundedUp($admission['time'] - $horizon);
+                return $admission['time'] - $horizon;
             }
         }
         return null;

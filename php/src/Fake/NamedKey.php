@@ -8,13 +8,14 @@ use Tally\Limit;
 use Tally\Verdict;
 
 /**
- * One key of a named limit: its log, and its last ban. Times are in milliseconds.
+ * One key of a named limit: its log, its last ban and its last reservation. Times are in milliseconds.
  *
  * @internal
  */
 final class NamedKey
 {
-    public readonly Log $log;
+    private readonly Log $log;
+    private int $heldUntil = 0;
     private int $banEndsAt = 0;
     private int $bansInARow = 0;
 
@@ -25,6 +26,10 @@ final class NamedKey
 
     public function decide(Limit $limit, int $cost, bool $isPeek, int $now): Verdict
     {
+        if ($now < $this->heldUntil) {
+            $seconds = Clock::secondsRoundedUp($this->firstTurn($limit, $cost, $now) - $now);
+            return Verdict::make(false, $limit->limit, 0, retryAfter: $seconds, resetAfter: $seconds);
+        }
         $lengths = array_values($limit->ban);
         if ($lengths !== [] && $now < $this->banEndsAt) {
             $byItsUse = $this->log->decide($limit->limit, $limit->period, $cost, isPeek: true, now: $now);
@@ -42,6 +47,32 @@ final class NamedKey
             $this->bansInARow = $earlierBans + 1;
         }
         return self::refusal($verdict, $length);
+    }
+
+    public function reserve(Limit $limit, int $cost, float $maxWait, int $now): ?int
+    {
+        $turn = $this->firstTurn($limit, $cost, $now);
+        if ($turn - $now > $maxWait * 1000) {
+            return null;
+        }
+        $this->log->decide($limit->limit, $limit->period, $cost, isPeek: false, now: $turn);
+        if ($turn > $now) {
+            $this->heldUntil = $turn;
+        }
+        return $turn;
+    }
+
+    public function refund(int $cost, int $now): void
+    {
+        if ($now >= $this->heldUntil) {
+            $this->log->refund($cost);
+        }
+    }
+
+    private function firstTurn(Limit $limit, int $cost, int $now): int
+    {
+        $earliest = max($now, $this->heldUntil);
+        return $earliest + $this->log->wait($limit->limit, $limit->period, $cost, $earliest);
     }
 
     /** The attempt passes only once the ban is over and the limit has room for it. */

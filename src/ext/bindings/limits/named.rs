@@ -92,6 +92,13 @@ php_functions! {
         })
     }
 
+    fn reserve(key: &[u8], cost: i64 = 1, max_wait: Option<f64> = None) -> Result<Option<i64>> {
+        let turn = with_this_or_throwing(|limit| {
+            quietly(|site| limit.reserve(site, key, cost, max_wait), |_| None)
+        })?;
+        Ok(turn.map(|turn| turn.0))
+    }
+
     fn refund(key: &[u8], cost: i64 = 1) -> Result<()> {
         with_this_or_throwing(|limit| quietly(|site| limit.refund(site, key, cost), |_| ()))
     }

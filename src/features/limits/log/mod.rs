@@ -34,8 +34,9 @@ use segments::Segments;
 const LEAST_SKEW: Millis = Millis(1000);
 /// Past this, even `Mode::Force` logs nothing, so that what is in use never outgrows the running total's 16 bits.
 const MOST_FORCED: u32 = 3 * LARGEST_LIMIT;
-/// A skew, lapsed items and a lack of places each cost one try, and the next decides, unless the record is damaged.
-const MOST_TRIES: usize = 4;
+/// A skew, its fraction of a second, lapsed items and a lack of places each cost one try, and the next decides, unless
+/// the record is damaged.
+const MOST_TRIES: usize = 5;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -59,8 +60,8 @@ pub struct Log<'k> {
 
 /// Why a log's own record is not enough to decide an attempt.
 pub enum Obstacle {
-    /// The wall clock has stepped back, and the log needs this skew.
-    ClockSteppedBack { skew: Millis },
+    /// The newest item is later than the log's clock: the wall clock has stepped back, or the item is a reservation.
+    NewestIsAhead { by: Millis },
     /// No item is live, so the log starts again.
     AllLapsed,
     /// The oldest item has lapsed, and the next one is in a segment.
@@ -80,7 +81,7 @@ struct Freed {
 
 impl<'k> Log<'k> {
     /// Decides an attempt that is made when the wall clock shows `clock`, and logs it if it passes.
-    pub fn admit(&self, step: &mut Step, clock: UnixMillis, mode: Mode) -> Result<Verdict> {
+    pub fn admit(&self, step: &mut Step, mut clock: UnixMillis, mode: Mode) -> Result<Verdict> {
         let Some(record) = self.find(step)? else {
             return self.begin(step, None, clock);
         };
@@ -98,7 +99,8 @@ impl<'k> Log<'k> {
             let mut state = record.get(STATE);
             match obstacle {
                 Obstacle::AllLapsed => break,
-                Obstacle::ClockSteppedBack { skew } => state.skew = skew,
+                Obstacle::NewestIsAhead { by } if by < LEAST_SKEW => clock = clock + by,
+                Obstacle::NewestIsAhead { by } => state.skew = state.skew + by,
                 Obstacle::OldestLapsed { horizon } => {
                     self.segments().drop_lapsed(step, record, horizon)?;
                 }
@@ -136,12 +138,11 @@ impl<'k> Log<'k> {
         let mut state = record.get(STATE);
 
         let newest = record.get(INLINE_ITEMS.nth(state.inline_count.saturating_sub(1)));
-        let own_clock = clock + state.skew;
-        if newest.time().since(own_clock) >= LEAST_SKEW {
-            let skew = newest.time().since(clock);
-            return Err(Obstacle::ClockSteppedBack { skew });
+        let now = clock + state.skew;
+        if newest.time() > now {
+            let by = newest.time().since(now);
+            return Err(Obstacle::NewestIsAhead { by });
         }
-        let now = own_clock.max(newest.time());
         let horizon = now - rule.period.millis();
 
         let oldest = oldest_live_item(record, state, horizon)?;

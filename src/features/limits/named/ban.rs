@@ -1,4 +1,6 @@
 //! The rules of bans. They are pure, and the same on a host and in a cluster.
+//!
+//! A *hold* is kept as a ban whose number is 0. It refuses a key until its last [reservation](super::reservation).
 
 use crate::error::Result;
 use crate::features::limits::verdict::Verdict;
@@ -32,6 +34,28 @@ pub fn refusal_while_banned(limit: i64, rest: Millis, wait_for_room: Millis) -> 
 }
 
 impl Ban {
+    pub fn hold(now: UnixMillis, until: UnixMillis) -> Self {
+        Self {
+            began_at: now,
+            ends_at: until,
+            number: 0,
+        }
+    }
+
+    #[inline]
+    fn is_hold(self) -> bool {
+        self.number == 0
+    }
+
+    /// The time at which the key's use is reckoned: that of its last reservation, if that is still to come.
+    #[inline]
+    pub fn next_turn(self, now: UnixMillis) -> UnixMillis {
+        if !self.is_hold() {
+            return now;
+        }
+        self.as_of(now).ends_at.max(now)
+    }
+
     /// How long it still lasts. None if it is over.
     #[inline(always)]
     pub fn rest(self, now: UnixMillis) -> Option<Millis> {
@@ -54,7 +78,8 @@ impl Ban {
         }
     }
 
-    /// Decides an attempt of a key whose last ban is this. `by_its_use` decides one as if there were no bans.
+    /// Decides an attempt of a key whose last ban is this. `by_its_use` decides one as if there were no bans, at
+    /// the key's [next turn](Self::next_turn).
     /// A limit with no `lengths` bans nobody, and goes by no earlier ban.
     ///
     /// A degraded refusal may be for what others have used. It bans only a key whose earlier `refusals` alone reach
@@ -72,15 +97,18 @@ impl Ban {
         let is_an_offence = |verdict: Verdict| {
             !verdict.allowed && (!verdict.degraded || refusals >= attempt.limit as u64)
         };
-        let verdict = match ban.rest(now).filter(|_| !lengths.is_empty()) {
-            Some(rest) => {
-                let peek = Attempt {
-                    is_peek: true,
-                    ..attempt
-                };
+        let peek = Attempt {
+            is_peek: true,
+            ..attempt
+        };
+        let verdict = match ban.rest(now) {
+            Some(rest) if ban.is_hold() => {
+                Verdict::refuse(attempt.limit, 0, rest + by_its_use(peek)?.wait)
+            }
+            Some(rest) if !lengths.is_empty() => {
                 refusal_while_banned(attempt.limit, rest, by_its_use(peek)?.wait)
             }
-            None => match by_its_use(attempt)? {
+            _ => match by_its_use(attempt)? {
                 refusal if is_an_offence(refusal) && !lengths.is_empty() => {
                     return Ok(ban.followed(lengths, refusal, now));
                 }

@@ -10,6 +10,7 @@ pub mod offender;
 mod on_host;
 mod outcome;
 mod quick;
+mod reservation;
 pub mod slices;
 pub mod statistics;
 #[cfg(test)]
@@ -29,7 +30,7 @@ use crate::cluster;
 use crate::error::{Error, Result, require};
 use crate::site::Site;
 use crate::store::Key;
-use crate::time::{Millis, Seconds};
+use crate::time::{Millis, Seconds, UnixMillis};
 
 /// The cost of an attempt on a log that is answered as a cost of 1 would be, and uses nothing up.
 const PEEK: i64 = 0;
@@ -110,7 +111,37 @@ impl Limit<'_> {
         self.decide(site, key, attempt)
     }
 
-    /// Takes back the key's latest attempts. It lifts no ban.
+    /// Counts an attempt as made at the first moment at which it passes, and returns that moment. If that is more than
+    /// `max_wait` seconds away, it counts nothing.
+    pub fn reserve(
+        &self,
+        site: &Site,
+        key: &[u8],
+        cost: i64,
+        max_wait: Option<f64>,
+    ) -> Result<Option<UnixMillis>> {
+        require(
+            self.bans.is_empty() && !self.is_shadow,
+            "a limit with $ban or $shadow takes no reservations",
+        )?;
+        require(
+            (1..=self.limit).contains(&cost),
+            "$cost must be from 1 to $limit",
+        )?;
+        let longest = LONGEST_PERIOD.0 as f64;
+        let max_wait = Millis((max_wait.unwrap_or(longest).min(longest) * 1000.0) as i64);
+        let attempt = Attempt::new(self.limit, self.period, cost);
+        let named_key = NamedKey::new(self.name, self.period, key);
+        let subject = self.subject(site, &named_key);
+        if cluster::applies(site, self.cluster)
+            && let Some(answer) = in_cluster::reserve(subject, attempt, max_wait)
+        {
+            return Ok(answer);
+        }
+        on_host::reserve(subject, attempt, max_wait, || site.clock().now_millis())
+    }
+
+    /// Takes back the key's latest attempts. It lifts no ban, and does nothing while a reservation is still to come.
     pub fn refund(&self, site: &Site, key: &[u8], cost: i64) -> Result<()> {
         require_cost(cost)?;
         let named_key = NamedKey::new(self.name, self.period, key);
@@ -119,6 +150,10 @@ impl Limit<'_> {
             in_cluster::refund(subject, cost);
         }
         site.store.step(subject.key.shard(), |step| {
+            let now = site.clock().now_millis();
+            if offender::ban_in(offender::find(subject, step)?).next_turn(now) > now {
+                return Ok(());
+            }
             on_host::refund(subject, step, cost)
         })
     }

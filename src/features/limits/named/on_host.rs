@@ -1,6 +1,7 @@
 //! Attempts on a named limit that this host decides alone, from its store.
 
-use super::{PEEK, Subject, offender, outcome, slices};
+use super::ban::Ban;
+use super::{PEEK, Subject, offender, outcome, reservation, slices};
 use crate::error::{Error, Result};
 use crate::features::limits::flood::{self, Share};
 use crate::features::limits::log::{Log, Mode};
@@ -8,7 +9,7 @@ use crate::features::limits::on_host as unnamed;
 use crate::features::limits::verdict::Verdict;
 use crate::features::limits::window::Attempt;
 use crate::store::{HasFields, Step};
-use crate::time::UnixMillis;
+use crate::time::{Millis, UnixMillis};
 
 /// `clock` is read under the shard's lock, so that time never runs backwards between two processes.
 pub(super) fn attempt(
@@ -18,11 +19,8 @@ pub(super) fn attempt(
 ) -> Result<Verdict> {
     let site = subject.site;
     let outcome = site.store.step(subject.key.shard(), |step| {
-        let now = clock();
-        decide(subject, step, attempt, now, |step, attempt| {
-            flood::within_share(site, step, subject.group(), |step, share| {
-                by_its_use(subject, step, share, attempt, now)
-            })
+        decide(subject, step, attempt, clock(), |step, attempt, turn| {
+            by_its_use(subject, step, attempt, turn)
         })
     });
     let verdict = match outcome {
@@ -38,18 +36,42 @@ pub(super) fn attempt(
     Ok(verdict.marked_for(site))
 }
 
+pub(super) fn reserve(
+    subject: Subject,
+    attempt: Attempt,
+    max_wait: Millis,
+    clock: impl Fn() -> UnixMillis,
+) -> Result<Option<UnixMillis>> {
+    subject.site.store.step(subject.key.shard(), |step| {
+        let now = clock();
+        let mut offender = offender::find(subject, step)?;
+        reservation::reserve(offender::ban_in(offender), max_wait, now, |turn| {
+            if turn > now {
+                if offender.is_none() {
+                    offender = offender::insert(subject, step, now)?;
+                }
+                let Some(record) = offender else {
+                    return Ok(Verdict::refuse(attempt.limit, 0, turn.since(now)).as_degraded());
+                };
+                offender::set_ban(subject, step, record, Ban::hold(now, turn));
+            }
+            by_its_use(subject, step, attempt, turn)
+        })
+    })
+}
+
 #[inline]
 fn decide<'a>(
     subject: Subject<'a>,
     step: &mut Step<'a>,
     attempt: Attempt,
     now: UnixMillis,
-    by_its_use: impl FnOnce(&mut Step<'a>, Attempt) -> Result<Verdict>,
+    by_its_use: impl FnOnce(&mut Step<'a>, Attempt, UnixMillis) -> Result<Verdict>,
 ) -> Result<Verdict> {
     let offender = offender::find(subject, step)?;
     let refusals = offender.map_or(0, |record| record.get(offender::REFUSALS));
-    let by_its_use = |attempt| by_its_use(step, attempt);
     let ban = offender::ban_in(offender);
+    let by_its_use = |attempt| by_its_use(step, attempt, ban.next_turn(now));
     let outcome = ban.judge(subject.limit.bans, attempt, refusals, now, by_its_use)?;
     if attempt.is_peek {
         return Ok(outcome.verdict);
@@ -69,16 +91,27 @@ fn squeeze(
         if !subject.limit.is_exact() || subject.log(attempt.limit, 0).find(step)?.is_none() {
             return Err(no_room.clone());
         }
-        let now = clock();
-        decide(subject, step, attempt, now, |step, attempt| {
-            by_the_log(subject, attempt, |log| log.admit(step, now, Mode::Squeeze))
+        decide(subject, step, attempt, clock(), |step, attempt, turn| {
+            by_the_log(subject, attempt, |log| log.admit(step, turn, Mode::Squeeze))
         })
     })?;
     subject.site.degrade(&no_room);
     Ok(verdict)
 }
 
-fn by_its_use(
+#[inline]
+fn by_its_use<'a>(
+    subject: Subject<'a>,
+    step: &mut Step<'a>,
+    attempt: Attempt,
+    now: UnixMillis,
+) -> Result<Verdict> {
+    flood::within_share(subject.site, step, subject.group(), |step, share| {
+        by_its_record(subject, step, share, attempt, now)
+    })
+}
+
+fn by_its_record(
     subject: Subject,
     step: &mut Step,
     share: &Share,

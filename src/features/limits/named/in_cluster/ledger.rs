@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::features::limits::in_cluster::NODE_SKEW;
 use crate::features::limits::named::Limit;
 use crate::features::limits::named::ban::{Ban, Outcome};
+use crate::features::limits::named::reservation;
 use crate::features::limits::window::{self, Attempt};
 use crate::time::{Millis, Seconds, UnixMillis};
 use serde::{Deserialize, Serialize};
@@ -86,7 +87,7 @@ impl Ledger {
 
     /// When nothing in it matters any more.
     pub fn lapses_at(&self, limit: &Limit, now: UnixMillis) -> UnixMillis {
-        let last_booking = booking_time(limit, now + LONGEST_BLOCK);
+        let last_booking = booking_time(limit, self.ban.next_turn(now) + LONGEST_BLOCK);
         (last_booking + limit.period.millis()).max(self.ban.forgotten_at(limit.bans))
     }
 
@@ -102,12 +103,13 @@ impl Ledger {
         now: UnixMillis,
     ) -> Result<Answer> {
         self.settle(request.unused);
-        let booked_at = booking_time(limit, now);
-        let block_booked_at = booking_time(limit, now + block_length(limit.period));
+        let turn = self.ban.next_turn(now);
+        let booked_at = booking_time(limit, turn);
+        let block_booked_at = booking_time(limit, turn + block_length(limit.period));
         self.undo_any_step_back(block_booked_at + NODE_SKEW, booked_at);
 
         let by_its_use =
-            |attempt: Attempt| Ok(attempt.decide(self.all().into_iter(), now, booked_at));
+            |attempt: Attempt| Ok(attempt.decide(self.all().into_iter(), turn, booked_at));
         let outcome = self.ban.judge(limit.bans, attempt, 0, now, by_its_use)?;
         let mut block = Block::default();
         if !attempt.is_peek {
@@ -121,6 +123,26 @@ impl Ledger {
             block = self.open(block_booked_at, request.spare.min(most));
         }
         Ok(Answer { outcome, block })
+    }
+
+    pub fn reserve(
+        &mut self,
+        limit: &Limit,
+        attempt: Attempt,
+        max_wait: Millis,
+        now: UnixMillis,
+    ) -> Result<Option<UnixMillis>> {
+        reservation::reserve(self.ban, max_wait, now, |turn| {
+            if turn > now {
+                self.ban = Ban::hold(now, turn);
+            }
+            let answer = self.attempt(limit, attempt, Request::default(), turn)?;
+            Ok(answer.outcome.verdict)
+        })
+    }
+
+    pub fn is_held(&self, now: UnixMillis) -> bool {
+        self.ban.next_turn(now) > now
     }
 
     /// Books what a host has used of its block. Done twice, it changes nothing.

@@ -19,7 +19,7 @@ use crate::features::limits::kind::NAMED;
 use crate::features::limits::verdict::Verdict;
 use crate::features::limits::window::Attempt;
 use crate::store::Step;
-use crate::time::{Seconds, UnixMillis};
+use crate::time::{Millis, Seconds, UnixMillis};
 use ledger::{Answer, Ledger, Request};
 
 /// What the store says before the database is asked.
@@ -130,15 +130,38 @@ fn remember<'a>(
     Ok(())
 }
 
+/// None if the database is away. The time is by this host's clock.
+pub(super) fn reserve(
+    subject: Subject,
+    attempt: Attempt,
+    max_wait: Millis,
+) -> Option<Option<UnixMillis>> {
+    let site = subject.site;
+    let asked_at = site.clock().now_millis();
+    let unused = site
+        .store
+        .step(subject.key.shard(), |step| give_up_the_block(subject, step));
+    let (turn, decided_at) = with_ledger(subject, |ledger, now| {
+        ledger.settle(unused.clone().ok().flatten());
+        Ok((ledger.reserve(subject.limit, attempt, max_wait, now)?, now))
+    })?;
+    // Where the two clocks agree, this changes nothing.
+    let answered_at = site.clock().now_millis() + ruling::CLOCK_TICK;
+    let decided_here_at = decided_at.max(asked_at).min(answered_at);
+    Some(turn.map(|turn| decided_here_at + turn.since(decided_at)))
+}
+
 /// If the database is away, the attempts go on counting there.
 pub(super) fn refund(subject: Subject, cost: i64) {
     let store = &subject.site.store;
     let unused = store.step(subject.key.shard(), |step| give_up_the_block(subject, step));
     // A transaction whose commit was not answered may be run again, and must not refund twice.
     let id = crate::sys::random();
-    with_ledger(subject, |ledger, _| {
+    with_ledger(subject, |ledger, now| {
         ledger.settle(unused.clone().ok().flatten());
-        ledger.refund(cost, id);
+        if !ledger.is_held(now) {
+            ledger.refund(cost, id);
+        }
         Ok(())
     });
 }

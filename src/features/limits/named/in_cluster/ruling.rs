@@ -30,7 +30,7 @@ const HOST: Field<i64> = Field::at(10);
 pub const WORDS: usize = 11;
 
 /// The coarse clock may be this far behind, so a block is given up that much early.
-const CLOCK_TICK: Millis = Millis(10);
+pub(super) const CLOCK_TICK: Millis = Millis(10);
 
 pub(super) fn find<'a>(subject: Subject, step: &Step<'a>) -> Result<Option<Record<'a>>> {
     step.find(NAMED, subject.key, Tag::Ruling.number())

@@ -3,3 +3,4 @@
 mod ledger;
 mod model;
 mod on_host;
+mod reservation;

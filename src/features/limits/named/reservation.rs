@@ -1,0 +1,39 @@
+//! A reservation is an attempt that is counted now, as made at the first moment at which it passes.
+//!
+//! That moves the key's log or ledger on to that moment, and so the key is [held](super::ban) until then. Whoever comes
+//! meanwhile is refused, or reserves a later turn.
+
+use super::ban::Ban;
+use crate::error::Result;
+use crate::features::limits::verdict::Verdict;
+use crate::time::{Millis, UnixMillis};
+
+/// The second try passes, unless a log's clock stands still. That lasts under a second, and each try is later.
+const MAX_TRIES: usize = 1002;
+
+/// Returns the time that was reserved, or None if that would be over `max_wait` from now, or cannot be known.
+///
+/// `hold` is the key's. `attempt_at` holds the key until the time that it is given, and makes the attempt as of then.
+pub fn reserve(
+    hold: Ban,
+    max_wait: Millis,
+    now: UnixMillis,
+    mut attempt_at: impl FnMut(UnixMillis) -> Result<Verdict>,
+) -> Result<Option<UnixMillis>> {
+    let mut turn = hold.next_turn(now);
+    for _ in 0..MAX_TRIES {
+        if turn.since(now) > max_wait {
+            break;
+        }
+        let verdict = attempt_at(turn)?;
+        if verdict.allowed {
+            return Ok(Some(turn));
+        }
+        // The counters that keys share under a flood cannot be moved on for one of them.
+        if verdict.degraded {
+            break;
+        }
+        turn = turn + verdict.wait;
+    }
+    Ok(None)
+}
