@@ -111,6 +111,7 @@ final class ConformanceTest extends TestCase
                     2 => tally_bucket($key, 5, 0.25, $cost),
                     3 => $limit->peek($key, $cost),
                     4 => $n % 5 ? $limit->refund($key, $cost) : [$limit->reset($key), tally_limit_reset($key)],
+                    5 => attempt(fn() => $limit->reserve($key, $cost, $any(0, 7.5, 30))),
                     default => $limit->attempt($key, $cost),
                 };
                 $answers[] = $answer instanceof \Tally\Verdict ? [$answer, $answer->headers()] : $answer;
