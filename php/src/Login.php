@@ -107,7 +107,9 @@ final class Login
     {
         $this->counted = [];
         $this->accountLock = null;
-        $verdict = $this->device === null ? null : $ask($this->limits->ofDevice, $this->device);
+        $verdict = $this->device === null
+            ? null
+            : $this->askEach($this->limits->forDevice($this->device, $this->client, $this->name), $ask);
         if ($verdict === null || !$verdict->allowed) {
             $verdict = $this->decideForAStranger($ask);
         }

@@ -23,11 +23,15 @@ final class Limits
     /**
      * @param ?Limit $ofNameAtAddress A tighter limit for one name from one address, which a login clears.
      * @param string $name Begins the names of the other limits, as in `login, account`.
+     * @param bool $exemptsDevicesFromAddress Whether a browser that has logged in before gets past those two limits.
+     * @param string $application Ends the keys of the second, so that a login to another application clears none.
      */
     public function __construct(
         public readonly Limit $ofAddress = new Limit('login', 5, 60, [900, 3600]),
         private readonly ?Limit $ofNameAtAddress = null,
         string $name = 'login',
+        private readonly bool $exemptsDevicesFromAddress = true,
+        private readonly string $application = '',
     ) {
         $this->ofName = new Limit("$name, name", self::MAX_FAILURES_OF_AN_ACCOUNT, self::HOUR);
         $this->ofAccount = new Limit("$name, account", self::MAX_FAILURES_OF_AN_ACCOUNT, self::HOUR);
@@ -49,9 +53,19 @@ final class Limits
     {
         $limits = [[$this->ofAddress, $client]];
         if ($this->ofNameAtAddress !== null) {
-            $limits[] = [$this->ofNameAtAddress, self::keyAt($client, $name)];
+            $limits[] = [$this->ofNameAtAddress, $this->keyAt($client, $name)];
         }
         return $limits;
+    }
+
+    /**
+     * @internal
+     * @return non-empty-list<array{Limit, string}>
+     */
+    public function forDevice(string $device, string $client, string $name): array
+    {
+        $ofClient = $this->exemptsDevicesFromAddress ? [] : $this->forClient($client, $name);
+        return [[$this->ofDevice, $device], ...$ofClient];
     }
 
     /**
@@ -63,21 +77,32 @@ final class Limits
         return [$this->ofName, self::keyOf($name)];
     }
 
-    /** @internal */
+    /**
+     * A name with padding shares its key with the plain one, but may be another person's account, and so clears nothing.
+     *
+     * @internal
+     */
     public function resetNameAtAddress(string $client, string $name): void
     {
-        $this->ofNameAtAddress?->reset(self::keyAt($client, $name));
+        if (self::plain($name) === $name) {
+            $this->ofNameAtAddress?->reset($this->keyAt($client, $name));
+        }
     }
 
-    private static function keyAt(string $client, string $name): string
+    private function keyAt(string $client, string $name): string
     {
-        return "$client " . self::keyOf($name);
+        return rtrim("$client " . self::keyOf($name) . " $this->application");
     }
 
-    /** Without case, padding and what cannot be seen. It is hashed, since people type passwords there by mistake. */
+    /** It is hashed, since people type passwords there by mistake. `tally limits` hashes alike. */
     private static function keyOf(string $name): string
     {
-        $visible = preg_replace('/[\p{Cc}\p{Cf}]/u', '', $name) ?? $name;
-        return substr(hash('sha256', strtolower(trim($visible))), 0, 16);
+        return substr(hash('sha256', strtolower(self::plain($name))), 0, 16);
+    }
+
+    /** Without padding and what cannot be seen. */
+    private static function plain(string $name): string
+    {
+        return trim(preg_replace('/[\p{Cc}\p{Cf}]/u', '', $name) ?? $name);
     }
 }

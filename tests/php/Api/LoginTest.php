@@ -120,4 +120,17 @@ final class LoginTest extends TestCase
             return count(array_filter(range(1, 30), $isAllowed));
         }));
     }
+
+    public function testALoginUnderAPaddedNameClearsNoFailuresOfThePlainOne(): void
+    {
+        $this->assertSame([true, false], $this->siteWithTheLibrary()->run(static function () {
+            $limits = new \Tally\Login\Limits(new \Tally\Limit('address', 9, 60), new \Tally\Limit('name', 2, 60));
+            $login = fn(string $name) => new \Tally\Login($name, $name, 'hash', $limits, client: '203.0.113.9');
+            $login('ann')->attempt();
+            $guessers = $login("ann\u{200B}");
+            $guessers->attempt();
+            $guessers->forgive();
+            return times(2, fn() => $login('ann')->attempt()->allowed);
+        }));
+    }
 }
