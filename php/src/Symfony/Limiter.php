@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace Tally\Symfony;
 
 use DateTimeImmutable;
-use Symfony\Component\RateLimiter\Exception\ReserveNotSupportedException;
+use Symfony\Component\RateLimiter\Exception\MaxWaitDurationExceededException;
 use Symfony\Component\RateLimiter\LimiterInterface;
 use Symfony\Component\RateLimiter\RateLimit;
 use Symfony\Component\RateLimiter\Reservation;
@@ -13,63 +13,120 @@ use Tally\Limit;
 use Tally\Verdict;
 
 /**
- * Tally's sliding log as a Symfony limiter. It needs no storage and no lock.
+ * One key of a Tally\Limit, as a Symfony limiter. It needs no storage and no lock.
  */
 final class Limiter implements LimiterInterface
 {
-    private const MOST_IN_A_LOG = 10_000;
+    /** Null without the extension. */
+    private readonly ?Limit $tallys;
 
-    /** @param int $period Seconds. */
+    /**
+     * @param int $period Seconds.
+     * @param string $name The limit's, as `tally limits` shows it.
+     * @param ?Fallback $fallback The bundle's business.
+     */
     public function __construct(
         private readonly string $key,
         private readonly int $limit,
         private readonly int $period,
         private readonly ?bool $cluster = null,
+        private readonly string $name = 'symfony',
+        private ?Fallback $fallback = null,
     ) {
+        $this->tallys = class_exists(Limit::class) ? new Limit($name, $limit, $period, cluster: $cluster) : null;
+        $this->fallback ??= Fallback::ofApplication();
     }
 
-    /** A log holds only what has happened, so nothing can be booked ahead. */
     public function reserve(int $tokens = 1, ?float $maxTime = null): Reservation
     {
-        throw new ReserveNotSupportedException(self::class);
+        // Two limiters would each book a time of their own.
+        if ($this->needsSymfonys() || $this->tallys === null) {
+            return $this->symfonys()->reserve($tokens, $maxTime);
+        }
+        $now = microtime(true);
+        $answer = $this->consume($tokens);
+        if ($answer->isAccepted()) {
+            return new Reservation($now, $answer);
+        }
+        $millis = $this->tallys?->reserve($this->key, $tokens, $maxTime);
+        if ($millis === null) {
+            $message = $maxTime === null
+                ? "The tokens cannot be reserved, since Tally's store is full or unusable."
+                : "The tokens cannot be reserved within $maxTime seconds.";
+            throw new MaxWaitDurationExceededException($message, $answer);
+        }
+        $time = $millis / 1000;
+        $retryAt = new DateTimeImmutable(sprintf('@%.3F', $time));
+        return new Reservation($time, new RateLimit(0, $retryAt, false, $this->limit));
     }
 
     /**
-     * As with Symfony's own limiters, asking for 0 tokens is always accepted and uses none, and whoever takes the
-     * last token is told when the next one comes.
+     * As with Symfony's own limiters, asking for 0 tokens is always accepted and uses none, a negative number gives
+     * tokens back, and whoever takes the last token is told when the next one comes.
      */
     public function consume(int $tokens = 1): RateLimit
     {
         if ($tokens > $this->limit) {
             throw new \InvalidArgumentException("Cannot consume $tokens tokens of a limit of $this->limit.");
         }
-        $verdict = $this->attempt($tokens);
-        $wait = $verdict->retryAfter;
-        if ($verdict->allowed && $verdict->remaining === 0) {
-            // A cost of 0 uses nothing, and is answered as a cost of 1 would be.
-            $wait = $this->attempt(0)->retryAfter;
+        if ($tokens < 0) {
+            $this->tallys?->refund($this->key, -max($tokens, -PHP_INT_MAX));
         }
-        $retryAt = new DateTimeImmutable("+$wait seconds", new \DateTimeZone('UTC'));
-        $isAccepted = $verdict->allowed || $tokens === 0;
-        return new RateLimit($verdict->remaining, $retryAt, $isAccepted, $this->limit);
+        $verdict = $this->tallys?->attempt($this->key, max($tokens, 0));
+        $hasTakenOver = $verdict?->degraded !== false && $this->fallback?->hasTakenOver() === true;
+        if ($hasTakenOver || $verdict === null) {
+            return $this->symfonys()->consume($tokens);
+        }
+        $answer = $this->answer($verdict, $tokens);
+        if (!$answer->isAccepted() || !$this->isSymfonysMoreShared()) {
+            return $answer;
+        }
+        $shared = $this->symfonys()->consume($tokens);
+        if (!$shared->isAccepted()) {
+            $this->tallys?->refund($this->key, max($tokens, 0));
+            return $shared;
+        }
+        return $shared->getRemainingTokens() < $answer->getRemainingTokens() ? $shared : $answer;
     }
 
     public function reset(): void
     {
-        tally_limit_reset($this->key, $this->cluster);
-        $this->largeLimit()?->reset($this->key);
+        $this->tallys?->reset($this->key);
+        if ($this->needsSymfonys() || $this->tallys === null) {
+            $this->symfonys()->reset();
+        }
     }
 
-    private function attempt(int $tokens): Verdict
+    private function answer(Verdict $verdict, int $tokens): RateLimit
     {
-        return $this->largeLimit()?->attempt($this->key, $tokens)
-            ?? tally_limit($this->key, $this->limit, $this->period, $tokens, $this->cluster);
+        $isLast = $verdict->allowed && $verdict->remaining === 0;
+        $wait = $isLast ? (int) $this->tallys?->peek($this->key)->retryAfter : $verdict->retryAfter;
+        // PHP has no text to parse for 'now'.
+        $retryAt = new DateTimeImmutable($wait === 0 ? 'now' : "+$wait seconds", new \DateTimeZone('UTC'));
+        return new RateLimit($verdict->remaining, $retryAt, $verdict->allowed || $tokens <= 0, $this->limit);
     }
 
-    /** Null if tally_limit() can keep the limit. */
-    private function largeLimit(): ?Limit
+    private function needsSymfonys(): bool
     {
-        $isLarge = $this->limit > self::MOST_IN_A_LOG;
-        return $isLarge ? new Limit('symfony', $this->limit, $this->period, cluster: $this->cluster) : null;
+        return $this->fallback?->hasTakenOver() === true || $this->isSymfonysMoreShared();
+    }
+
+    /** An application that gives `$cluster` has said how widely the limit holds. */
+    private function isSymfonysMoreShared(): bool
+    {
+        return $this->cluster === null && $this->fallback?->isMoreShared() === true;
+    }
+
+    private function symfonys(): LimiterInterface
+    {
+        if ($this->fallback === null) {
+            throw new \LogicException(
+                "Tally's extension is not loaded. Load it, or in tests its fake.php. With Tally\\Symfony\\TallyBundle,"
+                . " Symfony's own limiter would take over.",
+            );
+        }
+        // With the length, no name and key can pass for another pair.
+        $id = "tally-$this->period-" . strlen($this->name) . "-$this->name";
+        return $this->fallback->factory($id, $this->limit, $this->period)->create($this->key);
     }
 }

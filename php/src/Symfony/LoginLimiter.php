@@ -26,32 +26,52 @@ final class LoginLimiter implements RequestRateLimiterInterface
     public const HAS_PASSWORD = '_tally.has_password';
     /** The one in which consume() leaves this limiter, for LoginListener to call once the account is known. */
     public const WAITING = '_tally.login_limiter';
+    public const NAMES_AN_ADDRESS = 5;
+    public const DEFAULT_NAME = 'login';
 
-    private const NAMES_AN_ADDRESS = 5;
-    /** The one in which Symfony leaves the name. */
+    /** The request's attribute in which Symfony leaves the name. */
     private const USERNAME = '_security.last_username';
+    private const DEFAULT_MAX_ATTEMPTS = 5;
+    private const DEFAULT_INTERVAL = 60;
 
-    private readonly Limits $limits;
+    private ?Firewall $firewall = null;
     /** @var \WeakMap<Request, Login> */
     private \WeakMap $logins;
 
     /**
-     * @param int $interval Seconds.
+     * Where the firewall has a figure too, the stricter holds.
+     *
+     * @param ?int $interval Seconds.
      * @param list<int> $ban As Tally\Limit takes it.
-     * @param string $name Keeps the limits of two firewalls apart.
+     * @param string $name Begins the names of its limits.
      */
     public function __construct(
-        private readonly int $maxAttempts = 5,
-        int $interval = 60,
-        array $ban = [],
-        string $name = 'login',
+        private readonly ?int $maxAttempts = null,
+        private readonly ?int $interval = null,
+        private readonly array $ban = [],
+        private readonly string $name = self::DEFAULT_NAME,
     ) {
-        if (!class_exists(Limit::class)) {
-            throw new \LogicException("Logins cannot be throttled: load Tally's extension, or in tests its fake.php.");
-        }
-        $ofAddress = new Limit("$name, address", self::NAMES_AN_ADDRESS * $maxAttempts, $interval, $ban);
-        $this->limits = new Limits($ofAddress, new Limit($name, $maxAttempts, $interval, $ban), $name);
         $this->logins = new \WeakMap();
+    }
+
+    /** @internal */
+    public function setFirewall(Firewall $firewall): void
+    {
+        $this->firewall = $firewall;
+    }
+
+    /** @internal */
+    public function maxAttempts(): int
+    {
+        $given = array_filter([$this->maxAttempts, $this->firewall?->maxAttempts], is_int(...));
+        return $given === [] ? self::DEFAULT_MAX_ATTEMPTS : min($given);
+    }
+
+    /** @internal */
+    public function interval(): int
+    {
+        $given = array_filter([$this->interval, $this->firewall?->interval], is_int(...));
+        return $given === [] ? self::DEFAULT_INTERVAL : max($given);
     }
 
     public function consume(Request $request): RateLimit
@@ -59,7 +79,7 @@ final class LoginLimiter implements RequestRateLimiterInterface
         // Symfony asks before it can load the user, and so before anyone can tell whether this is the owner's browser.
         if ($request->attributes->get(self::HAS_PASSWORD) === true) {
             $request->attributes->set(self::WAITING, $this);
-            return self::answer(Verdict::make(true, $this->maxAttempts, $this->maxAttempts));
+            return self::answer(Verdict::make(true, $this->maxAttempts(), $this->maxAttempts()));
         }
         $login = $this->begin($request, account: null, secret: '');
         $isToken = $request->attributes->get(self::HAS_PASSWORD) === false;
@@ -78,7 +98,7 @@ final class LoginLimiter implements RequestRateLimiterInterface
     {
         $name = mb_strtolower((string) $request->attributes->get(self::USERNAME, ''), 'UTF-8');
         $cookie = self::cookieOf($request);
-        $login = new Login($name, $account, $secret, $this->limits, self::client($request), $cookie);
+        $login = new Login($name, $account, $secret, $this->limits(), self::client($request), $cookie);
         $this->logins[$request] = $login;
         return $login;
     }
@@ -88,6 +108,24 @@ final class LoginLimiter implements RequestRateLimiterInterface
     {
         // get() would throw for an array.
         return DeviceCookie::parse($request->cookies->all()[DeviceCookie::NAME] ?? null);
+    }
+
+    private function limits(): Limits
+    {
+        if (!class_exists(Limit::class)) {
+            throw new \LogicException("Logins cannot be throttled: load Tally's extension, or in tests its fake.php.");
+        }
+        $name = $this->name . (string) $this->firewall?->suffix;
+        $maxAttempts = $this->maxAttempts();
+        $interval = $this->interval();
+        return new Limits(
+            new Limit("$name, address", self::NAMES_AN_ADDRESS * $maxAttempts, $interval, $this->ban),
+            new Limit($name, $maxAttempts, $interval, $this->ban),
+            $name,
+            // Symfony's own exempts nobody.
+            exemptsDevicesFromAddress: false,
+            application: substr(hash_hmac('sha256', self::class, (string) $this->firewall?->secret), 0, 8),
+        );
     }
 
     /** An application that names its proxies has the last word. Without that, Symfony's address is the balancer's. */

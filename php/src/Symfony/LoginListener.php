@@ -142,14 +142,10 @@ final class LoginListener implements EventSubscriberInterface
         return method_exists($user, 'getUserIdentifier') ? $user->getUserIdentifier() : $user->getUsername();
     }
 
-    /** Either part may be missing: LDAP's users have no hash, and from Symfony 7.2 an application needs no secret. */
+    /** Either part may be missing: LDAP's users have no hash. */
     private function secretOf(?UserInterface $user): string
     {
         $hash = $user instanceof PasswordAuthenticatedUserInterface ? (string) $user->getPassword() : '';
-        try {
-            return (string) $this->parameters->get('kernel.secret') . $hash;
-        } catch (\InvalidArgumentException) {
-            return $hash;
-        }
+        return Secret::of($this->parameters) . $hash;
     }
 }

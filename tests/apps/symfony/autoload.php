@@ -1,6 +1,6 @@
 <?php
 
-$components = ['Component/RateLimiter', 'Component/Messenger', 'Component/Yaml'];
+$components = ['Component/RateLimiter', 'Component/Messenger', 'Component/HttpClient', 'Component/Yaml'];
 foreach (['Bundle/FrameworkBundle', 'Bundle/SecurityBundle', ...$components] as $part) {
     require_once "Symfony/$part/autoload.php";
 }

@@ -171,7 +171,7 @@ final class SurfaceTest extends TestCase
     public function testTheSymfonyAdapterAnswersAsSymfonysOwnLimiterDoes(): void
     {
         $library = Machine::ROOT . '/php/src/autoload.php';
-        [$ours, $theirs, $reserved] = $this->site()->run(static function () use ($library) {
+        [$ours, $theirs] = $this->site()->run(static function () use ($library) {
             set_include_path('/usr/share/php');
             error_reporting(E_ALL & ~E_DEPRECATED);
             require 'Symfony/Component/RateLimiter/autoload.php';
@@ -189,10 +189,9 @@ final class SurfaceTest extends TestCase
             $storage = new \Symfony\Component\RateLimiter\Storage\InMemoryStorage();
             $limiter = new \Tally\Symfony\Limiter('k', 5, 60);
             $factory = new \Symfony\Component\RateLimiter\RateLimiterFactory($config, $storage);
-            return [$play($limiter), $play($factory->create()), attempt(fn() => $limiter->reserve())];
+            return [$play($limiter), $play($factory->create())];
         });
         $this->assertSame($theirs, $ours);
         $this->assertSame([false, 0, 5], $ours[0][4]);
-        $this->assertHas('ReserveNotSupportedException', $reserved);
     }
 }

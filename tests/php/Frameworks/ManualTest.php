@@ -56,7 +56,9 @@ final class ManualTest extends TestCase
         $site = Frameworks::equip($this->site('mysql'));
         $site->environment['LIMITER'] = 'own';
         $folder = Frameworks::application('symfony');
-        file_put_contents("$folder/examples.yaml", implode(Manual::code('symfony.md', 'yaml')));
+        foreach (Manual::code('symfony.md', 'yaml') as $number => $example) {
+            file_put_contents("$folder/example-$number.yaml", $example);
+        }
         $web = WebServer::application($site, "$folder/public");
         $guess = fn() => $web->send('/login', ['Content-Type: application/json'], '{"username":"a","password":"b"}')();
         $answers = array_column(array_map($guess, range(1, 4)), 'body');

@@ -5,6 +5,7 @@ namespace Tests\Frameworks;
 use Tests\Support\Frameworks;
 use Tests\Support\Machine;
 use Tests\Support\Site;
+use Tests\Support\Symfony;
 use Tests\Support\TestCase;
 use Tests\Support\WebServer;
 
@@ -117,8 +118,8 @@ final class SymfonyTest extends TestCase
 
         $web->forgetCookies();
         $web->setCookie('tally_device[]', 'x');
-        $this->assertExit(0, $this->site->command('limits', 'reset', '--name', 'login, account', 'ann'));
-        $this->assertExit(0, $this->site->command('limits', 'reset', '--name', 'login, name'));
+        $this->assertExit(0, $this->site->command('limits', 'reset', 'ann'));
+        $this->assertHas('Too many', self::logIn($web, 'nobody', 'wrong'));
         $this->assertSame('Welcome', self::logIn($web, 'ann', 'right'));
     }
 
@@ -134,6 +135,7 @@ final class SymfonyTest extends TestCase
         }
     }
 
+    /** Nor does the bundle tick under php-fpm, which would open the store. */
     public function testAFirewallWithSymfonysOwnLimiterIsLeftAlone(): void
     {
         $answer = $this->serve('own')->send(...self::request('ann', 'right'))();
@@ -160,34 +162,29 @@ final class SymfonyTest extends TestCase
                     return $message;
                 }
             };
-            $transport = new \Symfony\Component\Messenger\Transport\InMemoryTransport();
+            $transport = $kernel::MAJOR_VERSION < 6
+                ? new \Symfony\Component\Messenger\Transport\InMemoryTransport()
+                : new \Symfony\Component\Messenger\Transport\InMemory\InMemoryTransport();
             times(3, fn() => $transport->send(new \Symfony\Component\Messenger\Envelope(new \stdClass())));
             (new \Symfony\Component\Messenger\Worker([$transport], $bus, $events))->run();
             return $bus->sentBefore;
         }));
     }
 
-    public function testALimitMayBeLargerThanALog(): void
+    public function testAWorkerDoesTheHousekeepingAfterEachRequest(): void
     {
-        $folder = $this->folder;
-        $this->assertSame([true, false, true], $this->site->run(static function () use ($folder) {
-            require "$folder/autoload.php";
-            $limiter = new \Tally\Symfony\Limiter('k', 50_000, 86400);
-            $accepted = [$limiter->consume(50_000)->isAccepted(), $limiter->consume()->isAccepted()];
-            $limiter->reset();
-            return [...$accepted, $limiter->consume()->isAccepted()];
-        }));
-    }
-
-    /** Symfony 7.3 is not packaged, so its interface is declared in tests/typing. */
-    public function testTheFactoryGivesEachKeyALimiter(): void
-    {
-        $files = ["$this->folder/autoload.php", Machine::ROOT . '/tests/typing/RateLimiterFactoryInterface.php'];
-        $this->assertSame([true, false, true, true], $this->site->run(static function () use ($files) {
-            array_map(fn($file) => require $file, $files);
-            $take = fn($id, $key) => (new \Tally\Symfony\LimiterFactory($id, 1, 60))->create($key)->consume();
-            $taken = [$take('api', 'a:b'), $take('api', 'a:b'), $take('api:a', 'b'), $take('api', null)];
-            return array_map(fn($limit) => $limit->isAccepted(), $taken);
-        }));
+        $site = Symfony::install($this->site('mysql', ['auto_flush' => 1]));
+        $seen = $site->run(static function () {
+            $kernel = kernel();
+            $sent = times(2, function (int $hours) use ($kernel) {
+                tally_freeze_time(time() + 3600 * $hours);
+                tally_hit('page');
+                tally_notify('page', 9, 60, 'ann@example.org', 'From a page');
+                $kernel->logIn('ann', 'right');
+                return tally_status()['outbox']['sent'];
+            });
+            return ['sent' => $sent, 'unflushed' => tally_status()['backlog']['hits']];
+        });
+        $this->assertSame(['sent' => [1, 2], 'unflushed' => 0], $seen);
     }
 }

@@ -1,0 +1,69 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Tally\Symfony;
+
+use Symfony\Component\EventDispatcher\EventSubscriberInterface;
+use Symfony\Component\HttpFoundation\RequestStack;
+use Symfony\Component\Security\Http\EventListener\LoginThrottlingListener;
+use Symfony\Component\Security\Http\RateLimiter\DefaultLoginRateLimiter;
+
+/**
+ * Stands in for a firewall's LoginThrottlingListener. It passes each event to one with Tally's limiter, to one with
+ * Symfony's own, or to both. Symfony's needs a listener to itself, since its versions count at different moments.
+ *
+ * @internal
+ */
+final class FirewallListener implements EventSubscriberInterface
+{
+    private readonly LoginThrottlingListener $withTallys;
+
+    public function __construct(
+        private readonly RequestStack $requests,
+        private readonly LoginLimiter $limiter,
+        private readonly Firewall $firewall,
+        private readonly Fallback $fallback,
+    ) {
+        $this->withTallys = new LoginThrottlingListener($requests, $limiter);
+    }
+
+    public static function getSubscribedEvents(): array
+    {
+        return LoginThrottlingListener::getSubscribedEvents();
+    }
+
+    /** @param list<mixed> $arguments */
+    public function __call(string $method, array $arguments): void
+    {
+        foreach ($this->listeners() as $listener) {
+            // @mago-expect analysis:string-member-selector
+            $listener->$method(...$arguments);
+        }
+    }
+
+    /** @return list<LoginThrottlingListener> */
+    private function listeners(): array
+    {
+        if ($this->fallback->hasTakenOver()) {
+            return [$this->withSymfonys()];
+        }
+        return $this->fallback->isMoreShared() ? [$this->withSymfonys(), $this->withTallys] : [$this->withTallys];
+    }
+
+    private function withSymfonys(): LoginThrottlingListener
+    {
+        $name = $this->firewall->name;
+        $maxAttempts = $this->limiter->maxAttempts();
+        $interval = $this->limiter->interval();
+        // Symfony 5.4 takes no secret.
+        // @mago-expect analysis:too-many-arguments
+        $limiter = new DefaultLoginRateLimiter(
+            $this->fallback->factory("_login_global_$name", LoginLimiter::NAMES_AN_ADDRESS * $maxAttempts, $interval),
+            $this->fallback->factory("_login_local_$name", $maxAttempts, $interval),
+            // It only hashes the keys, and must not be empty.
+            $this->firewall->secret ?: $name,
+        );
+        return new LoginThrottlingListener($this->requests, $limiter);
+    }
+}
