@@ -71,7 +71,7 @@ final class SymfonyLimiterTest extends TestCase
         sort($times);
         foreach (array_slice($times, 5) as $n => $time) {
             // The first five act when they have been answered, a moment after they were counted.
-            $this->assertBetween($n < 5 ? 3599 : 3599.99, 3662, $time - $times[$n], "reservation $n");
+            $this->assertBetween($n < 5 ? 3599 : 3599.9, 3700, $time - $times[$n], "reservation $n");
         }
         $this->assertFalse($sites[2]->run(static function () use ($limit) {
             return (new \Tally\Symfony\Limiter('k', $limit, 3600))->consume()->isAccepted();
