@@ -78,7 +78,7 @@ final class Limits
     }
 
     /**
-     * A name with padding shares its key with the plain one, but may be another person's account, and so clears nothing.
+     * A padded name shares its key with the plain one, but may be another person's account, and so clears nothing.
      *
      * @internal
      */
