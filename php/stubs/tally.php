@@ -428,6 +428,17 @@ namespace Tally {
         {
         }
 
+        /**
+         * Counts an attempt as made at the first moment at which it passes, and refuses the key until then.
+         *
+         * @internal For Tally\Symfony\Limiter.
+         * @return ?int That moment, in Unix milliseconds. Null, with nothing counted, if it is over $maxWait seconds
+         *     away or the store has no room.
+         */
+        public function reserve(string $key, int $cost = 1, ?float $maxWait = null): ?int
+        {
+        }
+
         /** Takes back the key's latest attempts. */
         public function refund(string $key, int $cost = 1): void
         {
