@@ -124,7 +124,7 @@ final class Login
         $limits = [...$this->limits->forClient($this->client, $this->name), $this->limits->forName($this->name)];
         $verdict = $this->askEach($limits, $ask);
         if ($verdict->allowed && $this->account !== null) {
-            $ofAccount = $ask($this->limits->ofAccount, $this->account);
+            $ofAccount = $ask(...$this->limits->forAccount($this->account));
             $this->accountLock = $ofAccount->allowed ? null : $ofAccount;
         }
         return $verdict;

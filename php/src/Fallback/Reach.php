@@ -16,12 +16,14 @@ final class Reach
 
     /**
      * @param ?string $fault Why Tally's limits cannot be relied on.
-     * @param bool $isCluster They hold for all hosts.
+     * @param bool $isCluster They are kept in the database, for all hosts.
+     * @param bool $coversAllHosts They are, and the database answered when it was last asked.
      * @param bool $isPrivate Each Unix user has limits of its own.
      */
     private function __construct(
         public readonly ?string $fault,
         public readonly bool $isCluster = false,
+        public readonly bool $coversAllHosts = false,
         private readonly bool $isPrivate = false,
     ) {
     }
@@ -33,7 +35,7 @@ final class Reach
             return new self('the tally extension is not loaded');
         }
         try {
-            /** @var array{fault: ?string, is_cluster: bool, is_private: bool} $site */
+            /** @var array{fault: ?string, is_cluster: bool, is_database_away: bool, is_private: bool} $site */
             $site = tally_admin('limits_reach');
         } catch (\Tally\Exception $failure) {
             return new self($failure->getMessage());
@@ -41,13 +43,14 @@ final class Reach
         } catch (\ValueError) {
             return new self('the tally extension is older than the library');
         }
-        return new self($site['fault'], $site['is_cluster'], $site['is_private']);
+        $coversAllHosts = $site['is_cluster'] && !$site['is_database_away'];
+        return new self($site['fault'], $site['is_cluster'], $coversAllHosts, $site['is_private']);
     }
 
     /** Whether all who share this file or folder also share Tally's limits. A volume may be mounted on many hosts. */
     public function covers(string $path): bool
     {
-        if ($this->fault !== null || $this->isCluster) {
+        if ($this->fault !== null || $this->coversAllHosts) {
             return $this->fault === null;
         }
         // A cache makes its folder when it first writes.

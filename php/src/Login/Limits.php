@@ -25,6 +25,7 @@ final class Limits
      * @param string $name Begins the names of the other limits, as in `login, account`.
      * @param bool $exemptsDevicesFromAddress Whether a browser that has logged in before gets past those two limits.
      * @param string $application Ends the keys of the second, so that a login to another application clears none.
+     * @param string $keySuffix Ends the other keys that two applications could both have.
      */
     public function __construct(
         public readonly Limit $ofAddress = new Limit('login', 5, 60, [900, 3600]),
@@ -32,6 +33,7 @@ final class Limits
         string $name = 'login',
         private readonly bool $exemptsDevicesFromAddress = true,
         private readonly string $application = '',
+        private readonly string $keySuffix = '',
     ) {
         $this->ofName = new Limit("$name, name", self::MAX_FAILURES_OF_AN_ACCOUNT, self::HOUR);
         $this->ofAccount = new Limit("$name, account", self::MAX_FAILURES_OF_AN_ACCOUNT, self::HOUR);
@@ -41,8 +43,8 @@ final class Limits
     /** Lifts an account's lock, given its stored name. */
     public function unlock(string $account): void
     {
-        $this->ofAccount->reset($account);
-        $this->ofName->reset(self::keyOf($account));
+        $this->ofAccount->reset($account . $this->keySuffix);
+        $this->ofName->reset(self::keyOf($account) . $this->keySuffix);
     }
 
     /**
@@ -51,7 +53,7 @@ final class Limits
      */
     public function forClient(string $client, string $name): array
     {
-        $limits = [[$this->ofAddress, $client]];
+        $limits = [[$this->ofAddress, $client . $this->keySuffix]];
         if ($this->ofNameAtAddress !== null) {
             $limits[] = [$this->ofNameAtAddress, $this->keyAt($client, $name)];
         }
@@ -74,7 +76,16 @@ final class Limits
      */
     public function forName(string $name): array
     {
-        return [$this->ofName, self::keyOf($name)];
+        return [$this->ofName, self::keyOf($name) . $this->keySuffix];
+    }
+
+    /**
+     * @internal
+     * @return array{Limit, string}
+     */
+    public function forAccount(string $account): array
+    {
+        return [$this->ofAccount, $account . $this->keySuffix];
     }
 
     /**

@@ -21,7 +21,7 @@ final class Fallback
 {
     private static ?ContainerInterface $container = null;
 
-    private ?bool $isMoreShared = null;
+    private ?bool $isLocal = null;
 
     /**
      * @param \Closure(): StorageInterface $storage
@@ -37,6 +37,7 @@ final class Fallback
         private readonly \Closure $logger,
         private readonly string $cacheFolder,
         private readonly string $policy,
+        private readonly Application $application,
     ) {
     }
 
@@ -68,7 +69,13 @@ final class Fallback
     /** Whether someone may share the storage who does not share Tally's limits. */
     public function isMoreShared(): bool
     {
-        return $this->isMoreShared ??= !self::isFaked() && !$this->isWithin(Reach::now());
+        return !self::isFaked() && !$this->isWithin(Reach::now());
+    }
+
+    /** Ends the application's keys. */
+    public function keySuffix(): string
+    {
+        return $this->application->keySuffix();
     }
 
     public function factory(string $id, int $limit, int $period): RateLimiterFactory
@@ -86,9 +93,10 @@ final class Fallback
 
     private function isWithin(Reach $reach): bool
     {
-        if ($reach->fault !== null || $reach->isCluster) {
+        if ($reach->fault !== null || $reach->coversAllHosts) {
             return $reach->fault === null;
         }
-        return $this->folders !== null && array_filter($this->folders, $reach->covers(...)) === $this->folders;
+        $folders = $this->folders;
+        return $this->isLocal ??= $folders !== null && array_filter($folders, $reach->covers(...)) === $folders;
     }
 }

@@ -17,16 +17,13 @@ final class Firewall
     /** Seconds. Like `$maxAttempts`, it is null unless the application has written one. */
     public readonly ?int $interval;
 
-    /**
-     * @param string $suffix For the names of its limits, where an earlier firewall has the same ones.
-     * @param string $secret The application's, which may be empty.
-     */
+    /** @param string $suffix For the names of its limits, where an earlier firewall has the same ones. */
     public function __construct(
         public readonly string $name,
         public readonly string $suffix,
         public readonly ?int $maxAttempts,
         ?string $interval,
-        #[\SensitiveParameter] public readonly string $secret,
+        public readonly Application $application,
     ) {
         $this->interval = $interval === null ? null : $this->secondsOf($interval);
     }

@@ -62,7 +62,7 @@ final class FirewallListener implements EventSubscriberInterface
             $this->fallback->factory("_login_global_$name", LoginLimiter::NAMES_AN_ADDRESS * $maxAttempts, $interval),
             $this->fallback->factory("_login_local_$name", $maxAttempts, $interval),
             // It only hashes the keys, and must not be empty.
-            $this->firewall->secret ?: $name,
+            $this->firewall->application->secret ?: $name,
         );
         return new LoginThrottlingListener($this->requests, $limiter);
     }

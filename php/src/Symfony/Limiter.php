@@ -17,6 +17,9 @@ use Tally\Verdict;
  */
 final class Limiter implements LimiterInterface
 {
+    private readonly string $ownKey;
+    /** As Tally has it. */
+    private readonly string $key;
     /** Null without the extension. */
     private readonly ?Limit $tallys;
 
@@ -26,7 +29,7 @@ final class Limiter implements LimiterInterface
      * @param ?Fallback $fallback The bundle's business.
      */
     public function __construct(
-        private readonly string $key,
+        string $key,
         private readonly int $limit,
         private readonly int $period,
         private readonly ?bool $cluster = null,
@@ -35,6 +38,8 @@ final class Limiter implements LimiterInterface
     ) {
         $this->tallys = class_exists(Limit::class) ? new Limit($name, $limit, $period, cluster: $cluster) : null;
         $this->fallback ??= Fallback::ofApplication();
+        $this->key = $cluster === true ? $key : $key . (string) $this->fallback?->keySuffix();
+        $this->ownKey = $key;
     }
 
     public function reserve(int $tokens = 1, ?float $maxTime = null): Reservation
@@ -127,6 +132,6 @@ final class Limiter implements LimiterInterface
         }
         // With the length, no name and key can pass for another pair.
         $id = "tally-$this->period-" . strlen($this->name) . "-$this->name";
-        return $this->fallback->factory($id, $this->limit, $this->period)->create($this->key);
+        return $this->fallback->factory($id, $this->limit, $this->period)->create($this->ownKey);
     }
 }

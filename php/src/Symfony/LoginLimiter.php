@@ -124,7 +124,8 @@ final class LoginLimiter implements RequestRateLimiterInterface
             $name,
             // Symfony's own exempts nobody.
             exemptsDevicesFromAddress: false,
-            application: substr(hash_hmac('sha256', self::class, (string) $this->firewall?->secret), 0, 8),
+            application: (string) $this->firewall?->application->id,
+            keySuffix: (string) $this->firewall?->application->keySuffix(),
         );
     }
 

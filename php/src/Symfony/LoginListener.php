@@ -4,7 +4,6 @@ declare(strict_types=1);
 
 namespace Tally\Symfony;
 
-use Symfony\Component\DependencyInjection\ParameterBag\ContainerBagInterface;
 use Symfony\Component\EventDispatcher\EventSubscriberInterface;
 use Symfony\Component\HttpFoundation\Cookie;
 use Symfony\Component\HttpFoundation\RequestStack;
@@ -42,7 +41,7 @@ final class LoginListener implements EventSubscriberInterface
 
     public function __construct(
         private readonly RequestStack $requests,
-        private readonly ContainerBagInterface $parameters,
+        private readonly Application $application,
     ) {
         $this->logins = new \WeakMap();
     }
@@ -146,6 +145,6 @@ final class LoginListener implements EventSubscriberInterface
     private function secretOf(?UserInterface $user): string
     {
         $hash = $user instanceof PasswordAuthenticatedUserInterface ? (string) $user->getPassword() : '';
-        return Secret::of($this->parameters) . $hash;
+        return $this->application->secret . $hash;
     }
 }

@@ -24,9 +24,10 @@ final class TallyBundle extends Bundle
 
     public function build(ContainerBuilder $container): void
     {
+        $container->register(Application::class)->addArgument(new Reference('parameter_bag'));
         $container->register(LoginLimiter::class);
         $container->register(LoginListener::class)
-            ->setArguments([new Reference('request_stack'), new Reference('parameter_bag')])
+            ->setArguments([new Reference('request_stack'), new Reference(Application::class)])
             ->addTag('kernel.event_subscriber');
         $container->register(Tick::class)->addTag('kernel.event_subscriber');
 

@@ -9,7 +9,6 @@ use super::tag::Tag;
 use crate::error::Result;
 use crate::site::Site;
 use crate::store::{HasFields, Kind, Record, Step};
-use sha2::{Digest, Sha256};
 
 /// The default is all of them.
 #[derive(Default)]
@@ -103,11 +102,15 @@ impl Selection {
 
     pub fn has(&self, kind: Kind, listed_key: &[u8]) -> bool {
         let (name, key) = name_and_key(kind, listed_key);
-        let has_the_key = if kind == kind::FIXED {
-            let is_a_value = |wanted: &[u8]| label::values(key).any(|value| value == wanted);
-            self.label.as_deref().is_none_or(is_a_value)
+        let wanted = if kind == kind::FIXED {
+            &self.label
         } else {
-            self.key.as_deref().is_none_or(|wanted| wanted == key)
+            &self.key
+        };
+        let has_the_key = match wanted.as_deref() {
+            None => true,
+            Some(wanted) if kind::UNNAMED.contains(&kind) => wanted == key,
+            Some(wanted) => label::values(key).any(|value| value == wanted),
         };
         let is_an_alias = |word: &[u8]| self.aliases.iter().any(|alias| alias == word);
         let has_an_alias = || {
@@ -123,17 +126,17 @@ impl Selection {
 /// What stands in a key for a value that an operator knows: `tally_client()` for an address, and the hash that
 /// `Tally\Login` keeps of a name.
 pub fn aliases_of(value: &[u8]) -> Vec<Vec<u8>> {
-    let name = value.trim_ascii().to_ascii_lowercase();
-    let hash = Sha256::digest(name)[..8]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
+    let name = value.trim_ascii();
+    // Symfony makes more than ASCII's letters small.
+    let spellings = [
+        name.to_ascii_lowercase(),
+        String::from_utf8_lossy(name).to_lowercase().into(),
+    ];
+    let hashes = spellings.map(|name| label::hash_in_hex(&name));
     let client = Client::of_address(value).map(Client::text);
-    client
-        .into_iter()
-        .chain([hash])
-        .map(String::into_bytes)
-        .collect()
+    let mut aliases = Vec::from_iter(client.into_iter().chain(hashes).map(String::into_bytes));
+    aliases.dedup();
+    aliases
 }
 
 /// What a record is listed under: its key or, since a fixed window's is a hash, its label.

@@ -88,6 +88,26 @@ final class SymfonyFirewallTest extends TestCase
         }));
     }
 
+    public function testTwoApplicationsUnderOnePhpIniAreApart(): void
+    {
+        $site = $this->site();
+        $use = static function () {
+            $kernel = kernel();
+            $logins = array_count_values(times(6, fn($n) => $kernel->logIn("name $n")));
+            $limiter = new \Tally\Symfony\Limiter('alice', 1, 60);
+            return [$logins, $limiter->consume()->isAccepted(), $limiter->consume()->isAccepted()];
+        };
+        $install = fn($secret) => Symfony::install(clone $site, $secret, Symfony::throttling('max_attempts: 1'));
+        $applications = array_map($install, ['framework: {secret: one}', 'framework: {secret: two}']);
+        foreach ($applications as $application) {
+            $this->assertSame([['wrong' => 5, 1 => 1], true, false], $application->run($use));
+        }
+        $this->assertExit(0, $site->command('limits', 'reset', '--name', 'login, address', '203.0.113.9'));
+        $this->assertExit(0, $site->command('limits', 'reset', '--name', 'login', '--prefix', '203.0.113.9 '));
+        $this->assertExit(0, $site->command('limits', 'reset', 'alice'));
+        $this->assertSame([['wrong' => 5, 1 => 1], true, false], $applications[0]->run($use));
+    }
+
     public function testTheServicesArgumentsHoldAndOfTwoFiguresTheStricter(): void
     {
         $site = Symfony::install(
@@ -114,6 +134,12 @@ final class SymfonyFirewallTest extends TestCase
         // Redis still refuses her, but is no longer asked.
         $this->assertSame(3, self::answeredBy(Symfony::hosts($site->with(['cluster' => 1]))));
         $this->assertStringNotContainsString(self::NOTICE, $site->log());
+
+        // Each host learns from its first guess that the database is away.
+        $hosts = Symfony::hosts($site->with(['cluster' => 1, 'database' => $this->deadDatabase()]));
+        $hosts = array_map(fn($host) => $host->with(['site' => "{$host->settings['site']}-alone"]), $hosts);
+        array_map(fn($host) => self::guess($host, 1, 'cy'), $hosts);
+        $this->assertSame(0, self::answeredBy($hosts), 'Redis is asked again');
     }
 
     public function testSymfonysOwnIsAskedOnlyIfItsStorageMayBeShared(): void
@@ -208,7 +234,7 @@ final class SymfonyFirewallTest extends TestCase
         $this->assertHas('203.0.113.90 ', $site->command('limits', 'show', 'bob', '--reached')->output());
         $this->assertExit(0, $site->command('limits', 'reset', '203.0.113.9'));
         $this->assertSame(['wrong', 15, 15], $site->run($try));
-        $this->assertExit(0, $site->command('limits', 'reset', 'änn'));
+        $this->assertExit(0, $site->command('limits', 'reset', 'Änn'));
         $this->assertSame(['wrong', 'in', 15], $site->run($try));
     }
 }

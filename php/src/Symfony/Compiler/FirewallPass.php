@@ -8,10 +8,10 @@ use Symfony\Component\DependencyInjection\Compiler\CompilerPassInterface;
 use Symfony\Component\DependencyInjection\ContainerBuilder;
 use Symfony\Component\DependencyInjection\Definition;
 use Symfony\Component\DependencyInjection\Reference;
+use Tally\Symfony\Application;
 use Tally\Symfony\Firewall;
 use Tally\Symfony\FirewallListener;
 use Tally\Symfony\LoginLimiter;
-use Tally\Symfony\Secret;
 
 /**
  * Symfony ignores the other settings of a `login_throttling` that has a `limiter`. This gives them to Tally's.
@@ -72,8 +72,7 @@ final class FirewallPass implements CompilerPassInterface
     /** @param array<mixed> $throttling */
     private static function firewall(string $name, string $suffix, array $throttling): Definition
     {
-        $secret = (new Definition('string', [new Reference('parameter_bag')]))->setFactory([Secret::class, 'of']);
         $figures = [$throttling['max_attempts'] ?? null, $throttling['interval'] ?? null];
-        return new Definition(Firewall::class, [$name, $suffix, ...$figures, $secret]);
+        return new Definition(Firewall::class, [$name, $suffix, ...$figures, new Reference(Application::class)]);
     }
 }

@@ -10,6 +10,7 @@ use Symfony\Component\DependencyInjection\ContainerBuilder;
 use Symfony\Component\DependencyInjection\Definition;
 use Symfony\Component\DependencyInjection\Reference;
 use Symfony\Component\RateLimiter\Storage\CacheStorage;
+use Tally\Symfony\Application;
 use Tally\Symfony\Fallback;
 
 /**
@@ -52,6 +53,7 @@ final class Services
                 self::lazy('logger'),
                 '%kernel.cache_dir%',
                 ($settings['policy'] ?? null) === 'sliding_window' ? 'sliding_window' : 'fixed_window',
+                new Reference(Application::class),
             ])
             ->addTag(self::FALLBACK_TAG, ['storage' => $storage]);
     }

@@ -9,7 +9,6 @@ use crate::token::{self, Shape};
 const BETWEEN_VALUES: u8 = b'|';
 const BETWEEN_WORDS: &[u8] = b"|:.,@ ";
 const SHOWN_OF_A_TOKEN: usize = 4;
-const SHOWN_OF_ITS_DIGEST: usize = 6;
 
 #[derive(Clone, Copy)]
 pub struct Label<'a> {
@@ -42,9 +41,7 @@ pub fn without_tokens(key: &[u8]) -> Vec<u8> {
         if token::shape_of(word) == Shape::Token {
             shown.extend(&word[..SHOWN_OF_A_TOKEN]);
             shown.push(b'~');
-            for byte in &super::digest(word)[..SHOWN_OF_ITS_DIGEST] {
-                shown.extend(format!("{byte:02x}").bytes());
-            }
+            shown.extend(hash_in_hex(word).bytes());
         } else {
             shown.extend(word);
         }
@@ -53,14 +50,21 @@ pub fn without_tokens(key: &[u8]) -> Vec<u8> {
     shown
 }
 
+/// The first 16 digits of its SHA-256.
+pub fn hash_in_hex(text: &[u8]) -> String {
+    format!("{:016x}", u128::from_be_bytes(super::digest(text)) >> 64)
+}
+
 /// A value that an operator has given, as it would stand in a label.
 pub fn as_stored(value: &[u8]) -> Vec<u8> {
     stored_key(&without_tokens(value)).into_owned()
 }
 
-/// All that finds a stored key: the whole, and each value in it.
+/// All that finds a stored key: the whole, each value in it, and all but the last value, which may be an application's.
 pub fn values(stored_key: &[u8]) -> impl Iterator<Item = &[u8]> {
     let parts = stored_key.split(|&byte| byte == BETWEEN_VALUES);
     let parts = parts.filter(move |part| !part.is_empty() && part.len() < stored_key.len());
-    std::iter::once(stored_key).chain(parts)
+    let start = memchr::memrchr(BETWEEN_VALUES, stored_key).map(|end| &stored_key[..end]);
+    let start = start.filter(|start| start.contains(&BETWEEN_VALUES));
+    std::iter::once(stored_key).chain(parts).chain(start)
 }

@@ -184,4 +184,5 @@ fn ids_and_addresses_are_not_taken_for_tokens() {
     }
     assert_eq!(as_stored(&b"x ".repeat(100)).len(), 128);
     assert_eq!(Vec::from_iter(values(b"|a")), [&b"|a"[..], b"a"]);
+    assert!(values(b"a|b|c").any(|value| value == b"a|b"));
 }
