@@ -49,6 +49,7 @@ final class ServiceProvider extends BaseServiceProvider
         }
         if ($this->app->runningInConsole()) {
             $this->publishes([self::CONFIG => config_path('tally.php')], 'tally-config');
+            self::describe();
         }
         $events->listen('cache:cleared', self::clearLimits(...));
         if (function_exists('tally_tick')) {
@@ -70,6 +71,19 @@ final class ServiceProvider extends BaseServiceProvider
         /** @var array{throttle: bool|string, dashboard: ?string, middleware: list<string>} $defaults */
         $defaults = require self::CONFIG;
         return $own + $defaults;
+    }
+
+    /** For `php artisan about`, which Laravel has from 9. */
+    private static function describe(): void
+    {
+        $add = ['Illuminate\Foundation\Console\AboutCommand', 'add'];
+        if (is_callable($add)) {
+            $add('Tally', static function (): array {
+                $limiter = self::limiter();
+                $isTallys = $limiter instanceof RateLimiter && $limiter->windows()->isInCharge();
+                return ['Rate Limiter' => $isTallys ? 'Tally' : 'Laravel'];
+            });
+        }
     }
 
     private static function limiter(): LaravelsLimiter

@@ -136,4 +136,16 @@ final class LaravelFallbackTest extends TestCase
         $this->assertSame(['200 200 429' => 100], $statuses);
         $this->assertSame(1, substr_count($app->site->log(), self::TAKEN_OVER));
     }
+
+    /** @group since-trixie */
+    public function testArtisanSaysWhoCounts(): void
+    {
+        $app = $this->application('file');
+        $who = fn() => $app->site->php(["$app->folder/artisan.php", 'about', '--only=tally', '--json'])->json();
+        $this->assertSame(['tally' => ['rate_limiter' => 'Tally']], $who());
+        $app->useCache('database');
+        $this->assertSame(['tally' => ['rate_limiter' => 'Laravel']], $who());
+        $app->setThrottle('always');
+        $this->assertSame(['tally' => ['rate_limiter' => 'Tally']], $who());
+    }
 }

@@ -176,6 +176,17 @@ final class LaravelLimiterTest extends TestCase
         $this->assertSame(200, $web->get('/ten', ['X-User: 7'])['status']);
     }
 
+    public function testAKeyWithAnApostropheIsLikeAnyOther(): void
+    {
+        $this->assertSame([true, 0, false, 2], $this->inTheApp(static function () {
+            $ask = fn() => [RateLimiter::tooManyAttempts("o'brien", 2), RateLimiter::remaining("o'brien", 2)];
+            array_map(fn() => RateLimiter::hit("o'brien"), [1, 2]);
+            $before = $ask();
+            RateLimiter::clear("o'brien");
+            return [...$before, ...$ask()];
+        }));
+    }
+
     public function testAQueuedJobSharesANamedLimiterWithItsRoute(): void
     {
         $this->assertSame([1, 429, 63], $this->inTheApp(static function () {

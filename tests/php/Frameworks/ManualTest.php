@@ -49,6 +49,9 @@ final class ManualTest extends TestCase
         });
         $this->assertSame(['49999', '59', null, null, ['/about', 'home'], 200], $seen);
         $this->assertFileExists("$app->folder/config/tally.php");
+        foreach (explode("\n", trim(Manual::code('laravel.md', 'sh')[0])) as $line) {
+            $this->assertExit(0, $app->site->command(...array_slice(explode(' ', $line), 1)));
+        }
     }
 
     public function testSymfony(): void
