@@ -12,19 +12,15 @@ namespace Tally\Fallback;
  */
 final class Reach
 {
-    private const WRITABLE_BY_OTHERS = 0o022;
-
     /**
      * @param ?string $fault Why Tally's limits cannot be relied on.
      * @param bool $isCluster They are kept in the database, for all hosts.
      * @param bool $coversAllHosts They are, and the database answered when it was last asked.
-     * @param bool $isPrivate Each Unix user has limits of its own.
      */
     private function __construct(
         public readonly ?string $fault,
         public readonly bool $isCluster = false,
         public readonly bool $coversAllHosts = false,
-        private readonly bool $isPrivate = false,
     ) {
     }
 
@@ -35,7 +31,7 @@ final class Reach
             return new self('the tally extension is not loaded');
         }
         try {
-            /** @var array{fault: ?string, is_cluster: bool, is_database_away: bool, is_private: bool} $site */
+            /** @var array{fault: ?string, is_cluster: bool, is_database_away: bool} $site */
             $site = tally_admin('limits_reach');
         } catch (\Tally\Exception $failure) {
             return new self($failure->getMessage());
@@ -44,23 +40,12 @@ final class Reach
             return new self('the tally extension is older than the library');
         }
         $coversAllHosts = $site['is_cluster'] && !$site['is_database_away'];
-        return new self($site['fault'], $site['is_cluster'], $coversAllHosts, $site['is_private']);
+        return new self($site['fault'], $site['is_cluster'], $coversAllHosts);
     }
 
     /** Whether all who share this file or folder also share Tally's limits. A volume may be mounted on many hosts. */
     public function covers(string $path): bool
     {
-        if ($this->fault !== null || $this->coversAllHosts) {
-            return $this->fault === null;
-        }
-        // A cache makes its folder when it first writes.
-        while (!file_exists($path) && dirname($path) !== $path) {
-            $path = dirname($path);
-        }
-        $about = stat($path);
-        if ($about === false || tally_admin('limits_is_local', [$path]) !== true) {
-            return false;
-        }
-        return !$this->isPrivate || ($about['mode'] & self::WRITABLE_BY_OTHERS) === 0;
+        return $this->fault === null && ($this->coversAllHosts || tally_admin('limits_is_local', [$path]) === true);
     }
 }

@@ -17,6 +17,9 @@ use Illuminate\Support\Collection;
  */
 class RateLimiter extends LaravelsLimiter
 {
+    /** Laravel adds these to a key that two limits have. */
+    private const FIGURES = '/:?attempts:\d+:decay:\d+$/';
+
     private ?Windows $windows = null;
 
     public function __construct(private readonly LaravelsLimiter $own)
@@ -127,8 +130,7 @@ class RateLimiter extends LaravelsLimiter
 
     private function label(string $name, string $key): void
     {
-        // Laravel adds its figures to a key that two limits have.
-        $value = (string) preg_replace('/:?attempts:\d+:decay:\d+$/', '', $key);
+        $value = str_contains($key, ':decay:') ? (string) preg_replace(self::FIGURES, '', $key) : $key;
         $this->windows()->label(md5($name . $key), "throttle:$name", $value);
         $this->windows()->label("$name:$key", "throttle:$name", $value);
     }

@@ -9,6 +9,7 @@ use Illuminate\Cache\ArrayStore;
 use Illuminate\Cache\DatabaseStore;
 use Illuminate\Cache\FileStore;
 use Illuminate\Contracts\Cache\Store;
+use Illuminate\Contracts\Config\Repository as Config;
 use Illuminate\Contracts\Foundation\Application;
 use Illuminate\Database\SQLiteConnection;
 use Illuminate\Support\Facades\Log;
@@ -27,18 +28,22 @@ final class Scope
     private const OCTANE_STORE = 'Laravel\Octane\Cache\OctaneStore';
     private const ID_IN_THE_CACHE = 'tally:limiter';
 
-    /** @var array<string, string|false> By the cache's location, which a package for tenants may change. */
+    /** @var array<string, string|false|null> By the cache's location, which a package for tenants may change. */
     private array $names = [];
     /** Each test has an application of its own, and starts with its limits unused. */
     private readonly ?string $testId;
     /** The application has said that no other host shares its cache. */
     private readonly bool $isOneHost;
+    private readonly string $appKey;
 
     public function __construct()
     {
-        $this->isOneHost = config('tally.throttle') === 'always';
         /** @var Application $app */
         $app = app();
+        /** @var Config $config */
+        $config = $app->make('config');
+        $this->isOneHost = $config->get('tally.throttle') === 'always';
+        $this->appKey = (string) $config->get('app.key');
         $isATest = $app->runningInConsole() && $app->runningUnitTests();
         $this->testId = $isATest ? bin2hex(random_bytes(8)) : null;
     }
@@ -50,16 +55,8 @@ final class Scope
         if ($this->testId !== null && function_exists('tally_window')) {
             return $location === self::ELSEWHERE && !$this->isOneHost ? null : $this->testId . self::idIn($cache);
         }
-        if (!isset($this->names[$location])) {
-            $reach = Reach::now();
-            if ($reach->fault !== null) {
-                $this->report($reach->fault);
-                return null;
-            }
-            $this->names[$location] = $this->nameAt($location, $reach);
-        }
-        $name = $this->names[$location];
-        return $name === false ? null : $name . $cache->getPrefix();
+        $name = $this->names[$location] ??= $this->nameAt($location);
+        return is_string($name) ? $name . $cache->getPrefix() : null;
     }
 
     /** Says once in the application's log that Laravel's own limiter has taken over. */
@@ -71,19 +68,27 @@ final class Scope
         }
     }
 
-    /** False if the cache is shared more widely than Tally's limits are. */
-    private function nameAt(string $location, Reach $reach): string|false
+    /** False if the cache is shared more widely than Tally's limits are. Null if those cannot be used just now. */
+    private function nameAt(string $location): string|false|null
     {
-        $appKey = (string) config('app.key');
-        if ($reach->isCluster || $location === self::IN_MEMORY) {
-            return "$appKey\0";
+        $isSettled = $location === self::IN_MEMORY || ($location === self::ELSEWHERE && $this->isOneHost);
+        if ($isSettled && extension_loaded('tally') && function_exists('tally_window')) {
+            return "$this->appKey\0";
+        }
+        $reach = Reach::now();
+        if ($reach->fault !== null) {
+            $this->report($reach->fault);
+            return null;
+        }
+        if ($reach->isCluster) {
+            return "$this->appKey\0";
         }
         if ($location === self::ELSEWHERE) {
-            return $this->isOneHost ? "$appKey\0" : false;
+            return false;
         }
         // A copy of an application has its key, and a cache of its own. Its releases reach one cache through a link.
         $path = realpath($location) ?: $location;
-        return $this->isOneHost || $reach->covers($path) ? "$appKey\0$path\0" : false;
+        return $this->isOneHost || $reach->covers($path) ? "$this->appKey\0$path\0" : false;
     }
 
     /** A subclass may keep its entries anywhere. */

@@ -34,7 +34,7 @@ final class ServiceProvider extends BaseServiceProvider
         }
         $this->app->extend(LaravelsLimiter::class, self::takeOver(...));
         // The class is replaced, and not its alias, so it keeps its priority and also serves routes that name it.
-        $this->app->bindIf(ThrottleRequests::class, static fn (): Throttle => new Throttle(self::limiter()));
+        $this->app->singletonIf(ThrottleRequests::class, static fn (): Throttle => new Throttle());
     }
 
     public function boot(Router $router, Dispatcher $events): void
@@ -43,7 +43,8 @@ final class ServiceProvider extends BaseServiceProvider
         $config = self::config();
         $areRoutesCached = $this->app instanceof CachesRoutes && $this->app->routesAreCached();
         if (is_string($config['dashboard']) && !$areRoutesCached) {
-            $route = $router->get($config['dashboard'], DashboardController::class);
+            // Given the class alone, Laravel would load it on every request.
+            $route = $router->get($config['dashboard'], DashboardController::class . '@__invoke');
             $route->middleware($config['middleware']);
             $route->name('tally');
         }
@@ -73,7 +74,11 @@ final class ServiceProvider extends BaseServiceProvider
         return $own + $defaults;
     }
 
-    /** For `php artisan about`, which Laravel has from 9. */
+    /**
+     * For `php artisan about`, which Laravel has from 9.
+     *
+     * @mago-expect analysis:non-existent-function
+     */
     private static function describe(): void
     {
         $add = ['Illuminate\Foundation\Console\AboutCommand', 'add'];

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Tally\Laravel;
 
 use Closure;
+use Illuminate\Cache\RateLimiter as LaravelsLimiter;
 use Illuminate\Contracts\Auth\Authenticatable;
 use Illuminate\Http\Request;
 use Illuminate\Routing\Middleware\ThrottleRequests;
@@ -22,6 +23,23 @@ final class Throttle extends ThrottleRequests
     /** @var ?array{who: string, signature: string, ofAddress: string} Of a throttle that has no named limiter. */
     private ?array $visitor = null;
     private ?int $retryAfter = null;
+
+    /** One serves the whole application, since Laravel asks for it again as each request ends. */
+    public function __construct()
+    {
+    }
+
+    /**
+     * @param Request $request
+     * @mago-expect analysis:incompatible-parameter-count Laravel goes by how many parameters there are.
+     */
+    public function handle(mixed $request, Closure $next, mixed ...$parameters): mixed
+    {
+        /** @var LaravelsLimiter $limiter */
+        $limiter = app(LaravelsLimiter::class);
+        $this->limiter = $limiter;
+        return parent::handle($request, $next, ...$parameters);
+    }
 
     /**
      * A guest on IPv6 can choose any address in a whole network, and so is known by the network.

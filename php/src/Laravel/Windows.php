@@ -48,7 +48,11 @@ final class Windows
     /** Says what `tally limits` is to list a key as. */
     public function label(string $key, string $name, string $value): void
     {
-        $this->labels = [$key => [$name, $value]] + array_slice($this->labels, 0, self::MAX_KNOWN_KEYS, true);
+        unset($this->labels[$key]);
+        $this->labels[$key] = [$name, $value];
+        if (count($this->labels) > self::MAX_KNOWN_KEYS) {
+            unset($this->labels[array_key_first($this->labels)]);
+        }
     }
 
     /** Has calls for one key go to another. */
@@ -115,7 +119,7 @@ final class Windows
     /** Laravel cleans a key once or twice, by the method. A third time would change nothing. */
     private function clean(string $key): string
     {
-        return $this->own->cleanRateLimiterKey($this->own->cleanRateLimiterKey($key));
+        return ctype_alnum($key) ? $key : $this->own->cleanRateLimiterKey($this->own->cleanRateLimiterKey($key));
     }
 
     /** What `travel()` has set. Loading Carbon would take longer than all the rest. */

@@ -7,10 +7,15 @@ use crate::error::Result;
 use crate::features::limits::fixed;
 use crate::site::Site;
 use crate::store::Lane;
-use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
+use rustix::fs::{AtFlags, CWD, Statx, StatxFlags, statx};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::LazyLock;
+
+const WRITABLE_BY_OTHERS: u16 = 0o022;
+
+static ROOT_MOUNT: LazyLock<Option<u64>> = LazyLock::new(|| mount_of(&about(Path::new("/"))?));
 
 pub fn reach(site: &Site) -> Result<Data> {
     let stand_in = site.stand_in.as_ref().filter(|_| !fixed::is_usable(site));
@@ -18,23 +23,39 @@ pub fn reach(site: &Site) -> Result<Data> {
         "fault" => stand_in.map(|stand_in| stand_in.advice(&site.settings)),
         "is_cluster" => cluster::applies(site, None),
         "is_database_away" => site.is_blocked(Lane::Decisions),
-        "is_private" => site.settings.dir_is_private,
     })
 }
 
-/// Whether a path is on a mount that only this store's users see: its own, or the root of the host or container.
+/// Whether only this store's users see a path: it is on the store's mount, or on the root of the host or container.
 /// The device would not tell, since a host's volumes are all on one, whichever containers share them.
 pub fn is_local(site: &Site, path: Vec<u8>) -> Result<bool> {
-    let Some(mount) = mount_of(Path::new(OsStr::from_bytes(&path))) else {
+    // A cache makes its folder when it first writes.
+    let Some(found) = Path::new(OsStr::from_bytes(&path))
+        .ancestors()
+        .find_map(about)
+    else {
         return Ok(false);
     };
-    let own = [Path::new("/"), site.folder.path.as_path()];
-    Ok(own.into_iter().any(|own| mount_of(own) == Some(mount)))
+    if site.settings.dir_is_private && found.stx_mode & WRITABLE_BY_OTHERS != 0 {
+        return Ok(false);
+    }
+    let stores_mount = || mount_of(&about(&site.folder.path)?);
+    let mount = mount_of(&found);
+    Ok(mount.is_some() && (mount == *ROOT_MOUNT || mount == stores_mount()))
+}
+
+fn about(path: &Path) -> Option<Statx> {
+    statx(
+        CWD,
+        path,
+        AtFlags::empty(),
+        StatxFlags::MNT_ID | StatxFlags::MODE,
+    )
+    .ok()
 }
 
 /// Linux tells it from 5.8.
-fn mount_of(path: &Path) -> Option<u64> {
-    let about = statx(CWD, path, AtFlags::empty(), StatxFlags::MNT_ID).ok()?;
+fn mount_of(about: &Statx) -> Option<u64> {
     let is_told = about.stx_mask & StatxFlags::MNT_ID.bits() != 0;
     is_told.then_some(about.stx_mnt_id)
 }
