@@ -4,29 +4,34 @@ declare(strict_types=1);
 
 namespace Tests\Bench;
 
-use Tests\Support\Laravel;
 use Tests\Support\Machine;
 use Tests\Support\MysqlServer;
-use Tests\Support\Process;
 use Tests\Support\Site;
 use Tests\Support\WebServer;
 use Tests\Support\WordPress;
 
-/** What Tally adds to a page of a real application, on one php-fpm worker with OPcache. */
+/** What Tally adds to a page of a real application, on PHP 8.4 and one php-fpm worker with OPcache. */
 final class Frameworks
 {
     public static function run(): void
     {
-        self::laravel();
+        $newest = [
+            'TALLY_FRAMEWORKS' => 'forky',
+            'TALLY_PHP' => '/opt/tally-tests/php-8.4/php',
+            'TALLY_EXTENSION' => Machine::ROOT . '/target/php-8.4/release/libtally.so',
+        ];
+        array_walk($newest, fn($value, $name) => putenv("$name=$value"));
+        LaravelThrottle::run();
         self::wordPress();
+        array_map(putenv(...), array_keys($newest));
     }
 
-    private static function site(): Site
+    public static function site(): Site
     {
         return new Site(['testing' => 0], MysqlServer::shared()->create());
     }
 
-    private static function serveAsInProduction(Site $site, WebServer $web): WebServer
+    public static function serveAsInProduction(Site $site, WebServer $web): WebServer
     {
         $site->settings['opcache.validate_timestamps'] = 0;
         $web->restart();
@@ -55,30 +60,6 @@ final class Frameworks
             $differences[] = $times[$with] - $times[$without];
         }
         return [Table::median($bases), Table::median($differences)];
-    }
-
-    private static function laravel(): void
-    {
-        $socket = Machine::folder('redis') . '/socket';
-        new Process(['redis-server', '--port', '0', '--unixsocket', $socket, '--unixsocketperm', '777', '--save', '']);
-        Machine::waitFor('Redis', fn() => file_exists($socket));
-
-        $added = [];
-        foreach (['tally' => false, 'own' => true] as $whose => $isOwn) {
-            $app = new Laravel(self::site());
-            $app->site->extensions = [...$app->site->extensions, 'igbinary', 'redis'];
-            $app->site->environment += ['CACHE_DRIVER' => 'redis', 'REDIS_SOCKET' => $socket];
-            $app->useOwnThrottle($isOwn);
-            $web = self::serveAsInProduction($app->site, $app->serve(workers: 1));
-            foreach (['/many', '/roomy', '/passed'] as $path) {
-                [, $added[$path][$whose]] = self::difference($web, '/plain', $path, rounds: 2000);
-            }
-        }
-        foreach (['/many' => 'throttle:1000000,1', '/roomy' => 'a named limiter'] as $path => $what) {
-            ['tally' => $ours, 'own' => $theirs] = $added[$path];
-            Table::atMost("added by $what", $ours, "Laravel's own on Redis", $theirs, target: 0.1);
-        }
-        Table::row('added by a middleware that only finds the key', Table::time($added['/passed']['tally']));
     }
 
     private static function wordPress(): void

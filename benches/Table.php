@@ -61,8 +61,8 @@ final class Table
         );
     }
 
-    /** A row whose target is to take at most so many times as long as the peer. */
-    public static function atMost(string $measure, float $ours, string $peer, float $theirs, float $target): void
+    /** A row whose target, if it has one, is to take at most so many times as long as the peer. */
+    public static function atMost(string $measure, float $ours, string $peer, float $theirs, ?float $target): void
     {
         $ratio = $ours / $theirs;
         self::row(
@@ -70,8 +70,8 @@ final class Table
             self::time($ours),
             beside: "$peer, " . self::time($theirs),
             result: number_format($ratio, 2) . '× the time',
-            target: "at most {$target}×",
-            isMet: $ratio <= $target
+            target: $target === null ? '' : "at most {$target}×",
+            isMet: $target === null || $ratio <= $target
         );
     }
 }

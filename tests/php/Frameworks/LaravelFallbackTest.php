@@ -141,7 +141,8 @@ final class LaravelFallbackTest extends TestCase
     public function testArtisanSaysWhoCounts(): void
     {
         $app = $this->application('file');
-        $who = fn() => $app->site->php(["$app->folder/artisan.php", 'about', '--only=tally', '--json'])->json();
+        $about = ["$app->folder/artisan.php", 'about', '--only=tally', '--json'];
+        $who = fn() => $this->assertExit(0, $app->site->php($about))->json();
         $this->assertSame(['tally' => ['rate_limiter' => 'Tally']], $who());
         $app->useCache('database');
         $this->assertSame(['tally' => ['rate_limiter' => 'Laravel']], $who());

@@ -280,7 +280,7 @@ final class SymfonyLimiterTest extends TestCase
             return [
                 ...times(3, fn() => $exports->bothLimiter->create('ann')->consume()->isAccepted()),
                 $exports->exportLimiter->create('ann')->consume()->isAccepted(),
-                (new \Tally\Limit('daily', 3, 86400))->peek('ann')->remaining,
+                (new \Tally\Symfony\LimiterFactory('daily', 3, 86400))->create('ann')->consume(0)->getRemainingTokens(),
             ];
         }));
     }

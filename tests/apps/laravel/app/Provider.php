@@ -40,7 +40,8 @@ final class Provider extends \Illuminate\Support\ServiceProvider
     private function defineRoutes(): void
     {
         Route::get('/plain', fn() => 'ok');
-        Route::get('/passed', fn() => 'ok')->middleware(FindsTheKey::class);
+        // A benchmark's pages are all this one, since a route further down the list takes longer to find.
+        Route::get('/timed', fn() => 'ok')->middleware(['bindings', ...$_GET['through'] ?? []]);
         $throttles = ['five' => '5,1', 'many' => '1000000,1', 'half' => '1,0.5,a', 'bare' => '2'];
         $throttles += ['users' => '1|quota,1'];
         $throttles += ['api', 'two', 'own', 'none', 'closed', 'roomy', 'ten', 'login', 'token'];
