@@ -6,6 +6,7 @@ namespace Tally\Symfony;
 
 use Symfony\Component\EventDispatcher\EventSubscriberInterface;
 use Symfony\Component\HttpFoundation\RequestStack;
+use Symfony\Component\Security\Http\Event\LoginFailureEvent;
 use Symfony\Component\Security\Http\EventListener\LoginThrottlingListener;
 use Symfony\Component\Security\Http\RateLimiter\DefaultLoginRateLimiter;
 
@@ -39,6 +40,9 @@ final class FirewallListener implements EventSubscriberInterface
         foreach ($this->listeners() as $listener) {
             // @mago-expect analysis:string-member-selector
             $listener->$method(...$arguments);
+            if ($listener === $this->withTallys && $arguments[0] instanceof LoginFailureEvent) {
+                $this->limiter->countFailure($arguments[0]->getRequest());
+            }
         }
     }
 

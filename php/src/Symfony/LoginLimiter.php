@@ -93,10 +93,24 @@ final class LoginLimiter implements RequestRateLimiterInterface
         $login->forgive();
     }
 
+    /**
+     * An authenticator may fail before there is a passport to check, as for a wrong token. Symfony's own counts that.
+     *
+     * @internal
+     */
+    public function countFailure(Request $request): void
+    {
+        if (!isset($this->logins[$request])) {
+            foreach ($this->limits()->forClient(self::client($request), self::nameIn($request)) as [$limit, $key]) {
+                $limit->attempt($key);
+            }
+        }
+    }
+
     /** @internal */
     public function begin(Request $request, ?string $account, #[\SensitiveParameter] string $secret): Login
     {
-        $name = mb_strtolower((string) $request->attributes->get(self::USERNAME, ''), 'UTF-8');
+        $name = self::nameIn($request);
         $cookie = self::cookieOf($request);
         $login = new Login($name, $account, $secret, $this->limits(), self::client($request), $cookie);
         $this->logins[$request] = $login;
@@ -108,6 +122,11 @@ final class LoginLimiter implements RequestRateLimiterInterface
     {
         // get() would throw for an array.
         return DeviceCookie::parse($request->cookies->all()[DeviceCookie::NAME] ?? null);
+    }
+
+    private static function nameIn(Request $request): string
+    {
+        return mb_strtolower((string) $request->attributes->get(self::USERNAME, ''), 'UTF-8');
     }
 
     private function limits(): Limits

@@ -108,6 +108,25 @@ final class SymfonyFirewallTest extends TestCase
         $this->assertSame([['wrong' => 5, 1 => 1], true, false], $applications[0]->run($use));
     }
 
+    /** @group since-trixie */
+    public function testWrongTokensCountThoughTheyGetNoPassport(): void
+    {
+        $seen = Symfony::install($this->site())->run(static function () {
+            $answers = [];
+            foreach (['own', 'tally'] as $environment) {
+                $kernel = kernel($environment);
+                $request = fn($owner) => Symfony\Component\HttpFoundation\Request::create('/login', server: [
+                    'HTTP_X_TOKEN_OF' => $owner,
+                ]);
+                $status = fn($owner) => $kernel->serve($request($owner))->getStatusCode();
+                times(24, fn() => $status(''));
+                $answers[] = [$status('ann'), ...array_unique(times(25, fn() => $status(''))), $status('ann')];
+            }
+            return $answers;
+        });
+        $this->assertSame([[200, 401, 401], [200, 401, 401]], $seen);
+    }
+
     public function testTheServicesArgumentsHoldAndOfTwoFiguresTheStricter(): void
     {
         $site = Symfony::install(

@@ -21,6 +21,9 @@ final class TokenAuthenticator extends AbstractAuthenticator
 
     public function authenticate(Request $request): Passport
     {
+        if ($request->headers->get('X-Token-Of') === '') {
+            throw new AuthenticationException();
+        }
         return new SelfValidatingPassport(new UserBadge($request->headers->get('X-Token-Of')));
     }
 
