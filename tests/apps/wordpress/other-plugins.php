@@ -33,6 +33,12 @@ $plugins = [
     'captcha' => fn() => add_filter('wp_authenticate_user', fn() => new WP_Error('captcha', 'Solve the captcha')),
     'directory' => fn() => add_filter('authenticate', $directory, 10, 3),
     'late directory' => fn() => add_action('init', fn() => add_filter('authenticate', $directory, PHP_INT_MAX, 3)),
+    'directory in the check' => function () {
+        $isKnown = fn($password) => $password === 'in-the-directory';
+        $judge = fn($user, $password) => $isKnown($password) ? $user : new WP_Error('directory', 'Not there');
+        add_filter('wp_authenticate_user', $judge, 10, 2);
+        add_filter('check_password', fn($matches, $password) => $matches || $isKnown($password), 10, 2);
+    },
     'directory alone' => function () use ($directory) {
         remove_all_filters('authenticate', 20);
         add_filter('authenticate', fn(...$given) => $directory(...$given) ?: null, 10, 3);

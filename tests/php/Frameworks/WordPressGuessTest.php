@@ -122,6 +122,7 @@ final class WordPressGuessTest extends TestCase
             ['directory,code by redirect', self::IN_THE_DIRECTORY, '/code'],
             ['directory,captcha', self::IN_THE_DIRECTORY, '/wp-admin/'],
             ['late directory', self::IN_THE_DIRECTORY, '/wp-admin/'],
+            ['directory in the check', self::IN_THE_DIRECTORY, '/wp-admin/'],
             ['directory alone', self::IN_THE_DIRECTORY, '/wp-admin/'],
             ['own form', self::RIGHT, '/wp-admin/'],
             ['own check', self::RIGHT, 'Welcome'],

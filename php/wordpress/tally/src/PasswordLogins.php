@@ -38,7 +38,7 @@ final class PasswordLogins
     /** A plugin may also call WordPress's check directly, with no `authenticate` around it. */
     public static function beforeTheCheck(mixed $user, #[\SensitiveParameter] mixed $password = ''): mixed
     {
-        if ($user instanceof WP_Error && !self::saysWrongPassword($user)) {
+        if ($user instanceof WP_Error && !self::saysWrongPassword($user) && !self::isTheCheckReplaced()) {
             self::$earlyRefusal = $user;
         }
         if (!$user instanceof WP_User) {
@@ -109,6 +109,18 @@ final class PasswordLogins
         }
         add_filter('check_password', [self::class, 'afterTheCheck'], PHP_INT_MAX, 3);
         return self::$current = Attempt::of($name, $password);
+    }
+
+    /** A plugin that does so may have judged the password before the check, so its refusal is no captcha's. */
+    private static function isTheCheckReplaced(): bool
+    {
+        /** @var array<string, \WP_Hook> $hooks */
+        $hooks = $GLOBALS['wp_filter'];
+        /** @var array<int, array<string, mixed>> $byPriority */
+        $byPriority = isset($hooks['check_password']) ? $hooks['check_password']->callbacks : [];
+        $callbacks = array_merge(...array_values($byPriority));
+        unset($callbacks[self::class . '::afterTheCheck']);
+        return $callbacks !== [];
     }
 
     private static function saysWrongPassword(mixed $result): bool
