@@ -102,15 +102,14 @@ impl Selection {
 
     pub fn has(&self, kind: Kind, listed_key: &[u8]) -> bool {
         let (name, key) = name_and_key(kind, listed_key);
-        let wanted = if kind == kind::FIXED {
-            &self.label
-        } else {
-            &self.key
+        let is_wanted = |value: &[u8]| {
+            self.key.as_deref() == Some(value)
+                || (kind == kind::FIXED && self.label.as_deref() == Some(value))
         };
-        let has_the_key = match wanted.as_deref() {
+        let has_the_key = match self.key {
             None => true,
-            Some(wanted) if kind::UNNAMED.contains(&kind) => wanted == key,
-            Some(wanted) => label::values(key).any(|value| value == wanted),
+            Some(_) if kind::UNNAMED.contains(&kind) => is_wanted(key),
+            Some(_) => label::values(key).any(is_wanted),
         };
         let is_an_alias = |word: &[u8]| self.aliases.iter().any(|alias| alias == word);
         let has_an_alias = || {

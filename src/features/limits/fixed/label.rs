@@ -38,7 +38,7 @@ pub fn without_tokens(key: &[u8]) -> Vec<u8> {
             .last()
             .is_some_and(|byte| BETWEEN_WORDS.contains(byte));
         let (word, separator) = piece.split_at(piece.len() - usize::from(has_a_separator));
-        if token::shape_of(word) == Shape::Token {
+        if is_a_token(word) {
             shown.extend(&word[..SHOWN_OF_A_TOKEN]);
             shown.push(b'~');
             shown.extend(hash_in_hex(word).bytes());
@@ -48,6 +48,11 @@ pub fn without_tokens(key: &[u8]) -> Vec<u8> {
         shown.extend(separator);
     }
     shown
+}
+
+/// A UUID or a short random text may be one too. A number is an id.
+fn is_a_token(word: &[u8]) -> bool {
+    token::shape_of(word) != Shape::Plain && !word.iter().all(u8::is_ascii_digit)
 }
 
 /// The first 16 digits of its SHA-256.
