@@ -74,9 +74,6 @@ final class LaravelThrottle
     /** By middleware and set-up, the median of the seconds that it added in each round. */
     private static function addedTimes(array $servers): array
     {
-        // For its first period, Tally also looks in the cache for a window that Laravel began.
-        array_map(fn($web) => self::time($web, self::NAMED, 0), $servers);
-        sleep(62);
         $added = [];
         $order = [self::NONE, self::PLAIN, self::NAMED, self::NEW_KEYS, self::FLOOR];
         for ($round = 0; $round < self::ROUNDS; $round++) {

@@ -177,7 +177,7 @@ function tally_window(
     ?int $limit,
     string $name,
     string $label,
-    bool $isNew,
+    bool $hasLooked,
     ?int $now,
 ): ?array {
     $site = Site::current();

@@ -249,7 +249,7 @@ namespace {
      *
      * @internal For the Laravel integration of the same release.
      * @param string $name With $label, what `tally limits` lists the key as.
-     * @param bool $isNew The caller has no count of the key. Otherwise the answer may be `unsure`, with nothing added.
+     * @param bool $hasLooked For a count of the caller's own. If not, the answer may be `unsure`, adding nothing.
      * @param int|null $now A test's time, in milliseconds.
      * @return array{count: int, seconds: int, refused: bool, unsure: bool}|null
      */
@@ -261,7 +261,7 @@ namespace {
         ?int $limit,
         string $name,
         string $label,
-        bool $isNew,
+        bool $hasLooked,
         ?int $now
     ): ?array {
     }

@@ -47,8 +47,9 @@ class RateLimiter extends LaravelsLimiter
          * @var ?\Closure $limiter
          * @mago-expect analysis:possibly-invalid-argument Later versions take an enum, though not from a route.
          */
-        $limiter = $this->own->limiter($name);
-        if ($limiter === null || !is_string($name)) {
+        $limiter = parent::limiter($name);
+        // A partial mock was never constructed.
+        if ($limiter === null || !is_string($name) || !isset($this->own)) {
             return $limiter;
         }
         return function (mixed ...$arguments) use ($limiter, $name): mixed {
@@ -85,12 +86,14 @@ class RateLimiter extends LaravelsLimiter
 
     /**
      * @param int $decaySeconds
+     * @param int $amount
      * @mago-expect analysis:non-existent-method Laravel has it from 10.
      */
     public function increment(mixed $key, mixed $decaySeconds = 60, mixed $amount = 1): mixed
     {
         $key = $this->windows()->keyFor($key);
-        return $this->add($key, $decaySeconds, (int) $amount) ?? $this->own->increment($key, $decaySeconds, $amount);
+        $count = $this->add($key, $decaySeconds, (int) ceil((float) $amount));
+        return $count ?? $this->own->increment($key, $decaySeconds, $amount);
     }
 
     public function attempts(mixed $key): mixed

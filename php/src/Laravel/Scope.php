@@ -114,9 +114,6 @@ final class Scope
     /** It goes with `Cache::flush()`, by which tests end their limits. */
     private static function idIn(Store $cache): string
     {
-        if (!$cache instanceof ArrayStore) {
-            return '';
-        }
         if ($cache->get(self::ID_IN_THE_CACHE) === null) {
             $cache->forever(self::ID_IN_THE_CACHE, bin2hex(random_bytes(8)));
         }

@@ -15,7 +15,8 @@ use Symfony\Component\HttpFoundation\Response;
 /**
  * Laravel's `throttle`, with the check and the count as one step. Keys, headers and exceptions stay Laravel's.
  *
- * @psalm-type Limit = array{key: string, max: int, period: int, respond: ?callable, counts: ?callable}
+ * @psalm-type Limit = array{key: string, max: int, period: int, respond: ?callable, counts: ?callable,
+ *     isCheckedFirst: bool}
  * @internal
  */
 final class Throttle extends ThrottleRequests
@@ -126,16 +127,16 @@ final class Throttle extends ThrottleRequests
         try {
             foreach ($limits as $limit) {
                 if ($limit['counts'] === null) {
-                    // A limit that is listed twice counts twice, and is checked once.
-                    $checked = in_array($limit, $counted, true) ? ['max' => PHP_INT_MAX] + $limit : $limit;
-                    $counts[$limit['key']] = $this->attempt($windows, $request, $checked, by: 1);
-                    $counted[] = $limit;
+                    // Two limits may have one key, which each of them counts against.
+                    $own = $limit['isCheckedFirst'] ? count(array_keys($counted, $limit['key'], true)) : 0;
+                    $counts[$limit['key']] = $this->attempt($windows, $request, $limit, by: 1, beyond: $own);
+                    $counted[] = $limit['key'];
                 }
             }
         } catch (\RuntimeException $refusal) {
             // Another request has taken the last of a limit since the check.
-            foreach ($counted as $limit) {
-                $windows->hit($limit['key'], by: -1);
+            foreach ($counted as $key) {
+                $windows->hit($key, by: -1);
             }
             throw $refusal;
         }
@@ -144,13 +145,15 @@ final class Throttle extends ThrottleRequests
 
     /**
      * @param Limit $limit
+     * @param int $beyond Hits that this request has made itself.
      * @return ?int The count, if it is Tally's.
      */
-    private function attempt(Windows $windows, Request $request, array $limit, int $by): ?int
+    private function attempt(Windows $windows, Request $request, array $limit, int $by, int $beyond = 0): ?int
     {
         ['key' => $key, 'max' => $max, 'period' => $period] = $limit;
-        $window = $windows->hit($key, $by, $period, $max);
-        if ($window['refused'] ?? $this->limiter->tooManyAttempts($key, $max)) {
+        $room = min($max, PHP_INT_MAX - $beyond) + $beyond;
+        $window = $windows->hit($key, $by, $period, $room);
+        if ($window['refused'] ?? $this->limiter->tooManyAttempts($key, $room)) {
             // A limit of 0 has no window.
             $this->retryAfter = $window === null ? null : ($window['seconds'] ?: $period);
             throw $this->buildException($request, $key, $max, $limit['respond']);
@@ -187,6 +190,8 @@ final class Throttle extends ThrottleRequests
             'period' => (int) ($fields['decaySeconds'] ?? 60 * (float) ($fields['decayMinutes'] ?? 1)),
             'respond' => $fields['responseCallback'],
             'counts' => $fields['afterCallback'] ?? null,
+            // Since it has had after(), Laravel checks all the limits before it counts any.
+            'isCheckedFirst' => array_key_exists('afterCallback', $fields),
         ];
     }
 

@@ -84,12 +84,15 @@ final class Windows
         $now = self::timeOfATest();
         $window = tally_window($scope, $cleanKey, $by, $period, $limit, $name, $value, false, $now);
         if ($window !== null && $window['unsure']) {
-            // Laravel may have begun the window, before Tally was installed or while it could not count.
-            if ((int) $this->own->attempts($key) !== 0) {
+            // Laravel may have counted, before Tally was installed or while it could not.
+            $theirs = (int) $this->own->attempts($key);
+            if ($theirs !== 0 && $window['count'] === 0) {
                 return null;
             }
-            if ($by !== 0 && !$window['refused']) {
-                $window = tally_window($scope, $cleanKey, $by, $period, $limit, $name, $value, true, $now);
+            if ($theirs !== 0 || ($by !== 0 && !$window['refused'])) {
+                $rest = $limit === null ? null : $limit - max(0, $theirs);
+                $window = tally_window($scope, $cleanKey, $by, $period, $rest, $name, $value, true, $now);
+                $window = $window === null ? null : ['count' => $window['count'] + $theirs] + $window;
             }
         }
         if ($window === null) {
@@ -109,6 +112,7 @@ final class Windows
 
     public function clearAll(): void
     {
+        // A deployment's build clears the cache too, and must not leave a log that only it can write.
         $isUsable = Reach::now()->fault === null;
         $scope = $isUsable ? $this->scope->of($this->cache->getStore()) : null;
         if ($scope !== null) {

@@ -10,7 +10,7 @@ use crate::ext::function::answer::AsArray;
 use crate::ext::function::php_functions;
 use crate::ext::php::server::Server;
 use crate::ext::state::{quietly, with_worker};
-use crate::features::limits::fixed::{Answer, Counter, Hit, Label};
+use crate::features::limits::fixed::{Answer, Counter, Doubt, Hit, Label};
 use crate::features::limits::{self, Bucket, Client, LONGEST_PERIOD, Mode, Rule, Trust, Verdict};
 use crate::site::Site;
 use crate::time::{Seconds, UnixMillis};
@@ -59,11 +59,12 @@ php_functions! {
         limit: Option<i64>,
         name: &[u8],
         label: &[u8],
-        is_new: bool,
+        has_looked: bool,
         now: Option<i64>,
     ) -> Result<Option<AsArray>> {
         let period = Seconds(period).clamp(Seconds::ZERO, LONGEST_PERIOD);
-        let hit = Hit { by, period, limit, may_begin: is_new };
+        let doubt = if has_looked { Doubt::None } else { Doubt::IfNoWindow };
+        let hit = Hit { by, period, limit, doubt };
         let label = Label { name, key: label };
         let count = |site: &Site| Counter::new(site, application, key, now.map(UnixMillis)).hit(hit, label);
         Ok(quietly(count, |_| None)?.map(window_as_array))

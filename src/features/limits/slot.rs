@@ -11,6 +11,6 @@ crate::slots! {
     HIDDEN_CLIENTS: i64 = 84;
     /// Eight bits each of two hashes: of the last sampled client, and of what else told its sender apart.
     LAST_SAMPLE: u64 = 85;
-    /// Since then, no fixed window has been left for Laravel to keep.
-    FIXED_WHOLE_SINCE: Option<UnixTime> = 87;
+    /// When a hit on a fixed window was last left for Laravel to count.
+    FIXED_FAILED_AT: Option<UnixTime> = 87;
 }

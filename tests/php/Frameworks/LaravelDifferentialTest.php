@@ -47,7 +47,8 @@ final class LaravelDifferentialTest extends TestCase
             $statuses = array_count_values(array_filter(array_column($theirs, 2), is_int(...)));
             $refusals = ($statuses[429] ?? 0) + ($statuses[420] ?? 0);
             $this->assertGreaterThan(0, min($statuses[200], $refusals, $theirFiles));
-            $this->assertSame([0, false], [$ourFiles, isset($statuses[500])]);
+            // In a test, the cache has an entry by which Tally notices a flush.
+            $this->assertSame([(int) ($keeper === 'the fake'), false], [$ourFiles, isset($statuses[500])]);
         }
         $this->assertSame('', $app->site->log());
     }

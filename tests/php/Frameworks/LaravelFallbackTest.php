@@ -84,6 +84,20 @@ final class LaravelFallbackTest extends TestCase
         $this->assertSame(1, substr_count($app->site->log(), self::TAKEN_OVER));
     }
 
+    public function testHitsThatLaravelCountedDuringAnOutageStillCountAfterIt(): void
+    {
+        $app = $this->application('redis', ['cluster' => 1]);
+        $admit = fn(int $count) => $app->run(static function () use ($count) {
+            return count(array_keys(App\Visit::statuses($count, '/ten'), 200));
+        });
+        $this->assertSame(2, $admit(2));
+        $database = $app->site->database->pdo();
+        $database->exec('ALTER TABLE tally_limits RENAME COLUMN log TO away');
+        $this->assertSame(5, $admit(5));
+        $database->exec('ALTER TABLE tally_limits RENAME COLUMN away TO log');
+        $this->assertSame(3, $admit(10));
+    }
+
     /**
      * @testWith ["not loaded"]
      *           ["a stand-in"]
@@ -110,6 +124,10 @@ final class LaravelFallbackTest extends TestCase
     public function testALimitThatWasUsedBeforeTallyCameStaysUsed(): void
     {
         $app = $this->application('file');
+        $app->run(static function () {
+            tally_freeze_time(time() - 3600);
+            App\Visit::status('/own');
+        });
         $app->useOwnThrottle();
         $this->assertSame([200], $app->run(static fn() => App\Visit::statuses(1, '/api')));
         $app->useOwnThrottle(false);

@@ -176,6 +176,16 @@ final class LaravelLimiterTest extends TestCase
         $this->assertSame(200, $web->get('/ten', ['X-User: 7'])['status']);
     }
 
+    public function testTheFacadeCanBeMockedInPart(): void
+    {
+        $this->assertSame(429, $this->inTheApp(static function () {
+            require 'Mockery/autoload.php';
+            RateLimiter::partialMock()->shouldReceive(['tooManyAttempts' => true, 'availableIn' => 5]);
+            RateLimiter::for('api', fn() => Limit::perMinute(9));
+            return App\Visit::status('/api');
+        }));
+    }
+
     public function testAKeyWithAnApostropheIsLikeAnyOther(): void
     {
         $this->assertSame([true, 0, false, 2], $this->inTheApp(static function () {
@@ -247,13 +257,14 @@ final class LaravelLimiterTest extends TestCase
     }
 
     /**
-     * @testWith ["the extension"]
-     *           ["the fake"]
-     *           ["neither"]
+     * @testWith ["the extension", "array"]
+     *           ["the extension", "file"]
+     *           ["the fake", "array"]
+     *           ["neither", "array"]
      */
-    public function testAnApplicationsTestsStartAfreshAndCanTravelAndFlush(string $tally): void
+    public function testAnApplicationsTestsStartAfreshAndCanTravelAndFlush(string $tally, string $cache): void
     {
-        $site = $this->app->useCache('array')->site;
+        $site = $this->app->useCache($cache)->site;
         $site->environment['APP_ENV'] = 'testing';
         $site->hasTally = $tally === 'the extension';
         $prelude = $tally === 'the fake' ? "require '" . Frameworks::library() . "/fake.php';" : '';

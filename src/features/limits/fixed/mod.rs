@@ -12,7 +12,7 @@ mod tests;
 
 pub use in_cluster::{Terms, erase_in_database, find_in_database};
 pub use label::Label;
-pub use rule::{Answer, Hit};
+pub use rule::{Answer, Doubt, Hit};
 
 use super::kind::FIXED;
 use super::reset::remove_all;
@@ -55,7 +55,9 @@ impl<'a> Counter<'a> {
         if !is_usable(self.site) {
             return Ok(None);
         }
-        hit.may_begin |= self.is_whole_for(hit.period);
+        if hit.doubt != Doubt::None && self.has_failed_within(hit.period) {
+            hit.doubt = Doubt::Always;
+        }
         let answer = if cluster::applies(self.site, None) {
             in_cluster::hit(self, hit, label)
         } else {
@@ -64,7 +66,7 @@ impl<'a> Counter<'a> {
         if !matches!(answer, Ok(Some(_))) {
             self.site
                 .store
-                .set(slot::FIXED_WHOLE_SINCE, Some(self.site.now()));
+                .set(slot::FIXED_FAILED_AT, Some(self.site.now()));
         }
         answer
     }
@@ -90,15 +92,15 @@ impl<'a> Counter<'a> {
         })
     }
 
-    /// Whether every window of this period that is still open began here. The caller counted before Tally was
-    /// installed, and whenever it could not. A period of 0 stands for any.
-    fn is_whole_for(&self, period: Seconds) -> bool {
-        let (store, now) = (&self.site.store, self.site.now());
-        let Some(since) = store.get(slot::FIXED_WHOLE_SINCE) else {
-            store.set(slot::FIXED_WHOLE_SINCE, Some(now));
-            return false;
+    /// A period of 0 is not known.
+    fn has_failed_within(&self, period: Seconds) -> bool {
+        let period = if period == Seconds::ZERO {
+            Seconds::DAY
+        } else {
+            period
         };
-        period > Seconds::ZERO && since + period < now
+        let failed_at = self.site.store.get(slot::FIXED_FAILED_AT);
+        failed_at.is_some_and(|time| self.site.now() <= time + period)
     }
 
     fn record_key(&self) -> &[u8] {

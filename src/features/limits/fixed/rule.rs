@@ -16,8 +16,18 @@ pub struct Hit {
     pub period: Seconds,
     /// A count that has reached this refuses the hit.
     pub limit: Option<i64>,
-    /// The caller has no count of the key. Otherwise one with no open window is left as it is, and the answer is unsure.
-    pub may_begin: bool,
+    pub doubt: Doubt,
+}
+
+/// Whether the caller may have counted the key by itself. If so nothing is added, and the answer is unsure.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Doubt {
+    /// It has looked.
+    None,
+    /// As before Tally was installed.
+    IfNoWindow,
+    /// As during an outage.
+    Always,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,7 +35,7 @@ pub struct Answer {
     /// After the hit.
     pub window: Window,
     pub is_refused: bool,
-    /// The key has no window here, but the caller may have one.
+    /// The caller is to look for a count of its own, and to ask again.
     pub is_unsure: bool,
     /// The time by which it was decided.
     pub now: UnixMillis,
@@ -44,7 +54,7 @@ impl Window {
     pub fn hit(self, hit: Hit, now: UnixMillis) -> Answer {
         let is_open = self.is_open(now);
         let before = if is_open { self } else { Self::NONE };
-        let is_unsure = !is_open && !hit.may_begin;
+        let is_unsure = hit.doubt == Doubt::Always || (hit.doubt == Doubt::IfNoWindow && !is_open);
         let is_refused = hit.limit.is_some_and(|limit| before.count >= limit);
         let mut window = before;
         if hit.by != 0 && !is_unsure && !is_refused {

@@ -1,5 +1,5 @@
 use super::label::{as_stored, values, without_tokens};
-use super::{Answer, Counter, Hit, Label, clear_application};
+use super::{Answer, Counter, Doubt, Hit, Label, clear_application};
 use crate::features::limits::inspect;
 use crate::features::limits::selection::Selection;
 use crate::site::Site;
@@ -18,7 +18,7 @@ fn one_a_minute() -> Hit {
         by: 1,
         period: Seconds::MINUTE,
         limit: Some(1),
-        may_begin: true,
+        doubt: Doubt::None,
     }
 }
 
@@ -51,7 +51,7 @@ fn a_window_in_the_store_counts_from_its_first_hit_until_its_end() {
                 by: rng.i64(-1..4),
                 period: Seconds(rng.i64(0..7)),
                 limit: rng.bool().then(|| rng.i64(0..6)),
-                may_begin: true,
+                doubt: Doubt::None,
             };
             if count == 0 || now >= ends_at {
                 (count, ends_at) = (0, now + hit.period.millis());
@@ -91,7 +91,7 @@ fn applications_are_apart_and_are_cleared_apart() {
 }
 
 #[test]
-fn a_new_key_is_unsure_for_one_period_after_the_first_use_and_after_a_lack_of_room() {
+fn a_key_is_unsure_with_no_window_and_for_one_period_after_a_lack_of_room() {
     let site = TestSite::new(&[("max_size", "4M")]);
     let set_clock = |seconds| {
         let frozen = Some(START.second() + Seconds(seconds));
@@ -100,27 +100,28 @@ fn a_new_key_is_unsure_for_one_period_after_the_first_use_and_after_a_lack_of_ro
     let is_unsure = |key, period| {
         let unasked = Hit {
             period,
-            may_begin: false,
+            doubt: Doubt::IfNoWindow,
             by: 0,
             ..one_a_minute()
         };
         hit(&site, "shop", key, unasked, UNNAMED).unwrap().is_unsure
     };
     set_clock(0);
+    let hourly = Hit {
+        period: Seconds::HOUR,
+        ..one_a_minute()
+    };
     assert!(is_unsure("a", Seconds::MINUTE));
-    set_clock(61);
+    hit(&site, "shop", "a", hourly, UNNAMED);
     assert!(!is_unsure("a", Seconds::MINUTE));
-    assert!(is_unsure("a", Seconds::HOUR));
-    assert!(is_unsure("a", Seconds::ZERO));
 
     let is_kept =
         |number: &u32| hit(&site, "shop", &number.to_string(), one_a_minute(), UNNAMED).is_some();
     assert!((1000..100_000).contains(&(0..100_000).take_while(is_kept).count()));
     assert!(is_unsure("a", Seconds::MINUTE));
-    assert!(
-        !is_unsure("7", Seconds::MINUTE),
-        "a key that has a window keeps it"
-    );
+    set_clock(61);
+    assert!(!is_unsure("a", Seconds::MINUTE));
+    assert!(is_unsure("a", Seconds::HOUR) && is_unsure("a", Seconds::ZERO));
 }
 
 #[test]
@@ -164,8 +165,33 @@ fn a_token_is_not_kept_and_still_finds_its_window() {
     let found = listed(&site, &key);
     assert!(found[0].0.starts_with("17|dJ8s~"), "{found:?}");
     assert_eq!(listed(&site, TOKEN), found);
+    assert_eq!(listed(&site, &found[0].0), found, "as it is shown");
     let file = std::fs::read(site.folder.path.join(crate::store::FILE_NAME)).unwrap();
     assert_eq!(memchr::memmem::find(&file, &TOKEN.as_bytes()[..12]), None);
+}
+
+#[test]
+fn all_that_could_be_a_token_is_masked() {
+    for token in [
+        "0b9f1c3e-6a2d-4e8b-9c71-5d3f2a8e4b60",
+        "dJ8sK2mQx7Lp0Zr4Vt9B",
+        "5f3a9c1be07d42a8b6c3f190",
+    ] {
+        assert_eq!(without_tokens(token.as_bytes())[4], b'~', "{token}");
+    }
+}
+
+#[test]
+fn a_move_carries_a_window_with_its_label() {
+    let (from, to) = (TestSite::new(&[]), TestSite::new(&[]));
+    hit(&from, "shop", "k", one_a_minute(), UNNAMED);
+    crate::features::limits::carry::carry_all(&from, &to).unwrap();
+    assert_eq!(listed(&to, "own"), [("own".into(), 1)]);
+    assert!(
+        hit(&to, "shop", "k", one_a_minute(), UNNAMED)
+            .unwrap()
+            .is_refused
+    );
 }
 
 #[test]
@@ -173,9 +199,9 @@ fn ids_and_addresses_are_not_taken_for_tokens() {
     for key in [
         "7",
         "user:7",
-        "christopher.johnson1985@example.org|2001:db8:1:2::5",
-        "0b9f1c3e-6a2d-4e8b-9c71-5d3f2a8e4b60",
-        "01ARZ3NDEKTSV4RRFFQ69G5FAV",
+        "1234567890123",
+        "send-message:42",
+        "christopher.johnson@example.org|2001:db8:1:2::5",
     ] {
         assert_eq!(
             String::from_utf8(without_tokens(key.as_bytes())).unwrap(),

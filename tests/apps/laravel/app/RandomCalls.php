@@ -65,7 +65,9 @@ final class RandomCalls
         $most = method_exists(Limit::class, 'after') ? 3 : 1;
         foreach (['p', 'q', 'r', 's'] as $name) {
             $makers = array_map($this->limitMaker(...), range(1, $this->random->getInt(1, $most)));
-            RateLimiter::for($name, fn($request) => array_map(fn($make) => $make($request), $makers));
+            // Laravel gives two limits of an array keys of their own, and not those of a collection.
+            $wrap = $this->pick([fn($limits) => $limits, $most > 1 ? collect(...) : fn($limits) => $limits]);
+            RateLimiter::for($name, fn($request) => $wrap(array_map(fn($make) => $make($request), $makers)));
             $this->route($name);
             $this->keys = [...$this->keys, md5($name), md5($name . self::ADDRESSES[0]), md5("{$name}7")];
         }
