@@ -125,6 +125,9 @@ impl Selection {
 /// What stands in a key for a value that an operator knows: `tally_client()` for an address, and the hash that
 /// `Tally\Login` keeps of a name.
 pub fn aliases_of(value: &[u8]) -> Vec<Vec<u8>> {
+    if value.len() > label::MAX_VALUE_BYTES {
+        return Vec::new();
+    }
     let name = value.trim_ascii();
     // Symfony makes more than ASCII's letters small.
     let spellings = [

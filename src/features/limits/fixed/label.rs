@@ -8,6 +8,8 @@ use crate::token::{self, Shape};
 /// Laravel joins the values of a key with this, as in `ann@example.org|203.0.113.9`.
 const BETWEEN_VALUES: u8 = b'|';
 const BETWEEN_WORDS: &[u8] = b"|:.,@ ";
+/// A longer value is nobody's name or id.
+pub const MAX_VALUE_BYTES: usize = 4096;
 const SHOWN_OF_A_TOKEN: usize = 4;
 
 #[derive(Clone, Copy)]
@@ -32,6 +34,9 @@ impl Label<'_> {
 /// An application may key on an API token, which must not be stored or shown. Its start and a hash take its place, so
 /// whoever has the token can still look it up.
 pub fn without_tokens(key: &[u8]) -> Vec<u8> {
+    if key.len() > MAX_VALUE_BYTES {
+        return hash_in_hex(key).into();
+    }
     let mut shown = Vec::with_capacity(key.len());
     for piece in key.split_inclusive(|byte| BETWEEN_WORDS.contains(byte)) {
         let has_a_separator = piece
