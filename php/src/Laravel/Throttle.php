@@ -39,6 +39,7 @@ final class Throttle extends ThrottleRequests
         /** @var LaravelsLimiter $limiter */
         $limiter = app(LaravelsLimiter::class);
         $this->limiter = $limiter;
+        $this->visitor = $this->retryAfter = null;
         return parent::handle($request, $next, ...$parameters);
     }
 
@@ -81,7 +82,6 @@ final class Throttle extends ThrottleRequests
         if ($windows !== null && $this->visitor !== null) {
             $this->introduce($windows, $given[0]['key'], ...$this->visitor);
         }
-        $this->visitor = $this->retryAfter = null;
         if ($windows === null || !$windows->isInCharge()) {
             return parent::handleRequest($request, $next, $limits);
         }
@@ -90,7 +90,7 @@ final class Throttle extends ThrottleRequests
         $writes = $windows->writes;
         /** @var Response $response */
         $response = $next($request);
-        foreach ($given as $position => $limit) {
+        foreach ($given as $limit) {
             if ($limit['counts'] !== null && !empty(($limit['counts'])($response))) {
                 $this->limiter->hit($limit['key'], $limit['period']);
             }
