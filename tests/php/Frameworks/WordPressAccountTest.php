@@ -108,7 +108,9 @@ final class WordPressAccountTest extends TestCase
             $ifRight = $this->send('admin', $right, $client, way: $way)();
             $ifWrong = $this->send('admin', 'wrong', $client, way: $way)();
             $this->assertFalse(WordPress::isIn($ifRight), $way);
-            $this->assertSame([$ifWrong['status'], $ifWrong['body']], [$ifRight['status'], $ifRight['body']], $way);
+            // A second may pass between the two.
+            $shown = fn($response) => [$response['status'], str_replace('1 hour', '60 minutes', $response['body'])];
+            $this->assertSame($shown($ifWrong), $shown($ifRight), $way);
         }
         $this->assertHas('Too many failed logins to this account', $this->send('admin', 'x', $client)()['body']);
         $this->assertSame(302, $this->statusOf('editor', WordPress::PASSWORD, $client), 'those tries earned no ban');
