@@ -4,6 +4,8 @@
 //! change between letter and digit, a capital that begins no word, a third consonant in a row. A segment is a token
 //! if a long run in it scores high for its length. One in mixed case is also scored as a whole, since Base64 has `-` and `_`.
 
+use sha2::{Digest, Sha256};
+
 /// 128 bits in Base64. The ids of YouTube, Firebase and Nano ID are shorter.
 const MIN_TOKEN_BYTES: usize = 22;
 /// 128 bits. Less is an id, as MongoDB's and Medium's are.
@@ -50,6 +52,15 @@ pub enum Shape {
     /// An id, unless a word such as `reset` comes before it.
     TokenAfterAHint,
     Token,
+}
+
+/// The first 16 hex digits of a text's SHA-256, to show in place of what is secret or too long.
+pub fn short_hash(text: &[u8]) -> String {
+    let digest = Sha256::digest(text);
+    digest[..8]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 #[inline]

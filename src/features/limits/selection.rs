@@ -9,6 +9,7 @@ use super::tag::Tag;
 use crate::error::Result;
 use crate::site::Site;
 use crate::store::{HasFields, Kind, Record, Step};
+use crate::token::short_hash;
 
 /// The default is all of them.
 #[derive(Default)]
@@ -134,7 +135,7 @@ pub fn aliases_of(value: &[u8]) -> Vec<Vec<u8>> {
         name.to_ascii_lowercase(),
         String::from_utf8_lossy(name).to_lowercase().into(),
     ];
-    let hashes = spellings.map(|name| label::hash_in_hex(&name));
+    let hashes = spellings.map(|name| short_hash(&name));
     let client = Client::of_address(value).map(Client::text);
     let mut aliases = Vec::from_iter(client.into_iter().chain(hashes).map(String::into_bytes));
     aliases.dedup();

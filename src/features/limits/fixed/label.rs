@@ -3,7 +3,7 @@
 use crate::features::limits::key::stored_key;
 use crate::features::limits::named::key::{MOST_NAME_BYTES, NamedKey};
 use crate::time::Seconds;
-use crate::token::{self, Shape};
+use crate::token::{self, Shape, short_hash};
 
 /// Laravel joins the values of a key with this, as in `ann@example.org|203.0.113.9`.
 const BETWEEN_VALUES: u8 = b'|';
@@ -35,7 +35,7 @@ impl Label<'_> {
 /// whoever has the token can still look it up.
 pub fn without_tokens(key: &[u8]) -> Vec<u8> {
     if key.len() > MAX_VALUE_BYTES {
-        return hash_in_hex(key).into();
+        return short_hash(key).into();
     }
     let mut shown = Vec::with_capacity(key.len());
     for piece in key.split_inclusive(|byte| BETWEEN_WORDS.contains(byte)) {
@@ -46,7 +46,7 @@ pub fn without_tokens(key: &[u8]) -> Vec<u8> {
         if is_a_token(word) {
             shown.extend(&word[..SHOWN_OF_A_TOKEN]);
             shown.push(b'~');
-            shown.extend(hash_in_hex(word).bytes());
+            shown.extend(short_hash(word).bytes());
         } else {
             shown.extend(word);
         }
@@ -58,11 +58,6 @@ pub fn without_tokens(key: &[u8]) -> Vec<u8> {
 /// A UUID or a short random text may be one too. A number is an id.
 fn is_a_token(word: &[u8]) -> bool {
     token::shape_of(word) != Shape::Plain && !word.iter().all(u8::is_ascii_digit)
-}
-
-/// The first 16 digits of its SHA-256.
-pub fn hash_in_hex(text: &[u8]) -> String {
-    format!("{:016x}", u128::from_be_bytes(super::digest(text)) >> 64)
 }
 
 /// A value that an operator has given, as it would stand in a label.

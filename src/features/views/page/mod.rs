@@ -8,7 +8,7 @@ mod tests;
 use super::request::path_of;
 use crate::error::{Result, require};
 use crate::features::counters::MOST_KEY_BYTES;
-use sha2::{Digest, Sha256};
+use crate::token::short_hash;
 use std::borrow::Cow;
 
 /// Far more than any web server accepts.
@@ -49,9 +49,6 @@ fn shorten(path: &[u8]) -> Vec<u8> {
     let room = MOST_KEY_BYTES - HASH_SUFFIX_BYTES;
     let longest_character = "%F0%9F%98%80".len();
     let end = (room - longest_character..=room).rfind(starts_a_character);
-    let mut key = [&path[..end.unwrap_or(room)], b"~"].concat();
-    for byte in &Sha256::digest(path)[..8] {
-        key.extend(format!("{byte:02x}").bytes());
-    }
-    key
+    let start = &path[..end.unwrap_or(room)];
+    [start, b"~", short_hash(path).as_bytes()].concat()
 }
