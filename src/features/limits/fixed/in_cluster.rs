@@ -41,7 +41,9 @@ pub(super) fn hit(counter: &Counter, hit: Hit, label: Label) -> Result<Option<An
             (hit, answer),
             label,
         )?;
-        if let Some(copy) = record::find(step, key)?.filter(|_| answer.is_refused) {
+        if answer.is_refused
+            && let Some(copy) = record::find(step, key)?
+        {
             step.set(copy, record::REFUSED_AT, counter.now());
         }
         Ok(())
@@ -99,7 +101,7 @@ fn window_in(log: &[u8]) -> Window {
     }
 }
 
-/// Hashes that a row has, or that it has to have all of to be found.
+/// Search terms, as hashes. A row stores those of its window, and a search finds the rows that have all of its own.
 pub struct Terms(Vec<ShortDigest>);
 
 impl Terms {

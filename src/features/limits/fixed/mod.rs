@@ -92,7 +92,7 @@ impl<'a> Counter<'a> {
         })
     }
 
-    /// A period of 0 is not known.
+    /// Whether a hit was left to the caller within the period. If that is 0, for unknown, a day is taken.
     fn has_failed_within(&self, period: Seconds) -> bool {
         let period = if period == Seconds::ZERO {
             Seconds::DAY

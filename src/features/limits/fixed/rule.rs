@@ -22,11 +22,11 @@ pub struct Hit {
 /// Whether the caller may have counted the key by itself. If so nothing is added, and the answer is unsure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Doubt {
-    /// It has looked.
+    /// The caller has already looked for a count of its own.
     None,
-    /// As before Tally was installed.
+    /// Only if no window is open here. The caller may have begun one, as before Tally was installed.
     IfNoWindow,
-    /// As during an outage.
+    /// Even if a window is open here, since Tally has lately left hits to the caller, as during an outage.
     Always,
 }
 
