@@ -19,7 +19,7 @@ final class SideBySide
 {
     private const PAIRS = 15;
     private const ROUNDS = 40;
-    private const MOST_CALLS_IN_A_TURN = 10_000;
+    private const MAX_CALLS_IN_A_TURN = 10_000;
 
     /** Wakes the other PHP, and sleeps until it does the same or ends. */
     private const TAKE_TURNS = '@fwrite($toOther, "."); fread($fromOther, 1);';
@@ -90,7 +90,7 @@ final class SideBySide
     private static function snippets(): array
     {
         $inTurns = fn(Snippet $snippet) => new Snippet(
-            min($snippet->calls, self::MOST_CALLS_IN_A_TURN),
+            min($snippet->calls, self::MAX_CALLS_IN_A_TURN),
             $snippet->code,
             self::TAKE_TURNS . $snippet->beforeEachRound
         );

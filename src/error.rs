@@ -212,8 +212,8 @@ pub fn require(holds: bool, mistake: &str) -> Result<()> {
 
 /// Users' bytes as they may stand in a message or a log line: quoted, on one line, and short.
 pub fn quoted(bytes: &[u8]) -> String {
-    const MOST_SHOWN: usize = 200;
-    let shown = &bytes[..bytes.len().min(MOST_SHOWN)];
+    const MAX_SHOWN: usize = 200;
+    let shown = &bytes[..bytes.len().min(MAX_SHOWN)];
     let more = if shown.len() < bytes.len() { "…" } else { "" };
     format!("{:?}{more}", String::from_utf8_lossy(shown))
 }

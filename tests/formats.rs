@@ -17,7 +17,7 @@ const KINDS: &[KindInfo] = &[KindInfo::new(NEW_KIND, "novelties", "remove some")
 const FORMAT: u64 = 8;
 const EPOCH: u64 = 32;
 const BOOT: u64 = 40;
-const LEAST_WRITER: u64 = 56;
+const MIN_WRITER: u64 = 56;
 const FIRST_SHARDS_LOCK: u64 = 2 * 4096;
 
 const AN_OLD_TOKEN: u64 = (1 << 61) + 12_345;
@@ -176,7 +176,7 @@ fn a_later_format_is_used_for_as_long_as_it_lets_this_release_write() {
     insert(&running, NEW_KIND, 2).unwrap();
     assert_eq!(running.format(), 3);
 
-    scratch.write_guarded(LEAST_WRITER, 3);
+    scratch.write_guarded(MIN_WRITER, 3);
     scratch.write_word(EPOCH, 77);
     let before = std::fs::read(&running.path).unwrap();
     assert!(!running.is_current(Clock::REAL.now()));

@@ -1,13 +1,13 @@
 //! A file for `tally import`.
 
-use tally::features::counters::{CountsFile, MOST_KEY_BYTES};
+use tally::features::counters::{CountsFile, MAX_KEY_BYTES};
 use tally::time::Day;
 
 /// Every row fits the table, and the way in which a program saves the text changes nothing.
 pub fn import(bytes: &[u8]) {
     let rows = rows_of(bytes);
     for (key, _, hits) in rows.iter().flatten() {
-        assert!(key.len() <= MOST_KEY_BYTES && *hits >= 0);
+        assert!(key.len() <= MAX_KEY_BYTES && *hits >= 0);
     }
 
     let Ok(text) = str::from_utf8(bytes) else {

@@ -6,7 +6,7 @@ use crate::sys::clock::Deadline;
 
 const ROWS_AN_INSERT: usize = 1000;
 /// Below the limit of either database.
-const MOST_PARAMETERS: usize = 30_000;
+const MAX_PARAMETERS: usize = 30_000;
 /// Few enough that one transaction of `prune` holds its locks only briefly.
 const ROWS_A_DELETE: u64 = 5000;
 
@@ -180,17 +180,17 @@ impl Insert<'_> {
 struct PendingRows {
     parameters: Vec<Value>,
     bytes: usize,
-    most_parameters: usize,
+    max_parameters: usize,
     enough_bytes: usize,
 }
 
 impl PendingRows {
     fn new(columns: usize, largest_statement: usize) -> Self {
-        let most_rows = ROWS_AN_INSERT.min(MOST_PARAMETERS / columns);
+        let max_rows = ROWS_AN_INSERT.min(MAX_PARAMETERS / columns);
         Self {
             parameters: Vec::new(),
             bytes: 0,
-            most_parameters: most_rows * columns,
+            max_parameters: max_rows * columns,
             // The other half is room for the SQL, and for the row that crosses the line.
             enough_bytes: largest_statement / 2,
         }
@@ -204,7 +204,7 @@ impl PendingRows {
     }
 
     fn is_full(&self) -> bool {
-        self.parameters.len() == self.most_parameters || self.bytes >= self.enough_bytes
+        self.parameters.len() == self.max_parameters || self.bytes >= self.enough_bytes
     }
 
     fn take(&mut self) -> Vec<Value> {
@@ -329,7 +329,7 @@ mod tests {
             for parameters in &statements {
                 let bytes: usize = parameters.iter().map(Value::wire_bytes).sum();
                 assert!(bytes < largest_statement);
-                assert!(parameters.len() <= MOST_PARAMETERS);
+                assert!(parameters.len() <= MAX_PARAMETERS);
                 assert!(parameters.len() <= ROWS_AN_INSERT * columns);
                 assert_eq!(parameters.len() % columns, 0);
             }

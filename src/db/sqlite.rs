@@ -14,7 +14,7 @@ use std::time::Duration;
 
 /// The name of Tally's own database, in the store's folder.
 pub const EMBEDDED_FILE: &str = "tally.sqlite";
-const LEAST_VERSION: i32 = 3_026_000;
+const MIN_VERSION: i32 = 3_026_000;
 /// The endings of the files that SQLite keeps beside a database.
 pub const SIDE_FILES: [&str; 3] = ["-journal", "-wal", "-shm"];
 /// The name of `SaturatingSum` in SQL.
@@ -50,7 +50,7 @@ fn switch_to_a_log(connection: &Connection) -> rusqlite::Result<()> {
 }
 
 fn open(folder: &Folder, name: &str, wait: Wait) -> Result<Connection> {
-    if rusqlite::version_number() < LEAST_VERSION {
+    if rusqlite::version_number() < MIN_VERSION {
         return Err(away(format!(
             "Tally needs SQLite 3.26 or later, and this is {}",
             rusqlite::version()

@@ -4,8 +4,8 @@ use crate::error::{Error, Failure, Result};
 use crate::sys::clock::Deadline;
 use std::time::Duration;
 
-const LEAST_FOR_A_SLICE: Duration = Duration::from_secs(5);
-const LEAST_FOR_ASKED_WORK: Duration = Duration::from_secs(15);
+const MIN_FOR_A_SLICE: Duration = Duration::from_secs(5);
+const MIN_FOR_ASKED_WORK: Duration = Duration::from_secs(15);
 
 /// Who is waiting, and so how long each answer may take.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,8 +23,8 @@ impl Patience {
     pub fn timeout(self, page: Duration) -> Duration {
         match self {
             Self::Page => page,
-            Self::Slice => page.max(LEAST_FOR_A_SLICE),
-            Self::Full => page.max(LEAST_FOR_ASKED_WORK),
+            Self::Slice => page.max(MIN_FOR_A_SLICE),
+            Self::Full => page.max(MIN_FOR_ASKED_WORK),
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::store::KindInfo;
 use std::collections::BTreeMap;
 
 /// Housekeeping keeps one bit for each.
-const MOST_CHORES: usize = u64::BITS as usize;
+const MAX_CHORES: usize = u64::BITS as usize;
 
 pub struct Features {
     list: Vec<&'static Feature>,
@@ -30,9 +30,9 @@ impl Features {
             deltas.extend_from_slice(feature.deltas);
             chores.extend(feature.chore);
         }
-        if chores.len() > MOST_CHORES {
+        if chores.len() > MAX_CHORES {
             return Err(Error::Internal(format!(
-                "over {MOST_CHORES} features have chores"
+                "over {MAX_CHORES} features have chores"
             )));
         }
         kinds.sort_by_key(|info| info.kind);

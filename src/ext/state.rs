@@ -19,7 +19,7 @@ use std::ptr::NonNull;
 use std::rc::Rc;
 
 /// An Apache process can serve many virtual hosts, each with settings of its own.
-const MOST_WORKERS: usize = 64;
+const MAX_WORKERS: usize = 64;
 
 /// PHP makes these before the module starts, one for each thread that runs requests. Where there is only one such
 /// thread they cost no more than a static, while `thread_local!` in a library costs a call on every use.
@@ -210,7 +210,7 @@ fn choose_worker() -> NonNull<Worker> {
     set_current(Some(worker));
     state().have_settings_changed.set(false);
     review_zone();
-    if known.len() > MOST_WORKERS {
+    if known.len() > MAX_WORKERS {
         let longest_unused = known.remove(0);
         // Closing its site may write to PHP's log.
         drop(known);

@@ -61,7 +61,7 @@ pub struct Sealer<'a> {
     store: &'a Store,
     kind: Kind,
     /// A batch has more only if one shard does.
-    most_deltas: usize,
+    max_deltas: usize,
     unsealed: Vec<UnsealedShard>,
     /// Why a shard had to be passed over.
     error: Option<Error>,
@@ -81,11 +81,11 @@ struct Contents {
 }
 
 impl<'a> Sealer<'a> {
-    pub fn new(store: &'a Store, kind: Kind, most_deltas: usize) -> Self {
+    pub fn new(store: &'a Store, kind: Kind, max_deltas: usize) -> Self {
         Self {
             store,
             kind,
-            most_deltas,
+            max_deltas,
             unsealed: Vec::new(),
             error: None,
         }
@@ -151,7 +151,7 @@ impl<'a> Sealer<'a> {
     fn next_shard_for(&mut self, batch: &Batch) -> Option<UnsealedShard> {
         let taken = batch.entries.len();
         self.unsealed
-            .pop_if(|next| taken == 0 || taken + next.live_deltas <= self.most_deltas)
+            .pop_if(|next| taken == 0 || taken + next.live_deltas <= self.max_deltas)
     }
 
     /// Fails if a shard had to be passed over.

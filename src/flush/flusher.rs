@@ -16,9 +16,9 @@ use std::time::Duration;
 
 /// How long a caller with full patience waits for another flusher to finish.
 const WAIT_FOR_ANOTHER: Duration = Duration::from_secs(10);
-const MOST_DELTAS_A_BATCH: usize = 100_000;
+const MAX_DELTAS_A_BATCH: usize = 100_000;
 /// A slice of housekeeping holds up a worker, so its batches are smaller.
-const MOST_DELTAS_A_BATCH_IN_A_SLICE: usize = 10_000;
+const MAX_DELTAS_A_BATCH_IN_A_SLICE: usize = 10_000;
 
 /// The one flusher of a store.
 pub struct Flusher<'a> {
@@ -158,11 +158,11 @@ impl<'a> Flusher<'a> {
         if !self.may_have(deltas) {
             return Ok(());
         }
-        let most_deltas = match deadline {
-            Some(_) => MOST_DELTAS_A_BATCH_IN_A_SLICE,
-            None => MOST_DELTAS_A_BATCH,
+        let max_deltas = match deadline {
+            Some(_) => MAX_DELTAS_A_BATCH_IN_A_SLICE,
+            None => MAX_DELTAS_A_BATCH,
         };
-        let mut sealer = Sealer::new(&self.site.store, deltas.kind, most_deltas);
+        let mut sealer = Sealer::new(&self.site.store, deltas.kind, max_deltas);
         for unfinished in sealer.survey()? {
             self.land(deltas, unfinished, report)?;
         }

@@ -18,9 +18,9 @@ use std::net::TcpStream;
 use std::time::Duration;
 
 /// A share shorter than this would cut off the handshake of a server that is merely far away.
-const LEAST_SHARE: Duration = Duration::from_millis(600);
+const MIN_SHARE: Duration = Duration::from_millis(600);
 /// A connect with no time at all would be refused as a mistake.
-const LEAST_CONNECT_WAIT: Duration = Duration::from_millis(1);
+const MIN_CONNECT_WAIT: Duration = Duration::from_millis(1);
 
 pub fn timed_out() -> io::Error {
     io::Error::new(io::ErrorKind::TimedOut, "it did not answer in time")
@@ -42,7 +42,7 @@ pub fn in_turn<T>(candidates: Vec<T>, deadline: Deadline) -> impl Iterator<Item 
         if is_last {
             return Some((candidate, deadline));
         }
-        let share = (deadline.left() / 2).max(LEAST_SHARE);
+        let share = (deadline.left() / 2).max(MIN_SHARE);
         Some((candidate, deadline.within(share)))
     })
 }
@@ -51,7 +51,7 @@ pub fn in_turn<T>(candidates: Vec<T>, deadline: Deadline) -> impl Iterator<Item 
 pub fn connect(host: &str, port: u16, deadline: Deadline) -> io::Result<TcpStream> {
     let mut last_error = timed_out();
     for (address, share) in in_turn(addresses(host, deadline)?, deadline) {
-        let wait = share.left().max(LEAST_CONNECT_WAIT);
+        let wait = share.left().max(MIN_CONNECT_WAIT);
         match TcpStream::connect_timeout(&(address, port).into(), wait) {
             Ok(stream) => {
                 stream.set_nodelay(true)?;

@@ -13,7 +13,7 @@ use crate::{cluster, outbox, sys};
 use std::time::Duration;
 
 /// A busy server puts the automatic flush off for this many intervals at most.
-const MOST_BUSY_INTERVALS: i64 = 10;
+const MAX_BUSY_INTERVALS: i64 = 10;
 /// How long requests go on leaving the work to a `tally flush --every` that has fallen silent.
 const DAEMON_SILENCE: Seconds = Seconds(5);
 /// For how many intervals after their last turn to flush scripts rely on web requests.
@@ -171,7 +171,7 @@ fn claim_flush(site: &Site) -> bool {
         Some(since) if since <= now => since,
         _ => was_due_at.min(now),
     };
-    let last_moment = busy_since + interval * MOST_BUSY_INTERVALS;
+    let last_moment = busy_since + interval * MAX_BUSY_INTERVALS;
     if now >= last_moment {
         store.set(slot::BUSY_SINCE, None);
         return true;

@@ -11,7 +11,7 @@ use crate::store::{Kind, Slot};
 use crate::time::UnixTime;
 
 /// One step has to hold a message's copies for both channels. With a longer body than this, it cannot.
-const MOST_BYTES_TWICE: usize = 60_000;
+const MAX_BYTES_TWICE: usize = 60_000;
 /// What the webhooks then get of the body. It is as much as the roomiest chat takes.
 const BYTES_BESIDE_A_LONG_MAIL: usize = 4096;
 
@@ -89,7 +89,7 @@ impl Message {
                 continue;
             }
             let is_second = !copies.is_empty();
-            if is_second && copy.body.len() > MOST_BYTES_TWICE {
+            if is_second && copy.body.len() > MAX_BYTES_TWICE {
                 copy.body = cut::to_bytes(&copy.body, BYTES_BESIDE_A_LONG_MAIL);
             }
             copies.push((channel, copy));

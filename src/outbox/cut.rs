@@ -3,13 +3,13 @@
 /// Ends a text that was cut.
 pub const CUT: &str = "… (cut)";
 
-/// The body of a message, with no more than `most_bytes` of its own text.
-pub fn to_bytes(body: &[u8], most_bytes: usize) -> Vec<u8> {
-    if body.len() <= most_bytes {
+/// The body of a message, with no more than `max_bytes` of its own text.
+pub fn to_bytes(body: &[u8], max_bytes: usize) -> Vec<u8> {
+    if body.len() <= max_bytes {
         return body.into();
     }
     let text = String::from_utf8_lossy(body);
-    let start = &text[..text.floor_char_boundary(most_bytes)];
+    let start = &text[..text.floor_char_boundary(max_bytes)];
     format!("{start}{CUT}").into()
 }
 

@@ -11,8 +11,8 @@ use std::time::Duration;
 // How long a server that has not failed may take over an answer.
 const ANSWER_FOR_A_PAGE: Duration = Duration::from_secs(2);
 const ANSWER_FOR_OTHERS: Duration = Duration::from_secs(15);
-const MOST_DOUBLINGS: u64 = 3;
-const LONGEST_ANSWER: Duration = Duration::from_secs(30);
+const MAX_DOUBLINGS: u64 = 3;
+const MAX_ANSWER: Duration = Duration::from_secs(30);
 
 /// Sends every mail that is due, starting none after `last_start`.
 pub fn deliver(
@@ -65,8 +65,8 @@ fn wait_for_the_server(site: &Site, patience: Patience, last_start: Deadline) ->
         Patience::Page => ANSWER_FOR_A_PAGE,
         Patience::Slice | Patience::Full => ANSWER_FOR_OTHERS,
     };
-    let doublings = site.store.get(slot::FAILURES).min(MOST_DOUBLINGS);
-    let answer = (first * (1 << doublings)).min(LONGEST_ANSWER);
+    let doublings = site.store.get(slot::FAILURES).min(MAX_DOUBLINGS);
+    let answer = (first * (1 << doublings)).min(MAX_ANSWER);
     Wait {
         answer,
         end: site.deadline_after(last_start.left() + 2 * answer),

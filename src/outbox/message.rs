@@ -12,8 +12,8 @@ use crate::time::UnixTime;
 use serde::{Deserialize, Serialize};
 use std::time::SystemTime;
 
-pub const MOST_BODY_BYTES: usize = 128 << 10;
-const MOST_SUBJECT_BYTES: usize = 2000;
+pub const MAX_BODY_BYTES: usize = 128 << 10;
+const MAX_SUBJECT_BYTES: usize = 2000;
 /// Room for the most addresses and webhooks that a message can have.
 const MAX_TO_BYTES: usize = 8 << 10;
 /// A key is hashed whole, which takes time.
@@ -59,11 +59,11 @@ impl Message {
         )?;
         require(to.len() <= MAX_TO_BYTES, "$to must be at most 8,192 bytes")?;
         require(
-            subject.len() <= MOST_SUBJECT_BYTES,
+            subject.len() <= MAX_SUBJECT_BYTES,
             "$subject must be at most 2,000 bytes",
         )?;
         require(
-            body.len() <= MOST_BODY_BYTES,
+            body.len() <= MAX_BODY_BYTES,
             "$body must be at most 131,072 bytes",
         )
     }

@@ -35,7 +35,7 @@ mod wire;
 pub use backlog::Backlog;
 pub use channel::Channel;
 pub use delivery::{deliver, wait_for_another};
-pub use message::{MOST_BODY_BYTES, Message, Origin, shown_id};
+pub use message::{MAX_BODY_BYTES, Message, Origin, shown_id};
 pub use outcome::Outcome;
 pub use progress::Progress;
 pub use recipients::Recipients;

@@ -19,7 +19,7 @@ pub(super) const PROGRESS_TAG: u32 = 0;
 const REASON_TAG: u32 = 1;
 /// The one field of the reason's record.
 const REASON: Tail = Tail::at(0);
-const MOST_REASON_BYTES: usize = 500;
+const MAX_REASON_BYTES: usize = 500;
 
 /// A message in the outbox, without its text.
 #[derive(Clone, Copy)]
@@ -289,7 +289,7 @@ fn write_progress(step: &mut Step, kind: Kind, key: Key, progress: Progress) -> 
 }
 
 fn write_reason(step: &mut Step, kind: Kind, key: Key, reason: &str) -> Result<()> {
-    let start = &reason[..reason.floor_char_boundary(MOST_REASON_BYTES)];
+    let start = &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)];
     let value = Fields::<0>::ZEROES.with_tail(REASON, start.as_bytes());
     step.replace(kind, key, REASON_TAG, Fate::Kept, &value)?;
     Ok(())

@@ -6,18 +6,18 @@ use crate::site::{Site, Timer};
 use crate::time::{Seconds, UnixTime};
 
 /// The longest that the outbox goes unlooked at, should a deliverer die. Also the longest back-off of a server.
-const LONGEST_PAUSE: Seconds = Seconds::minutes(5);
+const MAX_PAUSE: Seconds = Seconds::minutes(5);
 const FIRST_BACK_OFF: Seconds = Seconds(5);
 /// It is doubled for each attempt, the first one too.
 const BASE_DEFERRAL: Seconds = Seconds(15);
-const LONGEST_DEFERRAL: Seconds = Seconds::HOUR;
+const MAX_DEFERRAL: Seconds = Seconds::HOUR;
 /// More than any pause needs to reach its longest, and too few to overflow.
-const MOST_DOUBLINGS: u64 = 16;
+const MAX_DOUBLINGS: u64 = 16;
 
 pub const TIMER: Timer = Timer {
     slot: slot::DELIVER_AT,
     kind: kind::MAIL,
-    longest_pause: LONGEST_PAUSE,
+    longest_pause: MAX_PAUSE,
 };
 
 /// Whether there is mail to deliver.
@@ -33,7 +33,7 @@ pub fn is_pause_cancelled(site: &Site) -> bool {
 
 pub fn is_backing_off(site: &Site) -> bool {
     // The back-off runs from the end of an attempt, which may be well after `site.now()`.
-    let longest = LONGEST_PAUSE + Seconds::MINUTE;
+    let longest = MAX_PAUSE + Seconds::MINUTE;
     site.store.get(slot::FAILURES) != 0 && !site.store.is_due(slot::RETRY_AT, site.now(), longest)
 }
 
@@ -47,7 +47,7 @@ pub fn is_mail_stuck(site: &Site) -> bool {
 /// Notes that the server could not be used at all.
 pub fn back_off(site: &Site, error: &Error) {
     let store = &site.store;
-    let earlier_failures = store.get(slot::FAILURES).min(MOST_DOUBLINGS);
+    let earlier_failures = store.get(slot::FAILURES).min(MAX_DOUBLINGS);
     let retry_at = site.clock().now() + back_off_after(earlier_failures);
     // Queueing a mail clears the first timer, and not the second.
     store.set(slot::DELIVER_AT, retry_at);
@@ -59,23 +59,23 @@ pub fn back_off(site: &Site, error: &Error) {
 
 /// How long a server is left alone that has just failed.
 pub fn back_off_after(earlier_failures: u64) -> Seconds {
-    doubled(FIRST_BACK_OFF, earlier_failures).min(LONGEST_PAUSE)
+    doubled(FIRST_BACK_OFF, earlier_failures).min(MAX_PAUSE)
 }
 
 /// How long a mail waits that has been put off or turned away.
 pub fn deferral_after(attempts: u64) -> Seconds {
-    doubled(BASE_DEFERRAL, attempts).min(LONGEST_DEFERRAL)
+    doubled(BASE_DEFERRAL, attempts).min(MAX_DEFERRAL)
 }
 
 fn doubled(period: Seconds, times: u64) -> Seconds {
-    period * (1 << times.min(MOST_DOUBLINGS))
+    period * (1 << times.min(MAX_DOUBLINGS))
 }
 
 /// A try that is further ahead than any deferral shows that the clock has stepped back, and is due too.
 pub fn is_try_due(next_try: UnixTime, now: UnixTime) -> bool {
     // For a process that read the clock just before another put the mail off.
     const SLACK: Seconds = Seconds(1);
-    next_try <= now || next_try > now + LONGEST_DEFERRAL + SLACK
+    next_try <= now || next_try > now + MAX_DEFERRAL + SLACK
 }
 
 #[cfg(test)]

@@ -174,7 +174,7 @@ fn the_longest_message_is_queued_for_both_channels_in_one_step() {
     to.push(Recipient::Webhook("ops".into()));
     for (given, kept_for_webhooks) in [
         (60_000, 60_000),
-        (super::MOST_BODY_BYTES, 4096 + "… (cut)".len()),
+        (super::MAX_BODY_BYTES, 4096 + "… (cut)".len()),
     ] {
         let message = Message::new(&site, &to, &[b's'; 2000], &vec![b'b'; given]);
         site.store

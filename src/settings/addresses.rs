@@ -1,14 +1,14 @@
 //! Mail addresses, as `mail()` and mail programs take them.
 
-use super::MOST_RECIPIENTS;
+use super::MAX_RECIPIENTS;
 use super::values::{Parsed, items};
 use lettre::Address;
 use lettre::message::Mailbox;
 use mail_parser::parsers::MessageStream;
 use std::collections::HashSet;
 
-const MOST_BYTES: usize = 4000;
-const MOST_NAME_CHARS: usize = 200;
+const MAX_BYTES: usize = 4000;
+const MAX_NAME_CHARS: usize = 200;
 const NOT_ADDRESSES: &str =
     "must be mail addresses with commas between them; write a local user as NAME@localhost";
 /// The users whom every machine has. Any other bare word is more likely a mistake.
@@ -20,14 +20,14 @@ pub fn mailboxes(text: &str) -> Parsed<Vec<Mailbox>> {
     if text.trim_end().contains(['\r', '\n', '\0']) {
         return Err("must not contain a line break".into());
     }
-    if text.len() > MOST_BYTES {
+    if text.len() > MAX_BYTES {
         return Err(NOT_ADDRESSES.into());
     }
     let mut mailboxes = each_mailbox(text).ok_or(NOT_ADDRESSES)?;
     let mut seen = HashSet::new();
     mailboxes.retain(|mailbox| seen.insert(mailbox.email.clone()));
-    if mailboxes.len() > MOST_RECIPIENTS {
-        return Err(format!("must be at most {MOST_RECIPIENTS} addresses"));
+    if mailboxes.len() > MAX_RECIPIENTS {
+        return Err(format!("must be at most {MAX_RECIPIENTS} addresses"));
     }
     Ok(mailboxes)
 }
@@ -130,7 +130,7 @@ fn shown_name(name: &str) -> Option<String> {
     let one_line = name.replace(char::is_control, " ");
     match one_line.trim() {
         "" => None,
-        name => Some(name.chars().take(MOST_NAME_CHARS).collect()),
+        name => Some(name.chars().take(MAX_NAME_CHARS).collect()),
     }
 }
 

@@ -7,8 +7,8 @@ use std::collections::HashSet;
 
 /// A bad setting for the table or its columns stops members' flushes: hits must not reach a table that nobody chose.
 const HITS_WAIT: &str = "members' hits wait in the store";
-const MOST_FIELDS: usize = 16;
-const MOST_NAME_BYTES: usize = 64;
+const MAX_FIELDS: usize = 16;
+const MAX_NAME_BYTES: usize = 64;
 
 pub struct Members {
     /// What is wrong with a setting that has no default to fall back on.
@@ -116,7 +116,7 @@ fn sql_name(text: &str) -> Parsed<String> {
     let is_plain = name
         .chars()
         .all(|c| c.is_alphanumeric() || "_-$ ".contains(c));
-    if is_plain && (1..=MOST_NAME_BYTES).contains(&name.len()) {
+    if is_plain && (1..=MAX_NAME_BYTES).contains(&name.len()) {
         Ok(name.into())
     } else {
         Err("must be a plain SQL name".into())
@@ -142,7 +142,7 @@ fn fields(text: &str, raw: &Raw) -> Parsed<Vec<String>> {
         "seen",
     ];
     let is_listed = |name: &str| listed.contains(&name.trim_matches('`').to_lowercase());
-    if names.len() > MOST_FIELDS || taken.into_iter().any(is_listed) {
+    if names.len() > MAX_FIELDS || taken.into_iter().any(is_listed) {
         return Err("must be up to 16 columns other than the id, `hits` and `seen`".into());
     }
     Ok(names)

@@ -50,7 +50,7 @@ use values::{count, digest, load, path, size, table_prefix};
 const SHARED_DIR: &str = "/var/lib/tally";
 /// Begins the name of a store that is named after a database setting that cannot be read.
 pub const UNSET: &str = "unset-";
-pub const MOST_RECIPIENTS: usize = 32;
+pub const MAX_RECIPIENTS: usize = 32;
 /// For a site that does not flush by itself.
 const USUAL_FLUSH_INTERVAL: Seconds = Seconds::MINUTE;
 

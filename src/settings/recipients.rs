@@ -3,7 +3,7 @@
 use super::addresses::mailboxes;
 use super::reader::Reader;
 use super::values::Parsed;
-use super::webhooks::{self, MOST_WEBHOOKS, Webhooks};
+use super::webhooks::{self, MAX_WEBHOOKS, Webhooks};
 use lettre::message::Mailbox;
 use std::fmt;
 
@@ -74,8 +74,8 @@ fn recipients(text: &str) -> Parsed<Vec<Recipient>> {
         why
     })?;
     let mut recipients: Vec<_> = addresses.into_iter().map(Recipient::Address).collect();
-    if names.len() > MOST_WEBHOOKS {
-        return Err(format!("must name at most {MOST_WEBHOOKS} webhooks"));
+    if names.len() > MAX_WEBHOOKS {
+        return Err(format!("must name at most {MAX_WEBHOOKS} webhooks"));
     }
     for name in names {
         let webhook = Recipient::Webhook(name);

@@ -6,7 +6,7 @@ use url::Url;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 /// A longer word is more likely part of a password than the name of an option.
-const MOST_OPTION_NAME_BYTES: usize = 40;
+const MAX_OPTION_NAME_BYTES: usize = 40;
 /// Of the database and the mail server, in lower case and without `-` or `_`. Some are only known to be refused.
 const FREE_TEXT_OPTIONS: [&str; 15] = [
     "socket",
@@ -142,7 +142,7 @@ fn options_of(url: &Url) -> Vec<(String, String)> {
 /// Names an option, unless it looks like no name: it may then be part of a password.
 pub fn unknown_option(name: &str, known: &str) -> String {
     let is_in_a_name = |c: char| c.is_ascii_alphabetic() || "-.".contains(c);
-    if name.len() <= MOST_OPTION_NAME_BYTES && name.chars().all(is_in_a_name) {
+    if name.len() <= MAX_OPTION_NAME_BYTES && name.chars().all(is_in_a_name) {
         format!("has an unknown option, \"{name}\"; it takes {known}")
     } else {
         format!("has an unknown option; it takes {known}")

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 const SIZES: std::ops::RangeInclusive<u64> = 4 << 20..=4 << 30;
 /// With the longest name of a table and of its index, that is within the 64 that MySQL allows.
-const MOST_PREFIX_BYTES: usize = 32;
-const MOST_SITE_NAME_BYTES: usize = 100;
+const MAX_PREFIX_BYTES: usize = 32;
+const MAX_SITE_NAME_BYTES: usize = 100;
 
 /// What a parser says of a bad value: the end of a sentence that starts with the setting's name.
 pub type Parsed<T> = Result<T, String>;
@@ -72,7 +72,7 @@ pub fn site_name(text: &str) -> Parsed<Option<String>> {
     let is_plain = text
         .chars()
         .all(|c| c.is_alphanumeric() || "._-".contains(c));
-    if !is_plain || text.starts_with('.') || text.len() > MOST_SITE_NAME_BYTES {
+    if !is_plain || text.starts_with('.') || text.len() > MAX_SITE_NAME_BYTES {
         return Err("must be up to 100 letters, digits, dots and dashes".into());
     }
     Ok(Some(text.into()))
@@ -80,7 +80,7 @@ pub fn site_name(text: &str) -> Parsed<Option<String>> {
 
 pub fn table_prefix(text: &str) -> Parsed<String> {
     let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if !is_plain || text.len() > MOST_PREFIX_BYTES {
+    if !is_plain || text.len() > MAX_PREFIX_BYTES {
         return Err("must be up to 32 ASCII letters, digits and underscores".into());
     }
     Ok(text.into())

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 /// After a failure, pages leave the database alone for this long, and then one of them tries it.
 pub(super) const BACK_OFF: Seconds = Seconds(5);
 /// Less than the server's `wait_timeout` for Tally's sessions.
-const LONGEST_IDLE: Duration = Duration::from_secs(8);
+const MAX_IDLE: Duration = Duration::from_secs(8);
 
 /// A connection that fails sooner than this had been closed by the server while it was idle.
 const NOTICED_AT_ONCE: Duration = Duration::from_millis(200);
@@ -133,7 +133,7 @@ impl Site {
         let mut kept = self
             .connection
             .take()
-            .filter(|kept| kept.used.elapsed() < LONGEST_IDLE)?;
+            .filter(|kept| kept.used.elapsed() < MAX_IDLE)?;
         let mut db = kept.db.take_if(|db| db.wait.answer == wait.answer)?;
         db.take_up(wait);
         Some(db)

@@ -19,7 +19,7 @@ pub(super) const UNHEARD_LINES: Note = Note {
     name: b"\0unheard lines",
     lasts: Seconds::days(30),
 };
-const MOST_UNHEARD_LINES: usize = 16;
+const MAX_UNHEARD_LINES: usize = 16;
 
 impl Site {
     /// Logs a message, unless one that begins alike was logged in the last minute by any process. True if it was new.
@@ -37,7 +37,7 @@ impl Site {
     fn keep_for_the_next_request(&self, message: &str) {
         let mut lines: Vec<String> = UNHEARD_LINES.take(self).unwrap_or_default();
         lines.retain(|line| topic(line) != topic(message));
-        lines.truncate(MOST_UNHEARD_LINES - 1);
+        lines.truncate(MAX_UNHEARD_LINES - 1);
         lines.push(message.into());
         let _ = UNHEARD_LINES.write(self, &lines); // A full store still has the text of the last fault.
         self.store.set(slot::HAS_UNHEARD_LINES, true);

@@ -5,9 +5,9 @@ use crate::data::Data;
 use crate::store::Kind;
 use std::cell::{Cell, RefCell};
 
-const MOST_OWN_KEYS: usize = 256;
-const MOST_POSTPONED: usize = 10_000;
-const MOST_MESSAGES_NOTED: usize = 10_000;
+const MAX_OWN_KEYS: usize = 256;
+const MAX_POSTPONED: usize = 10_000;
+const MAX_MESSAGES_NOTED: usize = 10_000;
 
 #[derive(Default)]
 pub(super) struct Memory {
@@ -70,7 +70,7 @@ impl Site {
         own.ends.push(end);
         self.request
             .is_noting_keys
-            .set(own.ends.len() < MOST_OWN_KEYS);
+            .set(own.ends.len() < MAX_OWN_KEYS);
     }
 
     /// Gives `read` the keys that this request has changed. If some were not noted, it starts afresh from `now`.
@@ -86,7 +86,7 @@ impl Site {
     /// Leaves a read for after the response. `what` means something to the feature whose kind of delta this is.
     pub fn postpone(&self, kind: Kind, what: Vec<u8>) {
         let mut postponed = self.request.postponed.borrow_mut();
-        if postponed.len() < MOST_POSTPONED {
+        if postponed.len() < MAX_POSTPONED {
             postponed.push((kind, what));
         }
     }
@@ -105,7 +105,7 @@ impl Site {
     /// Notes a queued message for `Tally\Testing::sent()`.
     pub fn note_message(&self, message: impl FnOnce() -> Data) {
         let mut messages = self.request.messages.borrow_mut();
-        if self.settings.testing && messages.len() < MOST_MESSAGES_NOTED {
+        if self.settings.testing && messages.len() < MAX_MESSAGES_NOTED {
             messages.push(message());
         }
     }

@@ -11,7 +11,7 @@ const PART: Tail = Tail::at(1);
 
 const PART_BYTES: usize = 3400;
 /// As many parts as leave a step room for its other changes.
-pub const MOST_BLOB_BYTES: usize = 42 * PART_BYTES;
+pub const MAX_BLOB_BYTES: usize = 42 * PART_BYTES;
 /// Parts have tags from here on. The lower ones are free for the blob's user.
 const FIRST_PART: u32 = 1 << 31;
 const TAGS_OF_A_SIDE: u32 = 1 << 30;
@@ -62,7 +62,7 @@ impl Step<'_> {
         fate: Fate,
         bytes: &[u8],
     ) -> Result<()> {
-        if bytes.len() > MOST_BLOB_BYTES {
+        if bytes.len() > MAX_BLOB_BYTES {
             return Err(Error::full("a record this large", "make it shorter"));
         }
         for (tag, part) in side.tags().zip(self.parts_of(bytes)) {

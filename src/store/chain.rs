@@ -156,11 +156,11 @@ impl<'a> Shard<'a> {
     }
 
     /// Goes round the chain from its current page, and takes the first gap that is large enough.
-    fn search(self, kind: Kind, granules: usize, most_pages: u32) -> Result<Option<Allocation>> {
+    fn search(self, kind: Kind, granules: usize, max_pages: u32) -> Result<Option<Allocation>> {
         let head = self.chain(kind);
         let first = head.first_page();
         let mut number = head.current_page();
-        for _ in 0..self.chain_length(kind)?.min(most_pages) {
+        for _ in 0..self.chain_length(kind)?.min(max_pages) {
             let page = self.chain_page(kind, number)?;
             head.set_ends(first, number);
             if let Some(granule) = page.used().first_gap(granules) {

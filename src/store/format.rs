@@ -39,7 +39,7 @@ pub mod header {
     pub const BOOT: usize = 5;
     pub const PAGES: usize = 6;
     /// Guarded: no release of a lower format may write. 0 in format 1.
-    pub const LEAST_WRITER: usize = 7;
+    pub const MIN_WRITER: usize = 7;
     /// Where the search for a free page starts.
     pub const FREE_HINT: usize = 8;
     /// One for the cluster's decisions, and then one for each kind of format 1.
@@ -86,14 +86,14 @@ pub mod shard {
     pub const OVERFLOW_WORDS: usize = 8;
     /// The low halves list the index's pages. The high halves hold the heads of the new kinds' chains.
     pub const DIRECTORY: usize = 64;
-    pub const MOST_INDEX_PAGES: usize = 256;
+    pub const MAX_INDEX_PAGES: usize = 256;
     pub const UNDO: usize = 320;
     pub const UNDO_WORDS: usize = 3;
-    pub const MOST_UNDOS: usize = 64;
+    pub const MAX_UNDOS: usize = 64;
     const _: () =
         assert!(CHAINS + super::chain::WORDS * super::FORMAT_1_KINDS as usize == OVERFLOW);
-    const _: () = assert!(2 * super::chain::WORDS * super::NEW_KINDS <= MOST_INDEX_PAGES);
-    const _: () = assert!(UNDO + UNDO_WORDS * MOST_UNDOS == super::PAGE_WORDS);
+    const _: () = assert!(2 * super::chain::WORDS * super::NEW_KINDS <= MAX_INDEX_PAGES);
+    const _: () = assert!(UNDO + UNDO_WORDS * MAX_UNDOS == super::PAGE_WORDS);
 }
 
 /// Words of a chain's head.

@@ -2,7 +2,7 @@
 
 use super::format::{GRANULE_WORDS, shard};
 use super::index::Listing;
-use super::quick::LONGEST_SEARCH;
+use super::quick::MAX_SEARCH;
 use super::record::{Key, Lengths, Record, SHAPE, Shape};
 use super::shard::Shard;
 use super::step::Step;
@@ -55,7 +55,7 @@ impl<'a> Glance<'a> {
         let map = &shard.store.map;
         let last_index_page = (shard.words[shard::INDEX_PAGES].get() as usize).checked_sub(1)?;
         let untagged = Shape::new(kind, key.bytes.len(), value_words, 0);
-        for position in key.home()..key.home() + LONGEST_SEARCH {
+        for position in key.home()..key.home() + MAX_SEARCH {
             let index_page =
                 map.page(shard.directory((position / PAGE_WORDS) & last_index_page))?;
             let listing = Listing(index_page[position % PAGE_WORDS].get());

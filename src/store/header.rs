@@ -36,7 +36,7 @@ pub(super) fn read(file: &File) -> io::Result<Header> {
         return Ok(Header::Damaged);
     }
     let seed = words[header::SEED];
-    let least_writer = unguard(words[header::LEAST_WRITER]);
+    let least_writer = unguard(words[header::MIN_WRITER]);
     Ok(match unguard(words[header::FORMAT]) {
         Some(format) if least_writer.unwrap_or(format) > FORMAT => Header::Newer { format },
         Some(_) if seed == !words[header::SEED_INVERTED] => Header::Sound { seed },

@@ -71,13 +71,13 @@ pub(super) fn pages_for(records: usize) -> usize {
     positions
         .div_ceil(PAGE_WORDS)
         .next_power_of_two()
-        .min(shard::MOST_INDEX_PAGES)
+        .min(shard::MAX_INDEX_PAGES)
 }
 
 impl<'a> Shard<'a> {
     #[inline(always)]
     pub fn index_pages(self) -> usize {
-        (self.words[shard::INDEX_PAGES].get() as usize).min(shard::MOST_INDEX_PAGES)
+        (self.words[shard::INDEX_PAGES].get() as usize).min(shard::MAX_INDEX_PAGES)
     }
 
     #[inline(always)]
@@ -93,7 +93,7 @@ impl<'a> Shard<'a> {
     /// The number in the file of the index's `nth` page.
     #[inline(always)]
     pub fn directory(self, nth: usize) -> u32 {
-        low_half(self.words[shard::DIRECTORY + nth % shard::MOST_INDEX_PAGES].get())
+        low_half(self.words[shard::DIRECTORY + nth % shard::MAX_INDEX_PAGES].get())
     }
 
     fn set_directory(self, nth: usize, number: u32) {
@@ -159,7 +159,7 @@ impl<'a> Shard<'a> {
         let kind = claim.kind;
         let before = self.index_pages();
         let pages = (before * 2).max(1);
-        if pages > shard::MOST_INDEX_PAGES {
+        if pages > shard::MAX_INDEX_PAGES {
             return Err(self.store.full(kind, Bound::Index));
         }
         self.store.require_room(claim, (pages - before) as u32)?;

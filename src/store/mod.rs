@@ -43,14 +43,14 @@ mod upgrade;
 mod verify;
 mod words;
 
-pub use blob::{MOST_BLOB_BYTES, Side};
+pub use blob::{MAX_BLOB_BYTES, Side};
 pub use board::{Duty, Lane, Slot, Text};
 pub use entry::Entry;
 pub use field::{Field, Fields, FitsWord, HasFields, Tail};
 pub use format::SHARDS;
 pub use kind::{Kind, KindInfo, Priority};
 pub use open::{FILE_NAME, Opening};
-pub use record::{Fate, Key, MOST_WORDS, Record};
+pub use record::{Fate, Key, MAX_WORDS, Record};
 pub use room::Fullest;
 pub use step::Step;
 pub use trail::Hint;
@@ -68,7 +68,7 @@ use siphasher::sip128::SipHasher13;
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 
-const MOST_NOTICES: usize = 8;
+const MAX_NOTICES: usize = 8;
 
 /// One process's handle on the file.
 pub struct Store {
@@ -82,7 +82,7 @@ pub struct Store {
     /// Those that this release has declared.
     kinds: &'static [KindInfo],
     bookmark: bookmark::Bookmark,
-    trails: [trail::Trail; trail::MOST_TRAILS],
+    trails: [trail::Trail; trail::MAX_TRAILS],
     /// The count of `sys::disturbances` when none of them had touched this handle.
     disturbances: Cell<u64>,
     /// What repairs have found, until the caller takes it for the log.
@@ -264,7 +264,7 @@ impl Store {
     /// Leaves a loss to be logged, for a caller that holds a lock. `what` follows the store's name.
     pub fn notice(&self, what: &str) {
         let mut notices = self.notices.borrow_mut();
-        if notices.len() < MOST_NOTICES {
+        if notices.len() < MAX_NOTICES {
             notices.push(format!("the store {} {what}", self.path.display()));
         }
     }

@@ -221,7 +221,7 @@ impl Store {
         if self.header()[word::MAGIC].get() != MAGIC || self.is_disturbed() {
             return false;
         }
-        if self.header()[word::LEAST_WRITER].get() != 0 {
+        if self.header()[word::MIN_WRITER].get() != 0 {
             if self.require_writable_format().is_err() {
                 return false;
             }

@@ -14,8 +14,8 @@ use std::io::ErrorKind;
 use std::sync::atomic::Ordering::SeqCst;
 
 /// The file grows by a quarter, within these numbers of pages.
-const LEAST_GROWTH: u32 = 32;
-const MOST_GROWTH: u32 = 512;
+const MIN_GROWTH: u32 = 32;
+const MAX_GROWTH: u32 = 512;
 /// With more free pages than this, some must lie before the place where the search for one starts.
 const FEW_FREE_PAGES: u32 = 16;
 
@@ -124,7 +124,7 @@ impl Store {
         if self.is_disturbed() {
             return Err(Error::Disturbed);
         }
-        let to = (from + (from / 4).clamp(LEAST_GROWTH, MOST_GROWTH)).min(self.max_pages);
+        let to = (from + (from / 4).clamp(MIN_GROWTH, MAX_GROWTH)).min(self.max_pages);
         let pages = self.extend("grow", from, to)?;
         crash_point!("file-extended");
         for table in (from..pages).filter(|&number| is_table(number)) {

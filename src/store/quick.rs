@@ -13,7 +13,7 @@ use super::{Kind, Store};
 use crate::sys::mapping::PAGE_WORDS;
 
 /// A longer search of the index is rare, and left to the full step.
-pub(super) const LONGEST_SEARCH: usize = 32;
+pub(super) const MAX_SEARCH: usize = 32;
 
 impl<'a> Step<'a> {
     /// A further record for a shortcut, found as its first one is. None may also mean that it takes a full step to tell.
@@ -88,7 +88,7 @@ impl<'a> Shard<'a> {
                 }
             }
             position += 1;
-            if place == Listing::EMPTY.place() || position == key.home() + LONGEST_SEARCH {
+            if place == Listing::EMPTY.place() || position == key.home() + MAX_SEARCH {
                 return None;
             }
         };

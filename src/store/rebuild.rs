@@ -152,7 +152,7 @@ impl<'a> Shard<'a> {
 
     /// The old index pages are used again, so that a full store can be repaired too.
     fn rebuild_index(self, old_pages: &[u32], found: &[Found]) -> Result<()> {
-        let reusable = match old_pages.len().min(shard::MOST_INDEX_PAGES) {
+        let reusable = match old_pages.len().min(shard::MAX_INDEX_PAGES) {
             0 => 0,
             count => 1 << count.ilog2(),
         };

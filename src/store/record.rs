@@ -19,7 +19,7 @@ pub(super) const FATE: usize = 2;
 pub(super) const VALUE: usize = 3;
 
 /// The most that key and value may take together.
-pub const MOST_WORDS: usize = PAGE_WORDS - GRANULE_WORDS - VALUE;
+pub const MAX_WORDS: usize = PAGE_WORDS - GRANULE_WORDS - VALUE;
 
 /// A key and its hash. Records with equal keys share a shard, whatever their kind and tag.
 #[derive(Clone, Copy)]

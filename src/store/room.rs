@@ -16,9 +16,9 @@ use crate::error::{Error, Result};
 use crate::sys::mapping::{PAGE_BYTES, PAGE_WORDS};
 
 /// The pages that `tally.max_size` allows at its largest, 4G.
-const MOST_PAGES: u32 = 1 << 20;
+const MAX_PAGES: u32 = 1 << 20;
 /// Half of this holds the largest mail, and the site totals of some twenty minutes.
-const LEAST_SPARE_PAGES: u32 = 192;
+const MIN_SPARE_PAGES: u32 = 192;
 /// A kind may take this many from half of the reserve, since the indexes of floods can use up all the rest.
 const FIRST_PAGES: u32 = 4;
 /// A kind needs a page in each shard however little it holds. This gives three to vital kinds, and three to modest claims.
@@ -71,7 +71,7 @@ fn share(held: u64, free: u64) -> f64 {
 
 /// The free pages that a file keeps ahead of need, with disk blocks behind them.
 fn spare_pages(file_pages: u32) -> u32 {
-    (file_pages / 16).max(LEAST_SPARE_PAGES)
+    (file_pages / 16).max(MIN_SPARE_PAGES)
 }
 
 impl Store {
@@ -138,7 +138,7 @@ impl Store {
 
     fn remedy_for(&self, kind: Kind, bound: Bound) -> String {
         let more_room = match bound {
-            Bound::MaxSize if self.max_pages < MOST_PAGES => ", or raise tally.max_size",
+            Bound::MaxSize if self.max_pages < MAX_PAGES => ", or raise tally.max_size",
             Bound::MaxSize => "",
             Bound::Disk => ", or free some room on the store's disk",
             Bound::Index => ", since a store of any size holds about 6 million records",
@@ -148,7 +148,7 @@ impl Store {
 
     /// What a kind would run into first, and its fill by that.
     fn nearest_bound(&self, kind: Kind) -> (Bound, f64) {
-        let largest_index = shard::MOST_INDEX_PAGES * PAGE_WORDS;
+        let largest_index = shard::MAX_INDEX_PAGES * PAGE_WORDS;
         let index_fill = self
             .shards()
             .filter(|shard| !shard.needs_repair())

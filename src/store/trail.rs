@@ -13,7 +13,7 @@ use crate::time::UnixTime;
 use std::cell::Cell;
 use std::num::NonZero;
 
-pub(super) const MOST_TRAILS: usize = 32;
+pub(super) const MAX_TRAILS: usize = 32;
 
 /// Any hash of a key that the caller has at hand. It only chooses the trail, so it need not be secret, or even right.
 pub type Hint = NonZero<u64>;
@@ -93,7 +93,7 @@ impl Store {
 
     #[inline(always)]
     fn trail(&self, hint: Hint) -> &Trail {
-        &self.trails[hint.get() as usize % MOST_TRAILS]
+        &self.trails[hint.get() as usize % MAX_TRAILS]
     }
 }
 

@@ -56,7 +56,7 @@ impl<'a> Shard<'a> {
     /// Writes the item after `position` earlier ones, and only then counts it.
     #[inline(always)]
     pub fn push_undo(self, position: usize, undo: Undo) {
-        assert!(position < shard::MOST_UNDOS, "a step made too many changes");
+        assert!(position < shard::MAX_UNDOS, "a step made too many changes");
         let item = self.undo_words(position);
         item[WHERE].put(pair(undo.place.0, undo.word as u32));
         item[EARLIER_VALUE].put(undo.value);
@@ -71,7 +71,7 @@ impl<'a> Shard<'a> {
 
     /// The list as an earlier holder of the lock left it, the last change first.
     pub fn leftover_undos(self) -> impl Iterator<Item = Undo> {
-        let count = (self.words[shard::UNDO_COUNT].get() as usize).min(shard::MOST_UNDOS);
+        let count = (self.words[shard::UNDO_COUNT].get() as usize).min(shard::MAX_UNDOS);
         (0..count).rev().map(move |position| self.undo(position))
     }
 

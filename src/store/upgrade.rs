@@ -40,7 +40,7 @@ impl Store {
 
     /// Fails if a later release has made the file one that this release would harm.
     pub(super) fn require_writable_format(&self) -> Result<()> {
-        match unguard(self.header()[header::LEAST_WRITER].get()) {
+        match unguard(self.header()[header::MIN_WRITER].get()) {
             Some(least) if least > FORMAT => Err(self.too_new(self.format().max(least))),
             _ => Ok(()),
         }
@@ -71,7 +71,7 @@ impl Store {
     /// Any number of processes may do this at once. Neither swap can undo what a later release has written meanwhile.
     #[cold]
     fn write_format_2(&self) {
-        let least_writer = &self.header()[header::LEAST_WRITER];
+        let least_writer = &self.header()[header::MIN_WRITER];
         let _ = least_writer.compare_exchange(0, guard(FORMAT), SeqCst, SeqCst);
         crash_point!("upgrade-begun");
         let format = &self.header()[header::FORMAT];

@@ -12,11 +12,11 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::SeqCst};
 
 /// A store that outgrows its view gets a second one.
-const MOST_RANGES: usize = 2 * super::lock::MOST_TOKENS;
+const MAX_RANGES: usize = 2 * super::lock::MAX_TOKENS;
 /// The start of a range that no guard holds.
 const FREE: usize = 0;
 
-static RANGES: [Range; MOST_RANGES] = [const { Range::free() }; MOST_RANGES];
+static RANGES: [Range; MAX_RANGES] = [const { Range::free() }; MAX_RANGES];
 /// Null while ours is not installed. None is ever freed, since a signal may be reading it.
 static EARLIER_HANDLER: AtomicPtr<libc::sigaction> = AtomicPtr::new(null_mut());
 

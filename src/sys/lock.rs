@@ -33,13 +33,13 @@ pub const ABANDONED: u64 = 1;
 /// Set in a lock word once someone has waited out its holder, so that nobody else has to. Unlocking clears it.
 const STUCK: u64 = 1 << 63;
 /// Long enough for a holder that the scheduler or a CPU quota has put aside.
-const LONGEST_HOLD: Duration = Duration::from_millis(500);
+const MAX_HOLD: Duration = Duration::from_millis(500);
 
 /// In one process. Each of a server's threads has a token for each site that it has served.
-pub(super) const MOST_TOKENS: usize = 4096;
+pub(super) const MAX_TOKENS: usize = 4096;
 
 /// Descriptors that a forked child closes at once. It would otherwise keep its parent's token alive.
-static DESCRIPTORS: [AtomicI32; MOST_TOKENS] = [const { AtomicI32::new(-1) }; _];
+static DESCRIPTORS: [AtomicI32; MAX_TOKENS] = [const { AtomicI32::new(-1) }; _];
 static FORKS: AtomicU32 = AtomicU32::new(0);
 
 extern "C" fn in_forked_child() {
@@ -178,12 +178,12 @@ impl Token {
                 last_holder = holder;
                 held_since = Instant::now();
             }
-            if is_alive && (holder & STUCK != 0 || held_since.elapsed() > LONGEST_HOLD) {
+            if is_alive && (holder & STUCK != 0 || held_since.elapsed() > MAX_HOLD) {
                 let _ = word.compare_exchange(holder, holder | STUCK, Relaxed, Relaxed);
                 return Err(Error::Stuck);
             }
             // The lock keeps changing hands, and this process never gets its turn.
-            if start.elapsed() > LONGEST_HOLD * 4 {
+            if start.elapsed() > MAX_HOLD * 4 {
                 return Err(Error::Stuck);
             }
             std::thread::sleep((start.elapsed() / 8).min(Duration::from_millis(2)));

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 const NAME: &str = "tally";
 
-const LONGEST_WAIT_AT_EXIT: Duration = Duration::from_secs(1);
+const MAX_WAIT_AT_EXIT: Duration = Duration::from_secs(1);
 
 /// How many threads `exit` would wait for.
 static AWAITED: AtomicU32 = AtomicU32::new(0);
@@ -59,7 +59,7 @@ extern "C" fn await_none_in_a_forked_child() {
 
 extern "C" fn await_threads() {
     IS_ENDING.store(true, SeqCst);
-    let deadline = Deadline::after(LONGEST_WAIT_AT_EXIT);
+    let deadline = Deadline::after(MAX_WAIT_AT_EXIT);
     while AWAITED.load(SeqCst) > 0 && !deadline.passed() {
         std::thread::sleep(Duration::from_millis(1));
     }

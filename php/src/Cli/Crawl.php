@@ -13,7 +13,7 @@ use Tally\Report;
  */
 final class Crawl
 {
-    private const MOST_ADDRESSES = 1_000_000;
+    private const MAX_ADDRESSES = 1_000_000;
     /** The verdicts of a page whose date is not known. `carried` means that it could not be fetched. */
     private const UNREAD = ['carried', 'unreadable'];
     private const GONE = 'the server has nothing there (404 or 410); check the address';
@@ -94,7 +94,7 @@ final class Crawl
             if ($isQueued) {
                 continue;
             }
-            if (count($this->queue) === self::MOST_ADDRESSES) {
+            if (count($this->queue) === self::MAX_ADDRESSES) {
                 $leftOut++;
                 continue;
             }
@@ -107,7 +107,7 @@ final class Crawl
     private static function whySitemapIsIncomplete(Report $sitemap, int $leftOut): ?string
     {
         if ($leftOut > 0) {
-            $most = number_format(self::MOST_ADDRESSES);
+            $most = number_format(self::MAX_ADDRESSES);
             return "$leftOut of its addresses are past the $most that one scan takes; scan this sitemap by itself";
         }
         $blank = $sitemap->int('entries_without_address');

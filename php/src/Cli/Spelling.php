@@ -10,7 +10,7 @@ namespace Tally\Cli;
 final class Spelling
 {
     private const LETTERS_PER_SLIP = 3;
-    private const MOST_SLIPS = 2;
+    private const MAX_SLIPS = 2;
 
     /** @param list<string> $known */
     public static function nearest(string $typed, array $known): ?string
@@ -20,7 +20,7 @@ final class Spelling
             return null;
         }
         $nearest = null;
-        $fewestSlips = self::MOST_SLIPS + 1;
+        $fewestSlips = self::MAX_SLIPS + 1;
         $completions = [];
         foreach (array_unique($known) as $name) {
             $candidate = self::essence($name);
@@ -49,7 +49,7 @@ final class Spelling
     {
         $slips = levenshtein($typed, $name);
         // levenshtein() counts a swap as two, so beyond this no swap can bring the name near enough.
-        if ($slips > 2 * self::MOST_SLIPS) {
+        if ($slips > 2 * self::MAX_SLIPS) {
             return $slips;
         }
         for ($at = 0; $at + 1 < strlen($typed); $at++) {

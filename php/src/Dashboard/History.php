@@ -14,7 +14,7 @@ use Tally\Report;
 final class History
 {
     /** With more days than this, a bar stands for a month. With more months, for a year. */
-    private const MOST_BARS = 93;
+    private const MAX_BARS = 93;
 
     public readonly Series $views;
     public readonly Series $visitors;
@@ -85,8 +85,8 @@ final class History
     private function daysByBar(): array
     {
         $format = match (true) {
-            $this->period->length() <= self::MOST_BARS => 'D j M',
-            $this->period->length() <= self::MOST_BARS * 30 => 'M Y',
+            $this->period->length() <= self::MAX_BARS => 'D j M',
+            $this->period->length() <= self::MAX_BARS * 30 => 'M Y',
             default => 'Y',
         };
         $bars = [];

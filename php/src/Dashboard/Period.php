@@ -24,7 +24,7 @@ final class Period
         'year' => 'A year',
     ];
     private const USUAL = '30d';
-    private const MOST_YEARS = 50;
+    private const MAX_YEARS = 50;
 
     /** @param string $name '' for any other dates. */
     private function __construct(
@@ -102,8 +102,8 @@ final class Period
         if ($period->length() < 1) {
             throw new BadAddress("The first day, {$period->from()}, is after the last, {$period->to()}. Swap them.");
         }
-        if ($period->length() > self::MOST_YEARS * 366) {
-            throw new BadAddress('A period is ' . self::MOST_YEARS . ' years at most. Choose a later first day.');
+        if ($period->length() > self::MAX_YEARS * 366) {
+            throw new BadAddress('A period is ' . self::MAX_YEARS . ' years at most. Choose a later first day.');
         }
         return $period;
     }

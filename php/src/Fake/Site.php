@@ -11,7 +11,7 @@ namespace Tally\Fake;
  */
 final class Site
 {
-    private const MOST_KEY_BYTES = 512;
+    private const MAX_KEY_BYTES = 512;
 
     private static ?self $current = null;
 
@@ -55,7 +55,7 @@ final class Site
 
     public function hit(string $key, int $by): bool
     {
-        if (strlen($key) > self::MOST_KEY_BYTES) {
+        if (strlen($key) > self::MAX_KEY_BYTES) {
             $this->isDegraded = true;
             return false;
         }

@@ -19,9 +19,9 @@ use std::fmt::Display;
 use std::time::Duration;
 
 /// The server gives up on a lock or a statement by itself, and that answer is worth this much more waiting.
-const LONGEST_GRACE: Duration = Duration::from_millis(200);
+const MAX_GRACE: Duration = Duration::from_millis(200);
 /// For the read that tells a locked table from a slow statement.
-const LEAST_PROBE_WAIT: Duration = Duration::from_millis(20);
+const MIN_PROBE_WAIT: Duration = Duration::from_millis(20);
 const GOODBYE_WAIT: Duration = Duration::from_millis(20);
 
 /// Dropping one closes the link without a word.
@@ -54,7 +54,7 @@ impl Connection {
     pub fn run(&mut self, sql: &str, parameters: Vec<Value>, wait: Wait) -> Result<Answer> {
         self.require_room(sql, &parameters)?;
         let deadline = wait.deadline();
-        let grace = (deadline.left() / 5).min(LONGEST_GRACE);
+        let grace = (deadline.left() / 5).min(MAX_GRACE);
         self.limit_statements(deadline, grace / 2)?;
         let outcome = self.exchange(sql, parameters, deadline.plus(grace));
         outcome.map_err(|error| match error.failure() {
@@ -87,7 +87,7 @@ impl Connection {
         let Some(table) = statement::table(sql) else {
             return failure::locked(sql, stop);
         };
-        let deadline = Deadline::after(wait.max(LEAST_PROBE_WAIT));
+        let deadline = Deadline::after(wait.max(MIN_PROBE_WAIT));
         match self.ask(&statement::read_of_no_rows(table), deadline) {
             Ok(_) => super::too_slow(table),
             Err(_) => failure::locked(sql, stop),

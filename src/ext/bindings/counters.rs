@@ -47,7 +47,7 @@ php_functions! {
     }
 
     fn tally_hits_many(keys: &ZendHashTable, from: Option<&[u8]> = None, to: Option<&[u8]> = None) -> Result<MadeArray> {
-        require(keys.len() <= counters::MOST_KEYS, "$keys must have at most 10,000 keys")?;
+        require(keys.len() <= counters::MAX_KEYS, "$keys must have at most 10,000 keys")?;
         let days = Days::parse(from, to)?;
         let converted;
         let texts = match arrays::texts_of(keys) {

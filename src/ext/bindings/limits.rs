@@ -11,7 +11,7 @@ use crate::ext::function::php_functions;
 use crate::ext::php::server::Server;
 use crate::ext::state::{quietly, with_worker};
 use crate::features::limits::fixed::{Answer, Counter, Doubt, Hit, Label};
-use crate::features::limits::{self, Bucket, Client, LONGEST_PERIOD, Mode, Rule, Trust, Verdict};
+use crate::features::limits::{self, Bucket, Client, MAX_PERIOD, Mode, Rule, Trust, Verdict};
 use crate::site::Site;
 use crate::time::{Seconds, UnixMillis};
 use ext_php_rs::types::ZendHashTable;
@@ -62,7 +62,7 @@ php_functions! {
         has_looked: bool,
         now: Option<i64>,
     ) -> Result<Option<AsArray>> {
-        let period = Seconds(period).clamp(Seconds::ZERO, LONGEST_PERIOD);
+        let period = Seconds(period).clamp(Seconds::ZERO, MAX_PERIOD);
         let doubt = if has_looked { Doubt::None } else { Doubt::IfNoWindow };
         let hit = Hit { by, period, limit, doubt };
         let label = Label { name, key: label };

@@ -22,7 +22,7 @@ const DAYS: Field<Days> = Field::at(1);
 const WORDS: usize = Provenance::WORDS;
 
 /// More would not fit into the step that removes a delta.
-const MOST_FIGURES_A_DELTA: usize = 48;
+const MAX_FIGURES_A_DELTA: usize = 48;
 
 #[derive(Clone, Copy, Default)]
 pub struct Figure {
@@ -149,7 +149,7 @@ pub fn take_in(site: &Site, step: &mut Step, delta: &Entry) -> Result<()> {
         |record: &Record| record.is(CACHE) && record.get(DAYS).contains(day_of(delta));
     let mut figures = step.with_key(step.key(&digest))?;
     figures.retain(is_affected);
-    while figures.len() > MOST_FIGURES_A_DELTA
+    while figures.len() > MAX_FIGURES_A_DELTA
         && let Some(figure) = figures.pop()
     {
         step.remove(figure);

@@ -2,7 +2,7 @@
 
 use super::kind;
 use super::record::{
-    COUNT, MOST_KEY_BYTES, Minute, SITE_TAG, SiteKey, VALUE_WORDS, tag_of, value_of,
+    COUNT, MAX_KEY_BYTES, Minute, SITE_TAG, SiteKey, VALUE_WORDS, tag_of, value_of,
 };
 use crate::error::{Error, Result, quoted, require};
 use crate::site::Site;
@@ -17,7 +17,7 @@ pub fn check(by: i64) -> Result<()> {
 pub fn hit(site: &Site, key: &[u8], by: u64) -> Result<()> {
     match key.len() {
         0 => add_or_insert(site, kind::SITE_HITS, &site_key_now(site), SITE_TAG, by),
-        1..=MOST_KEY_BYTES => {
+        1..=MAX_KEY_BYTES => {
             add_or_insert(site, kind::HITS, key, tag_of(site.filed_today()), by)?;
             site.note_own_key(key);
             Ok(())
@@ -37,7 +37,7 @@ pub fn hit_quickly(site: &Site, key: &[u8], by: u64) -> Option<()> {
             #[inline(always)]
             |step, record| add_if_it_fits(step, record, by),
         ),
-        1..=MOST_KEY_BYTES => {
+        1..=MAX_KEY_BYTES => {
             site.store.quick(
                 todays_form(site),
                 site.store.key(key),
@@ -54,7 +54,7 @@ pub fn hit_quickly(site: &Site, key: &[u8], by: u64) -> Option<()> {
 /// Like [`hit_quickly`], and quicker still for a key that this process hits again and again.
 #[inline(always)]
 pub fn hit_with_a_hint(site: &Site, key: &[u8], hint: Hint, by: u64) -> Option<()> {
-    if !(1..=MOST_KEY_BYTES).contains(&key.len()) || !site.store.has_trail(hint) {
+    if !(1..=MAX_KEY_BYTES).contains(&key.len()) || !site.store.has_trail(hint) {
         return hit_off_the_trail(site, key, hint, by);
     }
     // If this gives up, the full path counts the hit, so it is not too soon.
@@ -125,7 +125,7 @@ fn too_many() -> Error {
 #[cold]
 fn too_long(key: &[u8]) -> Error {
     Error::Loss(format!(
-        "a counter key over {MOST_KEY_BYTES} bytes was not counted: {}",
+        "a counter key over {MAX_KEY_BYTES} bytes was not counted: {}",
         quoted(key)
     ))
 }

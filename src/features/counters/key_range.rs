@@ -1,6 +1,6 @@
 //! A range of keys, for SQL.
 
-use super::record::MOST_KEY_BYTES;
+use super::record::MAX_KEY_BYTES;
 use crate::db::{Db, TableName, Value, cells};
 use crate::declaration::Keys;
 use crate::error::Result;
@@ -58,7 +58,7 @@ impl KeyRange {
     /// The empty key is never among them.
     pub fn beginning_with(prefix: &[u8]) -> Self {
         let mut last = prefix.to_vec();
-        last.resize(MOST_KEY_BYTES.max(prefix.len()), u8::MAX);
+        last.resize(MAX_KEY_BYTES.max(prefix.len()), u8::MAX);
         let first = if prefix.is_empty() {
             vec![0]
         } else {

@@ -42,12 +42,12 @@ pub use hit::{check, hit, hit_quickly, hit_with_a_hint};
 pub use key_range::KeyRange;
 pub use postponed::{KEYS_A_QUERY, postpone, read_postponed};
 pub use prune::old_days as prune_old_days;
-pub use record::{COUNT, MOST_KEY_BYTES, day_of, tag_of};
+pub use record::{COUNT, MAX_KEY_BYTES, day_of, tag_of};
 pub use search::Search;
 pub use site_total::recent_hits;
 pub use tables::HITS as HITS_TABLE;
-pub use top::{LONGEST_LIST, Leader, list_length, settle, top, top_found};
-pub use total::{MOST_KEYS, hits, hits_if_fresh, hits_of_many};
+pub use top::{Leader, MAX_LIST, list_length, settle, top, top_found};
+pub use total::{MAX_KEYS, hits, hits_if_fresh, hits_of_many};
 pub use transfer::CountsFile;
 
 use crate::declaration::{Chore, Feature, Moving};

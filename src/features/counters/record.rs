@@ -10,7 +10,7 @@ use crate::store::{Entry, Field, Fields, HasFields, halves, pair};
 use crate::time::{Seconds, UnixTime};
 use serde::{Deserialize, Serialize};
 
-pub const MOST_KEY_BYTES: usize = 512;
+pub const MAX_KEY_BYTES: usize = 512;
 pub const SITE_TAG: u32 = 0;
 
 /// The hits that wait for a flush.

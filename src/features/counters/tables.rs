@@ -1,6 +1,6 @@
 //! The counters' tables.
 
-use super::record::MOST_KEY_BYTES;
+use super::record::MAX_KEY_BYTES;
 use crate::db::{ColumnType, Table, TableName};
 
 pub const DAYS_OF_SITE: TableName = TableName("site_hits");
@@ -13,7 +13,7 @@ pub const TOTALS_CHECK: TableName = TableName("tally_totals_check");
 /// How far the import of each file has come.
 pub const IMPORTS: TableName = TableName("tally_imports");
 
-const KEY: ColumnType = ColumnType::VarBinary(MOST_KEY_BYTES as u16);
+const KEY: ColumnType = ColumnType::VarBinary(MAX_KEY_BYTES as u16);
 
 pub fn of_site_hits() -> Vec<Table> {
     let days = Table::of(DAYS_OF_SITE)

@@ -6,7 +6,7 @@ use super::deltas::HIT_DELTAS;
 use super::figure::{Counter, Figure};
 use super::kind::HITS;
 use super::postponed::{KEYS_A_QUERY, postpone, read_postponed};
-use super::record::MOST_KEY_BYTES;
+use super::record::MAX_KEY_BYTES;
 use super::{site_total, tables};
 use crate::crash_point;
 use crate::db::Patience;
@@ -16,7 +16,7 @@ use crate::site::Site;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// For one call of `tally_hits_many`.
-pub const MOST_KEYS: usize = 10_000;
+pub const MAX_KEYS: usize = 10_000;
 
 /// What the store knows of a counter.
 #[derive(Clone, Copy)]
@@ -43,7 +43,7 @@ impl Known {
 /// None if that takes more than a glance at the store. The caller then uses [`hits`].
 #[inline(always)]
 pub fn hits_if_fresh(site: &Site, key: &[u8], days: Days) -> Option<i64> {
-    if !(1..=MOST_KEY_BYTES).contains(&key.len()) {
+    if !(1..=MAX_KEY_BYTES).contains(&key.len()) {
         return None;
     }
     days.note_doubt(site);
@@ -76,8 +76,8 @@ pub fn hits_of_many(
         }
         let total = match key.len() {
             0 => Some(site_total::hits(site, patience, days)?),
-            1..=MOST_KEY_BYTES if patience == Patience::Page => without_a_query(site, key, days)?,
-            1..=MOST_KEY_BYTES => None,
+            1..=MAX_KEY_BYTES if patience == Patience::Page => without_a_query(site, key, days)?,
+            1..=MAX_KEY_BYTES => None,
             _ => Some(0),
         };
         if total.is_none() {

@@ -7,7 +7,7 @@ use crate::error::{Error, Result, quoted};
 use crate::store::last_word_of;
 use std::borrow::Cow;
 
-const MOST_NAME_BYTES: usize = 1024;
+const MAX_NAME_BYTES: usize = 1024;
 const WORD_BYTES: usize = 8;
 const SHORT_KEY_WORDS: usize = 4;
 
@@ -89,9 +89,9 @@ fn without_trailing_spaces(spelling: &[u8]) -> &[u8] {
 /// The key of any name. For a short ASCII one, it is the same as the short key.
 #[cold]
 fn long_key(uid: i64, spelling: &[u8]) -> Result<Vec<u8>> {
-    if spelling.len() > MOST_NAME_BYTES {
+    if spelling.len() > MAX_NAME_BYTES {
         return Err(Error::Loss(format!(
-            "an event's name over {MOST_NAME_BYTES} bytes was ignored: {}",
+            "an event's name over {MAX_NAME_BYTES} bytes was ignored: {}",
             quoted(spelling)
         )));
     }

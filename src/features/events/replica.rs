@@ -19,7 +19,7 @@ const LEASED_AGE: Seconds = Seconds(FRESH_FOR.0 - READER_LEASE.0);
 /// For a process that read the clock just before another read the row.
 const SLACK: Seconds = Seconds(1);
 /// A period is whatever the application passed, and a replica is not kept for more of it than this.
-const LONGEST_PERIOD: Seconds = Seconds::days(36_500);
+const MAX_PERIOD: Seconds = Seconds::days(36_500);
 
 /// A replica as one call sees it, while its shard is locked.
 pub struct Replica<'a> {
@@ -182,7 +182,7 @@ impl<'a> Replica<'a> {
     fn fate(&self, period: Option<Seconds>) -> Fate {
         let kept_for = match period {
             // A replica outlasts its period, since in an outage it is all that there is.
-            Some(period) => period.clamp(Seconds::ZERO, LONGEST_PERIOD) + Seconds::DAY,
+            Some(period) => period.clamp(Seconds::ZERO, MAX_PERIOD) + Seconds::DAY,
             None => FRESH_FOR,
         };
         Fate::Lapses(self.now + kept_for)

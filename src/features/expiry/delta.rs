@@ -20,12 +20,12 @@ const HINTS: Tail = Tail::at(3);
 const TAG: u32 = 0;
 
 /// What a record holds beside the longest address. The recheck reads the hints whole.
-const MOST_HINT_BYTES: usize = 1900;
+const MAX_HINT_BYTES: usize = 1900;
 
 /// Pages a week. Those with a query have bounds of their own, so that junk queries leave room for real pages.
-pub const MOST_FOR_A_HOST: u64 = 20_000;
-const MOST_QUERIES_FOR_A_HOST: u64 = 5000;
-const MOST_QUERIES_FOR_A_PATH: u64 = 200;
+pub const MAX_FOR_A_HOST: u64 = 20_000;
+const MAX_QUERIES_FOR_A_HOST: u64 = 5000;
+const MAX_QUERIES_FOR_A_PATH: u64 = 200;
 
 /// These begin the name of a bound, which goes on with a host or a path.
 const ALL_PAGES: char = '#';
@@ -62,10 +62,10 @@ fn count_against_bounds(site: &Site, url: &Url) -> Result<()> {
     let host = &url[Position::BeforeHost..Position::AfterPort];
     let path = &url[Position::BeforeHost..Position::AfterPath];
     if url.query().is_some() {
-        count_against(site, PAGES_WITH_A_QUERY, path, MOST_QUERIES_FOR_A_PATH)?;
-        count_against(site, PAGES_WITH_A_QUERY, host, MOST_QUERIES_FOR_A_HOST)?;
+        count_against(site, PAGES_WITH_A_QUERY, path, MAX_QUERIES_FOR_A_PATH)?;
+        count_against(site, PAGES_WITH_A_QUERY, host, MAX_QUERIES_FOR_A_HOST)?;
     }
-    count_against(site, ALL_PAGES, host, MOST_FOR_A_HOST)
+    count_against(site, ALL_PAGES, host, MAX_FOR_A_HOST)
 }
 
 fn count_against(site: &Site, prefix: char, place: &str, most: u64) -> Result<()> {
@@ -81,7 +81,7 @@ fn count_against(site: &Site, prefix: char, place: &str, most: u64) -> Result<()
 fn value_of(page: &ExpiredPage, now: LocalTime) -> Vec<u64> {
     let order = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
     let mut hints = format!("{}\n{}", page.owner, page.message);
-    hints.truncate(hints.floor_char_boundary(MOST_HINT_BYTES));
+    hints.truncate(hints.floor_char_boundary(MAX_HINT_BYTES));
     Fields::<3>::ZEROES
         .with(ORDER, order)
         .with(SEEN_AT, now)

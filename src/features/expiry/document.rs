@@ -54,13 +54,13 @@ impl Document {
         url: Url,
         headers: &HeaderMap,
         body: impl Read,
-        most_bytes: u64,
+        max_bytes: u64,
     ) -> Result<Self, String> {
         let content_type = values(headers, "content-type").pop().unwrap_or_default();
         let format = format_of(&content_type.to_ascii_lowercase());
         let bytes = match format {
             Format::Binary => Vec::new(),
-            _ => unpack(headers, body, most_bytes)?,
+            _ => unpack(headers, body, max_bytes)?,
         };
         let media_type = content_type.parse::<Mime>().ok();
         let label = media_type

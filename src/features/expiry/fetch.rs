@@ -12,8 +12,8 @@ use std::cell::Cell;
 use std::time::Duration;
 use url::Url;
 
-pub const MOST_PAGE_BYTES: u64 = 4 << 20;
-const MOST_REDIRECTS: usize = 5;
+pub const MAX_PAGE_BYTES: u64 = 4 << 20;
+const MAX_REDIRECTS: usize = 5;
 const USER_AGENT: &str = concat!(
     "Tally/",
     env!("CARGO_PKG_VERSION"),
@@ -43,7 +43,7 @@ pub struct Trip {
     pub is_detour: bool,
     redirects: usize,
     deadline: Deadline,
-    most_bytes: u64,
+    max_bytes: u64,
 }
 
 pub struct Fetcher<'a> {
@@ -68,14 +68,14 @@ impl<'a> Fetcher<'a> {
     }
 
     /// An error says why the page could not be had, as the end of a sentence about it.
-    pub fn fetch(&self, url: &Url, most_bytes: u64) -> Result<Fetched, String> {
+    pub fn fetch(&self, url: &Url, max_bytes: u64) -> Result<Fetched, String> {
         permit(self.settings, url)?;
         let trip = Trip {
             start: url.clone(),
             is_detour: false,
             redirects: 0,
             deadline: Deadline::after(self.timeout),
-            most_bytes,
+            max_bytes,
         };
         self.get(url, trip)
     }
@@ -86,8 +86,8 @@ impl<'a> Fetcher<'a> {
             .join(target)
             .map_err(|cause| format!("a bad redirect: {cause}"))?;
         trip.redirects += 1;
-        if trip.redirects > MOST_REDIRECTS {
-            return Err(format!("it redirects more than {MOST_REDIRECTS} times"));
+        if trip.redirects > MAX_REDIRECTS {
+            return Err(format!("it redirects more than {MAX_REDIRECTS} times"));
         }
         permit(self.settings, &url).map_err(|why| format!("it redirects to {url}, and {why}"))?;
         self.get(&url, trip)
@@ -140,7 +140,7 @@ impl<'a> Fetcher<'a> {
             // The other successes carry no page, or only a part of one.
             (200 | 201 | 203, _) => {
                 let body = body.into_reader();
-                let document = Document::read(url.clone(), &head.headers, body, trip.most_bytes)?;
+                let document = Document::read(url.clone(), &head.headers, body, trip.max_bytes)?;
                 Ok(Fetched::Found(Box::new(document), trip))
             }
             (status, _) => Err(format!("the server answered {status}")),

@@ -1,9 +1,9 @@
 //! A hit on a page that says when it expires.
 
-use super::address::{MOST_URL_BYTES, as_seen, masked, permit};
+use super::address::{MAX_URL_BYTES, as_seen, masked, permit};
 use super::date::{self, Expiry};
-use super::delta::{self, ExpiredPage, MOST_FOR_A_HOST};
-use super::page::{MOST_MESSAGE_CHARS, MOST_OWNER_CHARS};
+use super::delta::{self, ExpiredPage, MAX_FOR_A_HOST};
+use super::page::{MAX_MESSAGE_CHARS, MAX_OWNER_CHARS};
 use super::sighting::{self, Bound, Sighting};
 use super::text::{text, tidy};
 use crate::error::{Error, Result, quoted};
@@ -11,23 +11,23 @@ use crate::site::Site;
 use crate::time::Day;
 use url::Url;
 
-const MOST_DATE_BYTES: usize = 200;
-const MOST_BYTES_A_CHAR: usize = 4;
+const MAX_DATE_BYTES: usize = 200;
+const MAX_BYTES_A_CHAR: usize = 4;
 /// A week, for the whole site. Endless spellings of one page must not fill the store.
-const MOST_SPELLINGS: u64 = 5 * MOST_FOR_A_HOST;
+const MAX_SPELLINGS: u64 = 5 * MAX_FOR_A_HOST;
 
 /// Whether this very hit has been taken in already. If that is not certain, the caller uses [`hit`].
 #[inline(always)]
 pub fn is_a_repeat(site: &Site, url: &[u8], expiry: &[u8]) -> bool {
-    url.len() <= MOST_URL_BYTES && Sighting::of_hit(site, url, expiry).is_found_quickly(site)
+    url.len() <= MAX_URL_BYTES && Sighting::of_hit(site, url, expiry).is_found_quickly(site)
 }
 
 /// True if the page has expired, and so will be rechecked.
 #[inline]
 pub fn hit(site: &Site, url: &[u8], expiry: &[u8], owner: &[u8], message: &[u8]) -> Result<bool> {
-    if url.len() > MOST_URL_BYTES {
+    if url.len() > MAX_URL_BYTES {
         return Err(Error::Loss(format!(
-            "a page's address over {MOST_URL_BYTES} bytes was ignored: {}",
+            "a page's address over {MAX_URL_BYTES} bytes was ignored: {}",
             quoted(url)
         )));
     }
@@ -53,14 +53,14 @@ pub fn hit(site: &Site, url: &[u8], expiry: &[u8], owner: &[u8], message: &[u8])
     let page = ExpiredPage {
         url: &address,
         date,
-        owner: &hint(owner, MOST_OWNER_CHARS),
-        message: &hint(message, MOST_MESSAGE_CHARS),
+        owner: &hint(owner, MAX_OWNER_CHARS),
+        message: &hint(message, MAX_MESSAGE_CHARS),
     };
     delta::add(site, &page)?;
 
     let is_another_spelling = url != address.as_str().as_bytes();
     if is_another_spelling
-        && sighting::count_against(site, "spellings", MOST_SPELLINGS)? == Bound::Reached
+        && sighting::count_against(site, "spellings", MAX_SPELLINGS)? == Bound::Reached
     {
         return Ok(true);
     }
@@ -78,7 +78,7 @@ fn own_address(site: &Site, url: &[u8]) -> Option<Url> {
 
 /// None for a page that has not expired yet, or never does.
 fn date_if_passed(site: &Site, expiry: &[u8], address: &Url) -> Result<Option<Day>> {
-    match date::parse(&text(cut(expiry, MOST_DATE_BYTES))) {
+    match date::parse(&text(cut(expiry, MAX_DATE_BYTES))) {
         Expiry::On(date) if date < site.local_now().day() => Ok(Some(date)),
         Expiry::On(_) | Expiry::Never => Ok(None),
         Expiry::Unreadable => Err(Error::Loss(format!(
@@ -89,9 +89,9 @@ fn date_if_passed(site: &Site, expiry: &[u8], address: &Url) -> Result<Option<Da
     }
 }
 
-fn hint(bytes: &[u8], most_chars: usize) -> String {
-    let start = cut(bytes, MOST_BYTES_A_CHAR * most_chars);
-    tidy(&text(start), most_chars)
+fn hint(bytes: &[u8], max_chars: usize) -> String {
+    let start = cut(bytes, MAX_BYTES_A_CHAR * max_chars);
+    tidy(&text(start), max_chars)
 }
 
 fn cut(bytes: &[u8], most: usize) -> &[u8] {

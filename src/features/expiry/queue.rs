@@ -2,7 +2,7 @@
 
 use super::address;
 use super::date::{self, Expiry};
-use super::page::{MOST_MESSAGE_CHARS, MOST_OWNER_CHARS};
+use super::page::{MAX_MESSAGE_CHARS, MAX_OWNER_CHARS};
 use super::reminder::Reminders;
 use super::spellings::{self, Spellings};
 use super::tables::{COLUMNS, LAST_WEEK, LIVE, Page, QUEUE, TEMP, add_missing, clear, each_chunk};
@@ -34,9 +34,9 @@ pub fn cleaned(page: &Page) -> Option<Page> {
     };
     Some(Page {
         url: address::as_seen(&page.url)?.into(),
-        owner: tidy(&page.owner, MOST_OWNER_CHARS),
+        owner: tidy(&page.owner, MAX_OWNER_CHARS),
         date,
-        message: tidy(&page.message, MOST_MESSAGE_CHARS),
+        message: tidy(&page.message, MAX_MESSAGE_CHARS),
     })
 }
 

@@ -3,9 +3,9 @@
 use super::address::usable_owner;
 use super::spellings;
 use super::tables::Page;
-use super::template::{Filling, MOST_TEMPLATE_BYTES, Template};
+use super::template::{Filling, MAX_TEMPLATE_BYTES, Template};
 use crate::error::{Error, Result};
-use crate::outbox::{MOST_BODY_BYTES, Message};
+use crate::outbox::{MAX_BODY_BYTES, Message};
 use crate::settings::Recipient;
 use crate::site::Site;
 use crate::time::Day;
@@ -14,7 +14,7 @@ use lettre::message::Mailbox;
 use std::collections::HashSet;
 
 /// The rest of a mail is for the template, which grows as it is filled in.
-const MOST_LISTING_BYTES: usize = MOST_BODY_BYTES - 2 * MOST_TEMPLATE_BYTES;
+const MAX_LISTING_BYTES: usize = MAX_BODY_BYTES - 2 * MAX_TEMPLATE_BYTES;
 
 const OWNERS_REASON: &str =
     "These pages name you as their owner, and have passed their expiry date.";
@@ -39,7 +39,7 @@ impl Listing {
             }
         }
         self.count += 1;
-        if self.items.len() + item.len() < MOST_LISTING_BYTES {
+        if self.items.len() + item.len() < MAX_LISTING_BYTES {
             self.items += &item;
             self.items += "\n\n";
         } else {

@@ -6,7 +6,7 @@ use crate::data;
 use crate::data::Data;
 use crate::outbox::Message;
 
-const MOST_PROBLEMS: usize = 100;
+const MAX_PROBLEMS: usize = 100;
 
 #[derive(Default)]
 pub struct Report {
@@ -20,7 +20,7 @@ pub struct Report {
 impl Report {
     pub fn add(&mut self, checked: &Checked) {
         self.pages_by_verdict[checked.verdict as usize] += 1;
-        if checked.is_problem() && self.problems.len() < MOST_PROBLEMS {
+        if checked.is_problem() && self.problems.len() < MAX_PROBLEMS {
             self.problems.push(checked.data());
         }
     }

@@ -18,14 +18,13 @@ use crate::time::Seconds;
 use std::time::Duration;
 
 /// The state is looked at this often in any case, since another host may have left a stage unfinished.
-const LONGEST_PAUSE: Seconds = Seconds::HOUR;
+const MAX_PAUSE: Seconds = Seconds::HOUR;
 /// How long a run that somebody has asked for waits for another to end.
 const WAIT_FOR_DUTY: Duration = Duration::from_secs(10);
 
 #[inline]
 pub fn is_due(site: &Site) -> bool {
-    !site.settings.expiry.hosts.is_empty()
-        && site.store.is_due(slot::RUN_AT, site.now(), LONGEST_PAUSE)
+    !site.settings.expiry.hosts.is_empty() && site.store.is_due(slot::RUN_AT, site.now(), MAX_PAUSE)
 }
 
 /// Stops after the page in hand once the deadline has passed.
@@ -81,7 +80,7 @@ fn run_due_stages(runner: &Runner) -> Result<Report> {
         site.store.set(slot::MOVED_WEEK, state.week);
         let Some(stage) = Stage::due(state, runner.now) else {
             let until_next = Stage::next_due_at(state).since(runner.now);
-            let pause = until_next.min(LONGEST_PAUSE);
+            let pause = until_next.min(MAX_PAUSE);
             site.store.set(slot::RUN_AT, site.now() + pause);
             return Ok(report);
         };

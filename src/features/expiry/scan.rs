@@ -15,7 +15,7 @@ use std::time::Duration;
 use url::Url;
 
 /// The sitemap protocol's own bound.
-const MOST_SITEMAP_BYTES: u64 = 50 << 20;
+const MAX_SITEMAP_BYTES: u64 = 50 << 20;
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,7 +35,7 @@ pub fn scan(site: &Site, address: &str, if_expired: IfExpired) -> Result<Data> {
     permit(&site.settings.expiry, &url).map_err(refuse)?;
 
     let fetcher = Fetcher::new(&site.settings.expiry, TIMEOUT);
-    let fetched = fetcher.fetch(&url, MOST_SITEMAP_BYTES);
+    let fetched = fetcher.fetch(&url, MAX_SITEMAP_BYTES);
     if let Ok(Fetched::Found(document, _)) = &fetched {
         let sitemap = sitemap::read(&document.text, &document.url).map_err(|why| refuse(&why))?;
         if let Some(sitemap) = sitemap {

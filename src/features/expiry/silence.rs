@@ -3,7 +3,7 @@
 use crate::store::{FitsWord, halves, pair};
 use rapidhash::v3::rapidhash_v3;
 
-const MOST_TIME_OUTS: u32 = 3;
+const MAX_TIME_OUTS: u32 = 3;
 
 /// The server that last timed out, and how often in a row. It fits one word, to be kept between slices.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,9 +33,9 @@ impl Silence {
 
     /// Fails, with the reason, if the server is not to be asked again.
     pub fn permit(self, origin: &str) -> Result<(), String> {
-        if self.time_outs_of(origin) >= MOST_TIME_OUTS {
+        if self.time_outs_of(origin) >= MAX_TIME_OUTS {
             return Err(format!(
-                "{origin} did not answer in time for {MOST_TIME_OUTS} other pages"
+                "{origin} did not answer in time for {MAX_TIME_OUTS} other pages"
             ));
         }
         Ok(())

@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::settings::Expiry;
 use std::fs;
 
-pub const MOST_TEMPLATE_BYTES: usize = 16 << 10;
+pub const MAX_TEMPLATE_BYTES: usize = 16 << 10;
 const SUBJECT: &str = "subject:";
 const PAGES: &str = "{pages}";
 
@@ -38,7 +38,7 @@ impl Template {
         let start = source.get(..SUBJECT.len()).unwrap_or_default();
         let is_valid = start.eq_ignore_ascii_case(SUBJECT)
             && source.matches(PAGES).count() == 1
-            && source.len() <= MOST_TEMPLATE_BYTES;
+            && source.len() <= MAX_TEMPLATE_BYTES;
         if !is_valid {
             let rule = "must start with a Subject: line, hold {pages} once, and be at most 16 KiB";
             return Err(Error::Setting(format!("tally.expiry_template {rule}")));

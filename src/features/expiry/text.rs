@@ -8,11 +8,11 @@ pub fn text(bytes: &[u8]) -> String {
     text.into_owned()
 }
 
-/// On one line, and of at most `most_chars` characters.
-pub fn tidy(text: &str, most_chars: usize) -> String {
+/// On one line, and of at most `max_chars` characters.
+pub fn tidy(text: &str, max_chars: usize) -> String {
     let words: Vec<_> = text
         .split(|c: char| c.is_whitespace() || c.is_control())
         .filter(|word| !word.is_empty())
         .collect();
-    words.join(" ").chars().take(most_chars).collect()
+    words.join(" ").chars().take(max_chars).collect()
 }

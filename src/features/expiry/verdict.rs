@@ -3,7 +3,7 @@
 use super::address::{as_seen, is_same_page, permit, usable_owner};
 use super::date::Expiry;
 use super::document::{Document, Format};
-use super::fetch::{Fetched, Fetcher, MOST_PAGE_BYTES, Trip};
+use super::fetch::{Fetched, Fetcher, MAX_PAGE_BYTES, Trip};
 use super::page::{self, Declaration, Declared};
 use super::tables::Page;
 use super::text::tidy;
@@ -13,7 +13,7 @@ use crate::site::Site;
 use crate::time::Day;
 use url::Url;
 
-const MOST_REASON_CHARS: usize = 500;
+const MAX_REASON_CHARS: usize = 500;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
@@ -80,7 +80,7 @@ impl Checked {
         if let Err(why) = permit(&site.settings.expiry, &url) {
             return Self::unread(hint, Verdict::Dropped, why);
         }
-        let fetched = fetcher.fetch(&url, MOST_PAGE_BYTES);
+        let fetched = fetcher.fetch(&url, MAX_PAGE_BYTES);
         let mut checked = Self::judge(site, fetcher, hint, fetched);
         if checked.verdict == Verdict::Expired
             && let Some(found_at) = &checked.found_at
@@ -116,7 +116,7 @@ impl Checked {
         Self {
             page: declared_page(site, hint.url, declaration),
             verdict,
-            reason: tidy(&reason, MOST_REASON_CHARS),
+            reason: tidy(&reason, MAX_REASON_CHARS),
             found_at: as_seen(document.url.as_str()),
         }
     }
@@ -126,7 +126,7 @@ impl Checked {
         Self {
             page: hint,
             verdict,
-            reason: tidy(reason, MOST_REASON_CHARS),
+            reason: tidy(reason, MAX_REASON_CHARS),
             found_at: None,
         }
     }

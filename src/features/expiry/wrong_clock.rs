@@ -10,11 +10,11 @@ use crate::time::Seconds;
 use crate::trusted_time;
 
 /// A shorter leap is far more often a host that was switched off, whose reminders must go on.
-const LONGEST_BELIEVED_LEAP: Seconds = Seconds::days(365);
+const MAX_BELIEVED_LEAP: Seconds = Seconds::days(365);
 
 /// For a run that nobody has asked for. After a leap of years, every page would look expired to it.
 pub fn refuse_a_leap(site: &Site) -> Result<()> {
-    if trusted_time::leap(site) > LONGEST_BELIEVED_LEAP {
+    if trusted_time::leap(site) > MAX_BELIEVED_LEAP {
         return Err(Error::Setting(
             "the expiry checker waits, since this host's clock has leapt over a year ahead; set the clock right or, \
              if it is right, run `tally flush --trust-clock`"

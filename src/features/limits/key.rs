@@ -3,13 +3,13 @@
 use sha2::{Digest, Sha256};
 use std::borrow::Cow;
 
-const LONGEST_KEPT_WHOLE: usize = 127;
+const MAX_KEPT_WHOLE: usize = 127;
 /// Longer than any key that is kept whole, so that none of those can pass for a shortened one.
-pub const SHORTENED_BYTES: usize = LONGEST_KEPT_WHOLE + 1;
+pub const SHORTENED_BYTES: usize = MAX_KEPT_WHOLE + 1;
 
 #[inline(always)]
 pub fn is_kept_whole(key: &[u8]) -> bool {
-    key.len() <= LONGEST_KEPT_WHOLE
+    key.len() <= MAX_KEPT_WHOLE
 }
 
 /// A long key is stored as its start and its hash.

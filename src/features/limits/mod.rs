@@ -38,9 +38,9 @@ pub use client::health::{are_clients_hidden, sample_client};
 pub use client::{Client, Trust};
 pub use key::stored_key;
 pub use log::{Log, Mode};
-pub use named::{Limit, MOST_BANS};
+pub use named::{Limit, MAX_BANS};
 pub use reset::reset;
-pub use rule::{LONGEST_PERIOD, Rule};
+pub use rule::{MAX_PERIOD, Rule};
 pub use verdict::Verdict;
 
 use crate::declaration::{Feature, Moving};

@@ -7,7 +7,7 @@ use crate::time::{Millis, Seconds};
 
 pub const LARGEST_LIMIT: u32 = 10_000;
 /// Fifty years.
-pub const LONGEST_PERIOD: Seconds = Seconds(1_577_880_000);
+pub const MAX_PERIOD: Seconds = Seconds(1_577_880_000);
 
 /// An attempt of `cost` passes if it brings the cost of the last `period` to no more than `limit`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,7 +33,7 @@ impl Rule {
         if limit > i64::from(LARGEST_LIMIT) {
             return Err("$limit must be at most 10000; for more, use tally_bucket()");
         }
-        if !(1..=LONGEST_PERIOD.0).contains(&period) {
+        if !(1..=MAX_PERIOD.0).contains(&period) {
             return Err("$period must be from 1 second to 50 years");
         }
         if !(0..=limit).contains(&cost) {

@@ -10,7 +10,7 @@ use crate::site::Site;
 use crate::store::{Entry, Fate, Fields, HasFields};
 use crate::time::UnixTime;
 
-const MOST_BYTES: usize = 3500;
+const MAX_BYTES: usize = 3500;
 
 /// Stored with postcard, in this order. The first release stops reading after the value.
 pub struct MemberField {
@@ -34,7 +34,7 @@ impl MemberField {
 
     /// Of a text that is too long to keep, it copies only enough to tell that.
     pub fn text(text: &[u8]) -> Value {
-        Value::Text(text[..text.len().min(MOST_BYTES + 1)].to_vec())
+        Value::Text(text[..text.len().min(MAX_BYTES + 1)].to_vec())
     }
 
     pub(super) fn of_column(column: &str, value: Value) -> Self {
@@ -81,9 +81,9 @@ impl MemberField {
 
     /// Puts it in the store, in place of any value that waits for the same column.
     pub(super) fn keep(&self, site: &Site, id: &Id) -> Result<()> {
-        if matches!(&self.value, Value::Text(text) if text.len() > MOST_BYTES) {
+        if matches!(&self.value, Value::Text(text) if text.len() > MAX_BYTES) {
             return Err(Error::Loss(format!(
-                "a value over {MOST_BYTES} bytes for the field {} was not kept",
+                "a value over {MAX_BYTES} bytes for the field {} was not kept",
                 self.column
             )));
         }

@@ -17,7 +17,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-const MOST_ONLINE: usize = 10_000;
+const MAX_ONLINE: usize = 10_000;
 /// Hosts' clocks differ a little, but somebody who is seen further ahead than this is not online.
 const SKEW: Seconds = Seconds::minutes(5);
 /// Applications write 0 and 1 for "never".
@@ -94,7 +94,7 @@ fn stored_sightings(
     let table = MembersTable::inspect(&site.settings, db)?;
     let mut parameters = Vec::new();
     let sql = format!(
-        "SELECT {}, {} FROM `{}` WHERE {} ORDER BY {} DESC LIMIT {MOST_ONLINE}",
+        "SELECT {}, {} FROM `{}` WHERE {} ORDER BY {} DESC LIMIT {MAX_ONLINE}",
         table.id.compared(),
         table.seen.reading(),
         table.names.table,
@@ -118,6 +118,6 @@ fn most_recent(sightings: Vec<Sighting>) -> Vec<(Id<'static>, UnixTime)> {
     }
     let mut members = Vec::from_iter(by_member);
     members.sort_by_key(|&(_, seen)| Reverse(seen));
-    members.truncate(MOST_ONLINE);
+    members.truncate(MAX_ONLINE);
     members
 }

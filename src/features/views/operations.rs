@@ -8,7 +8,7 @@ use crate::data::Data;
 use crate::db::Patience;
 use crate::declaration::{Keys, Operation};
 use crate::error::{Result, require};
-use crate::features::counters::{self, Days, LONGEST_LIST, Leader, Search};
+use crate::features::counters::{self, Days, Leader, MAX_LIST, Search};
 use crate::features::limits::{Client, Trust};
 use crate::site::Site;
 use crate::{data, operation};
@@ -66,9 +66,9 @@ impl Stretch {
         let length = [32, 128, 512, 2048]
             .into_iter()
             .find(|&length| length > end);
-        let (leaders, is_whole) = with_wholeness(site, || list(length.unwrap_or(LONGEST_LIST)))?;
+        let (leaders, is_whole) = with_wholeness(site, || list(length.unwrap_or(MAX_LIST)))?;
         Ok(Self {
-            has_more: leaders.len() as i64 > end || leaders.len() as i64 == LONGEST_LIST,
+            has_more: leaders.len() as i64 > end || leaders.len() as i64 == MAX_LIST,
             leaders: leaders
                 .into_iter()
                 .take(end as usize)

@@ -3,7 +3,7 @@
 use crate::request::Variables;
 
 /// The longest name that DNS has room for.
-const MOST_HOST_BYTES: usize = 253;
+const MAX_HOST_BYTES: usize = 253;
 
 /// Whether the answer is a page that somebody is shown now: not one that is fetched in case they ask for it, and not a
 /// part of one. With a key of its own, an image or a script may stand for a page.
@@ -132,7 +132,7 @@ fn without_www(host: &[u8]) -> &[u8] {
 
 /// A browser sends a name in another script as Punycode.
 fn is_a_name(host: &[u8]) -> bool {
-    host.len() <= MOST_HOST_BYTES
+    host.len() <= MAX_HOST_BYTES
         && host.first().is_some_and(u8::is_ascii_alphanumeric)
         && host
             .iter()

@@ -3,7 +3,7 @@
 use super::slot;
 use crate::db::{ColumnType, Db, Table, TableName};
 use crate::error::{Failure, Result};
-use crate::features::counters::MOST_KEY_BYTES;
+use crate::features::counters::MAX_KEY_BYTES;
 use crate::site::Site;
 
 /// What each sketch came to. The empty name is the site.
@@ -29,7 +29,7 @@ fn of_counts(name: TableName) -> Table {
 
 fn by_name_and_day(name: TableName) -> Table {
     Table::of(name)
-        .column("name", ColumnType::VarBinary(MOST_KEY_BYTES as u16))
+        .column("name", ColumnType::VarBinary(MAX_KEY_BYTES as u16))
         .column("day", ColumnType::Date)
         .primary_key(&["name", "day"])
         .indexed("day")

@@ -7,7 +7,7 @@ use super::visitors::{self, Secret, Visitor};
 use super::{bot, referrers, request};
 use crate::crash_point;
 use crate::error::{Error, Result};
-use crate::features::counters::{self, MOST_KEY_BYTES};
+use crate::features::counters::{self, MAX_KEY_BYTES};
 use crate::features::limits::{Client, Trust, are_clients_hidden, sample_client};
 use crate::request::Variables;
 use crate::site::Site;
@@ -60,7 +60,7 @@ pub fn view<'a>(site: &Site, key: Option<&'a [u8]>, request: impl Variables<'a>)
 fn count_for_the_page(site: &Site, key: &[u8], visitor: Visitor, asker: Asker) {
     let entrance = match key.len() {
         0 => return,
-        1..=MOST_KEY_BYTES => or_degrade(site, visitors::add(site, key, visitor, asker)),
+        1..=MAX_KEY_BYTES => or_degrade(site, visitors::add(site, key, visitor, asker)),
         // The counters say what is wrong with a key that is too long.
         _ => Entrance::Counted,
     };

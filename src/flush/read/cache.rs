@@ -18,7 +18,7 @@ use std::collections::BTreeSet;
 /// How long a cached figure stands in for a database that cannot be read.
 pub const KEPT_FOR: Seconds = Seconds::HOUR;
 /// A longer answer is not kept, since it is copied under a shard's lock.
-const MOST_BYTES: usize = 2 << 20;
+const MAX_BYTES: usize = 2 << 20;
 
 /// The place of one read in the cache.
 pub struct Cache<'a> {
@@ -111,7 +111,7 @@ impl<'a> Cache<'a> {
                 return Ok(false);
             }
             step.remove_all(CACHE, key)?;
-            if !self.is_outdated() && bytes.len() <= MOST_BYTES {
+            if !self.is_outdated() && bytes.len() <= MAX_BYTES {
                 making_room(self.site, step, key, |step| {
                     step.insert_long_blob(CACHE, key, Fate::Lapses(lapses_at), &bytes)
                 })?;

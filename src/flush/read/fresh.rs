@@ -10,7 +10,7 @@ use crate::store::{Entry, Lane};
 use crate::time::Seconds;
 use std::time::Duration;
 
-const MOST_TRIES: u32 = 8;
+const MAX_TRIES: u32 = 8;
 /// After this many, flushes follow too fast to slip between, and the reader keeps the flusher out.
 const TRIES_BESIDE_THE_FLUSHER: u32 = 4;
 const WAIT_FOR_THE_FLUSHER: Duration = Duration::from_millis(250);
@@ -42,7 +42,7 @@ impl<S> Read<'_, S> {
         mut accept: impl FnMut(Snapshot<S>, Vec<Entry>) -> Result<Option<T>>,
     ) -> Result<T> {
         let mut duty = None;
-        for earlier_tries in 0..MOST_TRIES {
+        for earlier_tries in 0..MAX_TRIES {
             if earlier_tries >= TRIES_BESIDE_THE_FLUSHER && duty.is_none() {
                 duty = self.site.store.hold(slot::FLUSHING, WAIT_FOR_THE_FLUSHER);
             }

@@ -10,7 +10,7 @@ use crate::sys;
 use crate::time::{Seconds, UnixTime};
 
 /// A batch is dated as its transaction begins, and can be seen only once that has ended.
-const LONGEST_TRANSACTION: Seconds = Seconds::minutes(2);
+const MAX_TRANSACTION: Seconds = Seconds::minutes(2);
 
 /// Whether pages have cached answers that a look would vouch for, and none has been taken for a while.
 pub fn is_look_due(site: &Site) -> bool {
@@ -38,7 +38,7 @@ pub fn look(site: &Site, db: &mut Db) -> Result<()> {
         period if period < Seconds::ZERO || period > KEPT_FOR => KEPT_FOR,
         period => period,
     };
-    let period = since_the_last + LONGEST_TRANSACTION;
+    let period = since_the_last + MAX_TRANSACTION;
     let others = batch_ids::hash_of_others(db, batch_ids::writer(site), period)?;
     // The periods of two looks overlap, and batches that the last one saw are no news.
     if others != 0 && others != site.store.get(slot::OTHERS_AT_LAST_LOOK) {

@@ -35,7 +35,7 @@ impl Class {
     }
 
     /// In one shard.
-    fn most_bytes(self, site: &Site) -> usize {
+    fn max_bytes(self, site: &Site) -> usize {
         let store = site.settings.max_size as usize;
         match self {
             Self::Followed => store / PART_FOR_FOLLOWED,
@@ -65,15 +65,15 @@ pub fn making_room<'a>(
     step.commit()?;
     // Only an insert that takes a new page pays for going through the records.
     let after = step.bytes_of(CACHE);
-    let most_bytes = Class::of(key.bytes).most_bytes(site);
-    if after > before && after > most_bytes {
-        evict(step, key, most_bytes / 4 * 3)?;
+    let max_bytes = Class::of(key.bytes).max_bytes(site);
+    if after > before && after > max_bytes {
+        evict(step, key, max_bytes / 4 * 3)?;
     }
     Ok(())
 }
 
-/// Removes the oldest records of the class of `newest`, until the others take no more than `most_bytes`.
-fn evict(step: &mut Step, newest: Key, most_bytes: usize) -> Result<()> {
+/// Removes the oldest records of the class of `newest`, until the others take no more than `max_bytes`.
+fn evict(step: &mut Step, newest: Key, max_bytes: usize) -> Result<()> {
     let class = Class::of(newest.bytes);
     let mut records = Vec::new();
     let mut key = Vec::new();
@@ -88,7 +88,7 @@ fn evict(step: &mut Step, newest: Key, most_bytes: usize) -> Result<()> {
     let mut bytes: usize = records.iter().map(|(_, _, record)| record.bytes()).sum();
     for (_, is_newest, record) in records {
         // The parts of a long answer have one key, and the one that was just cached is to stay whole.
-        if bytes <= most_bytes || (is_newest && class == Class::Followed) {
+        if bytes <= max_bytes || (is_newest && class == Class::Followed) {
             break;
         }
         bytes -= record.bytes();

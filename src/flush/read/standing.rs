@@ -6,7 +6,7 @@
 //! | --- | --- |
 //! | A flusher on this store that does not follow answers | It ends the mark's era, and the answer is unknown at once |
 //! | Another host's flusher | A look at `tally_batches`, once an interval. One look vouches for every answer |
-//! | A person | The answer is read again after [`LONGEST_VOUCHED`] |
+//! | A person | The answer is read again after [`MAX_VOUCHED`] |
 
 use super::cache::KEPT_FOR;
 use crate::flush::slot;
@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 /// How long pages leave a read alone that has failed, or that another has undertaken.
 pub const RETRY_AFTER: Seconds = Seconds(5);
-const LONGEST_VOUCHED: Seconds = Seconds::minutes(10);
+const MAX_VOUCHED: Seconds = Seconds::minutes(10);
 /// For a process that read the clock just before another read the database.
 const SLACK: Seconds = Seconds(1);
 
@@ -103,7 +103,7 @@ impl Standing {
         }
         let since_vouched = self.since_vouched(site).filter(|_| trust.takes_vouching);
         let doubt = since_vouched.map_or(age, |since| since.min(age));
-        if doubt < trust.life && age < LONGEST_VOUCHED {
+        if doubt < trust.life && age < MAX_VOUCHED {
             Freshness::Fresh
         } else if doubt < trust.life * 2 {
             Freshness::Due

@@ -1,6 +1,6 @@
 //! The courier of one webhook: it posts that webhook's messages in order, until none is left or one fails.
 
-use super::post::{Answer, LONGEST_REQUEST, Poster};
+use super::post::{Answer, MAX_REQUEST, Poster};
 use super::standing::Standing;
 use super::{TIMER, Waiting, waiting};
 use crate::crash_point;
@@ -17,9 +17,9 @@ use std::time::Duration;
 /// Slack takes one message a second.
 const SLACKS_PACE: Millis = Millis(1000);
 /// A service that asks for no longer a pause than this is waited for, and any other is left to a later courier.
-const LONGEST_NAP: Seconds = Seconds(3);
+const MAX_NAP: Seconds = Seconds(3);
 /// With more failures in a row than this, not even a short pause is waited for.
-const MOST_NAPS: u64 = 2;
+const MAX_NAPS: u64 = 2;
 /// A message that has failed this often may be the cause, and goes behind the others.
 const TRIES_IN_FRONT: u64 = 3;
 
@@ -62,7 +62,7 @@ impl<'a> Courier<'a> {
 
     pub fn run(&mut self) -> Result<()> {
         let wait_for_another = match self.occasion {
-            Occasion::Asked => LONGEST_REQUEST,
+            Occasion::Asked => MAX_REQUEST,
             Occasion::Due | Occasion::Flush => Duration::ZERO,
         };
         while let Some(duty) = self
@@ -152,9 +152,9 @@ impl<'a> Courier<'a> {
         let clock = self.site.clock();
         let is_short = standing
             .retry_at
-            .is_some_and(|time| time.since(clock.now()) <= LONGEST_NAP);
+            .is_some_and(|time| time.since(clock.now()) <= MAX_NAP);
         let would_end = clock == Clock::REAL && !self.last_start.passed();
-        standing.was_told_to_wait && standing.failures <= MOST_NAPS && is_short && would_end
+        standing.was_told_to_wait && standing.failures <= MAX_NAPS && is_short && would_end
     }
 
     /// Posts a message, and notes in its progress what came of that. None if it has left the outbox meanwhile.

@@ -38,7 +38,7 @@ const SHIFT: Duration = Duration::from_secs(10);
 const SHIFT_WHEN_ASKED: Duration = Duration::from_secs(600);
 /// Every courier has ended by then.
 pub const UNTIL_DONE: Duration =
-    SHIFT_WHEN_ASKED.saturating_add(post::LONGEST_REQUEST.saturating_mul(2));
+    SHIFT_WHEN_ASKED.saturating_add(post::MAX_REQUEST.saturating_mul(2));
 
 /// A message that one webhook waits for.
 struct Waiting {

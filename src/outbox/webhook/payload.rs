@@ -211,10 +211,9 @@ mod tests {
     #[test]
     fn any_text_fits_keeps_its_count_and_says_whether_it_was_cut() {
         for_seeds(200, |rng| {
-            let mut text = |most_bytes: usize| {
+            let mut text = |max_bytes: usize| {
                 let c = rng.choice(['a', '&', '*', 'é', '😀']).unwrap();
-                c.to_string()
-                    .repeat(rng.usize(..=most_bytes / c.len_utf8()))
+                c.to_string().repeat(rng.usize(..=max_bytes / c.len_utf8()))
             };
             let (subject, body) = (text(2000), text(6000));
             let given = message(&subject, &body).with_suppressed(39);

@@ -12,8 +12,8 @@ use std::time::Duration;
 use ureq::http::{Response, StatusCode};
 
 /// For all of one request, from the name look-up to the answer.
-pub const LONGEST_REQUEST: Duration = Duration::from_secs(10);
-const LONGEST_RETRY_AFTER: Seconds = Seconds::DAY;
+pub const MAX_REQUEST: Duration = Duration::from_secs(10);
+const MAX_RETRY_AFTER: Seconds = Seconds::DAY;
 /// Discord lists each fault of a request, and its code is read only from a reply that is whole.
 const MAX_REPLY_BYTES: u64 = 16 << 10;
 
@@ -56,7 +56,7 @@ impl<'a> Poster<'a> {
                 .append_pair("wait", "true");
         }
         let payload = payload(self.target.service, self.site_name, message);
-        let deadline = Deadline::after(LONGEST_REQUEST);
+        let deadline = Deadline::after(MAX_REQUEST);
         match self.client.post(
             &url,
             payload.content_type,
@@ -157,7 +157,7 @@ fn retry_after_in_reply(reply: &str) -> Option<Seconds> {
 
 /// None for no wait at all, which would have Tally ask again and again.
 fn wait_of(seconds: f64) -> Option<Seconds> {
-    (seconds > 0.0).then(|| Seconds(seconds.ceil() as i64).min(LONGEST_RETRY_AFTER))
+    (seconds > 0.0).then(|| Seconds(seconds.ceil() as i64).min(MAX_RETRY_AFTER))
 }
 
 #[cfg(test)]

@@ -22,7 +22,7 @@ const WAIT: Field<Seconds> = Field::at(6);
 const WORDS: usize = 7;
 const ERROR: Tail = Tail::at(WORDS);
 
-const MOST_ERROR_BYTES: usize = 500;
+const MAX_ERROR_BYTES: usize = 500;
 const LASTS: Seconds = Seconds::days(2);
 const LASTS_WHEN_GONE: Seconds = Seconds::days(3650);
 
@@ -63,7 +63,7 @@ impl Standing {
     }
 
     pub(super) fn write(&self, site: &Site, name: &str, target: &Target) -> Result<()> {
-        let error = &self.error[..self.error.floor_char_boundary(MOST_ERROR_BYTES)];
+        let error = &self.error[..self.error.floor_char_boundary(MAX_ERROR_BYTES)];
         let value = Fields::<WORDS>::ZEROES
             .with(ADDRESS, fingerprint(site, target))
             .with(FAILURES, self.failures)

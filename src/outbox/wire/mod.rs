@@ -14,7 +14,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 /// No line may be over 998 bytes, and a plain header is folded only between a word and the spaces before it. So a line
 /// may have to hold one run of spaces and one word, each of this length.
-const LONGEST_RUN: usize = 450;
+const MAX_RUN: usize = 450;
 /// A `Date` header cannot be written for every time, so a wrong clock's is kept between 1970 and this, in 2106.
 const LATEST_TIME: i64 = u32::MAX as i64;
 
@@ -106,7 +106,7 @@ fn write_subject(head: &mut String, subject: &str) -> fmt::Result {
 fn can_be_folded(text: &str) -> bool {
     let is_same_run = |one: &u8, next: &u8| (*one == b' ') == (*next == b' ');
     let mut runs = text.as_bytes().chunk_by(is_same_run);
-    runs.all(|run| run.len() <= LONGEST_RUN)
+    runs.all(|run| run.len() <= MAX_RUN)
 }
 
 /// A writer for the value of a header whose name has been written.

@@ -6,8 +6,8 @@ use super::reader::Reader;
 use super::values::Parsed;
 use url::{Host, Url};
 
-pub(super) const MOST_WEBHOOKS: usize = 16;
-const MOST_NAME_BYTES: usize = 32;
+pub(super) const MAX_WEBHOOKS: usize = 16;
+const MAX_NAME_BYTES: usize = 32;
 const EXAMPLE: &str = "\"ops=slack+https://…\", in double quotes";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,9 +72,9 @@ impl Webhooks {
         if self.get(&name).is_some() {
             return Err(format!("names @{name} twice; the first is used"));
         }
-        if self.0.len() == MOST_WEBHOOKS {
+        if self.0.len() == MAX_WEBHOOKS {
             return Err(format!(
-                "has over {MOST_WEBHOOKS} entries, so @{name} is left out"
+                "has over {MAX_WEBHOOKS} entries, so @{name} is left out"
             ));
         }
         let target = target(address)
@@ -122,7 +122,7 @@ impl Webhooks {
 /// In lower case. None if `text` cannot be a webhook's name.
 pub(super) fn name(text: &str) -> Option<String> {
     let is_plain = |c: char| c.is_alphanumeric() || "._-".contains(c);
-    let is_name = (1..=MOST_NAME_BYTES).contains(&text.len()) && text.chars().all(is_plain);
+    let is_name = (1..=MAX_NAME_BYTES).contains(&text.len()) && text.chars().all(is_plain);
     is_name.then(|| text.to_lowercase())
 }
 

@@ -106,7 +106,7 @@ fn whoever_sees_the_new_format_sees_who_may_write_it() {
     with_a_pair(|pair| {
         let look = |site: &Site| {
             site.store.format() == FIRST_FORMAT
-                || site.store.header()[header::LEAST_WRITER].get() != 0
+                || site.store.header()[header::MIN_WRITER].get() != 0
         };
         pair.race(
             |site| site.store.require_format_for(Kind::numbered(13)),

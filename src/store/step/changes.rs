@@ -4,7 +4,7 @@ use super::Step;
 use crate::crash_point;
 use crate::error::{Error, Result};
 use crate::store::index::Listing;
-use crate::store::record::{CHECK, FATE, Fate, Key, MOST_WORDS, Record, SHAPE, Shape, VALUE};
+use crate::store::record::{CHECK, FATE, Fate, Key, MAX_WORDS, Record, SHAPE, Shape, VALUE};
 use crate::store::room::Claim;
 use crate::store::torn::{TORN, leaving_out};
 use crate::store::undo::Undo;
@@ -15,7 +15,7 @@ use crate::sys::written;
 use crate::time::UnixTime;
 
 /// A longer value is replaced by a new record, since each word that is overwritten takes an item of the undo list.
-const MOST_WORDS_OVERWRITTEN: usize = 16;
+const MAX_WORDS_OVERWRITTEN: usize = 16;
 
 /// What a check becomes when a word of its sum changes.
 #[inline(always)]
@@ -32,7 +32,7 @@ impl<'a> Step<'a> {
         fate: Fate,
         value: &[u64],
     ) -> Result<Record<'a>> {
-        if value.len() + key.bytes.len().div_ceil(8) > MOST_WORDS {
+        if value.len() + key.bytes.len().div_ceil(8) > MAX_WORDS {
             return Err(Error::full("a record this large", "make it shorter"));
         }
         let shard = self.shard;
@@ -83,7 +83,7 @@ impl<'a> Step<'a> {
         value: &[u64],
     ) -> Result<Record<'a>> {
         if let Some(record) = self.find(kind, key, tag)? {
-            if record.length() == value.len() && value.len() <= MOST_WORDS_OVERWRITTEN {
+            if record.length() == value.len() && value.len() <= MAX_WORDS_OVERWRITTEN {
                 self.overwrite(record, value);
                 self.set_fate(record, fate)?;
                 return Ok(record);

@@ -20,8 +20,8 @@ use std::rc::Rc;
 /// loom's own default is too small for a repair.
 const STACK_WORDS: usize = 1 << 16;
 /// How often a run may take the processor from a thread that could go on.
-const MOST_PREEMPTIONS: usize = 3;
-const MOST_ACCESSES: usize = 100_000;
+const MAX_PREEMPTIONS: usize = 3;
+const MAX_ACCESSES: usize = 100_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Orderings {
@@ -78,8 +78,8 @@ fn explore_while(run: Rc<dyn Fn() -> bool>) {
 
     let run = OnThisThread(run);
     let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(MOST_PREEMPTIONS);
-    model.max_branches = MOST_ACCESSES;
+    model.preemption_bound = Some(MAX_PREEMPTIONS);
+    model.max_branches = MAX_ACCESSES;
     let one_run = move || {
         let run = run.get().clone();
         let goes_on = spawn(move || run()).join().expect("the run ends");

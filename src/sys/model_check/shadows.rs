@@ -13,7 +13,7 @@ use std::sync::atomic::AtomicU64 as RealWord;
 use std::sync::atomic::Ordering::{self, Relaxed};
 
 /// In one race. A repair touches all of a few pages.
-const MOST_WORDS: usize = 2500;
+const MAX_WORDS: usize = 2500;
 
 thread_local! {
     static SHADOWS: RefCell<Shadows> = RefCell::default();
@@ -47,7 +47,7 @@ pub fn prepare(mappings: [&'static Page; 2], orderings: Orderings) {
 }
 
 pub fn begin() {
-    let words = (0..MOST_WORDS).map(|_| Rc::new(LoomWord::new(0))).collect();
+    let words = (0..MAX_WORDS).map(|_| Rc::new(LoomWord::new(0))).collect();
     SHADOWS.with_borrow_mut(|shadows| shadows.words = words);
 }
 

@@ -13,7 +13,7 @@ use Tests\Support\SmtpServer;
 /** Writers and flushers on one store, who are killed and replaced, and the account of all that they were told. */
 final class Crew
 {
-    private const MOST_SEATS = 8;
+    private const MAX_SEATS = 8;
 
     /** The site with the crew's mail server, under today's code. */
     public readonly Site $site;
@@ -30,7 +30,7 @@ final class Crew
     public function __construct(Site $site)
     {
         $this->smtp = new SmtpServer();
-        $this->board = Scoreboard::create(self::MOST_SEATS, Worker::numbers());
+        $this->board = Scoreboard::create(self::MAX_SEATS, Worker::numbers());
         $this->site = $site->with(['smtp' => $this->smtp->url, 'max_size' => '32M']);
         $this->site->extensions[] = 'shmop';
         if ($site->database->isMysql()) {
@@ -50,7 +50,7 @@ final class Crew
      */
     public function hire(Site $site, string $job): int
     {
-        $seat = min(array_diff(range(0, self::MOST_SEATS - 1), array_keys($this->seated)));
+        $seat = min(array_diff(range(0, self::MAX_SEATS - 1), array_keys($this->seated)));
         $this->start($seat, $site, $job);
         return $seat;
     }

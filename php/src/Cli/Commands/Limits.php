@@ -17,8 +17,8 @@ use Tally\Text;
 final class Limits
 {
     /** For people. A program gets all the lines. */
-    private const MOST_LINES = 1000;
-    private const MOST_REFUSED_KEYS = 10;
+    private const MAX_LINES = 1000;
+    private const MAX_REFUSED_KEYS = 10;
     private const SELECTING = [
         '--name NAME' => 'only the keys of this named limit',
         '--prefix TEXT' => 'only keys that start with this',
@@ -53,14 +53,14 @@ final class Limits
 
     private static function show(Input $input, Output $output): int
     {
-        $most = $output->isJson ? null : self::MOST_LINES + 1;
+        $most = $output->isJson ? null : self::MAX_LINES + 1;
         $selection = [$input->text('--name'), $input->text('--prefix')];
         $limits = Report::of('limits', $input->text('KEY'), $input->has('--reached'), $most, ...$selection);
         $output->json($limits);
         if ($output->isJson) {
             return Command::OK;
         }
-        $lines = array_slice($limits->items(), 0, self::MOST_LINES);
+        $lines = array_slice($limits->items(), 0, self::MAX_LINES);
         $hasNames = array_filter($lines, static fn (Report $line): bool => $line->has('name')) !== [];
         $columns = ['kind', 'period', 'used', 'limit', ...($hasNames ? ['name', 'until'] : []), 'key'];
         $rows = [];
@@ -120,7 +120,7 @@ final class Limits
 
     private static function stats(Input $input, Output $output): int
     {
-        $names = Report::of('limits_stats', self::MOST_REFUSED_KEYS);
+        $names = Report::of('limits_stats', self::MAX_REFUSED_KEYS);
         $output->json($names);
         $output->table(
             ['allowed', 'refused', 'would have refused', 'bans', 'name'],

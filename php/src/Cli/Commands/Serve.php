@@ -20,7 +20,7 @@ final class Serve
     private const DEFAULT_PORT = 8787;
     private const SECRET_BYTES = 12;
     private const LONGEST_REQUEST = 16384;
-    private const MOST_IDLE_CLIENTS = 32;
+    private const MAX_IDLE_CLIENTS = 32;
     /** How long any wait on a socket may last, so that a signal to stop is seen soon. */
     private const WAIT_SECONDS = 1;
 
@@ -60,7 +60,7 @@ final class Serve
                 $client = @stream_socket_accept($server, 0);
                 if ($client !== false) {
                     $clients[(int) $client] = $client;
-                    $clients = array_slice($clients, -self::MOST_IDLE_CLIENTS, preserve_keys: true);
+                    $clients = array_slice($clients, -self::MAX_IDLE_CLIENTS, preserve_keys: true);
                 }
             }
         }

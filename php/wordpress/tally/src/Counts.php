@@ -10,7 +10,7 @@ namespace Tally\WordPress;
 final class Counts
 {
     /** As many as tally_top() gives. */
-    public const MOST_LEADERS = 10_000;
+    public const MAX_LEADERS = 10_000;
 
     public static function views(int $post, int $days = 0): int
     {

@@ -11,9 +11,9 @@ use WP_Post;
  */
 final class MostRead
 {
-    private const MOST_SHOWN = 100;
+    private const MAX_SHOWN = 100;
     /** Drafts, deleted posts and other types take places among the leaders, so more are asked for if need be. */
-    private const LEADERS_ASKED = [50, 500, Counts::MOST_LEADERS];
+    private const LEADERS_ASKED = [50, 500, Counts::MAX_LEADERS];
 
     /**
      * @param string $types With commas between them, or `any`.
@@ -21,7 +21,7 @@ final class MostRead
      */
     public static function posts(int $count, int $days, string $types): array
     {
-        $count = min($count, self::MOST_SHOWN);
+        $count = min($count, self::MAX_SHOWN);
         $publicTypes = self::publicTypes($types);
         if (!Plugin::canCount() || $count <= 0 || $publicTypes === []) {
             return [];

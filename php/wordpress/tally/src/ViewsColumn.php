@@ -79,7 +79,7 @@ final class ViewsColumn
             return $order;
         }
         $posts = Database::connection()->posts;
-        $leastViewedFirst = implode(',', [0, ...array_reverse(array_keys(Counts::leaders(Counts::MOST_LEADERS, 0)))]);
+        $leastViewedFirst = implode(',', [0, ...array_reverse(array_keys(Counts::leaders(Counts::MAX_LEADERS, 0)))]);
         $direction = strtoupper((string) $query->get('order')) === 'ASC' ? 'ASC' : 'DESC';
         // FIELD goes through the list from its start, which IN spares the posts that are not on it.
         $place = "IF($posts.ID IN ($leastViewedFirst), FIELD($posts.ID, $leastViewedFirst), 0)";

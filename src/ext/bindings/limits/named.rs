@@ -5,7 +5,7 @@ use crate::ext::bindings::Registered;
 use crate::ext::function::parameter::Array;
 use crate::ext::function::{php_functions, register_final_class};
 use crate::ext::state::{quietly, with_worker};
-use crate::features::limits::{Limit, MOST_BANS, Verdict};
+use crate::features::limits::{Limit, MAX_BANS, Verdict};
 use crate::site::Site;
 use crate::time::Seconds;
 use ext_php_rs::flags::MethodFlags;
@@ -23,7 +23,7 @@ struct Properties {
     has_cluster: bool,
     cluster: bool,
     ban_count: usize,
-    bans: [MaybeUninit<i64>; MOST_BANS + 1],
+    bans: [MaybeUninit<i64>; MAX_BANS + 1],
 }
 
 unsafe extern "C" {

@@ -19,14 +19,14 @@ pub use leader::{Leader, settle};
 pub use survey::Survey;
 
 use super::days::Days;
-use super::record::MOST_KEY_BYTES;
+use super::record::MAX_KEY_BYTES;
 use super::search::Search;
 use super::slot;
 use crate::db::Patience;
 use crate::error::{Result, require};
 use crate::site::Site;
 
-pub const LONGEST_LIST: i64 = 10_000;
+pub const MAX_LIST: i64 = 10_000;
 
 /// The `length` keys with most hits on these days, among those that begin with `prefix`.
 pub fn top(
@@ -42,7 +42,7 @@ pub fn top(
 /// Checks the argument of a PHP call.
 pub fn list_length(length: i64) -> Result<usize> {
     require(
-        (0..=LONGEST_LIST).contains(&length),
+        (0..=MAX_LIST).contains(&length),
         "$n must be from 0 to 10000",
     )?;
     Ok(length as usize)
@@ -58,7 +58,7 @@ pub fn top_found(
     search: Search,
 ) -> Result<Vec<Leader>> {
     let length = list_length(length)?;
-    if length == 0 || prefix.len() > MOST_KEY_BYTES {
+    if length == 0 || prefix.len() > MAX_KEY_BYTES {
         return Ok(Vec::new());
     }
     let survey = Survey {

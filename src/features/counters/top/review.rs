@@ -17,8 +17,8 @@ use std::collections::{BTreeSet, BinaryHeap};
 /// How many keys beyond the list's length one pass through the store picks. Each further pass picks four times as many.
 const SPARE_CANDIDATES: usize = 500;
 /// A page makes no further pass after one that has picked more than this.
-const MOST_FOR_A_PAGE: usize = 1000;
-const MOST_TRIES: u32 = 4;
+const MAX_FOR_A_PAGE: usize = 1000;
+const MAX_TRIES: u32 = 4;
 
 pub struct Review {
     pub leaders: Vec<Leader>,
@@ -74,7 +74,7 @@ fn review_until_sure(site: &Site, patience: Patience, survey: &Survey) -> Result
                 totals_table::doubt(site);
             }
         }
-        if has_mark_stood || tries >= MOST_TRIES {
+        if has_mark_stood || tries >= MAX_TRIES {
             return Ok(Review {
                 ceiling: bounds.of_any_but(&leaders),
                 leaders,
@@ -115,7 +115,7 @@ fn leaders_within(
             return Ok(leaders);
         }
         let has_a_visitor = site.runtime.has_visitors && patience == Patience::Page;
-        if has_a_visitor && most > survey.length + MOST_FOR_A_PAGE {
+        if has_a_visitor && most > survey.length + MAX_FOR_A_PAGE {
             site.is_degraded.set(true);
             return Ok(leaders);
         }

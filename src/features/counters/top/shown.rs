@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 const REVIEW_EVERY: Millis = Millis(1000);
 /// While another worker reviews the list, the last one is shown if it is no older than this.
-const LONGEST_SHOWN: Millis = Millis(2000);
+const MAX_SHOWN: Millis = Millis(2000);
 
 /// It is cached with postcard.
 #[derive(Serialize, Deserialize)]
@@ -103,7 +103,7 @@ impl Shown<'_> {
         cache: &Cache,
         as_cached: &[u8],
     ) -> Result<bool> {
-        if !site.runtime.has_visitors || !self.is_younger_than(site, LONGEST_SHOWN) {
+        if !site.runtime.has_visitors || !self.is_younger_than(site, MAX_SHOWN) {
             return Ok(false);
         }
         if std::mem::replace(&mut self.is_undertaken, true) {

@@ -91,13 +91,13 @@ impl Survey {
         key.starts_with(&self.prefix) && self.search.finds(key)
     }
 
-    fn most_leaders(&self) -> usize {
+    fn max_leaders(&self) -> usize {
         self.length + SPARE_LEADERS
     }
 
     /// There is room for keys that flushes bring near the list.
     fn most_named(&self) -> usize {
-        self.most_leaders() + SPARE_LEADERS
+        self.max_leaders() + SPARE_LEADERS
     }
 
     fn by_adding_up(&self, db: &mut Db, days: Days) -> Result<Bounds> {
@@ -107,14 +107,14 @@ impl Survey {
             days,
             &self.prefix,
             &self.search,
-            self.most_leaders(),
+            self.max_leaders(),
         )?;
-        Ok(Bounds::of_leaders(leaders, self.most_leaders()))
+        Ok(Bounds::of_leaders(leaders, self.max_leaders()))
     }
 
     /// An index gives one direction only, so the keys that tie for the last place are asked for apart.
     fn by_totals(&self, db: &mut Db) -> Result<Bounds> {
-        let most = self.most_leaders();
+        let most = self.max_leaders();
         let name = match self.prefix[..] {
             [] => db.dialect().without_its_index("`name`"),
             _ => "`name`".into(),

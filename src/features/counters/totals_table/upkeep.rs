@@ -23,7 +23,7 @@ const TOTALS: Topic = Topic::new(145, "tables", "Totals being built");
 /// After a slice of the build has failed, or has been killed.
 const RETRY_AFTER: Seconds = Seconds::MINUTE;
 /// A flush that somebody has asked for goes on with the build for this long.
-const LONGEST_BUILD_IN_A_FLUSH: Duration = Duration::from_secs(30);
+const MAX_BUILD_IN_A_FLUSH: Duration = Duration::from_secs(30);
 /// A list goes on doubting until its survey is repeated, which must not keep the build from ending.
 const DOUBT_EVERY: Seconds = Seconds::minutes(10);
 const WAIT_FOR_ANOTHER: Duration = Duration::from_secs(40);
@@ -39,7 +39,7 @@ pub fn check_after_flush(site: &Site, patience: Patience) -> Result<()> {
         return Ok(());
     }
     let building_time = if is_asked_by_a_script {
-        LONGEST_BUILD_IN_A_FLUSH
+        MAX_BUILD_IN_A_FLUSH
     } else {
         Duration::ZERO
     };

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// The header is looked for in this much of the file's start.
-const MOST_BYTES_TO_THE_HEADER: u64 = 64 << 10;
+const MAX_BYTES_TO_THE_HEADER: u64 = 64 << 10;
 
 pub struct CountsFile {
     file: File,
@@ -97,7 +97,7 @@ impl CountsFile {
     fn header(&self) -> Result<Header> {
         let mut record = ByteRecord::new();
         for delimiter in DELIMITERS {
-            let start = self.text()?.take(MOST_BYTES_TO_THE_HEADER);
+            let start = self.text()?.take(MAX_BYTES_TO_THE_HEADER);
             let mut reader = cells_of(Lines::of(start), delimiter);
             while reader
                 .read_byte_record(&mut record)

@@ -3,7 +3,7 @@
 use super::{day_cell, hits_cell, key_cell};
 use crate::error::quoted;
 use crate::features::counters::days::UNDATED;
-use crate::features::counters::record::MOST_KEY_BYTES;
+use crate::features::counters::record::MAX_KEY_BYTES;
 use crate::time::Day;
 use csv::ByteRecord;
 
@@ -99,9 +99,9 @@ impl Header {
                 .map_err(|why| format!("the day {} {why}", quoted(day.as_bytes())))?,
         };
         let key = key_cell::read(key).into_owned();
-        if key.len() > MOST_KEY_BYTES {
+        if key.len() > MAX_KEY_BYTES {
             return Err(format!(
-                "the key {} is over {MOST_KEY_BYTES} bytes",
+                "the key {} is over {MAX_KEY_BYTES} bytes",
                 quoted(&key)
             ));
         }

@@ -5,7 +5,7 @@
 use std::io::{self, BufRead, Read};
 
 /// A quote that is never closed would otherwise make one cell of the rest of the file.
-const MOST_BYTES_A_ROW: usize = 1 << 20;
+const MAX_BYTES_A_ROW: usize = 1 << 20;
 
 pub struct Lines<R> {
     text: R,
@@ -58,7 +58,7 @@ impl<R: BufRead> Read for Lines<R> {
         }
         if let Some(line) = self.row_began_on {
             self.row_bytes += length;
-            if self.row_bytes > MOST_BYTES_A_ROW {
+            if self.row_bytes > MAX_BYTES_A_ROW {
                 let why =
                     format!("line {line} is over 1 MiB long, or has a quote that is never closed");
                 return Err(io::Error::other(why));

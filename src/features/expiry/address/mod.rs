@@ -12,7 +12,7 @@ use crate::features::views::{has_a_secret, page_key};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-pub const MOST_URL_BYTES: usize = 2000;
+pub const MAX_URL_BYTES: usize = 2000;
 /// Names in a query that tell of the visitor, and not of the page. So do all that start with `utm_`.
 const TRACKING: [&str; 12] = [
     "gclid",
@@ -46,7 +46,7 @@ pub fn as_seen(text: &str) -> Option<Url> {
     url.set_fragment(None);
     remove_tracking(&mut url);
     remove_session_id(&mut url);
-    (url.as_str().len() <= MOST_URL_BYTES).then_some(url)
+    (url.as_str().len() <= MAX_URL_BYTES).then_some(url)
 }
 
 fn is_web_address(url: &Url) -> bool {

@@ -22,7 +22,7 @@ fn only_what_can_choose_a_page_is_kept() {
     assert_eq!(listed.as_str(), "http://example.org/a/?id=%41");
 
     assert_eq!(as_seen("ftp://example.org/"), None);
-    let long = format!("http://example.org/{}", "a".repeat(MOST_URL_BYTES));
+    let long = format!("http://example.org/{}", "a".repeat(MAX_URL_BYTES));
     assert_eq!(as_seen(&long), None);
 }
 

@@ -10,7 +10,7 @@ use crate::time::Day;
 use chrono::{Datelike, Month, NaiveDate, Weekday};
 
 const WORDS_FOR_NEVER: [&str; 6] = ["", "0", "-1", "never", "none", "no"];
-const MOST_BYTES: usize = 100;
+const MAX_BYTES: usize = 100;
 const BYTE_ORDER_MARK: char = '\u{feff}';
 const EN_DASH: char = '\u{2013}';
 const ORDINAL_ENDINGS: [&str; 4] = ["st", "nd", "rd", "th"];
@@ -41,7 +41,7 @@ fn is_padding(c: char) -> bool {
 
 /// The one day that a text in lower case names.
 fn day(text: &str) -> Option<Day> {
-    if text.len() > MOST_BYTES || time_of_day::is_followed_by_date(text) {
+    if text.len() > MAX_BYTES || time_of_day::is_followed_by_date(text) {
         return None;
     }
     let date = Parts::of(&time_of_day::cut_from(text))?.date()?;

@@ -21,9 +21,9 @@ use crate::time::Day;
 pub use refresh::Refresh;
 use url::Url;
 
-pub const MOST_OWNER_CHARS: usize = 255;
-pub const MOST_MESSAGE_CHARS: usize = 1000;
-const MOST_DATE_CHARS: usize = 200;
+pub const MAX_OWNER_CHARS: usize = 255;
+pub const MAX_MESSAGE_CHARS: usize = 1000;
+const MAX_DATE_CHARS: usize = 200;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Declaration {
@@ -95,7 +95,7 @@ pub fn read(document: &Document, asked: &Url) -> Declaration {
 
 impl Found<'_> {
     fn note_date(&mut self, place: DatePlace, written: &str) {
-        let written = tidy(written, MOST_DATE_CHARS);
+        let written = tidy(written, MAX_DATE_CHARS);
         if !written.is_empty() {
             self.dates.push((place, written));
         }
@@ -108,7 +108,7 @@ impl Found<'_> {
     }
 
     fn note_owner(&mut self, place: OwnerPlace, written: &str) {
-        let owner = mail_address(&tidy(written, MOST_OWNER_CHARS));
+        let owner = mail_address(&tidy(written, MAX_OWNER_CHARS));
         if !owner.is_empty() {
             self.owners.push((place, owner));
         }
@@ -136,7 +136,7 @@ impl Found<'_> {
         Declaration {
             date: best_date(self.dates, self.doubt),
             owners: best_first(self.owners),
-            message: tidy(&image.message, MOST_MESSAGE_CHARS),
+            message: tidy(&image.message, MAX_MESSAGE_CHARS),
             refresh: self.refresh,
         }
     }

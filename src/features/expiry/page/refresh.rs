@@ -1,7 +1,7 @@
 //! A refresh that sends the reader on to another address, as `<meta http-equiv="refresh">` or as a header.
 
 /// After a longer wait the page is meant to be read, and the refresh ends a session or the like.
-const LONGEST_WAIT_SECONDS: f64 = 30.0;
+const MAX_WAIT_SECONDS: f64 = 30.0;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Refresh {
@@ -12,7 +12,7 @@ impl Refresh {
     /// Reads `5; url=/new`. None if it only reloads the page, or waits long.
     pub fn parse(content: &str) -> Option<Self> {
         let (wait, rest) = content.trim().split_once([';', ',', ' '])?;
-        if wait.parse::<f64>().ok()? > LONGEST_WAIT_SECONDS {
+        if wait.parse::<f64>().ok()? > MAX_WAIT_SECONDS {
             return None;
         }
         let rest = rest.trim_start_matches([';', ',', ' ']);

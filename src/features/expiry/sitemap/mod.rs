@@ -7,7 +7,7 @@ mod xml;
 use url::Url;
 
 /// The sitemap protocol's own bound.
-const MOST_ADDRESSES: usize = 50_000;
+const MAX_ADDRESSES: usize = 50_000;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Sitemap {
@@ -25,8 +25,8 @@ pub fn read(text: &str, url: &Url) -> Result<Option<Sitemap>, String> {
         read_lines(text)
     };
     match sitemap {
-        Some(sitemap) if sitemap.addresses.len() > MOST_ADDRESSES => Err(format!(
-            "the sitemap has more than {MOST_ADDRESSES} addresses; split it under an index"
+        Some(sitemap) if sitemap.addresses.len() > MAX_ADDRESSES => Err(format!(
+            "the sitemap has more than {MAX_ADDRESSES} addresses; split it under an index"
         )),
         sitemap => Ok(sitemap),
     }
@@ -44,7 +44,7 @@ fn read_lines(text: &str) -> Option<Sitemap> {
         return None;
     }
     // One past the bound is enough to show that there are too many.
-    let kept = lines.take(MOST_ADDRESSES + 1);
+    let kept = lines.take(MAX_ADDRESSES + 1);
     Some(Sitemap {
         addresses: kept.map(String::from).collect(),
         ..Sitemap::default()

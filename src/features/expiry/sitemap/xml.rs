@@ -1,6 +1,6 @@
 //! The sitemaps that are XML. Each is a list of entries, and an entry's children are its fields.
 
-use super::{MOST_ADDRESSES, Sitemap};
+use super::{MAX_ADDRESSES, Sitemap};
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 use url::Url;
@@ -109,7 +109,7 @@ pub fn read(text: &str, url: &Url) -> Result<Option<Sitemap>, String> {
     };
     let mut walk = Walk::new(format, url);
     walk.open(&root);
-    while walk.sitemap.addresses.len() <= MOST_ADDRESSES {
+    while walk.sitemap.addresses.len() <= MAX_ADDRESSES {
         match reader.read_event() {
             Ok(Event::Start(tag)) => walk.open(&tag),
             Ok(Event::End(_)) => walk.close(),

@@ -9,7 +9,7 @@ mod tests;
 use super::flood::{self, Group, Members};
 use super::key::stored_key;
 use super::kind;
-use super::rule::LONGEST_PERIOD;
+use super::rule::MAX_PERIOD;
 use super::tag::Tag;
 use super::verdict::Verdict;
 use super::window::Attempt;
@@ -22,7 +22,7 @@ use level::{BURST, Level, PER_SECOND, WORDS};
 /// Forgives the rounding in sums such as ten times 0.1.
 const ROUNDING: f64 = 1e-9;
 /// In seconds. It keeps a time in milliseconds within 64 bits.
-const LONGEST_REFILL: f64 = 1e15;
+const MAX_REFILL: f64 = 1e15;
 /// Makes up for rounding down both the time of an attempt and the time that the bucket takes to fill.
 const LAPSE_MARGIN: Seconds = Seconds(2);
 
@@ -103,7 +103,7 @@ impl Bucket {
         let to_fill = self.time_to_refill(self.burst as f64) + Seconds(1);
         Group {
             members: Members::Buckets,
-            period: to_fill.min(LONGEST_PERIOD),
+            period: to_fill.min(MAX_PERIOD),
         }
     }
 
@@ -207,13 +207,13 @@ impl Bucket {
             return Millis::ZERO;
         }
         let lacking = missing - ROUNDING - (self.burst - tokens - 1) as f64;
-        Millis(((lacking / self.per_second).min(LONGEST_REFILL) * 1000.0) as i64 + 1)
+        Millis(((lacking / self.per_second).min(MAX_REFILL) * 1000.0) as i64 + 1)
     }
 
     /// Rounded down.
     #[inline(always)]
     fn time_to_refill(self, tokens: f64) -> Seconds {
-        Seconds((tokens / self.per_second).min(LONGEST_REFILL) as i64)
+        Seconds((tokens / self.per_second).min(MAX_REFILL) as i64)
     }
 
     fn save(

@@ -1,7 +1,7 @@
 //! What an operator knows a window by. Laravel's own key is mostly a hash of these.
 
 use crate::features::limits::key::stored_key;
-use crate::features::limits::named::key::{MOST_NAME_BYTES, NamedKey};
+use crate::features::limits::named::key::{MAX_NAME_BYTES, NamedKey};
 use crate::time::Seconds;
 use crate::token::{self, Shape, short_hash};
 
@@ -22,7 +22,7 @@ pub struct Label<'a> {
 
 impl Label<'_> {
     pub fn name(&self) -> &[u8] {
-        &self.name[..self.name.len().min(MOST_NAME_BYTES)]
+        &self.name[..self.name.len().min(MAX_NAME_BYTES)]
     }
 
     /// As the key of a named limit is, so that both are listed alike.

@@ -33,10 +33,10 @@ const CROWDED_PART: u64 = 16;
 /// The most of `tally.max_size` that a sketch takes.
 const SKETCH_PART: u64 = 16;
 /// In a larger store the index would run out before the pages do.
-const MOST_BYTES: u64 = 512 << 20;
+const MAX_BYTES: u64 = 512 << 20;
 /// A group that holds less of a shard has room, however little is left. A full page of records comes to more.
 const ALWAYS_ALLOWED_BYTES: u64 = PAGE_BYTES as u64 / 8 * 7;
-const LONGEST_BETWEEN_CENSUSES: Seconds = Seconds::MINUTE;
+const MAX_BETWEEN_CENSUSES: Seconds = Seconds::MINUTE;
 
 pub struct Share<'a> {
     site: &'a Site,
@@ -108,14 +108,14 @@ fn reviewed<'a>(site: &Site, step: &mut Step<'a>, group: Group) -> Result<Option
         },
     };
     let until_the_census = record.get(NEXT_CENSUS_AT).since(now);
-    let is_outdated = !(Seconds(1)..=LONGEST_BETWEEN_CENSUSES).contains(&until_the_census);
+    let is_outdated = !(Seconds(1)..=MAX_BETWEEN_CENSUSES).contains(&until_the_census);
     let granted = record.get(PAGES_GRANTED);
     if granted < 0 || (is_outdated && record.get(IS_FULL)) {
         step.commit()?;
         take_a_census(site, step, group, record)?;
     } else if is_outdated {
         step.set(record, PAGES_GRANTED, 0);
-        step.extend(record, now + LONGEST_BETWEEN_CENSUSES);
+        step.extend(record, now + MAX_BETWEEN_CENSUSES);
     }
     Ok(Some(record))
 }
@@ -143,16 +143,16 @@ fn take_a_census(site: &Site, step: &mut Step, group: Group, share: Record) -> R
     // A page has a header, and an end that is too short for a record.
     let in_gaps = (pages - pages / 16).saturating_sub(live);
     let in_free_pages = site.store.bytes_left_for(kind) / SHARDS as u64;
-    let left = in_gaps + in_free_pages.min((MOST_BYTES / SHARDS as u64).saturating_sub(pages));
+    let left = in_gaps + in_free_pages.min((MAX_BYTES / SHARDS as u64).saturating_sub(pages));
 
     let allowance = (3 * left).saturating_sub(2 * held) / 5;
     // Other shards and the index take from the same free pages, so only half is granted at a time.
     let granted = (allowance / 2 / PAGE_BYTES as u64).saturating_sub(1);
     let has_room = allowance >= PAGE_BYTES as u64 || held < ALWAYS_ALLOWED_BYTES;
     let pause = if has_room {
-        LONGEST_BETWEEN_CENSUSES
+        MAX_BETWEEN_CENSUSES
     } else {
-        Seconds(group.period.0 / 8).clamp(Seconds(1), LONGEST_BETWEEN_CENSUSES)
+        Seconds(group.period.0 / 8).clamp(Seconds(1), MAX_BETWEEN_CENSUSES)
     };
     step.set(share, PAGES_GRANTED, granted as i64);
     step.set(share, IS_FULL, !has_room);

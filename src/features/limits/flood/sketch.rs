@@ -11,14 +11,14 @@ use crate::features::limits::verdict::Verdict;
 use crate::features::limits::window::Attempt;
 use crate::site::Site;
 use crate::store::{
-    Fate, Field, Fields, FitsWord, HasFields, Key, Kind, MOST_WORDS, Record, Step, halves, pair,
+    Fate, Field, Fields, FitsWord, HasFields, Key, Kind, MAX_WORDS, Record, Step, halves, pair,
 };
 use crate::sys::mapping::PAGE_BYTES;
 use crate::time::{Seconds, UnixMillis, UnixTime};
 
 const COUNTERS: Field<u64> = Field::at(0);
 /// One word is the key's.
-const BLOCK_WORDS: usize = MOST_WORDS - 1;
+const BLOCK_WORDS: usize = MAX_WORDS - 1;
 const COUNTERS_A_KEY: usize = 4;
 const TURNS_KEPT: u64 = 2;
 

@@ -72,7 +72,7 @@ impl State {
     const LIMIT_SHIFT: u32 = 19;
     const LIMIT_MASK: u32 = 0x3fff;
     const SKEW_SHIFT: u32 = 33;
-    const MOST_SKEW_SECONDS: u64 = i32::MAX as u64;
+    const MAX_SKEW_SECONDS: u64 = i32::MAX as u64;
 
     /// The cost of `item` and of all that came after it.
     #[inline(always)]
@@ -96,7 +96,7 @@ impl FitsWord for State {
 
     #[inline(always)]
     fn to_word(self) -> u64 {
-        let skew_seconds = (self.skew.to_word() / 1000).min(Self::MOST_SKEW_SECONDS);
+        let skew_seconds = (self.skew.to_word() / 1000).min(Self::MAX_SKEW_SECONDS);
         u64::from(self.total)
             | (self.inline_count as u64) << Self::COUNT_SHIFT
             | u64::from(self.last_limit) << Self::LIMIT_SHIFT
@@ -114,7 +114,7 @@ pub struct Span {
 
 impl Span {
     /// Well over what any log holds, even one that the cluster has forced past its limit.
-    const MOST_ITEMS: u32 = 5 * LARGEST_LIMIT;
+    const MAX_ITEMS: u32 = 5 * LARGEST_LIMIT;
 
     pub fn empty_at(next: u32) -> Self {
         Self { first: next, next }
@@ -132,7 +132,7 @@ impl FitsWord for Span {
         let span = Self { first, next };
         // The inline items always move together.
         let is_aligned = next.is_multiple_of(INLINE_PLACES as u32);
-        if is_aligned && span.item_count() <= Self::MOST_ITEMS {
+        if is_aligned && span.item_count() <= Self::MAX_ITEMS {
             span
         } else {
             Self::empty_at(0)

@@ -31,12 +31,12 @@ use layout::{inline_items, inline_places};
 use segments::Segments;
 
 /// The skew is kept in whole seconds. After a smaller step back, the log's clock stands still until it is caught up.
-const LEAST_SKEW: Millis = Millis(1000);
+const MIN_SKEW: Millis = Millis(1000);
 /// Past this, even `Mode::Force` logs nothing, so that what is in use never outgrows the running total's 16 bits.
-const MOST_FORCED: u32 = 3 * LARGEST_LIMIT;
+const MAX_FORCED: u32 = 3 * LARGEST_LIMIT;
 /// A skew, its fraction of a second, lapsed items and a lack of places each cost one try, and the next decides, unless
 /// the record is damaged.
-const MOST_TRIES: usize = 5;
+const MAX_TRIES: usize = 5;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -86,7 +86,7 @@ impl<'k> Log<'k> {
             return self.begin(step, None, clock);
         };
         let mut degraded = false;
-        for _ in 0..MOST_TRIES {
+        for _ in 0..MAX_TRIES {
             let obstacle = match self.decide(step, record, clock, mode) {
                 Ok(verdict) => {
                     return Ok(Verdict {
@@ -99,7 +99,7 @@ impl<'k> Log<'k> {
             let mut state = record.get(STATE);
             match obstacle {
                 Obstacle::AllLapsed => break,
-                Obstacle::NewestIsAhead { by } if by < LEAST_SKEW => clock = clock + by,
+                Obstacle::NewestIsAhead { by } if by < MIN_SKEW => clock = clock + by,
                 Obstacle::NewestIsAhead { by } => state.skew = state.skew + by,
                 Obstacle::OldestLapsed { horizon } => {
                     self.segments().drop_lapsed(step, record, horizon)?;
@@ -147,7 +147,7 @@ impl<'k> Log<'k> {
 
         let oldest = oldest_live_item(record, state, horizon)?;
         let used = state.used_from(oldest);
-        let is_forced = mode == Mode::Force && used <= MOST_FORCED;
+        let is_forced = mode == Mode::Force && used <= MAX_FORCED;
         if used > rule.most_used() && !is_forced {
             // Every item costs at least 1.
             let waits_only_for_oldest = used == rule.most_used() + 1;

@@ -8,7 +8,7 @@ use crate::features::limits::window::Attempt;
 use crate::time::{Millis, Seconds, UnixMillis};
 use serde::{Deserialize, Serialize};
 
-pub const MOST_BANS: usize = 16;
+pub const MAX_BANS: usize = 16;
 
 /// A key's last ban. The default is that of a key that has had none.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,12 +3,12 @@
 use crate::features::limits::key::{SHORTENED_BYTES, stored_key};
 use crate::time::Seconds;
 
-pub const MOST_NAME_BYTES: usize = 100;
+pub const MAX_NAME_BYTES: usize = 100;
 const PERIOD_BYTES: usize = size_of::<u32>();
 
 /// It is put together on the stack, since that is done for each attempt.
 pub struct NamedKey {
-    buffer: [u8; 1 + MOST_NAME_BYTES + PERIOD_BYTES + SHORTENED_BYTES],
+    buffer: [u8; 1 + MAX_NAME_BYTES + PERIOD_BYTES + SHORTENED_BYTES],
     length: usize,
 }
 

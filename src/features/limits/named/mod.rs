@@ -16,13 +16,13 @@ pub mod statistics;
 #[cfg(test)]
 mod tests;
 
-pub use ban::MOST_BANS;
+pub use ban::MAX_BANS;
 pub use in_cluster::{erase_in_database, usage_in_database};
 pub use key::NamedKey;
 
 use super::flood::{Group, Members};
 use super::log::Log;
-use super::rule::{LARGEST_LIMIT, LONGEST_PERIOD, Rule};
+use super::rule::{LARGEST_LIMIT, MAX_PERIOD, Rule};
 use super::verdict::Verdict;
 use super::window::Attempt;
 use super::{kind, reset};
@@ -61,8 +61,8 @@ struct Subject<'a> {
 impl Limit<'_> {
     #[inline(always)]
     pub fn check(&self) -> std::result::Result<(), &'static str> {
-        let is_a_period = |seconds: &i64| (1..=LONGEST_PERIOD.0).contains(seconds);
-        if !(1..=key::MOST_NAME_BYTES).contains(&self.name.len()) {
+        let is_a_period = |seconds: &i64| (1..=MAX_PERIOD.0).contains(seconds);
+        if !(1..=key::MAX_NAME_BYTES).contains(&self.name.len()) {
             return Err("$name must be from 1 to 100 bytes long");
         }
         if self.limit < 0 {
@@ -71,7 +71,7 @@ impl Limit<'_> {
         if !is_a_period(&self.period.0) {
             return Err("$period must be from 1 second to 50 years");
         }
-        if self.bans.len() > MOST_BANS || !self.bans.iter().all(is_a_period) {
+        if self.bans.len() > MAX_BANS || !self.bans.iter().all(is_a_period) {
             return Err(
                 "$ban must be a list of up to 16 whole numbers of seconds, each from 1 to 50 years",
             );
@@ -128,7 +128,7 @@ impl Limit<'_> {
             (1..=self.limit).contains(&cost),
             "$cost must be from 1 to $limit",
         )?;
-        let longest = LONGEST_PERIOD.0 as f64;
+        let longest = MAX_PERIOD.0 as f64;
         let max_wait = Millis((max_wait.unwrap_or(longest).min(longest) * 1000.0) as i64);
         let attempt = Attempt::new(self.limit, self.period, cost);
         let named_key = NamedKey::new(self.name, self.period, key);

@@ -20,7 +20,7 @@ use stats::stats;
 pub const ALL: &[Operation] = &[
     operation!("limits", list(key, only_reached, most, name, prefix)).for_pages(),
     operation!("limits_refused", refused(search, skip, count)).for_pages(),
-    operation!("limits_stats", stats(most_keys)).for_pages(),
+    operation!("limits_stats", stats(max_keys)).for_pages(),
     operation!("limits_reach", reach()).for_pages(),
     operation!("limits_is_local", is_local(path)).for_pages(),
     operation!("limits_clear_application", clear_application(application)).for_pages(),

@@ -18,8 +18,8 @@ use std::collections::BTreeMap;
 type Offender = (Reverse<u64>, Vec<u8>);
 
 /// For each name, its figures and the keys that it has refused most. With no keys asked for, it reads only the figures.
-pub fn stats(site: &Site, most_keys: i64) -> Result<Data> {
-    let mut offenders = match usize::try_from(most_keys) {
+pub fn stats(site: &Site, max_keys: i64) -> Result<Data> {
+    let mut offenders = match usize::try_from(max_keys) {
         Ok(most @ 1..) => most_refused(site, most)?,
         _ => BTreeMap::new(),
     };

@@ -134,7 +134,7 @@ struct Met {
     waits_of_one_millisecond: u32,
     steps_back: u32,
     sweeps_that_freed: u32,
-    most_records: usize,
+    max_records: usize,
 }
 
 fn compare_with_the_model(rng: &mut Rng, met: &mut Met) {
@@ -150,7 +150,7 @@ fn compare_with_the_model(rng: &mut Rng, met: &mut Met) {
         if rng.u32(0..20) == 0 {
             let before = record_count(&site);
             sweep(&site, clock);
-            met.most_records = met.most_records.max(before);
+            met.max_records = met.max_records.max(before);
             met.sweeps_that_freed += u32::from(record_count(&site) < before);
         }
 
@@ -190,7 +190,7 @@ fn the_shortcut_and_the_full_path_both_answer_as_the_model_does() {
     assert!(met.waits_of_one_millisecond > 100, "{met:?}");
     assert!(met.steps_back > 100, "{met:?}");
     assert!(met.sweeps_that_freed > 20, "{met:?}");
-    assert!(met.most_records > 6, "{met:?}");
+    assert!(met.max_records > 6, "{met:?}");
 }
 
 #[test]

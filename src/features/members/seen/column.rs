@@ -14,7 +14,7 @@ use std::ops::RangeInclusive;
 const SAMPLED_ROWS: usize = 100;
 const TIMES_A_STATEMENT: usize = 200;
 /// The most that any zone puts its clocks back by.
-const LONGEST_REPEAT: Seconds = Seconds::hours(2);
+const MAX_REPEAT: Seconds = Seconds::hours(2);
 const HALF_A_YEAR: Seconds = Seconds::days(183);
 
 /// A time, ready for the column.
@@ -180,7 +180,7 @@ impl<'a> SeenColumn<'a> {
         let column = self.compared();
         if self.is_in_servers_zone() {
             // Dates are compared by the server's clock, on which a later time may read as an earlier one.
-            let earliest = (first - LONGEST_REPEAT).max(UnixTime(1));
+            let earliest = (first - MAX_REPEAT).max(UnixTime(1));
             parameters.extend([earliest, first, last].map(|time| Value::Int(time.0)));
             let reading = self.reading();
             return format!("{column} >= FROM_UNIXTIME(?) AND {reading} BETWEEN ? AND ?");

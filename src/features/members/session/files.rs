@@ -11,7 +11,7 @@ use crate::sys::folder::Folder;
 use std::path::PathBuf;
 use std::time::Duration;
 
-const MOST_LEVELS: usize = 32;
+const MAX_LEVELS: usize = 32;
 const WAIT_FOR_A_REQUEST: Duration = Duration::from_secs(1);
 
 pub struct SessionFiles {
@@ -29,7 +29,7 @@ impl SessionFiles {
             _ => ("0", save_path.trim()),
         };
         match levels.parse() {
-            Ok(levels @ 0..=MOST_LEVELS) => Ok(Self {
+            Ok(levels @ 0..=MAX_LEVELS) => Ok(Self {
                 path: path.into(),
                 levels,
             }),

@@ -12,7 +12,7 @@ use crate::trusted_time;
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
-const MOST_MESSAGES: usize = 100;
+const MAX_MESSAGES: usize = 100;
 /// Moves are finished this many at a time, after one sync of the folder.
 const MOVES_A_SYNC: usize = 1000;
 
@@ -56,7 +56,7 @@ impl Harvest {
 
     fn note_fault(&mut self, error: &Error) {
         self.faults += 1;
-        if self.messages.len() < MOST_MESSAGES {
+        if self.messages.len() < MAX_MESSAGES {
             self.messages.push(error.to_string());
         }
     }

@@ -17,13 +17,13 @@ use std::time::Duration;
 
 /// What stands before the id in a file's name.
 pub const PREFIX: &str = "sess_";
-const MOST_BYTES: u64 = 16 << 20;
-const MOST_ID_BYTES: usize = 256;
+const MAX_BYTES: u64 = 16 << 20;
+const MAX_ID_BYTES: usize = 256;
 const BETWEEN_TRIES_OF_THE_LOCK: Duration = Duration::from_millis(2);
 
 pub fn is_id(id: &[u8]) -> bool {
     let is_allowed = |byte: &u8| byte.is_ascii_alphanumeric() || b",-".contains(byte);
-    (1..=MOST_ID_BYTES).contains(&id.len()) && id.iter().all(is_allowed)
+    (1..=MAX_ID_BYTES).contains(&id.len()) && id.iter().all(is_allowed)
 }
 
 /// Whether a file that is open has lost its name, as when it was removed while this process waited for its lock.
@@ -76,11 +76,11 @@ impl StoredSession {
 
     pub fn read(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(512);
-        let mut start = (&self.file).take(MOST_BYTES + 1);
+        let mut start = (&self.file).take(MAX_BYTES + 1);
         start
             .read_to_end(&mut bytes)
             .map_err(|cause| self.error(cause))?;
-        if bytes.len() as u64 > MOST_BYTES {
+        if bytes.len() as u64 > MAX_BYTES {
             return Err(self.error("it is larger than 16 MiB"));
         }
         Ok(bytes)

@@ -6,7 +6,7 @@ use crate::features::limits::{self, Rule};
 use crate::features::notify::notify;
 use crate::outbox::kind::DIGEST;
 use crate::outbox::tests::{mail_site, new_mail};
-use crate::outbox::{MOST_BODY_BYTES, Message, queue};
+use crate::outbox::{MAX_BODY_BYTES, Message, queue};
 use crate::settings::Recipient;
 use crate::site::{Site, last_start};
 use crate::sys::clock::Clock;
@@ -86,7 +86,7 @@ fn the_longest_messages_replace_each_other_and_go_through_a_long_log() {
         Recipient::Webhook("ops".into()),
     ];
     for number in 0..80 {
-        let message = Message::new(&site, &to, &[b's'; 2000], &vec![number; MOST_BODY_BYTES]);
+        let message = Message::new(&site, &to, &[b's'; 2000], &vec![number; MAX_BODY_BYTES]);
         notify_or_hold(&site, &[b'k'; 200], rule, &message, None).unwrap();
         pass(&site, 4);
         keep_house(&site);
@@ -98,7 +98,7 @@ fn the_longest_messages_replace_each_other_and_go_through_a_long_log() {
         .unwrap();
     assert_eq!(
         newest.message(&site).unwrap().unwrap().body,
-        vec![79; MOST_BODY_BYTES]
+        vec![79; MAX_BODY_BYTES]
     );
     assert!(!site.store.holds(DIGEST));
     assert_eq!(site.store.get(crate::site::slot::FAULTS), 0);

@@ -10,14 +10,14 @@ mod words;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// No browser's agent is longer, and this bounds the work on one that is.
-const MOST_BYTES_READ: usize = 1024;
+const MAX_BYTES_READ: usize = 1024;
 
 /// The verdicts on recent agents, each in the lowest bit of the agent's hash. A site sees the same few again and again.
 static REMEMBERED: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; _];
 
 /// An empty agent is a bot's.
 pub fn is_bot(agent: &[u8]) -> bool {
-    let start = &agent[..agent.len().min(MOST_BYTES_READ)];
+    let start = &agent[..agent.len().min(MAX_BYTES_READ)];
     let mut agent = String::from_utf8_lossy(start.trim_ascii()).to_ascii_lowercase();
     // Android names its build by letters that could spell anything.
     if let Some((before, rest)) = agent.split_once(" build/") {

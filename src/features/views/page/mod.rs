@@ -7,7 +7,7 @@ mod tests;
 
 use super::request::path_of;
 use crate::error::{Result, require};
-use crate::features::counters::MOST_KEY_BYTES;
+use crate::features::counters::MAX_KEY_BYTES;
 use crate::token::short_hash;
 use std::borrow::Cow;
 
@@ -27,7 +27,7 @@ pub fn page_key(target: &[u8]) -> Result<Cow<'_, [u8]>> {
     if let Some(masked) = secret::mask(&path) {
         path = masked.into();
     }
-    if path.len() > MOST_KEY_BYTES {
+    if path.len() > MAX_KEY_BYTES {
         path = shorten(&path).into();
     }
     Ok(path)
@@ -46,7 +46,7 @@ fn shorten(path: &[u8]) -> Vec<u8> {
         let is_a_continuation = matches!(path[end..], [b'%', b'8' | b'9' | b'A' | b'B', ..]);
         !is_in_an_escape && !is_a_continuation
     };
-    let room = MOST_KEY_BYTES - HASH_SUFFIX_BYTES;
+    let room = MAX_KEY_BYTES - HASH_SUFFIX_BYTES;
     let longest_character = "%F0%9F%98%80".len();
     let end = (room - longest_character..=room).rfind(starts_a_character);
     let start = &path[..end.unwrap_or(room)];

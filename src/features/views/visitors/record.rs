@@ -9,7 +9,7 @@
 //! | None | Nothing: `CHANGES` is a count whose sketch is gone. Only `tally move` makes these, outside the store |
 
 use super::registers::{self, Raise, Registers};
-use super::sketch::{MOST_HASHES, Sketch};
+use super::sketch::{MAX_HASHES, Sketch};
 use super::visitor::Visitor;
 use crate::error::Result;
 use crate::features::counters::tag_of;
@@ -30,7 +30,7 @@ const TABLE_WORDS: [usize; 5] = [2, 8, 32, 128, 336];
 
 /// A quarter of a table's places stay empty, which keeps searches short.
 fn capacity(table_words: usize) -> usize {
-    (table_words * 3 / 2).min(MOST_HASHES)
+    (table_words * 3 / 2).min(MAX_HASHES)
 }
 
 fn sketch_words(delta: &impl HasFields) -> usize {

@@ -6,7 +6,7 @@ use super::registers::{self, Registers};
 use serde::{Deserialize, Serialize};
 
 /// Up to this many are counted exactly.
-pub const MOST_HASHES: usize = 500;
+pub const MAX_HASHES: usize = 500;
 
 // The first byte of a stored sketch. Little-endian hashes or words follow it.
 const OF_HASHES: u8 = 1;
@@ -29,7 +29,7 @@ impl Sketch {
     pub fn of(mut hashes: Vec<u32>) -> Self {
         hashes.sort();
         hashes.dedup();
-        if hashes.len() <= MOST_HASHES {
+        if hashes.len() <= MAX_HASHES {
             Self::Hashes(hashes)
         } else {
             Self::Registers(Registers::of(&hashes))
@@ -39,7 +39,7 @@ impl Sketch {
     pub fn visitors(&self) -> i64 {
         match self {
             Self::Hashes(hashes) => hashes.len() as i64,
-            Self::Registers(registers) => registers.estimate().max(MOST_HASHES as i64 + 1),
+            Self::Registers(registers) => registers.estimate().max(MAX_HASHES as i64 + 1),
         }
     }
 

@@ -2,11 +2,11 @@
 
 use super::deltas::DELTAS;
 use super::figure::{Figure, Flushed, Known};
-use super::sketch::MOST_HASHES;
+use super::sketch::MAX_HASHES;
 use super::stored::Sketches;
 use crate::db::{Db, Patience};
 use crate::error::Result;
-use crate::features::counters::{self, Days, KEYS_A_QUERY, MOST_KEY_BYTES};
+use crate::features::counters::{self, Days, KEYS_A_QUERY, MAX_KEY_BYTES};
 use crate::features::views::kind::VISITORS;
 use crate::features::views::tables;
 use crate::flush::read::{Advice, Freshness, Provenance, Read, Standing};
@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 /// None unless the store alone can tell. The caller then uses [`visitors_of_many`].
 #[inline(always)]
 pub fn visitors_if_fresh(site: &Site, key: &[u8], days: Days) -> Option<i64> {
-    if key.len() > MOST_KEY_BYTES {
+    if key.len() > MAX_KEY_BYTES {
         return Some(0);
     }
     days.note_doubt(site);
@@ -34,7 +34,7 @@ fn is_fresh(site: &Site, known: &Known) -> bool {
 /// An estimate can be too high, and nobody has visited without a view. An exact count needs no such check.
 #[inline(always)]
 pub fn at_most_views(visitors: i64, views: i64) -> i64 {
-    visitors.min(views.max(MOST_HASHES as i64))
+    visitors.min(views.max(MAX_HASHES as i64))
 }
 
 #[inline(always)]
@@ -68,7 +68,7 @@ pub fn visitors_of_many(site: &Site, keys: &[&[u8]], days: Days) -> Result<Vec<i
 fn cap_estimates(site: &Site, totals: &mut BTreeMap<&[u8], i64>, days: Days) -> Result<()> {
     let mut in_doubt = Vec::new();
     for (&key, &total) in &*totals {
-        if total > MOST_HASHES as i64 && total > known(site, key, days)?.views {
+        if total > MAX_HASHES as i64 && total > known(site, key, days)?.views {
             in_doubt.push(key);
         }
     }
@@ -91,7 +91,7 @@ fn cap_estimates(site: &Site, totals: &mut BTreeMap<&[u8], i64>, days: Days) -> 
 }
 
 fn without_a_query(site: &Site, key: &[u8], days: Days) -> Result<Option<i64>> {
-    if key.len() > MOST_KEY_BYTES {
+    if key.len() > MAX_KEY_BYTES {
         return Ok(Some(0));
     }
     days.note_doubt(site);

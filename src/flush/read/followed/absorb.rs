@@ -8,7 +8,7 @@ use crate::site::Site;
 use crate::store::Entry;
 
 /// Only the batch in hand, and any that a flusher died in, can still have deltas in the store.
-const MOST_BATCHES_REMEMBERED: usize = 16;
+const MAX_BATCHES_REMEMBERED: usize = 16;
 
 pub fn absorb<Q: Question>(site: &Site, batch_id: u64, batch: &[Entry]) -> Result<()> {
     for cache in Cache::all_followed(site, Q::about(), Q::TOPIC)? {
@@ -33,6 +33,6 @@ impl<Q: Question> Kept<Q> {
             self.outdated_at.get_or_insert(site.now());
         }
         self.landed.insert(0, batch_id);
-        self.landed.truncate(MOST_BATCHES_REMEMBERED);
+        self.landed.truncate(MAX_BATCHES_REMEMBERED);
     }
 }

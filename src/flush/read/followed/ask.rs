@@ -14,7 +14,7 @@ use crate::site::Site;
 use crate::sys::lock::Held;
 
 /// A copy of the deltas and of the answer takes microseconds, so flushes seldom come between even once.
-const MOST_TRIES: u32 = 16;
+const MAX_TRIES: u32 = 16;
 
 /// A page gets what is known, and is degraded, if the database cannot answer. Others get a fresh answer, or the error.
 pub fn ask<Q: Question>(site: &Site, patience: Patience, question: &Q) -> Result<View<Q::Stored>> {
@@ -132,7 +132,7 @@ impl<'a, Q: Question> Asker<'a, Q> {
     /// What is cached, with the deltas of the same moment.
     fn known(&self) -> Result<Refreshed<Q>> {
         let mark = || self.site.store.flush_mark(Q::about().kind);
-        for _ in 0..MOST_TRIES {
+        for _ in 0..MAX_TRIES {
             let mark_before = mark();
             let deltas = self.question.deltas(self.site)?;
             let kept = self.cache.load()?;

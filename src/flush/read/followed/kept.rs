@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 /// A query is not repeated until this many times its own length has passed, so it takes 2% of a core at most.
 const REST_FOR_EACH_MOMENT: i64 = 50;
 /// Twice this is less than an answer is kept for.
-const LONGEST_REST: Seconds = Seconds::minutes(25);
-const MOST_TRIES: u32 = 16;
+const MAX_REST: Seconds = Seconds::minutes(25);
+const MAX_TRIES: u32 = 16;
 
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
@@ -53,7 +53,7 @@ impl<Q: Question> Kept<Q> {
     /// How long the query is left alone, for what it costs.
     pub fn rest(&self) -> Seconds {
         let rest = Millis(self.cost.0.saturating_mul(REST_FOR_EACH_MOMENT));
-        rest.seconds_rounded_up().clamp(Seconds(1), LONGEST_REST)
+        rest.seconds_rounded_up().clamp(Seconds(1), MAX_REST)
     }
 
     /// Whether a page would run out of time if it asked.
@@ -62,7 +62,7 @@ impl<Q: Question> Kept<Q> {
     }
 
     pub fn is_resting_after_a_failure(&self, site: &Site) -> bool {
-        let ahead = site.now() + Seconds(1)..=site.now() + LONGEST_REST + Seconds::MINUTE;
+        let ahead = site.now() + Seconds(1)..=site.now() + MAX_REST + Seconds::MINUTE;
         self.retry_at.is_some_and(|time| ahead.contains(&time))
     }
 
@@ -100,7 +100,7 @@ pub fn update<Q: Question>(
     cache: &Cache,
     mut change: impl FnMut(Option<Kept<Q>>) -> Option<Kept<Q>>,
 ) -> Result<()> {
-    for _ in 0..MOST_TRIES {
+    for _ in 0..MAX_TRIES {
         let before = cache.bytes()?;
         let kept = before.as_deref().map(postcard::from_bytes);
         let Some(after) = change(kept.and_then(|kept| kept.ok())) else {

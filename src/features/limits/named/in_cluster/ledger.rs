@@ -14,12 +14,12 @@ use serde::{Deserialize, Serialize};
 
 /// A block lasts one slice at most, so the two together free an attempt no more than a sixtieth of the period late.
 const SLICES_A_PERIOD: i64 = 120;
-const LONGEST_BLOCK: Millis = Millis(1000);
+const MAX_BLOCK: Millis = Millis(1000);
 /// A block is at most these parts of the limit and of what is left of it, so that a host that dies wastes little.
 const PART_OF_THE_LIMIT: i64 = 100;
 const PART_OF_WHAT_IS_LEFT: i64 = 16;
 /// Of older blocks, nothing can be given back.
-const MOST_OPEN_BLOCKS: usize = 128;
+const MAX_OPEN_BLOCKS: usize = 128;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ledger {
@@ -55,7 +55,7 @@ pub struct Answer {
 
 /// How long a host may admit from a block.
 pub fn block_length(period: Seconds) -> Millis {
-    slice_length(period).min(LONGEST_BLOCK)
+    slice_length(period).min(MAX_BLOCK)
 }
 
 fn slice_length(period: Seconds) -> Millis {
@@ -87,7 +87,7 @@ impl Ledger {
 
     /// When nothing in it matters any more.
     pub fn lapses_at(&self, limit: &Limit, now: UnixMillis) -> UnixMillis {
-        let last_booking = booking_time(limit, self.ban.next_turn(now) + LONGEST_BLOCK);
+        let last_booking = booking_time(limit, self.ban.next_turn(now) + MAX_BLOCK);
         (last_booking + limit.period.millis()).max(self.ban.forgotten_at(limit.bans))
     }
 
@@ -197,7 +197,7 @@ impl Ledger {
         if size <= 0 {
             return Block::default();
         }
-        if self.open_blocks.len() >= MOST_OPEN_BLOCKS {
+        if self.open_blocks.len() >= MAX_OPEN_BLOCKS {
             let (time, oldest) = self.open_blocks.remove(0);
             self.book(time, oldest.size);
         }

@@ -7,10 +7,10 @@
 use super::{Cursor, Element, Located, MALFORMED, Parsed, Scalar};
 
 /// It bounds the recursion, and so the stack.
-const MOST_DEPTH: usize = 1024;
+const MAX_DEPTH: usize = 1024;
 const OUTERMOST: usize = 1;
 /// A shorter payload in the alphabet of base64 is more likely a plain word.
-const LEAST_BASE64_BYTES: usize = 12;
+const MIN_BASE64_BYTES: usize = 12;
 
 pub struct Walk<'a> {
     pub cursor: Cursor<'a>,
@@ -55,7 +55,7 @@ impl<'a> Walk<'a> {
     }
 
     fn skip_value(&mut self, depth: usize) -> Parsed<()> {
-        if depth > MOST_DEPTH {
+        if depth > MAX_DEPTH {
             return Err("it is nested more than 1024 deep");
         }
         let start = self.cursor.position();
@@ -203,7 +203,7 @@ fn may_hide_values(payload: &[u8]) -> bool {
 
 fn looks_like_base64(payload: &[u8]) -> bool {
     let is_in_alphabet = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
-    payload.len() >= LEAST_BASE64_BYTES
+    payload.len() >= MIN_BASE64_BYTES
         && payload.len().is_multiple_of(4)
         && payload.iter().all(is_in_alphabet)
 }
