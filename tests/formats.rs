@@ -6,7 +6,7 @@ use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use tally::error::{Error, Result};
-use tally::store::{Fate, Kind, KindInfo, Opening, Store};
+use tally::store::{Kind, KindInfo, Lifetime, Opening, Store};
 use tally::sys::{clock::Clock, folder::Folder};
 
 const OLD_KIND: Kind = Kind::numbered(12);
@@ -73,7 +73,7 @@ fn insert(store: &Store, kind: Kind, number: u32) -> Result<()> {
     let bytes = number.to_le_bytes();
     let key = store.key(&bytes);
     store.step(key.shard(), |step| {
-        step.insert(kind, key, 0, Fate::Kept, &[number.into()])
+        step.insert(kind, key, 0, Lifetime::Kept, &[number.into()])
             .map(drop)
     })
 }

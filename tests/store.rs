@@ -7,7 +7,7 @@ use tally::features::limits::kind::{LIMIT, NOTIFICATION};
 use tally::features::members::kind::MEMBER;
 use tally::outbox::kind::MAIL;
 use tally::site::kind::CACHE;
-use tally::store::{Fate, Opening, Store};
+use tally::store::{Lifetime, Opening, Store};
 use tally::sys::clock::Clock;
 use tally::sys::folder::Folder;
 use tally::time::UnixTime;
@@ -53,8 +53,14 @@ fn steps_happen_wholly_or_not_at_all_whichever_handle_makes_them() {
         let outcome = store.step(key.shard(), |step| {
             for (tag, change) in &changes {
                 match (change, step.find(LIMIT, key, *tag)?) {
-                    (Some((value, lapse)), _) => {
-                        _ = step.replace(LIMIT, key, *tag, Fate::Lapses(UnixTime(*lapse)), value)?
+                    (Some((value, expire)), _) => {
+                        _ = step.replace(
+                            LIMIT,
+                            key,
+                            *tag,
+                            Lifetime::Expires(UnixTime(*expire)),
+                            value,
+                        )?
                     }
                     (None, Some(record)) => step.remove(record),
                     (None, None) => {}
@@ -69,7 +75,7 @@ fn steps_happen_wholly_or_not_at_all_whichever_handle_makes_them() {
         }
         if now % 5000 == 0 {
             store.tidy();
-            model.retain(|_, (_, lapse)| *lapse > now);
+            model.retain(|_, (_, expire)| *expire > now);
             let entries = store.entries(LIMIT).unwrap().into_iter();
             let stored: BTreeMap<_, _> = entries
                 .map(|entry| ((entry.key, entry.tag), entry.value))
@@ -103,7 +109,7 @@ fn floods_of_three_kinds_leave_room_for_a_fourth_and_for_mail() {
         let key = store.key(&bytes);
         store
             .step(key.shard(), |step| {
-                step.insert(kind, key, 0, Fate::Kept, &[1]).map(drop)
+                step.insert(kind, key, 0, Lifetime::Kept, &[1]).map(drop)
             })
             .is_ok()
     };
@@ -119,7 +125,7 @@ fn floods_of_three_kinds_leave_room_for_a_fourth_and_for_mail() {
     );
     store
         .step(0, |step| {
-            step.insert_blob(MAIL, step.key(b"mail"), Fate::Kept, &[7; 128 << 10])
+            step.insert_blob(MAIL, step.key(b"mail"), Lifetime::Kept, &[7; 128 << 10])
         })
         .unwrap();
     assert!(store.file_bytes() <= 4 << 20);
@@ -133,7 +139,7 @@ fn a_flood_that_fills_the_index_shows_in_the_fill_and_starves_no_other_kind() {
     let insert = |kind, number: u32| {
         let bytes = number.to_le_bytes();
         store.step(0, |step| {
-            step.insert(kind, store.key(&bytes), 0, Fate::Kept, &[1])
+            step.insert(kind, store.key(&bytes), 0, Lifetime::Kept, &[1])
                 .map(drop)
         })
     };
@@ -166,7 +172,7 @@ fn the_next_user_rolls_back_a_step_whose_holder_never_finished() {
     let write = |values: &[u64], finishes: bool| {
         store.step(key.shard(), |step| {
             for &value in values {
-                step.replace(HITS, key, 0, Fate::Kept, &[value])?;
+                step.replace(HITS, key, 0, Lifetime::Kept, &[value])?;
             }
             assert!(finishes, "the holder dies");
             Ok(())
@@ -186,15 +192,15 @@ fn extending_a_record_never_shortens_its_life() {
     let folder = tempfile::tempdir().unwrap();
     let store = open(&folder, 4 << 20);
     let key = store.key(b"key");
-    let fates = store.step(key.shard(), |step| {
-        let record = step.insert(LIMIT, key, 0, Fate::Lapses(UnixTime(200)), &[1])?;
+    let lifetimes = store.step(key.shard(), |step| {
+        let record = step.insert(LIMIT, key, 0, Lifetime::Expires(UnixTime(200)), &[1])?;
         Ok([100, 300].map(|time| {
             step.extend(record, UnixTime(time));
-            record.fate()
+            record.lifetime()
         }))
     });
-    let expected = [200, 300].map(|time| Fate::Lapses(UnixTime(time)));
-    assert_eq!(fates.unwrap(), expected);
+    let expected = [200, 300].map(|time| Lifetime::Expires(UnixTime(time)));
+    assert_eq!(lifetimes.unwrap(), expected);
 }
 
 #[test]
@@ -208,8 +214,8 @@ fn the_key_of_a_removed_record_is_not_in_the_file() {
     };
     // A second record keeps the page in use.
     let inserted = store.step(key.shard(), |step| {
-        step.insert(HITS, step.key(b"other"), 0, Fate::Kept, &[1])?;
-        step.insert(HITS, key, 0, Fate::Kept, &[1]).map(drop)
+        step.insert(HITS, step.key(b"other"), 0, Lifetime::Kept, &[1])?;
+        step.insert(HITS, key, 0, Lifetime::Kept, &[1]).map(drop)
     });
     inserted.unwrap();
     assert!(is_in_the_file());

@@ -1,7 +1,7 @@
 //! The store's reader, on a file with damage anywhere.
 
 use std::sync::LazyLock;
-use tally::store::{Fate, Kind, Opening, Store};
+use tally::store::{Kind, Lifetime, Opening, Store};
 use tally::sys::folder::Folder;
 use tally::time::UnixTime;
 
@@ -28,19 +28,19 @@ fn exercise(store: &Store) {
             [number; 9],
             [DELTAS, OTHERS, DELTAS, NEW][usize::from(number % 4)],
         );
-        let (key, fate) = (
+        let (key, lifetime) = (
             store.key(&bytes),
             if number % 3 == 0 {
-                Fate::Lapses(UnixTime(1))
+                Lifetime::Expires(UnixTime(1))
             } else {
-                Fate::Kept
+                Lifetime::Kept
             },
         );
         let _ = store.step(usize::from(number % 3), |step| {
             match step.find(kind, key, 0)? {
                 Some(_) if number % 4 == 0 => step.remove_all(kind, key),
                 _ => step
-                    .replace(kind, key, 0, fate, &vec![1; usize::from(number)])
+                    .replace(kind, key, 0, lifetime, &vec![1; usize::from(number)])
                     .map(drop),
             }
         });

@@ -92,7 +92,7 @@ pub fn delete_key(db: &mut Db, key: &[u8]) -> Result<()> {
     shared_digest::delete(db, key)
 }
 
-/// Deletes the shared logs and digests that have lapsed.
+/// Deletes the shared logs and digests that have expired.
 pub fn prune(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
     if is_in_use(site) && db.dialect().is_server() {
         shared_row::prune(db, pruning)?;

@@ -157,7 +157,7 @@ impl SharedDigest {
                 postcard::to_stdvec(notification).unwrap_or_default(),
                 message.encode_whole(),
             ),
-            None => (self.receipts_lapse_at(), Vec::new(), Vec::new()),
+            None => (self.receipts_expire_at(), Vec::new(), Vec::new()),
         };
         let receipts = postcard::to_stdvec(&self.receipts).unwrap_or_default();
         let table = db.name(TABLE);
@@ -176,7 +176,7 @@ impl SharedDigest {
         Ok(())
     }
 
-    fn receipts_lapse_at(&self) -> i64 {
+    fn receipts_expire_at(&self) -> i64 {
         let newest = self.receipts.iter().map(|receipt| receipt.at).max();
         newest
             .unwrap_or(0)

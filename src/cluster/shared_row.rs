@@ -74,13 +74,13 @@ impl SharedRow {
         db: &mut Db,
         log: &[u8],
         suppressed: u64,
-        lapses_at: UnixMillis,
+        expires_at: UnixMillis,
     ) -> Result<()> {
         let table = db.name(TABLE);
         let update = format!(
             "UPDATE `{table}` SET `log` = ?, `suppressed` = ?, `lapses` = ? WHERE {HAS_PRIMARY_KEY}"
         );
-        let mut parameters = values![log, suppressed as i64, (lapses_at + GRACE.millis()).0];
+        let mut parameters = values![log, suppressed as i64, (expires_at + GRACE.millis()).0];
         parameters.extend_from_slice(&self.primary_key);
         db.execute(&update, parameters)?;
         Ok(())
@@ -155,7 +155,7 @@ fn delete_named(db: &mut Db, name: Value) -> Result<()> {
     Ok(())
 }
 
-/// Deletes the rows that have lapsed.
+/// Deletes the rows that have expired.
 pub(super) fn prune(db: &mut Db, pruning: Pruning) -> Result<()> {
     let now = pruning.now.millis();
     db.prune(

@@ -1,12 +1,12 @@
 //! Batches in the store. Sealing stamps a delta with the batch's id, after which new hits start a new record.
 
 use crate::error::{Error, Result};
-use crate::store::{Entry, Fate, Kind, Record, SHARDS, Step, Store};
+use crate::store::{Entry, Kind, Lifetime, Record, SHARDS, Step, Store};
 use crate::{crash_point, sys};
 use std::collections::BTreeMap;
 
 pub struct Batch {
-    /// Below 2^63, as a fate and a `BIGINT` need.
+    /// Below 2^63, as a lifetime and a `BIGINT` need.
     pub id: u64,
     pub entries: Vec<Entry>,
 }
@@ -161,7 +161,7 @@ impl<'a> Sealer<'a> {
 }
 
 fn is_sealed(record: Record) -> bool {
-    matches!(record.fate(), Fate::Sealed(_))
+    matches!(record.lifetime(), Lifetime::Sealed(_))
 }
 
 fn contents(step: &Step, kind: Kind) -> Result<Contents> {
@@ -192,7 +192,7 @@ fn seal_shard(step: &mut Step, kind: Kind, batch: &mut Batch) -> Result<()> {
         if is_sealed(record) {
             continue;
         }
-        step.set_fate(record, Fate::Sealed(batch.id))?;
+        step.set_lifetime(record, Lifetime::Sealed(batch.id))?;
         step.commit()?;
         batch.entries.push(record.copy());
         crash_point!("flush-record-sealed");

@@ -55,7 +55,7 @@ pub(super) fn stores(dir: &std::path::Path) -> Result<Vec<Neighbour>> {
     Ok(stores)
 }
 
-/// Deltas and messages are kept until they have left the store. Everything else lapses.
+/// Deltas and messages are kept until they have left the store. Everything else expires.
 fn has_backlog(store: &Store) -> bool {
     store.tidy(); // Until its first use after a boot, a shard may hold anything.
     let mut kinds = FEATURES

@@ -4,7 +4,7 @@ use crate::declaration::Feature;
 use crate::error::Result;
 use crate::operation;
 use crate::site::Site;
-use crate::store::{Fate, Field, Fields, HasFields, Kind, KindInfo};
+use crate::store::{Field, Fields, HasFields, Kind, KindInfo, Lifetime};
 
 const TEST_COUNTS: Kind = Kind::numbered(44);
 const COUNT: Field<u64> = Field::at(0);
@@ -25,7 +25,7 @@ fn count(site: &Site, key: Vec<u8>) -> Result<u64> {
             TEST_COUNTS,
             key,
             0,
-            Fate::Kept,
+            Lifetime::Kept,
             &Fields::<1>::ZEROES.with(COUNT, count),
         )?;
         Ok(count)

@@ -9,7 +9,7 @@ use super::queue::Contents;
 use super::slot;
 use crate::error::Result;
 use crate::site::{Site, Timer};
-use crate::store::{Fate, Field, Fields, HasFields, Key, Record, Side, Step};
+use crate::store::{Field, Fields, HasFields, Key, Lifetime, Record, Side, Step};
 use crate::time::{Seconds, UnixTime};
 use std::collections::BTreeMap;
 
@@ -97,7 +97,7 @@ impl Digest {
                     step.set(record, HELD.nth(position), word);
                 }
             }
-            None => drop(step.insert(DIGEST, key, TAG, Fate::Kept, &self.value())?),
+            None => drop(step.insert(DIGEST, key, TAG, Lifetime::Kept, &self.value())?),
         }
         TIMER.bring_forward(site, self.look_at);
         Ok(())
@@ -114,7 +114,7 @@ impl Digest {
         let old_side = self.side;
         self.side = old_side.other();
         step.remove_blob_on(self.side, DIGEST, key)?; // A kill, or an earlier digest, may have left something here.
-        step.insert_blob_on(self.side, DIGEST, key, Fate::Kept, message)?;
+        step.insert_blob_on(self.side, DIGEST, key, Lifetime::Kept, message)?;
         self.save(site, step, key)?;
         step.commit()?;
         step.remove_blob_on(old_side, DIGEST, key)

@@ -11,7 +11,7 @@ pub const STANDING: Kind = Kind::numbered(19);
 /// What a notification has held back, which goes out by itself.
 pub const DIGEST: Kind = Kind::numbered(20);
 
-/// Those whose records never lapse.
+/// Those whose records never expire.
 pub const KEPT: [Kind; 3] = [MAIL, WEBHOOK, DIGEST];
 
 pub(super) const REMEDY: &str = "mend its delivery or discard some with `tally outbox drop`";

@@ -12,7 +12,7 @@ use super::slot;
 use crate::crash_point;
 use crate::error::{Error, Result};
 use crate::site::Site;
-use crate::store::{Fate, Fields, HasFields, Key, Kind, SHARDS, Step, Tail};
+use crate::store::{Fields, HasFields, Key, Kind, Lifetime, SHARDS, Step, Tail};
 use std::collections::BTreeMap;
 
 pub(super) const PROGRESS_TAG: u32 = 0;
@@ -83,9 +83,9 @@ fn queue_with(
     let key = step.key(&id);
     if step.blob(kind, key)?.is_none() {
         step.remove_all(kind, key)?; // Only a power cut leaves anything here.
-        step.insert_blob(kind, key, Fate::Kept, &message.encode(channel))?;
+        step.insert_blob(kind, key, Lifetime::Kept, &message.encode(channel))?;
         let progress = progress.of(message).value();
-        step.insert(kind, key, PROGRESS_TAG, Fate::Kept, &progress)?;
+        step.insert(kind, key, PROGRESS_TAG, Lifetime::Kept, &progress)?;
     }
     site.store.make_due(channel.timer());
     site.owe(slot::DELIVERING);
@@ -282,7 +282,7 @@ fn write_progress(step: &mut Step, kind: Kind, key: Key, progress: Progress) -> 
         // In place, which keeps any fields that a newer release has added.
         Some(record) if record.length() >= value.len() => step.overwrite(record, &value),
         _ => {
-            step.replace(kind, key, PROGRESS_TAG, Fate::Kept, &value)?;
+            step.replace(kind, key, PROGRESS_TAG, Lifetime::Kept, &value)?;
         }
     }
     Ok(())
@@ -291,6 +291,6 @@ fn write_progress(step: &mut Step, kind: Kind, key: Key, progress: Progress) -> 
 fn write_reason(step: &mut Step, kind: Kind, key: Key, reason: &str) -> Result<()> {
     let start = &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)];
     let value = Fields::<0>::ZEROES.with_tail(REASON, start.as_bytes());
-    step.replace(kind, key, REASON_TAG, Fate::Kept, &value)?;
+    step.replace(kind, key, REASON_TAG, Lifetime::Kept, &value)?;
     Ok(())
 }

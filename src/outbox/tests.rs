@@ -6,7 +6,7 @@ use super::{Backlog, Channel, Delivery, Message, Occasion, Progress, deliver};
 use crate::db::Patience;
 use crate::settings::Recipient;
 use crate::site::Site;
-use crate::store::{Entry, Fate, SHARDS};
+use crate::store::{Entry, Lifetime, SHARDS};
 use crate::sys::clock::{Clock, Deadline};
 use crate::testing::{SENDMAIL, TestSite, for_seeds};
 use crate::time::{Seconds, UnixTime};
@@ -56,9 +56,9 @@ pub fn queue_mail(site: &Site, subject: &str) {
 pub fn queue_unknown(site: &Site, id: u64, progress: Option<&[u64]>) {
     let key = id.to_le_bytes();
     let queued = site.store.step(id as usize % SHARDS, |step| {
-        step.insert_blob(MAIL, step.key(&key), Fate::Kept, UNKNOWN_BYTES)?;
+        step.insert_blob(MAIL, step.key(&key), Lifetime::Kept, UNKNOWN_BYTES)?;
         if let Some(value) = progress {
-            step.insert(MAIL, step.key(&key), PROGRESS_TAG, Fate::Kept, value)?;
+            step.insert(MAIL, step.key(&key), PROGRESS_TAG, Lifetime::Kept, value)?;
         }
         Ok(())
     });

@@ -38,7 +38,7 @@ impl Site {
         // A note is removed before it is written, so one that cannot be written holds the key no longer.
         for note in [LAST_LOSS, LAST_SLOW_READ] {
             let Some(kept) = note.read::<String>(self) else {
-                note.take::<String>(self); // One that has lapsed may not be reclaimed yet.
+                note.take::<String>(self); // One that has expired may not be reclaimed yet.
                 continue;
             };
             if let Some(message) = cut_short(&kept) {

@@ -6,6 +6,6 @@ use crate::store::{Kind, KindInfo, Priority};
 pub const CACHE: Kind = Kind::numbered(11);
 
 pub const ALL: &[KindInfo] = &[
-    KindInfo::new(CACHE, "cached reads", "let them lapse, in an hour")
+    KindInfo::new(CACHE, "cached reads", "let them expire, in an hour")
         .with_priority(Priority::Dispensable),
 ];

@@ -5,7 +5,7 @@
 use super::Site;
 use super::kind;
 use crate::error::Result;
-use crate::store::{Fate, Key, Step};
+use crate::store::{Key, Lifetime, Step};
 use crate::time::{Seconds, UnixTime};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -24,10 +24,10 @@ impl Note {
     pub fn write(self, site: &Site, value: &impl Serialize) -> Result<()> {
         let bytes = postcard::to_stdvec(value).unwrap_or_default();
         let key = site.store.key(self.name);
-        let fate = Fate::Lapses(site.now() + self.lasts);
+        let lifetime = Lifetime::Expires(site.now() + self.lasts);
         site.store.step(key.shard(), |step| {
             step.remove_all(kind::CACHE, key)?;
-            step.insert_blob(kind::CACHE, key, fate, &bytes)
+            step.insert_blob(kind::CACHE, key, lifetime, &bytes)
         })
     }
 
@@ -52,12 +52,13 @@ impl Note {
         postcard::from_bytes(&bytes).ok()
     }
 
-    /// A note from far in the future was written by a wrong clock, and has lapsed too.
+    /// A note from far in the future was written by a wrong clock, and has expired too.
     fn bytes(self, step: &Step, key: Key, now: UnixTime) -> Result<Option<Vec<u8>>> {
         let current = now + Seconds(1)..=now + self.lasts * 2;
-        let is_current = |fate| matches!(fate, Fate::Lapses(time) if current.contains(&time));
+        let is_current =
+            |lifetime| matches!(lifetime, Lifetime::Expires(time) if current.contains(&time));
         let parts = step.with_key(key)?;
-        if parts.iter().any(|part| is_current(part.fate())) {
+        if parts.iter().any(|part| is_current(part.lifetime())) {
             step.blob(kind::CACHE, key)
         } else {
             Ok(None)

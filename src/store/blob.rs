@@ -1,6 +1,6 @@
 //! Values too large for one record, kept as numbered parts.
 
-use super::{Fate, Field, Fields, FitsWord, HasFields, Key, Kind, Record, Step, Tail};
+use super::{Field, Fields, FitsWord, HasFields, Key, Kind, Lifetime, Record, Step, Tail};
 use crate::error::{Error, Result};
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
@@ -50,8 +50,14 @@ impl FitsWord for Side {
 }
 
 impl Step<'_> {
-    pub fn insert_blob(&mut self, kind: Kind, key: Key, fate: Fate, bytes: &[u8]) -> Result<()> {
-        self.insert_blob_on(Side::First, kind, key, fate, bytes)
+    pub fn insert_blob(
+        &mut self,
+        kind: Kind,
+        key: Key,
+        lifetime: Lifetime,
+        bytes: &[u8],
+    ) -> Result<()> {
+        self.insert_blob_on(Side::First, kind, key, lifetime, bytes)
     }
 
     pub fn insert_blob_on(
@@ -59,14 +65,14 @@ impl Step<'_> {
         side: Side,
         kind: Kind,
         key: Key,
-        fate: Fate,
+        lifetime: Lifetime,
         bytes: &[u8],
     ) -> Result<()> {
         if bytes.len() > MAX_BLOB_BYTES {
             return Err(Error::full("a record this large", "make it shorter"));
         }
         for (tag, part) in side.tags().zip(self.parts_of(bytes)) {
-            self.insert(kind, key, tag, fate, &part)?;
+            self.insert(kind, key, tag, lifetime, &part)?;
         }
         Ok(())
     }
@@ -76,11 +82,11 @@ impl Step<'_> {
         &mut self,
         kind: Kind,
         key: Key,
-        fate: Fate,
+        lifetime: Lifetime,
         bytes: &[u8],
     ) -> Result<()> {
         for (tag, part) in Side::First.tags().zip(self.parts_of(bytes)) {
-            self.insert(kind, key, tag, fate, &part)?;
+            self.insert(kind, key, tag, lifetime, &part)?;
             self.commit()?;
         }
         Ok(())

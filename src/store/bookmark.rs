@@ -5,7 +5,7 @@
 
 use super::format::{FIRST_SHARD_PAGE, page};
 use super::owner::Use;
-use super::record::{FATE, Lengths, Place, Record, SEALED, SHAPE, Shape};
+use super::record::{LIFETIME, Lengths, Place, Record, SEALED, SHAPE, Shape};
 use super::shard::Shard;
 use super::step::Step;
 use super::words::Word;
@@ -77,7 +77,7 @@ impl Bookmark {
         let mut step = Step::try_begin(shard)?;
         let is_there = page[page::STAMP].get() == self.stamp.get()
             && record.head[SHAPE].get() == shape.0
-            && record.head[FATE].get() < SEALED
+            && record.head[LIFETIME].get() < SEALED
             && record.has_key(key);
         let answer = if is_there && !shard.needs_repair() {
             change(&mut step, record)

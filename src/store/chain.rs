@@ -4,7 +4,7 @@ use super::Kind;
 use super::format::{GRANULE_WORDS, page};
 use super::granules::Granules;
 use super::owner::Use;
-use super::record::{Fate, Place, Record, SHAPE};
+use super::record::{Lifetime, Place, Record, SHAPE};
 use super::record_page::{NO_PAGE, RecordPage};
 use super::room::{Bound, Claim};
 use super::shard::Shard;
@@ -109,7 +109,7 @@ impl<'a> Shard<'a> {
             word.put(0);
         }
         let used = Granules::HEADER.with(Granules::run(1, granules));
-        self.link(kind, page, used, Fate::NEVER)?;
+        self.link(kind, page, used, Lifetime::NEVER)?;
         Ok(Allocation {
             place: page.place(1),
             is_on_a_new_page: true,

@@ -7,7 +7,7 @@
 
 use super::Kind;
 use super::format::{FORMAT_1_KINDS, chain, shard};
-use super::record::Fate;
+use super::record::Lifetime;
 use super::record_page::NO_PAGE;
 use super::words::{Word, guard, high_half, low_half, pair, put_high_half, unguard};
 use crate::sys::atomic::AtomicU64;
@@ -43,7 +43,7 @@ impl<'a> ChainHead<'a> {
         self.put(chain::PAGES, guard(count));
     }
 
-    /// No record of the chain lapses before this time.
+    /// No record of the chain expires before this time.
     pub fn due(self) -> UnixTime {
         UnixTime(self.get(chain::DUE).min(i64::MAX as u64) as i64)
     }
@@ -69,7 +69,7 @@ impl<'a> ChainHead<'a> {
     pub fn clear(self, pages: u32) {
         self.set_ends(NO_PAGE, NO_PAGE);
         self.set_pages(pages);
-        self.set_due(Fate::NEVER);
+        self.set_due(Lifetime::NEVER);
         self.forget_lack();
     }
 
@@ -124,7 +124,7 @@ enum Location<'a> {
 fn when_empty(word: usize) -> u64 {
     match word {
         chain::PAGES => guard(0),
-        chain::DUE => Fate::NEVER.0 as u64,
+        chain::DUE => Lifetime::NEVER.0 as u64,
         _ => 0,
     }
 }
@@ -142,7 +142,7 @@ mod tests {
         let shard_words = &blank_page();
         for kind in Kind::all().skip(FORMAT_1_KINDS.into()) {
             let head = ChainHead { shard_words, kind };
-            assert_eq!((head.pages(), head.due()), (Some(0), Fate::NEVER));
+            assert_eq!((head.pages(), head.due()), (Some(0), Lifetime::NEVER));
             head.clear(0);
         }
         assert!(shard_words.iter().all(|word| word.get() == 0));

@@ -1,6 +1,6 @@
 //! An entry: a copy of a record, which outlives the lock.
 
-use super::record::{Fate, Place, Record};
+use super::record::{Lifetime, Place, Record};
 use super::words::Word;
 use super::{HasFields, Kind, Store};
 use crate::error::Result;
@@ -9,7 +9,7 @@ use crate::error::Result;
 pub struct Entry {
     pub key: Vec<u8>,
     pub tag: u32,
-    pub fate: Fate,
+    pub lifetime: Lifetime,
     pub value: Vec<u64>,
     pub(super) place: Place,
 }
@@ -20,7 +20,7 @@ impl Entry {
         Self {
             key,
             tag,
-            fate: Fate::Kept,
+            lifetime: Lifetime::Kept,
             value,
             place: Place(0),
         }
@@ -28,7 +28,7 @@ impl Entry {
 
     /// The batch that it is sealed in.
     pub fn batch(&self) -> Option<u64> {
-        self.fate.batch()
+        self.lifetime.batch()
     }
 }
 
@@ -47,7 +47,7 @@ impl Record<'_> {
         Entry {
             key: self.key(),
             tag: self.tag(),
-            fate: self.fate(),
+            lifetime: self.lifetime(),
             value: self.value.iter().map(Word::get).collect(),
             place: self.place,
         }

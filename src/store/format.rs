@@ -102,7 +102,7 @@ pub mod chain {
     pub const ENDS: usize = 0;
     /// Guarded.
     pub const PAGES: usize = 1;
-    /// No record of the chain lapses before this time.
+    /// No record of the chain expires before this time.
     pub const DUE: usize = 2;
     /// If not 0, no page of the chain has this many free granules in a row.
     pub const NO_ROOM_FOR: usize = 3;
@@ -115,6 +115,6 @@ pub mod page {
     pub const STAMP: usize = 0;
     pub const USED_LOW: usize = 1;
     pub const USED_HIGH: usize = 2;
-    /// The next page of the chain in the low half; in the high half, no record lapses before this time.
+    /// The next page of the chain in the low half; in the high half, no record expires before this time.
     pub const LINK: usize = 3;
 }

@@ -42,7 +42,7 @@ impl<'a> Glance<'a> {
         self.0.find_quickly(shape, value_words, key)
     }
 
-    /// Visits every record of this kind and key, of any tag and fate. Returns None if it may have missed one, as when one
+    /// Visits every record of this kind and key, of any tag and lifetime. Returns None if it may have missed one, as when one
     /// has a value of another length.
     #[inline(always)]
     pub fn each(

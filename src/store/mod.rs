@@ -50,7 +50,7 @@ pub use field::{Field, Fields, FitsWord, HasFields, Tail};
 pub use format::SHARDS;
 pub use kind::{Kind, KindInfo, Priority};
 pub use open::{FILE_NAME, Opening};
-pub use record::{Fate, Key, MAX_WORDS, Record};
+pub use record::{Key, Lifetime, MAX_WORDS, Record};
 pub use room::Fullest;
 pub use step::Step;
 pub use trail::Hint;
@@ -87,7 +87,7 @@ pub struct Store {
     disturbances: Cell<u64>,
     /// What repairs have found, until the caller takes it for the log.
     notices: RefCell<Vec<String>>,
-    /// Decides what has lapsed.
+    /// Decides what has expired.
     pub clock: Cell<Clock>,
     pub path: PathBuf,
 }
@@ -139,7 +139,7 @@ impl Store {
             .any(|shard| is_empty(shard) != Ok(true))
     }
 
-    /// Reclaims what has lapsed, in every shard that can be locked.
+    /// Reclaims what has expired, in every shard that can be locked.
     pub fn tidy(&self) {
         let now = self.clock.get().now();
         for shard in self.shards().filter(|shard| shard.is_due(now)) {

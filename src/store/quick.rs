@@ -5,7 +5,7 @@
 
 use super::format::{FIRST_SHARD_PAGE, GRANULE_WORDS, shard};
 use super::index::Listing;
-use super::record::{FATE, Key, Lengths, Record, SEALED, SHAPE, Shape};
+use super::record::{Key, LIFETIME, Lengths, Record, SEALED, SHAPE, Shape};
 use super::shard::Shard;
 use super::step::Step;
 use super::words::Word;
@@ -32,7 +32,7 @@ impl Store {
     /// Runs `change` on the record of this kind, tag, length of value and key, if that needs no wait and no repair.
     /// Otherwise returns None. With the length known beforehand, no access to a field needs a check.
     ///
-    /// `change` may set fields and extend a fate. If it returns None, it must have changed nothing.
+    /// `change` may set fields and extend a lifetime. If it returns None, it must have changed nothing.
     #[inline(always)]
     pub fn quick<T>(
         &self,
@@ -83,7 +83,7 @@ impl<'a> Shard<'a> {
             if listing.home() == key.home() {
                 let page = map.page(place.page())?;
                 let start = place.granule() * GRANULE_WORDS;
-                if page[start + SHAPE].get() == wanted.0 && page[start + FATE].get() < SEALED {
+                if page[start + SHAPE].get() == wanted.0 && page[start + LIFETIME].get() < SEALED {
                     break (page, place);
                 }
             }

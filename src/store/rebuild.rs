@@ -7,7 +7,7 @@ use super::format::{GRANULES, header, shard};
 use super::granules::Granules;
 use super::index::{self, Listing, Resized};
 use super::owner::{Owner, Use};
-use super::record::{CHECK, Fate, Record, SHAPE};
+use super::record::{CHECK, Lifetime, Record, SHAPE};
 use super::record_page::RecordPage;
 use super::shard::Shard;
 use super::torn::TORN;
@@ -119,7 +119,7 @@ impl<'a> Shard<'a> {
     fn adopt(self, page: RecordPage<'a>, kind: Kind, found: &mut Vec<Found<'a>>) -> Result<()> {
         let listed = page.used();
         let mut used = Granules::HEADER;
-        let mut due = Fate::NEVER;
+        let mut due = Lifetime::NEVER;
         let mut key_buffer = Vec::new();
         let mut granule = 1;
         while granule < GRANULES {
@@ -129,7 +129,7 @@ impl<'a> Shard<'a> {
             {
                 found.push(Found { record, hash });
                 used = used.with(record.granules());
-                due = due.min(record.fate().due());
+                due = due.min(record.lifetime().due());
                 granule += record.shape.granules();
                 continue;
             }
@@ -181,11 +181,11 @@ impl<'a> Shard<'a> {
         Err(Error::full("an index", "raise tally.max_size"))
     }
 
-    /// A power cut can bring back a record beside its successor. The one that lapses later stays.
+    /// A power cut can bring back a record beside its successor. The one that expires later stays.
     /// Deltas are left alone: each holds hits that no other does.
     fn drop_duplicates(self, mut found: Vec<Found<'a>>) -> Result<()> {
-        found.retain(|found| matches!(found.record.fate(), Fate::Lapses(_)));
-        found.sort_unstable_by_key(|found| (found.name(), found.record.fate().due()));
+        found.retain(|found| matches!(found.record.lifetime(), Lifetime::Expires(_)));
+        found.sort_unstable_by_key(|found| (found.name(), found.record.lifetime().due()));
         for (older, newer) in found.iter().zip(found.iter().skip(1)) {
             if older.name() == newer.name() && older.record.key() == newer.record.key() {
                 older.record.head[SHAPE].put(0);

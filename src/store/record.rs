@@ -13,9 +13,9 @@ use crate::time::UnixTime;
 
 /// Kind (8 bits), key bytes (12), value words (12) and tag (32). Zero means that no record is here.
 pub(super) const SHAPE: usize = 0;
-/// A keyed hash of place, shape and key, plus the fate and every word of the value.
+/// A keyed hash of place, shape and key, plus the lifetime and every word of the value.
 pub(super) const CHECK: usize = 1;
-pub(super) const FATE: usize = 2;
+pub(super) const LIFETIME: usize = 2;
 pub(super) const VALUE: usize = 3;
 
 /// The most that key and value may take together.
@@ -38,21 +38,21 @@ impl Key<'_> {
 
 /// What will become of a record.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Fate {
+pub enum Lifetime {
     /// Its room may be reclaimed from this Unix time on.
-    Lapses(UnixTime),
+    Expires(UnixTime),
     /// It stays until it is removed.
     Kept,
     /// A delta that belongs to this batch and no longer changes. Batch ids are below 2^63.
     Sealed(u64),
 }
 
-// A fate's word is a time below `KEPT`, or `KEPT`, or `SEALED` plus a batch id. So a later fate has a larger word.
+// A lifetime's word is a time below `KEPT`, or `KEPT`, or `SEALED` plus a batch id. So a later lifetime has a larger word.
 const KEPT: u64 = u32::MAX as u64;
 pub(super) const SEALED: u64 = 1 << 63;
 
-impl Fate {
-    /// When a record that does not lapse is due.
+impl Lifetime {
+    /// When a record that does not expire is due.
     pub(super) const NEVER: UnixTime = UnixTime(KEPT as i64);
 
     #[inline(always)]
@@ -60,14 +60,14 @@ impl Fate {
         match word {
             SEALED.. => Self::Sealed(word - SEALED),
             KEPT.. => Self::Kept,
-            time => Self::Lapses(UnixTime(time as i64)),
+            time => Self::Expires(UnixTime(time as i64)),
         }
     }
 
     #[inline(always)]
     pub(super) fn word(self) -> u64 {
         match self {
-            Self::Lapses(time) => time.0.clamp(0, KEPT as i64 - 1) as u64,
+            Self::Expires(time) => time.0.clamp(0, KEPT as i64 - 1) as u64,
             Self::Kept => KEPT,
             Self::Sealed(batch) => batch | SEALED,
         }
@@ -75,8 +75,8 @@ impl Fate {
 
     /// Whether a sweep at `now` would remove the record.
     #[inline(always)]
-    pub fn has_lapsed(self, now: UnixTime) -> bool {
-        matches!(self, Self::Lapses(time) if time <= now)
+    pub fn has_expired(self, now: UnixTime) -> bool {
+        matches!(self, Self::Expires(time) if time <= now)
     }
 
     /// The batch that it is sealed in.
@@ -84,11 +84,11 @@ impl Fate {
     pub fn batch(self) -> Option<u64> {
         match self {
             Self::Sealed(batch) => Some(batch),
-            Self::Lapses(_) | Self::Kept => None,
+            Self::Expires(_) | Self::Kept => None,
         }
     }
 
-    /// When the record lapses, as the page and chain headers note it.
+    /// When the record expires, as the page and chain headers note it.
     #[inline(always)]
     pub(super) fn due(self) -> UnixTime {
         UnixTime(self.word().min(KEPT) as i64)
@@ -240,8 +240,8 @@ impl<'a> Record<'a> {
     }
 
     #[inline(always)]
-    pub fn fate(self) -> Fate {
-        Fate::from_word(self.head[FATE].get())
+    pub fn lifetime(self) -> Lifetime {
+        Lifetime::from_word(self.head[LIFETIME].get())
     }
 
     pub fn key(self) -> Vec<u8> {
@@ -280,12 +280,14 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// Of the fate and the value, for the check.
+    /// Of the lifetime and the value, for the check.
     #[inline(always)]
     pub(super) fn sum(self) -> u64 {
-        self.value.iter().fold(self.head[FATE].get(), |sum, word| {
-            sum.wrapping_add(word.get())
-        })
+        self.value
+            .iter()
+            .fold(self.head[LIFETIME].get(), |sum, word| {
+                sum.wrapping_add(word.get())
+            })
     }
 
     pub(super) fn granules(self) -> Granules {
@@ -328,20 +330,20 @@ mod tests {
     }
 
     #[test]
-    fn fates_read_back_and_a_time_out_of_range_still_lapses() {
-        for fate in [
-            Fate::Lapses(UnixTime(1)),
-            Fate::Kept,
-            Fate::Sealed(0),
-            Fate::Sealed(u64::MAX >> 1),
+    fn lifetimes_read_back_and_a_time_out_of_range_still_expires() {
+        for lifetime in [
+            Lifetime::Expires(UnixTime(1)),
+            Lifetime::Kept,
+            Lifetime::Sealed(0),
+            Lifetime::Sealed(u64::MAX >> 1),
         ] {
-            assert_eq!(Fate::from_word(fate.word()), fate);
+            assert_eq!(Lifetime::from_word(lifetime.word()), lifetime);
         }
-        let stored = |time| Fate::from_word(Fate::Lapses(UnixTime(time)).word());
-        assert_eq!(stored(-5), Fate::Lapses(UnixTime::EPOCH));
+        let stored = |time| Lifetime::from_word(Lifetime::Expires(UnixTime(time)).word());
+        assert_eq!(stored(-5), Lifetime::Expires(UnixTime::EPOCH));
         assert_eq!(
             stored(i64::MAX),
-            Fate::Lapses(UnixTime(u32::MAX as i64 - 1))
+            Lifetime::Expires(UnixTime(u32::MAX as i64 - 1))
         );
     }
 }

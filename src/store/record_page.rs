@@ -39,7 +39,7 @@ impl<'a> RecordPage<'a> {
         low_half(self.words[page::LINK].get())
     }
 
-    /// None of its records lapses before this time.
+    /// None of its records expires before this time.
     pub fn due(self) -> UnixTime {
         UnixTime(high_half(self.words[page::LINK].get()).into())
     }

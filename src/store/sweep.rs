@@ -1,10 +1,10 @@
-//! Gives room back: that of removed records at once, and that of lapsed records and empty pages in a sweep.
+//! Gives room back: that of removed records at once, and that of expired records and empty pages in a sweep.
 //!
-//! Each page and each chain notes a time before which none of its records lapses, so a sweep reads only what is due.
+//! Each page and each chain notes a time before which none of its records expires, so a sweep reads only what is due.
 
 use super::Kind;
 use super::owner::Use;
-use super::record::{Fate, Place, Record, SHAPE};
+use super::record::{Lifetime, Place, Record, SHAPE};
 use super::record_page::{NO_PAGE, RecordPage};
 use super::shard::Shard;
 use super::words::{Word, erase};
@@ -20,7 +20,7 @@ pub(super) enum Swept {
 }
 
 impl<'a> Shard<'a> {
-    /// Notes that a record of this page may lapse at `due`.
+    /// Notes that a record of this page may expire at `due`.
     pub fn note_due(self, kind: Kind, place: Place, due: UnixTime) -> Result<()> {
         let page = self.store.record_page(place.page())?;
         page.set_link(page.next(), page.due().min(due));
@@ -54,7 +54,7 @@ impl<'a> Shard<'a> {
         self.needs_repair() || Kind::all().any(|kind| self.chain(kind).due() <= now)
     }
 
-    /// Removes what has lapsed, and gives back empty pages.
+    /// Removes what has expired, and gives back empty pages.
     pub fn sweep(self, now: UnixTime) -> Result<Swept> {
         let mut swept = Swept::NothingWasDue;
         for kind in Kind::all() {
@@ -70,7 +70,7 @@ impl<'a> Shard<'a> {
     /// Goes from the last page to the first, so that each can be linked to the next one that stays.
     fn sweep_chain(self, kind: Kind, now: UnixTime) -> Result<()> {
         let mut next = NO_PAGE;
-        let mut chain_due = Fate::NEVER;
+        let mut chain_due = Lifetime::NEVER;
         for page in self.chain_pages(kind)?.into_iter().rev() {
             let due = if page.due() <= now {
                 self.sweep_page(page, now)?
@@ -96,17 +96,17 @@ impl<'a> Shard<'a> {
         Ok(())
     }
 
-    /// Returns when the first of the remaining records lapses.
+    /// Returns when the first of the remaining records expires.
     fn sweep_page(self, page: RecordPage<'a>, now: UnixTime) -> Result<UnixTime> {
-        let mut due = Fate::NEVER;
-        self.visit(page, |record, hash| match record.fate() {
-            fate if fate.has_lapsed(now) => {
+        let mut due = Lifetime::NEVER;
+        self.visit(page, |record, hash| match record.lifetime() {
+            lifetime if lifetime.has_expired(now) => {
                 record.head[SHAPE].put(0);
-                crash_point!("record-lapsed");
+                crash_point!("record-expired");
                 self.free(record, hash)
             }
-            fate => {
-                due = due.min(fate.due());
+            lifetime => {
+                due = due.min(lifetime.due());
                 Ok(())
             }
         })?;

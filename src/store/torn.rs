@@ -4,7 +4,7 @@
 //! - While one word changes, the check leaves that word out. The record is kept, with the old word or the new.
 //! - While several change together, the check is `TORN`. The record is dropped, unless the list is of its moment.
 
-use super::record::{CHECK, FATE, Record};
+use super::record::{CHECK, LIFETIME, Record};
 use super::shard::Shard;
 use super::words::Word;
 use crate::sys::atomic::AtomicU64;
@@ -22,7 +22,7 @@ pub(super) fn leaving_out(check: u64, word: u64) -> u64 {
 
 /// The words that the check adds up.
 fn summed_words(record: Record<'_>) -> impl Iterator<Item = &AtomicU64> {
-    std::iter::once(&record.head[FATE]).chain(record.value)
+    std::iter::once(&record.head[LIFETIME]).chain(record.value)
 }
 
 impl Shard<'_> {
@@ -62,8 +62,8 @@ impl Shard<'_> {
         let salt = self.salt(place, record.shape, self.key_of(record, &mut buffer));
         let mut copy: Vec<u64> = summed_words(record).map(Word::get).collect();
         for undo in undos.take_while(|undo| undo.place == place) {
-            // The copy begins at the fate. An item for the shape is of an insert or a removal, and ends the search.
-            let Some(word) = copy.get_mut(undo.word.wrapping_sub(FATE)) else {
+            // The copy begins at the lifetime. An item for the shape is of an insert or a removal, and ends the search.
+            let Some(word) = copy.get_mut(undo.word.wrapping_sub(LIFETIME)) else {
                 return;
             };
             *word = undo.value;

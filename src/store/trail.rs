@@ -100,8 +100,8 @@ impl Store {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::Fate;
-    use crate::store::record::{FATE, SHAPE};
+    use crate::store::Lifetime;
+    use crate::store::record::{LIFETIME, SHAPE};
     use crate::testing::TestSite;
 
     const KIND: Kind = Kind::numbered(2);
@@ -115,7 +115,7 @@ mod tests {
         let key = store.key(b"key");
         let record = store
             .step(key.shard(), |step| {
-                step.insert(KIND, key, 0, Fate::Kept, &[1])
+                step.insert(KIND, key, 0, Lifetime::Kept, &[1])
             })
             .unwrap();
         store.lay_trail(FORM, (b"key", HINT), site.now());
@@ -147,7 +147,7 @@ mod tests {
 
     #[test]
     fn a_trail_ends_when_its_record_is_sealed_or_removed() {
-        let sealed = after(|step, record| step.set_fate(record, Fate::Sealed(1)).unwrap());
+        let sealed = after(|step, record| step.set_lifetime(record, Lifetime::Sealed(1)).unwrap());
         assert!(!leads_to(&sealed, FORM, b"key"));
         assert!(!sealed.store.has_trail(HINT));
         let removed = after(|step, record| step.remove(record));
@@ -170,7 +170,7 @@ mod tests {
             step.remove(record);
             step.commit().unwrap();
             record.head[SHAPE].put(record.shape.0);
-            record.head[FATE].put(Fate::Kept.word());
+            record.head[LIFETIME].put(Lifetime::Kept.word());
             record.key[0].put(key_word);
         });
         assert!(!leads_to(&site, FORM, b"key"));
@@ -179,8 +179,8 @@ mod tests {
     #[test]
     fn a_trail_that_has_ended_is_laid_anew_in_the_next_second() {
         let site = after(|step, record| {
-            step.set_fate(record, Fate::Sealed(1)).unwrap();
-            step.insert(KIND, step.key(b"key"), 0, Fate::Kept, &[1])
+            step.set_lifetime(record, Lifetime::Sealed(1)).unwrap();
+            step.insert(KIND, step.key(b"key"), 0, Lifetime::Kept, &[1])
                 .unwrap();
         });
         site.store.lay_trail(FORM, (b"key", HINT), site.now());

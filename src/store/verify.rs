@@ -87,7 +87,7 @@ impl<'a> Shard<'a> {
             records += 1;
             ensure(record.is(kind), "a record is on a page of another kind")?;
             ensure(
-                first_sweep <= record.fate().due(),
+                first_sweep <= record.lifetime().due(),
                 "a record would lapse unnoticed",
             )?;
             let is_listed = self.is_listed(Listing::new(hash, record.place));

@@ -7,7 +7,7 @@ use tally::error::Result;
 use tally::flush::read::{Following, Read};
 use tally::flush::{Deltas, export_rows, prune_nothing};
 use tally::site::Site;
-use tally::store::{Entry, Fate, Field, Fields, HasFields, Kind, KindInfo};
+use tally::store::{Entry, Field, Fields, HasFields, Kind, KindInfo, Lifetime};
 use tally::{operation, values};
 
 pub static FEATURE: Feature = Feature {
@@ -69,7 +69,7 @@ fn download(site: &Site, file: Vec<u8>, bytes: i64) -> Result<bool> {
         if let Some(record) = step.find(DOWNLOADS, key, TAG)? {
             step.set(record, BYTES, record.get(BYTES).saturating_add(bytes));
         } else {
-            step.insert(DOWNLOADS, key, TAG, Fate::Kept, &value_of(bytes))?;
+            step.insert(DOWNLOADS, key, TAG, Lifetime::Kept, &value_of(bytes))?;
         }
         Ok(true)
     })

@@ -52,7 +52,7 @@ final class Log
         }
     }
 
-    /** Also drops what has lapsed. */
+    /** Also drops what has expired. */
     private function usedSince(int $horizon): int
     {
         while (($this->admissions[0]['time'] ?? PHP_INT_MAX) <= $horizon) {

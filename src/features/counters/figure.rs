@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::flush::read::{KEPT_FOR, Provenance, cache_key, making_room};
 use crate::site::kind::CACHE;
 use crate::site::{FiledDay, Site};
-use crate::store::{Entry, Fate, Field, HasFields, Key, Record, Step};
+use crate::store::{Entry, Field, HasFields, Key, Lifetime, Record, Step};
 
 // The record, in which its `Provenance` follows these. Its tag is a hash of the days.
 const FLUSHED: Field<i64> = Field::at(0);
@@ -97,9 +97,9 @@ impl<'k> Counter<'k> {
             .with(FLUSHED, figure.flushed)
             .with(DAYS, self.days);
         let key = step.key(&self.digest);
-        let fate = Fate::Lapses(site.now() + KEPT_FOR);
+        let lifetime = Lifetime::Expires(site.now() + KEPT_FOR);
         making_room(site, step, key, |step| {
-            step.replace(CACHE, key, self.days.tag(), fate, &value)?;
+            step.replace(CACHE, key, self.days.tag(), lifetime, &value)?;
             Ok(())
         })
     }
@@ -122,7 +122,7 @@ pub fn hits_in_store(
         key,
         #[inline(always)]
         |record| {
-            if record.is(HITS) && wanted(record.fate().batch()) {
+            if record.is(HITS) && wanted(record.lifetime().batch()) {
                 hits = hits.saturating_add(hits_on(days, record));
             }
         },

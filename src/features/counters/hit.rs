@@ -6,7 +6,7 @@ use super::record::{
 };
 use crate::error::{Error, Result, quoted, require};
 use crate::site::Site;
-use crate::store::{Fate, HasFields, Hint, Kind, Record, Step};
+use crate::store::{HasFields, Hint, Kind, Lifetime, Record, Step};
 
 #[inline(always)]
 pub fn check(by: i64) -> Result<()> {
@@ -107,7 +107,7 @@ fn add_or_insert(site: &Site, kind: Kind, key: &[u8], tag: u32, by: u64) -> Resu
                 record
             }
             None if by == 0 => return Ok(()),
-            None => step.insert(kind, key, tag, Fate::Kept, &value_of(by as i64))?,
+            None => step.insert(kind, key, tag, Lifetime::Kept, &value_of(by as i64))?,
         };
         if kind == kind::SITE_HITS {
             // The next hit of this minute then finds it without hashing.

@@ -11,7 +11,7 @@ pub const ALL: &[KindInfo] = &[
     KindInfo::new(
         EVENT,
         "counted events",
-        "let them lapse, a day after their periods",
+        "let them expire, a day after their periods",
     ),
     KindInfo::of_deltas(EVENT_DELTA, "event changes"),
 ];

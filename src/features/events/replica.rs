@@ -8,7 +8,7 @@ use super::name::Name;
 use super::times::{self, NO_TIMES, Reached};
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::{Fate, HasFields, Key, Lane, Record, Step};
+use crate::store::{HasFields, Key, Lane, Lifetime, Record, Step};
 use crate::time::{Seconds, UnixTime};
 
 const FRESH_FOR: Seconds = Seconds::MINUTE;
@@ -149,7 +149,7 @@ impl<'a> Replica<'a> {
         let mut event = layout::event_in(&replica);
         event.reset();
         let value = layout::delta_value(&event);
-        step.insert(kind::EVENT_DELTA, self.key, TAG, Fate::Kept, &value)
+        step.insert(kind::EVENT_DELTA, self.key, TAG, Lifetime::Kept, &value)
     }
 
     /// Makes the replica hold `event` or, with None, say that there is no such event.
@@ -160,9 +160,9 @@ impl<'a> Replica<'a> {
         event: Option<&Event>,
         read_at: UnixTime,
     ) -> Result<Record<'a>> {
-        let fate = self.fate(event.map(|event| event.period));
+        let lifetime = self.lifetime(event.map(|event| event.period));
         let value = layout::replica_value(event, read_at);
-        let record = step.replace(kind::EVENT, self.key, TAG, fate, &value)?;
+        let record = step.replace(kind::EVENT, self.key, TAG, lifetime, &value)?;
         self.record = Some(record);
         Ok(record)
     }
@@ -175,17 +175,17 @@ impl<'a> Replica<'a> {
         };
         step.set(record, READ_AT, self.now - LEASED_AGE);
         let period = self.existing().map(|record| record.get(PERIOD));
-        step.set_fate(record, self.fate(period))
+        step.set_lifetime(record, self.lifetime(period))
     }
 
     /// `period` is None if there is no such event.
-    fn fate(&self, period: Option<Seconds>) -> Fate {
+    fn lifetime(&self, period: Option<Seconds>) -> Lifetime {
         let kept_for = match period {
             // A replica outlasts its period, since in an outage it is all that there is.
             Some(period) => period.clamp(Seconds::ZERO, MAX_PERIOD) + Seconds::DAY,
             None => FRESH_FOR,
         };
-        Fate::Lapses(self.now + kept_for)
+        Lifetime::Expires(self.now + kept_for)
     }
 }
 

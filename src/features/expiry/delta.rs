@@ -5,7 +5,7 @@ use super::sighting::{self, Bound, Sighting};
 use super::tables::Page;
 use crate::error::{Error, Result, quoted};
 use crate::site::Site;
-use crate::store::{Entry, Fate, Field, Fields, HasFields, Tail};
+use crate::store::{Entry, Field, Fields, HasFields, Lifetime, Tail};
 use crate::time::{Day, LocalTime};
 use std::time::UNIX_EPOCH;
 use url::{Position, Url};
@@ -51,7 +51,7 @@ pub fn add(site: &Site, page: &ExpiredPage) -> Result<()> {
     site.store.step(key.shard(), |step| {
         sighting.store(site, step)?;
         if step.find(kind::EXPIRED_PAGE, key, TAG)?.is_none() {
-            step.insert(kind::EXPIRED_PAGE, key, TAG, Fate::Kept, &value)?;
+            step.insert(kind::EXPIRED_PAGE, key, TAG, Lifetime::Kept, &value)?;
         }
         Ok(())
     })

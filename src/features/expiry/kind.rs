@@ -9,5 +9,5 @@ pub const SIGHTING: Kind = Kind::numbered(12);
 
 pub const ALL: &[KindInfo] = &[
     KindInfo::of_deltas(EXPIRED_PAGE, "expired pages"),
-    KindInfo::new(SIGHTING, "pages seen", "let them lapse, in 8 days"),
+    KindInfo::new(SIGHTING, "pages seen", "let them expire, in 8 days"),
 ];

@@ -1,4 +1,4 @@
-//! Sightings: small records that lapse, by which a page is taken in once a week and a flood of pages is bounded.
+//! Sightings: small records that expire, by which a page is taken in once a week and a flood of pages is bounded.
 //!
 //! | A sighting of | Key | Tag | Value |
 //! | --- | --- | --- | --- |
@@ -10,7 +10,7 @@ use super::week::Week;
 use super::{kind, slot};
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::{Fate, Field, Fields, HasFields, Key, Step};
+use crate::store::{Field, Fields, HasFields, Key, Lifetime, Step};
 use crate::time::Seconds;
 
 const KEPT_FOR: Seconds = Seconds::days(8);
@@ -60,7 +60,7 @@ impl<'a> Sighting<'a> {
 
     /// `step` is on the shard of the sighting's key.
     pub fn store(self, site: &Site, step: &mut Step) -> Result<()> {
-        step.replace(kind::SIGHTING, self.key, self.tag, fate(site), &[])?;
+        step.replace(kind::SIGHTING, self.key, self.tag, lifetime(site), &[])?;
         Ok(())
     }
 }
@@ -77,8 +77,8 @@ fn round(this_week: Week, moved_week: Week) -> u32 {
     upper_half.wrapping_add(this_week.0 as u32)
 }
 
-fn fate(site: &Site) -> Fate {
-    Fate::Lapses(site.now() + KEPT_FOR)
+fn lifetime(site: &Site) -> Lifetime {
+    Lifetime::Expires(site.now() + KEPT_FOR)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -99,7 +99,7 @@ pub fn count_against(site: &Site, name: &str, most: u64) -> Result<Bound> {
             return Ok(Bound::Reached);
         }
         let value = Fields::<1>::ZEROES.with(COUNT, count + 1);
-        step.replace(kind::SIGHTING, key, tag, fate(site), &value)?;
+        step.replace(kind::SIGHTING, key, tag, lifetime(site), &value)?;
         Ok(Bound::Within)
     })
 }

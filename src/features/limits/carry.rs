@@ -28,7 +28,7 @@ pub fn carry_all(from: &Site, to: &Site) -> Result<u64> {
 fn insert_if_missing(step: &mut Step, key: Key, usage: &Usage) -> Result<()> {
     let entry = &usage.entry;
     if step.find(usage.kind, key, entry.tag)?.is_none() {
-        step.insert(usage.kind, key, entry.tag, entry.fate, &entry.value)?;
+        step.insert(usage.kind, key, entry.tag, entry.lifetime, &entry.value)?;
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use super::{bucket, fixed, kind, log, refusal, suppressed};
 use crate::cluster::Admission;
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::{Entry, Fate, HasFields, Kind, Record, Step};
+use crate::store::{Entry, HasFields, Kind, Lifetime, Record, Step};
 use crate::time::{Seconds, UnixMillis, UnixTime};
 
 /// One record of a key that is in use.
@@ -23,7 +23,7 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// None for a record that has lapsed, for a segment, which counts with its log, and for a ruling.
+    /// None for a record that has expired, for a segment, which counts with its log, and for a ruling.
     fn of(step: &Step, kind: Kind, record: Record, now: UnixMillis) -> Result<Option<Self>> {
         let mut admissions = Vec::new();
         let is_in_use = match Tag::numbered(record.tag()) {
@@ -35,7 +35,7 @@ impl Usage {
                 !admissions.is_empty()
             }
             Tag::Refusal(_) | Tag::Suppressed | Tag::Bucket | Tag::Offender | Tag::Slices => {
-                matches!(record.fate(), Fate::Lapses(time) if time > now.second())
+                matches!(record.lifetime(), Lifetime::Expires(time) if time > now.second())
             }
         };
         if !is_in_use {

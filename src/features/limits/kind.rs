@@ -17,7 +17,7 @@ pub const FIXED: Kind = Kind::numbered(21);
 /// The kinds whose records are keyed by the caller's key alone.
 pub(super) const UNNAMED: [Kind; 2] = [LIMIT, NOTIFICATION];
 
-const REMEDY: &str = "let them lapse with their periods or clear some with `tally limits reset`";
+const REMEDY: &str = "let them expire with their periods or clear some with `tally limits reset`";
 
 pub const ALL: &[KindInfo] = &[
     KindInfo::new(LIMIT, "limits", REMEDY),

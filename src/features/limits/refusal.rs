@@ -8,7 +8,9 @@ use super::verdict::Verdict;
 use crate::cluster::REFUSAL_STANDS_FOR;
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::{Entry, Fate, Field, Fields, FitsWord, HasFields, Record, Step, halves, pair};
+use crate::store::{
+    Entry, Field, Fields, FitsWord, HasFields, Lifetime, Record, Step, halves, pair,
+};
 use crate::time::{Millis, Seconds, UnixMillis};
 
 const REFUSED: Field<Question> = Field::at(0);
@@ -58,8 +60,8 @@ pub(super) fn remember(
         .with(MADE_AT, now)
         .with(WAIT, refusal.wait)
         .with(REMAINING, refusal.remaining);
-    let fate = Fate::Lapses(now.second() + REFUSAL_STANDS_FOR + Seconds(1));
-    step.replace(log.kind, log.key, tag_for(log.rule), fate, &value)?;
+    let lifetime = Lifetime::Expires(now.second() + REFUSAL_STANDS_FOR + Seconds(1));
+    step.replace(log.kind, log.key, tag_for(log.rule), lifetime, &value)?;
     Ok(())
 }
 

@@ -3,20 +3,26 @@
 use super::kind::NOTIFICATION;
 use super::tag::Tag;
 use crate::error::Result;
-use crate::store::{Fate, Field, Fields, HasFields, Key, Step};
+use crate::store::{Field, Fields, HasFields, Key, Lifetime, Step};
 use crate::time::UnixTime;
 
 pub(super) const COUNT: Field<u64> = Field::at(0);
 const WORDS: usize = 1;
 
-pub fn add(step: &mut Step, key: Key, count: u64, lapses_at: UnixTime) -> Result<()> {
+pub fn add(step: &mut Step, key: Key, count: u64, expires_at: UnixTime) -> Result<()> {
     let tag = Tag::Suppressed.number();
     let earlier = match step.find(NOTIFICATION, key, tag)? {
         Some(record) => record.get(COUNT),
         None => 0,
     };
     let value = Fields::<WORDS>::ZEROES.with(COUNT, earlier.saturating_add(count));
-    step.replace(NOTIFICATION, key, tag, Fate::Lapses(lapses_at), &value)?;
+    step.replace(
+        NOTIFICATION,
+        key,
+        tag,
+        Lifetime::Expires(expires_at),
+        &value,
+    )?;
     Ok(())
 }
 

@@ -42,7 +42,7 @@ impl Attempt {
         if self.is_peek { 0 } else { self.cost }
     }
 
-    /// `admitted` are times and costs, oldest first, and some may have lapsed. If the attempt passes, the caller adds
+    /// `admitted` are times and costs, oldest first, and some may have expired. If the attempt passes, the caller adds
     /// it under the time `booked_at`.
     pub fn decide(
         self,
@@ -55,11 +55,11 @@ impl Attempt {
         let live = admitted.filter(move |&(time, cost)| time > horizon && cost > 0);
         let time_until_used_is = |most: i64| {
             let mut left = used;
-            let last_to_lapse = live.clone().find(|&(_, cost)| {
+            let last_to_expire = live.clone().find(|&(_, cost)| {
                 left = left.saturating_sub(cost);
                 left <= most
             });
-            last_to_lapse.map(|(time, _)| time.since(horizon))
+            last_to_expire.map(|(time, _)| time.since(horizon))
         };
 
         let reset = time_until_used_is(used.min(self.limit) - 1);
@@ -71,8 +71,8 @@ impl Attempt {
             return Verdict::refuse(self.limit, remaining, wait)
                 .resetting_in(reset.unwrap_or(Millis::ZERO));
         }
-        let own_lapse = (!self.is_peek).then(|| booked_at.since(horizon));
-        let reset = reset.into_iter().chain(own_lapse).min();
+        let own_expiry = (!self.is_peek).then(|| booked_at.since(horizon));
+        let reset = reset.into_iter().chain(own_expiry).min();
         Verdict::allow(self.limit, self.limit - used - self.spent_if_allowed())
             .resetting_in(reset.unwrap_or(Millis::ZERO))
     }

@@ -7,7 +7,7 @@ use crate::db::Value;
 use crate::error::{Error, Result, quoted};
 use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::{Entry, Fate, Fields, HasFields};
+use crate::store::{Entry, Fields, HasFields, Lifetime};
 use crate::time::UnixTime;
 
 const MAX_BYTES: usize = 3500;
@@ -97,7 +97,7 @@ impl MemberField {
             {
                 return Ok(());
             }
-            step.replace(kind::MEMBER, key, tag, Fate::Kept, &value)?;
+            step.replace(kind::MEMBER, key, tag, Lifetime::Kept, &value)?;
             Ok(())
         })
     }

@@ -6,7 +6,7 @@ use super::record::{HITS, SEEN, VISITS_WORDS, visits_tag, visits_value};
 use super::{kind, seen};
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::{Fate, HasFields, Record, Step};
+use crate::store::{HasFields, Lifetime, Record, Step};
 use crate::time::UnixTime;
 
 /// Some hits of one member, and the time of the last.
@@ -64,7 +64,7 @@ pub fn add(step: &mut Step, id: &Id, visits: Visits, now: UnixTime) -> Result<()
         Some(record) => add_to(step, record, visits, now),
         None => {
             let value = visits_value(visits.hits as i64, visits.seen);
-            step.insert(kind::MEMBER, key, tag, Fate::Kept, &value)?;
+            step.insert(kind::MEMBER, key, tag, Lifetime::Kept, &value)?;
         }
     }
     Ok(())

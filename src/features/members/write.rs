@@ -158,7 +158,7 @@ mod tests {
     use crate::features::members::deltas::DELTAS;
     use crate::features::members::{Id, hit, kind};
     use crate::flush::Flusher;
-    use crate::store::Fate;
+    use crate::store::Lifetime;
     use crate::testing::TestSite;
 
     #[test]
@@ -169,7 +169,7 @@ mod tests {
         let key = site.store.key(id.key());
         let tag = record::field_tag(&id, 1);
         let inserted = site.store.step(key.shard(), |step| {
-            step.insert(kind::MEMBER, key, tag, Fate::Kept, &[8, u64::MAX])?;
+            step.insert(kind::MEMBER, key, tag, Lifetime::Kept, &[8, u64::MAX])?;
             Ok(())
         });
         inserted.unwrap();

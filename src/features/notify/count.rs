@@ -24,8 +24,8 @@ impl Count<'_> {
     }
 
     pub fn add_in(&self, step: &mut Step, count: u64) -> Result<()> {
-        let lapses_at = self.site.now() + self.period + SUPPRESSED_KEPT;
-        suppressed::add(step, self.key, count, lapses_at)
+        let expires_at = self.site.now() + self.period + SUPPRESSED_KEPT;
+        suppressed::add(step, self.key, count, expires_at)
     }
 
     /// For a message that is queued in this step. It tells of all that was held back, and so ends any digest

@@ -2,7 +2,7 @@
 
 use super::kind::ROSTER;
 use crate::error::Result;
-use crate::store::{Fate, Field, Fields, HasFields, Key, Record, Step, halves, pair};
+use crate::store::{Field, Fields, HasFields, Key, Lifetime, Record, Step, halves, pair};
 use crate::time::UnixTime;
 
 /// Each word is a fingerprint and its number.
@@ -17,7 +17,7 @@ impl<'s> Bucket<'s> {
         let Some(record) = step.find(ROSTER, key, tag)? else {
             let empty = Fields::<PLACES>::ZEROES;
             return step
-                .insert(ROSTER, key, tag, Fate::Lapses(expiry), &empty)
+                .insert(ROSTER, key, tag, Lifetime::Expires(expiry), &empty)
                 .map(Self);
         };
         step.extend(record, expiry);

@@ -12,6 +12,6 @@ pub const ROSTER: Kind = Kind::numbered(17);
 pub const ALL: &[KindInfo] = &[
     KindInfo::of_deltas(VISITORS, "visitors"),
     KindInfo::of_deltas(REFERRERS, "referrers"),
-    KindInfo::new(ROSTER, "known pages", "wait until they lapse")
+    KindInfo::new(ROSTER, "known pages", "wait until they expire")
         .with_priority(Priority::Dispensable),
 ];

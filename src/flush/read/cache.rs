@@ -9,7 +9,7 @@ use crate::flush::deltas::Deltas;
 use crate::flush::slot;
 use crate::site::Site;
 use crate::site::kind::CACHE;
-use crate::store::{Fate, Key, Kind, SHARDS, Step};
+use crate::store::{Key, Kind, Lifetime, SHARDS, Step};
 use crate::time::{Seconds, UnixTime};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -90,9 +90,9 @@ impl<'a> Cache<'a> {
     }
 
     pub fn save(&self, value: &impl Serialize) {
-        let lapses_at = self.site.now() + KEPT_FOR;
+        let expires_at = self.site.now() + KEPT_FOR;
         // If it cannot be saved, the next read just asks again.
-        let _ = self.save_if(value, lapses_at, |_| true);
+        let _ = self.save_if(value, expires_at, |_| true);
     }
 
     /// Saves a value if `is_unchanged` says so of the cached bytes, under their lock. Returns what that said.
@@ -101,7 +101,7 @@ impl<'a> Cache<'a> {
     pub fn save_if(
         &self,
         value: &impl Serialize,
-        lapses_at: UnixTime,
+        expires_at: UnixTime,
         is_unchanged: impl Fn(Option<&[u8]>) -> bool,
     ) -> Result<bool> {
         let bytes = postcard::to_stdvec(value).unwrap_or_default();
@@ -113,7 +113,7 @@ impl<'a> Cache<'a> {
             step.remove_all(CACHE, key)?;
             if !self.is_outdated() && bytes.len() <= MAX_BYTES {
                 making_room(self.site, step, key, |step| {
-                    step.insert_long_blob(CACHE, key, Fate::Lapses(lapses_at), &bytes)
+                    step.insert_long_blob(CACHE, key, Lifetime::Expires(expires_at), &bytes)
                 })?;
             }
             Ok(true)

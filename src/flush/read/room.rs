@@ -6,7 +6,7 @@
 use crate::error::{Error, Result};
 use crate::site::Site;
 use crate::site::kind::CACHE;
-use crate::store::{Fate, Key, Record, SHARDS, Step};
+use crate::store::{Key, Lifetime, Record, SHARDS, Step};
 use crate::time::UnixTime;
 
 /// Where the followed answers lie.
@@ -80,10 +80,10 @@ fn evict(step: &mut Step, newest: Key, max_bytes: usize) -> Result<()> {
     for record in step.all(CACHE)? {
         record.read_key(&mut key);
         if Class::of(&key) == class {
-            records.push((lapse_of(record), key == newest.bytes, record));
+            records.push((expiry_of(record), key == newest.bytes, record));
         }
     }
-    records.sort_by_key(|&(lapse, is_newest, _)| (lapse, is_newest));
+    records.sort_by_key(|&(expire, is_newest, _)| (expire, is_newest));
 
     let mut bytes: usize = records.iter().map(|(_, _, record)| record.bytes()).sum();
     for (_, is_newest, record) in records {
@@ -98,9 +98,9 @@ fn evict(step: &mut Step, newest: Key, max_bytes: usize) -> Result<()> {
     Ok(())
 }
 
-fn lapse_of(record: Record) -> UnixTime {
-    match record.fate() {
-        Fate::Lapses(time) => time,
-        Fate::Kept | Fate::Sealed(_) => UnixTime::EPOCH,
+fn expiry_of(record: Record) -> UnixTime {
+    match record.lifetime() {
+        Lifetime::Expires(time) => time,
+        Lifetime::Kept | Lifetime::Sealed(_) => UnixTime::EPOCH,
     }
 }

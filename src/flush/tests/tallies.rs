@@ -6,7 +6,7 @@ use crate::flush::batch::{Batch, Sealer};
 use crate::flush::read::{Following, Read};
 use crate::flush::{Deltas, Flusher, Report, prune_nothing};
 use crate::site::Site;
-use crate::store::{Entry, Fate, Field, Fields, HasFields, Kind};
+use crate::store::{Entry, Field, Fields, HasFields, Kind, Lifetime};
 use crate::values;
 
 pub const KIND: Kind = Kind::numbered(40);
@@ -49,7 +49,7 @@ pub fn add(site: &Site, key: &str, by: i64) {
         let earlier = step.find(KIND, key, 0)?;
         let count = earlier.map_or(0, |record| record.get(COUNT)) + by;
         let value = Fields::<1>::ZEROES.with(COUNT, count);
-        step.replace(KIND, key, 0, Fate::Kept, &value)?;
+        step.replace(KIND, key, 0, Lifetime::Kept, &value)?;
         Ok(())
     });
     added.unwrap();

@@ -8,7 +8,7 @@ use crate::outbox::schedule::back_off_after;
 use crate::outbox::{Occasion, Outcome};
 use crate::settings::Target;
 use crate::site::Site;
-use crate::store::{Fate, Field, Fields, HasFields, Tail};
+use crate::store::{Field, Fields, HasFields, Lifetime, Tail};
 use crate::time::{Seconds, UnixMillis, UnixTime};
 
 /// A keyed hash of the address, so that a corrected one starts afresh.
@@ -79,9 +79,9 @@ impl Standing {
         } else {
             LASTS
         };
-        let fate = Fate::Lapses(site.now() + lasts);
+        let lifetime = Lifetime::Expires(site.now() + lasts);
         site.store.step(key.shard(), |step| {
-            step.replace(STANDING, key, 0, fate, &value).map(drop)
+            step.replace(STANDING, key, 0, lifetime, &value).map(drop)
         })
     }
 

@@ -29,7 +29,7 @@ fn add_by_the_shortcut(site: &Site) -> bool {
 fn a_shortcut_and_a_full_step_lose_no_change() {
     with_a_pair(|pair| {
         let store = &pair.one.store;
-        insert(store, Fate::Kept);
+        insert(store, Lifetime::Kept);
         pair.race(
             add_by_the_shortcut,
             add_in_a_full_step,
@@ -42,7 +42,7 @@ fn a_shortcut_and_a_full_step_lose_no_change() {
 #[test]
 fn a_glance_sees_all_of_a_step_or_none() {
     with_a_pair(|pair| {
-        insert(&pair.one.store, Fate::Kept);
+        insert(&pair.one.store, Lifetime::Kept);
         let change_both = |site: &Site| {
             with_record(&site.store, |step, record| {
                 step.overwrite(record, &[11, 21])
@@ -68,7 +68,7 @@ fn a_glance_sees_all_of_a_step_or_none() {
 fn whoever_takes_over_an_abandoned_step_undoes_all_of_it() {
     with_a_pair(|pair| {
         let store = &pair.one.store;
-        insert(store, Fate::Kept);
+        insert(store, Lifetime::Kept);
         let abandon = |site: &Site| {
             let key = site.store.key(KEY);
             if let Some(mut step) = Step::try_begin(site.store.shard(key.shard()).unwrap())
@@ -94,7 +94,7 @@ fn whoever_takes_over_an_abandoned_step_undoes_all_of_it() {
 #[test]
 fn a_word_changes_only_after_the_undo_list_and_the_check_say_so() {
     with_a_pair(|pair| {
-        insert(&pair.one.store, Fate::Kept);
+        insert(&pair.one.store, Lifetime::Kept);
         let found = with_record(&pair.other.store, |step, record| (step.shard, record));
         let (shard, record) = found.unwrap().unwrap();
         let earlier_check = record.head[CHECK].get();

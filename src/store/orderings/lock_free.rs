@@ -17,7 +17,7 @@ const TIMER: Timer = Timer {
 fn add_work(site: &Site) {
     let key = site.store.key(KEY);
     let _ = site.store.step(key.shard(), |step| {
-        step.insert(KIND, key, 0, Fate::Kept, &[10, 20])?;
+        step.insert(KIND, key, 0, Lifetime::Kept, &[10, 20])?;
         site.store.make_due(TIMER.slot);
         Ok(())
     });
@@ -43,7 +43,7 @@ fn work_that_is_added_as_a_timer_is_paused_is_found_or_stays_due() {
 fn a_reader_that_misses_an_acknowledged_delta_sees_the_new_mark() {
     with_a_pair(|pair| {
         let store = &pair.one.store;
-        insert(store, Fate::Sealed(1));
+        insert(store, Lifetime::Sealed(1));
         let earlier_mark = store.flush_mark(KIND);
         let acknowledge = |site: &Site| {
             site.store.advance_flush_mark(KIND);
@@ -123,7 +123,7 @@ fn whoever_sees_that_a_writer_has_finished_sees_its_chain() {
     with_a_pair(|pair| {
         const HAS_FINISHED: Slot<bool> = Slot::numbered(201);
         let write = |site: &Site| {
-            insert(&site.store, Fate::Kept);
+            insert(&site.store, Lifetime::Kept);
             site.store.set(HAS_FINISHED, true);
         };
         let look = |site: &Site| {

@@ -5,7 +5,7 @@
 mod lock;
 mod lock_free;
 
-use super::{Fate, Field, HasFields, Kind, Record, Step, Store};
+use super::{Field, HasFields, Kind, Lifetime, Record, Step, Store};
 use crate::error::Result;
 use crate::site::Site;
 use crate::sys::clock::Clock;
@@ -34,7 +34,7 @@ fn with_a_pair(test: impl FnOnce(Pair)) {
     let site = TestSite::new(&[]);
     // Every run must do the same. So the shards are built and the file has grown beforehand, and the clock stands still.
     site.store.repair().unwrap();
-    insert(&site.store, Fate::Lapses(UnixTime(1)));
+    insert(&site.store, Lifetime::Expires(UnixTime(1)));
     site.store.tidy();
     let [one, other] = [(); 2].map(|()| &*Box::leak(Box::new(site.neighbour())));
     for side in [one, other] {
@@ -71,11 +71,11 @@ impl Pair {
     }
 }
 
-fn insert(store: &Store, fate: Fate) {
+fn insert(store: &Store, lifetime: Lifetime) {
     let key = store.key(KEY);
     store
         .step(key.shard(), |step| {
-            step.insert(KIND, key, 0, fate, &[10, 20]).map(drop)
+            step.insert(KIND, key, 0, lifetime, &[10, 20]).map(drop)
         })
         .unwrap();
 }

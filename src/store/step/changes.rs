@@ -4,7 +4,9 @@ use super::Step;
 use crate::crash_point;
 use crate::error::{Error, Result};
 use crate::store::index::Listing;
-use crate::store::record::{CHECK, FATE, Fate, Key, MAX_WORDS, Record, SHAPE, Shape, VALUE};
+use crate::store::record::{
+    CHECK, Key, LIFETIME, Lifetime, MAX_WORDS, Record, SHAPE, Shape, VALUE,
+};
 use crate::store::room::Claim;
 use crate::store::torn::{TORN, leaving_out};
 use crate::store::undo::Undo;
@@ -29,7 +31,7 @@ impl<'a> Step<'a> {
         kind: Kind,
         key: Key,
         tag: u32,
-        fate: Fate,
+        lifetime: Lifetime,
         value: &[u64],
     ) -> Result<Record<'a>> {
         if value.len() + key.bytes.len().div_ceil(8) > MAX_WORDS {
@@ -50,10 +52,10 @@ impl<'a> Step<'a> {
         let record = shard.store.record_shaped(room.place, shape)?;
         write_all(record.value, value.iter().copied());
         write_all(record.key, words_of(key.bytes));
-        record.head[FATE].put(fate.word());
+        record.head[LIFETIME].put(lifetime.word());
         record.head[CHECK].put(shard.whole_check(record, key));
-        shard.note_due(kind, record.place, fate.due())?;
-        if fate == Fate::Kept {
+        shard.note_due(kind, record.place, lifetime.due())?;
+        if lifetime == Lifetime::Kept {
             self.note_backlog(kind);
             written::note(kind.number());
         }
@@ -79,18 +81,18 @@ impl<'a> Step<'a> {
         kind: Kind,
         key: Key,
         tag: u32,
-        fate: Fate,
+        lifetime: Lifetime,
         value: &[u64],
     ) -> Result<Record<'a>> {
         if let Some(record) = self.find(kind, key, tag)? {
             if record.length() == value.len() && value.len() <= MAX_WORDS_OVERWRITTEN {
                 self.overwrite(record, value);
-                self.set_fate(record, fate)?;
+                self.set_lifetime(record, lifetime)?;
                 return Ok(record);
             }
             self.remove(record);
         }
-        self.insert(kind, key, tag, fate, value)
+        self.insert(kind, key, tag, lifetime, value)
     }
 
     /// The room is freed when the step commits.
@@ -154,20 +156,22 @@ impl<'a> Step<'a> {
     }
 
     #[inline(always)]
-    pub fn set_fate(&mut self, record: Record, fate: Fate) -> Result<()> {
-        let is_sooner = fate.word() < record.head[FATE].get();
-        self.write(record, FATE, &record.head[FATE], fate.word());
+    pub fn set_lifetime(&mut self, record: Record, lifetime: Lifetime) -> Result<()> {
+        let is_sooner = lifetime.word() < record.head[LIFETIME].get();
+        self.write(record, LIFETIME, &record.head[LIFETIME], lifetime.word());
         if is_sooner && let Some(kind) = record.shape.kind() {
-            self.shard.note_due(kind, record.place, fate.due())?;
+            self.shard.note_due(kind, record.place, lifetime.due())?;
         }
         Ok(())
     }
 
-    /// Has a record lapse at `time`, unless it lapses later.
+    /// Has a record expire at `time`, unless it expires later.
     #[inline(always)]
     pub fn extend(&mut self, record: Record, time: UnixTime) {
-        let later = Fate::Lapses(time).word().max(record.head[FATE].get());
-        self.write(record, FATE, &record.head[FATE], later);
+        let later = Lifetime::Expires(time)
+            .word()
+            .max(record.head[LIFETIME].get());
+        self.write(record, LIFETIME, &record.head[LIFETIME], later);
     }
 
     /// Changes one word, which is at `position` in the record.

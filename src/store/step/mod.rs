@@ -7,7 +7,7 @@
 mod changes;
 mod ending;
 
-use super::record::{Fate, Key, Record, Shape};
+use super::record::{Key, Lifetime, Record, Shape};
 use super::shard::Shard;
 use super::{Entry, Kind, Store};
 use crate::error::Result;
@@ -79,18 +79,18 @@ impl<'a> Step<'a> {
         self.shard.store.key(bytes)
     }
 
-    /// The record of this kind, key and tag that is not sealed. It may have lapsed.
+    /// The record of this kind, key and tag that is not sealed. It may have expired.
     #[inline(always)]
     pub fn find(&self, kind: Kind, key: Key, tag: u32) -> Result<Option<Record<'a>>> {
         let wanted = Shape::new(kind, key.bytes.len(), 0, tag);
         self.shard.probe(
             key,
             |shape| shape.without_value() == wanted,
-            |record| !matches!(record.fate(), Fate::Sealed(_)),
+            |record| !matches!(record.lifetime(), Lifetime::Sealed(_)),
         )
     }
 
-    /// Every record with this key, of any kind, tag and fate.
+    /// Every record with this key, of any kind, tag and lifetime.
     pub fn with_key(&self, key: Key) -> Result<Vec<Record<'a>>> {
         let mut records = Vec::new();
         self.each_with_key(key, |record| records.push(record))?;
@@ -140,11 +140,11 @@ impl<'a> Step<'a> {
         Ok(records)
     }
 
-    /// The record of which `entry` is a copy, if it is still there with the same fate.
+    /// The record of which `entry` is a copy, if it is still there with the same lifetime.
     pub fn original(&self, entry: &Entry) -> Result<Option<Record<'a>>> {
         let page = self.shard.store.page(entry.place.page())?;
         let is_the_same =
-            |record: &Record| record.fate() == entry.fate && record.has_key(&entry.key);
+            |record: &Record| record.lifetime() == entry.lifetime && record.has_key(&entry.key);
         Ok(Record::at(page, entry.place).filter(is_the_same))
     }
 }

@@ -132,11 +132,11 @@ final class RoomTest extends TestCase
         $flood = static fn() => array_sum(times(15000, fn($n) => tally_allow(str_pad("$n", 120), 2, 600 + $n)));
         $this->assertLessThan(15000, $site->run($flood));
         $this->assertHas(
-            'no room left for limits; let them lapse with their periods or clear some with `tally limits reset`, '
+            'no room left for limits; let them expire with their periods or clear some with `tally limits reset`, '
             . 'or raise tally.max_size',
             $site->log()
         );
-        $this->assertHas('and new keys are refused; let them lapse', $site->command('check')->output());
+        $this->assertHas('and new keys are refused; let them expire', $site->command('check')->output());
         $this->assertTrue($site->run(static fn() => tally_hit('k') && tally_notify('k', 1, 9, 'a@example.org', 'S')));
         $this->assertSame(15000, $site->with(['max_size' => '16M'])->run($flood));
     }

@@ -146,7 +146,7 @@ final class ClusterTest extends TestCase
         ]);
     }
 
-    public function testMailOfAHostThatDiesIsSentByAnotherAndLapsedRowsGo(): void
+    public function testMailOfAHostThatDiesIsSentByAnotherAndExpiredRowsGo(): void
     {
         [$dying, $other] = $this->hosts(2);
         $this->assertKilled(

@@ -10,7 +10,7 @@ final class StoredRecord
     public const HITS = 2;
 
     private const WORD = StoreFile::WORD;
-    /** Shape, check and fate. */
+    /** Shape, check and lifetime. */
     private const HEAD_WORDS = 3;
     private const TWELVE_BITS = 0xfff;
 
@@ -23,7 +23,7 @@ final class StoredRecord
 
     public function __construct(string $file, public readonly int $offset)
     {
-        $words = unpack('Pshape/Pcheck/Pfate/Pvalue', $file, $offset);
+        $words = unpack('Pshape/Pcheck/Plifetime/Pvalue', $file, $offset);
         $keyBytes = ( $words['shape'] >> 8 ) & self::TWELVE_BITS;
         $valueWords = ( $words['shape'] >> 20 ) & self::TWELVE_BITS;
         $keyStart = self::WORD * ( self::HEAD_WORDS + $valueWords );
@@ -33,8 +33,8 @@ final class StoredRecord
         $this->bytes = substr($file, $offset, $keyStart + ( self::WORD * $keyWords ));
         $this->key = substr($this->bytes, $keyStart, $keyBytes);
         $this->firstValueWord = $words['value'];
-        // A sealed record has the top bit of its fate set, which PHP reads as a sign.
-        $this->isSealed = $words['fate'] < 0;
+        // A sealed record has the top bit of its lifetime set, which PHP reads as a sign.
+        $this->isSealed = $words['lifetime'] < 0;
     }
 
     public function granules(): int

@@ -90,7 +90,7 @@ final class Workload
                     for ($n = 0; $n < 4; $n++) {
                         $key = 'k' . ( ( ( 4 * $second ) + $n ) % 400 );
                         $do($key, fn() => tally_hit($key));
-                        // These lapse within the round, which gives the sweeps something to do.
+                        // These expire within the round, which gives the sweeps something to do.
                         tally_allow("brief$round.$second.$n", 1, 5);
                     }
                     // The field grows, so that the member's record has to be replaced.

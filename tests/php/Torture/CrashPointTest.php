@@ -53,7 +53,7 @@ final class CrashPointTest extends TestCase
         'record-published',
         'record-removed',
         'record-unlisted',
-        'record-lapsed',
+        'record-expired',
         'undo-noted',
         'word-written',
         'step-committed',

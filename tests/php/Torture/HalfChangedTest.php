@@ -21,9 +21,9 @@ final class HalfChangedTest extends TestCase
             'an item is added' => [[0, 1], 2, 2],
             'items move to a new segment' => [range(0, 3), 4, 4],
             'items move to a segment that is there' => [range(0, 7), 8, 8],
-            'items move up in place of lapsed ones' => [[0, 1, 50, 51], 102, 2],
-            'a segment lapses' => [[0, 1, 2, 3, 50, 51], 104, 2],
-            'a lapsed log starts again' => [range(0, 5), 200, 0]
+            'items move up in place of expired ones' => [[0, 1, 50, 51], 102, 2],
+            'a segment expires' => [[0, 1, 2, 3, 50, 51], 104, 2],
+            'a expired log starts again' => [range(0, 5), 200, 0]
         ];
     }
 
@@ -47,11 +47,11 @@ final class HalfChangedTest extends TestCase
             $shown = fn() => tally_admin('limits')[0]['used'] ?? 0;
             tally_freeze_time($now);
             $state = ['shown' => $shown(), 'used' => 9 - tally_limit('k', 9, 100, 0)->remaining];
-            // It must also go on as a log does: it allows just what is left, and then all of it lapses.
+            // It must also go on as a log does: it allows just what is left, and then all of it expires.
             $state['not allowed'] = 9 - array_sum(times(12, fn() => tally_allow('k', 9, 100)));
             $state['shown when full'] = $shown();
             tally_freeze_time($now + 100);
-            $state['left when lapsed'] = tally_limit('k', 9, 100, 0)->remaining;
+            $state['left when expired'] = tally_limit('k', 9, 100, 0)->remaining;
             return $state;
         };
         $stateWith = fn($used) => [
@@ -59,7 +59,7 @@ final class HalfChangedTest extends TestCase
             'used' => $used,
             'not allowed' => $used,
             'shown when full' => 9,
-            'left when lapsed' => 9
+            'left when expired' => 9
         ];
         $this->assertEachCutLeavesOneOf([$stateWith($live), $stateWith($live + 1)], $site, $attempt, $read);
     }

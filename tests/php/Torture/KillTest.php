@@ -42,7 +42,7 @@ final class KillTest extends TestCase
         $this->assertBetween(self::LIMIT - self::GROUP, self::LIMIT, max($this->allowed), 'allowed');
         $this->assertSound($site);
         $status = $site->run(static function () {
-            // By then every limit has lapsed.
+            // By then every limit has expired.
             tally_freeze_time(time() + 999999);
             tally_flush();
             return tally_status();

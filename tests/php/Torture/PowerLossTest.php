@@ -32,7 +32,7 @@ final class PowerLossTest extends TestCase
             'file-extended' => 3,
             'file-tables-marked' => 3,
             'index-cleared' => 60,
-            'record-lapsed' => 800,
+            'record-expired' => 800,
             'word-written' => 2000
         ];
         foreach ($points as $point => $most) {

@@ -9,7 +9,7 @@ use crate::flush;
 use crate::operate::{FEATURES, housekeeping};
 use crate::site::LAST_LOSS;
 use crate::site::kind::CACHE;
-use crate::store::{Fate, Record, Step};
+use crate::store::{Lifetime, Record, Step};
 use crate::sys::clock::Clock;
 use crate::time::{Day, Seconds};
 
@@ -206,7 +206,7 @@ fn a_total_does_not_dip_when_the_first_release_acknowledges_a_batch_after_the_re
             change(step, delta)
         })
     };
-    change_the_delta(|step, delta| step.set_fate(delta, Fate::Sealed(77))).unwrap();
+    change_the_delta(|step, delta| step.set_lifetime(delta, Lifetime::Sealed(77))).unwrap();
     host.sql("INSERT INTO tally_hits VALUES (CAST('a' AS BLOB), date('now'), 5)");
     host.sql("INSERT INTO tally_batches VALUES (77, 12345, strftime('%s'))");
     store.change_flush_mark(HITS);

@@ -1,6 +1,6 @@
 //! The token bucket. It holds up to `burst` tokens and refills at a steady rate, and an attempt takes `cost` of them.
 //!
-//! A key with no record has a full bucket, so a record lapses once its bucket has filled up.
+//! A key with no record has a full bucket, so a record expires once its bucket has filled up.
 
 mod level;
 #[cfg(test)]
@@ -15,7 +15,7 @@ use super::verdict::Verdict;
 use super::window::Attempt;
 use crate::error::{Error, Result, require};
 use crate::site::Site;
-use crate::store::{Entry, Fate, HasFields, Key, Record, Step};
+use crate::store::{Entry, HasFields, Key, Lifetime, Record, Step};
 use crate::time::{Millis, Seconds, UnixMillis};
 use level::{BURST, Level, PER_SECOND, WORDS};
 
@@ -24,7 +24,7 @@ const ROUNDING: f64 = 1e-9;
 /// In seconds. It keeps a time in milliseconds within 64 bits.
 const MAX_REFILL: f64 = 1e15;
 /// Makes up for rounding down both the time of an attempt and the time that the bucket takes to fill.
-const LAPSE_MARGIN: Seconds = Seconds(2);
+const EXPIRY_MARGIN: Seconds = Seconds(2);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Bucket {
@@ -126,8 +126,9 @@ impl Bucket {
         } else if record.is_none() {
             return Ok(verdict);
         }
-        let fate = Fate::Lapses(now.second() + LAPSE_MARGIN + self.time_to_refill(missing));
-        self.save(step, key, record, level, fate)?;
+        let lifetime =
+            Lifetime::Expires(now.second() + EXPIRY_MARGIN + self.time_to_refill(missing));
+        self.save(step, key, record, level, lifetime)?;
         Ok(verdict)
     }
 
@@ -222,7 +223,7 @@ impl Bucket {
         key: Key,
         record: Option<Record>,
         level: Level,
-        fate: Fate,
+        lifetime: Lifetime,
     ) -> Result<()> {
         if let Some(record) = record
             && record.length() == WORDS
@@ -232,14 +233,14 @@ impl Bucket {
             }
             step.set(record, BURST, self.burst);
             step.set(record, PER_SECOND, self.per_second);
-            return step.set_fate(record, fate);
+            return step.set_lifetime(record, lifetime);
         }
 
         let value = level
             .to_fields()
             .with(BURST, self.burst)
             .with(PER_SECOND, self.per_second);
-        let inserted = step.insert(kind::LIMIT, key, Tag::Bucket.number(), fate, &value);
+        let inserted = step.insert(kind::LIMIT, key, Tag::Bucket.number(), lifetime, &value);
         let Some(of_first_release) = record else {
             inserted?;
             return Ok(());
@@ -249,7 +250,7 @@ impl Bucket {
             // The shorter record serves as it is while there is no room for a longer one.
             Err(Error::Full(_) | Error::File(_)) => {
                 step.overwrite(of_first_release, &value);
-                step.set_fate(of_first_release, fate)?;
+                step.set_lifetime(of_first_release, lifetime)?;
             }
             Err(error) => return Err(error),
         }

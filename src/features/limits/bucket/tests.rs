@@ -76,7 +76,7 @@ fn entries(site: &Site) -> Vec<Entry> {
 #[test]
 fn it_answers_as_the_model_does() {
     let mut refusals = 0;
-    let mut lapses = 0;
+    let mut expires = 0;
     for_seeds(30, |rng| {
         let site = TestSite::new(&[]);
         let mut model = Model::random(rng);
@@ -98,7 +98,7 @@ fn it_answers_as_the_model_does() {
             let had_record = site.store.holds(kind::LIMIT);
             site.set_clock(Clock::frozen_at(now.second()));
             site.store.tidy();
-            lapses += u32::from(had_record && !site.store.holds(kind::LIMIT));
+            expires += u32::from(had_record && !site.store.holds(kind::LIMIT));
 
             let verdict = attempt(&site, model.bucket(cost), now);
             assert_eq!(verdict, model.attempt(cost, now));
@@ -110,7 +110,7 @@ fn it_answers_as_the_model_does() {
         }
     });
     assert!(refusals > 1000, "{refusals}");
-    assert!(lapses > 100, "{lapses}");
+    assert!(expires > 100, "{expires}");
 }
 
 #[test]
@@ -135,10 +135,10 @@ fn a_record_of_the_first_release_is_read_and_then_lengthened() {
     let site = TestSite::new(&[]);
     let key = site.store.key(KEY);
     let value = [6.5f64.to_bits(), START.0 as u64];
-    let fate = Fate::Lapses(UnixTime(i64::MAX));
+    let lifetime = Lifetime::Expires(UnixTime(i64::MAX));
     let inserted = site.store.step(key.shard(), |step| {
         Ok(step
-            .insert(kind::LIMIT, key, Tag::Bucket.number(), fate, &value)?
+            .insert(kind::LIMIT, key, Tag::Bucket.number(), lifetime, &value)?
             .copy())
     });
     let short = inserted.unwrap();

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::features::limits::kind::FIXED;
 use crate::features::limits::named::{offender, statistics};
 use crate::features::limits::tag::Tag;
-use crate::store::{Fate, Field, Fields, HasFields, Key, Record, Step, Tail};
+use crate::store::{Field, Fields, HasFields, Key, Lifetime, Record, Step, Tail};
 use crate::time::{Seconds, UnixMillis};
 
 const COUNT: Field<i64> = Field::at(0);
@@ -76,16 +76,16 @@ fn write_label<'a>(
 ) -> Result<Record<'a>> {
     let now = counter.site.now();
     let mut fields = Fields::<WORDS>::ZEROES.with(HAS_NAME, !label.name.is_empty());
-    let mut fate = Fate::Lapses(now);
-    if let Some(earlier) = existing.filter(|record| !record.fate().has_lapsed(now)) {
+    let mut lifetime = Lifetime::Expires(now);
+    if let Some(earlier) = existing.filter(|record| !record.lifetime().has_expired(now)) {
         fields = fields
             .with(REFUSALS, earlier.get(REFUSALS))
             .with(LAST_LIMIT, earlier.get(LAST_LIMIT));
-        fate = earlier.fate();
+        lifetime = earlier.lifetime();
     }
     let value = fields.with_tail(LABEL, label.stored(hit.period).bytes());
     let key = counter.site.store.key(counter.record_key());
-    step.replace(FIXED, key, Tag::Fixed.number(), fate, &value)
+    step.replace(FIXED, key, Tag::Fixed.number(), lifetime, &value)
 }
 
 fn update(counter: &Counter, step: &mut Step, record: Record, window: Window, hit: Hit) {

@@ -1,6 +1,6 @@
 //! A group's share of one shard.
 //!
-//! Records lapse without telling anybody, so what a group holds is found by a census. That grants it some pages, and a
+//! Records expire without telling anybody, so what a group holds is found by a census. That grants it some pages, and a
 //! step that takes one pays from those. When they are used up there is another census, and so there is now and then for a
 //! group with no room. Any other has one page on trust, so a quiet group pays for no census during another's flood.
 
@@ -12,7 +12,7 @@ use crate::features::limits::tag::Tag;
 use crate::features::limits::verdict::Verdict;
 use crate::features::limits::window::Attempt;
 use crate::site::Site;
-use crate::store::{Fate, Field, Fields, HasFields, Key, Record, SHARDS, Step};
+use crate::store::{Field, Fields, HasFields, Key, Lifetime, Record, SHARDS, Step};
 use crate::sys::mapping::PAGE_BYTES;
 use crate::time::{Seconds, UnixMillis, UnixTime};
 
@@ -99,7 +99,7 @@ fn reviewed<'a>(site: &Site, step: &mut Step<'a>, group: Group) -> Result<Option
             group.kind(),
             key,
             tag,
-            Fate::Lapses(now),
+            Lifetime::Expires(now),
             &Fields::<WORDS>::ZEROES,
         ) {
             Ok(record) => record,
@@ -130,7 +130,7 @@ fn take_a_census(site: &Site, step: &mut Step, group: Group, share: Record) -> R
     let mut live = 0;
     let mut key = Vec::new();
     for record in step.all(kind)? {
-        if !record.fate().has_lapsed(now) {
+        if !record.lifetime().has_expired(now) {
             live += record.bytes() as u64;
             held += if group.has(record, &mut key) {
                 record.bytes() as u64
@@ -205,7 +205,7 @@ impl Share<'_> {
         }
         let verdict = counts.decide(attempt, now);
         if verdict.allowed && !attempt.is_peek {
-            let until = sketch.lapses_at().max(record.get(SKETCH_UNTIL));
+            let until = sketch.expires_at().max(record.get(SKETCH_UNTIL));
             let store = &self.site.store;
             if store.get(slot::SKETCHES_UNTIL) < until {
                 store.set(slot::SKETCHES_UNTIL, until);

@@ -11,7 +11,7 @@ use crate::features::limits::verdict::Verdict;
 use crate::features::limits::window::Attempt;
 use crate::site::Site;
 use crate::store::{
-    Fate, Field, Fields, FitsWord, HasFields, Key, Kind, MAX_WORDS, Record, Step, halves, pair,
+    Field, Fields, FitsWord, HasFields, Key, Kind, Lifetime, MAX_WORDS, Record, Step, halves, pair,
 };
 use crate::sys::mapping::PAGE_BYTES;
 use crate::time::{Seconds, UnixMillis, UnixTime};
@@ -96,7 +96,7 @@ impl Sketch {
     }
 
     /// When what is added now stops counting.
-    pub fn lapses_at(&self) -> UnixTime {
+    pub fn expires_at(&self) -> UnixTime {
         self.start_of(self.turn + TURNS_KEPT as i64)
     }
 
@@ -116,13 +116,13 @@ impl Sketch {
             Some(block) => block,
             None => {
                 let name = self.key_of_block(self.turn);
-                let fate = Fate::Lapses(self.lapses_at());
+                let lifetime = Lifetime::Expires(self.expires_at());
                 let zeroes = Fields::<BLOCK_WORDS>::ZEROES;
                 step.replace(
                     self.kind,
                     step.key(&name),
                     Tag::Segment.number(),
-                    fate,
+                    lifetime,
                     &zeroes,
                 )?
             }
@@ -151,11 +151,11 @@ impl Sketch {
         key
     }
 
-    /// The key has only one byte of the turn, so a block of long ago that was never swept is known by its fate.
+    /// The key has only one byte of the turn, so a block of long ago that was never swept is known by its lifetime.
     fn block_of<'a>(&self, step: &Step<'a>, turn: i64) -> Result<Option<Record<'a>>> {
         let name = self.key_of_block(turn);
         let block = step.find(self.kind, step.key(&name), Tag::Segment.number())?;
-        Ok(block.filter(|block| !block.fate().has_lapsed(self.start_of(turn))))
+        Ok(block.filter(|block| !block.lifetime().has_expired(self.start_of(turn))))
     }
 
     fn counter(&self, block: Record, place: u32) -> u64 {

@@ -3,7 +3,7 @@
 //! An item is a millisecond and the running total of cost before it, so what is in use is the running total
 //! less that of the oldest live item, and nothing is ever summed. An item is live while it is later than the
 //! *horizon*, which is one period ago. The newest four items are *inline*, in the log's own record. Older ones move
-//! to segments, which lapse by themselves, so memory follows use.
+//! to segments, which expire by themselves, so memory follows use.
 //!
 //! A log has a clock of its own, which never runs backwards: the wall clock plus a *skew*. When the wall clock steps
 //! back, the skew grows to match, and the log goes on from its newest item.
@@ -24,7 +24,7 @@ use super::rule::{LARGEST_LIMIT, Rule};
 use super::tag::Tag;
 use super::verdict::Verdict;
 use crate::error::Result;
-use crate::store::{Fate, Fields, HasFields, Key, Kind, Record, Step};
+use crate::store::{Fields, HasFields, Key, Kind, Lifetime, Record, Step};
 use crate::time::{Millis, UnixMillis, UnixTime};
 use layout::{INLINE_ITEMS, INLINE_PLACES, Item, OLDEST, SPAN, STATE, Span, State};
 use layout::{inline_items, inline_places};
@@ -34,7 +34,7 @@ use segments::Segments;
 const MIN_SKEW: Millis = Millis(1000);
 /// Past this, even `Mode::Force` logs nothing, so that what is in use never outgrows the running total's 16 bits.
 const MAX_FORCED: u32 = 3 * LARGEST_LIMIT;
-/// A skew, its fraction of a second, lapsed items and a lack of places each cost one try, and the next decides, unless
+/// A skew, its fraction of a second, expired items and a lack of places each cost one try, and the next decides, unless
 /// the record is damaged.
 const MAX_TRIES: usize = 5;
 
@@ -63,12 +63,12 @@ pub enum Obstacle {
     /// The newest item is later than the log's clock: the wall clock has stepped back, or the item is a reservation.
     NewestIsAhead { by: Millis },
     /// No item is live, so the log starts again.
-    AllLapsed,
-    /// The oldest item has lapsed, and the next one is in a segment.
-    OldestLapsed { horizon: UnixMillis },
+    AllExpired,
+    /// The oldest item has expired, and the next one is in a segment.
+    OldestExpired { horizon: UnixMillis },
     /// The attempt passes, but there is no inline place for its item.
     NoFreePlace { horizon: UnixMillis },
-    /// The attempt is refused, and more than the oldest item may have to lapse before it can pass.
+    /// The attempt is refused, and more than the oldest item may have to expire before it can pass.
     WaitUnknown { horizon: UnixMillis, oldest: Item },
 }
 
@@ -98,11 +98,11 @@ impl<'k> Log<'k> {
             };
             let mut state = record.get(STATE);
             match obstacle {
-                Obstacle::AllLapsed => break,
+                Obstacle::AllExpired => break,
                 Obstacle::NewestIsAhead { by } if by < MIN_SKEW => clock = clock + by,
                 Obstacle::NewestIsAhead { by } => state.skew = state.skew + by,
-                Obstacle::OldestLapsed { horizon } => {
-                    self.segments().drop_lapsed(step, record, horizon)?;
+                Obstacle::OldestExpired { horizon } => {
+                    self.segments().drop_expired(step, record, horizon)?;
                 }
                 Obstacle::NoFreePlace { horizon } => {
                     let freed = self.free_places(step, record, state.skew, horizon, mode)?;
@@ -165,7 +165,7 @@ impl<'k> Log<'k> {
                 }
                 let free_place = INLINE_ITEMS.nth(state.inline_count);
                 step.set(record, free_place, Item::new(now, state.total));
-                step.extend(record, self.lapse_of(now - state.skew));
+                step.extend(record, self.expiry_of(now - state.skew));
                 state.inline_count += 1;
             }
             state.total = state.total.wrapping_add(rule.cost as u16);
@@ -198,12 +198,17 @@ impl<'k> Log<'k> {
 
     /// When a record may go whose newest item was admitted at this time on the wall clock.
     #[inline(always)]
-    fn lapse_of(&self, admitted_at: UnixMillis) -> UnixTime {
+    fn expiry_of(&self, admitted_at: UnixMillis) -> UnixTime {
         (admitted_at + self.rule.period.millis()).second_rounded_up()
     }
 
-    /// Admits an attempt as the first of a new log, or of one that has wholly lapsed.
-    fn begin(&self, step: &mut Step, lapsed: Option<Record>, clock: UnixMillis) -> Result<Verdict> {
+    /// Admits an attempt as the first of a new log, or of one that has wholly expired.
+    fn begin(
+        &self,
+        step: &mut Step,
+        expired: Option<Record>,
+        clock: UnixMillis,
+    ) -> Result<Verdict> {
         let verdict = self.rule.allowed(0);
         if self.rule.is_peek() {
             return Ok(verdict);
@@ -215,14 +220,14 @@ impl<'k> Log<'k> {
             skew: Millis::ZERO,
         };
         let item = Item::new(clock, 0);
-        let fate = Fate::Lapses(self.lapse_of(clock));
-        match lapsed {
-            Some(record) if record.length() == WORDS => reuse(step, record, state, item, fate)?,
+        let lifetime = Lifetime::Expires(self.expiry_of(clock));
+        match expired {
+            Some(record) if record.length() == WORDS => reuse(step, record, state, item, lifetime)?,
             _ => {
                 let value = Fields::<WORDS>::ZEROES
                     .with(STATE, state)
                     .with(INLINE_ITEMS, item);
-                step.replace(self.kind, self.key, self.tag(), fate, &value)?;
+                step.replace(self.kind, self.key, self.tag(), lifetime, &value)?;
             }
         }
         Ok(verdict.resetting_in(self.rule.period.millis()))
@@ -240,11 +245,11 @@ impl<'k> Log<'k> {
         let items = inline_places(record);
         let [oldest, second, third, newest] = items;
 
-        let has_lapsed = |item: &&Item| item.time() <= horizon;
-        let lapsed_count = items.iter().take_while(has_lapsed).count();
-        if lapsed_count > 0 {
+        let has_expired = |item: &&Item| item.time() <= horizon;
+        let expired_count = items.iter().take_while(has_expired).count();
+        if expired_count > 0 {
             return Ok(Freed {
-                still_in_use: move_to_front(step, record, &items[lapsed_count..]),
+                still_in_use: move_to_front(step, record, &items[expired_count..]),
                 has_merged: false,
             });
         }
@@ -258,15 +263,15 @@ impl<'k> Log<'k> {
             });
         }
 
-        let fate = Fate::Lapses(self.lapse_of(newest.time() - skew));
-        self.segments().append(step, record, items, fate)?;
+        let lifetime = Lifetime::Expires(self.expiry_of(newest.time() - skew));
+        self.segments().append(step, record, items, lifetime)?;
         Ok(Freed {
             still_in_use: 0,
             has_merged: false,
         })
     }
 
-    /// The last item that has to lapse before no more than `most_used` is in use.
+    /// The last item that has to expire before no more than `most_used` is in use.
     fn blocker(
         &self,
         step: &Step,
@@ -307,9 +312,9 @@ fn oldest_live_item(
     match record.get(OLDEST) {
         Item::NONE => inline_items(record, state)
             .find(|item| item.time() > horizon)
-            .ok_or(Obstacle::AllLapsed),
+            .ok_or(Obstacle::AllExpired),
         oldest if oldest.time() > horizon => Ok(oldest),
-        _ => Err(Obstacle::OldestLapsed { horizon }),
+        _ => Err(Obstacle::OldestExpired { horizon }),
     }
 }
 
@@ -321,13 +326,19 @@ fn move_to_front(step: &mut Step, record: Record, items: &[Item]) -> usize {
     items.len()
 }
 
-/// Makes the record of a lapsed log that of a new one, with one item.
-fn reuse(step: &mut Step, record: Record, state: State, item: Item, fate: Fate) -> Result<()> {
+/// Makes the record of a expired log that of a new one, with one item.
+fn reuse(
+    step: &mut Step,
+    record: Record,
+    state: State,
+    item: Item,
+    lifetime: Lifetime,
+) -> Result<()> {
     // Item numbers go on from where they were, so that no old segment is taken for one of the new log.
     let span = Span::empty_at(record.get(SPAN).next);
     // The log reads as empty from the first of these writes to the last.
     step.set(record, STATE, State::default());
-    step.set_fate(record, fate)?;
+    step.set_lifetime(record, lifetime)?;
     for place in (1..INLINE_PLACES).rev() {
         step.set(record, INLINE_ITEMS.nth(place), Item::NONE);
     }

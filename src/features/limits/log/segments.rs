@@ -1,4 +1,4 @@
-//! A log's older items, in records of 32 that lapse by themselves.
+//! A log's older items, in records of 32 that expire by themselves.
 //!
 //! After a power cut a segment may be older or newer than its log, and items that were on their way to it may be
 //! in both. The log's own record is believed, and an item of a segment counts only if it fits in with that.
@@ -10,7 +10,7 @@ use super::layout::{
 };
 use crate::error::Result;
 use crate::features::limits::tag::Tag;
-use crate::store::{Fate, Field, Fields, HasFields, Kind, Record, Step, halves, pair};
+use crate::store::{Field, Fields, HasFields, Kind, Lifetime, Record, Step, halves, pair};
 use crate::time::{Seconds, UnixMillis};
 
 /// It divides 2^32, since item numbers wrap round.
@@ -33,13 +33,13 @@ pub struct Found {
 }
 
 impl Segments<'_> {
-    /// Copies the inline items to a segment, which gets `fate`. The caller then frees their places.
+    /// Copies the inline items to a segment, which gets `lifetime`. The caller then frees their places.
     pub fn append(
         self,
         step: &mut Step,
         log: Record,
         items: [Item; INLINE_PLACES],
-        fate: Fate,
+        lifetime: Lifetime,
     ) -> Result<()> {
         let mut span = log.get(SPAN);
         let start = (span.next % SEGMENT_ITEMS) as usize;
@@ -51,7 +51,7 @@ impl Segments<'_> {
                 for (offset, item) in items.into_iter().enumerate() {
                     step.set(segment, ITEMS.nth(start + offset), item);
                 }
-                step.set_fate(segment, fate)?;
+                step.set_lifetime(segment, lifetime)?;
             }
             // A segment that is there before its first item was left by an earlier log of the same key.
             _ => {
@@ -59,7 +59,7 @@ impl Segments<'_> {
                 for (offset, item) in items.into_iter().enumerate() {
                     value = value.with(ITEMS.nth(start + offset), item);
                 }
-                step.replace(self.kind, key, tag, fate, &value)?;
+                step.replace(self.kind, key, tag, lifetime, &value)?;
             }
         }
         if span.item_count() == 0 {
@@ -89,7 +89,7 @@ impl Segments<'_> {
                 state.inline_count = count;
                 step.set(log, STATE, state);
             }
-            // It has lapsed, and so have all before it.
+            // It has expired, and so have all before it.
             None => count = span.item_count() as usize,
         }
         if count == span.item_count() as usize {
@@ -113,7 +113,7 @@ impl Segments<'_> {
         while unread.item_count() != 0 {
             let start = unread.first % SEGMENT_ITEMS;
             let count = unread.item_count().min(SEGMENT_ITEMS - start);
-            // A segment that is missing has lapsed.
+            // A segment that is missing has expired.
             if let Some(segment) = self.segment_with(step, unread.first)? {
                 for offset in 0..count {
                     let item = segment.get(ITEMS.nth((start + offset) as usize));
@@ -129,7 +129,7 @@ impl Segments<'_> {
     }
 
     /// Takes the items up to `horizon` out of the span. The oldest must be one of them.
-    pub fn drop_lapsed(self, step: &mut Step, log: Record, horizon: UnixMillis) -> Result<()> {
+    pub fn drop_expired(self, step: &mut Step, log: Record, horizon: UnixMillis) -> Result<()> {
         let next = log.get(SPAN).next;
         let live = self.seek(step, log, |item| item.time() > horizon)?;
         // Numbers go on from where they were, so that no segment is taken for a later one of the same name.
@@ -143,7 +143,7 @@ impl Segments<'_> {
         Ok(())
     }
 
-    /// Goes from the newest segment back, and on through those that have lapsed and are not yet swept away.
+    /// Goes from the newest segment back, and on through those that have expired and are not yet swept away.
     pub fn remove_all(self, step: &mut Step, span: Span) -> Result<()> {
         // The span may begin in the middle of one segment, and end in the middle of another.
         let segments_in_span = span.item_count() / SEGMENT_ITEMS + 2;

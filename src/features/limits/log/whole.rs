@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::store::{Entry, HasFields, Kind, Record, Step};
 use crate::time::Seconds;
 
-/// What a log holds, oldest first, with times on the wall clock. Some of it may have lapsed.
+/// What a log holds, oldest first, with times on the wall clock. Some of it may have expired.
 pub fn admissions(step: &Step, kind: Kind, log: Record, period: Seconds) -> Result<Vec<Admission>> {
     let state = log.get(STATE);
     let segments = Segments {

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::features::limits::flood::{self, Group, Members};
 use crate::features::limits::kind::NAMED;
 use crate::features::limits::tag::Tag;
-use crate::store::{Fate, Field, Fields, HasFields, Record, Step};
+use crate::store::{Field, Fields, HasFields, Lifetime, Record, Step};
 use crate::time::{Seconds, UnixMillis};
 
 pub const REFUSALS: Field<u64> = Field::at(0);
@@ -43,14 +43,14 @@ pub(super) fn insert<'a>(
         members: Members::Offenders(subject.named_key),
         period: subject.limit.period,
     };
-    let fate = Fate::Lapses(now.second() + KEPT_FOR);
+    let lifetime = Lifetime::Expires(now.second() + KEPT_FOR);
     let inserted = flood::within_share(subject.site, step, group, |step, share| {
         let insert = || {
             step.insert(
                 NAMED,
                 subject.key,
                 Tag::Offender.number(),
-                fate,
+                lifetime,
                 &Fields::<WORDS>::ZEROES,
             )
         };
@@ -64,8 +64,8 @@ pub(super) fn insert<'a>(
 
 #[inline(always)]
 pub(super) fn count_refusal(step: &mut Step, record: Record, now: UnixMillis) {
-    let has_lapsed = record.fate().has_lapsed(now.second());
-    let earlier = if has_lapsed { 0 } else { record.get(REFUSALS) };
+    let has_expired = record.lifetime().has_expired(now.second());
+    let earlier = if has_expired { 0 } else { record.get(REFUSALS) };
     step.set(record, REFUSALS, earlier.saturating_add(1));
     step.extend(record, now.second() + KEPT_FOR);
 }

@@ -63,7 +63,7 @@ fn wait_for_room(
     let log = subject.log(attempt.limit - attempt.cost + 1, PEEK);
     match log.decide(step, record, now, Mode::Verdict) {
         Ok(verdict) => Some(verdict.wait),
-        Err(Obstacle::AllLapsed) => Some(Millis::ZERO),
+        Err(Obstacle::AllExpired) => Some(Millis::ZERO),
         Err(_) => None,
     }
 }

@@ -8,7 +8,7 @@ use crate::features::limits::kind::NAMED;
 use crate::features::limits::tag::Tag;
 use crate::features::limits::verdict::Verdict;
 use crate::features::limits::window::{self, Attempt};
-use crate::store::{Fate, Field, Fields, HasFields, Key, Record, Step};
+use crate::store::{Field, Fields, HasFields, Key, Lifetime, Record, Step};
 use crate::time::{Millis, Seconds, UnixMillis};
 
 /// The number of the latest slice that has been added to. Slices are numbered from 1970.
@@ -60,7 +60,7 @@ impl<'r, R: HasFields> Ring<'r, R> {
         UnixMillis((slice + 1).saturating_mul(self.slice_length) - 1)
     }
 
-    /// Oldest first. Some may have lapsed.
+    /// Oldest first. Some may have expired.
     fn slices(&self) -> std::ops::Range<i64> {
         let end = self
             .record
@@ -111,7 +111,7 @@ pub fn add(
 ) -> Result<()> {
     let ring = Ring::at(record.as_ref(), attempt.period, clock);
     let current = ring.current();
-    let lapses_at =
+    let expires_at =
         (ring.end_of(current) - ring.skew + attempt.period.millis()).second_rounded_up();
     let Some(record) = record else {
         let value = Fields::<WORDS>::ZEROES
@@ -122,18 +122,18 @@ pub fn add(
             NAMED,
             key,
             Tag::Slices.number(),
-            Fate::Lapses(lapses_at),
+            Lifetime::Expires(expires_at),
             &value,
         )?;
         return Ok(());
     };
-    // Their places hold counts that have lapsed, and there may be more of them than an undo list holds.
+    // Their places hold counts that have expired, and there may be more of them than an undo list holds.
     let begun_since = ring.slices().end.max(current + 1 - PLACES)..=current;
     for slice in begun_since {
         step.set(record, count_of(slice), 0);
         step.commit()?;
     }
-    step.extend(record, lapses_at);
+    step.extend(record, expires_at);
     step.set(record, SKEW, ring.skew);
     step.set(record, NEWEST, current);
     step.set(record, LAST_LIMIT, attempt.limit);

@@ -6,7 +6,7 @@ use super::Subject;
 use crate::error::{Error, Result};
 use crate::features::limits::kind::STATISTICS;
 use crate::site::Site;
-use crate::store::{Fate, Field, Fields, HasFields, Record, Step};
+use crate::store::{Field, Fields, HasFields, Lifetime, Record, Step};
 use crate::time::{Seconds, UnixTime};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -64,7 +64,7 @@ fn record_of<'a>(name: &[u8], step: &mut Step<'a>, now: UnixTime) -> Result<Opti
         STATISTICS,
         key,
         TAG,
-        Fate::Lapses(now + KEPT_FOR),
+        Lifetime::Expires(now + KEPT_FOR),
         &Fields::<WORDS>::ZEROES,
     ) {
         Err(Error::Full(_) | Error::File(_)) => Ok(None),

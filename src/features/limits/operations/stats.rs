@@ -46,7 +46,7 @@ fn most_refused(site: &Site, most: usize) -> Result<BTreeMap<Vec<u8>, Foremost<O
     let now = site.now();
     let read = |_: &Step, kind, record: Record| {
         let refusals = match Tag::numbered(record.tag()) {
-            _ if record.fate().has_lapsed(now) => 0,
+            _ if record.lifetime().has_expired(now) => 0,
             Tag::Offender => record.get(offender::REFUSALS),
             Tag::Fixed => record.get(fixed::record::REFUSALS),
             _ => 0,

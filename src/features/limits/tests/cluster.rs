@@ -19,7 +19,7 @@ fn admitted_ahead_by(millis: i64) -> Admission {
 }
 
 #[test]
-fn it_answers_as_the_model_does_and_keeps_nothing_that_has_lapsed() {
+fn it_answers_as_the_model_does_and_keeps_nothing_that_has_expired() {
     for_seeds(40, |rng| {
         let mut traffic = Traffic::random(rng);
         let mut model = Model::default();

@@ -45,7 +45,7 @@ impl Model {
         unreachable!("an empty log allows any attempt");
     }
 
-    /// Tries each lapse in turn, until one leaves more of the limit.
+    /// Tries each expire in turn, until one leaves more of the limit.
     fn reset(&self, rule: Rule, now: UnixMillis) -> Millis {
         let remaining =
             |from: usize| (i64::from(rule.limit) - total_cost(&self.admissions[from..])).max(0);
@@ -116,7 +116,7 @@ impl Traffic {
     }
 
     /// On the whole, attempts come faster than the limit allows. Many fall on the very millisecond at which one of
-    /// `live` lapses, or next to it.
+    /// `live` expires, or next to it.
     pub fn next_time(&self, rng: &mut Rng, now: UnixMillis, live: &[Admission]) -> UnixMillis {
         let period = self.period.millis();
         let even_gap = period.0 / i64::from(self.limit);

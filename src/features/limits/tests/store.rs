@@ -173,7 +173,7 @@ fn compare_with_the_model(rng: &mut Rng, met: &mut Met) {
         let verdict = shortcut.unwrap_or_else(|| quick.by_full_path(rule, mode, clock).unwrap());
         assert_agrees(verdict, expected, mode);
 
-        // Only straight after an admission is a step back sure to bring nothing back to life that had lapsed.
+        // Only straight after an admission is a step back sure to bring nothing back to life that had expired.
         if expected.allowed && !rule.is_peek() && rng.u32(0..50) == 0 {
             clock = clock - random_step_back(rng, traffic.period);
             met.steps_back += 1;
@@ -209,18 +209,18 @@ fn an_admission_counts_until_exactly_one_period_later_whatever_is_swept() {
             cost: limit,
             ..rule
         };
-        for (lapsed, time) in (0..).zip(times) {
+        for (expired, time) in (0..).zip(times) {
             let just_before = time + Millis(59_999);
             sweep(&site, just_before);
             let verdict = limiter.attempt(whole_limit, just_before).unwrap();
-            let wait = Millis(i64::from(limit) - lapsed);
+            let wait = Millis(i64::from(limit) - expired);
             assert_eq!(
                 verdict,
-                Verdict::refuse(limit.into(), lapsed, wait).resetting_in(Millis(1))
+                Verdict::refuse(limit.into(), expired, wait).resetting_in(Millis(1))
             );
         }
-        let last_lapse = START + Millis(limit.into()) + Millis(60_000);
-        assert!(limiter.attempt(whole_limit, last_lapse).unwrap().allowed);
+        let last_expiry = START + Millis(limit.into()) + Millis(60_000);
+        assert!(limiter.attempt(whole_limit, last_expiry).unwrap().allowed);
     }
     sweep(&site, START + Millis(121_000));
     assert_eq!(record_count(&site), 0);
@@ -280,7 +280,7 @@ fn no_window_of_true_time_is_over_the_limit_however_the_clock_steps_back() {
     });
 }
 
-/// Makes logs that do not lapse, until no shard has room for another. They pass by their group's share.
+/// Makes logs that do not expire, until no shard has room for another. They pass by their group's share.
 fn fill_up(site: &Site) {
     let rule = Rule {
         limit: 1,
@@ -341,7 +341,7 @@ fn a_squeezed_log_errs_only_towards_refusing() {
                         cost: rule.cost,
                     });
                 }
-                // A log that has lapsed may find no room to begin again.
+                // A log that has expired may find no room to begin again.
                 Ok(_) | Err(Error::Full(_)) => {}
                 Err(error) => panic!("{error}"),
             }

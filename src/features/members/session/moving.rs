@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::features::members::hit::{self, Visits};
 use crate::features::members::{Id, MemberField, kind};
 use crate::site::Site;
-use crate::store::{Fate, Field, Fields, HasFields, Record, Step};
+use crate::store::{Field, Fields, HasFields, Lifetime, Record, Step};
 use crate::time::{Seconds, UnixTime};
 use sha2::{Digest, Sha256};
 use std::fs::Metadata;
@@ -131,13 +131,19 @@ impl Move {
     }
 
     fn write_record(&self, step: &mut Step, file: FileIdentity, now: UnixTime) -> Result<()> {
-        let fate = Fate::Lapses(now + KEPT_FOR);
+        let lifetime = Lifetime::Expires(now + KEPT_FOR);
         let Some(earlier) = self.find_record(step)? else {
             let value = Fields::<3>::ZEROES
                 .with(MOVED, self.moved_in_all)
                 .with(RECEIPT, self.receipt)
                 .with(FILE, file.0);
-            step.insert(kind::SESSION_MOVE, step.key(&self.key), TAG, fate, &value)?;
+            step.insert(
+                kind::SESSION_MOVE,
+                step.key(&self.key),
+                TAG,
+                lifetime,
+                &value,
+            )?;
             return Ok(());
         };
         // A power cut must not drop an earlier record, so it changes field by field. The number of hits comes first:
@@ -145,7 +151,7 @@ impl Move {
         step.set(earlier, MOVED, self.moved_in_all);
         step.set(earlier, RECEIPT, self.receipt);
         step.set(earlier, FILE, file.0);
-        step.set_fate(earlier, fate)
+        step.set_lifetime(earlier, lifetime)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::features::counters::{self, COUNT, day_of, tag_of};
 use crate::flush::read::{Follower, Following};
 use crate::flush::{Deltas, Pruning};
 use crate::site::Site;
-use crate::store::{Entry, Fate, Fields, HasFields, Step};
+use crate::store::{Entry, Fields, HasFields, Lifetime, Step};
 
 pub static DELTAS: Deltas = Deltas {
     name: "referrers",
@@ -51,7 +51,7 @@ pub fn add(site: &Site, host: &[u8], asker: Asker) -> Result<Entrance> {
         // Another process may have begun it meanwhile.
         if !add_to_delta(step)? {
             let value = Fields::<1>::ZEROES.with(COUNT, 1);
-            step.insert(kind::REFERRERS, key, tag, Fate::Kept, &value)?;
+            step.insert(kind::REFERRERS, key, tag, Lifetime::Kept, &value)?;
         }
         Ok(())
     })

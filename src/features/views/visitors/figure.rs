@@ -11,7 +11,7 @@ use crate::features::views::kind::VISITORS;
 use crate::flush::read::{KEPT_FOR, Provenance, cache_key, making_room};
 use crate::site::kind::CACHE;
 use crate::site::{FiledDay, Site};
-use crate::store::{Entry, Fate, Field, FitsWord, HasFields, Key, Record, Step};
+use crate::store::{Entry, Field, FitsWord, HasFields, Key, Lifetime, Record, Step};
 use serde::{Deserialize, Serialize};
 
 // The small record, which has its `Provenance` between these. Its tag is a hash of the days.
@@ -137,7 +137,7 @@ impl<'a> Figure<'a> {
             .with(TOTAL_AT_CHANGES, NO_TOTAL);
         let key = step.key(&self.digest);
         making_room(self.site, step, key, |step| {
-            step.replace(CACHE, key, self.days.tag(), self.fate(), &value)?;
+            step.replace(CACHE, key, self.days.tag(), self.lifetime(), &value)?;
             Ok(())
         })
     }
@@ -180,7 +180,7 @@ impl<'a> Figure<'a> {
         let key = step.key(&key);
         step.remove_all(CACHE, key)?;
         making_room(self.site, step, key, |step| {
-            step.insert_long_blob(CACHE, key, self.fate(), &bytes)
+            step.insert_long_blob(CACHE, key, self.lifetime(), &bytes)
         })
     }
 
@@ -188,8 +188,8 @@ impl<'a> Figure<'a> {
         [&self.digest[..], &self.days.to_word().to_le_bytes()].concat()
     }
 
-    fn fate(&self) -> Fate {
-        Fate::Lapses(self.site.now() + KEPT_FOR)
+    fn lifetime(&self) -> Lifetime {
+        Lifetime::Expires(self.site.now() + KEPT_FOR)
     }
 }
 

@@ -18,7 +18,7 @@ use crate::features::views::quota::Asker;
 use crate::features::views::roster::{self, Entrance};
 use crate::features::views::slot;
 use crate::site::Site;
-use crate::store::{Fate, Field, HasFields, Key, Record, Step, halves, pair};
+use crate::store::{Field, HasFields, Key, Lifetime, Record, Step, halves, pair};
 
 /// It rises with every change of the sketch. In a table, it is the number of hashes.
 pub const CHANGES: Field<i64> = Field::at(0);
@@ -72,7 +72,7 @@ fn begin(site: &Site, key: Key, tag: u32, hash: u32, asker: Asker) -> Result<Ent
         // Another process may have begun it meanwhile.
         if !add_to_delta(step, key, tag, hash)? {
             let value = value_of(&Sketch::of(vec![hash]));
-            step.insert(VISITORS, key, tag, Fate::Kept, &value)?;
+            step.insert(VISITORS, key, tag, Lifetime::Kept, &value)?;
             site.store.set(slot::USES_VIEWS, true);
         }
         Ok(())
@@ -135,7 +135,13 @@ fn place_in_table(words: usize, word_at: impl Fn(usize) -> u64, hash: u32) -> Op
 fn grow(step: &mut Step, key: Key, record: Record, hash: u32) -> Result<()> {
     let mut sketch = sketch_of(&record);
     sketch.merge(&Sketch::of(vec![hash]));
-    step.insert(VISITORS, key, record.tag(), Fate::Kept, &value_of(&sketch))?;
+    step.insert(
+        VISITORS,
+        key,
+        record.tag(),
+        Lifetime::Kept,
+        &value_of(&sketch),
+    )?;
     step.remove(record);
     Ok(())
 }

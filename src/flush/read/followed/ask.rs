@@ -107,7 +107,7 @@ impl<'a, Q: Question> Asker<'a, Q> {
                 let mut latest = latest
                     .filter(|latest| !latest.is_wanted && latest.standing == kept.standing)?;
                 latest.is_wanted = true;
-                latest.lapses_at = self.site.now() + KEPT_FOR;
+                latest.expires_at = self.site.now() + KEPT_FOR;
                 Some(latest)
             })?;
         }

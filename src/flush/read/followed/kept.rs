@@ -31,7 +31,7 @@ pub struct Kept<Q: Question> {
     pub is_wanted: bool,
     /// The last read failed, and pages do not try again until this time.
     pub retry_at: Option<UnixTime>,
-    pub lapses_at: UnixTime,
+    pub expires_at: UnixTime,
 }
 
 impl<Q: Question> Kept<Q> {
@@ -46,7 +46,7 @@ impl<Q: Question> Kept<Q> {
             meanwhile: None,
             is_wanted: false,
             retry_at: None,
-            lapses_at: site.now() + KEPT_FOR,
+            expires_at: site.now() + KEPT_FOR,
         }
     }
 
@@ -106,7 +106,7 @@ pub fn update<Q: Question>(
         let Some(after) = change(kept.and_then(|kept| kept.ok())) else {
             return Ok(());
         };
-        if cache.save_if(&after, after.lapses_at, |now| now == before.as_deref())? {
+        if cache.save_if(&after, after.expires_at, |now| now == before.as_deref())? {
             return Ok(());
         }
     }

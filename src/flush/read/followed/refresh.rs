@@ -86,7 +86,7 @@ impl<Q: Question> Refresh<'_, Q> {
             // The flusher changes the mark before it looks for answers, so it either finds this one or is seen here.
             let has_mark_stood = self
                 .cache
-                .save_if(&kept, kept.lapses_at, |_| read.mark() == mark)?;
+                .save_if(&kept, kept.expires_at, |_| read.mark() == mark)?;
             Ok(has_mark_stood.then_some(Refreshed { kept, deltas }))
         })
     }
@@ -146,7 +146,7 @@ impl<Q: Question> Refresh<'_, Q> {
             }
             kept.meanwhile = None;
             kept.retry_at = Some(site.clock().now() + pause);
-            kept.lapses_at = site.now() + KEPT_FOR;
+            kept.expires_at = site.now() + KEPT_FOR;
             // What was too slow for a page gets one try with more patience. A script's has the most.
             kept.is_wanted = was_slow && (is_for_a_page || site.runtime.has_visitors);
         })?;

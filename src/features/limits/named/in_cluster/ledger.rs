@@ -86,7 +86,7 @@ impl Ledger {
     }
 
     /// When nothing in it matters any more.
-    pub fn lapses_at(&self, limit: &Limit, now: UnixMillis) -> UnixMillis {
+    pub fn expires_at(&self, limit: &Limit, now: UnixMillis) -> UnixMillis {
         let last_booking = booking_time(limit, self.ban.next_turn(now) + MAX_BLOCK);
         (last_booking + limit.period.millis()).max(self.ban.forgotten_at(limit.bans))
     }

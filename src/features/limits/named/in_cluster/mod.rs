@@ -179,7 +179,7 @@ fn with_ledger<T>(
         let mut ledger = as_read.clone();
         let answer = work(&mut ledger, row.now)?;
         if ledger != as_read {
-            row.save(db, &ledger.encode(), 0, ledger.lapses_at(limit, row.now))?;
+            row.save(db, &ledger.encode(), 0, ledger.expires_at(limit, row.now))?;
         }
         Ok(answer)
     })

@@ -8,7 +8,7 @@ use crate::features::limits::named::Subject;
 use crate::features::limits::tag::Tag;
 use crate::features::limits::verdict::Verdict;
 use crate::features::limits::window::Attempt;
-use crate::store::{Fate, Field, Fields, HasFields, Record, Step};
+use crate::store::{Field, Fields, HasFields, Lifetime, Record, Step};
 use crate::time::{Millis, Seconds, UnixMillis};
 
 const MADE_AT: Field<UnixMillis> = Field::at(0);
@@ -145,7 +145,7 @@ fn keep(subject: Subject, step: &mut Step, value: Fields<WORDS>, kept_for: Secon
     if find(subject, step)?.is_some_and(|record| record.get(BLOCK_ID) != 0) {
         return Ok(());
     }
-    let fate = Fate::Lapses(subject.site.now() + kept_for + Seconds(1));
-    step.replace(NAMED, subject.key, Tag::Ruling.number(), fate, &value)?;
+    let lifetime = Lifetime::Expires(subject.site.now() + kept_for + Seconds(1));
+    step.replace(NAMED, subject.key, Tag::Ruling.number(), lifetime, &value)?;
     Ok(())
 }

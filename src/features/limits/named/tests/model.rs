@@ -32,14 +32,14 @@ impl Model {
         let period = limit.period.millis();
         self.units.retain(|&time| now.since(time) < period);
         let remaining = limit.limit - self.units.len() as i64;
-        let lapse_of = |units: &[UnixMillis], unit: i64| {
+        let expiry_of = |units: &[UnixMillis], unit: i64| {
             units
                 .get(unit as usize)
                 .map(|&time| (time + period).since(now))
         };
         let wait = match attempt.cost - remaining {
             ..=0 => Millis::ZERO,
-            lacking => lapse_of(&self.units, lacking - 1).unwrap_or(period),
+            lacking => expiry_of(&self.units, lacking - 1).unwrap_or(period),
         };
         if now < self.banned_until {
             return Verdict::refuse(limit.limit, 0, self.banned_until.since(now).max(wait));
@@ -47,12 +47,12 @@ impl Model {
         if attempt.cost <= remaining {
             self.units
                 .extend((0..attempt.spent_if_allowed()).map(|_| now));
-            let reset = lapse_of(&self.units, 0).unwrap_or(Millis::ZERO);
+            let reset = expiry_of(&self.units, 0).unwrap_or(Millis::ZERO);
             return Verdict::allow(limit.limit, remaining - attempt.spent_if_allowed())
                 .resetting_in(reset);
         }
         let Some(&longest) = limit.bans.iter().max() else {
-            let reset = lapse_of(&self.units, 0).unwrap_or(Millis::ZERO);
+            let reset = expiry_of(&self.units, 0).unwrap_or(Millis::ZERO);
             return Verdict::refuse(limit.limit, remaining, wait).resetting_in(reset);
         };
         if now.since(self.banned_until) >= Seconds(longest).millis() {

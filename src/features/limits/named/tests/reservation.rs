@@ -57,7 +57,7 @@ impl Place {
             }
             Self::Cluster(ledger) => {
                 let turn = ledger.reserve(limit, attempt, max_wait, now).unwrap()?;
-                assert!(ledger.lapses_at(limit, now) >= turn + limit.period.millis());
+                assert!(ledger.expires_at(limit, now) >= turn + limit.period.millis());
                 Some(turn)
             }
         }
@@ -68,8 +68,8 @@ impl Place {
 fn first_room(limit: &Limit, acts: &[(UnixMillis, i64)], cost: i64, now: UnixMillis) -> UnixMillis {
     let period = limit.period.millis();
     let earliest = acts.last().map_or(now, |&(time, _)| time.max(now));
-    let lapses = acts.iter().map(|&(time, _)| time + period);
-    let mut moments = std::iter::once(earliest).chain(lapses.filter(|&time| time > earliest));
+    let expires = acts.iter().map(|&(time, _)| time + period);
+    let mut moments = std::iter::once(earliest).chain(expires.filter(|&time| time > earliest));
     let has_room = |&time: &UnixMillis| cost_within(acts, period, time) + cost <= limit.limit;
     moments.find(has_room).unwrap()
 }
