@@ -69,7 +69,7 @@ fn finish() -> Result<()> {
     state::with_site(|site| {
         due.run(site, &FEATURES, patience);
         if patience == Patience::Slice {
-            webhook::wait_for_couriers(WAIT_FOR_WEBHOOKS);
+            webhook::wait_for_senders(WAIT_FOR_WEBHOOKS);
         }
         Ok(())
     })
@@ -98,7 +98,7 @@ fn send_scripts_messages(site: &Site) {
     if site.owes(outbox::slot::DELIVERING) {
         operate::send(site, &FEATURES, Occasion::Due);
     }
-    webhook::wait_for_couriers(webhook::UNTIL_DONE);
+    webhook::wait_for_senders(webhook::UNTIL_DONE);
     site.log_notices();
 }
 

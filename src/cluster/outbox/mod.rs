@@ -99,7 +99,7 @@ pub fn fetch_and_deliver(site: &Site, patience: Patience, occasion: Occasion) ->
     webhook::dispatch(site, occasion);
     let mut delivery = outbox::deliver(site, patience, occasion, last_start(patience));
     if occasion == Occasion::Asked {
-        delivery.add(webhook::wait_for_couriers(webhook::UNTIL_DONE));
+        delivery.add(webhook::wait_for_senders(webhook::UNTIL_DONE));
     }
     delivery
 }

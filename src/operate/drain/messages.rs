@@ -35,7 +35,7 @@ pub fn send(site: &Site, features: &Features, ending: Ending, longest: Duration)
     // Another sender may be part of the program that is ending, so nothing is left to it without a wait.
     drop(site.store.hold(outbox::slot::DELIVERING, deadline.left()));
     let mut delivery = cluster::outbox::fetch_and_deliver(site, Patience::Slice, occasion);
-    delivery.add(webhook::wait_for_couriers(deadline.left()));
+    delivery.add(webhook::wait_for_senders(deadline.left()));
     for (name, _) in site.settings.webhooks.usable() {
         drop(site.store.hold_named(name.as_bytes(), deadline.left()));
     }

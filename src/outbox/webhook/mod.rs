@@ -1,14 +1,14 @@
 //! Delivery to webhooks.
 //!
-//! [`dispatch`] starts a *courier* for each webhook that may be tried, and returns at once. One courier at a time, in
+//! [`dispatch`] starts a *webhook sender* for each webhook that may be tried, and returns at once. One webhook sender at a time, in
 //! any process, serves a webhook. It notes each answer in the message's progress and in the webhook's [`Standing`].
 
 mod backlog;
-mod courier;
 mod payload;
 mod post;
 mod reply;
 pub mod room;
+mod sender;
 mod standing;
 mod threads;
 
@@ -16,7 +16,7 @@ pub use backlog::Backlog;
 pub use payload::payload;
 pub use post::{Poster, reach};
 pub use standing::Standing;
-pub use threads::wait_for_couriers;
+pub use threads::wait_for_senders;
 
 use super::queue::{self, Queued};
 use super::{Channel, Message, Occasion, kind, slot};
@@ -33,10 +33,10 @@ const TIMER: Timer = Timer {
     longest_pause: Seconds(30),
 };
 
-/// How long a courier goes on starting requests, unless a person has asked for it.
+/// How long a webhook sender goes on starting requests, unless a person has asked for it.
 const SHIFT: Duration = Duration::from_secs(10);
 const SHIFT_WHEN_ASKED: Duration = Duration::from_secs(600);
-/// Every courier has ended by then.
+/// Every webhook sender has ended by then.
 pub const UNTIL_DONE: Duration =
     SHIFT_WHEN_ASKED.saturating_add(post::MAX_REQUEST.saturating_mul(2));
 
@@ -56,8 +56,8 @@ pub fn is_due(site: &Site) -> bool {
 }
 
 pub fn dispatch(site: &Site, occasion: Occasion) {
-    // Nobody asks what earlier couriers have done, but their lines are logged.
-    wait_for_couriers(Duration::ZERO);
+    // Nobody asks what earlier webhook senders have done, but their lines are logged.
+    wait_for_senders(Duration::ZERO);
     let is_time = occasion != Occasion::Due || TIMER.has_run_out(site);
     if site.settings.webhooks.is_empty() || !is_time {
         return;
@@ -74,7 +74,7 @@ pub fn dispatch(site: &Site, occasion: Occasion) {
     };
     for (name, target) in site.settings.webhooks.usable() {
         let started = Standing::read(site, name, target).and_then(|standing| {
-            // Whoever has asked is told by the courier that messages still wait.
+            // Whoever has asked is told by the webhook sender that messages still wait.
             if occasion != Occasion::Asked && standing.is_left_alone(occasion, site.now()) {
                 standing.set_the_timer(site);
                 return Ok(());

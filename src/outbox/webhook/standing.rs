@@ -134,7 +134,7 @@ impl Standing {
         self.is_gone() || self.wait(occasion, now).is_some()
     }
 
-    /// Has a courier come when the back-off ends.
+    /// Has a webhook sender come when the back-off ends.
     pub(super) fn set_the_timer(&self, site: &Site) {
         if let Some(time) = self.retry_at {
             TIMER.bring_forward(site, time);

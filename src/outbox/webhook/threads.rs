@@ -1,9 +1,9 @@
-//! Each courier runs on a thread of its own, so that no webhook holds up another, the mail or a page.
+//! Each webhook sender runs on a thread of its own, so that no webhook holds up another, the mail or a page.
 //!
 //! The thread opens the store for itself, as another process would, and never calls PHP. Its caller may wait for it or
 //! go on. If the process ends first, that is a kill like any other.
 
-use super::courier::Courier;
+use super::sender::WebhookSender;
 use crate::error::{Error, Result, unless_it_panics};
 use crate::outbox::{Delivery, Occasion};
 use crate::settings::Target;
@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-/// What a courier's thread leaves behind.
+/// What a webhook sender's thread leaves behind.
 struct Report {
     delivery: Delivery,
     log_lines: Vec<String>,
@@ -33,9 +33,9 @@ struct UnderWay {
 static HAS_STARTED_ANY: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
-    /// The couriers that this thread has started, and not yet heard from.
+    /// The webhook senders that this thread has started, and not yet heard from.
     static UNDER_WAY: RefCell<Vec<UnderWay>> = const { RefCell::new(Vec::new()) };
-    /// On a courier's thread, what it has to log.
+    /// On a webhook sender's thread, what it has to log.
     static LOG_LINES: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -53,12 +53,12 @@ pub fn start(
     let deliver = move || {
         let own_site = Site::open(settings, runtime, IfMissing::Fail)?;
         own_site.set_clock(clock);
-        let mut courier = Courier::new(&own_site, &name, &target, occasion, last_start);
-        if let Err(error) = unless_it_panics(|| courier.run()).flatten() {
+        let mut sender = WebhookSender::new(&own_site, &name, &target, occasion, last_start);
+        if let Err(error) = unless_it_panics(|| sender.run()).flatten() {
             own_site.fault(&error);
-            courier.delivery.error = Some(error);
+            sender.delivery.error = Some(error);
         }
-        Ok(courier.delivery)
+        Ok(sender.delivery)
     };
 
     let (sender, report) = mpsc::channel();
@@ -89,7 +89,7 @@ pub fn start(
     Ok(())
 }
 
-/// In a web server, the next request logs what a courier has left in the store. A script logs it from the report.
+/// In a web server, the next request logs what a webhook sender has left in the store. A script logs it from the report.
 fn without_php(runtime: Runtime) -> Runtime {
     let for_a_script = Runtime {
         log: keep_line,
@@ -112,26 +112,26 @@ fn keep_line(line: &str) {
     LOG_LINES.with_borrow_mut(|lines| lines.push(line.into()));
 }
 
-/// Waits this long at most for the couriers that this thread has started, and adds up what those that ended have done.
-pub fn wait_for_couriers(longest: Duration) -> Delivery {
+/// Waits this long at most for the webhook senders that this thread has started, and adds up what those that ended have done.
+pub fn wait_for_senders(longest: Duration) -> Delivery {
     let mut total = Delivery::default();
     // Using a thread-local value would keep this library loaded, on sites that have no webhooks too.
     if !HAS_STARTED_ANY.load(Relaxed) {
         return total;
     }
     let deadline = Deadline::after(longest);
-    for courier in UNDER_WAY.take() {
-        if courier.process != std::process::id() {
-            std::mem::forget(courier); // The parent's thread may have been changing the channel.
+    for sender in UNDER_WAY.take() {
+        if sender.process != std::process::id() {
+            std::mem::forget(sender); // The parent's thread may have been changing the channel.
             continue;
         }
-        match courier.report.recv_timeout(deadline.left()) {
+        match sender.report.recv_timeout(deadline.left()) {
             Ok(report) => {
-                report.log_lines.iter().for_each(|line| (courier.log)(line));
+                report.log_lines.iter().for_each(|line| (sender.log)(line));
                 total.add(report.delivery);
             }
             Err(RecvTimeoutError::Timeout) => {
-                UNDER_WAY.with_borrow_mut(|under_way| under_way.push(courier))
+                UNDER_WAY.with_borrow_mut(|under_way| under_way.push(sender))
             }
             Err(RecvTimeoutError::Disconnected) => {}
         }

@@ -1,4 +1,4 @@
-//! The courier of one webhook: it posts that webhook's messages in order, until none is left or one fails.
+//! The webhook sender of one webhook: it posts that webhook's messages in order, until none is left or one fails.
 
 use super::post::{Answer, MAX_REQUEST, Poster};
 use super::standing::Standing;
@@ -16,14 +16,14 @@ use std::time::Duration;
 
 /// Slack takes one message a second.
 const SLACKS_PACE: Millis = Millis(1000);
-/// A service that asks for no longer a pause than this is waited for, and any other is left to a later courier.
+/// A service that asks for no longer a pause than this is waited for, and any other is left to a later webhook sender.
 const MAX_NAP: Seconds = Seconds(3);
 /// With more failures in a row than this, not even a short pause is waited for.
 const MAX_NAPS: u64 = 2;
 /// A message that has failed this often may be the cause, and goes behind the others.
 const TRIES_IN_FRONT: u64 = 3;
 
-pub struct Courier<'a> {
+pub struct WebhookSender<'a> {
     site: &'a Site,
     name: &'a str,
     target: &'a Target,
@@ -37,11 +37,11 @@ pub struct Courier<'a> {
 #[derive(PartialEq, Eq)]
 enum Next {
     GoOn,
-    /// The timer says when another courier comes.
+    /// The timer says when another webhook sender comes.
     Stop,
 }
 
-impl<'a> Courier<'a> {
+impl<'a> WebhookSender<'a> {
     pub fn new(
         site: &'a Site,
         name: &'a str,
