@@ -100,7 +100,7 @@ fn outbox_status(site: &Site) -> Data {
             "name" => &*name,
             "waiting" => backlog.waiting,
             "error" => backlog.error(&name),
-            "retry_at" => backlog.setback().map(|standing| standing.retry_at),
+            "retry_at" => backlog.setback().map(|back_off| back_off.retry_at),
         });
     }
     let held = digest::list(site)

@@ -7,7 +7,7 @@ pub const MAIL: Kind = Kind::numbered(10);
 /// The same for a message to webhooks.
 pub const WEBHOOK: Kind = Kind::numbered(18);
 /// How each webhook has fared lately.
-pub const STANDING: Kind = Kind::numbered(19);
+pub const BACK_OFF: Kind = Kind::numbered(19);
 /// What a notification has held back, which goes out by itself.
 pub const DIGEST: Kind = Kind::numbered(20);
 
@@ -19,7 +19,7 @@ pub(super) const REMEDY: &str = "mend its delivery or discard some with `tally o
 pub const ALL: &[KindInfo] = &[
     KindInfo::new(MAIL, "mail", REMEDY).with_priority(Priority::Vital),
     KindInfo::new(WEBHOOK, "webhook messages", REMEDY).with_priority(Priority::Vital),
-    KindInfo::new(STANDING, "webhook states", "give the webhooks fewer names")
+    KindInfo::new(BACK_OFF, "webhook states", "give the webhooks fewer names")
         .with_priority(Priority::Vital),
     KindInfo::new(
         DIGEST,

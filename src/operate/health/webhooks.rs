@@ -38,7 +38,7 @@ pub fn outbox(site: &Site, findings: &mut Findings) {
 fn one_webhook(name: &str, backlog: &Backlog, findings: &mut Findings) {
     let is_lasting = backlog
         .setback()
-        .is_some_and(|standing| standing.is_blocked || standing.failures >= FAILURES_THAT_LAST);
+        .is_some_and(|back_off| back_off.is_blocked || back_off.failures >= FAILURES_THAT_LAST);
     match backlog.error(name) {
         Some(error) if is_lasting => findings.critical(Topic::WEBHOOK_FAILING, error),
         Some(error) => findings.warn(Topic::WEBHOOK_WAITING, error),

@@ -1,6 +1,6 @@
 //! What waits for each webhook, in figures.
 
-use super::{Standing, waiting};
+use super::{BackOff, waiting};
 use crate::error::Result;
 use crate::site::Site;
 use crate::time::Seconds;
@@ -12,7 +12,7 @@ pub struct Backlog {
     /// Of the oldest that waits.
     pub age: Option<Seconds>,
     /// None for a webhook that this process has no address for.
-    pub standing: Option<Standing>,
+    pub back_off: Option<BackOff>,
 }
 
 impl Backlog {
@@ -20,8 +20,8 @@ impl Backlog {
     pub fn of_each(site: &Site) -> Result<BTreeMap<String, Self>> {
         let mut by_name: BTreeMap<String, Self> = BTreeMap::new();
         for (name, target) in site.settings.webhooks.usable() {
-            by_name.entry(name.into()).or_default().standing =
-                Some(Standing::read(site, name, target)?);
+            by_name.entry(name.into()).or_default().back_off =
+                Some(BackOff::read(site, name, target)?);
         }
         for message in waiting(site)? {
             let age = site.now().since(message.queued.progress.queued_at);
@@ -32,16 +32,16 @@ impl Backlog {
         Ok(by_name)
     }
 
-    /// Its standing, if that keeps messages waiting.
-    pub fn setback(&self) -> Option<&Standing> {
-        self.standing
+    /// Its back-off, if that keeps messages waiting.
+    pub fn setback(&self) -> Option<&BackOff> {
+        self.back_off
             .as_ref()
-            .filter(|standing| standing.failures > 0 && self.waiting > 0)
+            .filter(|back_off| back_off.failures > 0 && self.waiting > 0)
     }
 
     /// Why the messages to the webhook `name` are not leaving.
     pub fn error(&self, name: &str) -> Option<String> {
-        if self.standing.is_none() {
+        if self.back_off.is_none() {
             let waiting = self.waiting;
             return Some(format!(
                 "{waiting} messages wait for @{name}, which has no valid address in tally.webhooks here"

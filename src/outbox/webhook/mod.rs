@@ -1,21 +1,21 @@
 //! Delivery to webhooks.
 //!
 //! [`dispatch`] starts a *webhook sender* for each webhook that may be tried, and returns at once. One webhook sender at a time, in
-//! any process, serves a webhook. It notes each answer in the message's progress and in the webhook's [`Standing`].
+//! any process, serves a webhook. It notes each answer in the message's progress and in the webhook's [`BackOff`].
 
+mod back_off;
 mod backlog;
 mod payload;
 mod post;
 mod reply;
 pub mod room;
 mod sender;
-mod standing;
 mod threads;
 
+pub use back_off::BackOff;
 pub use backlog::Backlog;
 pub use payload::payload;
 pub use post::{Poster, reach};
-pub use standing::Standing;
 pub use threads::wait_for_senders;
 
 use super::queue::{self, Queued};
@@ -73,10 +73,10 @@ pub fn dispatch(site: &Site, occasion: Occasion) {
         SHIFT
     };
     for (name, target) in site.settings.webhooks.usable() {
-        let started = Standing::read(site, name, target).and_then(|standing| {
+        let started = BackOff::read(site, name, target).and_then(|back_off| {
             // Whoever has asked is told by the webhook sender that messages still wait.
-            if occasion != Occasion::Asked && standing.is_left_alone(occasion, site.now()) {
-                standing.set_the_timer(site);
+            if occasion != Occasion::Asked && back_off.is_left_alone(occasion, site.now()) {
+                back_off.set_the_timer(site);
                 return Ok(());
             }
             threads::start(site, name, target, occasion, Deadline::after(shift))
@@ -96,7 +96,7 @@ pub fn is_any_stuck(site: &Site, message: &Message) -> bool {
         .map(|webhook| &webhook.target)
     {
         Some(Ok(target)) => {
-            Standing::read(site, name, target).is_ok_and(|standing| standing.is_blocked)
+            BackOff::read(site, name, target).is_ok_and(|back_off| back_off.is_blocked)
         }
         Some(Err(_)) | None => true,
     };
@@ -111,8 +111,8 @@ pub fn is_any_stuck(site: &Site, message: &Message) -> bool {
 pub fn revive(site: &Site, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
     for (name, target) in site.settings.webhooks.usable() {
         let recipient = format!("{WEBHOOK_SIGN}{name}");
-        if is_wanted(&recipient) && Standing::read(site, name, target)?.is_gone() {
-            Standing::default().write(site, name, target)?;
+        if is_wanted(&recipient) && BackOff::read(site, name, target)?.is_gone() {
+            BackOff::default().write(site, name, target)?;
             site.store.make_due(TIMER.slot);
         }
     }

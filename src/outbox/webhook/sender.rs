@@ -1,7 +1,7 @@
 //! The webhook sender of one webhook: it posts that webhook's messages in order, until none is left or one fails.
 
+use super::back_off::BackOff;
 use super::post::{Answer, MAX_REQUEST, Poster};
-use super::standing::Standing;
 use super::{TIMER, Waiting, waiting};
 use crate::crash_point;
 use crate::error::{Error, Result, quoted};
@@ -96,28 +96,28 @@ impl<'a> WebhookSender<'a> {
     }
 
     fn post_all(&mut self) -> Result<Next> {
-        let mut standing = Standing::read(self.site, self.name, self.target)?;
+        let mut back_off = BackOff::read(self.site, self.name, self.target)?;
         for waiting in self.own_messages()? {
             loop {
-                if self.await_turn(&standing) == Next::Stop {
+                if self.await_turn(&back_off) == Next::Stop {
                     return Ok(Next::Stop);
                 }
                 let Some(answer) = self.post(&waiting)? else {
                     break;
                 };
-                standing = standing.after(
+                back_off = back_off.after(
                     &answer,
                     self.site.clock().now_millis(),
                     Clock::REAL.now_millis(),
                 );
-                standing.write(self.site, self.name, self.target)?;
-                if standing.failures == 0 {
+                back_off.write(self.site, self.name, self.target)?;
+                if back_off.failures == 0 {
                     break;
                 }
                 // After a rate limit, the next turn waits or stops.
                 if !answer.is_rate_limit {
-                    self.complain(&standing);
-                    self.put_off(&standing);
+                    self.complain(&back_off);
+                    self.put_off(&back_off);
                     return Ok(Next::Stop);
                 }
             }
@@ -126,17 +126,17 @@ impl<'a> WebhookSender<'a> {
     }
 
     /// Sleeps for as long as the service wants, if that is short and there is time.
-    fn await_turn(&mut self, standing: &Standing) -> Next {
+    fn await_turn(&mut self, back_off: &BackOff) -> Next {
         let site = self.site;
-        while standing.is_left_alone(self.occasion, site.clock().now()) {
-            if !self.is_worth_a_nap(standing) {
-                self.put_off(standing);
+        while back_off.is_left_alone(self.occasion, site.clock().now()) {
+            if !self.is_worth_a_nap(back_off) {
+                self.put_off(back_off);
                 return Next::Stop;
             }
             sleep(Duration::from_millis(100));
         }
         if self.target.service == Service::Slack {
-            let since_last = Clock::REAL.now_millis().since(standing.posted_at);
+            let since_last = Clock::REAL.now_millis().since(back_off.posted_at);
             let rest = (SLACKS_PACE - since_last).clamp(Millis::ZERO, SLACKS_PACE);
             sleep(Duration::from_millis(rest.0 as u64));
         }
@@ -148,13 +148,13 @@ impl<'a> WebhookSender<'a> {
         Next::GoOn
     }
 
-    fn is_worth_a_nap(&self, standing: &Standing) -> bool {
+    fn is_worth_a_nap(&self, back_off: &BackOff) -> bool {
         let clock = self.site.clock();
-        let is_short = standing
+        let is_short = back_off
             .retry_at
             .is_some_and(|time| time.since(clock.now()) <= MAX_NAP);
         let would_end = clock == Clock::REAL && !self.last_start.passed();
-        standing.was_told_to_wait && standing.failures <= MAX_NAPS && is_short && would_end
+        back_off.was_told_to_wait && back_off.failures <= MAX_NAPS && is_short && would_end
     }
 
     /// Posts a message, and notes in its progress what came of that. None if it has left the outbox meanwhile.
@@ -196,16 +196,16 @@ impl<'a> WebhookSender<'a> {
         Ok(Some(answer))
     }
 
-    fn put_off(&mut self, standing: &Standing) {
-        standing.set_the_timer(self.site);
+    fn put_off(&mut self, back_off: &BackOff) {
+        back_off.set_the_timer(self.site);
         self.delivery.deferred += 1;
-        if standing.is_gone() {
-            self.delivery.error = Some(Error::Mail(standing.complaint(self.name)));
+        if back_off.is_gone() {
+            self.delivery.error = Some(Error::Mail(back_off.complaint(self.name)));
         }
     }
 
-    fn complain(&mut self, standing: &Standing) {
-        let error = Error::Mail(standing.complaint(self.name));
+    fn complain(&mut self, back_off: &BackOff) {
+        let error = Error::Mail(back_off.complaint(self.name));
         self.site.fault(&error);
         self.delivery.error = Some(error);
     }

@@ -3,7 +3,7 @@
 use super::TIMER;
 use super::post::Answer;
 use crate::error::Result;
-use crate::outbox::kind::STANDING;
+use crate::outbox::kind::BACK_OFF;
 use crate::outbox::schedule::back_off_after;
 use crate::outbox::{Occasion, Outcome};
 use crate::settings::Target;
@@ -28,7 +28,7 @@ const LASTS_WHEN_GONE: Seconds = Seconds::days(3650);
 
 /// The default is that of a webhook which is well.
 #[derive(Default)]
-pub struct Standing {
+pub struct BackOff {
     /// In a row.
     pub failures: u64,
     /// After a failure, None means that the webhook is gone.
@@ -44,9 +44,9 @@ pub struct Standing {
     pub error: String,
 }
 
-impl Standing {
+impl BackOff {
     pub fn read(site: &Site, name: &str, target: &Target) -> Result<Self> {
-        let entries = site.store.entries_of(STANDING, name.as_bytes())?;
+        let entries = site.store.entries_of(BACK_OFF, name.as_bytes())?;
         let address = fingerprint(site, target);
         let Some(entry) = entries.iter().find(|entry| entry.get(ADDRESS) == address) else {
             return Ok(Self::default());
@@ -81,11 +81,11 @@ impl Standing {
         };
         let lifetime = Lifetime::Expires(site.now() + lasts);
         site.store.step(key.shard(), |step| {
-            step.replace(STANDING, key, 0, lifetime, &value).map(drop)
+            step.replace(BACK_OFF, key, 0, lifetime, &value).map(drop)
         })
     }
 
-    /// The standing after a request that ended at `now` on the site's clock, and at `posted_at` on the real one.
+    /// The back-off after a request that ended at `now` on the site's clock, and at `posted_at` on the real one.
     pub(super) fn after(&self, answer: &Answer, now: UnixMillis, posted_at: UnixMillis) -> Self {
         if matches!(answer.outcome, Outcome::Sent(_) | Outcome::Refused(_)) {
             return Self {
@@ -163,24 +163,24 @@ mod tests {
 
     const NOW: UnixTime = UnixTime(1_000_000);
 
-    fn after(standing: &Standing, is_rate_limit: bool, retry_after: Option<i64>) -> Standing {
+    fn after(back_off: &BackOff, is_rate_limit: bool, retry_after: Option<i64>) -> BackOff {
         let answer = Answer {
             outcome: Outcome::Deferred("no".into()),
             is_rate_limit,
             retry_after: retry_after.map(Seconds),
             is_gone: false,
         };
-        standing.after(&answer, NOW.millis(), NOW.millis())
+        back_off.after(&answer, NOW.millis(), NOW.millis())
     }
 
-    fn waits(standing: &Standing) -> [Option<i64>; 2] {
+    fn waits(back_off: &BackOff) -> [Option<i64>; 2] {
         [Occasion::Due, Occasion::Asked]
-            .map(|occasion| standing.wait(occasion, NOW).map(|wait| wait.0))
+            .map(|occasion| back_off.wait(occasion, NOW).map(|wait| wait.0))
     }
 
     #[test]
     fn a_person_cuts_short_tallys_own_back_off_and_not_the_services() {
-        let once = after(&Standing::default(), false, None);
+        let once = after(&BackOff::default(), false, None);
         assert_eq!(waits(&once), [Some(5), None]);
         assert_eq!(waits(&after(&once, false, None)), [Some(10), None]);
         assert_eq!(waits(&after(&once, true, None)), [Some(10), Some(10)]);
@@ -193,7 +193,7 @@ mod tests {
 
     #[test]
     fn a_back_off_ends_at_its_time_or_when_the_clock_has_stepped_back() {
-        let once = after(&Standing::default(), false, None);
+        let once = after(&BackOff::default(), false, None);
         assert_eq!(once.wait(Occasion::Due, NOW + Seconds(5)), None);
         assert_eq!(once.wait(Occasion::Due, NOW - Seconds::HOUR), None);
         let told = after(&once, true, Some(2));
