@@ -34,7 +34,7 @@ const WRAPPERS: [&str; 4] = ["<![CDATA[", "]]>", "<!--", "-->"];
 
 /// Whether a node was reached as the `mainEntity` of the page.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Standing {
+enum Role {
     MainEntity,
     Other,
 }
@@ -49,40 +49,40 @@ pub fn search(script: &str, found: &mut Found) {
     }
     let json = json.trim().trim_end_matches(';');
     match jsonc_parser::parse_to_serde_value::<Value>(json, &Default::default()) {
-        Ok(value) => search_value(&value, Standing::Other, found),
+        Ok(value) => search_value(&value, Role::Other, found),
         Err(cause) => found.note_doubt(format!("its JSON-LD is unreadable: {cause}")),
     }
 }
 
-fn search_value(value: &Value, standing: Standing, found: &mut Found) {
+fn search_value(value: &Value, role: Role, found: &mut Found) {
     match value {
         Value::Array(items) => {
             for item in items {
-                search_value(item, standing, found);
+                search_value(item, role, found);
             }
         }
-        Value::Object(node) => search_node(node, standing, found),
+        Value::Object(node) => search_node(node, role, found),
         _ => {}
     }
 }
 
-fn search_node(node: &Map<String, Value>, standing: Standing, found: &mut Found) {
+fn search_node(node: &Map<String, Value>, role: Role, found: &mut Found) {
     if let Some(graph) = node.get("@graph") {
-        search_value(graph, Standing::Other, found);
+        search_value(graph, Role::Other, found);
     }
-    let is_main = standing == Standing::MainEntity || node.contains_key("mainEntityOfPage");
+    let is_main = role == Role::MainEntity || node.contains_key("mainEntityOfPage");
     if !is_main && is_part(node) {
         return;
     }
     let dates = expiry_dates(node);
     let pages = named_pages(node);
     let is_own = pages.is_empty() || pages.iter().any(|page| found.is_this_page(page));
-    if is_own || standing == Standing::MainEntity {
+    if is_own || role == Role::MainEntity {
         for date in dates {
             found.note_date(DatePlace::LinkedData, &date);
         }
         if let Some(entity) = node.get("mainEntity") {
-            search_value(entity, Standing::MainEntity, found);
+            search_value(entity, Role::MainEntity, found);
         }
     } else if !dates.is_empty() {
         let other = &pages[0];
