@@ -19,7 +19,7 @@ use crate::flush::Pruning;
 use crate::outbox::Channel;
 use crate::settings::Database;
 use crate::site::Site;
-use crate::store::Lane;
+use crate::store::BackOffScope;
 use crate::time::Seconds;
 
 /// How long a refusal is repeated without asking, and so how long a reset takes to show on other hosts.
@@ -72,7 +72,7 @@ pub fn decide<T>(
 ) -> Option<T> {
     site.store.set(slot::IS_USED, true);
     let all_tables = || [&tables(), more_tables].concat();
-    let decision = site.in_lane(Lane::Decisions, Patience::Page, || {
+    let decision = site.with_back_off(BackOffScope::Decisions, Patience::Page, || {
         site.database(Patience::Page, |db| {
             db.with_tables(all_tables, |db| db.transaction(&mut work))
         })

@@ -1,12 +1,12 @@
 //! A locked table, or a database too far away for a page, costs one worker one wait every few seconds.
 //!
-//! Each lane of work has its own back-off, so that a lock on one table does not degrade the calls that use another.
+//! Each back-off scope of work has its own back-off, so that a lock on one table does not degrade the calls that use another.
 
 use super::connection::BACK_OFF;
 use super::{Site, slot};
 use crate::db::Patience;
 use crate::error::{Error, Failure, Result};
-use crate::store::Lane;
+use crate::store::BackOffScope;
 use crate::sys::clock::Clock;
 use crate::time::Seconds;
 
@@ -16,14 +16,14 @@ impl Site {
         self.store.get(slot::DATABASE_FAILURES) != 0
     }
 
-    /// Whether the last work of this lane found the database away or locked.
+    /// Whether the last work of this back-off scope found the database away or locked.
     #[cold]
-    pub fn is_blocked(&self, lane: Lane) -> bool {
-        self.was_database_away() || self.was_held_up(lane)
+    pub fn is_blocked(&self, scope: BackOffScope) -> bool {
+        self.was_database_away() || self.was_held_up(scope)
     }
 
-    fn was_held_up(&self, lane: Lane) -> bool {
-        self.store.get(lane.retry_at()).if_set().is_some()
+    fn was_held_up(&self, scope: BackOffScope) -> bool {
+        self.store.get(scope.retry_at()).if_set().is_some()
     }
 
     /// Whether a page would leave the database alone just now.
@@ -33,23 +33,23 @@ impl Site {
     }
 
     /// Whether pages have met a lock within the last two back-offs, and not got through since.
-    pub fn is_any_lane_blocked(&self) -> bool {
+    pub fn is_any_scope_blocked(&self) -> bool {
         let now = Clock::REAL.now();
         let lately = now - BACK_OFF..=now + BACK_OFF + Seconds(1);
-        Lane::all().any(|lane| lately.contains(&self.store.get(lane.retry_at())))
+        BackOffScope::all().any(|scope| lately.contains(&self.store.get(scope.retry_at())))
     }
 
-    /// Runs `work`, which uses the database, unless this is a page and the lane was found blocked a moment ago.
-    pub fn in_lane<T>(
+    /// Runs `work`, which uses the database, unless this is a page and the back-off scope was found blocked a moment ago.
+    pub fn with_back_off<T>(
         &self,
-        lane: Lane,
+        scope: BackOffScope,
         patience: Patience,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let store = &self.store;
-        let was_held_up = self.was_held_up(lane);
+        let was_held_up = self.was_held_up(scope);
         let must_take_turns = was_held_up && patience == Patience::Page;
-        if must_take_turns && !store.claim(lane.retry_at(), Clock::REAL.now(), BACK_OFF) {
+        if must_take_turns && !store.claim(scope.retry_at(), Clock::REAL.now(), BACK_OFF) {
             let cause = store.text(slot::DATABASE_ERROR);
             let message = format!("the database is not asked for a moment: {cause}");
             return Err(Error::database(Failure::Locked, message));
@@ -65,9 +65,9 @@ impl Site {
         match &outcome {
             Err(error) if is_held_up(error) => {
                 store.set_text(slot::DATABASE_ERROR, &error.to_string());
-                store.set(lane.retry_at(), Clock::REAL.now() + BACK_OFF);
+                store.set(scope.retry_at(), Clock::REAL.now() + BACK_OFF);
             }
-            Ok(_) if was_held_up => store.make_due(lane.retry_at()),
+            Ok(_) if was_held_up => store.make_due(scope.retry_at()),
             _ => {}
         }
         outcome

@@ -43,7 +43,7 @@ pub mod header {
     /// Where the search for a free page starts.
     pub const FREE_HINT: usize = 8;
     /// One for the cluster's decisions, and then one for each kind of format 1.
-    pub const LANES: usize = 16;
+    pub const BACK_OFF_SCOPES: usize = 16;
     pub const SLOTS: usize = 32;
     pub const SLOT_COUNT: u8 = 48;
     pub const LOG_TOPICS: usize = 80;
@@ -54,7 +54,7 @@ pub mod header {
     pub const TEXT_WORDS: usize = 76;
 
     const KINDS: usize = super::FORMAT_1_KINDS as usize;
-    const _: () = assert!(LANES + KINDS < SLOTS && FLUSH_MARKS + KINDS < TEXTS);
+    const _: () = assert!(BACK_OFF_SCOPES + KINDS < SLOTS && FLUSH_MARKS + KINDS < TEXTS);
     const _: () = assert!(SLOTS + SLOT_COUNT as usize == LOG_TOPICS);
     const _: () = assert!(TEXTS + TEXT_COUNT as usize * TEXT_WORDS <= super::PAGE_WORDS);
 }
@@ -66,8 +66,9 @@ pub mod overflow {
     pub const SLOTS: usize = 0;
     /// One of each for each new kind.
     pub const FLUSH_MARKS: usize = 256;
-    pub const LANES: usize = FLUSH_MARKS + super::NEW_KINDS;
-    const _: () = assert!(LANES + super::NEW_KINDS <= super::SHARDS * super::shard::OVERFLOW_WORDS);
+    pub const BACK_OFF_SCOPES: usize = FLUSH_MARKS + super::NEW_KINDS;
+    const _: () =
+        assert!(BACK_OFF_SCOPES + super::NEW_KINDS <= super::SHARDS * super::shard::OVERFLOW_WORDS);
 }
 
 /// Words of a shard's page.

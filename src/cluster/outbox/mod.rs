@@ -14,7 +14,7 @@ use crate::db::{ColumnType, Db, Patience, Row, Table, TableName, cells};
 use crate::error::{Error, Result};
 use crate::outbox::{self, Channel, Delivery, Message, Occasion, Progress, webhook};
 use crate::site::{Site, last_start};
-use crate::store::Lane;
+use crate::store::BackOffScope;
 use crate::time::{Millis, Seconds};
 use crate::{crash_point, values};
 use std::time::Duration;
@@ -133,7 +133,7 @@ fn go_through_the_table(site: &Site, channel: Channel, patience: Patience) -> Re
     let mut next = Some(i64::MIN);
     while let Some(after_id) = next {
         let ask = || site.database(patience, |db| fetch_stretch(site, db, channel, after_id));
-        next = site.in_lane(Lane::Decisions, patience, ask)?;
+        next = site.with_back_off(BackOffScope::Decisions, patience, ask)?;
     }
     Ok(())
 }

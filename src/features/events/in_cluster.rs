@@ -11,7 +11,7 @@ use crate::db::{Db, Patience};
 use crate::error::Result;
 use crate::flush::Flusher;
 use crate::site::Site;
-use crate::store::Lane;
+use crate::store::BackOffScope;
 use crate::time::{Seconds, UnixTime};
 
 /// Two clocks that agree can still read this far apart, since they do not tick together.
@@ -64,7 +64,7 @@ pub fn decide<T>(
 }
 
 fn flush_events(site: &Site) -> Result<()> {
-    site.in_lane(Lane::Decisions, Patience::Page, || {
+    site.with_back_off(BackOffScope::Decisions, Patience::Page, || {
         Flusher::new(site, Patience::Page)?.flush_only(&DELTAS)
     })?;
     Ok(())

@@ -8,7 +8,7 @@ use super::name::Name;
 use super::times::{self, NO_TIMES, Reached};
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::{HasFields, Key, Lane, Lifetime, Record, Step};
+use crate::store::{BackOffScope, HasFields, Key, Lifetime, Record, Step};
 use crate::time::{Seconds, UnixTime};
 
 const FRESH_FOR: Seconds = Seconds::MINUTE;
@@ -48,7 +48,7 @@ impl<'a> Replica<'a> {
         };
         // A replica that could not be read again is leased anew every few seconds, and so never looks younger.
         let may_be_outdated = record.is_some() && !replica.is_younger_than(LEASED_AGE);
-        if may_be_outdated && site.is_blocked(Lane::Reads(kind::EVENT_DELTA)) {
+        if may_be_outdated && site.is_blocked(BackOffScope::Reads(kind::EVENT_DELTA)) {
             site.is_degraded.set(true);
         }
         replica

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::flush::deltas::Deltas;
 use crate::flush::{batch_ids, slot};
 use crate::site::Site;
-use crate::store::{Entry, Lane};
+use crate::store::{BackOffScope, Entry};
 use crate::time::Seconds;
 use std::time::Duration;
 
@@ -84,7 +84,7 @@ impl<S> Read<'_, S> {
                 stored: (self.query)(db, deltas)?,
             })
         };
-        site.in_lane(Lane::Reads(self.about.kind), patience, || {
+        site.with_back_off(BackOffScope::Reads(self.about.kind), patience, || {
             site.database(patience, |db| {
                 db.with_tables(tables, |db| db.snapshot(read))
             })

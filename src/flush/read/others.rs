@@ -5,7 +5,7 @@ use crate::db::{Db, Patience};
 use crate::error::Result;
 use crate::flush::{batch_ids, slot};
 use crate::site::Site;
-use crate::store::{Kind, Lane};
+use crate::store::{BackOffScope, Kind};
 use crate::sys;
 use crate::time::{Seconds, UnixTime};
 
@@ -21,12 +21,12 @@ pub fn is_look_due(site: &Site) -> bool {
     since_a_read.abs() < KEPT_FOR && !recently.contains(&since_a_look)
 }
 
-/// Vouches for every followed answer, or raises the revision. `kind` says which lane backs off if that fails.
+/// Vouches for every followed answer, or raises the revision. `kind` says which back-off scope backs off if that fails.
 pub fn look_if_due(site: &Site, patience: Patience, kind: Kind) -> Result<()> {
     if !is_look_due(site) || !site.store.claim(slot::NEXT_LOOK_AT, site.now(), Seconds(1)) {
         return Ok(());
     }
-    site.in_lane(Lane::Reads(kind), patience, || {
+    site.with_back_off(BackOffScope::Reads(kind), patience, || {
         site.database(patience, |db| look(site, db))
     })
 }

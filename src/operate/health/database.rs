@@ -19,7 +19,7 @@ pub fn last_known(site: &Site, findings: &mut Findings) {
         findings.critical(Topic::WRONG_DATABASE, error);
     } else if site.was_database_away() {
         findings.critical(Topic::DATABASE_AWAY, store.text(site::slot::DATABASE_ERROR));
-    } else if site.is_any_lane_blocked() {
+    } else if site.is_any_scope_blocked() {
         let cause = store.text(site::slot::DATABASE_ERROR);
         findings.warn(
             Topic::DATABASE_LOCKED,

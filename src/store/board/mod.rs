@@ -39,23 +39,23 @@ impl Duty {
 
 /// Work on the database that a lock holds up together.
 #[derive(Debug, Clone, Copy)]
-pub enum Lane {
+pub enum BackOffScope {
     /// What the database decides for all hosts.
     Decisions,
     /// Reads of the tables that this kind of delta goes to.
     Reads(Kind),
 }
 
-impl Lane {
+impl BackOffScope {
     pub fn all() -> impl Iterator<Item = Self> {
         Kind::all().map(Self::Reads).chain([Self::Decisions])
     }
 
-    /// Until this time pages leave the lane alone. It is unset unless the lane's last work was held up.
+    /// Until this time pages leave the back-off scope alone. It is unset unless the back-off scope's last work was held up.
     pub fn retry_at(self) -> Slot<UnixTime> {
         match self {
-            Self::Decisions => Slot::in_header(header::LANES),
-            Self::Reads(kind) => slot_of(kind, header::LANES, overflow::LANES),
+            Self::Decisions => Slot::in_header(header::BACK_OFF_SCOPES),
+            Self::Reads(kind) => slot_of(kind, header::BACK_OFF_SCOPES, overflow::BACK_OFF_SCOPES),
         }
     }
 }
@@ -138,7 +138,7 @@ mod tests {
     use crate::testing::TestSite;
 
     #[test]
-    fn every_slot_lane_and_mark_has_a_word_of_its_own_that_no_repair_touches() {
+    fn every_slot_scope_and_mark_has_a_word_of_its_own_that_no_repair_touches() {
         let site = TestSite::new(&[]);
         let store = &site.store;
         let mut slots: Vec<Slot<u64>> = (0..=u8::MAX).map(Slot::numbered).collect();
@@ -146,8 +146,8 @@ mod tests {
         for (value, &slot) in (1..).zip(&slots) {
             store.set(slot, value);
         }
-        for (value, lane) in (1000..).zip(Lane::all()) {
-            store.set(lane.retry_at(), UnixTime(value));
+        for (value, scope) in (1000..).zip(BackOffScope::all()) {
+            store.set(scope.retry_at(), UnixTime(value));
         }
 
         store.repair().unwrap();
@@ -155,8 +155,8 @@ mod tests {
         for (value, &slot) in (1..).zip(&slots) {
             assert_eq!(store.get(slot), value);
         }
-        for (value, lane) in (1000..).zip(Lane::all()) {
-            assert_eq!(store.get(lane.retry_at()), UnixTime(value));
+        for (value, scope) in (1000..).zip(BackOffScope::all()) {
+            assert_eq!(store.get(scope.retry_at()), UnixTime(value));
         }
     }
 }

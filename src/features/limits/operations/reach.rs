@@ -6,7 +6,7 @@ use crate::data::Data;
 use crate::error::Result;
 use crate::features::limits::fixed;
 use crate::site::Site;
-use crate::store::Lane;
+use crate::store::BackOffScope;
 use rustix::fs::{AtFlags, CWD, Statx, StatxFlags, statx};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -22,7 +22,7 @@ pub fn reach(site: &Site) -> Result<Data> {
     Ok(data! {
         "fault" => stand_in.map(|stand_in| stand_in.advice(&site.settings)),
         "is_cluster" => cluster::applies(site, None),
-        "is_database_away" => site.is_blocked(Lane::Decisions),
+        "is_database_away" => site.is_blocked(BackOffScope::Decisions),
     })
 }
 
