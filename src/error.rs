@@ -59,7 +59,7 @@ pub enum Failure {
     Locked,
     /// A read took too long, and the server stopped it. Nothing else is wrong.
     Slow,
-    /// The request, or the slice of housekeeping, has waited as long as it may. The server may be well.
+    /// The request, or the housekeeping run, has waited as long as it may. The server may be well.
     OutOfTime,
     /// A unique key already holds this value.
     Duplicate,

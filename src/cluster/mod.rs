@@ -13,7 +13,7 @@ pub mod slot;
 pub use admission::Admission;
 pub use shared_log::SharedLog;
 
-use crate::db::{Db, Patience, Table};
+use crate::db::{Db, Table, WaitBudget};
 use crate::error::Result;
 use crate::flush::Pruning;
 use crate::outbox::Channel;
@@ -72,8 +72,8 @@ pub fn decide<T>(
 ) -> Option<T> {
     site.store.set(slot::IS_USED, true);
     let all_tables = || [&tables(), more_tables].concat();
-    let decision = site.with_back_off(BackOffScope::Decisions, Patience::Page, || {
-        site.database(Patience::Page, |db| {
+    let decision = site.with_back_off(BackOffScope::Decisions, WaitBudget::Page, || {
+        site.database(WaitBudget::Page, |db| {
             db.with_tables(all_tables, |db| db.transaction(&mut work))
         })
     });

@@ -31,7 +31,7 @@ pub use table::Table;
 pub use table_name::TableName;
 pub use transaction::Exclusion;
 pub use value::{Row, Value, cells};
-pub use wait::{Patience, Wait};
+pub use wait::{Wait, WaitBudget};
 
 use crate::error::{Error, Failure, Result};
 use crate::settings::Database;

@@ -4,26 +4,26 @@ use crate::error::{Error, Failure, Result};
 use crate::sys::clock::Deadline;
 use std::time::Duration;
 
-const MIN_FOR_A_SLICE: Duration = Duration::from_secs(5);
+const MIN_FOR_HOUSEKEEPING: Duration = Duration::from_secs(5);
 const MIN_FOR_ASKED_WORK: Duration = Duration::from_secs(15);
 
 /// Who is waiting, and so how long each answer may take.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Patience {
+pub enum WaitBudget {
     /// A visitor.
     Page,
     /// A worker whose visitor has had the response.
-    Slice,
+    Housekeeping,
     /// A caller that asked for the work.
     Full,
 }
 
-impl Patience {
+impl WaitBudget {
     /// `page` is the `timeout` of `tally.database`.
     pub fn timeout(self, page: Duration) -> Duration {
         match self {
             Self::Page => page,
-            Self::Slice => page.max(MIN_FOR_A_SLICE),
+            Self::Housekeeping => page.max(MIN_FOR_HOUSEKEEPING),
             Self::Full => page.max(MIN_FOR_ASKED_WORK),
         }
     }
@@ -36,7 +36,7 @@ pub struct Wait {
     pub answer: Duration,
     /// When all of it has to be over. None for a caller that asked for the work, however much there is.
     pub end: Option<Deadline>,
-    /// Whether a transaction is tried again when the server has given up on a lock. A slice of housekeeping waits for
+    /// Whether a transaction is tried again when the server has given up on a lock. A housekeeping run waits for
     /// a lock only once, and leaves the rest of its time to other tables.
     pub retries_locks: bool,
 }

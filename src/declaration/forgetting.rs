@@ -1,7 +1,7 @@
 //! Erasing what every feature has counted of some keys, with no trace of them left in Tally's files.
 
 use super::{Features, Keys};
-use crate::db::{Db, Patience};
+use crate::db::{Db, WaitBudget};
 use crate::error::Result;
 use crate::settings::Database;
 use crate::site::Site;
@@ -23,7 +23,7 @@ impl Features {
         site.store.sync()?;
         // The log of an application's own SQLite is the application's to empty.
         if matches!(site.settings.database, Ok(Database::Embedded)) {
-            site.database(Patience::Full, Db::empty_the_log)?;
+            site.database(WaitBudget::Full, Db::empty_the_log)?;
         }
         Ok(rows)
     }

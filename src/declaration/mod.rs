@@ -18,7 +18,7 @@ pub use operation::{Context, Operation};
 pub use rehearsal::require_right;
 pub use topic::Topic;
 
-use crate::db::{Db, Patience, Table};
+use crate::db::{Db, Table, WaitBudget};
 use crate::error::Result;
 use crate::flush::Deltas;
 use crate::site::Site;
@@ -50,7 +50,7 @@ pub struct Feature {
     pub health_of_store: fn(&Site, &mut Findings),
     pub chore: Option<Chore>,
     /// Runs after a flush that has succeeded, for work on what the feature derives from its tables.
-    pub after_flush: fn(&Site, Patience) -> Result<()>,
+    pub after_flush: fn(&Site, WaitBudget) -> Result<()>,
     /// Runs before a flush sends messages, whether or not it could write, and before a script sends its own as it ends.
     pub before_sending: fn(&Site),
     /// Erases what it has counted of some keys. Returns how many rows that were.
@@ -83,13 +83,13 @@ impl Feature {
     }
 }
 
-/// Work that falls due by itself, and is done in a slice of housekeeping.
+/// Work that falls due by itself, and is done in a housekeeping run.
 #[derive(Clone, Copy)]
 pub struct Chore {
     /// Asked at the end of every request that has used Tally, so it should read a slot or two and no more.
     pub is_due: fn(&Site) -> bool,
     /// It starts nothing new once the deadline has passed.
-    pub run: fn(&Site, Patience, Deadline) -> Result<()>,
+    pub run: fn(&Site, WaitBudget, Deadline) -> Result<()>,
 }
 
 /// What `tally move` does for a feature, beyond flushing and exporting its deltas. Each part may be run twice.

@@ -8,7 +8,7 @@
 use super::names::TakenOver;
 use super::php::{self, log, sapi};
 use super::{bindings, script, state};
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::operate::housekeeping::{self, Due};
 use crate::operate::{self, FEATURES};
@@ -65,10 +65,10 @@ fn finish() -> Result<()> {
     let Some(due) = state::with_worker(claim_housekeeping) else {
         return Ok(());
     };
-    let patience = let_the_visitor_go();
+    let budget = let_the_visitor_go();
     state::with_site(|site| {
-        due.run(site, &FEATURES, patience);
-        if patience == Patience::Slice {
+        due.run(site, &FEATURES, budget);
+        if budget == WaitBudget::Housekeeping {
             webhook::wait_for_senders(WAIT_FOR_WEBHOOKS);
         }
         Ok(())
@@ -103,15 +103,15 @@ fn send_scripts_messages(site: &Site) {
 }
 
 /// Frees the session and sends the response, as far as the SAPI can. Returns how long housekeeping may then wait.
-fn let_the_visitor_go() -> Patience {
+fn let_the_visitor_go() -> WaitBudget {
     php::call("session_write_close");
     for finish_request in ["fastcgi_finish_request", "litespeed_finish_request"] {
         if php::call(finish_request).is_some() {
-            return Patience::Slice;
+            return WaitBudget::Housekeeping;
         }
     }
     php::call("flush");
-    Patience::Page
+    WaitBudget::Page
 }
 
 /// Once for each store if this request has one open, and otherwise once for each process.

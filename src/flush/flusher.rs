@@ -6,7 +6,7 @@ use super::land::land;
 use super::prune::{self, BatchIds};
 use super::report::Report;
 use super::slot;
-use crate::db::{Db, Patience};
+use crate::db::{Db, WaitBudget};
 use crate::error::{Error, Failure, Result, unless_it_panics};
 use crate::site::Site;
 use crate::sys::clock::Deadline;
@@ -14,24 +14,24 @@ use crate::sys::lock::Held;
 use crate::{crash_point, store, trusted_time};
 use std::time::Duration;
 
-/// How long a caller with full patience waits for another flusher to finish.
+/// How long a caller with full wait budget waits for another flusher to finish.
 const WAIT_FOR_ANOTHER: Duration = Duration::from_secs(10);
 const MAX_DELTAS_A_BATCH: usize = 100_000;
-/// A slice of housekeeping holds up a worker, so its batches are smaller.
-const MAX_DELTAS_A_BATCH_IN_A_SLICE: usize = 10_000;
+/// A housekeeping run holds up a worker, so its batches are smaller.
+const MAX_DELTAS_A_BATCH_IN_HOUSEKEEPING: usize = 10_000;
 
 /// The one flusher of a store.
 pub struct Flusher<'a> {
     site: &'a Site,
-    patience: Patience,
+    budget: WaitBudget,
     _duty: Held<'a>,
 }
 
 impl<'a> Flusher<'a> {
     /// Fails if another process is flushing.
-    pub fn new(site: &'a Site, patience: Patience) -> Result<Self> {
-        let wait = match patience {
-            Patience::Full => WAIT_FOR_ANOTHER,
+    pub fn new(site: &'a Site, budget: WaitBudget) -> Result<Self> {
+        let wait = match budget {
+            WaitBudget::Full => WAIT_FOR_ANOTHER,
             _ => Duration::ZERO,
         };
         let Some(duty) = site.store.hold(slot::FLUSHING, wait) else {
@@ -39,12 +39,12 @@ impl<'a> Flusher<'a> {
         };
         Ok(Self {
             site,
-            patience,
+            budget,
             _duty: duty,
         })
     }
 
-    /// Writes all that was recorded before the call. A slice of housekeeping gives a deadline, after which no kind
+    /// Writes all that was recorded before the call. A housekeeping run gives a deadline, after which no kind
     /// starts a second batch. A kind that fails holds back only itself, and the first error is returned.
     pub fn flush(&self, kinds: &[&Deltas], deadline: Option<Deadline>) -> Result<Report> {
         let site = self.site;
@@ -92,7 +92,7 @@ impl<'a> Flusher<'a> {
         } else {
             BatchIds::Keep
         };
-        prune::if_due(self.site, self.patience, kinds, ids, more)
+        prune::if_due(self.site, self.budget, kinds, ids, more)
     }
 
     fn note_whole_flush(&self, kinds: &[&Deltas]) {
@@ -119,13 +119,13 @@ impl<'a> Flusher<'a> {
         report: &mut Report,
     ) -> Result<()> {
         let store = &self.site.store;
-        let is_a_slice = deadline.is_some();
-        let first = if is_a_slice {
-            store.get(slot::FIRST_IN_SLICE) as usize % kinds.len()
+        let has_time_budget = deadline.is_some();
+        let first = if has_time_budget {
+            store.get(slot::FIRST_KIND_TO_FLUSH) as usize % kinds.len()
         } else {
             0
         };
-        let mut may_pass_a_lock = !is_a_slice;
+        let mut may_pass_a_lock = !has_time_budget;
         let mut first_error = None;
         for position in (first..kinds.len()).chain(0..first) {
             let deltas = kinds[position];
@@ -139,7 +139,7 @@ impl<'a> Flusher<'a> {
             match failure {
                 Some(Failure::Locked) if may_pass_a_lock => may_pass_a_lock = false,
                 Some(Failure::Locked | Failure::OutOfTime) => {
-                    store.set(slot::FIRST_IN_SLICE, position as u64 + 1);
+                    store.set(slot::FIRST_KIND_TO_FLUSH, position as u64 + 1);
                     break;
                 }
                 Some(Failure::Away) => break,
@@ -159,7 +159,7 @@ impl<'a> Flusher<'a> {
             return Ok(());
         }
         let max_deltas = match deadline {
-            Some(_) => MAX_DELTAS_A_BATCH_IN_A_SLICE,
+            Some(_) => MAX_DELTAS_A_BATCH_IN_HOUSEKEEPING,
             None => MAX_DELTAS_A_BATCH,
         };
         let mut sealer = Sealer::new(&self.site.store, deltas.kind, max_deltas);
@@ -168,7 +168,7 @@ impl<'a> Flusher<'a> {
         }
         if sealer.has_more() {
             // Nothing is sealed during an outage, so new hits go on adding to the records that are there.
-            self.site.database(self.patience, |_| Ok(()))?;
+            self.site.database(self.budget, |_| Ok(()))?;
         }
         let earlier_batches = report.batches;
         while sealer.has_more() {
@@ -185,7 +185,7 @@ impl<'a> Flusher<'a> {
 
     fn land(&self, deltas: &Deltas, batch: Batch, report: &mut Report) -> Result<()> {
         if !batch.entries.is_empty() {
-            report.add(land(self.site, self.patience, deltas, batch)?);
+            report.add(land(self.site, self.budget, deltas, batch)?);
         }
         Ok(())
     }

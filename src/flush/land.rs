@@ -8,17 +8,17 @@ use super::deltas::Deltas;
 use super::write::{Landing, write_once};
 use super::{batch_ids, slot};
 use crate::crash_point;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::error::{Error, Failure, Result};
 use crate::site::Site;
 
-pub fn land(site: &Site, patience: Patience, deltas: &Deltas, mut batch: Batch) -> Result<Landing> {
+pub fn land(site: &Site, budget: WaitBudget, deltas: &Deltas, mut batch: Batch) -> Result<Landing> {
     crash_point!("flush-sealed");
     // A power cut must not bring these deltas back unsealed once the database may have them.
     site.store.sync()?;
     crash_point!("flush-synced");
     batch.sort();
-    let landing = write(site, patience, deltas, &batch)?;
+    let landing = write(site, budget, deltas, &batch)?;
     crash_point!("flush-written");
     if !landing.is_whole(batch.entries.len()) {
         site.store.change_flush_mark(deltas.kind);
@@ -29,10 +29,10 @@ pub fn land(site: &Site, patience: Patience, deltas: &Deltas, mut batch: Batch) 
     Ok(landing)
 }
 
-pub fn write(site: &Site, patience: Patience, deltas: &Deltas, batch: &Batch) -> Result<Landing> {
+pub fn write(site: &Site, budget: WaitBudget, deltas: &Deltas, batch: &Batch) -> Result<Landing> {
     site.store.advance_flush_mark(deltas.kind);
     let try_once = || {
-        site.database(patience, |db| {
+        site.database(budget, |db| {
             write_once(
                 site,
                 db,

@@ -2,7 +2,7 @@
 
 use super::deltas::{Deltas, Pruning};
 use super::{batch_ids, slot};
-use crate::db::{Db, Patience};
+use crate::db::{Db, WaitBudget};
 use crate::error::{Failure, Result};
 use crate::site::Site;
 use crate::sys::clock::Deadline;
@@ -13,7 +13,7 @@ use std::time::Duration;
 const INTERVAL: Seconds = Seconds::HOUR;
 /// For a failure that may pass by itself, such as a lock.
 const AFTER_A_FAILURE: Seconds = Seconds::minutes(5);
-/// Stands in for the database's timeout, which a caller's patience stretches. Pruning takes half of the result.
+/// Stands in for the database's timeout, which a caller's wait budget stretches. Pruning takes half of the result.
 const BASE_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// What becomes of the old ids in `tally_batches`.
@@ -26,7 +26,7 @@ pub enum BatchIds {
 
 pub fn if_due(
     site: &Site,
-    patience: Patience,
+    budget: WaitBudget,
     kinds: &[&Deltas],
     ids: BatchIds,
     more: impl Fn(&mut Db, Pruning) -> Result<()>,
@@ -35,8 +35,8 @@ pub fn if_due(
     if !site.store.is_due(slot::PRUNE_AT, site.now(), INTERVAL) {
         return Ok(());
     }
-    let deadline = Deadline::after(patience.timeout(BASE_TIMEOUT) / 2);
-    let outcome = site.database(patience, |db| {
+    let deadline = Deadline::after(budget.timeout(BASE_TIMEOUT) / 2);
+    let outcome = site.database(budget, |db| {
         trusted_time::check_creation(site, |time| batch_ids::last_before(db, time))?;
         let pruning = Pruning {
             now: trusted_time::for_pruning(site, db)?,

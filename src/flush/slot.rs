@@ -17,7 +17,7 @@ crate::slots! {
     /// Part of the name of every cached read, so that a change drops them all.
     CACHE_GENERATION: u64 = 29;
     /// The position of the kind of delta that the next slice flushes first.
-    FIRST_IN_SLICE: u64 = 33;
+    FIRST_KIND_TO_FLUSH: u64 = 33;
     /// Rises when the tables are found changed by others, or are pruned.
     REVISION: u64 = 44;
     /// When `tally_batches` was last looked at for other hosts' flushes.

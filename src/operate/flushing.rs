@@ -2,7 +2,7 @@
 
 use super::{drain, health, housekeeping};
 use crate::data::Data;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::declaration::Features;
 use crate::error::{Failure, Result};
 use crate::flush::read::{others, upkeep};
@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 /// Writes all that was recorded before the call, and sends due mail even if that fails.
 pub fn flush(site: &Site, features: &Features) -> Result<Data> {
     let started = Instant::now();
-    let written = write(site, features, Patience::Full, None);
+    let written = write(site, features, WaitBudget::Full, None);
     // A daemon has more to do, such as the next mail.
     let may_wait = !site.runtime.has_visitors && !housekeeping::is_daemon_alive(site);
     let occasion = if may_wait {
@@ -28,7 +28,7 @@ pub fn flush(site: &Site, features: &Features) -> Result<Data> {
     let mut report = written?;
     for stand_in in site.other_stand_ins() {
         let stand_in = stand_in?;
-        let written = write(&stand_in, features, Patience::Full, None);
+        let written = write(&stand_in, features, WaitBudget::Full, None);
         send(&stand_in, features, occasion);
         for ((_, total), (_, count)) in report.written.iter_mut().zip(written?.written) {
             *total += count;
@@ -36,7 +36,7 @@ pub fn flush(site: &Site, features: &Features) -> Result<Data> {
     }
     // A page that flushes is not to wait for a heavy read.
     if !site.runtime.has_visitors
-        && let Err(error) = upkeep::read_wanted(site, features.deltas(), Patience::Full)
+        && let Err(error) = upkeep::read_wanted(site, features.deltas(), WaitBudget::Full)
     {
         site.fault(&error);
     }
@@ -59,7 +59,7 @@ pub fn flush(site: &Site, features: &Features) -> Result<Data> {
 /// Sends all that is due, for a caller who can wait.
 pub fn send(site: &Site, features: &Features, occasion: Occasion) -> Delivery {
     prepare_messages(site, features);
-    cluster::outbox::fetch_and_deliver(site, Patience::Full, occasion)
+    cluster::outbox::fetch_and_deliver(site, WaitBudget::Full, occasion)
 }
 
 pub(super) fn prepare_messages(site: &Site, features: &Features) {
@@ -72,15 +72,15 @@ pub(super) fn prepare_messages(site: &Site, features: &Features) {
 pub(super) fn write(
     site: &Site,
     features: &Features,
-    patience: Patience,
+    budget: WaitBudget,
     deadline: Option<Deadline>,
 ) -> Result<Report> {
-    let flusher = Flusher::new(site, patience)?;
+    let flusher = Flusher::new(site, budget)?;
     let room_before = health::room(site);
     let outcome = flusher.flush(features.deltas(), deadline);
     if is_worth_tidying(site, &outcome) {
         let is_whole = outcome.as_ref().is_ok_and(|report| !report.is_partial);
-        let tidied = fetch_orphaned_mail(site, patience).and_then(|()| {
+        let tidied = fetch_orphaned_mail(site, budget).and_then(|()| {
             flusher.prune(features.deltas(), is_whole, |db, pruning| {
                 cluster::prune(site, db, pruning)
             })
@@ -92,25 +92,25 @@ pub(super) fn write(
     health::alerts::watch(site, features, room_before);
     drop(flusher);
     if let Ok(report) = &outcome
-        && let Err(error) = follow_up(site, features, patience, report)
+        && let Err(error) = follow_up(site, features, budget, report)
     {
         site.fault(&error);
     }
     outcome
 }
 
-fn follow_up(site: &Site, features: &Features, patience: Patience, report: &Report) -> Result<()> {
+fn follow_up(site: &Site, features: &Features, budget: WaitBudget, report: &Report) -> Result<()> {
     if site.is_backing_off() {
         return Ok(());
     }
     // The connection is open, so pages are spared a look of their own.
     if report.batches > 0 && others::is_look_due(site) {
-        site.database(patience, |db| others::look(site, db))?;
+        site.database(budget, |db| others::look(site, db))?;
     }
     for feature in features.iter() {
-        (feature.after_flush)(site, patience)?;
+        (feature.after_flush)(site, budget)?;
     }
-    drain::take_over_messages(site, patience)
+    drain::take_over_messages(site, budget)
 }
 
 /// A flush that had nothing to write connects to the database only if something there may need it.
@@ -125,9 +125,9 @@ fn is_worth_tidying(site: &Site, flushed: &Result<Report>) -> bool {
     has_written || site.settings.keep_days > 0 || cluster::is_in_use(site)
 }
 
-fn fetch_orphaned_mail(site: &Site, patience: Patience) -> Result<()> {
+fn fetch_orphaned_mail(site: &Site, budget: WaitBudget) -> Result<()> {
     if cluster::is_in_use(site) {
-        cluster::outbox::fetch(site, patience, Duration::ZERO)?;
+        cluster::outbox::fetch(site, budget, Duration::ZERO)?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::slot;
 use super::{flushing, health::alerts};
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::declaration::{Features, Findings};
 use crate::error::{Error, Failure};
 use crate::flush::{self, read::upkeep};
@@ -24,18 +24,18 @@ const STRETCH: u32 = 4;
 const STRETCH_FOR: Seconds = Seconds::HOUR;
 
 /// The one deadline of a slice: every look-up, connect, lock and answer in it ends by then.
-fn longest_slice(site: &Site, patience: Patience) -> Duration {
-    let usual = Duration::from_secs(if patience == Patience::Page { 3 } else { 15 });
+fn time_budget(site: &Site, budget: WaitBudget) -> Duration {
+    let usual = Duration::from_secs(if budget == WaitBudget::Page { 3 } else { 15 });
     let is_usual = site
         .store
-        .is_due(slot::SLICES_STRETCHED_UNTIL, site.now(), STRETCH_FOR);
+        .is_due(slot::TIME_BUDGET_STRETCHED_UNTIL, site.now(), STRETCH_FOR);
     if is_usual { usual } else { usual * STRETCH }
 }
 
 /// A server that answers, but needs longer than a slice, would otherwise be cut off at the same place for ever.
-fn stretch_slices(site: &Site) {
+fn stretch_time_budget(site: &Site) {
     site.store
-        .set(slot::SLICES_STRETCHED_UNTIL, site.now() + STRETCH_FOR);
+        .set(slot::TIME_BUDGET_STRETCHED_UNTIL, site.now() + STRETCH_FOR);
 }
 
 /// The parts of housekeeping that are to be done now.
@@ -196,21 +196,21 @@ impl Due {
     }
 
     /// Never fails: what goes wrong is counted and logged. A part that would start late is left to the next request.
-    pub fn run(self, site: &Site, features: &Features, patience: Patience) {
-        let length = longest_slice(site, patience);
-        let _slice = site.begin_slice(length);
+    pub fn run(self, site: &Site, features: &Features, budget: WaitBudget) {
+        let length = time_budget(site, budget);
+        let _time_budget = site.begin_time_budget(length);
         let late = Deadline::after(length / 3);
         if self.mail {
-            send_mail(site, patience);
+            send_mail(site, budget);
         }
         if self.flush && late.passed() {
             site.store.set(slot::FLUSH_AT, site.now());
         } else if self.flush {
-            flush(site, features, patience);
+            flush(site, features, budget);
         }
         if self.reads
             && !late.passed()
-            && let Err(error) = upkeep::run(site, features.deltas(), patience)
+            && let Err(error) = upkeep::run(site, features.deltas(), budget)
         {
             report(site, &error);
         }
@@ -218,7 +218,7 @@ impl Due {
             let is_due = self.chores & 1 << position != 0;
             if is_due
                 && !late.passed()
-                && let Err(error) = (chore.run)(site, patience, last_start(patience))
+                && let Err(error) = (chore.run)(site, budget, last_start(budget))
             {
                 report(site, &error);
             }
@@ -227,25 +227,25 @@ impl Due {
             watch(site, features);
         }
         if site.owes(outbox::slot::DELIVERING) && !late.passed() {
-            send_mail(site, patience);
+            send_mail(site, budget);
         }
     }
 }
 
-fn send_mail(site: &Site, patience: Patience) {
-    let delivery = cluster::outbox::fetch_and_deliver(site, patience, outbox::Occasion::Due);
+fn send_mail(site: &Site, budget: WaitBudget) {
+    let delivery = cluster::outbox::fetch_and_deliver(site, budget, outbox::Occasion::Due);
     if delivery.was_slow {
-        stretch_slices(site);
+        stretch_time_budget(site);
     }
 }
 
-fn flush(site: &Site, features: &Features, patience: Patience) {
-    match flushing::write(site, features, patience, Some(last_start(patience))) {
+fn flush(site: &Site, features: &Features, budget: WaitBudget) {
+    match flushing::write(site, features, budget, Some(last_start(budget))) {
         Ok(written) if written.is_partial => site.store.set(slot::FLUSH_AT, site.now()),
         Ok(_) => {}
         Err(error) => {
             if error.failure() == Some(Failure::OutOfTime) {
-                stretch_slices(site);
+                stretch_time_budget(site);
             }
             report(site, &error);
         }
@@ -274,5 +274,5 @@ pub fn serve(site: &Site, features: &Features) {
         .set(slot::DAEMON_UNTIL, Clock::REAL.now() + DAEMON_SILENCE);
     site.store
         .set(slot::DAEMONS_WEBHOOKS, fingerprint_of_webhooks(site));
-    besides_flush(site, features).run(site, features, Patience::Slice);
+    besides_flush(site, features).run(site, features, WaitBudget::Housekeeping);
 }

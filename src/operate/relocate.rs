@@ -5,7 +5,7 @@
 
 use super::neighbours::other_stores;
 use crate::data::Data;
-use crate::db::{Db, EMBEDDED_FILE, Patience, SIDE_FILES, Wait};
+use crate::db::{Db, EMBEDDED_FILE, SIDE_FILES, Wait, WaitBudget};
 use crate::declaration::Features;
 use crate::error::{Error, Result};
 use crate::flush::{self, Deltas, EXPORT_ROWS, Flusher, rejected, write_once};
@@ -103,7 +103,7 @@ fn move_store(site: &Site, features: &Features, from: &Source, moved: &mut Moved
     let source = open_source(site, from, settings_for_source(site, is_another_store)?)?;
     let identity = source.settings.identity()?;
     // Nothing is touched if the new database is away.
-    source.database(Patience::Full, |db| db.transaction(|_| Ok(())))?;
+    source.database(WaitBudget::Full, |db| db.transaction(|_| Ok(())))?;
 
     let old_identity = source.store.text(Text::DATABASE);
     let (old_database, old_prefix) = Identity::parts_of(&old_identity);
@@ -111,7 +111,7 @@ fn move_store(site: &Site, features: &Features, from: &Source, moved: &mut Moved
         let raw = site.settings.raw.clone();
         let raw = raw.with("database", "").with("table_prefix", old_prefix);
         let embedded = open_source(site, from, raw)?;
-        let flusher = Flusher::new(&embedded, Patience::Full)?;
+        let flusher = Flusher::new(&embedded, WaitBudget::Full)?;
         // Only SQLite can say whether a batch that is still sealed has landed there.
         flusher.flush(features.deltas(), None)?;
         retire_embedded_database(&embedded)?;
@@ -119,7 +119,7 @@ fn move_store(site: &Site, features: &Features, from: &Source, moved: &mut Moved
         bind_store(&source, identity)?;
     }
 
-    let flusher = Flusher::new(&source, Patience::Full)?;
+    let flusher = Flusher::new(&source, WaitBudget::Full)?;
     moved.rows += copy_retired_databases(&source, features)?;
     bind_store(&source, identity)?;
     let flushed = flusher.flush(features.deltas(), None)?;
@@ -156,7 +156,7 @@ fn settings_for_source(site: &Site, is_another_store: bool) -> Result<Raw> {
         return Ok(raw);
     }
     // To the old store, the embedded database would mean the one in its own folder. Connecting creates this one.
-    site.database(Patience::Full, |_| Ok(()))?;
+    site.database(WaitBudget::Full, |_| Ok(()))?;
     let file = Database::Sqlite(site.folder.path.join(EMBEDDED_FILE));
     Ok(raw.with("database", file.identity()))
 }
@@ -187,8 +187,8 @@ fn bind_store(source: &Site, identity: Identity) -> Result<()> {
 
 /// Takes the embedded database out of use, under a name that says that its rows are still to be copied.
 fn retire_embedded_database(embedded: &Site) -> Result<()> {
-    cluster::outbox::fetch(embedded, Patience::Full, Duration::from_secs(10))?;
-    embedded.database(Patience::Full, Db::empty_the_log)?;
+    cluster::outbox::fetch(embedded, WaitBudget::Full, Duration::from_secs(10))?;
+    embedded.database(WaitBudget::Full, Db::empty_the_log)?;
     embedded.disconnect();
     let prefix = &embedded.settings.table_prefix;
     let name = format!("{MOVING}{:016x}{prefix}", crate::sys::random());
@@ -255,7 +255,7 @@ fn copy_sqlite(
     id: u64,
 ) -> Result<u64> {
     let file = Database::Sqlite(source.folder.path.join(name));
-    let wait = Wait::for_each_answer(Patience::Full.timeout(file.timeout()));
+    let wait = Wait::for_each_answer(WaitBudget::Full.timeout(file.timeout()));
     let mut old = Db::connect(&file, &source.folder, wait, 0)?.with_prefix(prefix);
     let mut rows = 0;
     for deltas in features.deltas() {
@@ -266,7 +266,7 @@ fn copy_sqlite(
     } else {
         Vec::new()
     };
-    source.database(Patience::Full, |db| {
+    source.database(WaitBudget::Full, |db| {
         for feature in features.iter() {
             (feature.moving.copy_tables)(&mut old, db)?;
         }
@@ -294,7 +294,7 @@ fn copy_in_batches(source: &Site, old: &mut Db, deltas: &Deltas, file_id: u64) -
         }
         let place = format!("{file_id} {} {offset}", deltas.name);
         let batch_id = rapidhash::v3::rapidhash_v3(place.as_bytes()) >> 1;
-        let landing = source.database(Patience::Full, |db| {
+        let landing = source.database(WaitBudget::Full, |db| {
             write_once(source, db, deltas, (batch_id, NO_HOST), &entries)
         })?;
         rows += landing.written;

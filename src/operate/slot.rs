@@ -14,7 +14,7 @@ crate::slots! {
     /// One bit for each of the site's own definitions that the log has said were taken over.
     TAKEN_OVER: u64 = 27;
     /// Until this time slices are longer, since a server that was answering needed more than one had.
-    SLICES_STRETCHED_UNTIL: UnixTime = 32;
+    TIME_BUDGET_STRETCHED_UNTIL: UnixTime = 32;
     /// When housekeeping next looks at the site's health.
     WATCH_AT: UnixTime = 36;
     /// A fingerprint of the webhooks that `tally flush --every` can post to.

@@ -3,7 +3,7 @@
 use super::round::{Delivery, Occasion, Round};
 use super::wait::Wait;
 use super::{schedule, slot};
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::site::Site;
 use crate::sys::clock::Deadline;
 use std::time::Duration;
@@ -17,7 +17,7 @@ const MAX_ANSWER: Duration = Duration::from_secs(30);
 /// Sends every mail that is due, starting none after `last_start`.
 pub fn deliver(
     site: &Site,
-    patience: Patience,
+    budget: WaitBudget,
     occasion: Occasion,
     last_start: Deadline,
 ) -> Delivery {
@@ -25,10 +25,7 @@ pub fn deliver(
     let may_try = || occasion != Occasion::Due || !schedule::is_backing_off(site);
     site.discharge(slot::DELIVERING);
     while schedule::TIMER.has_records(site) && may_try() {
-        let Some(duty) = site
-            .store
-            .hold(slot::DELIVERING, wait_for_another(patience))
-        else {
+        let Some(duty) = site.store.hold(slot::DELIVERING, wait_for_another(budget)) else {
             break;
         };
         // Whoever had the duty may just have found the server away.
@@ -36,7 +33,7 @@ pub fn deliver(
             break;
         }
         schedule::TIMER.pause(site);
-        let wait = wait_for_the_server(site, patience, last_start);
+        let wait = wait_for_the_server(site, budget, last_start);
         if let Err(error) = Round::new(site, wait, &mut delivery).run(occasion, last_start) {
             schedule::back_off(site, &error);
             delivery.error = Some(error);
@@ -52,18 +49,18 @@ pub fn deliver(
 }
 
 /// How long to wait for another process that is at work on the mail.
-pub fn wait_for_another(patience: Patience) -> Duration {
-    match patience {
-        Patience::Full => Duration::from_secs(10),
-        Patience::Page | Patience::Slice => Duration::ZERO,
+pub fn wait_for_another(budget: WaitBudget) -> Duration {
+    match budget {
+        WaitBudget::Full => Duration::from_secs(10),
+        WaitBudget::Page | WaitBudget::Housekeeping => Duration::ZERO,
     }
 }
 
 /// It doubles with each failure: a server that is merely slow would otherwise get the same mail for ever.
-fn wait_for_the_server(site: &Site, patience: Patience, last_start: Deadline) -> Wait {
-    let first = match patience {
-        Patience::Page => ANSWER_FOR_A_PAGE,
-        Patience::Slice | Patience::Full => ANSWER_FOR_OTHERS,
+fn wait_for_the_server(site: &Site, budget: WaitBudget, last_start: Deadline) -> Wait {
+    let first = match budget {
+        WaitBudget::Page => ANSWER_FOR_A_PAGE,
+        WaitBudget::Housekeeping | WaitBudget::Full => ANSWER_FOR_OTHERS,
     };
     let doublings = site.store.get(slot::FAILURES).min(MAX_DOUBLINGS);
     let answer = (first * (1 << doublings)).min(MAX_ANSWER);

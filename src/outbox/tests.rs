@@ -3,7 +3,7 @@
 use super::kind::MAIL;
 use super::queue::{self, Contents, PROGRESS_TAG};
 use super::{Backlog, Channel, Delivery, Message, Occasion, Progress, deliver};
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::settings::Recipient;
 use crate::site::Site;
 use crate::store::{Entry, Lifetime, SHARDS};
@@ -67,7 +67,7 @@ pub fn queue_unknown(site: &Site, id: u64, progress: Option<&[u64]>) {
 
 fn deliver_now(site: &Site, occasion: Occasion) -> Delivery {
     let last_start = Deadline::after(Duration::from_secs(60));
-    deliver(site, Patience::Full, occasion, last_start)
+    deliver(site, WaitBudget::Full, occasion, last_start)
 }
 
 /// In alphabetical order.

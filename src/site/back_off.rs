@@ -4,7 +4,7 @@
 
 use super::connection::BACK_OFF;
 use super::{Site, slot};
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::error::{Error, Failure, Result};
 use crate::store::BackOffScope;
 use crate::sys::clock::Clock;
@@ -43,12 +43,12 @@ impl Site {
     pub fn with_back_off<T>(
         &self,
         scope: BackOffScope,
-        patience: Patience,
+        budget: WaitBudget,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let store = &self.store;
         let was_held_up = self.was_held_up(scope);
-        let must_take_turns = was_held_up && patience == Patience::Page;
+        let must_take_turns = was_held_up && budget == WaitBudget::Page;
         if must_take_turns && !store.claim(scope.retry_at(), Clock::REAL.now(), BACK_OFF) {
             let cause = store.text(slot::DATABASE_ERROR);
             let message = format!("the database is not asked for a moment: {cause}");

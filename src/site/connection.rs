@@ -2,7 +2,7 @@
 
 use super::Site;
 use super::slot;
-use crate::db::{Db, Patience, Wait};
+use crate::db::{Db, Wait, WaitBudget};
 use crate::error::{Error, Failure, Result, unless_it_panics};
 use crate::settings::Database;
 use crate::store::Text;
@@ -57,14 +57,14 @@ impl Site {
     /// Runs `work` on the database. It may run twice, if a connection that had been idle turns out to be closed.
     pub fn database<T>(
         &self,
-        patience: Patience,
+        budget: WaitBudget,
         work: impl FnMut(&mut Db) -> Result<T>,
     ) -> Result<T> {
         let database = self.own_database()?;
-        let wait = self.wait(patience)?;
+        let wait = self.wait(budget)?;
         let store = &self.store;
         let was_away = self.was_database_away();
-        let must_take_turns = was_away && patience == Patience::Page;
+        let must_take_turns = was_away && budget == WaitBudget::Page;
         if must_take_turns && !store.claim(slot::DATABASE_RETRY_AT, Clock::REAL.now(), BACK_OFF) {
             let cause = store.text(slot::DATABASE_ERROR);
             return Err(Error::database(
@@ -77,7 +77,7 @@ impl Site {
         let outcome = unless_it_panics(|| self.on_a_connection(database, wait, work));
         let outcome =
             outcome.unwrap_or_else(|panic| Err(Error::database(Failure::Away, panic.to_string())));
-        self.spend(patience, started.elapsed());
+        self.spend(budget, started.elapsed());
         match &outcome {
             Err(error) if is_away(&outcome) => {
                 store.set_text(slot::DATABASE_ERROR, &error.to_string());
@@ -96,7 +96,7 @@ impl Site {
     /// something that the pages have, such as the password.
     pub fn try_database(&self, work: impl FnMut(&mut Db) -> Result<()>) -> Result<()> {
         let database = self.own_database()?;
-        let wait = self.wait(Patience::Slice)?;
+        let wait = self.wait(WaitBudget::Housekeeping)?;
         unless_it_panics(|| self.on_a_connection(database, wait, work))??;
         self.store.set(slot::DATABASE_FAILURES, 0);
         Ok(())
@@ -128,7 +128,7 @@ impl Site {
         outcome
     }
 
-    /// A session's own time-outs were set for one patience, so it serves no other.
+    /// A session's own time-outs were set for one wait budget, so it serves no other.
     fn take_kept(&self, wait: Wait) -> Option<Db> {
         let mut kept = self
             .connection

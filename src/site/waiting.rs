@@ -1,7 +1,7 @@
-//! Makes the waits of one request, or of one slice of housekeeping, add up to one bound.
+//! Makes the waits of one request, or of one housekeeping run, add up to one bound.
 
 use super::Site;
-use crate::db::{Patience, Wait};
+use crate::db::{Wait, WaitBudget};
 use crate::error::Result;
 use crate::store::Duty;
 use crate::sys::clock::Deadline;
@@ -17,7 +17,7 @@ pub(super) struct Waiting {
     /// On the database, since the request began.
     spent: Cell<Duration>,
     last_spent_at: Cell<Option<Instant>>,
-    slice_end: Cell<Option<Deadline>>,
+    time_budget_end: Cell<Option<Deadline>>,
 }
 
 /// How long the next call may wait: two thirds of what is left of one and a half timeouts.
@@ -28,39 +28,39 @@ fn allowance(timeout: Duration, spent: Duration) -> Duration {
 }
 
 /// Until when a part of housekeeping that begins now, such as the flush, goes on starting new work.
-pub fn last_start(patience: Patience) -> Deadline {
-    Deadline::after(match patience {
-        Patience::Page => Duration::from_millis(100),
-        Patience::Slice => Duration::from_secs(2),
-        Patience::Full => Duration::from_secs(600),
+pub fn last_start(budget: WaitBudget) -> Deadline {
+    Deadline::after(match budget {
+        WaitBudget::Page => Duration::from_millis(100),
+        WaitBudget::Housekeeping => Duration::from_secs(2),
+        WaitBudget::Full => Duration::from_secs(600),
     })
 }
 
 /// While one is held, every wait of the site ends with the slice.
 #[must_use]
-pub struct Slice<'a> {
+pub struct TimeBudget<'a> {
     waiting: &'a Waiting,
     outer_end: Option<Deadline>,
 }
 
-impl Drop for Slice<'_> {
+impl Drop for TimeBudget<'_> {
     fn drop(&mut self) {
-        self.waiting.slice_end.set(self.outer_end);
+        self.waiting.time_budget_end.set(self.outer_end);
     }
 }
 
 impl Site {
-    pub fn begin_slice(&self, length: Duration) -> Slice<'_> {
+    pub fn begin_time_budget(&self, length: Duration) -> TimeBudget<'_> {
         let end = self.deadline_after(length);
-        Slice {
+        TimeBudget {
             waiting: &self.waiting,
-            outer_end: self.waiting.slice_end.replace(Some(end)),
+            outer_end: self.waiting.time_budget_end.replace(Some(end)),
         }
     }
 
     /// The end of `wait`, or of the slice if that comes first.
     pub fn deadline_after(&self, wait: Duration) -> Deadline {
-        match self.waiting.slice_end.get() {
+        match self.waiting.time_budget_end.get() {
             Some(end) => end.within(wait),
             None => Deadline::after(wait),
         }
@@ -76,25 +76,23 @@ impl Site {
 
     /// Whether the next call of this request would get most of a timeout.
     pub fn has_time_to_wait(&self) -> bool {
-        self.wait(Patience::Page)
+        self.wait(WaitBudget::Page)
             .is_ok_and(|wait| wait.is_fair(wait.deadline().left()))
     }
 
     /// Waits for a duty as for an answer of the database, and out of the same allowance. None if it stays taken.
-    pub fn wait_for_duty(&self, duty: Duty, patience: Patience) -> Result<Option<Held<'_>>> {
+    pub fn wait_for_duty(&self, duty: Duty, budget: WaitBudget) -> Result<Option<Held<'_>>> {
         let started = Instant::now();
-        let held = self
-            .store
-            .hold(duty, self.wait(patience)?.deadline().left());
-        self.spend(patience, started.elapsed());
+        let held = self.store.hold(duty, self.wait(budget)?.deadline().left());
+        self.spend(budget, started.elapsed());
         Ok(held)
     }
 
     /// Fails at once if the time is used up.
-    pub(super) fn wait(&self, patience: Patience) -> Result<Wait> {
-        let answer = patience.timeout(self.timeout());
-        let end = match self.waiting.slice_end.get() {
-            None if patience == Patience::Page => {
+    pub(super) fn wait(&self, budget: WaitBudget) -> Result<Wait> {
+        let answer = budget.timeout(self.timeout());
+        let end = match self.waiting.time_budget_end.get() {
+            None if budget == WaitBudget::Page => {
                 Some(Deadline::after(allowance(answer, self.spent())))
             }
             end => end,
@@ -102,7 +100,7 @@ impl Site {
         if end.is_some_and(|end| end.left() < self.timeout() / 100) {
             return Err(Wait::used_up());
         }
-        let retries_locks = self.waiting.slice_end.get().is_none();
+        let retries_locks = self.waiting.time_budget_end.get().is_none();
         Ok(Wait {
             answer,
             end,
@@ -119,10 +117,10 @@ impl Site {
     }
 
     /// A script may make any number of quick calls, since no visitor waits for it.
-    pub(super) fn spend(&self, patience: Patience, waited: Duration) {
-        let is_in_a_slice = self.waiting.slice_end.get().is_some();
+    pub(super) fn spend(&self, budget: WaitBudget, waited: Duration) {
+        let has_time_budget = self.waiting.time_budget_end.get().is_some();
         let counts = self.runtime.has_visitors || waited > self.timeout() / 10;
-        if patience == Patience::Page && !is_in_a_slice && counts {
+        if budget == WaitBudget::Page && !has_time_budget && counts {
             self.waiting.spent.set(self.waiting.spent.get() + waited);
             self.waiting.last_spent_at.set(Some(Instant::now()));
         }

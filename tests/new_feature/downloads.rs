@@ -1,7 +1,7 @@
 //! A whole feature, written against Tally's public items alone: it counts the bytes that are downloaded of each file.
 //! CONTRIBUTING.md walks through it.
 
-use tally::db::{ColumnType, Db, Patience, Table, TableName};
+use tally::db::{ColumnType, Db, Table, TableName, WaitBudget};
 use tally::declaration::{Feature, Findings, Topic};
 use tally::error::Result;
 use tally::flush::read::{Following, Read};
@@ -82,7 +82,7 @@ fn downloaded(site: &Site, file: Vec<u8>) -> Result<i64> {
         deltas: &|| site.store.entries_of(DOWNLOADS, &file),
         query: &|db, _| stored_bytes(db, &file),
     };
-    let view = read.cached(Patience::Page, &file)?;
+    let view = read.cached(WaitBudget::Page, &file)?;
     let unflushed = view.unflushed.iter().map(|entry| entry.get(BYTES));
     Ok(unflushed.fold(view.stored, i64::saturating_add))
 }

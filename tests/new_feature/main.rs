@@ -5,7 +5,7 @@
 mod downloads;
 
 use tally::data::Data;
-use tally::db::Patience;
+use tally::db::WaitBudget;
 use tally::declaration::{Context, Feature, Features, Given};
 use tally::error::{Error, Result};
 use tally::operate::health::{self, Asker};
@@ -69,7 +69,7 @@ fn its_deltas_are_flushed_to_its_table_and_read_with_it() {
     let (site, features) = program.site();
     operate::flush(site, features).unwrap();
     let sql = "SELECT `count` FROM `tally_downloads`";
-    let flushed = site.database(Patience::Full, |db| db.number(sql, Vec::new()));
+    let flushed = site.database(WaitBudget::Full, |db| db.number(sql, Vec::new()));
     assert_eq!(flushed, Ok(120));
     assert!(site.store.entries(downloads::DOWNLOADS).unwrap().is_empty());
 

@@ -10,7 +10,7 @@
 mod tests;
 
 use super::slot;
-use crate::db::{ColumnType, Db, Patience, Row, Table, TableName, cells};
+use crate::db::{ColumnType, Db, Row, Table, TableName, WaitBudget, cells};
 use crate::error::{Error, Result};
 use crate::outbox::{self, Channel, Delivery, Message, Occasion, Progress, webhook};
 use crate::site::{Site, last_start};
@@ -89,15 +89,15 @@ pub fn is_waiting(site: &Site) -> bool {
 
 /// Fetches what this host has queued in the database, and delivers all that is due. Only a caller who has
 /// asked waits for the webhooks.
-pub fn fetch_and_deliver(site: &Site, patience: Patience, occasion: Occasion) -> Delivery {
+pub fn fetch_and_deliver(site: &Site, budget: WaitBudget, occasion: Occasion) -> Delivery {
     if is_waiting(site) {
         // As a page would, so that a database that is away is not tried by every request.
-        if let Err(error) = fetch(site, Patience::Page, outbox::wait_for_another(patience)) {
+        if let Err(error) = fetch(site, WaitBudget::Page, outbox::wait_for_another(budget)) {
             site.fault(&error);
         }
     }
     webhook::dispatch(site, occasion);
-    let mut delivery = outbox::deliver(site, patience, occasion, last_start(patience));
+    let mut delivery = outbox::deliver(site, budget, occasion, last_start(budget));
     if occasion == Occasion::Asked {
         delivery.add(webhook::wait_for_senders(webhook::UNTIL_DONE));
     }
@@ -105,7 +105,7 @@ pub fn fetch_and_deliver(site: &Site, patience: Patience, occasion: Occasion) ->
 }
 
 /// Moves this host's rows, and orphaned ones, into the store. `wait` is for another process that is doing so.
-pub fn fetch(site: &Site, patience: Patience, wait: Duration) -> Result<()> {
+pub fn fetch(site: &Site, budget: WaitBudget, wait: Duration) -> Result<()> {
     let Some(_duty) = site.store.hold(slot::FETCHING, wait) else {
         return Ok(());
     };
@@ -113,7 +113,7 @@ pub fn fetch(site: &Site, patience: Patience, wait: Duration) -> Result<()> {
         let was_waiting = site.store.swap(slot::HAS_MAIL, false);
         let mut channels = channels_in_use(site).iter();
         if let Err(error) =
-            channels.try_for_each(|&channel| go_through_the_table(site, channel, patience))
+            channels.try_for_each(|&channel| go_through_the_table(site, channel, budget))
         {
             // A store with no room is tried again by the next flush, and not by every request.
             if was_waiting && !matches!(error, Error::Full(_)) {
@@ -129,11 +129,11 @@ pub fn fetch(site: &Site, patience: Patience, wait: Duration) -> Result<()> {
 }
 
 /// Goes once through the ids, so that the rows that it leaves never keep it from those behind them.
-fn go_through_the_table(site: &Site, channel: Channel, patience: Patience) -> Result<()> {
+fn go_through_the_table(site: &Site, channel: Channel, budget: WaitBudget) -> Result<()> {
     let mut next = Some(i64::MIN);
     while let Some(after_id) = next {
-        let ask = || site.database(patience, |db| fetch_stretch(site, db, channel, after_id));
-        next = site.with_back_off(BackOffScope::Decisions, patience, ask)?;
+        let ask = || site.database(budget, |db| fetch_stretch(site, db, channel, after_id));
+        next = site.with_back_off(BackOffScope::Decisions, budget, ask)?;
     }
     Ok(())
 }

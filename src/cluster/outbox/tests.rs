@@ -8,7 +8,7 @@ const ANOTHER_HOST: i64 = 1;
 
 fn add_row(site: &Site, id: i64, host: i64, age: Seconds, bytes: &[u8]) {
     let at = (site.now() - age).millis();
-    let added = site.database(Patience::Full, |db| {
+    let added = site.database(WaitBudget::Full, |db| {
         db.create(&table(Channel::Mail))?;
         let sql = format!(
             "INSERT INTO `{}` VALUES (?, ?, ?, ?)",
@@ -32,12 +32,12 @@ fn rows(site: &Site) -> Vec<Row> {
         "SELECT * FROM `{}` ORDER BY `id`",
         table_name(Channel::Mail).0
     );
-    let rows = site.database(Patience::Full, |db| db.query(&sql, Vec::new()));
+    let rows = site.database(WaitBudget::Full, |db| db.query(&sql, Vec::new()));
     rows.unwrap()
 }
 
 fn fetched_ids(site: &Site) -> Vec<u64> {
-    fetch(site, Patience::Full, Duration::ZERO).unwrap();
+    fetch(site, WaitBudget::Full, Duration::ZERO).unwrap();
     let mut ids: Vec<_> = list_all(site).iter().map(|queued| queued.id).collect();
     ids.sort();
     ids

@@ -2,7 +2,7 @@
 
 use super::{Bindings, DropIn, Registered};
 use crate::data::Data;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::declaration::{Arguments, Context, Given, MAX_ARGUMENT_BYTES};
 use crate::error::{Error, Result, quoted, require};
 use crate::ext::function::answer::AsArray;
@@ -94,7 +94,7 @@ php_functions! {
 
 fn keep_house(site: &Site) -> Result<()> {
     if let Some(due) = housekeeping::claim(site, &FEATURES) {
-        due.run(site, &FEATURES, Patience::Slice);
+        due.run(site, &FEATURES, WaitBudget::Housekeeping);
     }
     Ok(())
 }

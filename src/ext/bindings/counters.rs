@@ -1,7 +1,7 @@
 //! Hit counters, and the drop-in names `lazyRecordHit`, `saveHitsToDb` and `SiteStatCounter`.
 
 use super::{Bindings, DropIn, Registered};
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::declaration::{Given, Keys, MAX_ARGUMENT_BYTES};
 use crate::error::{Error, Result, quoted, require};
 use crate::ext::function::answer::MadeArray;
@@ -58,7 +58,7 @@ php_functions! {
             }
         };
         let totals = quietly(
-            |site| counters::hits_of_many(site, Patience::Page, &texts, days),
+            |site| counters::hits_of_many(site, WaitBudget::Page, &texts, days),
             |_| vec![0; texts.len()],
         )?;
         Ok(MadeArray(arrays::numbers_like(keys, &totals)))
@@ -71,7 +71,7 @@ php_functions! {
         prefix: &[u8] = b"",
     ) -> Result<MadeArray> {
         let days = Days::parse(from, to)?;
-        let leaders = quietly(|site| counters::top(site, Patience::Page, n, days, prefix), |_| Vec::new())?;
+        let leaders = quietly(|site| counters::top(site, WaitBudget::Page, n, days, prefix), |_| Vec::new())?;
         let pairs = leaders.iter().map(|leader| (&leader.key[..], leader.hits));
         Ok(MadeArray(arrays::pairs(["key", "hits"], pairs)))
     }

@@ -6,7 +6,7 @@ use super::deltas::deltas_of;
 use super::record::{SiteKey, count, day_of};
 use super::tables::{DAYS_OF_SITE, HITS};
 use super::{kind, sums};
-use crate::db::{Db, Patience};
+use crate::db::{Db, WaitBudget};
 use crate::error::Result;
 use crate::flush::read::Read;
 use crate::site::{FiledDay, Site};
@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 /// The days that have any hits.
 pub fn by_day(
     site: &Site,
-    patience: Patience,
+    budget: WaitBudget,
     key: &[u8],
     days: Days,
 ) -> Result<BTreeMap<Day, i64>> {
@@ -33,7 +33,7 @@ pub fn by_day(
         query: &|db, _| stored(db, key, days),
     };
     let name = postcard::to_stdvec(&("by day", days, key)).unwrap_or_default();
-    let view = read.cached(patience, &name)?;
+    let view = read.cached(budget, &name)?;
 
     let mut counts = BTreeMap::new();
     for (day, count) in view.stored {

@@ -65,7 +65,7 @@ pub static FEATURE: Feature = Feature {
     },
     chore: Some(Chore {
         is_due: totals_table::is_build_due,
-        run: totals_table::build_in_slice,
+        run: totals_table::build_in_housekeeping,
     }),
     after_flush: totals_table::check_after_flush,
     forget: forget::forget,

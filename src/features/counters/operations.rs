@@ -8,7 +8,7 @@ use super::top::top;
 use super::totals_table::rebuild;
 use super::transfer::{self, CountsFile, Form};
 use crate::data::Data;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::declaration::Operation;
 use crate::error::{Result, require};
 use crate::site::Site;
@@ -44,7 +44,7 @@ fn days(from: DayText, to: DayText) -> Result<Days> {
 }
 
 fn hits(site: &Site, key: Vec<u8>, from: DayText, to: DayText) -> Result<Data> {
-    let counts = by_day(site, Patience::Full, &key, days(from, to)?)?;
+    let counts = by_day(site, WaitBudget::Full, &key, days(from, to)?)?;
     let total = sums::total(counts.values().copied());
     let named = counts.into_iter().map(|(day, hits)| match day {
         UNDATED => ("undated".into(), hits),
@@ -61,11 +61,11 @@ fn show_top(
     count: Option<i64>,
 ) -> Result<Data> {
     let length = count.unwrap_or(USUAL_LIST_LENGTH);
-    top(site, Patience::Full, length, days(from, to)?, &prefix).map(Data::list)
+    top(site, WaitBudget::Full, length, days(from, to)?, &prefix).map(Data::list)
 }
 
 fn hits_by_day(site: &Site, key: Vec<u8>, from: DayText, to: DayText) -> Result<Data> {
-    by_day(site, Patience::Page, &key, days(from, to)?).map(Data::map)
+    by_day(site, WaitBudget::Page, &key, days(from, to)?).map(Data::map)
 }
 
 fn hits_by_minute(site: &Site, seconds: Option<i64>) -> Result<Data> {

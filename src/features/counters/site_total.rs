@@ -5,7 +5,7 @@ use super::deltas::SITE_HIT_DELTAS;
 use super::record::{Minute, SiteKey, count};
 use super::tables::{DAYS_OF_SITE, MINUTES};
 use super::{kind, sums};
-use crate::db::{Db, Patience, cells};
+use crate::db::{Db, WaitBudget, cells};
 use crate::error::{Result, require};
 use crate::flush::Deltas;
 use crate::flush::read::{Absorbed, Question, ask};
@@ -19,9 +19,9 @@ use std::collections::BTreeMap;
 /// How far back hits can be read by the minute.
 pub const RECENT: Seconds = Seconds::hours(48);
 
-pub fn hits(site: &Site, patience: Patience, days: Days) -> Result<i64> {
+pub fn hits(site: &Site, budget: WaitBudget, days: Days) -> Result<i64> {
     let question = SiteTotal(days);
-    let mut view = ask(site, patience, &question)?;
+    let mut view = ask(site, budget, &question)?;
     question.absorb(site, &mut view.stored, &view.unflushed);
     Ok(view.stored)
 }
@@ -80,7 +80,7 @@ fn recent_minutes(site: &Site, period: Seconds) -> Result<Vec<(Minute, i64)>> {
         "$seconds must be from 1 to 172800 (48 hours)",
     )?;
     let question = RecentMinutes(period);
-    let mut view = ask(site, Patience::Page, &question)?;
+    let mut view = ask(site, WaitBudget::Page, &question)?;
     question.absorb(site, &mut view.stored, &view.unflushed);
     let window = question.first_minute(site)..=Minute::containing(site.now());
     view.stored.retain(|(minute, _)| window.contains(minute));

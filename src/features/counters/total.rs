@@ -9,7 +9,7 @@ use super::postponed::{KEYS_A_QUERY, postpone, read_postponed};
 use super::record::MAX_KEY_BYTES;
 use super::{site_total, tables};
 use crate::crash_point;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::flush::read::{Advice, Freshness, Provenance, Read, Snapshot, Standing};
 use crate::site::Site;
@@ -53,14 +53,14 @@ pub fn hits_if_fresh(site: &Site, key: &[u8], days: Days) -> Option<i64> {
 
 /// For a page.
 pub fn hits(site: &Site, key: &[u8], days: Days) -> Result<i64> {
-    Ok(hits_of_many(site, Patience::Page, &[key], days)?[0])
+    Ok(hits_of_many(site, WaitBudget::Page, &[key], days)?[0])
 }
 
 /// One total for each key. A page gets what is known, and is degraded, if the database cannot answer. Others get fresh
 /// totals, or the error.
 pub fn hits_of_many(
     site: &Site,
-    patience: Patience,
+    budget: WaitBudget,
     keys: &[&[u8]],
     days: Days,
 ) -> Result<Vec<i64>> {
@@ -68,15 +68,15 @@ pub fn hits_of_many(
     let mut totals = Vec::with_capacity(keys.len());
     let mut unknown = BTreeSet::new();
     for &key in keys {
-        if patience == Patience::Page
+        if budget == WaitBudget::Page
             && let Some(total) = hits_if_fresh(site, key, days)
         {
             totals.push(total);
             continue;
         }
         let total = match key.len() {
-            0 => Some(site_total::hits(site, patience, days)?),
-            1..=MAX_KEY_BYTES if patience == Patience::Page => without_a_query(site, key, days)?,
+            0 => Some(site_total::hits(site, budget, days)?),
+            1..=MAX_KEY_BYTES if budget == WaitBudget::Page => without_a_query(site, key, days)?,
             1..=MAX_KEY_BYTES => None,
             _ => Some(0),
         };
@@ -86,7 +86,7 @@ pub fn hits_of_many(
         totals.push(total.unwrap_or(0));
     }
     if !unknown.is_empty() {
-        let read = read_or_degrade(site, patience, &Vec::from_iter(unknown), days)?;
+        let read = read_or_degrade(site, budget, &Vec::from_iter(unknown), days)?;
         for (total, key) in totals.iter_mut().zip(keys) {
             *total = read.get(key).copied().unwrap_or(*total);
         }
@@ -126,27 +126,27 @@ fn undertake(site: &Site, counter: &Counter) -> Result<()> {
 }
 
 /// Reads what this request has undertaken to, and a look has not vouched for since.
-pub fn catch_up(site: &Site, patience: Patience, postponed: &[Vec<u8>]) -> Result<()> {
+pub fn catch_up(site: &Site, budget: WaitBudget, postponed: &[Vec<u8>]) -> Result<()> {
     read_postponed(
         postponed,
         |key, days| hits_if_fresh(site, key, days).is_some(),
-        |keys, days| read(site, patience, keys, days),
+        |keys, days| read(site, budget, keys, days),
     )
 }
 
 /// What one query has read stays cached if the next one fails, so a long list gets further with each page.
 fn read_or_degrade<'k>(
     site: &Site,
-    patience: Patience,
+    budget: WaitBudget,
     keys: &[&'k [u8]],
     days: Days,
 ) -> Result<BTreeMap<&'k [u8], i64>> {
     let mut totals = BTreeMap::new();
     for keys in keys.chunks(KEYS_A_QUERY) {
         let had_time = site.has_time_to_wait();
-        let read = match read(site, patience, keys, days) {
+        let read = match read(site, budget, keys, days) {
             Ok(read) => read,
-            Err(error) if patience == Patience::Page => {
+            Err(error) if budget == WaitBudget::Page => {
                 site.degrade(&error);
                 // A failure for lack of time is not passed on: a request with all of its time may get the answer.
                 as_last_known(site, keys, days, had_time)?
@@ -175,7 +175,7 @@ fn as_last_known(site: &Site, keys: &[&[u8]], days: Days, notes_failure: bool) -
 }
 
 /// Asks the database, caches the figures, and returns the totals.
-fn read(site: &Site, patience: Patience, keys: &[&[u8]], days: Days) -> Result<Vec<i64>> {
+fn read(site: &Site, budget: WaitBudget, keys: &[&[u8]], days: Days) -> Result<Vec<i64>> {
     let standing = Standing::before_a_read(site, HITS);
     let read = Read {
         site,
@@ -184,7 +184,7 @@ fn read(site: &Site, patience: Patience, keys: &[&[u8]], days: Days) -> Result<V
         // The keys' own rows, and not the table of totals, which may lag behind what others write.
         query: &|db, _| sums_of_keys(db, tables::HITS, keys, days),
     };
-    read.accepted(patience, |snapshot, _| {
+    read.accepted(budget, |snapshot, _| {
         crash_point!("read-answered");
         let mut totals = Vec::with_capacity(keys.len());
         for key in keys {

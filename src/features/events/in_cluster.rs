@@ -7,7 +7,7 @@ use super::replica::{Replica, glance};
 use super::times::{NEVER, Reached};
 use super::{kind, sql};
 use crate::cluster::{self, REFUSAL_STANDS_FOR};
-use crate::db::{Db, Patience};
+use crate::db::{Db, WaitBudget};
 use crate::error::Result;
 use crate::flush::Flusher;
 use crate::site::Site;
@@ -64,8 +64,8 @@ pub fn decide<T>(
 }
 
 fn flush_events(site: &Site) -> Result<()> {
-    site.with_back_off(BackOffScope::Decisions, Patience::Page, || {
-        Flusher::new(site, Patience::Page)?.flush_only(&DELTAS)
+    site.with_back_off(BackOffScope::Decisions, WaitBudget::Page, || {
+        Flusher::new(site, WaitBudget::Page)?.flush_only(&DELTAS)
     })?;
     Ok(())
 }

@@ -6,7 +6,7 @@ use super::name::{Name, uid_of};
 use super::refresh::refresh;
 use super::{kind, layout, sql};
 use crate::data::Data;
-use crate::db::{Db, Patience};
+use crate::db::{Db, WaitBudget};
 use crate::declaration::Operation;
 use crate::error::Result;
 use crate::flush::Flusher;
@@ -45,7 +45,7 @@ fn all_by_key(site: &Site) -> Result<BTreeMap<Vec<u8>, Event>> {
         deltas: &|| site.store.entries(kind::EVENT_DELTA),
         query: &|db: &mut Db, _: &[Entry]| sql::all(db),
     };
-    let mut view = read.fresh(Patience::Slice)?;
+    let mut view = read.fresh(WaitBudget::Housekeeping)?;
     let mut events = BTreeMap::new();
     for owned in view.stored {
         events.insert(owned.key()?, owned.event);
@@ -87,13 +87,13 @@ fn edit(
     };
 
     // The event may so far exist only here. The flusher is held to the end, so that no other flush comes between.
-    let flusher = Flusher::new(site, Patience::Full)?;
+    let flusher = Flusher::new(site, WaitBudget::Full)?;
     flusher.flush_only(&DELTAS)?;
-    let exists = site.database(Patience::Full, |db| {
+    let exists = site.database(WaitBudget::Full, |db| {
         db.with_tables(|| vec![sql::table()], |db| db.transaction(edit_row))
     })?;
     // A process that read the row before the edit must not install what it read.
     site.store.change_flush_mark(kind::EVENT_DELTA);
-    refresh(site, &name, Patience::Full)?;
+    refresh(site, &name, WaitBudget::Full)?;
     Ok(exists)
 }

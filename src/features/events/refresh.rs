@@ -6,7 +6,7 @@ use super::layout::READ_AT;
 use super::name::Name;
 use super::replica::Replica;
 use super::{kind, sql};
-use crate::db::{Db, Patience};
+use crate::db::{Db, WaitBudget};
 use crate::error::Result;
 use crate::flush::read::{Read, Snapshot};
 use crate::flush::rejected;
@@ -36,7 +36,7 @@ pub fn with_replica<'a, T>(
         if let Some(answer) = answer {
             return Ok(answer);
         }
-        if let Err(error) = refresh(site, name, Patience::Page) {
+        if let Err(error) = refresh(site, name, WaitBudget::Page) {
             site.degrade(&error);
         }
         has_asked = true;
@@ -45,7 +45,7 @@ pub fn with_replica<'a, T>(
 
 /// Reads the row and applies what it lacks: deltas that were set aside, then sealed ones, then the live one.
 #[cold]
-pub(super) fn refresh(site: &Site, name: &Name, patience: Patience) -> Result<()> {
+pub(super) fn refresh(site: &Site, name: &Name, budget: WaitBudget) -> Result<()> {
     let key = site.store.key(name.key());
     let query = |db: &mut Db, _: &[Entry]| {
         let event = sql::find(db, name)?;
@@ -58,7 +58,7 @@ pub(super) fn refresh(site: &Site, name: &Name, patience: Patience) -> Result<()
         deltas: &|| site.store.entries_of(kind::EVENT_DELTA, key.bytes),
         query: &query,
     };
-    read.accepted(patience, |snapshot, _| {
+    read.accepted(budget, |snapshot, _| {
         // The deltas are read again, in the step that installs the replica, so that no shift can come between.
         site.store.step(key.shard(), |step| {
             if site.store.flush_mark(kind::EVENT_DELTA) != snapshot.mark {

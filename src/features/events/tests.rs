@@ -3,7 +3,7 @@
 use super::event::Changes;
 use super::times::{self, NEVER, NO_TIMES, PLACES, Times};
 use super::*;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::flush::Flusher;
 use crate::site::Site;
 use crate::sys::clock::Clock;
@@ -123,7 +123,7 @@ fn a_merge_keeps_the_row_but_for_what_came_before_a_reset_and_adds_the_shifts() 
 }
 
 fn flush(site: &Site) {
-    let flusher = Flusher::new(site, Patience::Full).unwrap();
+    let flusher = Flusher::new(site, WaitBudget::Full).unwrap();
     flusher.flush_only(&DELTAS).unwrap();
 }
 
@@ -162,7 +162,7 @@ fn calls_answer_as_the_model_does_across_flushes_and_refreshes() {
         }
 
         flush(&site);
-        let row = site.database(Patience::Full, |db| sql::find(db, &name));
+        let row = site.database(WaitBudget::Full, |db| sql::find(db, &name));
         let expected = Event {
             times: latest_five(&history),
             ..Event::new(b"Login", limit, period)

@@ -4,7 +4,7 @@ use super::address::permit;
 use super::document::Document;
 use super::silence::Silence;
 use super::text::text;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::net::http;
 use crate::settings::Expiry;
 use crate::sys::clock::Deadline;
@@ -21,8 +21,8 @@ const USER_AGENT: &str = concat!(
 );
 
 /// How long one page may take, redirects included.
-pub fn page_timeout(patience: Patience) -> Duration {
-    if patience == Patience::Page {
+pub fn page_timeout(budget: WaitBudget) -> Duration {
+    if budget == WaitBudget::Page {
         Duration::from_secs(2)
     } else {
         Duration::from_secs(10)

@@ -4,7 +4,7 @@ use super::tables::{self, COLUMNS, LAST_WEEK, LIVE, Page, QUEUE, TEMP};
 use super::{delta, kind, spellings};
 use crate::data;
 use crate::data::Data;
-use crate::db::{Db, Patience, cells};
+use crate::db::{Db, WaitBudget, cells};
 use crate::error::Result;
 use crate::site::Site;
 
@@ -12,7 +12,7 @@ use crate::site::Site;
 pub const IS_PROBLEM: &str = "`verdict` IN ('carried', 'unreadable')";
 
 pub fn list(site: &Site) -> Result<Data> {
-    site.database(Patience::Page, |db| {
+    site.database(WaitBudget::Page, |db| {
         let problems = problems(db)?;
         Ok(data! {
             "live" => shown(&live_pages(site, db)?),

@@ -66,7 +66,7 @@ pub static FEATURE: Feature = Feature {
     health: health::look,
     chore: Some(Chore {
         is_due: run::is_due,
-        run: run::run_in_slice,
+        run: run::run_in_housekeeping,
     }),
     moving: Moving {
         copy_tables: moving::copy_tables,

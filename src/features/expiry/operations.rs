@@ -6,7 +6,7 @@ use super::run::run_to_the_end;
 use super::scan::{IfExpired, scan};
 use crate::cluster;
 use crate::data::Data;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::declaration::Operation;
 use crate::error::Result;
 use crate::outbox::Occasion;
@@ -33,7 +33,7 @@ pub fn run_now(site: &Site, dry_run: bool) -> Result<Data> {
         return preview(site).map(Data::from);
     }
     let report = run_to_the_end(site)?;
-    let delivery = cluster::outbox::fetch_and_deliver(site, Patience::Full, Occasion::Asked);
+    let delivery = cluster::outbox::fetch_and_deliver(site, WaitBudget::Full, Occasion::Asked);
     let mail_error = delivery.error.map(|error| error.to_string());
     Ok(Data::from(report).and(data! { "mail_error" => mail_error }))
 }

@@ -14,7 +14,7 @@ use super::week::Week;
 use super::{delta, kind};
 use crate::data;
 use crate::data::Data;
-use crate::db::{Db, Patience};
+use crate::db::{Db, WaitBudget};
 use crate::error::Result;
 use crate::outbox::Message;
 use crate::site::Site;
@@ -29,7 +29,7 @@ struct Outlook {
 /// The stages that are due, and the mails that the next round would send if the pages stayed as they are now.
 pub fn preview(site: &Site) -> Result<Report> {
     let if_missing = first_state(site)?;
-    let outlook = site.database(Patience::Full, |db| read_outlook(site, db, if_missing))?;
+    let outlook = site.database(WaitBudget::Full, |db| read_outlook(site, db, if_missing))?;
 
     let mut report = Report::default();
     report.stages = Stage::all_due(outlook.state, site.local_now());
@@ -89,7 +89,7 @@ fn expired_by_owner(
     let mut pages: Vec<Page> = pages.iter().filter_map(cleaned).collect();
     tables::drop_repeats(&mut pages);
 
-    let fetcher = Fetcher::new(&site.settings.expiry, page_timeout(Patience::Full));
+    let fetcher = Fetcher::new(&site.settings.expiry, page_timeout(WaitBudget::Full));
     let mut by_owner = BTreeMap::<String, Vec<Page>>::new();
     let mut updaters = HashSet::new();
     for page in pages {

@@ -79,7 +79,7 @@ impl<'a> Recheck<'a> {
     fn new(runner: &'a Runner) -> Self {
         let site = runner.site;
         let fetcher = Fetcher::new(&site.settings.expiry, timeout(runner));
-        if runner.is_in_slice() {
+        if runner.has_time_budget() {
             fetcher.silence.set(site.store.get(slot::SILENCE));
         }
         Self {
@@ -133,13 +133,13 @@ impl<'a> Recheck<'a> {
     /// A slice ends at its first time-out. Its worker is wanted for pages, and may itself be the one that the fetch
     /// was waiting for.
     fn must_pause(&self) -> bool {
-        self.runner.is_in_slice() && self.fetcher.has_timed_out.get()
+        self.runner.has_time_budget() && self.fetcher.has_timed_out.get()
     }
 }
 
 /// For one page. It is at most two thirds of what is left of a slice, since the rest is for saving the verdicts.
 fn timeout(runner: &Runner) -> Duration {
-    let usual = page_timeout(runner.patience);
+    let usual = page_timeout(runner.budget);
     let left = runner.site.deadline_after(2 * usual).left();
     usual.min(left * 2 / 3)
 }

@@ -9,7 +9,7 @@ use super::write::DELTAS;
 use super::{queue, slot, wrong_clock};
 use crate::cluster::{self, outbox};
 use crate::crash_point;
-use crate::db::{Db, Patience};
+use crate::db::{Db, WaitBudget};
 use crate::error::{Error, Result};
 use crate::flush::Flusher;
 use crate::site::Site;
@@ -28,24 +28,24 @@ pub fn is_due(site: &Site) -> bool {
 }
 
 /// Stops after the page in hand once the deadline has passed.
-pub fn run_in_slice(site: &Site, patience: Patience, deadline: Deadline) -> Result<()> {
-    run(site, patience, Some(deadline))?;
+pub fn run_in_housekeeping(site: &Site, budget: WaitBudget, deadline: Deadline) -> Result<()> {
+    run(site, budget, Some(deadline))?;
     Ok(())
 }
 
 pub fn run_to_the_end(site: &Site) -> Result<Report> {
-    run(site, Patience::Full, None)
+    run(site, WaitBudget::Full, None)
 }
 
-fn run(site: &Site, patience: Patience, deadline: Option<Deadline>) -> Result<Report> {
+fn run(site: &Site, budget: WaitBudget, deadline: Option<Deadline>) -> Result<Report> {
     if site.settings.expiry.hosts.is_empty() {
         return Err(Error::Setting(
             "tally.expiry_hosts is empty, so no page can be rechecked; list the site's hosts there"
                 .into(),
         ));
     }
-    let is_in_slice = deadline.is_some();
-    let wait = if is_in_slice {
+    let has_time_budget = deadline.is_some();
+    let wait = if has_time_budget {
         Duration::ZERO
     } else {
         WAIT_FOR_DUTY
@@ -57,16 +57,16 @@ fn run(site: &Site, patience: Patience, deadline: Option<Deadline>) -> Result<Re
     site.store.set(slot::RUN_AT, site.now() + RETRY_AFTER);
     site.settings.require_zone()?;
 
-    Flusher::new(site, patience)?.flush_only(&DELTAS)?;
-    site.database(patience, |db| {
+    Flusher::new(site, budget)?.flush_only(&DELTAS)?;
+    site.database(budget, |db| {
         db.with_tables(|| needed_tables(site), |db| wrong_clock::guard(site, db))
     })?;
-    if is_in_slice {
+    if has_time_budget {
         wrong_clock::refuse_a_leap(site)?;
     }
     run_due_stages(&Runner {
         site,
-        patience,
+        budget,
         deadline,
         now: site.local_now(),
     })

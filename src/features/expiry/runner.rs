@@ -4,7 +4,7 @@ use super::state::State;
 use super::tables;
 use crate::cluster::outbox;
 use crate::crash_point;
-use crate::db::{Db, Exclusion, Patience, Table};
+use crate::db::{Db, Exclusion, Table, WaitBudget};
 use crate::error::Result;
 use crate::outbox::Channel;
 use crate::settings::Recipient;
@@ -14,8 +14,8 @@ use crate::time::LocalTime;
 
 pub struct Runner<'a> {
     pub site: &'a Site,
-    pub patience: Patience,
-    /// The end of the slice of housekeeping. None for a run that somebody has asked for.
+    pub budget: WaitBudget,
+    /// The end of the housekeeping run. None for a run that somebody has asked for.
     pub deadline: Option<Deadline>,
     pub now: LocalTime,
 }
@@ -44,7 +44,7 @@ pub fn needed_tables(site: &Site) -> Vec<Table> {
 }
 
 impl Runner<'_> {
-    pub fn is_in_slice(&self) -> bool {
+    pub fn has_time_budget(&self) -> bool {
         self.deadline.is_some()
     }
 
@@ -55,7 +55,7 @@ impl Runner<'_> {
     /// Gives a site that has no state its first one.
     pub fn state(&self) -> Result<State> {
         let read = |db: &mut Db| db.with_tables(|| needed_tables(self.site), State::read);
-        match self.site.database(self.patience, read)? {
+        match self.site.database(self.budget, read)? {
             Some(state) => Ok(state),
             None => self.change_state(|_, state| Ok(*state)),
         }
@@ -66,7 +66,7 @@ impl Runner<'_> {
         &self,
         mut work: impl FnMut(&mut Db, &mut State) -> Result<T>,
     ) -> Result<T> {
-        self.site.database(self.patience, |db| {
+        self.site.database(self.budget, |db| {
             for table in needed_tables(self.site) {
                 db.create(&table)?;
             }

@@ -5,7 +5,7 @@ use super::id::Id;
 use super::kind;
 use super::record::{self, SEEN};
 use super::table::MembersTable;
-use crate::db::{Db, Patience, cells};
+use crate::db::{Db, WaitBudget, cells};
 use crate::error::{Result, require};
 use crate::flush::Deltas;
 use crate::flush::read::{Absorbed, Join, Question, ask};
@@ -32,7 +32,7 @@ pub fn online(site: &Site, seconds: Seconds) -> Result<Vec<(Id<'static>, UnixTim
     let question = SeenWithin(seconds);
     // The deltas come first: one that is flushed meanwhile is then in the answer.
     let unflushed = site.store.entries(kind::MEMBER)?;
-    let mut sightings = ask(site, Patience::Page, &question)?.stored;
+    let mut sightings = ask(site, WaitBudget::Page, &question)?.stored;
     sightings.extend(sightings_in(&unflushed));
     let period = question.period(site);
     sightings.retain(|(_, seen)| period.contains(seen));

@@ -4,7 +4,7 @@ use super::health;
 use super::session::{Harvest, SessionFiles};
 use super::table::MembersTable;
 use crate::data::Data;
-use crate::db::{Db, Patience};
+use crate::db::{Db, WaitBudget};
 use crate::declaration::Operation;
 use crate::error::{Failure, Result};
 use crate::site::{LAST_LOSS, Site};
@@ -36,7 +36,7 @@ fn has_no_members(site: &Site) -> bool {
     };
     !health::is_used(site)
         && site
-            .database(Patience::Page, lacks_a_table)
+            .database(WaitBudget::Page, lacks_a_table)
             .unwrap_or(false)
 }
 

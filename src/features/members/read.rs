@@ -5,7 +5,7 @@ use super::deltas::DELTAS;
 use super::id::Id;
 use super::table::MembersTable;
 use super::{kind, record, seen};
-use crate::db::{Db, Patience, Row, Value};
+use crate::db::{Db, Row, Value, WaitBudget};
 use crate::error::Result;
 use crate::flush::read::Read;
 use crate::site::Site;
@@ -27,7 +27,7 @@ pub fn member(site: &Site, id: &Id) -> Result<Option<Member>> {
         deltas: &|| deltas_of(site, id),
         query: &|db, _| stored_figures(site, db, id),
     };
-    let view = read.cached(Patience::Page, &cache_name(site, id))?;
+    let view = read.cached(WaitBudget::Page, &cache_name(site, id))?;
     if view.stored.is_none() && view.unflushed.is_empty() {
         return Ok(None);
     }

@@ -154,7 +154,7 @@ fn prepare_columns(db: &mut Db, table: &MembersTable, fields: BTreeSet<&String>)
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::db::Patience;
+    use crate::db::WaitBudget;
     use crate::features::members::deltas::DELTAS;
     use crate::features::members::{Id, hit, kind};
     use crate::flush::Flusher;
@@ -174,7 +174,7 @@ mod tests {
         });
         inserted.unwrap();
 
-        let flusher = Flusher::new(&site, Patience::Full).unwrap();
+        let flusher = Flusher::new(&site, WaitBudget::Full).unwrap();
         let report = flusher.flush(&[&DELTAS], None).unwrap();
         assert_eq!(report.written, [("members", 1)]);
         assert_eq!(report.rejected, 1);

@@ -2,7 +2,7 @@
 
 use super::tables::{self, REFERRERS, SKETCHES, VISITORS};
 use super::{referrers, visitors};
-use crate::db::{Db, Patience, TableName};
+use crate::db::{Db, TableName, WaitBudget};
 use crate::declaration::Keys;
 use crate::error::Result;
 use crate::features::counters::KeyRange;
@@ -26,7 +26,7 @@ pub fn forget_referrers(site: &Site, hosts: Keys) -> Result<u64> {
 /// Returns how many rows the first of the tables has lost.
 fn erase(site: &Site, deltas: &Deltas, tables: &[TableName], names: Keys) -> Result<u64> {
     let is_in_use = |db: &mut Db| tables::is_in_use(site, db, tables[0]);
-    if !site.store.holds(deltas.kind) && !site.database(Patience::Full, is_in_use)? {
+    if !site.store.holds(deltas.kind) && !site.database(WaitBudget::Full, is_in_use)? {
         return Ok(0);
     }
     let delete = |db: &mut Db, piece: &KeyRange| {

@@ -5,7 +5,7 @@ use super::stored_secrets::{forget_secrets, list_secrets};
 use super::visitors::{Secret, at_most_views, visitors_by_day};
 use super::{request, top_referrers, visitors_of_many};
 use crate::data::Data;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::declaration::{Keys, Operation};
 use crate::error::{Result, require};
 use crate::features::counters::{self, Days, Leader, MAX_LIST, Search};
@@ -31,7 +31,9 @@ fn with_wholeness<T>(site: &Site, read: impl FnOnce() -> Result<T>) -> Result<(T
 
 fn history(site: &Site, key: Vec<u8>, from: Vec<u8>, to: Vec<u8>) -> Result<Data> {
     let days = Days::parse(Some(&from), Some(&to))?;
-    let views = with_wholeness(site, || counters::by_day(site, Patience::Page, &key, days))?;
+    let views = with_wholeness(site, || {
+        counters::by_day(site, WaitBudget::Page, &key, days)
+    })?;
     let mut visitors = with_wholeness(site, || visitors_by_day(site, &key, days))?;
     if let (views, true) = &views {
         for (day, count) in &mut visitors.0 {
@@ -98,8 +100,16 @@ fn pages(
     count: i64,
 ) -> Result<Data> {
     let days = Days::parse(Some(&from), Some(&to))?;
-    let list =
-        |length| counters::top_found(site, Patience::Page, length, days, b"", Search::of(&search));
+    let list = |length| {
+        counters::top_found(
+            site,
+            WaitBudget::Page,
+            length,
+            days,
+            b"",
+            Search::of(&search),
+        )
+    };
     let stretch = Stretch::of(site, skip, count, list)?;
     let keys: Vec<_> = stretch
         .leaders

@@ -2,7 +2,7 @@
 
 use super::page::has_a_secret;
 use crate::data::Data;
-use crate::db::{Db, Patience, cells};
+use crate::db::{Db, WaitBudget, cells};
 use crate::declaration::{Context, Findings, Keys, Topic};
 use crate::error::Result;
 use crate::features::counters::{HIT_DELTAS, HITS_TABLE, KeyRange};
@@ -74,8 +74,8 @@ pub fn look(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
 
 fn find_all(site: &Site) -> Result<Vec<Vec<u8>>> {
     // Some may not have been flushed yet.
-    Flusher::new(site, Patience::Full)?.flush_only(&HIT_DELTAS)?;
-    Ok(site.database(Patience::Full, |db| find(db, None))?.keys)
+    Flusher::new(site, WaitBudget::Full)?.flush_only(&HIT_DELTAS)?;
+    Ok(site.database(WaitBudget::Full, |db| find(db, None))?.keys)
 }
 
 pub fn list_secrets(site: &Site) -> Result<Data> {

@@ -5,7 +5,7 @@ use super::fresh::Read;
 use super::snapshot::{Snapshot, View};
 use super::standing::RETRY_AFTER;
 use crate::crash_point;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::time::Seconds;
 use serde::Serialize;
@@ -13,10 +13,10 @@ use serde::de::DeserializeOwned;
 
 impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
     /// Asks the database only if no snapshot cached as `name` is fresh. In an outage, returns what is known.
-    /// A caller with more patience than a page gets fresh figures, or the error.
-    pub fn cached(&self, patience: Patience, name: &[u8]) -> Result<View<S>> {
-        if patience != Patience::Page {
-            return self.fresh(patience);
+    /// A caller with more wait budget than a page gets fresh figures, or the error.
+    pub fn cached(&self, budget: WaitBudget, name: &[u8]) -> Result<View<S>> {
+        if budget != WaitBudget::Page {
+            return self.fresh(budget);
         }
         let cache = Cache::of(self.site, self.about, name);
         let mark = self.mark();
@@ -45,7 +45,7 @@ impl<S: Serialize + DeserializeOwned + Default> Read<'_, S> {
     fn refresh(&self, cache: &Cache, known: Snapshot<S>) -> Result<View<S>> {
         let site = self.site;
         let had_time = site.has_time_to_wait();
-        let asked = self.accepted(Patience::Page, |snapshot, deltas| {
+        let asked = self.accepted(WaitBudget::Page, |snapshot, deltas| {
             Ok(Some((snapshot, deltas)))
         });
         let (snapshot, deltas) = match asked {

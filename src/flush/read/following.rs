@@ -1,7 +1,7 @@
 //! What a feature tells the flusher about the answers that it is to keep right.
 
 use super::followed::{self, Question};
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::site::Site;
 use crate::store::{Entry, Step};
@@ -14,7 +14,7 @@ pub struct Following {
     /// Runs in the step that removes a landed delta, and may commit before it changes what must go with that.
     pub on_acknowledge: fn(&Site, &mut Step, &Entry) -> Result<()>,
     /// Does the reads that this request has put off with [`Site::postpone`].
-    pub catch_up: fn(&Site, Patience, &[Vec<u8>]) -> Result<()>,
+    pub catch_up: fn(&Site, WaitBudget, &[Vec<u8>]) -> Result<()>,
 }
 
 impl Following {

@@ -1,7 +1,7 @@
 //! A read that asks the database.
 
 use super::snapshot::{Snapshot, View};
-use crate::db::{Db, Patience};
+use crate::db::{Db, WaitBudget};
 use crate::error::{Error, Result};
 use crate::flush::deltas::Deltas;
 use crate::flush::{batch_ids, slot};
@@ -28,8 +28,8 @@ pub struct Read<'a, S> {
 
 impl<S> Read<'_, S> {
     /// Asks the database now.
-    pub fn fresh(&self, patience: Patience) -> Result<View<S>> {
-        self.accepted(patience, |snapshot, deltas| {
+    pub fn fresh(&self, budget: WaitBudget) -> Result<View<S>> {
+        self.accepted(budget, |snapshot, deltas| {
             Ok(Some(snapshot.completed_by(deltas)))
         })
     }
@@ -38,7 +38,7 @@ impl<S> Read<'_, S> {
     /// An `accept` that finds the mark changed after all returns None, and gets another.
     pub fn accepted<T>(
         &self,
-        patience: Patience,
+        budget: WaitBudget,
         mut accept: impl FnMut(Snapshot<S>, Vec<Entry>) -> Result<Option<T>>,
     ) -> Result<T> {
         let mut duty = None;
@@ -48,7 +48,7 @@ impl<S> Read<'_, S> {
             }
             let mark = self.mark();
             let deltas = (self.deltas)()?;
-            let snapshot = self.take_snapshot(patience, mark, &deltas)?;
+            let snapshot = self.take_snapshot(budget, mark, &deltas)?;
             if self.mark() != mark {
                 continue;
             }
@@ -69,7 +69,7 @@ impl<S> Read<'_, S> {
 
     pub(super) fn take_snapshot(
         &self,
-        patience: Patience,
+        budget: WaitBudget,
         mark: u64,
         deltas: &[Entry],
     ) -> Result<Snapshot<S>> {
@@ -84,10 +84,8 @@ impl<S> Read<'_, S> {
                 stored: (self.query)(db, deltas)?,
             })
         };
-        site.with_back_off(BackOffScope::Reads(self.about.kind), patience, || {
-            site.database(patience, |db| {
-                db.with_tables(tables, |db| db.snapshot(read))
-            })
+        site.with_back_off(BackOffScope::Reads(self.about.kind), budget, || {
+            site.database(budget, |db| db.with_tables(tables, |db| db.snapshot(read)))
         })
     }
 }

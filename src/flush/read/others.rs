@@ -1,7 +1,7 @@
 //! Finding out whether other hosts have changed the tables, and telling them that this one has.
 
 use super::cache::KEPT_FOR;
-use crate::db::{Db, Patience};
+use crate::db::{Db, WaitBudget};
 use crate::error::Result;
 use crate::flush::{batch_ids, slot};
 use crate::site::Site;
@@ -22,12 +22,12 @@ pub fn is_look_due(site: &Site) -> bool {
 }
 
 /// Vouches for every followed answer, or raises the revision. `kind` says which back-off scope backs off if that fails.
-pub fn look_if_due(site: &Site, patience: Patience, kind: Kind) -> Result<()> {
+pub fn look_if_due(site: &Site, budget: WaitBudget, kind: Kind) -> Result<()> {
     if !is_look_due(site) || !site.store.claim(slot::NEXT_LOOK_AT, site.now(), Seconds(1)) {
         return Ok(());
     }
-    site.with_back_off(BackOffScope::Reads(kind), patience, || {
-        site.database(patience, |db| look(site, db))
+    site.with_back_off(BackOffScope::Reads(kind), budget, || {
+        site.database(budget, |db| look(site, db))
     })
 }
 

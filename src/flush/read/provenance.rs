@@ -2,7 +2,7 @@
 
 use super::others;
 use super::standing::{Freshness, RETRY_AFTER, Standing, Trust};
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::site::Site;
 use crate::store::{Field, Fields, HasFields, Kind};
 use crate::time::{Seconds, UnixTime};
@@ -81,7 +81,7 @@ impl Provenance {
         let has_just_failed = is_recent(site, self.failed_at);
         if self.freshness(site, kind) == Freshness::Unvouched
             && !has_just_failed
-            && let Err(error) = others::look_if_due(site, Patience::Page, kind)
+            && let Err(error) = others::look_if_due(site, WaitBudget::Page, kind)
         {
             site.degrade(&error);
             return Advice::Show;

@@ -1,7 +1,7 @@
 //! Every hit is in exactly one place, wherever a flusher dies.
 
 use super::tallies::{self, BAD, DELTAS, add, deltas, flush, flushed_total, seal, total};
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::error::Error;
 use crate::flush::deltas::Pruning;
 use crate::flush::tables::BATCHES;
@@ -19,7 +19,7 @@ fn die_in_a_flush(site: &Site, rng: &mut Rng) {
     if batch.entries.is_empty() || rng.usize(..3) == 0 {
         return;
     }
-    land::write(site, Patience::Full, &DELTAS, &batch).unwrap();
+    land::write(site, WaitBudget::Full, &DELTAS, &batch).unwrap();
     if rng.bool() {
         batch.entries.truncate(rng.usize(..=batch.entries.len()));
         land::acknowledge(site, &DELTAS, &batch).unwrap();
@@ -69,7 +69,7 @@ fn only_the_deltas_that_the_database_rejects_are_set_aside() {
         assert_eq!(flush(&site).unwrap().rejected, bad_keys.len() as u64);
         assert_eq!(flushed_total(&site), good_total);
 
-        let rows = site.database(Patience::Full, |db| rejected::list(db, None));
+        let rows = site.database(WaitBudget::Full, |db| rejected::list(db, None));
         let mut set_aside: Vec<_> = rows.unwrap().into_iter().map(|row| row.entry.key).collect();
         set_aside.sort();
         bad_keys.sort();
@@ -84,7 +84,7 @@ fn a_hit_that_comes_after_the_seal_waits_for_the_next_batch() {
     let batch = seal(&site, 10);
     add(&site, "page", 10);
 
-    land::land(&site, Patience::Full, &DELTAS, batch).unwrap();
+    land::land(&site, WaitBudget::Full, &DELTAS, batch).unwrap();
     assert_eq!(flushed_total(&site), 1);
     assert_eq!(total(&site), 11);
 }
@@ -92,7 +92,7 @@ fn a_hit_that_comes_after_the_seal_waits_for_the_next_batch() {
 #[test]
 fn a_write_that_fails_loses_nothing_and_leaves_no_id() {
     let site = TestSite::new(&[]);
-    let run = |sql: String| site.database(Patience::Full, |db| db.execute(&sql, Vec::new()));
+    let run = |sql: String| site.database(WaitBudget::Full, |db| db.execute(&sql, Vec::new()));
     run(format!("CREATE TABLE `{}` (`other`)", tallies::TABLE.0)).unwrap();
     add(&site, "page", 5);
     assert!(flush(&site).is_err());
@@ -106,11 +106,11 @@ fn a_write_that_fails_loses_nothing_and_leaves_no_id() {
 fn there_is_one_flusher_at_a_time() {
     let site = TestSite::new(&[]);
     let neighbour = site.neighbour();
-    let first = Flusher::new(&site, Patience::Page).unwrap();
-    let second = Flusher::new(&neighbour, Patience::Page);
+    let first = Flusher::new(&site, WaitBudget::Page).unwrap();
+    let second = Flusher::new(&neighbour, WaitBudget::Page);
     assert_eq!(second.err(), Some(Error::Busy("flushing")));
     drop(first);
-    assert!(Flusher::new(&neighbour, Patience::Page).is_ok());
+    assert!(Flusher::new(&neighbour, WaitBudget::Page).is_ok());
 }
 
 #[test]
@@ -118,16 +118,16 @@ fn the_id_of_a_batch_that_is_still_sealed_outlives_pruning() {
     let site = TestSite::new(&[]);
     add(&site, "page", 1);
     let batch = seal(&site, 10);
-    land::write(&site, Patience::Full, &DELTAS, &batch).unwrap();
+    land::write(&site, WaitBudget::Full, &DELTAS, &batch).unwrap();
     let backdate = format!(
         "UPDATE `{}` SET `at` = `at` - {}",
         BATCHES.0,
         Seconds::days(2)
     );
-    let backdated = site.database(Patience::Full, |db| db.execute(&backdate, Vec::new()));
+    let backdated = site.database(WaitBudget::Full, |db| db.execute(&backdate, Vec::new()));
     assert_eq!(backdated, Ok(1));
 
-    let flusher = Flusher::new(&site, Patience::Full).unwrap();
+    let flusher = Flusher::new(&site, WaitBudget::Full).unwrap();
     flusher.prune(&[&DELTAS], false, |_, _| Ok(())).unwrap();
     flusher.flush(&[&DELTAS], None).unwrap();
     assert_eq!(flushed_total(&site), 1);
@@ -146,7 +146,7 @@ fn another_host_s_batch_ids_are_kept_for_400_days_and_one_s_own_for_one() {
         batch_ids::prune(db, OWN_HOST, pruning).unwrap();
         [11, 12].map(|id| batch_ids::has_landed(db, id).unwrap())
     };
-    let checked = site.database(Patience::Full, |db| {
+    let checked = site.database(WaitBudget::Full, |db| {
         db.create(&crate::flush::batches_table())?;
         batch_ids::insert(db, 11, OWN_HOST)?;
         batch_ids::insert(db, 12, OTHER_HOST)?;

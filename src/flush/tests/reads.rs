@@ -1,7 +1,7 @@
 //! Reads beside a flush.
 
 use super::tallies::{DELTAS, KIND, add, flush, seal, stored_total, total, total_by};
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::flush::{land, write_once};
 use crate::testing::TestSite;
 use std::cell::Cell;
@@ -47,7 +47,7 @@ fn a_batch_that_is_sealed_and_written_during_a_read_is_not_counted_twice() {
     let has_written = Cell::new(false);
     let read = total_by(&site, &|db, _| {
         if !has_written.replace(true) {
-            land::write(&flusher, Patience::Full, &DELTAS, &seal(&flusher, 10))?;
+            land::write(&flusher, WaitBudget::Full, &DELTAS, &seal(&flusher, 10))?;
         }
         stored_total(db)
     });
@@ -63,7 +63,7 @@ fn a_figure_that_was_read_just_before_a_commit_does_not_dip_at_the_acknowledgeme
     assert_eq!(total(&site), 10);
 
     let write = |db: &mut _| write_once(&site, db, &DELTAS, (batch.id, 0), &batch.entries);
-    site.database(Patience::Full, write).unwrap();
+    site.database(WaitBudget::Full, write).unwrap();
     land::acknowledge(&site, &DELTAS, &batch).unwrap();
     assert_eq!(total(&site), 10);
 }

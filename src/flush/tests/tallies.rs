@@ -1,6 +1,6 @@
 //! The least that the flush needs of a feature: a count by key, and a table for it.
 
-use crate::db::{ColumnType, Db, Patience, Table, TableName};
+use crate::db::{ColumnType, Db, Table, TableName, WaitBudget};
 use crate::error::{Error, Failure, Result};
 use crate::flush::batch::{Batch, Sealer};
 use crate::flush::read::{Following, Read};
@@ -56,7 +56,7 @@ pub fn add(site: &Site, key: &str, by: i64) {
 }
 
 pub fn flush(site: &Site) -> Result<Report> {
-    Flusher::new(site, Patience::Full)?.flush(&[&DELTAS], None)
+    Flusher::new(site, WaitBudget::Full)?.flush(&[&DELTAS], None)
 }
 
 /// Seals up to `most` deltas, as a flusher does that then dies.
@@ -72,7 +72,7 @@ pub fn stored_total(db: &mut Db) -> Result<i64> {
 }
 
 pub fn flushed_total(site: &Site) -> i64 {
-    site.database(Patience::Full, stored_total).unwrap()
+    site.database(WaitBudget::Full, stored_total).unwrap()
 }
 
 pub fn deltas(site: &Site) -> Vec<Entry> {
@@ -92,7 +92,7 @@ pub fn total_by(site: &Site, query: &dyn Fn(&mut Db, &[Entry]) -> Result<i64>) -
         deltas: &|| site.store.entries(KIND),
         query,
     };
-    let view = read.cached(Patience::Page, b"total").unwrap();
+    let view = read.cached(WaitBudget::Page, b"total").unwrap();
     assert!(!view.is_stale);
     let unflushed = view.unflushed.iter().map(|entry| entry.get(COUNT));
     view.stored + unflushed.sum::<i64>()

@@ -1,7 +1,7 @@
 //! Messages at a drain. What a host cannot send before it stops, it leaves in the database for whichever host comes next.
 
 use super::Ending;
-use crate::db::{Db, Patience};
+use crate::db::{Db, WaitBudget};
 use crate::declaration::Features;
 use crate::error::Result;
 use crate::features::limits::suppressed;
@@ -27,14 +27,14 @@ pub fn send(site: &Site, features: &Features, ending: Ending, longest: Duration)
         Ending::LastExit(_) | Ending::Signal | Ending::Stop => Occasion::Flush,
     };
     let deadline = Deadline::after(longest);
-    let _slice = site.begin_slice(longest);
+    let _time_budget = site.begin_time_budget(longest);
     flushing::prepare_messages(site, features);
     if ending.may_lose_folder(site) && cluster::is_possible(site) {
         release_digests(site);
     }
     // Another sender may be part of the program that is ending, so nothing is left to it without a wait.
     drop(site.store.hold(outbox::slot::DELIVERING, deadline.left()));
-    let mut delivery = cluster::outbox::fetch_and_deliver(site, Patience::Slice, occasion);
+    let mut delivery = cluster::outbox::fetch_and_deliver(site, WaitBudget::Housekeeping, occasion);
     delivery.add(webhook::wait_for_senders(deadline.left()));
     for (name, _) in site.settings.webhooks.usable() {
         drop(site.store.hold_named(name.as_bytes(), deadline.left()));
@@ -80,7 +80,9 @@ pub fn hand_over(site: &Site) -> Result<()> {
         };
         let recipients = message.recipients(waiting).into_iter();
         message.to = recipients.map(|(_, address)| address.into()).collect();
-        site.database(Patience::Slice, |db| leave(db, queued.channel, &message))?;
+        site.database(WaitBudget::Housekeeping, |db| {
+            leave(db, queued.channel, &message)
+        })?;
         crash_point!("message-handed-over");
         // Should the store stay, its next request fetches the message back.
         site.store.set(cluster::slot::HAS_MAIL, true);
@@ -107,11 +109,11 @@ fn leave(db: &mut Db, channel: Channel, message: &Message) -> Result<()> {
 }
 
 /// Now and then, fetches what other hosts have left. A cluster's hosts do so at every flush as it is.
-pub fn take_over(site: &Site, patience: Patience) -> Result<()> {
+pub fn take_over(site: &Site, budget: WaitBudget) -> Result<()> {
     let is_needed = cluster::is_possible(site) && !cluster::is_in_use(site);
     let now = Clock::REAL.now();
     if is_needed && site.store.claim(slot::LEFT_MESSAGES_AT, now, LOOK_EVERY) {
-        cluster::outbox::fetch(site, patience, Duration::ZERO)?;
+        cluster::outbox::fetch(site, budget, Duration::ZERO)?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::{Ending, messages};
 use crate::cluster;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::declaration::Features;
 use crate::error::{Error, Failure, Result};
 use crate::flush::Flusher;
@@ -25,7 +25,7 @@ pub fn drain(site: &Site, features: &Features, ending: Ending, deadline: Deadlin
     if ending == Ending::Stop {
         housekeeping::note_that_requests_have_ended(site);
     }
-    let _slice = site.begin_slice(deadline.left());
+    let _time_budget = site.begin_time_budget(deadline.left());
     let may_lose_folder = ending.may_lose_folder(site);
     // An SQLite database is no safer than the store, and no other host reads it.
     let is_leaving = may_lose_folder && cluster::is_possible(site);
@@ -60,7 +60,7 @@ pub fn drain(site: &Site, features: &Features, ending: Ending, deadline: Deadlin
 
 /// Its batches are those of a slice, so that a large backlog is saved in part if it cannot be in full.
 fn flush(site: &Site, features: &Features, deadline: Deadline) -> Result<()> {
-    let flusher = Flusher::new(site, Patience::Slice)?;
+    let flusher = Flusher::new(site, WaitBudget::Housekeeping)?;
     let report = flusher.flush(features.deltas(), Some(deadline))?;
     if report.is_partial {
         return Err(Error::database(Failure::OutOfTime, "time ran out"));

@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 /// All the probes of a page together.
-const PAGE_SLICE: Duration = Duration::from_secs(3);
+const PAGE_TIME_BUDGET: Duration = Duration::from_secs(3);
 /// A mail server that was well is not logged in to again for this long, except by `tally check`.
 const MAIL_PROBE_EVERY: Seconds = Seconds::minutes(5);
 /// A lock or an outage passes by itself, so the news of one is soon stale.
@@ -129,7 +129,8 @@ pub fn known(site: &Site, features: &Features) -> Findings {
 
 /// Probes first.
 pub fn examine(site: &Site, features: &Features, asker: Asker) -> Findings {
-    let _slice = matches!(asker, Asker::Dashboard).then(|| site.begin_slice(PAGE_SLICE));
+    let _time_budget =
+        matches!(asker, Asker::Dashboard).then(|| site.begin_time_budget(PAGE_TIME_BUDGET));
     let mut probed = Findings::default();
     for probe in Probe::ALL {
         match (probe.run(site, features, asker), probe.recall(site)) {

@@ -80,11 +80,11 @@ fn flushes(site: &Site, findings: &mut Findings) {
         Some(age) => format!("records have waited for {age} s"),
         None => "no record waits".into(),
     };
-    let patience = site.settings.flush_interval() * LATE_INTERVALS;
-    let is_late = age.is_some_and(|age| age > patience);
+    let budget = site.settings.flush_interval() * LATE_INTERVALS;
+    let is_late = age.is_some_and(|age| age > budget);
     // Each request that tries to flush moves the time at which the next one is due.
     let overdue_for = site.now().since(site.store.get(slot::FLUSH_AT));
-    let has_been_tried_late = age.is_some_and(|age| age - overdue_for > patience);
+    let has_been_tried_late = age.is_some_and(|age| age - overdue_for > budget);
     let failures = site.store.get(flush::slot::FAILURES);
     if failures != 0 {
         let cause = site.store.text(flush::slot::ERROR);

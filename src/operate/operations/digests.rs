@@ -3,7 +3,7 @@
 use crate::cluster::{self, shared_digest};
 use crate::data;
 use crate::data::Data;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::outbox::digest::{self, Digest};
 use crate::outbox::queue::Contents;
@@ -60,7 +60,9 @@ impl Held {
 
     pub fn discard(&self, site: &Site) -> Result<()> {
         if self.digest.is_shared && cluster::is_possible(site) {
-            site.database(Patience::Slice, |db| shared_digest::delete(db, &self.key))?;
+            site.database(WaitBudget::Housekeeping, |db| {
+                shared_digest::delete(db, &self.key)
+            })?;
         }
         let key = site.store.key(&self.key);
         site.store

@@ -3,7 +3,7 @@
 use super::digests::Held;
 use crate::cluster::outbox::fetch_and_deliver;
 use crate::data::Data;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::declaration::{Context, Operation};
 use crate::error::Result;
 use crate::outbox::queue::{self, Contents, Queued};
@@ -54,7 +54,7 @@ fn queued_in_test(site: &Site) -> Result<Data> {
 
 /// Returns what went wrong, a line each.
 fn send_all(site: &Site) -> Result<Data> {
-    let delivery = fetch_and_deliver(site, Patience::Full, Occasion::Asked);
+    let delivery = fetch_and_deliver(site, WaitBudget::Full, Occasion::Asked);
     let mut complaints = Vec::new();
     if let Some(error) = delivery.error {
         complaints.push(error.to_string());

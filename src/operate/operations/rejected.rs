@@ -1,7 +1,7 @@
 //! Operations on the rows that are set aside. Those that take an id act on every row if it is left out.
 
 use crate::data::Data;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::declaration::{Context, Operation};
 use crate::error::{Error, Result};
 use crate::flush::{Deltas, rejected};
@@ -24,7 +24,7 @@ enum Action {
 }
 
 fn count(site: &Site) -> Result<i64> {
-    site.database(Patience::Page, rejected::count)
+    site.database(WaitBudget::Page, rejected::count)
 }
 
 fn list(context: &mut Context, id: Option<i64>) -> Result<Data> {
@@ -34,7 +34,7 @@ fn list(context: &mut Context, id: Option<i64>) -> Result<Data> {
 /// A stretch of the list, and how long the whole is.
 fn stretch(context: &mut Context, skip: i64, count: i64) -> Result<Data> {
     let kinds = context.features.deltas();
-    context.worker.site()?.database(Patience::Page, |db| {
+    context.worker.site()?.database(WaitBudget::Page, |db| {
         let rows = rejected::stretch(db, skip.max(0) as u64, count.max(0) as u64)?;
         let shown = Data::list(rows.iter().map(|row| show(kinds, row)));
         Ok(data! { "count" => rejected::count(db)?, "rows" => shown })
@@ -56,7 +56,7 @@ fn for_each_row(context: &mut Context, id: Option<i64>, action: Action) -> Resul
 
 /// Lists the rows, or the one with this id, each with the error that the action met.
 fn act_on_rows(site: &Site, kinds: &[&Deltas], id: Option<i64>, action: Action) -> Result<Data> {
-    site.database(Patience::Full, |db| {
+    site.database(WaitBudget::Full, |db| {
         let mut shown = Vec::new();
         for row in rejected::list(db, id)? {
             let deltas = deltas_of(kinds, &row);
@@ -104,7 +104,7 @@ mod tests {
         let site = TestSite::new(&[]);
         let insert = "INSERT INTO `tally_rejected` \
                       VALUES (1, 5, 'visitors', 'key', 0, '', 'why'), (2, 5, 'hits', 'key', 0, '', 'why')";
-        let set_up = site.database(Patience::Full, |db| {
+        let set_up = site.database(WaitBudget::Full, |db| {
             db.create(&rejected::table())?;
             db.execute(insert, Vec::new())
         });

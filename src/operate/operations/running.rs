@@ -1,7 +1,7 @@
 //! Operations for the settings, health and housekeeping of a site.
 
 use crate::data::Data;
-use crate::db::{Dialect, Patience};
+use crate::db::{Dialect, WaitBudget};
 use crate::declaration::{Context, Findings, Keys, Operation};
 use crate::error::{Error, Result, quoted, require};
 use crate::flush::read::upkeep;
@@ -150,7 +150,7 @@ fn retire(site: &Site) -> Result<()> {
 fn end_response(context: &mut Context) -> Result<()> {
     let outcome = match context.worker.open_site() {
         Some(site) if upkeep::is_due(site) => {
-            upkeep::run(site, context.features.deltas(), Patience::Full)
+            upkeep::run(site, context.features.deltas(), WaitBudget::Full)
         }
         _ => Ok(()),
     };

@@ -1,6 +1,6 @@
 //! A host whose requests a test plays, on a database that it may share.
 
-use crate::db::{Db, Patience, Row};
+use crate::db::{Db, Row, WaitBudget};
 use crate::declaration::Keys;
 use crate::error::Result;
 use crate::features::counters::deltas::{HIT_DELTAS, SITE_HIT_DELTAS};
@@ -60,7 +60,7 @@ impl Host {
     }
 
     pub fn top(&self, length: i64, days: Days) -> Vec<(String, i64)> {
-        let leaders = counters::top(&self.site, Patience::Page, length, days, b"").unwrap();
+        let leaders = counters::top(&self.site, WaitBudget::Page, length, days, b"").unwrap();
         let pair =
             |leader: counters::top::Leader| (String::from_utf8(leader.key).unwrap(), leader.hits);
         leaders.into_iter().map(pair).collect()
@@ -78,7 +78,7 @@ impl Host {
     pub fn end_request(&self) -> bool {
         let site: &Site = &self.site;
         if upkeep::is_due(site) {
-            upkeep::run(site, FEATURES.deltas(), Patience::Slice).unwrap();
+            upkeep::run(site, FEATURES.deltas(), WaitBudget::Housekeeping).unwrap();
         }
         site.restart_waiting();
         site.forget_request();
@@ -86,7 +86,7 @@ impl Host {
     }
 
     pub fn on_database<T>(&self, work: impl FnMut(&mut Db) -> Result<T>) -> T {
-        self.site.database(Patience::Full, work).unwrap()
+        self.site.database(WaitBudget::Full, work).unwrap()
     }
 
     pub fn sql(&self, sql: &str) -> Vec<Row> {

@@ -59,7 +59,8 @@ fn assert_totals(host: &Host, days: Days, least: &Model, most: &Model, rng: &mut
     let mut keys: Vec<_> = (0..10).map(|_| format!("k{}", rng.usize(..40))).collect();
     keys.push(String::new());
     let bytes: Vec<_> = keys.iter().map(String::as_bytes).collect();
-    let read = counters::hits_of_many(&host.site, crate::db::Patience::Page, &bytes, days).unwrap();
+    let read =
+        counters::hits_of_many(&host.site, crate::db::WaitBudget::Page, &bytes, days).unwrap();
     let bounds = [least, most].map(|model| model.totals(days));
     for (key, hits) in keys.iter().zip(read) {
         let [least, most] = bounds

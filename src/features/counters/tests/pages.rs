@@ -1,7 +1,7 @@
 //! What a page asks the database, and what it leaves to others.
 
 use super::host::{Host, INTERVAL, database};
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::features::counters::kind::HITS;
 use crate::features::counters::{self, Days};
@@ -159,7 +159,7 @@ fn a_flood_of_reads_keeps_to_the_caches_share_and_evicts_no_list_and_no_note() {
             .map(|number| format!("{round} {number}"))
             .collect();
         let keys: Vec<_> = keys.iter().map(String::as_bytes).collect();
-        counters::hits_of_many(&host.site, Patience::Full, &keys, Days::ALL).unwrap();
+        counters::hits_of_many(&host.site, WaitBudget::Full, &keys, Days::ALL).unwrap();
         host.wait(Seconds(1));
     }
     let share = host.site.store.bytes_of(CACHE) as f64 / f64::from(16 << 20);
@@ -232,7 +232,7 @@ fn a_request_reads_what_it_has_undertaken_even_while_a_flusher_does_all_other_wo
 
     housekeeping::serve(&host.site.neighbour(), &FEATURES);
     let due = housekeeping::claim(&host.site, &FEATURES).unwrap();
-    due.run(&host.site, &FEATURES, Patience::Slice);
+    due.run(&host.site, &FEATURES, WaitBudget::Housekeeping);
     assert_eq!(host.hits("k1"), 50);
 }
 

@@ -1,8 +1,8 @@
 //! The table of totals, against the rows that it is derived from.
 
 use super::host::{Host, database};
-use crate::db::Patience;
-use crate::features::counters::totals_table::{build_in_slice, is_build_due, rebuild};
+use crate::db::WaitBudget;
+use crate::features::counters::totals_table::{build_in_housekeeping, is_build_due, rebuild};
 use crate::features::counters::{self, Days};
 use crate::flush;
 use crate::site::last_start;
@@ -52,7 +52,12 @@ fn rows_that_are_loaded_behind_the_totals_back_are_noticed_by_the_next_list() {
     assert_eq!(leader(&host), ("k600".into(), 60_000));
     assert!(is_build_due(&host.site));
     while is_build_due(&host.site) {
-        build_in_slice(&host.site, Patience::Slice, last_start(Patience::Slice)).unwrap();
+        build_in_housekeeping(
+            &host.site,
+            WaitBudget::Housekeeping,
+            last_start(WaitBudget::Housekeeping),
+        )
+        .unwrap();
     }
     assert_eq!(wrong_totals(&host), 0);
 }
@@ -87,7 +92,7 @@ fn pruning_and_forgetting_keep_the_totals_right() {
         assert_eq!(host.hits("k3"), 300);
 
         host.site.store.make_due(flush::slot::PRUNE_AT);
-        let flusher = flush::Flusher::new(&host.site, Patience::Full).unwrap();
+        let flusher = flush::Flusher::new(&host.site, WaitBudget::Full).unwrap();
         flusher
             .prune(&[&counters::HIT_DELTAS], true, |_, _| Ok(()))
             .unwrap();
@@ -128,7 +133,12 @@ fn a_list_whose_leaders_a_person_has_deleted_is_degraded_until_the_totals_are_bu
     assert_eq!(host.top(1, Days::ALL), []);
     assert!(host.end_request());
     while is_build_due(&host.site) {
-        build_in_slice(&host.site, Patience::Slice, last_start(Patience::Slice)).unwrap();
+        build_in_housekeeping(
+            &host.site,
+            WaitBudget::Housekeeping,
+            last_start(WaitBudget::Housekeeping),
+        )
+        .unwrap();
     }
     host.wait(Seconds::minutes(3));
     assert_eq!(leader(&host), ("k750".into(), 75_000));

@@ -22,7 +22,7 @@ use super::days::Days;
 use super::record::MAX_KEY_BYTES;
 use super::search::Search;
 use super::slot;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::error::{Result, require};
 use crate::site::Site;
 
@@ -31,12 +31,12 @@ pub const MAX_LIST: i64 = 10_000;
 /// The `length` keys with most hits on these days, among those that begin with `prefix`.
 pub fn top(
     site: &Site,
-    patience: Patience,
+    budget: WaitBudget,
     length: i64,
     days: Days,
     prefix: &[u8],
 ) -> Result<Vec<Leader>> {
-    top_found(site, patience, length, days, prefix, Search::default())
+    top_found(site, budget, length, days, prefix, Search::default())
 }
 
 /// Checks the argument of a PHP call.
@@ -51,7 +51,7 @@ pub fn list_length(length: i64) -> Result<usize> {
 /// Like [`top`], among the keys that a search finds.
 pub fn top_found(
     site: &Site,
-    patience: Patience,
+    budget: WaitBudget,
     length: i64,
     days: Days,
     prefix: &[u8],
@@ -67,8 +67,8 @@ pub fn top_found(
         prefix: prefix.into(),
         search,
     };
-    if patience != Patience::Page {
-        return Ok(review::review(site, patience, &survey)?.leaders);
+    if budget != WaitBudget::Page {
+        return Ok(review::review(site, budget, &survey)?.leaders);
     }
     let mut own_keys = Vec::new();
     let complete_since = site.own_keys(

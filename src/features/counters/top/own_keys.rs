@@ -7,7 +7,7 @@ use super::leader::{Leader, bar, settle};
 use super::review::{admit, unflushed_of};
 use super::shown::List;
 use super::survey::Survey;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::features::counters::kind::HITS;
 use crate::features::counters::total::hits_if_fresh;
@@ -47,10 +47,10 @@ pub fn admit_own_keys(
         return Ok(leaders);
     }
 
-    let bounds = ask(site, Patience::Page, survey)?.stored;
+    let bounds = ask(site, WaitBudget::Page, survey)?.stored;
     for candidate in &mut candidates {
         candidate.hits = candidate.hits.saturating_add(bounds.of(&candidate.key));
     }
-    admit(site, Patience::Page, survey, candidates, &mut leaders)?;
+    admit(site, WaitBudget::Page, survey, candidates, &mut leaders)?;
     Ok(leaders)
 }

@@ -3,7 +3,7 @@
 use super::bounds::Bounds;
 use super::leader::{Leader, Rank, bar, rank, settle};
 use super::survey::Survey;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::features::counters::days::Days;
 use crate::features::counters::figure::hits_in_store;
@@ -30,27 +30,27 @@ pub struct Review {
     pub is_degraded: bool,
 }
 
-pub fn review(site: &Site, patience: Patience, survey: &Survey) -> Result<Review> {
+pub fn review(site: &Site, budget: WaitBudget, survey: &Survey) -> Result<Review> {
     let (outcome, is_degraded) =
-        site.noting_degradation(|| review_until_sure(site, patience, survey));
+        site.noting_degradation(|| review_until_sure(site, budget, survey));
     Ok(Review {
         is_degraded,
         ..outcome?
     })
 }
 
-fn review_until_sure(site: &Site, patience: Patience, survey: &Survey) -> Result<Review> {
+fn review_until_sure(site: &Site, budget: WaitBudget, survey: &Survey) -> Result<Review> {
     let mut tries = 0;
     let mut has_outdated = false;
-    let mut bounds = ask(site, patience, survey)?.stored;
+    let mut bounds = ask(site, budget, survey)?.stored;
     loop {
         tries += 1;
         let mark = site.store.flush_mark(HITS);
         // Flushes may have landed while the survey was read. The cached one has absorbed them.
-        if patience == Patience::Page || tries > 1 {
-            bounds = ask(site, Patience::Page, survey)?.stored;
+        if budget == WaitBudget::Page || tries > 1 {
+            bounds = ask(site, WaitBudget::Page, survey)?.stored;
         }
-        let leaders = leaders_within(site, patience, survey, &bounds)?;
+        let leaders = leaders_within(site, budget, survey, &bounds)?;
         // Otherwise a batch may have left the store before the pass came to it, and be missing from these bounds.
         let has_mark_stood = site.store.flush_mark(HITS) == mark;
         let floor = bounds.floor();
@@ -88,7 +88,7 @@ fn review_until_sure(site: &Site, patience: Patience, survey: &Survey) -> Result
 /// The list, if no key has more in the database than its bound, and the floor hides none.
 fn leaders_within(
     site: &Site,
-    patience: Patience,
+    budget: WaitBudget,
     survey: &Survey,
     bounds: &Bounds,
 ) -> Result<Vec<Leader>> {
@@ -107,14 +107,14 @@ fn leaders_within(
         // The likeliest come first. Their totals raise the bar, which mostly rules out all the rest.
         let rest = candidates.split_off(survey.length.min(candidates.len()));
         for candidates in [std::mem::take(&mut candidates), rest] {
-            admit(site, patience, survey, candidates, &mut leaders)?;
+            admit(site, budget, survey, candidates, &mut leaders)?;
         }
         let may_be_more =
             last_picked.is_some_and(|last| last.rank() < bar(&leaders, survey.length));
         if !may_be_more || site.is_degraded.get() {
             return Ok(leaders);
         }
-        let has_a_visitor = site.runtime.has_visitors && patience == Patience::Page;
+        let has_a_visitor = site.runtime.has_visitors && budget == WaitBudget::Page;
         if has_a_visitor && most > survey.length + MAX_FOR_A_PAGE {
             site.is_degraded.set(true);
             return Ok(leaders);
@@ -126,7 +126,7 @@ fn leaders_within(
 /// Looks up each candidate whose bound could put it on the list, and puts it there if its total does.
 pub fn admit(
     site: &Site,
-    patience: Patience,
+    budget: WaitBudget,
     survey: &Survey,
     mut candidates: Vec<Leader>,
     leaders: &mut Vec<Leader>,
@@ -136,7 +136,7 @@ pub fn admit(
         .iter()
         .map(|candidate| &candidate.key[..])
         .collect();
-    let totals = hits_of_many(site, patience, &keys, survey.days)?;
+    let totals = hits_of_many(site, budget, &keys, survey.days)?;
     for (candidate, hits) in candidates.into_iter().zip(totals) {
         leaders.push(Leader { hits, ..candidate });
     }

@@ -3,7 +3,7 @@
 use super::leader::{Leader, settle};
 use super::review::review;
 use super::survey::Survey;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::features::counters::deltas::HIT_DELTAS;
 use crate::features::counters::kind::HITS;
@@ -61,7 +61,7 @@ pub fn list(site: &Site, survey: &Survey, later_than: u64) -> Result<List> {
 
     let number = site.store.draw(slot::REVIEWS);
     let revision = site.store.get(flush::slot::REVISION);
-    let review = review(site, Patience::Page, survey)?;
+    let review = review(site, WaitBudget::Page, survey)?;
     cache.save(&Shown {
         review: number,
         reviewed_at: site.clock().now_millis(),
@@ -117,7 +117,7 @@ impl Shown<'_> {
         if self.is_degraded {
             site.is_degraded.set(true);
         }
-        let totals = hits_of_many(site, Patience::Page, &self.keys, survey.days)?;
+        let totals = hits_of_many(site, WaitBudget::Page, &self.keys, survey.days)?;
         let leader = |(&key, hits): (&&[u8], i64)| Leader {
             key: key.into(),
             hits,

@@ -10,5 +10,5 @@ mod upkeep;
 mod write;
 
 pub use check::{Fitness, fitness, interrupt};
-pub use upkeep::{build_in_slice, check_after_flush, doubt, is_build_due, look, rebuild};
+pub use upkeep::{build_in_housekeeping, check_after_flush, doubt, is_build_due, look, rebuild};
 pub use write::{add, correct, if_usable};

@@ -5,7 +5,7 @@ use super::check::{self, Lap};
 use super::write::if_usable;
 use crate::data;
 use crate::data::Data;
-use crate::db::{Db, Patience};
+use crate::db::{Db, WaitBudget};
 use crate::declaration::{Findings, Topic};
 use crate::error::{Error, Result};
 use crate::features::counters::deltas::{HIT_DELTAS, SITE_HIT_DELTAS};
@@ -28,9 +28,9 @@ const MAX_BUILD_IN_A_FLUSH: Duration = Duration::from_secs(30);
 const DOUBT_EVERY: Seconds = Seconds::minutes(10);
 const WAIT_FOR_ANOTHER: Duration = Duration::from_secs(40);
 
-pub fn check_after_flush(site: &Site, patience: Patience) -> Result<()> {
+pub fn check_after_flush(site: &Site, budget: WaitBudget) -> Result<()> {
     let store = &site.store;
-    let is_asked_by_a_script = patience == Patience::Full && !site.runtime.has_visitors;
+    let is_asked_by_a_script = budget == WaitBudget::Full && !site.runtime.has_visitors;
     let every = Seconds(site.settings.flush_interval().0 / 2);
     let is_to_finish_the_build = is_asked_by_a_script && store.get(slot::BUILD_TOTALS_AT).is_some();
     if !store.get(slot::USES_KEYS)
@@ -43,7 +43,7 @@ pub fn check_after_flush(site: &Site, patience: Patience) -> Result<()> {
     } else {
         Duration::ZERO
     };
-    check_until_built(site, patience, last_start(patience).within(building_time))
+    check_until_built(site, budget, last_start(budget).within(building_time))
 }
 
 /// Has the totals built anew, as after a person has deleted the leading keys' rows.
@@ -61,22 +61,22 @@ pub fn is_build_due(site: &Site) -> bool {
     due_at.is_some_and(|time| time <= site.now() || time > site.now() + RETRY_AFTER * 2)
 }
 
-pub fn build_in_slice(site: &Site, patience: Patience, last_start: Deadline) -> Result<()> {
+pub fn build_in_housekeeping(site: &Site, budget: WaitBudget, last_start: Deadline) -> Result<()> {
     // This stands if the slice fails or is killed, and keeps other requests away meanwhile.
     site.store
         .set(slot::BUILD_TOTALS_AT, Some(site.now() + RETRY_AFTER));
     if site.is_backing_off() {
         return Ok(());
     }
-    check_until_built(site, patience, last_start)
+    check_until_built(site, budget, last_start)
 }
 
 /// Checks one piece, and more until `last_start` if the table is not built.
-fn check_until_built(site: &Site, patience: Patience, last_start: Deadline) -> Result<()> {
+fn check_until_built(site: &Site, budget: WaitBudget, last_start: Deadline) -> Result<()> {
     let Some(_duty) = site.store.hold(slot::CHECKING_TOTALS, Duration::ZERO) else {
         return Ok(());
     };
-    let is_unfinished = site.database(patience, |db| {
+    let is_unfinished = site.database(budget, |db| {
         // An account that may not have the tables is told so by `tally check`.
         if !db.has_table(&db.name(HITS))? || if_usable(create_tables(db))?.is_none() {
             return Ok(false);
@@ -112,7 +112,7 @@ pub fn rebuild(site: &Site) -> Result<Data> {
     let Some(_duty) = site.store.hold(slot::CHECKING_TOTALS, WAIT_FOR_ANOTHER) else {
         return Err(Error::Busy("checking the totals"));
     };
-    let (rows, corrected) = site.database(Patience::Full, |db| {
+    let (rows, corrected) = site.database(WaitBudget::Full, |db| {
         db.create(&tables::hits())?;
         create_tables(db)?;
         check::begin_anew(db)?;

@@ -1,7 +1,7 @@
 //! Writing counts out, a piece of the table at a time, in the order of key and day. The site total comes first.
 
 use super::key_cell;
-use crate::db::{Db, Patience, Row, cells, unless_missing};
+use crate::db::{Db, Row, WaitBudget, cells, unless_missing};
 use crate::error::{Error, Result};
 use crate::features::counters::by_day;
 use crate::features::counters::days::{Days, UNDATED};
@@ -24,14 +24,14 @@ pub enum Form {
 
 /// It flushes first, which is how unflushed hits are included.
 pub fn export(site: &Site, prefix: &[u8], days: Days, form: Form, out: impl Write) -> Result<()> {
-    let flusher = Flusher::new(site, Patience::Full)?;
+    let flusher = Flusher::new(site, WaitBudget::Full)?;
     flusher.flush_only(&SITE_HIT_DELTAS)?;
     flusher.flush_only(&HIT_DELTAS)?;
     drop(flusher);
 
     let mut output = Output::new(form, out);
     if prefix.is_empty() {
-        let of_site = site.database(Patience::Full, |db| {
+        let of_site = site.database(WaitBudget::Full, |db| {
             unless_missing(by_day::stored(db, b"", days))
         })?;
         for (day, hits) in of_site.unwrap_or_default() {
@@ -41,7 +41,7 @@ pub fn export(site: &Site, prefix: &[u8], days: Days, form: Form, out: impl Writ
     let mut progress = Progress::of("rows exported");
     let mut rest = Some(KeyRange::beginning_with(prefix));
     while let Some(keys) = rest {
-        let piece = site.database(Patience::Full, |db| next_piece(db, &keys, days))?;
+        let piece = site.database(WaitBudget::Full, |db| next_piece(db, &keys, days))?;
         for row in piece.rows {
             let [key, day, hits] = cells(row);
             output.add(&key.bytes(), &day.text(), hits.int());

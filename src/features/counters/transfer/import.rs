@@ -6,7 +6,7 @@
 use super::file::CountsFile;
 use super::header::Row;
 use crate::data::Data;
-use crate::db::{Db, Patience, cells};
+use crate::db::{Db, WaitBudget, cells};
 use crate::error::{Error, Result};
 use crate::features::counters::days::UNDATED;
 use crate::features::counters::deltas::{HIT_DELTAS, SITE_HIT_DELTAS, site_entry};
@@ -62,7 +62,7 @@ impl Summary {
 pub fn import(site: &Site, file: CountsFile) -> Result<Data> {
     let version = file.version()?;
     let summary = Summary::of(&file)?;
-    let done_before = site.database(Patience::Full, |db| begin(site, db, &summary))?;
+    let done_before = site.database(WaitBudget::Full, |db| begin(site, db, &summary))?;
 
     let mut progress = Progress::of("rows imported").up_to(summary.rows);
     let mut done = done_before;
@@ -162,7 +162,7 @@ fn write_next(site: &Site, summary: &Summary, done: u64, mut rows: Vec<Row>) -> 
             of_keys.push(Entry::new(key, tag_of(day.into()), value_of(hits).to_vec()));
         }
     }
-    site.database(Patience::Full, |db| {
+    site.database(WaitBudget::Full, |db| {
         let sql = format!(
             "UPDATE `{}` SET `done` = ? WHERE `id` = ? AND `sequence` = ? AND `done` = ?",
             db.name(IMPORTS)

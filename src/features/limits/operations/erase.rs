@@ -3,7 +3,7 @@
 
 use super::database_may_hold_limits;
 use crate::cluster;
-use crate::db::{Db, Patience};
+use crate::db::{Db, WaitBudget};
 use crate::declaration::MAX_ARGUMENT_BYTES;
 use crate::error::{Result, require};
 use crate::features::limits::fixed::{self, Terms};
@@ -119,7 +119,7 @@ fn erase_shared_windows(
 }
 
 fn in_transaction(site: &Site, mut work: impl FnMut(&mut Db) -> Result<()>) -> Result<()> {
-    site.database(Patience::Slice, |db| {
+    site.database(WaitBudget::Housekeeping, |db| {
         db.with_tables(cluster::tables, |db| db.transaction(&mut work))
     })
 }

@@ -3,7 +3,7 @@
 use super::{Foremost, database_may_hold_limits};
 use crate::cluster::shared_log;
 use crate::data::Data;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::features::limits::fixed::{self, Terms};
 use crate::features::limits::inspect::{self, Usage};
@@ -105,7 +105,7 @@ fn of_the_cluster(site: &Site, selection: &Selection) -> Result<Vec<Line>> {
         limit: None,
         banned_until: None,
     };
-    site.database(Patience::Slice, |db| {
+    site.database(WaitBudget::Housekeeping, |db| {
         let logs = match name {
             Some(name) => named::usage_in_database(db, name, key)?,
             None => shared_log::usage(db, key)?,

@@ -2,7 +2,7 @@
 
 use super::{Notification, in_cluster, on_host};
 use crate::cluster::{self, shared_digest};
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::declaration::Chore;
 use crate::error::Result;
 use crate::features::limits::Rule;
@@ -29,17 +29,17 @@ pub fn release_before_sending(site: &Site) {
     if TIMER.has_records(site) {
         let is_to_hand_over = |digest: Digest| digest.is_shared && digest.pending() > 0;
         let is_wanted = |digest| is_to_hand_over(digest) || is_due(digest, site.now() + ROUNDING);
-        release_each(site, last_start(Patience::Full), is_wanted);
+        release_each(site, last_start(WaitBudget::Full), is_wanted);
     }
 }
 
 /// The host that held a shared digest may be gone, or have no visitors.
-pub fn release_for_other_hosts(site: &Site, patience: Patience) -> Result<()> {
+pub fn release_for_other_hosts(site: &Site, budget: WaitBudget) -> Result<()> {
     if !cluster::is_in_use(site) || !cluster::is_possible(site) {
         return Ok(());
     }
-    let last_start = last_start(patience);
-    for due in site.database(patience, shared_digest::due)? {
+    let last_start = last_start(budget);
+    for due in site.database(budget, shared_digest::due)? {
         let Ok(rule) = Rule::new(due.limit.into(), due.period.0, 1) else {
             continue;
         };

@@ -1,7 +1,7 @@
 //! Digests on one host, against a model.
 
 use super::{CHORE, notify_or_hold};
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::features::limits::{self, Rule};
 use crate::features::notify::notify;
 use crate::outbox::kind::DIGEST;
@@ -19,7 +19,7 @@ fn pass(site: &Site, seconds: i64) {
 
 fn keep_house(site: &Site) {
     if (CHORE.is_due)(site) {
-        (CHORE.run)(site, Patience::Full, last_start(Patience::Full)).unwrap();
+        (CHORE.run)(site, WaitBudget::Full, last_start(WaitBudget::Full)).unwrap();
     }
 }
 

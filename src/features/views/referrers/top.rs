@@ -5,7 +5,7 @@
 //! always exact, and all that can be late is a host's entry into it.
 
 use super::DELTAS;
-use crate::db::{Db, Patience};
+use crate::db::{Db, WaitBudget};
 use crate::error::Result;
 use crate::features::counters::{self, COUNT, Days, Leader, Search, day_of, settle, sums};
 use crate::features::views::{kind, tables};
@@ -66,7 +66,7 @@ struct List {
 
 impl Ranking {
     fn list(&self, site: &Site) -> Result<List> {
-        let view = ask(site, Patience::Page, self)?;
+        let view = ask(site, WaitBudget::Page, self)?;
         let mut totals = view.stored;
         self.add(&mut totals, &view.unflushed, usize::MAX);
         let mut leaders = totals

@@ -2,7 +2,7 @@
 
 use super::deltas::DELTAS;
 use super::stored::Sketches;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::features::counters::{self, Days, day_of, sums};
 use crate::features::views::{kind, tables};
@@ -25,7 +25,7 @@ pub fn visitors_by_day(site: &Site, key: &[u8], days: Days) -> Result<BTreeMap<D
         },
     };
     let name = postcard::to_stdvec(&(days, key)).unwrap_or_default();
-    let view = read.cached(Patience::Page, &name)?;
+    let view = read.cached(WaitBudget::Page, &name)?;
 
     let (counts, mut sketches) = view.stored;
     let mut counts = BTreeMap::from_iter(counts);

@@ -4,7 +4,7 @@ use super::deltas::DELTAS;
 use super::figure::{Figure, Flushed, Known};
 use super::sketch::MAX_HASHES;
 use super::stored::Sketches;
-use crate::db::{Db, Patience};
+use crate::db::{Db, WaitBudget};
 use crate::error::Result;
 use crate::features::counters::{self, Days, KEYS_A_QUERY, MAX_KEY_BYTES};
 use crate::features::views::kind::VISITORS;
@@ -75,7 +75,7 @@ fn cap_estimates(site: &Site, totals: &mut BTreeMap<&[u8], i64>, days: Days) -> 
     if in_doubt.is_empty() {
         return Ok(());
     }
-    let read = || counters::hits_of_many(site, Patience::Page, &in_doubt, days);
+    let read = || counters::hits_of_many(site, WaitBudget::Page, &in_doubt, days);
     let (all_views, false) = site.noting_degradation(read) else {
         return Ok(());
     };
@@ -123,17 +123,17 @@ fn note(site: &Site, key: &[u8], days: Days, change: impl Fn(&mut Provenance)) -
 }
 
 /// Reads what this request has undertaken to, and a look has not vouched for since.
-pub fn catch_up(site: &Site, patience: Patience, postponed: &[Vec<u8>]) -> Result<()> {
+pub fn catch_up(site: &Site, budget: WaitBudget, postponed: &[Vec<u8>]) -> Result<()> {
     counters::read_postponed(
         postponed,
         |key, days| known(site, key, days).is_ok_and(|known| is_fresh(site, &known)),
-        |keys, days| read(site, patience, keys, days),
+        |keys, days| read(site, budget, keys, days),
     )
 }
 
 fn read_or_degrade(site: &Site, keys: &[&[u8]], days: Days) -> Result<Vec<i64>> {
     let had_time = site.has_time_to_wait();
-    read(site, Patience::Page, keys, days).or_else(|error| {
+    read(site, WaitBudget::Page, keys, days).or_else(|error| {
         site.degrade(&error);
         let note_failure = |provenance: &mut Provenance| {
             // A failure for lack of time is not passed on: a request with all of its time may get the answer.
@@ -148,7 +148,7 @@ fn read_or_degrade(site: &Site, keys: &[&[u8]], days: Days) -> Result<Vec<i64>> 
 }
 
 /// Asks the database, caches the figures, and returns the totals.
-fn read(site: &Site, patience: Patience, keys: &[&[u8]], days: Days) -> Result<Vec<i64>> {
+fn read(site: &Site, budget: WaitBudget, keys: &[&[u8]], days: Days) -> Result<Vec<i64>> {
     let standing = Standing::before_a_read(site, VISITORS);
     let read = Read {
         site,
@@ -156,7 +156,7 @@ fn read(site: &Site, patience: Patience, keys: &[&[u8]], days: Days) -> Result<V
         deltas: &|| site.store.entries_of_all(VISITORS, keys),
         query: &|db, deltas| stored(site, db, keys, days, deltas),
     };
-    read.accepted(patience, |snapshot, _| {
+    read.accepted(budget, |snapshot, _| {
         let install = |(key, flushed): (&&[u8], Flushed)| {
             install(
                 site,

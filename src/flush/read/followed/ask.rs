@@ -3,7 +3,7 @@
 use super::Question;
 use super::kept::{Kept, cache_of, update};
 use super::refresh::{Refreshed, refresh};
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::error::{Error, Failure, Result};
 use crate::flush::read::cache::{Cache, KEPT_FOR};
 use crate::flush::read::others;
@@ -17,14 +17,14 @@ use crate::sys::lock::Held;
 const MAX_TRIES: u32 = 16;
 
 /// A page gets what is known, and is degraded, if the database cannot answer. Others get a fresh answer, or the error.
-pub fn ask<Q: Question>(site: &Site, patience: Patience, question: &Q) -> Result<View<Q::Stored>> {
+pub fn ask<Q: Question>(site: &Site, budget: WaitBudget, question: &Q) -> Result<View<Q::Stored>> {
     let asker = Asker {
         site,
-        patience,
+        budget,
         question,
         cache: cache_of(site, question),
     };
-    if patience == Patience::Page {
+    if budget == WaitBudget::Page {
         return asker.ask_for_a_page();
     }
     let _turn = asker.take_a_turn()?;
@@ -42,7 +42,7 @@ pub fn outdate<Q: Question>(site: &Site, question: &Q) -> Result<()> {
 
 struct Asker<'a, Q: Question> {
     site: &'a Site,
-    patience: Patience,
+    budget: WaitBudget,
     question: &'a Q,
     cache: Cache<'a>,
 }
@@ -52,7 +52,7 @@ impl<'a, Q: Question> Asker<'a, Q> {
         let site = self.site;
         let mut known = self.known()?;
         if known.kept.freshness(site) == Freshness::Unvouched
-            && let Err(error) = others::look_if_due(site, Patience::Page, Q::about().kind)
+            && let Err(error) = others::look_if_due(site, WaitBudget::Page, Q::about().kind)
         {
             site.degrade(&error);
             return Ok(known.stale_answer());
@@ -149,7 +149,7 @@ impl<'a, Q: Question> Asker<'a, Q> {
         if !Q::IS_HEAVY {
             return Ok(None);
         }
-        let turn = self.site.wait_for_duty(slot::READING, self.patience)?;
+        let turn = self.site.wait_for_duty(slot::READING, self.budget)?;
         let why =
             "another process is still at a long read of the database, and this one waits its turn";
         turn.map(Some)
@@ -157,7 +157,7 @@ impl<'a, Q: Question> Asker<'a, Q> {
     }
 
     fn refresh(&self) -> Result<Refreshed<Q>> {
-        refresh(self.site, self.patience, self.question, &self.cache)
+        refresh(self.site, self.budget, self.question, &self.cache)
     }
 }
 

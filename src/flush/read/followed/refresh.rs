@@ -3,7 +3,7 @@
 use super::kept::{Kept, update};
 use super::{Join, Question};
 use crate::crash_point;
-use crate::db::Patience;
+use crate::db::WaitBudget;
 use crate::error::{Error, Failure, Result};
 use crate::flush::read::cache::{Cache, KEPT_FOR};
 use crate::flush::read::fresh::Read;
@@ -26,14 +26,14 @@ pub struct Refreshed<Q: Question> {
 /// For a heavy question, the caller holds the duty of reading.
 pub fn refresh<Q: Question>(
     site: &Site,
-    patience: Patience,
+    budget: WaitBudget,
     question: &Q,
     cache: &Cache,
 ) -> Result<Refreshed<Q>> {
     let had_time = site.has_time_to_wait();
     let refresh = Refresh {
         site,
-        patience,
+        budget,
         question,
         cache,
         standing: Standing::before_a_read(site, Q::about().kind),
@@ -42,7 +42,7 @@ pub fn refresh<Q: Question>(
     let outcome = refresh.run();
     // A failure for lack of time is not passed on: a request with all of its time may well get the answer.
     if let Err(error) = &outcome
-        && (had_time || patience != Patience::Page)
+        && (had_time || budget != WaitBudget::Page)
     {
         refresh.note_failure(error)?;
     }
@@ -51,7 +51,7 @@ pub fn refresh<Q: Question>(
 
 struct Refresh<'a, Q: Question> {
     site: &'a Site,
-    patience: Patience,
+    budget: WaitBudget,
     question: &'a Q,
     cache: &'a Cache<'a>,
     standing: Standing,
@@ -79,7 +79,7 @@ impl<Q: Question> Refresh<'_, Q> {
     }
 
     fn read_while_the_mark_stands(&self, read: &Read<Q::Stored>) -> Result<Refreshed<Q>> {
-        read.accepted(self.patience, |snapshot, deltas| {
+        read.accepted(self.budget, |snapshot, deltas| {
             let mark = snapshot.mark;
             let kept = self.kept(snapshot);
             crash_point!("read-answered");
@@ -94,7 +94,7 @@ impl<Q: Question> Refresh<'_, Q> {
     fn read_once(&self, read: &Read<Q::Stored>, join: Join<Q>) -> Result<Refreshed<Q>> {
         self.change(|kept| kept.meanwhile = Some(Q::Stored::default()))?;
         self.site.store.add(slot::HEAVY_READS, 1);
-        let snapshot = read.take_snapshot(self.patience, read.mark(), &[])?;
+        let snapshot = read.take_snapshot(self.budget, read.mark(), &[])?;
         crash_point!("read-answered");
 
         // It may have to be joined more than once, and need not be a type that can be cloned.
@@ -136,7 +136,7 @@ impl<Q: Question> Refresh<'_, Q> {
     fn note_failure(&self, error: &Error) -> Result<()> {
         let site = self.site;
         let was_slow = error.failure() == Some(Failure::Slow);
-        let is_for_a_page = self.patience == Patience::Page;
+        let is_for_a_page = self.budget == WaitBudget::Page;
         self.change(|kept| {
             let mut pause = RETRY_AFTER;
             if was_slow {
@@ -147,7 +147,7 @@ impl<Q: Question> Refresh<'_, Q> {
             kept.meanwhile = None;
             kept.retry_at = Some(site.clock().now() + pause);
             kept.expires_at = site.now() + KEPT_FOR;
-            // What was too slow for a page gets one try with more patience. A script's has the most.
+            // What was too slow for a page gets one try with more wait budget. A script's has the most.
             kept.is_wanted = was_slow && (is_for_a_page || site.runtime.has_visitors);
         })?;
         if was_slow && is_for_a_page {
@@ -192,7 +192,7 @@ pub fn read_wanted<Q: Question>(site: &Site, last_start: Deadline) -> Result<()>
             })?;
             continue;
         }
-        if let Err(error) = refresh(site, Patience::Full, &kept.question, &cache) {
+        if let Err(error) = refresh(site, WaitBudget::Full, &kept.question, &cache) {
             site.fault(&error);
         }
     }
