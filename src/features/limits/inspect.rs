@@ -1,7 +1,7 @@
 //! What is in use of the limits in a store, as an operator sees it.
 
 use super::named::key::Parts;
-use super::named::{offender, slices};
+use super::named::{offender, time_buckets};
 use super::selection::{Selection, listed_key, name_and_key};
 use super::tag::Tag;
 use super::window::Attempt;
@@ -34,7 +34,7 @@ impl Usage {
                 admissions.retain(|admission| admission.time > now - period.millis());
                 !admissions.is_empty()
             }
-            Tag::Refusal(_) | Tag::Suppressed | Tag::Bucket | Tag::Offender | Tag::Slices => {
+            Tag::Refusal(_) | Tag::Suppressed | Tag::Bucket | Tag::Offender | Tag::TimeBuckets => {
                 matches!(record.lifetime(), Lifetime::Expires(time) if time > now.second())
             }
         };
@@ -67,14 +67,14 @@ impl Usage {
             Tag::Refusal(_) | Tag::Ruling => "cluster refusal",
             Tag::Offender => "ban",
             _ if self.kind == kind::NOTIFICATION => "notification",
-            Tag::Log(_) | Tag::Segment | Tag::Slices | Tag::Fixed => "limit",
+            Tag::Log(_) | Tag::Segment | Tag::TimeBuckets | Tag::Fixed => "limit",
         }
     }
 
     pub fn period(&self) -> Option<Seconds> {
         match self.tag() {
             Tag::Log(period) | Tag::Refusal(period) => Some(period),
-            Tag::Offender | Tag::Slices | Tag::Ruling | Tag::Fixed => {
+            Tag::Offender | Tag::TimeBuckets | Tag::Ruling | Tag::Fixed => {
                 Some(Parts::of(&self.listed_key)?.period)
             }
             Tag::Bucket | Tag::Suppressed | Tag::Segment => None,
@@ -93,7 +93,7 @@ impl Usage {
         let wait = match self.tag() {
             Tag::Offender => return self.banned_until(),
             Tag::Bucket => bucket::wait_for_a_token(&self.entry, now)?,
-            Tag::Slices => slices::wait(&self.entry, self.period()?, now),
+            Tag::TimeBuckets => time_buckets::wait(&self.entry, self.period()?, now),
             Tag::Fixed => fixed::record::window_in(&self.entry).ends_at.since(now),
             Tag::Refusal(_) => refusal::ends_at(&self.entry).since(now),
             Tag::Log(period) => {
@@ -122,9 +122,9 @@ impl Usage {
             }
             Tag::Fixed => fixed::record::window_in(&self.entry).count,
             Tag::Offender => self.entry.get(offender::REFUSALS) as i64,
-            Tag::Slices => self
-                .period()
-                .map_or(0, |period| slices::used(&self.entry, period, self.read_at)),
+            Tag::TimeBuckets => self.period().map_or(0, |period| {
+                time_buckets::used(&self.entry, period, self.read_at)
+            }),
             Tag::Log(_) | Tag::Segment | Tag::Ruling => {
                 let costs = self.admissions.iter().map(|admission| admission.cost);
                 costs.map(i64::from).sum()
@@ -138,7 +138,7 @@ impl Usage {
             Tag::Bucket => bucket::last_burst(&self.entry),
             Tag::Refusal(_) => Some(refusal::limit(&self.entry).into()),
             Tag::Log(_) => Some(log::last_limit(&self.entry).into()),
-            Tag::Slices => Some(self.entry.get(slices::LAST_LIMIT)),
+            Tag::TimeBuckets => Some(self.entry.get(time_buckets::LAST_LIMIT)),
             Tag::Fixed => {
                 Some(self.entry.get(fixed::record::LAST_LIMIT)).filter(|&limit| limit > 0)
             }

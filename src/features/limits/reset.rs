@@ -44,7 +44,7 @@ fn remove(step: &mut Step, kind: Kind, record: Record) -> Result<()> {
         | Tag::Suppressed
         | Tag::Bucket
         | Tag::Offender
-        | Tag::Slices
+        | Tag::TimeBuckets
         | Tag::Ruling
         | Tag::Fixed => {
             step.remove(record);

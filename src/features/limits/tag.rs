@@ -16,7 +16,7 @@ pub enum Tag {
     /// How often a named limit has refused the key, and its ban.
     Offender,
     /// What the key has used of a named limit that is too large for a log.
-    Slices,
+    TimeBuckets,
     /// What the cluster has last said of a named limit, which this host goes by for a moment.
     Ruling,
     /// A fixed window.
@@ -28,7 +28,7 @@ const SEGMENT: u32 = 0;
 const REFUSALS: u32 = 1 << 31;
 const FIXED: u32 = u32::MAX - 5;
 const RULING: u32 = u32::MAX - 4;
-const SLICES: u32 = u32::MAX - 3;
+const TIME_BUCKETS: u32 = u32::MAX - 3;
 const OFFENDER: u32 = u32::MAX - 2;
 const SUPPRESSED: u32 = u32::MAX - 1;
 const BUCKET: u32 = u32::MAX;
@@ -40,7 +40,7 @@ impl Tag {
             SUPPRESSED => Self::Suppressed,
             BUCKET => Self::Bucket,
             OFFENDER => Self::Offender,
-            SLICES => Self::Slices,
+            TIME_BUCKETS => Self::TimeBuckets,
             RULING => Self::Ruling,
             FIXED => Self::Fixed,
             REFUSALS.. => Self::Refusal(Seconds((number - REFUSALS).into())),
@@ -57,7 +57,7 @@ impl Tag {
             Self::Suppressed => SUPPRESSED,
             Self::Bucket => BUCKET,
             Self::Offender => OFFENDER,
-            Self::Slices => SLICES,
+            Self::TimeBuckets => TIME_BUCKETS,
             Self::Ruling => RULING,
             Self::Fixed => FIXED,
         }
@@ -79,7 +79,7 @@ mod tests {
             (Tag::Refusal(fifty_years), 3_725_363_648),
             (Tag::Fixed, 0xffff_fffa),
             (Tag::Ruling, 0xffff_fffb),
-            (Tag::Slices, 0xffff_fffc),
+            (Tag::TimeBuckets, 0xffff_fffc),
             (Tag::Offender, 0xffff_fffd),
             (Tag::Suppressed, 0xffff_fffe),
             (Tag::Bucket, 0xffff_ffff),

@@ -1,6 +1,6 @@
 //! Named limits, which PHP knows as `Tally\Limit`.
 //!
-//! A key's use is kept in a log or, for a limit that is too large for one, in `slices`. A key that is refused becomes an
+//! A key's use is kept in a log or, for a limit that is too large for one, in `time_buckets`. A key that is refused becomes an
 //! `offender`, which may have a `ban`. Each outcome goes into the name's `statistics`. All of that is one step.
 
 mod ban;
@@ -11,10 +11,10 @@ mod on_host;
 mod outcome;
 mod quick;
 mod reservation;
-pub mod slices;
 pub mod statistics;
 #[cfg(test)]
 mod tests;
+pub mod time_buckets;
 
 pub use ban::MAX_BANS;
 pub use in_cluster::{erase_in_database, usage_in_database};

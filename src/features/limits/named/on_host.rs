@@ -1,7 +1,7 @@
 //! Attempts on a named limit that this host decides alone, from its store.
 
 use super::ban::Ban;
-use super::{PEEK, Subject, offender, outcome, reservation, slices};
+use super::{PEEK, Subject, offender, outcome, reservation, time_buckets};
 use crate::error::{Error, Result};
 use crate::features::limits::flood::{self, Share};
 use crate::features::limits::log::{Log, Mode};
@@ -123,13 +123,13 @@ fn by_its_record(
             unnamed::admit(step, share, log, Mode::Verdict, now)
         });
     }
-    let record = slices::find(step, subject.key)?;
+    let record = time_buckets::find(step, subject.key)?;
     if record.is_none()
         && let Some(verdict) = share.by_the_sketch(step, subject.key, attempt, now)?
     {
         return Ok(verdict);
     }
-    slices::admit(step, subject.key, record, attempt, now)
+    time_buckets::admit(step, subject.key, record, attempt, now)
 }
 
 /// A log knows neither a cost over its limit nor a peek at a cost over 1, so those are put to it as other peeks.
@@ -176,16 +176,16 @@ pub(super) fn count(
             .admit(step, now, Mode::Force)?;
         return Ok(());
     }
-    let record = slices::find(step, subject.key)?;
-    slices::add(step, subject.key, record, attempt, now)
+    let record = time_buckets::find(step, subject.key)?;
+    time_buckets::add(step, subject.key, record, attempt, now)
 }
 
 pub(super) fn refund(subject: Subject, step: &mut Step, cost: i64) -> Result<()> {
     if subject.limit.is_exact() {
         return subject.log(subject.limit.limit, 0).refund(step, cost);
     }
-    match slices::find(step, subject.key)? {
-        Some(record) => slices::refund(step, record, cost),
+    match time_buckets::find(step, subject.key)? {
+        Some(record) => time_buckets::refund(step, record, cost),
         None => Ok(()),
     }
 }

@@ -12,8 +12,8 @@ use crate::features::limits::window::{self, Attempt};
 use crate::time::{Millis, Seconds, UnixMillis};
 use serde::{Deserialize, Serialize};
 
-/// A block lasts one slice at most, so the two together free an attempt no more than a sixtieth of the period late.
-const SLICES_A_PERIOD: i64 = 120;
+/// A block lasts one time bucket at most, so the two together free an attempt no more than a sixtieth of the period late.
+const BUCKETS_A_PERIOD: i64 = 120;
 const MAX_BLOCK: Millis = Millis(1000);
 /// A block is at most these parts of the limit and of what is left of it, so that a host that dies wastes little.
 const PART_OF_THE_LIMIT: i64 = 100;
@@ -55,19 +55,19 @@ pub struct Answer {
 
 /// How long a host may admit from a block.
 pub fn block_length(period: Seconds) -> Millis {
-    slice_length(period).min(MAX_BLOCK)
+    bucket_length(period).min(MAX_BLOCK)
 }
 
-fn slice_length(period: Seconds) -> Millis {
-    Millis(period.millis().0 / SLICES_A_PERIOD)
+fn bucket_length(period: Seconds) -> Millis {
+    Millis(period.millis().0 / BUCKETS_A_PERIOD)
 }
 
-/// A large limit books by slices, so that its ledger has a fixed size.
+/// A large limit books by time buckets, so that its ledger has a fixed size.
 fn booking_time(limit: &Limit, time: UnixMillis) -> UnixMillis {
     if limit.is_exact() {
         return time;
     }
-    let length = slice_length(limit.period).0;
+    let length = bucket_length(limit.period).0;
     UnixMillis(time.0 - time.0.rem_euclid(length) + length - 1)
 }
 

@@ -1,6 +1,6 @@
 //! What a key has used of a limit that is too large for a log: a ring of counts, one for each sixtieth of the period.
 //!
-//! An attempt counts as if it was made at the end of its slice, so it is freed late and never early. Like a log, the ring
+//! An attempt counts as if it was made at the end of its time bucket, so it is freed late and never early. Like a log, the ring
 //! has a clock of its own that never runs backwards.
 
 use crate::error::Result;
@@ -11,7 +11,7 @@ use crate::features::limits::window::{self, Attempt};
 use crate::store::{Field, Fields, HasFields, Key, Lifetime, Record, Step};
 use crate::time::{Millis, Seconds, UnixMillis};
 
-/// The number of the latest slice that has been added to. Slices are numbered from 1970.
+/// The number of the latest time bucket that has been added to. Time buckets are numbered from 1970.
 const NEWEST: Field<i64> = Field::at(0);
 /// How far the wall clock has stepped back in all.
 const SKEW: Field<Millis> = Field::at(1);
@@ -20,18 +20,18 @@ pub const LAST_LIMIT: Field<i64> = Field::at(2);
 const COUNTS: Field<i64> = Field::at(3);
 const WORDS: usize = 3 + PLACES as usize;
 
-const SLICES_A_PERIOD: i64 = 60;
-/// A slice is whole milliseconds, so a period of one second touches this many.
+const BUCKETS_A_PERIOD: i64 = 60;
+/// A time bucket is whole milliseconds, so a period of one second touches this many.
 const PLACES: i64 = 64;
 
 pub fn find<'a>(step: &Step<'a>, key: Key) -> Result<Option<Record<'a>>> {
-    step.find(NAMED, key, Tag::Slices.number())
+    step.find(NAMED, key, Tag::TimeBuckets.number())
 }
 
 /// A ring, as it reads at one moment.
 struct Ring<'r, R> {
     record: Option<&'r R>,
-    slice_length: i64,
+    bucket_length: i64,
     skew: Millis,
     /// By its own clock.
     now: UnixMillis,
@@ -39,29 +39,29 @@ struct Ring<'r, R> {
 
 impl<'r, R: HasFields> Ring<'r, R> {
     fn at(record: Option<&'r R>, period: Seconds, clock: UnixMillis) -> Self {
-        let slice_length = period.millis().0 / SLICES_A_PERIOD;
+        let bucket_length = period.millis().0 / BUCKETS_A_PERIOD;
         let skew = record.map_or(Millis::ZERO, |record| {
-            let newest_began_at = UnixMillis(record.get(NEWEST).saturating_mul(slice_length));
+            let newest_began_at = UnixMillis(record.get(NEWEST).saturating_mul(bucket_length));
             record.get(SKEW).max(newest_began_at.since(clock))
         });
         Self {
             record,
-            slice_length,
+            bucket_length,
             skew,
             now: clock + skew,
         }
     }
 
     fn current(&self) -> i64 {
-        self.now.0 / self.slice_length
+        self.now.0 / self.bucket_length
     }
 
-    fn end_of(&self, slice: i64) -> UnixMillis {
-        UnixMillis((slice + 1).saturating_mul(self.slice_length) - 1)
+    fn end_of(&self, bucket: i64) -> UnixMillis {
+        UnixMillis((bucket + 1).saturating_mul(self.bucket_length) - 1)
     }
 
     /// Oldest first. Some may have expired.
-    fn slices(&self) -> std::ops::Range<i64> {
+    fn time_buckets(&self) -> std::ops::Range<i64> {
         let end = self
             .record
             .map_or(0, |record| record.get(NEWEST).saturating_add(1));
@@ -69,9 +69,9 @@ impl<'r, R: HasFields> Ring<'r, R> {
     }
 
     fn admitted(&self) -> impl Iterator<Item = (UnixMillis, i64)> + Clone {
-        let count = |slice| self.record.map_or(0, |record| record.get(count_of(slice)));
-        self.slices()
-            .map(move |slice| (self.end_of(slice), count(slice)))
+        let count = |bucket| self.record.map_or(0, |record| record.get(count_of(bucket)));
+        self.time_buckets()
+            .map(move |bucket| (self.end_of(bucket), count(bucket)))
     }
 
     fn decide(&self, attempt: Attempt) -> Verdict {
@@ -79,8 +79,8 @@ impl<'r, R: HasFields> Ring<'r, R> {
     }
 }
 
-fn count_of(slice: i64) -> Field<i64> {
-    COUNTS.nth(slice.rem_euclid(PLACES) as usize)
+fn count_of(bucket: i64) -> Field<i64> {
+    COUNTS.nth(bucket.rem_euclid(PLACES) as usize)
 }
 
 /// Decides an attempt, and counts it if it passes. `record` is the key's, if it has one.
@@ -121,16 +121,16 @@ pub fn add(
         step.insert(
             NAMED,
             key,
-            Tag::Slices.number(),
+            Tag::TimeBuckets.number(),
             Lifetime::Expires(expires_at),
             &value,
         )?;
         return Ok(());
     };
     // Their places hold counts that have expired, and there may be more of them than an undo list holds.
-    let begun_since = ring.slices().end.max(current + 1 - PLACES)..=current;
-    for slice in begun_since {
-        step.set(record, count_of(slice), 0);
+    let begun_since = ring.time_buckets().end.max(current + 1 - PLACES)..=current;
+    for bucket in begun_since {
+        step.set(record, count_of(bucket), 0);
         step.commit()?;
     }
     step.extend(record, expires_at);
