@@ -1,6 +1,6 @@
-//! The cluster's words and duty on the board.
+//! The cluster's words and job lock on the board.
 
-use crate::store::Duty;
+use crate::store::JobLock;
 
 crate::slots! {
     /// Mail that this host queued in the database waits to be fetched.
@@ -11,4 +11,4 @@ crate::slots! {
     USES_WEBHOOKS: bool = 66;
 }
 
-pub const FETCHING: Duty = Duty::numbered(4);
+pub const FETCHING: JobLock = JobLock::numbered(4);

@@ -107,8 +107,8 @@ fn claims(feature: &Feature) -> Vec<String> {
     for number in feature.slots {
         claims.push(format!("slot {number}"));
     }
-    for duty in feature.duties {
-        claims.push(format!("duty {}", duty.number()));
+    for job_lock in feature.job_locks {
+        claims.push(format!("job lock {}", job_lock.number()));
     }
     for deltas in feature.deltas {
         claims.push(format!("the deltas {}", deltas.name));

@@ -22,7 +22,7 @@ use crate::db::{Db, Table, WaitBudget};
 use crate::error::Result;
 use crate::flush::Deltas;
 use crate::site::Site;
-use crate::store::{Duty, KindInfo};
+use crate::store::{JobLock, KindInfo};
 use crate::sys::clock::Deadline;
 
 /// A feature gives the fields that it needs, and takes the rest from [`Feature::named`].
@@ -31,7 +31,7 @@ pub struct Feature {
     pub kinds: &'static [KindInfo],
     /// The `NUMBERS` that its `slots!` gives.
     pub slots: &'static [u8],
-    pub duties: &'static [Duty],
+    pub job_locks: &'static [JobLock],
     /// What the flush writes, each with the tables that it goes to.
     pub deltas: &'static [&'static Deltas],
     /// Tables that it needs beside those of its deltas.
@@ -65,7 +65,7 @@ impl Feature {
             name,
             kinds: &[],
             slots: &[],
-            duties: &[],
+            job_locks: &[],
             deltas: &[],
             more_tables: Vec::new,
             is_set_up: |_| true,

@@ -13,7 +13,7 @@
 //!
 //! A call into PHP may not return: a fatal error or a time-out jumps over Rust's frames and skips their destructors.
 //! So no lock and no `RefCell` borrow is held across one, and the application's code never runs while a feature is
-//! at work. A duty, such as flushing, is held across the log, the time zone and `sendmail_path`: the first does not
+//! at work. A job lock, such as flushing, is held across the log, the time zone and `sendmail_path`: the first does not
 //! jump, and `c/` catches the jumps of the others.
 //!
 //! In a thread-safe PHP, each thread is to the others what another process would be: it has its own `state`, and so its

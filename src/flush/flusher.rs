@@ -24,7 +24,7 @@ const MAX_DELTAS_A_BATCH_IN_HOUSEKEEPING: usize = 10_000;
 pub struct Flusher<'a> {
     site: &'a Site,
     budget: WaitBudget,
-    _duty: Held<'a>,
+    _job_lock: Held<'a>,
 }
 
 impl<'a> Flusher<'a> {
@@ -34,13 +34,13 @@ impl<'a> Flusher<'a> {
             WaitBudget::Full => WAIT_FOR_ANOTHER,
             _ => Duration::ZERO,
         };
-        let Some(duty) = site.store.hold(slot::FLUSHING, wait) else {
+        let Some(job_lock) = site.store.hold(slot::FLUSHING, wait) else {
             return Err(Error::Busy("flushing"));
         };
         Ok(Self {
             site,
             budget,
-            _duty: duty,
+            _job_lock: job_lock,
         })
     }
 

@@ -1,6 +1,6 @@
-//! The flush's words, text and duty on the board.
+//! The flush's words, text and job lock on the board.
 
-use crate::store::{Duty, Text};
+use crate::store::{JobLock, Text};
 use crate::time::UnixTime;
 
 crate::slots! {
@@ -38,6 +38,6 @@ crate::slots! {
 
 /// Why the last flush failed.
 pub const ERROR: Text = Text::numbered(1);
-pub const FLUSHING: Duty = Duty::numbered(1);
+pub const FLUSHING: JobLock = JobLock::numbered(1);
 /// A query that may go through many rows.
-pub const READING: Duty = Duty::numbered(5);
+pub const READING: JobLock = JobLock::numbered(5);

@@ -254,7 +254,7 @@ fn flush(site: &Site, features: &Features, budget: WaitBudget) {
 
 /// A flush does this too, so it is left to one that is under way.
 fn watch(site: &Site, features: &Features) {
-    if let Some(_duty) = site.store.hold(flush::slot::FLUSHING, Duration::ZERO)
+    if let Some(_job_lock) = site.store.hold(flush::slot::FLUSHING, Duration::ZERO)
         && alerts::is_due(site)
     {
         alerts::watch(site, features, Findings::default());

@@ -3,7 +3,7 @@
 use super::{operations, slot};
 use crate::declaration::{Feature, Features};
 use crate::error::Result;
-use crate::store::Duty;
+use crate::store::JobLock;
 use crate::{cluster, flush, outbox, site, store, trusted_time};
 use std::sync::LazyLock;
 
@@ -38,7 +38,7 @@ pub fn features_and(more: &[&'static Feature]) -> Result<Features> {
 static CORE: [Feature; 7] = [
     Feature {
         slots: store::slot::NUMBERS,
-        duties: &[Duty::OPEN],
+        job_locks: &[JobLock::OPEN],
         operations: operations::STORE,
         ..Feature::named("store")
     },
@@ -53,20 +53,20 @@ static CORE: [Feature; 7] = [
     },
     Feature {
         slots: flush::slot::NUMBERS,
-        duties: &[flush::slot::FLUSHING, flush::slot::READING],
+        job_locks: &[flush::slot::FLUSHING, flush::slot::READING],
         operations: operations::REJECTED,
         ..Feature::named("flush")
     },
     Feature {
         kinds: outbox::kind::ALL,
         slots: outbox::slot::NUMBERS,
-        duties: &[outbox::slot::DELIVERING],
+        job_locks: &[outbox::slot::DELIVERING],
         operations: operations::OUTBOX,
         ..Feature::named("outbox")
     },
     Feature {
         slots: cluster::slot::NUMBERS,
-        duties: &[cluster::slot::FETCHING],
+        job_locks: &[cluster::slot::FETCHING],
         more_tables: cluster::tables,
         // Its tables are looked at whenever a cluster is in use, as every feature's are.
         is_set_up: |_| false,

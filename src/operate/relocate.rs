@@ -115,7 +115,7 @@ fn move_store(site: &Site, features: &Features, from: &Source, moved: &mut Moved
         // Only SQLite can say whether a batch that is still sealed has landed there.
         flusher.flush(features.deltas(), None)?;
         retire_embedded_database(&embedded)?;
-        // Still holding the duty, so that no old worker flushes to a new SQLite file first.
+        // Still holding the job lock, so that no old worker flushes to a new SQLite file first.
         bind_store(&source, identity)?;
     }
 

@@ -25,10 +25,10 @@ pub fn deliver(
     let may_try = || occasion != Occasion::Due || !schedule::is_backing_off(site);
     site.discharge(slot::DELIVERING);
     while schedule::TIMER.has_records(site) && may_try() {
-        let Some(duty) = site.store.hold(slot::DELIVERING, wait_for_another(budget)) else {
+        let Some(job_lock) = site.store.hold(slot::DELIVERING, wait_for_another(budget)) else {
             break;
         };
-        // Whoever had the duty may just have found the server away.
+        // Whoever had the job lock may just have found the server away.
         if !may_try() {
             break;
         }
@@ -38,9 +38,9 @@ pub fn deliver(
             schedule::back_off(site, &error);
             delivery.error = Some(error);
         }
-        // Whoever queued a mail during the round found the duty taken, and left the mail to this process.
+        // Whoever queued a mail during the round found the job lock taken, and left the mail to this process.
         // So it looks once more, after it has let go.
-        drop(duty);
+        drop(job_lock);
         if delivery.error.is_some() || last_start.passed() || !schedule::is_pause_cancelled(site) {
             break;
         }

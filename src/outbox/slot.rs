@@ -1,6 +1,6 @@
-//! The outbox's words, text and duty on the board.
+//! The outbox's words, text and job lock on the board.
 
-use crate::store::{Duty, Text};
+use crate::store::{JobLock, Text};
 use crate::time::UnixTime;
 
 crate::slots! {
@@ -28,4 +28,4 @@ crate::slots! {
 
 /// Why the mail server last could not be used.
 pub const ERROR: Text = Text::numbered(2);
-pub const DELIVERING: Duty = Duty::numbered(2);
+pub const DELIVERING: JobLock = JobLock::numbered(2);

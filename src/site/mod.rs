@@ -28,7 +28,7 @@ pub use worker::Worker;
 
 use crate::db::EMBEDDED_FILE;
 use crate::settings::{Database, Settings};
-use crate::store::{Duty, Store};
+use crate::store::{JobLock, Store};
 use crate::sys::{self, folder::Folder};
 use calendar::Moment;
 use std::cell::{Cell, RefCell};
@@ -47,26 +47,26 @@ pub struct Site {
     pub is_moving: bool,
     /// The time of the current call.
     now: Cell<Moment>,
-    /// One bit for each duty that this process has made work for.
-    owed_duties: Cell<u64>,
+    /// One bit for each job lock that this process has made work for.
+    owed_jobs: Cell<u64>,
     connection: RefCell<Option<connection::Connection>>,
     waiting: waiting::Waiting,
     request: request::Memory,
 }
 
 impl Site {
-    /// Notes that this process has made work for a duty, and should see to it before it ends.
-    pub fn owe(&self, duty: Duty) {
-        self.owed_duties.set(self.owed_duties.get() | bit_of(duty));
+    /// Notes that this process has made work for a job lock, and should see to it before it ends.
+    pub fn owe(&self, job_lock: JobLock) {
+        self.owed_jobs.set(self.owed_jobs.get() | bit_of(job_lock));
     }
 
     #[inline]
-    pub fn owes(&self, duty: Duty) -> bool {
-        self.owed_duties.get() & bit_of(duty) != 0
+    pub fn owes(&self, job_lock: JobLock) -> bool {
+        self.owed_jobs.get() & bit_of(job_lock) != 0
     }
 
-    pub fn discharge(&self, duty: Duty) {
-        self.owed_duties.set(self.owed_duties.get() & !bit_of(duty));
+    pub fn discharge(&self, job_lock: JobLock) {
+        self.owed_jobs.set(self.owed_jobs.get() & !bit_of(job_lock));
     }
 
     /// Whether reads miss rows, since the embedded database was left behind in the site's own folder.
@@ -86,6 +86,6 @@ impl Site {
 }
 
 #[inline]
-fn bit_of(duty: Duty) -> u64 {
-    1 << duty.number()
+fn bit_of(job_lock: JobLock) -> u64 {
+    1 << job_lock.number()
 }

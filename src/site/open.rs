@@ -138,7 +138,7 @@ impl Site {
             is_degraded: Cell::new(false),
             is_moving: false,
             now: Cell::new(now),
-            owed_duties: Cell::new(0),
+            owed_jobs: Cell::new(0),
             connection: RefCell::default(),
             waiting: waiting::Waiting::default(),
             request: request::Memory::new(runtime.has_visitors),

@@ -3,7 +3,7 @@
 use super::Site;
 use crate::db::{Wait, WaitBudget};
 use crate::error::Result;
-use crate::store::Duty;
+use crate::store::JobLock;
 use crate::sys::clock::Deadline;
 use crate::sys::lock::Held;
 use std::cell::Cell;
@@ -80,10 +80,16 @@ impl Site {
             .is_ok_and(|wait| wait.is_fair(wait.deadline().left()))
     }
 
-    /// Waits for a duty as for an answer of the database, and out of the same allowance. None if it stays taken.
-    pub fn wait_for_duty(&self, duty: Duty, budget: WaitBudget) -> Result<Option<Held<'_>>> {
+    /// Waits for a job lock as for an answer of the database, and out of the same allowance. None if it stays taken.
+    pub fn wait_for_job_lock(
+        &self,
+        job_lock: JobLock,
+        budget: WaitBudget,
+    ) -> Result<Option<Held<'_>>> {
         let started = Instant::now();
-        let held = self.store.hold(duty, self.wait(budget)?.deadline().left());
+        let held = self
+            .store
+            .hold(job_lock, self.wait(budget)?.deadline().left());
         self.spend(budget, started.elapsed());
         Ok(held)
     }

@@ -44,7 +44,7 @@ mod verify;
 mod words;
 
 pub use blob::{MAX_BLOB_BYTES, Side};
-pub use board::{BackOffScope, Duty, Slot, Text};
+pub use board::{BackOffScope, JobLock, Slot, Text};
 pub use entry::Entry;
 pub use field::{Field, Fields, FitsWord, HasFields, Tail};
 pub use format::SHARDS;

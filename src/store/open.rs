@@ -7,7 +7,7 @@ use super::format::{FORMAT, INITIAL_PAGES, MAGIC, header as word};
 use super::header::{self, Header};
 use super::trail::Trail;
 use super::words::Word;
-use super::{Duty, KindInfo, Store, slot};
+use super::{JobLock, KindInfo, Store, slot};
 use crate::crash_point;
 use crate::error::{Error, Result};
 use crate::sys::folder::Folder;
@@ -163,7 +163,7 @@ impl Store {
         } else {
             OPEN_WAIT
         };
-        let held = self.hold(Duty::OPEN, wait);
+        let held = self.hold(JobLock::OPEN, wait);
         HAS_WAITED.store(held.is_none(), Relaxed);
         held.ok_or(Error::Busy("opening the store"))
     }

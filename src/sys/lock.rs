@@ -21,7 +21,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicI32, AtomicU32};
 use std::time::{Duration, Instant};
 
-/// The bytes below these are free for duties.
+/// The bytes below these are free for job locks.
 const ALL_TOKENS: Range<u64> = 1 << 61..1 << 62;
 /// This release draws from the last few, so that it can lock all the others against the first release.
 const OUR_TOKENS: Range<u64> = ALL_TOKENS.end - (1 << 44)..ALL_TOKENS.end;

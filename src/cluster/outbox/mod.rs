@@ -106,7 +106,7 @@ pub fn fetch_and_deliver(site: &Site, budget: WaitBudget, occasion: Occasion) ->
 
 /// Moves this host's rows, and orphaned ones, into the store. `wait` is for another process that is doing so.
 pub fn fetch(site: &Site, budget: WaitBudget, wait: Duration) -> Result<()> {
-    let Some(_duty) = site.store.hold(slot::FETCHING, wait) else {
+    let Some(_job_lock) = site.store.hold(slot::FETCHING, wait) else {
         return Ok(());
     };
     loop {
@@ -121,7 +121,7 @@ pub fn fetch(site: &Site, budget: WaitBudget, wait: Duration) -> Result<()> {
             }
             return Err(error);
         }
-        // Whoever announced a mail meanwhile found the duty taken.
+        // Whoever announced a mail meanwhile found the job lock taken.
         if !is_waiting(site) {
             return Ok(());
         }

@@ -55,7 +55,7 @@ use crate::declaration::{Chore, Feature, Moving};
 pub static FEATURE: Feature = Feature {
     kinds: kind::ALL,
     slots: slot::NUMBERS,
-    duties: &[slot::CHECKING_TOTALS],
+    job_locks: &[slot::CHECKING_TOTALS],
     deltas: &[&deltas::SITE_HIT_DELTAS, &deltas::HIT_DELTAS],
     more_tables: tables::beside_the_deltas,
     operations: operations::ALL,

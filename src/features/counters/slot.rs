@@ -1,6 +1,6 @@
-//! The counters' words and duty on the board.
+//! The counters' words and job lock on the board.
 
-use crate::store::Duty;
+use crate::store::JobLock;
 use crate::time::{Day, UnixTime};
 
 crate::slots! {
@@ -20,4 +20,4 @@ crate::slots! {
     INCOMPLETE_DAY: Day = 86;
 }
 
-pub const CHECKING_TOTALS: Duty = Duty::numbered(6);
+pub const CHECKING_TOTALS: JobLock = JobLock::numbered(6);

@@ -57,7 +57,7 @@ use text::{text, tidy};
 pub static FEATURE: Feature = Feature {
     kinds: kind::ALL,
     slots: slot::NUMBERS,
-    duties: &[slot::CHECKING],
+    job_locks: &[slot::CHECKING],
     deltas: &[&DELTAS],
     more_tables: cluster::tables,
     is_set_up: |site| !site.settings.expiry.hosts.is_empty(),

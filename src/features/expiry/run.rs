@@ -20,7 +20,7 @@ use std::time::Duration;
 /// The state is looked at this often in any case, since another host may have left a stage unfinished.
 const MAX_PAUSE: Seconds = Seconds::HOUR;
 /// How long a run that somebody has asked for waits for another to end.
-const WAIT_FOR_DUTY: Duration = Duration::from_secs(10);
+const WAIT_FOR_JOB_LOCK: Duration = Duration::from_secs(10);
 
 #[inline]
 pub fn is_due(site: &Site) -> bool {
@@ -48,9 +48,9 @@ fn run(site: &Site, budget: WaitBudget, deadline: Option<Deadline>) -> Result<Re
     let wait = if has_time_budget {
         Duration::ZERO
     } else {
-        WAIT_FOR_DUTY
+        WAIT_FOR_JOB_LOCK
     };
-    let Some(_duty) = site.store.hold(slot::CHECKING, wait) else {
+    let Some(_job_lock) = site.store.hold(slot::CHECKING, wait) else {
         return Err(Error::Busy("running the expiry checker"));
     };
     // This stands if the run fails or is killed.

@@ -1,8 +1,8 @@
-//! The checker's slots and duty on the board.
+//! The checker's slots and job lock on the board.
 
 use super::silence::Silence;
 use super::week::Week;
-use crate::store::Duty;
+use crate::store::JobLock;
 use crate::time::UnixTime;
 
 crate::slots! {
@@ -14,4 +14,4 @@ crate::slots! {
     SILENCE: Silence = 31;
 }
 
-pub const CHECKING: Duty = Duty::numbered(3);
+pub const CHECKING: JobLock = JobLock::numbered(3);

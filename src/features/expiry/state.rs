@@ -48,7 +48,7 @@ impl Lease {
         }
     }
 
-    /// A host's own lease never stands in its way: that it holds the duty shows that its last run is over.
+    /// A host's own lease never stands in its way: that it holds the job lock shows that its last run is over.
     /// Nor does a lease that ends so far ahead that a wrong clock must have set it.
     pub fn keeps_out(self, host: i64, now: UnixTime) -> bool {
         let believable_ends = now..=now + LEASE_LENGTH * 2;

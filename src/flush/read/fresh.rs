@@ -41,10 +41,10 @@ impl<S> Read<'_, S> {
         budget: WaitBudget,
         mut accept: impl FnMut(Snapshot<S>, Vec<Entry>) -> Result<Option<T>>,
     ) -> Result<T> {
-        let mut duty = None;
+        let mut job_lock = None;
         for earlier_tries in 0..MAX_TRIES {
-            if earlier_tries >= TRIES_BESIDE_THE_FLUSHER && duty.is_none() {
-                duty = self.site.store.hold(slot::FLUSHING, WAIT_FOR_THE_FLUSHER);
+            if earlier_tries >= TRIES_BESIDE_THE_FLUSHER && job_lock.is_none() {
+                job_lock = self.site.store.hold(slot::FLUSHING, WAIT_FOR_THE_FLUSHER);
             }
             let mark = self.mark();
             let deltas = (self.deltas)()?;

@@ -26,7 +26,7 @@ pub fn is_due(site: &Site) -> bool {
         && site.store.is_due(slot::WATCH_AT, site.now(), WATCH_EVERY)
 }
 
-/// For the holder of the flush's duty, so that a flush under way is not taken for a backlog that nobody flushes.
+/// For the holder of the flush's job lock, so that a flush under way is not taken for a backlog that nobody flushes.
 /// `earlier` is what was found before the flush mended it.
 pub fn watch(site: &Site, features: &Features, earlier: Findings) {
     let has_alerts = !site.settings.alert_email.is_empty();

@@ -65,14 +65,14 @@ impl<'a> WebhookSender<'a> {
             Occasion::Asked => MAX_REQUEST,
             Occasion::Due | Occasion::Flush => Duration::ZERO,
         };
-        while let Some(duty) = self
+        while let Some(job_lock) = self
             .site
             .store
             .hold_named(self.name.as_bytes(), wait_for_another)
         {
             let next = self.post_all()?;
-            // Whoever queued a message meanwhile found the duty taken. So this looks once more, after it has let go.
-            drop(duty);
+            // Whoever queued a message meanwhile found the job lock taken. So this looks once more, after it has let go.
+            drop(job_lock);
             if next == Next::Stop || self.own_messages()?.is_empty() {
                 break;
             }

@@ -21,14 +21,14 @@ const MARK_BITS_BELOW_THE_ERA: u32 = 24;
 
 /// Work that one process at a time may do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Duty(u8);
+pub struct JobLock(u8);
 
-impl Duty {
+impl JobLock {
     pub const OPEN: Self = Self::numbered(0);
 
-    /// Releases that run side by side must agree on the number, so it is never given to another duty.
+    /// Releases that run side by side must agree on the number, so it is never given to another job lock.
     pub const fn numbered(number: u8) -> Self {
-        assert!(number < 64, "duties are numbered from 0 to 63");
+        assert!(number < 64, "job locks are numbered from 0 to 63");
         Self(number)
     }
 
@@ -118,14 +118,14 @@ impl Store {
         word.compare_exchange(held, claimed, SeqCst, SeqCst).is_ok()
     }
 
-    /// Waits up to `wait` for the duty. It ends when the result is dropped or the process dies.
-    pub fn hold(&self, duty: Duty, wait: Duration) -> Option<Held<'_>> {
-        self.token.hold(duty.0.into(), wait)
+    /// Waits up to `wait` for the job lock. It ends when the result is dropped or the process dies.
+    pub fn hold(&self, job_lock: JobLock, wait: Duration) -> Option<Held<'_>> {
+        self.token.hold(job_lock.0.into(), wait)
     }
 
-    /// Like [`Self::hold`], for one of any number of duties that are told apart by name.
+    /// Like [`Self::hold`], for one of any number of job locks that are told apart by name.
     pub fn hold_named(&self, name: &[u8], wait: Duration) -> Option<Held<'_>> {
-        // Far above the numbered duties, and below the tokens.
+        // Far above the numbered job locks, and below the tokens.
         const FIRST: u64 = 1 << 60;
         self.token
             .hold(FIRST + self.fingerprint(name) % FIRST, wait)

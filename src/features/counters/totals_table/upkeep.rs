@@ -73,7 +73,7 @@ pub fn build_in_housekeeping(site: &Site, budget: WaitBudget, last_start: Deadli
 
 /// Checks one piece, and more until `last_start` if the table is not built.
 fn check_until_built(site: &Site, budget: WaitBudget, last_start: Deadline) -> Result<()> {
-    let Some(_duty) = site.store.hold(slot::CHECKING_TOTALS, Duration::ZERO) else {
+    let Some(_job_lock) = site.store.hold(slot::CHECKING_TOTALS, Duration::ZERO) else {
         return Ok(());
     };
     let is_unfinished = site.database(budget, |db| {
@@ -109,7 +109,7 @@ fn create_tables(db: &mut Db) -> Result<()> {
 
 /// `tally rebuild`: one whole lap, after which nothing that was cached counts. Pages go on meanwhile.
 pub fn rebuild(site: &Site) -> Result<Data> {
-    let Some(_duty) = site.store.hold(slot::CHECKING_TOTALS, WAIT_FOR_ANOTHER) else {
+    let Some(_job_lock) = site.store.hold(slot::CHECKING_TOTALS, WAIT_FOR_ANOTHER) else {
         return Err(Error::Busy("checking the totals"));
     };
     let (rows, corrected) = site.database(WaitBudget::Full, |db| {

@@ -149,7 +149,7 @@ impl<'a, Q: Question> Asker<'a, Q> {
         if !Q::IS_HEAVY {
             return Ok(None);
         }
-        let turn = self.site.wait_for_duty(slot::READING, self.budget)?;
+        let turn = self.site.wait_for_job_lock(slot::READING, self.budget)?;
         let why =
             "another process is still at a long read of the database, and this one waits its turn";
         turn.map(Some)

@@ -23,7 +23,7 @@ pub struct Refreshed<Q: Question> {
     pub deltas: Vec<Entry>,
 }
 
-/// For a heavy question, the caller holds the duty of reading.
+/// For a heavy question, the caller holds the job lock of reading.
 pub fn refresh<Q: Question>(
     site: &Site,
     budget: WaitBudget,
@@ -165,7 +165,7 @@ impl<Q: Question> Refresh<'_, Q> {
     }
 }
 
-/// Reads the answers that are wanted, and begins none after `last_start`. The caller holds the duty of reading.
+/// Reads the answers that are wanted, and begins none after `last_start`. The caller holds the job lock of reading.
 pub fn read_wanted<Q: Question>(site: &Site, last_start: Deadline) -> Result<()> {
     for cache in Cache::all_followed(site, Q::about(), Q::TOPIC)? {
         let Some(kept) = cache.load::<Kept<Q>>()?.filter(|kept| kept.is_wanted) else {
