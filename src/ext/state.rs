@@ -287,7 +287,7 @@ fn fault(error: &Error) {
     with_worker(|worker| worker.fault(error));
 }
 
-/// For a shortcut. None if the site needs any looking after first, or if `work` panics.
+/// For a fast path. None if the site needs any looking after first, or if `work` panics.
 #[inline(always)]
 pub fn with_ready_site<T>(work: impl FnOnce(&Site) -> Option<T>) -> Option<T> {
     let worker = worker_at_hand()?;
@@ -303,7 +303,7 @@ pub fn with_ready_site<T>(work: impl FnOnce(&Site) -> Option<T>) -> Option<T> {
     })
 }
 
-/// Hands a shortcut's panic to the full path, which comes next and knows how to report it.
+/// Hands a fast path's panic to the full path, which comes next and knows how to report it.
 #[cold]
 fn fail_full_path() {
     let error = after_panic();

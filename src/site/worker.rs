@@ -20,7 +20,7 @@ pub struct Worker {
     clock: Clock,
     /// The real second in which the site was last checked, or failed to open.
     checked_at: UnixTime,
-    /// The same, if the site may take shortcuts. A stand-in may not, since they mark no verdict as degraded.
+    /// The same, if the site may take fast paths. A stand-in may not, since they mark no verdict as degraded.
     ready_at: UnixTime,
     /// Why the site failed to open. It is not tried again in the same second.
     open_error: Option<Error>,

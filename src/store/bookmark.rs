@@ -51,7 +51,7 @@ impl Bookmark {
         Some(())
     }
 
-    /// Like [`Store::quick`], for a bookmark that has been set. `if_moved` runs instead if that record is not there.
+    /// Like [`Store::fast_step`], for a bookmark that has been set. `if_moved` runs instead if that record is not there.
     #[inline(always)]
     pub fn follow<T>(
         &self,
@@ -85,22 +85,22 @@ impl Bookmark {
             if_moved();
             None
         };
-        step.finish_quickly();
+        step.finish_fast();
         answer
     }
 }
 
 impl Step<'_> {
-    /// Has [`Store::quick_at_bookmark`] go to this record from now on, in this process.
+    /// Has [`Store::fast_step_at_bookmark`] go to this record from now on, in this process.
     pub fn bookmark(&self, record: Record) {
         self.shard.store.bookmark.set(self, record);
     }
 }
 
 impl Store {
-    /// Like [`Self::quick`], if that is the bookmarked record.
+    /// Like [`Self::fast_step`], if that is the bookmarked record.
     #[inline(always)]
-    pub fn quick_at_bookmark<T>(
+    pub fn fast_step_at_bookmark<T>(
         &self,
         form: (Kind, u32, usize),
         key: &[u8],

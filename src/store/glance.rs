@@ -1,8 +1,8 @@
-//! The shortcut for a read: a look at a few records of a shard that is free and sound. It can fail only by giving up.
+//! The fast path for a read: a look at a few records of a shard that is free and sound. It can fail only by giving up.
 
+use super::fast_path::MAX_SEARCH;
 use super::format::{GRANULE_WORDS, shard};
 use super::index::Listing;
-use super::quick::MAX_SEARCH;
 use super::record::{Key, Lengths, Record, SHAPE, Shape};
 use super::shard::Shard;
 use super::step::Step;
@@ -25,7 +25,7 @@ impl Store {
         } else {
             look(Glance(shard))
         };
-        step.finish_quickly();
+        step.finish_fast();
         answer
     }
 }
@@ -39,7 +39,7 @@ impl<'a> Glance<'a> {
         key: Key,
     ) -> Option<Record<'a>> {
         let shape = Shape::new(kind, key.bytes.len(), value_words, tag);
-        self.0.find_quickly(shape, value_words, key)
+        self.0.find_fast(shape, value_words, key)
     }
 
     /// Visits every record of this kind and key, of any tag and lifetime. Returns None if it may have missed one, as when one

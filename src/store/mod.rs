@@ -4,7 +4,7 @@
 //! - All changes are made in a `Step`, under one shard's lock, and happen wholly or not at all.
 //! - What is read from the file is input: every position is checked and every loop is bounded.
 //!
-//! `format` says where everything lies. Features use `step`, `quick`, `field` and `board`. The rest keeps those sound.
+//! `format` says where everything lies. Features use `step`, `fast_path`, `field` and `board`. The rest keeps those sound.
 
 mod blob;
 mod board;
@@ -13,6 +13,7 @@ mod chain;
 mod chain_head;
 mod entry;
 mod erase;
+mod fast_path;
 mod field;
 mod format;
 mod glance;
@@ -26,7 +27,6 @@ mod open;
 mod orderings;
 mod owner;
 mod pages;
-mod quick;
 mod rebuild;
 mod record;
 mod record_page;
@@ -120,7 +120,7 @@ impl Store {
     /// Like `digest`, for a key whose hash is at hand, and several times as quick. Its two halves are hashes with secret
     /// seeds, of a kind that is not cryptographic, so it is for what is only cached.
     #[inline(always)]
-    pub fn quick_digest(&self, key: Key) -> u128 {
+    pub fn fast_digest(&self, key: Key) -> u128 {
         let second = rapidhash_v3_inline::<true, true, false>(key.bytes, &self.second_secrets);
         u128::from(second) << 64 | u128::from(key.hash)
     }

@@ -43,9 +43,9 @@ impl Store {
         self.trail(hint).hint.get() == Some(hint)
     }
 
-    /// Like [`Self::quick`], for a hint that has a trail. One that turns out to lead to no such record is forgotten.
+    /// Like [`Self::fast_step`], for a hint that has a trail. One that turns out to lead to no such record is forgotten.
     #[inline(always)]
-    pub fn quick_on_trail<T>(
+    pub fn fast_step_on_trail<T>(
         &self,
         form: (Kind, u32, usize),
         (key, hint): (&[u8], Hint),
@@ -82,7 +82,7 @@ impl Store {
     fn search_for_a_trail(&self, form: (Kind, u32, usize), key: &[u8], hint: Hint, now: UnixTime) {
         let trail = self.trail(hint);
         let key = self.key(key);
-        let found = self.quick(form, key, |step, record| {
+        let found = self.fast_step(form, key, |step, record| {
             let salt = step.shard.salt(record.place, record.shape, key);
             trail.salt.set(salt);
             trail.bookmark.set(step, record)
@@ -131,7 +131,7 @@ mod tests {
     fn leads_to(site: &TestSite, form: (Kind, u32, usize), key: &[u8]) -> bool {
         let follow = || {
             site.store
-                .quick_on_trail(form, (key, HINT), |_, _| Some(()))
+                .fast_step_on_trail(form, (key, HINT), |_, _| Some(()))
         };
         site.store.has_trail(HINT) && follow().is_some()
     }

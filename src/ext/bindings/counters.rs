@@ -34,13 +34,13 @@ const SITE_TOTAL: &[u8] = b"";
 php_functions! {
     const FUNCTIONS: Typed;
 
-    #[shortcut(hit_quickly)]
+    #[fast_path(hit_fast)]
     fn tally_hit(key: HashedString = HashedString::EMPTY, by: i64 = 1) -> Result<bool> {
         counters::check(by)?;
         quietly(|site| counters::hit(site, key.bytes, by as u64).map(|()| true), |_| false)
     }
 
-    #[shortcut(hits_if_fresh)]
+    #[fast_path(hits_if_fresh)]
     fn tally_hits(key: &[u8] = SITE_TOTAL, from: Option<&[u8]> = None, to: Option<&[u8]> = None) -> Result<i64> {
         let days = Days::parse(from, to)?;
         quietly(|site| counters::hits(site, key, days), |_| 0)
@@ -88,11 +88,11 @@ php_functions! {
 }
 
 #[inline(always)]
-fn hit_quickly(site: &Site, key: HashedString, by: i64) -> Option<bool> {
+fn hit_fast(site: &Site, key: HashedString, by: i64) -> Option<bool> {
     let by = u64::try_from(by).ok()?;
     match key.hash {
         Some(hash) => counters::hit_with_a_hint(site, key.bytes, hash, by)?,
-        None => counters::hit_quickly(site, key.bytes, by)?,
+        None => counters::hit_fast(site, key.bytes, by)?,
     }
     Some(true)
 }
@@ -123,7 +123,7 @@ fn as_texts(keys: &ZendHashTable) -> Result<Vec<Cow<'_, [u8]>>> {
 php_functions! {
     const DROP_IN_FUNCTIONS: Untyped;
 
-    #[shortcut(hit_total_quickly)]
+    #[fast_path(hit_total_fast)]
     fn lazyRecordHit() -> Result<()> {
         quietly(|site| counters::hit(site, SITE_TOTAL, 1), |_| ())
     }
@@ -134,8 +134,8 @@ php_functions! {
 }
 
 #[inline(always)]
-fn hit_total_quickly(site: &Site) -> Option<()> {
-    counters::hit_quickly(site, SITE_TOTAL, 1)
+fn hit_total_fast(site: &Site) -> Option<()> {
+    counters::hit_fast(site, SITE_TOTAL, 1)
 }
 
 /// The same two functions, as static methods.

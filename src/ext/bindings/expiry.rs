@@ -16,7 +16,7 @@ pub const BINDINGS: Bindings = Bindings {
 php_functions! {
     const FUNCTIONS: Typed;
 
-    #[shortcut(repeat_quickly)]
+    #[fast_path(repeat_fast)]
     fn tally_expiry_hit(url: &[u8], expiry: &[u8], owner: &[u8], message: &[u8] = b"") -> Result<bool> {
         quietly(|site| expiry::hit(site, url, expiry, owner, message), |_| false)
     }
@@ -27,6 +27,6 @@ php_functions! {
 }
 
 #[inline(always)]
-fn repeat_quickly(site: &Site, url: &[u8], expiry: &[u8], _: &[u8], _: &[u8]) -> Option<bool> {
+fn repeat_fast(site: &Site, url: &[u8], expiry: &[u8], _: &[u8], _: &[u8]) -> Option<bool> {
     expiry::is_a_repeat(site, url, expiry).then_some(true)
 }

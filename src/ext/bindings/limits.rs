@@ -25,13 +25,13 @@ pub const BINDINGS: Bindings = Bindings {
 php_functions! {
     const FUNCTIONS: Typed;
 
-    #[shortcut(allow_quickly)]
+    #[fast_path(allow_fast)]
     fn tally_allow(key: &[u8], limit: i64, period: i64, cost: i64 = 1, cluster: Option<bool> = None) -> Result<bool> {
         let verdict = attempt(key, limit, period, cost, cluster, Mode::Allow)?;
         Ok(verdict.allowed)
     }
 
-    #[shortcut(limit_quickly)]
+    #[fast_path(limit_fast)]
     fn tally_limit(
         key: &[u8],
         limit: i64,
@@ -121,7 +121,7 @@ fn without_store(limit: i64, cost: i64, error: &Error) -> Verdict {
 }
 
 #[inline(always)]
-fn allow_quickly(
+fn allow_fast(
     site: &Site,
     key: &[u8],
     limit: i64,
@@ -131,11 +131,11 @@ fn allow_quickly(
 ) -> Option<bool> {
     let rule = Rule::checked(limit, period, cost).ok()?;
     let answer = |verdict: Verdict| verdict.allowed;
-    limits::attempt_quickly(site, key, rule, Mode::Allow, cluster, answer)
+    limits::attempt_fast(site, key, rule, Mode::Allow, cluster, answer)
 }
 
 #[inline(always)]
-fn limit_quickly(
+fn limit_fast(
     site: &Site,
     key: &[u8],
     limit: i64,
@@ -144,5 +144,5 @@ fn limit_quickly(
     cluster: Option<bool>,
 ) -> Option<Verdict> {
     let rule = Rule::checked(limit, period, cost).ok()?;
-    limits::attempt_quickly(site, key, rule, Mode::Verdict, cluster, |verdict| verdict)
+    limits::attempt_fast(site, key, rule, Mode::Verdict, cluster, |verdict| verdict)
 }

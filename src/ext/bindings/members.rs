@@ -29,7 +29,7 @@ pub const BINDINGS: Bindings = Bindings {
 php_functions! {
     const FUNCTIONS: Typed;
 
-    #[shortcut(hit_quickly)]
+    #[fast_path(hit_fast)]
     fn tally_member_hit(member: IntOrString, fields: Array = Array::Empty) -> Result<bool> {
         let id = member_id(member)?;
         let fields = match fields {
@@ -63,14 +63,14 @@ php_functions! {
 }
 
 #[inline(always)]
-fn hit_quickly(site: &Site, member: IntOrString, fields: Array) -> Option<bool> {
+fn hit_fast(site: &Site, member: IntOrString, fields: Array) -> Option<bool> {
     let Array::Empty = fields else {
         return None;
     };
     match member {
         // A number's key has a known length, so this arm compiles to much less.
-        IntOrString::Int(number) => members::hit_quickly(site, &Id::number(number))?,
-        IntOrString::String(text) => members::hit_quickly(site, &Id::parse(text).ok()?)?,
+        IntOrString::Int(number) => members::hit_fast(site, &Id::number(number))?,
+        IntOrString::String(text) => members::hit_fast(site, &Id::parse(text).ok()?)?,
     }
     Some(true)
 }

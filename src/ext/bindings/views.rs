@@ -34,7 +34,7 @@ php_functions! {
         Ok(String::from_utf8_lossy(&key).into())
     }
 
-    #[shortcut(visitors_if_fresh)]
+    #[fast_path(visitors_if_fresh)]
     fn tally_visitors(key: &[u8] = b"", from: Option<&[u8]> = None, to: Option<&[u8]> = None) -> Result<i64> {
         let days = Days::parse(from, to)?;
         quietly(|site| Ok(views::visitors_of_many(site, &[key], days)?[0]), |_| 0)

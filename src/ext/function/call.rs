@@ -53,15 +53,15 @@ pub fn run<'a, T: Answer>(
 }
 
 /// Answers the common case of a hot function: arguments of the right types, and a record that is there already.
-/// `shortcut` has no errors to carry, only None, with which it must have changed nothing. The full path then runs.
+/// `fast_path` has no errors to carry, only None, with which it must have changed nothing. The full path then runs.
 ///
-/// A shortcut is a second way to the same answer, so it has to earn its place. It takes a quarter of the instructions
+/// A fast path is a second way to the same answer, so it has to earn its place. It takes a quarter of the instructions
 /// off `tally_hit` and `tally_allow`. Only a call that a page makes on every view has one.
 #[inline(always)]
-pub fn try_shortcut<'a, T>(
+pub fn try_fast_path<'a, T>(
     frame: &'a mut ExecuteData,
     arity: Arity,
-    shortcut: impl FnOnce(&mut Arguments<'a>, &Site) -> Option<T>,
+    fast_path: impl FnOnce(&mut Arguments<'a>, &Site) -> Option<T>,
 ) -> Option<T> {
     state::with_ready_site(
         #[inline(always)]
@@ -70,7 +70,7 @@ pub fn try_shortcut<'a, T>(
             if !arity.allows(arguments.count) {
                 return None;
             }
-            shortcut(&mut arguments, site)
+            fast_path(&mut arguments, site)
         },
     )
 }

@@ -28,14 +28,14 @@ pub use table::{
 /// [`parameter::Parameter`], and the result of any that implements [`answer::Answer`]. An error is thrown. `Typed` is a
 /// [`Style`]. Each function also goes into `php/stubs/tally.php`, and a test holds the two together.
 ///
-/// `#[shortcut(name)]` before a function names another that is tried first: see [`call::try_shortcut`]. It takes the
+/// `#[fast_path(name)]` before a function names another that is tried first: see [`call::try_fast_path`]. It takes the
 /// site and then the same parameters.
 macro_rules! php_functions {
     (
         const $list:ident: $style:ident;
         $(
             $(#[doc = $doc:literal])*
-            $(#[shortcut($shortcut:ident)])?
+            $(#[fast_path($fast_path:ident)])?
             fn $name:ident($($parameter:ident: $type:ty $(= $default:expr)?),* $(,)?) -> $returned:ty $body:block
         )*
     ) => {
@@ -53,11 +53,11 @@ macro_rules! php_functions {
             const ARITY: call::Arity = Style::$style.arity(&[$(php_functions!(@is_optional $($default)?)),*]);
 
             extern "C" fn handler(frame: &mut ExecuteData, result: &mut Zval) {
-                php_functions!(@shortcut [$($shortcut)?] frame, result, $($parameter: $type [$($default)?])*);
+                php_functions!(@fast_path [$($fast_path)?] frame, result, $($parameter: $type [$($default)?])*);
                 full_path(frame, result);
             }
 
-            // Inlined, it would make the shortcut save registers that only the full path needs.
+            // Inlined, it would make the fast path save registers that only the full path needs.
             #[inline(never)]
             extern "C" fn full_path(frame: &mut ExecuteData, result: &mut Zval) {
                 call::run(stringify!($name), frame, result, ARITY, #[inline(always)] |_arguments| {
@@ -86,11 +86,11 @@ macro_rules! php_functions {
     (@default) => { None };
     (@default $default:expr) => { Some($default) };
 
-    (@shortcut [] $($ignored:tt)*) => {};
-    (@shortcut [$shortcut:ident] $frame:ident, $result:ident, $($parameter:ident: $type:ty [$($default:expr)?])*) => {
-        let answer = call::try_shortcut($frame, ARITY, #[inline(always)] |_arguments, site| {
+    (@fast_path [] $($ignored:tt)*) => {};
+    (@fast_path [$fast_path:ident] $frame:ident, $result:ident, $($parameter:ident: $type:ty [$($default:expr)?])*) => {
+        let answer = call::try_fast_path($frame, ARITY, #[inline(always)] |_arguments, site| {
             $(let $parameter = _arguments.read::<$type>(php_functions!(@default $($default)?))?;)*
-            $shortcut(site, $($parameter),*)
+            $fast_path(site, $($parameter),*)
         });
         if let Some(answer) = answer {
             return $crate::ext::function::answer::Answer::give(answer, $result);

@@ -1,4 +1,4 @@
-//! Counting a hit. [`hit_quickly`] is the hottest path in Tally.
+//! Counting a hit. [`hit_fast`] is the hottest path in Tally.
 
 use super::kind;
 use super::record::{
@@ -29,16 +29,16 @@ pub fn hit(site: &Site, key: &[u8], by: u64) -> Result<()> {
 /// Counts the hit if that needs no wait and no new record. Otherwise it changes nothing and returns None, and the
 /// caller uses [`hit`].
 #[inline(always)]
-pub fn hit_quickly(site: &Site, key: &[u8], by: u64) -> Option<()> {
+pub fn hit_fast(site: &Site, key: &[u8], by: u64) -> Option<()> {
     match key.len() {
-        0 => site.store.quick_at_bookmark(
+        0 => site.store.fast_step_at_bookmark(
             (kind::SITE_HITS, SITE_TAG, VALUE_WORDS),
             &site_key_now(site),
             #[inline(always)]
             |step, record| add_if_it_fits(step, record, by),
         ),
         1..=MAX_KEY_BYTES => {
-            site.store.quick(
+            site.store.fast_step(
                 todays_form(site),
                 site.store.key(key),
                 #[inline(always)]
@@ -51,7 +51,7 @@ pub fn hit_quickly(site: &Site, key: &[u8], by: u64) -> Option<()> {
     }
 }
 
-/// Like [`hit_quickly`], and quicker still for a key that this process hits again and again.
+/// Like [`hit_fast`], and quicker still for a key that this process hits again and again.
 #[inline(always)]
 pub fn hit_with_a_hint(site: &Site, key: &[u8], hint: Hint, by: u64) -> Option<()> {
     if !(1..=MAX_KEY_BYTES).contains(&key.len()) || !site.store.has_trail(hint) {
@@ -59,7 +59,7 @@ pub fn hit_with_a_hint(site: &Site, key: &[u8], hint: Hint, by: u64) -> Option<(
     }
     // If this gives up, the full path counts the hit, so it is not too soon.
     site.note_own_key(key);
-    site.store.quick_on_trail(
+    site.store.fast_step_on_trail(
         todays_form(site),
         (key, hint),
         #[inline(always)]
@@ -69,7 +69,7 @@ pub fn hit_with_a_hint(site: &Site, key: &[u8], hint: Hint, by: u64) -> Option<(
 
 #[inline(never)]
 fn hit_off_the_trail(site: &Site, key: &[u8], hint: Hint, by: u64) -> Option<()> {
-    hit_quickly(site, key, by)?;
+    hit_fast(site, key, by)?;
     site.store
         .lay_trail(todays_form(site), (key, hint), site.now());
     Some(())

@@ -189,14 +189,14 @@ impl<'a> Replica<'a> {
     }
 }
 
-/// Looks at a fresh replica by the store's shortcut. Returns None if there is none to be had that way.
+/// Looks at a fresh replica by the store's fast path. Returns None if there is none to be had that way.
 ///
-/// The shortcut has to know the record's length, so it also misses one whose name is spelt much longer or shorter.
+/// The fast path has to know the record's length, so it also misses one whose name is spelt much longer or shorter.
 #[inline(always)]
 pub(super) fn glance<T>(site: &Site, name: &Name, look: impl FnOnce(&Replica) -> T) -> Option<T> {
     let key = site.store.key(name.key());
     let words = SPELLING.value_words(name.spelling.len());
-    site.store.quick(
+    site.store.fast_step(
         (kind::EVENT, TAG, words),
         key,
         #[inline(always)]

@@ -19,7 +19,7 @@ const MAX_SPELLINGS: u64 = 5 * MAX_FOR_A_HOST;
 /// Whether this very hit has been taken in already. If that is not certain, the caller uses [`hit`].
 #[inline(always)]
 pub fn is_a_repeat(site: &Site, url: &[u8], expiry: &[u8]) -> bool {
-    url.len() <= MAX_URL_BYTES && Sighting::of_hit(site, url, expiry).is_found_quickly(site)
+    url.len() <= MAX_URL_BYTES && Sighting::of_hit(site, url, expiry).is_found_fast(site)
 }
 
 /// True if the page has expired, and so will be rechecked.

@@ -52,10 +52,12 @@ impl<'a> Sighting<'a> {
 
     /// Like `is_stored`, but false too if finding out would need a wait.
     #[inline(always)]
-    pub fn is_found_quickly(self, site: &Site) -> bool {
+    pub fn is_found_fast(self, site: &Site) -> bool {
         const VALUE_WORDS: usize = 0;
         let shape = (kind::SIGHTING, self.tag, VALUE_WORDS);
-        site.store.quick(shape, self.key, |_, _| Some(())).is_some()
+        site.store
+            .fast_step(shape, self.key, |_, _| Some(()))
+            .is_some()
     }
 
     /// `step` is on the shard of the sighting's key.

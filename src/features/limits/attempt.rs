@@ -26,12 +26,12 @@ pub fn attempt(
     }
 }
 
-/// The shortcut. It answers if that needs no wait and only one record, which is there already. Otherwise it changes
+/// The fast path. It answers if that needs no wait and only one record, which is there already. Otherwise it changes
 /// nothing and returns None, and the caller uses [`attempt`].
 ///
 /// `answer` picks what is wanted of the verdict where that is made, so that the rest is never worked out.
 #[inline(always)]
-pub fn attempt_quickly<T>(
+pub fn attempt_fast<T>(
     site: &Site,
     key: &[u8],
     rule: Rule,
@@ -43,9 +43,9 @@ pub fn attempt_quickly<T>(
         return None;
     }
     if cluster::applies(site, cluster_choice) {
-        return refusal::recall_quickly(site, key, rule).map(answer);
+        return refusal::recall_fast(site, key, rule).map(answer);
     }
-    on_host::attempt_quickly(
+    on_host::attempt_fast(
         site,
         log_of(site, key, rule),
         mode,

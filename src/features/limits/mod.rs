@@ -1,7 +1,7 @@
 //! Limits: an exact sliding log and a token bucket. They live in the store or, for a cluster, in the database.
 //!
 //! A [`Rule`] allows so much cost in any window of its period, and an attempt on it gets a [`Verdict`]. The binding
-//! tries [`attempt_quickly`] first, and [`attempt`] if that gives no answer. Both come to [`Log::decide`], unless the
+//! tries [`attempt_fast`] first, and [`attempt`] if that gives no answer. Both come to [`Log::decide`], unless the
 //! attempt is for the cluster. A [`Bucket`] serves limits that are too large for a log, on one host only. A named
 //! [`Limit`] adds bans, refunds and statistics, and may be of any size. `flood` shares the room among them all.
 //! `fixed` keeps the windows of Laravel's limiter.
@@ -32,7 +32,7 @@ mod tests;
 mod verdict;
 mod window;
 
-pub use attempt::{attempt, attempt_quickly};
+pub use attempt::{attempt, attempt_fast};
 pub use bucket::Bucket;
 pub use client::health::{are_clients_hidden, sample_client};
 pub use client::{Client, Trust};

@@ -68,14 +68,14 @@ pub fn admit(
 
 /// Returns None, having changed nothing, if the attempt needs the full path.
 #[inline(always)]
-pub fn attempt_quickly<T>(
+pub fn attempt_fast<T>(
     site: &Site,
     log: Log,
     mode: Mode,
     clock: impl Fn() -> UnixMillis,
     answer: impl Fn(Verdict) -> T,
 ) -> Option<T> {
-    site.store.quick(
+    site.store.fast_step(
         (log.kind, log.tag(), log::WORDS),
         log.key,
         #[inline(always)]

@@ -74,10 +74,10 @@ pub fn recall(site: &Site, log: &Log) -> Result<Option<Verdict>> {
     })
 }
 
-/// Like `recall`, by the store's shortcut. It stays out of line, to keep the hot path of a single host small.
+/// Like `recall`, by the store's fast path. It stays out of line, to keep the hot path of a single host small.
 #[inline(never)]
-pub(super) fn recall_quickly(site: &Site, key: &[u8], rule: Rule) -> Option<Verdict> {
-    site.store.quick(
+pub(super) fn recall_fast(site: &Site, key: &[u8], rule: Rule) -> Option<Verdict> {
+    site.store.fast_step(
         (kind::LIMIT, tag_for(rule), WORDS),
         site.store.key(key),
         |_, record| repeated(record, rule, site.clock().now_millis()),

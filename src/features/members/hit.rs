@@ -43,9 +43,9 @@ pub fn hit(site: &Site, id: &Id, fields: &[MemberField]) -> Result<()> {
 /// Counts the hit if that needs no wait and no new record. Otherwise it changes nothing and returns None, and the
 /// caller uses [`hit`].
 #[inline(always)]
-pub fn hit_quickly(site: &Site, id: &Id) -> Option<()> {
+pub fn hit_fast(site: &Site, id: &Id) -> Option<()> {
     let visits = Visits::one_now(site);
-    site.store.quick(
+    site.store.fast_step(
         (kind::MEMBER, visits_tag(id), VISITS_WORDS),
         site.store.key(id.key()),
         #[inline(always)]

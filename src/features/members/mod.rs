@@ -25,7 +25,7 @@ mod update;
 mod write;
 
 pub use field::MemberField;
-pub use hit::{hit, hit_quickly};
+pub use hit::{hit, hit_fast};
 pub use id::Id;
 pub use online::online;
 pub use read::{Member, member};

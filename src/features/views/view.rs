@@ -73,7 +73,7 @@ fn count_for_the_page(site: &Site, key: &[u8], visitor: Visitor, asker: Asker) {
 
 #[inline(always)]
 fn hit(site: &Site, key: &[u8]) -> Result<()> {
-    match counters::hit_quickly(site, key, 1) {
+    match counters::hit_fast(site, key, 1) {
         Some(()) => Ok(()),
         None => counters::hit(site, key, 1),
     }

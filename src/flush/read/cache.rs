@@ -130,7 +130,7 @@ impl<'a> Cache<'a> {
 #[inline(always)]
 pub fn cache_key(site: &Site, kind: Kind, key: Key) -> [u8; 16] {
     // The kind is its first byte. Setting that in the array would send the digest through memory, byte by byte.
-    let digest = site.store.quick_digest(key) & !0xff | u128::from(kind.number());
+    let digest = site.store.fast_digest(key) & !0xff | u128::from(kind.number());
     digest.to_le_bytes()
 }
 

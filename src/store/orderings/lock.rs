@@ -14,11 +14,11 @@ fn add_in_a_full_step(site: &Site) -> bool {
     with_record(&site.store, add_one) == Ok(Some(()))
 }
 
-fn add_by_the_shortcut(site: &Site) -> bool {
+fn add_by_the_fast_path(site: &Site) -> bool {
     let key = site.store.key(KEY);
     let added = site
         .store
-        .quick((KIND, 0, VALUE_WORDS), key, |step, record| {
+        .fast_step((KIND, 0, VALUE_WORDS), key, |step, record| {
             add_one(step, record);
             Some(())
         });
@@ -26,12 +26,12 @@ fn add_by_the_shortcut(site: &Site) -> bool {
 }
 
 #[test]
-fn a_shortcut_and_a_full_step_lose_no_change() {
+fn a_fast_path_and_a_full_step_lose_no_change() {
     with_a_pair(|pair| {
         let store = &pair.one.store;
         insert(store, Lifetime::Kept);
         pair.race(
-            add_by_the_shortcut,
+            add_by_the_fast_path,
             add_in_a_full_step,
             |one, other| (one && other, read(store), is_sound(store)),
             [(true, Some([12, 20]), true)],
@@ -107,7 +107,7 @@ fn a_word_changes_only_after_the_undo_list_and_the_check_say_so() {
             (is_check_changed || !is_changed) && (is_noted || !(is_check_changed || is_counted))
         };
         pair.race(
-            add_by_the_shortcut,
+            add_by_the_fast_path,
             watch,
             |_, is_in_order| is_in_order,
             [true],

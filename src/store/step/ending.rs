@@ -59,7 +59,7 @@ impl Step<'_> {
 
     /// Commits and unlocks, for a step that has inserted and removed nothing.
     #[inline(always)]
-    pub(in crate::store) fn finish_quickly(mut self) {
+    pub(in crate::store) fn finish_fast(mut self) {
         self.empty_undo_list();
         self.shard.lock_word().put(UNLOCKED);
         std::mem::forget(self);

@@ -87,7 +87,7 @@ final class SurfaceTest extends TestCase
         );
     }
 
-    public function testAShortcutHasTheSameDefaultsAndRefusalsAsTheFullPath(): void
+    public function testAFastPathHasTheSameDefaultsAndRefusalsAsTheFullPath(): void
     {
         $results = $this->site()->run(static function () {
             tally_freeze_time(1000);

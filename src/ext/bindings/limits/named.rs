@@ -79,7 +79,7 @@ php_functions! {
         with_this_or_throwing(|_| Ok(()))
     }
 
-    #[shortcut(attempt_quickly)]
+    #[fast_path(attempt_fast)]
     fn attempt(key: &[u8], cost: i64 = 1) -> Result<Verdict> {
         with_this_or_throwing(|limit| {
             quietly(|site| limit.attempt(site, key, cost), |error| without_store(limit, cost, error))
@@ -109,10 +109,10 @@ php_functions! {
 }
 
 #[inline(always)]
-fn attempt_quickly(site: &Site, key: &[u8], cost: i64) -> Option<Verdict> {
+fn attempt_fast(site: &Site, key: &[u8], cost: i64) -> Option<Verdict> {
     let attempt = with_this(
         #[inline(always)]
-        |limit| limit.attempt_quickly(site, key, cost),
+        |limit| limit.attempt_fast(site, key, cost),
     );
     attempt.ok()?
 }

@@ -79,7 +79,7 @@ pub struct Counts<'a> {
 
 impl Sketch {
     pub fn of(site: &Site, group: Group, shape: Shape, key: Key, now: UnixMillis) -> Self {
-        let hash = site.store.quick_digest(key);
+        let hash = site.store.fast_digest(key);
         // The top of the lower half has chosen the shard.
         let below =
             |count: u32, at_bit: u32| (u32::from((hash >> at_bit) as u16) * count) >> u16::BITS;

@@ -4,12 +4,12 @@
 //! `offender`, which may have a `ban`. Each outcome goes into the name's `statistics`. All of that is one step.
 
 mod ban;
+mod fast_path;
 mod in_cluster;
 pub mod key;
 pub mod offender;
 mod on_host;
 mod outcome;
-mod quick;
 mod reservation;
 pub mod statistics;
 #[cfg(test)]
@@ -84,9 +84,9 @@ impl Limit<'_> {
         self.decide(site, key, Attempt::new(self.limit, self.period, cost))
     }
 
-    /// The shortcut. If it returns None it has changed nothing, and the caller uses `attempt`.
+    /// The fast path. If it returns None it has changed nothing, and the caller uses `attempt`.
     #[inline(always)]
-    pub fn attempt_quickly(&self, site: &Site, key: &[u8], cost: i64) -> Option<Verdict> {
+    pub fn attempt_fast(&self, site: &Site, key: &[u8], cost: i64) -> Option<Verdict> {
         if !(1..=self.limit).contains(&cost) {
             return None;
         }

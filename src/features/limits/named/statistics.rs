@@ -32,8 +32,8 @@ pub struct Statistics {
 }
 
 #[inline(always)]
-pub(super) fn find_quickly<'a>(subject: Subject, step: &Step<'a>) -> Option<Record<'a>> {
-    step.find_quickly((STATISTICS, TAG, WORDS), step.key(subject.limit.name))
+pub(super) fn find_fast<'a>(subject: Subject, step: &Step<'a>) -> Option<Record<'a>> {
+    step.find_fast((STATISTICS, TAG, WORDS), step.key(subject.limit.name))
 }
 
 /// None if there is no room for it, which costs no verdict.

@@ -35,13 +35,13 @@ impl<'a> Limiter<'a> {
         on_host::attempt(self.site, &self.log(rule), mode, || now)
     }
 
-    fn by_shortcut(&self, rule: Rule, mode: Mode, now: UnixMillis) -> Option<Verdict> {
-        on_host::attempt_quickly(self.site, self.log(rule), mode, || now, |verdict| verdict)
+    fn by_fast_path(&self, rule: Rule, mode: Mode, now: UnixMillis) -> Option<Verdict> {
+        on_host::attempt_fast(self.site, self.log(rule), mode, || now, |verdict| verdict)
     }
 
     /// As the binding does it.
     fn attempt(&self, rule: Rule, now: UnixMillis) -> Result<Verdict> {
-        match self.by_shortcut(rule, Mode::Verdict, now) {
+        match self.by_fast_path(rule, Mode::Verdict, now) {
             Some(verdict) => Ok(verdict),
             None => self.by_full_path(rule, Mode::Verdict, now),
         }
@@ -129,8 +129,8 @@ fn follow_the_clock(model: &mut Model, clock: UnixMillis) -> UnixMillis {
 #[derive(Debug, Default)]
 struct Met {
     attempts: u32,
-    allowed_by_shortcut: u32,
-    refused_by_shortcut: u32,
+    allowed_by_fast_path: u32,
+    refused_by_fast_path: u32,
     waits_of_one_millisecond: u32,
     steps_back: u32,
     sweeps_that_freed: u32,
@@ -164,13 +164,13 @@ fn compare_with_the_model(rng: &mut Rng, met: &mut Met) {
         let verdict = slow.by_full_path(rule, mode, clock).unwrap();
         assert_agrees(verdict, expected, mode);
 
-        let shortcut = quick.by_shortcut(rule, mode, clock);
-        match shortcut {
-            Some(verdict) if verdict.allowed => met.allowed_by_shortcut += 1,
-            Some(_) => met.refused_by_shortcut += 1,
+        let fast_path = quick.by_fast_path(rule, mode, clock);
+        match fast_path {
+            Some(verdict) if verdict.allowed => met.allowed_by_fast_path += 1,
+            Some(_) => met.refused_by_fast_path += 1,
             None => {}
         }
-        let verdict = shortcut.unwrap_or_else(|| quick.by_full_path(rule, mode, clock).unwrap());
+        let verdict = fast_path.unwrap_or_else(|| quick.by_full_path(rule, mode, clock).unwrap());
         assert_agrees(verdict, expected, mode);
 
         // Only straight after an admission is a step back sure to bring nothing back to life that had expired.
@@ -182,11 +182,11 @@ fn compare_with_the_model(rng: &mut Rng, met: &mut Met) {
 }
 
 #[test]
-fn the_shortcut_and_the_full_path_both_answer_as_the_model_does() {
+fn the_fast_path_and_the_full_path_both_answer_as_the_model_does() {
     let mut met = Met::default();
     for_seeds(40, |rng| compare_with_the_model(rng, &mut met));
-    assert!(met.allowed_by_shortcut > met.attempts / 5, "{met:?}");
-    assert!(met.refused_by_shortcut > met.attempts / 5, "{met:?}");
+    assert!(met.allowed_by_fast_path > met.attempts / 5, "{met:?}");
+    assert!(met.refused_by_fast_path > met.attempts / 5, "{met:?}");
     assert!(met.waits_of_one_millisecond > 100, "{met:?}");
     assert!(met.steps_back > 100, "{met:?}");
     assert!(met.sweeps_that_freed > 20, "{met:?}");

@@ -45,8 +45,8 @@ fn a_small_limit_answers_as_the_model_does_through_bans_peeks_and_refunds() {
 }
 
 #[test]
-fn the_shortcut_answers_and_counts_as_the_full_path_does() {
-    let mut shortcuts = 0;
+fn the_fast_path_answers_and_counts_as_the_full_path_does() {
+    let mut fast_paths = 0;
     for_seeds(30, |rng| {
         let [quick, full] = [(); 2].map(|()| TestSite::new(&[]));
         let mut limit = random_exact_limit(rng);
@@ -57,14 +57,14 @@ fn the_shortcut_answers_and_counts_as_the_full_path_does() {
             quick.set_clock(Clock::frozen_at(now));
             full.set_clock(Clock::frozen_at(now));
             let cost = rng.i64(0..4);
-            let answer = limit.attempt_quickly(&quick, b"key", cost);
-            shortcuts += u32::from(answer.is_some());
+            let answer = limit.attempt_fast(&quick, b"key", cost);
+            fast_paths += u32::from(answer.is_some());
             let answer = answer.unwrap_or_else(|| limit.attempt(&quick, b"key", cost).unwrap());
             assert_eq!(Ok(answer), limit.attempt(&full, b"key", cost));
         }
         assert_eq!(statistics::by_name(&quick), statistics::by_name(&full));
     });
-    assert!(shortcuts > 3000, "{shortcuts}");
+    assert!(fast_paths > 3000, "{fast_paths}");
 }
 
 #[test]

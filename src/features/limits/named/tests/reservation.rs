@@ -28,9 +28,9 @@ impl Place {
             Self::Host(site) => {
                 site.set_clock(Clock::frozen_at(now.second()));
                 site.store.tidy();
-                // The shortcut goes by the site's clock, which is frozen at whole seconds.
+                // The fast path goes by the site's clock, which is frozen at whole seconds.
                 let is_whole = now == now.second().millis();
-                let quick = is_whole.then(|| limit.attempt_quickly(site, b"key", cost));
+                let quick = is_whole.then(|| limit.attempt_fast(site, b"key", cost));
                 let full = || on_host::attempt(limit.subject(site, &key), attempt, || now).unwrap();
                 quick.flatten().unwrap_or_else(full)
             }

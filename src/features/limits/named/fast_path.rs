@@ -1,4 +1,4 @@
-//! The shortcuts of a named limit. Each needs all its records to be there already, and otherwise changes nothing.
+//! The fast paths of a named limit. Each needs all its records to be there already, and otherwise changes nothing.
 
 use super::ban::refusal_while_banned;
 use super::in_cluster::ruling;
@@ -19,13 +19,13 @@ pub(super) fn by_the_log(subject: Subject, attempt: Attempt) -> Option<Verdict> 
     }
     let log = subject.log(attempt.limit, attempt.cost);
     let has_bans = !subject.limit.bans.is_empty();
-    subject.site.store.quick(
+    subject.site.store.fast_step(
         (NAMED, log.tag(), log::WORDS),
         subject.key,
         #[inline(always)]
         |step, record| {
             let now = subject.site.clock().now_millis();
-            let statistics = statistics::find_quickly(subject, step)?;
+            let statistics = statistics::find_fast(subject, step)?;
             let ban = match has_bans {
                 true => offender::ban_in(offender::find(subject, step).ok()?),
                 false => Default::default(),
@@ -75,9 +75,9 @@ pub(super) fn by_the_ruling(subject: Subject, attempt: Attempt) -> Option<Verdic
     subject
         .site
         .store
-        .quick(shape, subject.key, |step, record| {
+        .fast_step(shape, subject.key, |step, record| {
             let now = subject.site.clock().now_millis();
-            let statistics = statistics::find_quickly(subject, step)?;
+            let statistics = statistics::find_fast(subject, step)?;
             let verdict = ruling::apply(step, record, attempt, now)?;
             if !verdict.allowed {
                 let offender = offender::find(subject, step).ok()??;

@@ -1,4 +1,4 @@
-//! The shortcut: a step on one record that is there already, in a shard that is free and sound.
+//! The fast path: a step on one record that is there already, in a shard that is free and sound.
 //!
 //! It calls nothing and can fail only by giving up, so it all stays in registers. Whoever it gives up on makes
 //! a full step instead.
@@ -16,15 +16,15 @@ use crate::sys::mapping::PAGE_WORDS;
 pub(super) const MAX_SEARCH: usize = 32;
 
 impl<'a> Step<'a> {
-    /// A further record for a shortcut, found as its first one is. None may also mean that it takes a full step to tell.
+    /// A further record for a fast path, found as its first one is. None may also mean that it takes a full step to tell.
     #[inline(always)]
-    pub fn find_quickly(
+    pub fn find_fast(
         &self,
         (kind, tag, value_words): (Kind, u32, usize),
         key: Key,
     ) -> Option<Record<'a>> {
         let shape = Shape::new(kind, key.bytes.len(), value_words, tag);
-        self.shard.find_quickly(shape, value_words, key)
+        self.shard.find_fast(shape, value_words, key)
     }
 }
 
@@ -34,7 +34,7 @@ impl Store {
     ///
     /// `change` may set fields and extend a lifetime. If it returns None, it must have changed nothing.
     #[inline(always)]
-    pub fn quick<T>(
+    pub fn fast_step<T>(
         &self,
         (kind, tag, value_words): (Kind, u32, usize),
         key: Key,
@@ -45,11 +45,11 @@ impl Store {
         let mut answer = None;
         if !shard.needs_repair() {
             let shape = Shape::new(kind, key.bytes.len(), value_words, tag);
-            if let Some(record) = shard.find_quickly(shape, value_words, key) {
+            if let Some(record) = shard.find_fast(shape, value_words, key) {
                 answer = change(&mut step, record);
             }
         }
-        step.finish_quickly();
+        step.finish_fast();
         answer
     }
 
@@ -66,7 +66,7 @@ impl Store {
 
 impl<'a> Shard<'a> {
     #[inline(always)]
-    pub(super) fn find_quickly(
+    pub(super) fn find_fast(
         self,
         wanted: Shape,
         value_words: usize,
