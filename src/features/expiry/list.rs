@@ -47,8 +47,8 @@ fn problems(db: &mut Db) -> Result<Vec<Data>> {
     for row in db.query(&sql, Vec::new())? {
         let [url, owner, date, message, verdict, reason] = cells(row);
         let page = Page::of([url, owner, date, message]);
-        let ruling = data! { "verdict" => verdict.text(), "reason" => reason.text() };
-        problems.push(page.data().and(ruling));
+        let cached_verdict = data! { "verdict" => verdict.text(), "reason" => reason.text() };
+        problems.push(page.data().and(cached_verdict));
     }
     Ok(problems)
 }

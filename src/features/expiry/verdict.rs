@@ -37,8 +37,8 @@ impl Verdict {
         Self::Carried,
     ];
 
-    fn because(self, reason: impl Into<String>) -> Ruling {
-        Ruling {
+    fn because(self, reason: impl Into<String>) -> CachedVerdict {
+        CachedVerdict {
             verdict: self,
             reason: reason.into(),
         }
@@ -56,7 +56,7 @@ impl Verdict {
     }
 }
 
-struct Ruling {
+struct CachedVerdict {
     verdict: Verdict,
     reason: String,
 }
@@ -109,7 +109,8 @@ impl Checked {
             let fetched = fetcher.follow(&document.url, target, trip);
             return Self::judge(site, fetcher, hint, fetched);
         }
-        let Ruling { verdict, reason } = rule(&declaration.date, &document, &trip, site.today());
+        let CachedVerdict { verdict, reason } =
+            rule(&declaration.date, &document, &trip, site.today());
         if verdict == Verdict::Carried {
             return Self::unread(hint, verdict, &reason);
         }
@@ -136,8 +137,8 @@ impl Checked {
     }
 
     pub fn data(&self) -> Data {
-        let ruling = data! { "verdict" => self.verdict.name(), "reason" => &*self.reason };
-        self.page.data().and(ruling)
+        let cached_verdict = data! { "verdict" => self.verdict.name(), "reason" => &*self.reason };
+        self.page.data().and(cached_verdict)
     }
 }
 
@@ -151,7 +152,7 @@ fn refresh_target<'a>(declaration: &'a Declaration, document: &Document) -> Opti
     Some(target)
 }
 
-fn rule(date: &Declared, document: &Document, trip: &Trip, today: Day) -> Ruling {
+fn rule(date: &Declared, document: &Document, trip: &Trip, today: Day) -> CachedVerdict {
     match date {
         Declared::Date(Expiry::On(day), _) if *day < today => Verdict::Expired.because(""),
         Declared::Date(Expiry::On(_) | Expiry::Never, _) => Verdict::Updated.because(""),
@@ -164,7 +165,7 @@ fn rule(date: &Declared, document: &Document, trip: &Trip, today: Day) -> Ruling
 }
 
 /// A document with no date is dropped, unless it may have stood in for the page.
-fn rule_without_date(document: &Document, trip: &Trip) -> Ruling {
+fn rule_without_date(document: &Document, trip: &Trip) -> CachedVerdict {
     if document.format == Format::Binary {
         Verdict::Dropped.because("it is not a page")
     } else if document.text.trim().is_empty() {

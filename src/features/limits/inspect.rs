@@ -23,11 +23,11 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// None for a record that has expired, for a segment, which counts with its log, and for a ruling.
+    /// None for a record that has expired, for a segment, which counts with its log, and for a cached verdict.
     fn of(step: &Step, kind: Kind, record: Record, now: UnixMillis) -> Result<Option<Self>> {
         let mut admissions = Vec::new();
         let is_in_use = match Tag::numbered(record.tag()) {
-            Tag::Segment | Tag::Ruling => false,
+            Tag::Segment | Tag::CachedVerdict => false,
             Tag::Fixed => fixed::record::window_in(&record).is_open(now),
             Tag::Log(period) => {
                 admissions = log::admissions(step, kind, record, period)?;
@@ -64,7 +64,7 @@ impl Usage {
         match self.tag() {
             Tag::Bucket => "bucket",
             Tag::Suppressed => "suppressed",
-            Tag::Refusal(_) | Tag::Ruling => "cluster refusal",
+            Tag::Refusal(_) | Tag::CachedVerdict => "cluster refusal",
             Tag::Offender => "ban",
             _ if self.kind == kind::NOTIFICATION => "notification",
             Tag::Log(_) | Tag::Segment | Tag::TimeBuckets | Tag::Fixed => "limit",
@@ -74,7 +74,7 @@ impl Usage {
     pub fn period(&self) -> Option<Seconds> {
         match self.tag() {
             Tag::Log(period) | Tag::Refusal(period) => Some(period),
-            Tag::Offender | Tag::TimeBuckets | Tag::Ruling | Tag::Fixed => {
+            Tag::Offender | Tag::TimeBuckets | Tag::CachedVerdict | Tag::Fixed => {
                 Some(Parts::of(&self.listed_key)?.period)
             }
             Tag::Bucket | Tag::Suppressed | Tag::Segment => None,
@@ -105,7 +105,7 @@ impl Usage {
                     .decide(admitted, now, now)
                     .wait
             }
-            Tag::Suppressed | Tag::Segment | Tag::Ruling => return None,
+            Tag::Suppressed | Tag::Segment | Tag::CachedVerdict => return None,
         };
         Some((now + wait).second_rounded_up())
     }
@@ -125,7 +125,7 @@ impl Usage {
             Tag::TimeBuckets => self.period().map_or(0, |period| {
                 time_buckets::used(&self.entry, period, self.read_at)
             }),
-            Tag::Log(_) | Tag::Segment | Tag::Ruling => {
+            Tag::Log(_) | Tag::Segment | Tag::CachedVerdict => {
                 let costs = self.admissions.iter().map(|admission| admission.cost);
                 costs.map(i64::from).sum()
             }
@@ -142,7 +142,7 @@ impl Usage {
             Tag::Fixed => {
                 Some(self.entry.get(fixed::record::LAST_LIMIT)).filter(|&limit| limit > 0)
             }
-            Tag::Suppressed | Tag::Segment | Tag::Offender | Tag::Ruling => None,
+            Tag::Suppressed | Tag::Segment | Tag::Offender | Tag::CachedVerdict => None,
         }
     }
 }

@@ -45,7 +45,7 @@ fn remove(step: &mut Step, kind: Kind, record: Record) -> Result<()> {
         | Tag::Bucket
         | Tag::Offender
         | Tag::TimeBuckets
-        | Tag::Ruling
+        | Tag::CachedVerdict
         | Tag::Fixed => {
             step.remove(record);
             step.commit()

@@ -18,7 +18,7 @@ pub enum Tag {
     /// What the key has used of a named limit that is too large for a log.
     TimeBuckets,
     /// What the cluster has last said of a named limit, which this host goes by for a moment.
-    Ruling,
+    CachedVerdict,
     /// A fixed window.
     Fixed,
 }
@@ -27,7 +27,7 @@ const SEGMENT: u32 = 0;
 /// The period is added to this. A log's number is its period alone, and no period is this long.
 const REFUSALS: u32 = 1 << 31;
 const FIXED: u32 = u32::MAX - 5;
-const RULING: u32 = u32::MAX - 4;
+const CACHED_VERDICT: u32 = u32::MAX - 4;
 const TIME_BUCKETS: u32 = u32::MAX - 3;
 const OFFENDER: u32 = u32::MAX - 2;
 const SUPPRESSED: u32 = u32::MAX - 1;
@@ -41,7 +41,7 @@ impl Tag {
             BUCKET => Self::Bucket,
             OFFENDER => Self::Offender,
             TIME_BUCKETS => Self::TimeBuckets,
-            RULING => Self::Ruling,
+            CACHED_VERDICT => Self::CachedVerdict,
             FIXED => Self::Fixed,
             REFUSALS.. => Self::Refusal(Seconds((number - REFUSALS).into())),
             period => Self::Log(Seconds(period.into())),
@@ -58,7 +58,7 @@ impl Tag {
             Self::Bucket => BUCKET,
             Self::Offender => OFFENDER,
             Self::TimeBuckets => TIME_BUCKETS,
-            Self::Ruling => RULING,
+            Self::CachedVerdict => CACHED_VERDICT,
             Self::Fixed => FIXED,
         }
     }
@@ -78,7 +78,7 @@ mod tests {
             (Tag::Refusal(Seconds(1)), 0x8000_0001),
             (Tag::Refusal(fifty_years), 3_725_363_648),
             (Tag::Fixed, 0xffff_fffa),
-            (Tag::Ruling, 0xffff_fffb),
+            (Tag::CachedVerdict, 0xffff_fffb),
             (Tag::TimeBuckets, 0xffff_fffc),
             (Tag::Offender, 0xffff_fffd),
             (Tag::Suppressed, 0xffff_fffe),

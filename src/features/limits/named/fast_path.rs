@@ -1,7 +1,7 @@
 //! The fast paths of a named limit. Each needs all its records to be there already, and otherwise changes nothing.
 
 use super::ban::refusal_while_banned;
-use super::in_cluster::ruling;
+use super::in_cluster::cached_verdict;
 use super::{PEEK, Subject, offender, statistics};
 use crate::features::limits::kind::NAMED;
 use crate::features::limits::log::{self, Mode, Obstacle};
@@ -70,15 +70,15 @@ fn wait_for_room(
 
 /// It stays out of line, to keep the hot path of a single host small.
 #[inline(never)]
-pub(super) fn by_the_ruling(subject: Subject, attempt: Attempt) -> Option<Verdict> {
-    let shape = (NAMED, Tag::Ruling.number(), ruling::WORDS);
+pub(super) fn by_the_cached_verdict(subject: Subject, attempt: Attempt) -> Option<Verdict> {
+    let shape = (NAMED, Tag::CachedVerdict.number(), cached_verdict::WORDS);
     subject
         .site
         .store
         .fast_step(shape, subject.key, |step, record| {
             let now = subject.site.clock().now_millis();
             let statistics = statistics::find_fast(subject, step)?;
-            let verdict = ruling::apply(step, record, attempt, now)?;
+            let verdict = cached_verdict::apply(step, record, attempt, now)?;
             if !verdict.allowed {
                 let offender = offender::find(subject, step).ok()??;
                 offender::count_refusal(step, offender, now);

@@ -95,7 +95,7 @@ impl Limit<'_> {
         let subject = self.subject(site, &named_key);
         let attempt = Attempt::new(self.limit, self.period, cost);
         let verdict = if cluster::applies(site, self.cluster) {
-            quick::by_the_ruling(subject, attempt)
+            quick::by_the_cached_verdict(subject, attempt)
         } else {
             quick::by_the_log(subject, attempt)
         };

@@ -1,11 +1,11 @@
 //! Attempts on a named limit that the database decides for all hosts.
 //!
-//! The database keeps a `ledger` for each key. What it says to a host is kept there for a moment, as a `ruling`: a refusal,
+//! The database keeps a `ledger` for each key. What it says to a host is kept there for a moment, as a `cached_verdict`: a refusal,
 //! so that a flood does not reach the database, or for a large limit a *block* of the limit to admit from, so that not every
 //! admission is a commit.
 
+pub mod cached_verdict;
 pub mod ledger;
-pub mod ruling;
 
 use super::ban::Outcome;
 use super::{Subject, offender, on_host, outcome};
@@ -63,11 +63,11 @@ fn prepare<'a>(
     attempt: Attempt,
     now: UnixMillis,
 ) -> Result<Prepared> {
-    let Some(record) = ruling::find(subject, step)? else {
+    let Some(record) = cached_verdict::find(subject, step)? else {
         return Ok(Prepared::ToAsk(Request::default()));
     };
-    let Some(verdict) = ruling::apply(step, record, attempt, now) else {
-        let spare = ruling::spare_to_ask_for(subject, record, attempt, now);
+    let Some(verdict) = cached_verdict::apply(step, record, attempt, now) else {
+        let spare = cached_verdict::spare_to_ask_for(subject, record, attempt, now);
         let unused = give_up_the_block(subject, step)?;
         return Ok(Prepared::ToAsk(Request { unused, spare }));
     };
@@ -83,12 +83,12 @@ fn prepare<'a>(
     outcome::keep(subject, step, offender, outcome, now).map(Prepared::Decided)
 }
 
-/// Ends this host's ruling, and returns what is left of its block.
+/// Ends this host's cached verdict, and returns what is left of its block.
 fn give_up_the_block(subject: Subject, step: &mut Step) -> Result<Option<ledger::Block>> {
-    let Some(record) = ruling::find(subject, step)? else {
+    let Some(record) = cached_verdict::find(subject, step)? else {
         return Ok(None);
     };
-    let unused = ruling::end(subject, step, record);
+    let unused = cached_verdict::end(subject, step, record);
     if let Some(block) = unused {
         on_host::refund(subject, step, block.size)?;
     }
@@ -110,15 +110,15 @@ fn remember<'a>(
     }
     let is_admission = verdict.allowed && !attempt.is_peek;
     flood::within_share(subject.site, step, subject.group(), |step, share| {
-        let may_keep = share.has_room() || ruling::find(subject, step)?.is_some();
+        let may_keep = share.has_room() || cached_verdict::find(subject, step)?.is_some();
         // A refusal is kept only for a moment, and spares the database.
         if !verdict.allowed {
-            ruling::keep_refusal(subject, step, attempt, verdict, now)?;
+            cached_verdict::keep_refusal(subject, step, attempt, verdict, now)?;
         } else if is_admission && may_keep {
             let cost = attempt.cost + answer.block.size;
             on_host::count(subject, step, Attempt { cost, ..attempt }, now)?;
             if !subject.limit.is_exact() {
-                ruling::keep_block(subject, step, answer, asked_at)?;
+                cached_verdict::keep_block(subject, step, answer, asked_at)?;
             }
         }
         Ok(())
@@ -146,7 +146,7 @@ pub(super) fn reserve(
         Ok((ledger.reserve(subject.limit, attempt, max_wait, now)?, now))
     })?;
     // Where the two clocks agree, this changes nothing.
-    let answered_at = site.clock().now_millis() + ruling::CLOCK_TICK;
+    let answered_at = site.clock().now_millis() + cached_verdict::CLOCK_TICK;
     let decided_here_at = decided_at.max(asked_at).min(answered_at);
     Some(turn.map(|turn| decided_here_at + turn.since(decided_at)))
 }

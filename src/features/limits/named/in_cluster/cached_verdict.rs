@@ -33,10 +33,10 @@ pub const WORDS: usize = 11;
 pub(super) const CLOCK_TICK: Millis = Millis(10);
 
 pub(super) fn find<'a>(subject: Subject, step: &Step<'a>) -> Result<Option<Record<'a>>> {
-    step.find(NAMED, subject.key, Tag::Ruling.number())
+    step.find(NAMED, subject.key, Tag::CachedVerdict.number())
 }
 
-/// The verdict, if the ruling still stands and answers this attempt. Only an admission changes anything.
+/// The verdict, if the cached verdict still stands and answers this attempt. Only an admission changes anything.
 #[inline(always)]
 pub fn apply(
     step: &mut Step,
@@ -64,7 +64,7 @@ pub fn apply(
 
 /// The size of the next block follows this host's use of the last, so a key that is seldom used gets none.
 ///
-/// Only one worker asks for it. Those that come while it waits find the ruling ended, and ask for their own attempts alone.
+/// Only one worker asks for it. Those that come while it waits find the cached verdict ended, and ask for their own attempts alone.
 pub(super) fn spare_to_ask_for(
     subject: Subject,
     record: Record,
@@ -146,6 +146,12 @@ fn keep(subject: Subject, step: &mut Step, value: Fields<WORDS>, kept_for: Secon
         return Ok(());
     }
     let lifetime = Lifetime::Expires(subject.site.now() + kept_for + Seconds(1));
-    step.replace(NAMED, subject.key, Tag::Ruling.number(), lifetime, &value)?;
+    step.replace(
+        NAMED,
+        subject.key,
+        Tag::CachedVerdict.number(),
+        lifetime,
+        &value,
+    )?;
     Ok(())
 }
