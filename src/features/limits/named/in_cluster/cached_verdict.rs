@@ -1,6 +1,6 @@
-//! What the cluster has last said of a key, which this host goes by for a moment: a refusal, or a block to admit from.
+//! What the cluster has last said of a key, which this host goes by for a moment: a refusal, or a lease to admit from.
 
-use super::ledger::{Answer, Block, block_length};
+use super::ledger::{Answer, Lease, lease_length};
 use crate::cluster::REFUSAL_STANDS_FOR;
 use crate::error::Result;
 use crate::features::limits::kind::NAMED;
@@ -16,20 +16,20 @@ const MADE_AT: Field<UnixMillis> = Field::at(0);
 const LASTS: Field<Millis> = Field::at(1);
 /// It says nothing about an attempt with another limit.
 const LIMIT: Field<i64> = Field::at(2);
-/// Of the cluster's verdict, less the block.
+/// Of the cluster's verdict, less the lease.
 const REMAINING: Field<i64> = Field::at(3);
 const RESET: Field<Millis> = Field::at(4);
-/// The cost that was refused, or 0 for a block.
+/// The cost that was refused, or 0 for a lease.
 const REFUSED_COST: Field<i64> = Field::at(5);
 const WAIT: Field<Millis> = Field::at(6);
-const BLOCK_ID: Field<u64> = Field::at(7);
-const BLOCK_SIZE: Field<i64> = Field::at(8);
-const BLOCK_LEFT: Field<i64> = Field::at(9);
+const LEASE_ID: Field<u64> = Field::at(7);
+const LEASE_SIZE: Field<i64> = Field::at(8);
+const LEASE_LEFT: Field<i64> = Field::at(9);
 /// It changes with a reboot. After a power cut, the record may say that more is left than was.
 const HOST: Field<i64> = Field::at(10);
 pub const WORDS: usize = 11;
 
-/// The coarse clock may be this far behind, so a block is given up that much early.
+/// The coarse clock may be this far behind, so a lease is given up that much early.
 pub(super) const CLOCK_TICK: Millis = Millis(10);
 
 pub(super) fn find<'a>(subject: Subject, step: &Step<'a>) -> Result<Option<Record<'a>>> {
@@ -51,9 +51,9 @@ pub fn apply(
     let remaining = record.get(REMAINING);
     let verdict = if record.get(REFUSED_COST) == attempt.cost {
         Verdict::refuse(attempt.limit, remaining, record.get(WAIT) - age)
-    } else if record.get(BLOCK_LEFT) >= attempt.cost {
-        let left = record.get(BLOCK_LEFT) - attempt.spent_if_allowed();
-        step.set(record, BLOCK_LEFT, left);
+    } else if record.get(LEASE_LEFT) >= attempt.cost {
+        let left = record.get(LEASE_LEFT) - attempt.spent_if_allowed();
+        step.set(record, LEASE_LEFT, left);
         Verdict::allow(attempt.limit, remaining.saturating_add(left))
     } else {
         return None;
@@ -62,7 +62,7 @@ pub fn apply(
     Some(verdict.resetting_in((record.get(RESET) - age).max(least_reset)))
 }
 
-/// The size of the next block follows this host's use of the last, so a key that is seldom used gets none.
+/// The size of the next lease follows this host's use of the last, so a key that is seldom used gets none.
 ///
 /// Only one worker asks for it. Those that come while it waits find the cached verdict ended, and ask for their own attempts alone.
 pub(super) fn spare_to_ask_for(
@@ -71,14 +71,14 @@ pub(super) fn spare_to_ask_for(
     attempt: Attempt,
     now: UnixMillis,
 ) -> i64 {
-    let length = block_length(attempt.period);
-    let was_a_block = record.get(REFUSED_COST) == 0 && record.get(LASTS) > Millis::ZERO;
-    if !was_a_block || subject.limit.is_exact() {
+    let length = lease_length(attempt.period);
+    let was_a_lease = record.get(REFUSED_COST) == 0 && record.get(LASTS) > Millis::ZERO;
+    if !was_a_lease || subject.limit.is_exact() {
         return 0;
     }
     let used = record
-        .get(BLOCK_SIZE)
-        .saturating_sub(record.get(BLOCK_LEFT))
+        .get(LEASE_SIZE)
+        .saturating_sub(record.get(LEASE_LEFT))
         .saturating_add(attempt.cost);
     match now.since(record.get(MADE_AT)).0 / length.0 {
         0 => used.saturating_mul(2),
@@ -87,16 +87,16 @@ pub(super) fn spare_to_ask_for(
     }
 }
 
-/// Returns what is left of its block, if it had one.
-pub(super) fn end(subject: Subject, step: &mut Step, record: Record) -> Option<Block> {
-    let block = Block {
-        id: record.get(BLOCK_ID),
-        size: record.get(BLOCK_LEFT),
+/// Returns what is left of its lease, if it had one.
+pub(super) fn end(subject: Subject, step: &mut Step, record: Record) -> Option<Lease> {
+    let lease = Lease {
+        id: record.get(LEASE_ID),
+        size: record.get(LEASE_LEFT),
     };
     step.set(record, LASTS, Millis::ZERO);
-    step.set(record, BLOCK_ID, 0);
-    step.set(record, BLOCK_LEFT, 0);
-    (block.id != 0 && record.get(HOST) == subject.site.host_id()).then_some(block)
+    step.set(record, LEASE_ID, 0);
+    step.set(record, LEASE_LEFT, 0);
+    (lease.id != 0 && record.get(HOST) == subject.site.host_id()).then_some(lease)
 }
 
 pub(super) fn keep_refusal(
@@ -114,20 +114,20 @@ pub(super) fn keep_refusal(
 }
 
 /// It is kept for the period, since the next request may come at any time to give back what is left.
-pub(super) fn keep_block(
+pub(super) fn keep_lease(
     subject: Subject,
     step: &mut Step,
     answer: Answer,
     asked_at: UnixMillis,
 ) -> Result<()> {
-    let Answer { outcome, block } = answer;
+    let Answer { outcome, lease } = answer;
     let period = subject.limit.period;
     let value = fields_of(outcome.verdict, asked_at)
-        .with(LASTS, block_length(period) - CLOCK_TICK)
-        .with(REMAINING, outcome.verdict.remaining - block.size)
-        .with(BLOCK_ID, block.id)
-        .with(BLOCK_SIZE, block.size)
-        .with(BLOCK_LEFT, block.size)
+        .with(LASTS, lease_length(period) - CLOCK_TICK)
+        .with(REMAINING, outcome.verdict.remaining - lease.size)
+        .with(LEASE_ID, lease.id)
+        .with(LEASE_SIZE, lease.size)
+        .with(LEASE_LEFT, lease.size)
         .with(HOST, subject.site.host_id());
     keep(subject, step, value, period)
 }
@@ -140,9 +140,9 @@ fn fields_of(verdict: Verdict, made_at: UnixMillis) -> Fields<WORDS> {
         .with(RESET, verdict.reset)
 }
 
-/// A block that another worker has just been given stays, or its rest could never be given back.
+/// A lease that another worker has just been given stays, or its rest could never be given back.
 fn keep(subject: Subject, step: &mut Step, value: Fields<WORDS>, kept_for: Seconds) -> Result<()> {
-    if find(subject, step)?.is_some_and(|record| record.get(BLOCK_ID) != 0) {
+    if find(subject, step)?.is_some_and(|record| record.get(LEASE_ID) != 0) {
         return Ok(());
     }
     let lifetime = Lifetime::Expires(subject.site.now() + kept_for + Seconds(1));

@@ -1,6 +1,6 @@
 //! All that the cluster knows of one key of a named limit. It is pure, and is kept with postcard in a row's `log`.
 //!
-//! A block counts in full, as if all of it was used at its last moment, so the limit holds whatever becomes of its host.
+//! A lease counts in full, as if all of it was used at its last moment, so the limit holds whatever becomes of its host.
 //! The host's next request gives back what it has not used.
 
 use crate::error::{Error, Result};
@@ -12,27 +12,27 @@ use crate::features::limits::window::{self, Attempt};
 use crate::time::{Millis, Seconds, UnixMillis};
 use serde::{Deserialize, Serialize};
 
-/// A block lasts one time bucket at most, so the two together free an attempt no more than a sixtieth of the period late.
+/// A lease lasts one time bucket at most, so the two together free an attempt no more than a sixtieth of the period late.
 const BUCKETS_A_PERIOD: i64 = 120;
-const MAX_BLOCK: Millis = Millis(1000);
-/// A block is at most these parts of the limit and of what is left of it, so that a host that dies wastes little.
+const MAX_LEASE: Millis = Millis(1000);
+/// A lease is at most these parts of the limit and of what is left of it, so that a host that dies wastes little.
 const PART_OF_THE_LIMIT: i64 = 100;
 const PART_OF_WHAT_IS_LEFT: i64 = 16;
-/// Of older blocks, nothing can be given back.
-const MAX_OPEN_BLOCKS: usize = 128;
+/// Of older leases, nothing can be given back.
+const MAX_OPEN_LEASES: usize = 128;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ledger {
     /// Times and costs, oldest first.
     admitted: Vec<(UnixMillis, i64)>,
     /// Those whose hosts have not said how much they used, oldest first, each with the time that it counts from.
-    open_blocks: Vec<(UnixMillis, Block)>,
+    open_leases: Vec<(UnixMillis, Lease)>,
     ban: Ban,
     last_refund: u64,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Block {
+pub struct Lease {
     pub id: u64,
     pub size: i64,
 }
@@ -40,9 +40,9 @@ pub struct Block {
 /// What a host sends along with an attempt.
 #[derive(Clone, Copy, Default)]
 pub struct Request {
-    /// What is left of its last block.
-    pub unused: Option<Block>,
-    /// The size of the block that it would like.
+    /// What is left of its last lease.
+    pub unused: Option<Lease>,
+    /// The size of the lease that it would like.
     pub spare: i64,
 }
 
@@ -50,12 +50,12 @@ pub struct Request {
 pub struct Answer {
     pub outcome: Outcome,
     /// It may be of size 0.
-    pub block: Block,
+    pub lease: Lease,
 }
 
-/// How long a host may admit from a block.
-pub fn block_length(period: Seconds) -> Millis {
-    bucket_length(period).min(MAX_BLOCK)
+/// How long a host may admit from a lease.
+pub fn lease_length(period: Seconds) -> Millis {
+    bucket_length(period).min(MAX_LEASE)
 }
 
 fn bucket_length(period: Seconds) -> Millis {
@@ -87,7 +87,7 @@ impl Ledger {
 
     /// When nothing in it matters any more.
     pub fn expires_at(&self, limit: &Limit, now: UnixMillis) -> UnixMillis {
-        let last_booking = booking_time(limit, self.ban.next_turn(now) + MAX_BLOCK);
+        let last_booking = booking_time(limit, self.ban.next_turn(now) + MAX_LEASE);
         (last_booking + limit.period.millis()).max(self.ban.forgotten_at(limit.bans))
     }
 
@@ -105,13 +105,13 @@ impl Ledger {
         self.settle(request.unused);
         let turn = self.ban.next_turn(now);
         let booked_at = booking_time(limit, turn);
-        let block_booked_at = booking_time(limit, turn + block_length(limit.period));
-        self.undo_any_step_back(block_booked_at + NODE_SKEW, booked_at);
+        let lease_booked_at = booking_time(limit, turn + lease_length(limit.period));
+        self.undo_any_step_back(lease_booked_at + NODE_SKEW, booked_at);
 
         let by_its_use =
             |attempt: Attempt| Ok(attempt.decide(self.all().into_iter(), turn, booked_at));
         let outcome = self.ban.judge(limit.bans, attempt, 0, now, by_its_use)?;
-        let mut block = Block::default();
+        let mut lease = Lease::default();
         if !attempt.is_peek {
             self.ban = outcome.ban;
         }
@@ -120,9 +120,9 @@ impl Ledger {
             self.book(booked_at, attempt.cost);
             let most = (limit.limit / PART_OF_THE_LIMIT)
                 .min(outcome.verdict.remaining / PART_OF_WHAT_IS_LEFT);
-            block = self.open(block_booked_at, request.spare.min(most));
+            lease = self.open(lease_booked_at, request.spare.min(most));
         }
-        Ok(Answer { outcome, block })
+        Ok(Answer { outcome, lease })
     }
 
     pub fn reserve(
@@ -145,22 +145,22 @@ impl Ledger {
         self.ban.next_turn(now) > now
     }
 
-    /// Books what a host has used of its block. Done twice, it changes nothing.
-    pub fn settle(&mut self, unused: Option<Block>) {
+    /// Books what a host has used of its lease. Done twice, it changes nothing.
+    pub fn settle(&mut self, unused: Option<Lease>) {
         let Some(unused) = unused else {
             return;
         };
         if let Some(position) = self
-            .open_blocks
+            .open_leases
             .iter()
-            .position(|(_, block)| block.id == unused.id)
+            .position(|(_, lease)| lease.id == unused.id)
         {
-            let (time, block) = self.open_blocks.remove(position);
-            self.book(time, block.size - unused.size.clamp(0, block.size));
+            let (time, lease) = self.open_leases.remove(position);
+            self.book(time, lease.size - unused.size.clamp(0, lease.size));
         }
     }
 
-    /// It takes nothing from an open block, which may not have been used. `id` keeps it from being done twice in a row.
+    /// It takes nothing from an open lease, which may not have been used. `id` keeps it from being done twice in a row.
     pub fn refund(&mut self, mut cost: i64, id: u64) {
         if self.admitted.is_empty() || std::mem::replace(&mut self.last_refund, id) == id {
             return;
@@ -177,9 +177,9 @@ impl Ledger {
     fn all(&self) -> Vec<(UnixMillis, i64)> {
         let mut all = self.admitted.clone();
         all.extend(
-            self.open_blocks
+            self.open_leases
                 .iter()
-                .map(|&(time, block)| (time, block.size)),
+                .map(|&(time, lease)| (time, lease.size)),
         );
         all.sort();
         all
@@ -193,25 +193,25 @@ impl Ledger {
         }
     }
 
-    fn open(&mut self, time: UnixMillis, size: i64) -> Block {
+    fn open(&mut self, time: UnixMillis, size: i64) -> Lease {
         if size <= 0 {
-            return Block::default();
+            return Lease::default();
         }
-        if self.open_blocks.len() >= MAX_OPEN_BLOCKS {
-            let (time, oldest) = self.open_blocks.remove(0);
+        if self.open_leases.len() >= MAX_OPEN_LEASES {
+            let (time, oldest) = self.open_leases.remove(0);
             self.book(time, oldest.size);
         }
-        let block = Block {
+        let lease = Lease {
             id: crate::sys::random(),
             size,
         };
-        self.open_blocks.push((time, block));
-        block
+        self.open_leases.push((time, lease));
+        lease
     }
 
     fn drop_up_to(&mut self, horizon: UnixMillis) {
         self.admitted.retain(|&(time, _)| time > horizon);
-        self.open_blocks.retain(|&(time, _)| time > horizon);
+        self.open_leases.retain(|&(time, _)| time > horizon);
     }
 
     /// What is booked later than `latest` was booked before the clock stepped back. It counts for one more period.
@@ -220,7 +220,7 @@ impl Ledger {
         for (_, cost) in self.admitted.split_off(first_too_late) {
             self.book(instead, cost);
         }
-        for (time, _) in &mut self.open_blocks {
+        for (time, _) in &mut self.open_leases {
             if *time > latest {
                 *time = instead;
             }

@@ -1,7 +1,7 @@
 //! Attempts on a named limit that the database decides for all hosts.
 //!
 //! The database keeps a `ledger` for each key. What it says to a host is kept there for a moment, as a `cached_verdict`: a refusal,
-//! so that a flood does not reach the database, or for a large limit a *block* of the limit to admit from, so that not every
+//! so that a flood does not reach the database, or for a large limit a *lease* of the limit to admit from, so that not every
 //! admission is a commit.
 
 pub mod cached_verdict;
@@ -32,7 +32,7 @@ pub(super) fn attempt(subject: Subject, attempt: Attempt) -> Result<Verdict> {
     let site = subject.site;
     let shard = subject.key.shard();
     let clock = || site.clock().now_millis();
-    // A block is timed from before the database books it, so it ends here no later than it does there.
+    // A lease is timed from before the database books it, so it ends here no later than it does there.
     let asked_at = clock();
     let request = match site
         .store
@@ -68,7 +68,7 @@ fn prepare<'a>(
     };
     let Some(verdict) = cached_verdict::apply(step, record, attempt, now) else {
         let spare = cached_verdict::spare_to_ask_for(subject, record, attempt, now);
-        let unused = give_up_the_block(subject, step)?;
+        let unused = give_up_the_lease(subject, step)?;
         return Ok(Prepared::ToAsk(Request { unused, spare }));
     };
     if attempt.is_peek {
@@ -83,14 +83,14 @@ fn prepare<'a>(
     outcome::keep(subject, step, offender, outcome, now).map(Prepared::Decided)
 }
 
-/// Ends this host's cached verdict, and returns what is left of its block.
-fn give_up_the_block(subject: Subject, step: &mut Step) -> Result<Option<ledger::Block>> {
+/// Ends this host's cached verdict, and returns what is left of its lease.
+fn give_up_the_lease(subject: Subject, step: &mut Step) -> Result<Option<ledger::Lease>> {
     let Some(record) = cached_verdict::find(subject, step)? else {
         return Ok(None);
     };
     let unused = cached_verdict::end(subject, step, record);
-    if let Some(block) = unused {
-        on_host::refund(subject, step, block.size)?;
+    if let Some(lease) = unused {
+        on_host::refund(subject, step, lease.size)?;
     }
     Ok(unused)
 }
@@ -115,10 +115,10 @@ fn remember<'a>(
         if !verdict.allowed {
             cached_verdict::keep_refusal(subject, step, attempt, verdict, now)?;
         } else if is_admission && may_keep {
-            let cost = attempt.cost + answer.block.size;
+            let cost = attempt.cost + answer.lease.size;
             on_host::count(subject, step, Attempt { cost, ..attempt }, now)?;
             if !subject.limit.is_exact() {
-                cached_verdict::keep_block(subject, step, answer, asked_at)?;
+                cached_verdict::keep_lease(subject, step, answer, asked_at)?;
             }
         }
         Ok(())
@@ -140,7 +140,7 @@ pub(super) fn reserve(
     let asked_at = site.clock().now_millis();
     let unused = site
         .store
-        .step(subject.key.shard(), |step| give_up_the_block(subject, step));
+        .step(subject.key.shard(), |step| give_up_the_lease(subject, step));
     let (turn, decided_at) = with_ledger(subject, |ledger, now| {
         ledger.settle(unused.clone().ok().flatten());
         Ok((ledger.reserve(subject.limit, attempt, max_wait, now)?, now))
@@ -154,7 +154,7 @@ pub(super) fn reserve(
 /// If the database is away, the attempts go on counting there.
 pub(super) fn refund(subject: Subject, cost: i64) {
     let store = &subject.site.store;
-    let unused = store.step(subject.key.shard(), |step| give_up_the_block(subject, step));
+    let unused = store.step(subject.key.shard(), |step| give_up_the_lease(subject, step));
     // A transaction whose commit was not answered may be run again, and must not refund twice.
     let id = crate::sys::random();
     with_ledger(subject, |ledger, now| {
@@ -203,7 +203,7 @@ pub fn erase_in_database(db: &mut Db, name: &[u8], stored_key: &[u8]) -> Result<
     shared_row::delete(db, &key_in_database(name, stored_key))
 }
 
-/// For each period, what all hosts have used or hold as blocks.
+/// For each period, what all hosts have used or hold as leases.
 pub fn usage_in_database(
     db: &mut Db,
     name: &[u8],

@@ -1,5 +1,5 @@
 use super::model::*;
-use crate::features::limits::named::in_cluster::ledger::{Block, Ledger, Request, block_length};
+use crate::features::limits::named::in_cluster::ledger::{Lease, Ledger, Request, lease_length};
 use crate::features::limits::window::Attempt;
 use crate::testing::for_seeds;
 use crate::time::{Millis, UnixMillis};
@@ -37,14 +37,14 @@ fn a_small_limit_answers_as_the_model_does() {
 }
 
 #[test]
-fn hosts_that_take_blocks_and_die_with_them_never_exceed_the_limit() {
-    let mut from_blocks = 0;
+fn hosts_that_take_leases_and_die_with_them_never_exceed_the_limit() {
+    let mut from_leases = 0;
     for_seeds(20, |rng| {
         let limit = limit_of(50_000, rng.choice([2, 60, 600]).unwrap());
         let period = limit.period.millis();
         let mut ledger = Ledger::default();
-        // What is left of each host's block, and when it ends.
-        let mut hosts = [None::<(Block, UnixMillis)>; 4];
+        // What is left of each host's lease, and when it ends.
+        let mut hosts = [None::<(Lease, UnixMillis)>; 4];
         let mut admitted = Vec::new();
         let mut now = START;
         for _ in 0..5000 {
@@ -53,14 +53,14 @@ fn hosts_that_take_blocks_and_die_with_them_never_exceed_the_limit() {
             let cost = rng.i64(1..200);
             match host {
                 Some(_) if rng.u32(..100) == 0 => *host = None,
-                Some((block, ends_at)) if block.size >= cost && now < *ends_at => {
-                    block.size -= cost;
+                Some((lease, ends_at)) if lease.size >= cost && now < *ends_at => {
+                    lease.size -= cost;
                     admitted.push((now, cost));
-                    from_blocks += 1;
+                    from_leases += 1;
                 }
                 _ => {
                     let request = Request {
-                        unused: host.take().map(|(block, _)| block),
+                        unused: host.take().map(|(lease, _)| lease),
                         spare: rng.i64(0..1000),
                     };
                     // As when an answer is lost, and the transaction is run again.
@@ -69,7 +69,7 @@ fn hosts_that_take_blocks_and_die_with_them_never_exceed_the_limit() {
                     let answer = ledger.attempt(&limit, attempt, request, now).unwrap();
                     if answer.outcome.verdict.allowed {
                         admitted.push((now, cost));
-                        *host = Some((answer.block, now + block_length(limit.period)));
+                        *host = Some((answer.lease, now + lease_length(limit.period)));
                     }
                 }
             }
@@ -81,5 +81,5 @@ fn hosts_that_take_blocks_and_die_with_them_never_exceed_the_limit() {
         );
         assert!(ledger.encode().len() < 5000);
     });
-    assert!(from_blocks > 3000, "{from_blocks}");
+    assert!(from_leases > 3000, "{from_leases}");
 }
