@@ -1,6 +1,6 @@
 //! A record that holds a number for each of a few fingerprints. When it is full, the lowest number gives way.
 
-use super::kind::ROSTER;
+use super::kind::RECENT_NAMES;
 use crate::error::Result;
 use crate::store::{Field, Fields, HasFields, Key, Lifetime, Record, Step, halves, pair};
 use crate::time::UnixTime;
@@ -14,10 +14,10 @@ pub struct Bucket<'s>(Record<'s>);
 impl<'s> Bucket<'s> {
     /// Finds or makes it, and keeps it until `expiry`.
     pub fn open(step: &mut Step<'s>, key: Key, tag: u32, expiry: UnixTime) -> Result<Self> {
-        let Some(record) = step.find(ROSTER, key, tag)? else {
+        let Some(record) = step.find(RECENT_NAMES, key, tag)? else {
             let empty = Fields::<PLACES>::ZEROES;
             return step
-                .insert(ROSTER, key, tag, Lifetime::Expires(expiry), &empty)
+                .insert(RECENT_NAMES, key, tag, Lifetime::Expires(expiry), &empty)
                 .map(Self);
         };
         step.extend(record, expiry);

@@ -7,7 +7,7 @@
 //! | `view` | Counts one: two hits for the counters, two visitors and a referrer |
 //! | `visitors` | A sketch for each key and day |
 //! | `referrers` | A count for each host and day |
-//! | `roster`, `quota` | Keep a flood of made-up paths and hosts from crowding out the real ones |
+//! | `recent_names`, `quota` | Keep a flood of made-up paths and hosts from crowding out the real ones |
 
 mod bot;
 mod bucket;
@@ -17,9 +17,9 @@ mod kind;
 mod operations;
 mod page;
 mod quota;
+mod recent_names;
 mod referrers;
 mod request;
-mod roster;
 mod slot;
 mod stored_secrets;
 mod tables;

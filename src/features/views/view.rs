@@ -2,7 +2,7 @@
 
 use super::page::page_key;
 use super::quota::Asker;
-use super::roster::Entrance;
+use super::recent_names::Entrance;
 use super::visitors::{self, Secret, Visitor};
 use super::{bot, referrers, request};
 use crate::crash_point;
@@ -79,7 +79,7 @@ fn hit(site: &Site, key: &[u8]) -> Result<()> {
     }
 }
 
-/// A roster that cannot be asked leaves nothing out.
+/// A list of recent names that cannot be asked leaves nothing out.
 #[inline(always)]
 fn or_degrade(site: &Site, outcome: Result<Entrance>) -> Entrance {
     let entrance = outcome.unwrap_or_else(|error| {

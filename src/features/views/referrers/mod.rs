@@ -5,7 +5,7 @@ mod top;
 pub use top::top_referrers;
 
 use super::quota::Asker;
-use super::roster::{self, Entrance};
+use super::recent_names::{self, Entrance};
 use super::{kind, tables};
 use crate::db::Db;
 use crate::error::{Result, quoted};
@@ -47,7 +47,7 @@ pub fn add(site: &Site, host: &[u8], asker: Asker) -> Result<Entrance> {
     if site.store.step(key.shard(), add_to_delta)? {
         return Ok(Entrance::Counted);
     }
-    roster::enter(site, kind::REFERRERS, key, asker, |step| {
+    recent_names::enter(site, kind::REFERRERS, key, asker, |step| {
         // Another process may have begun it meanwhile.
         if !add_to_delta(step)? {
             let value = Fields::<1>::ZEROES.with(COUNT, 1);

@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::features::counters::tag_of;
 use crate::features::views::kind::VISITORS;
 use crate::features::views::quota::Asker;
-use crate::features::views::roster::{self, Entrance};
+use crate::features::views::recent_names::{self, Entrance};
 use crate::features::views::slot;
 use crate::site::Site;
 use crate::store::{Field, HasFields, Key, Lifetime, Record, Step, halves, pair};
@@ -81,7 +81,7 @@ fn begin(site: &Site, key: Key, tag: u32, hash: u32, asker: Asker) -> Result<Ent
         site.store.step(key.shard(), count)?;
         return Ok(Entrance::Counted);
     }
-    roster::enter(site, VISITORS, key, asker, count)
+    recent_names::enter(site, VISITORS, key, asker, count)
 }
 
 #[derive(PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! The roster: the pages and referring hosts that have been counted lately. Such a name is always counted, and any other
+//! The list of recent names: the pages and referring hosts that have been counted lately. Such a name is always counted, and any other
 //! has to pass the `quota`.
 //!
 //! It is asked only when a name needs a new delta. Each shard keeps its own, in a fixed number of buckets that hold
