@@ -48,7 +48,7 @@ impl TestSite {
     }
 
     /// With visitors, it is as a web worker has it open.
-    pub fn with_visitors(has_visitors: bool, settings: &[(&str, &str)]) -> Self {
+    pub fn with_visitors(is_web: bool, settings: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let mut raw = Raw::default().with("dir", folder.path().display());
         for (name, value) in settings {
@@ -60,7 +60,7 @@ impl TestSite {
             is_log_heard: || true,
             utc_offset: |_| Seconds::ZERO,
             sendmail: || SENDMAIL.with_borrow(String::clone),
-            has_visitors,
+            is_web,
         };
         Self {
             site: Site::open(Arc::new(Settings::new(raw)), runtime, IfMissing::Create).unwrap(),

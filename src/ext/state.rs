@@ -115,7 +115,7 @@ fn runtime() -> Runtime {
         is_log_heard: || !state().is_response_finished.get() || log::has_its_own_destination(),
         utc_offset: hooks::utc_offset,
         sendmail: sendmail::command,
-        has_visitors: !sapi::is_command_line(),
+        is_web: !sapi::is_command_line(),
     }
 }
 

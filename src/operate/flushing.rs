@@ -18,7 +18,7 @@ pub fn flush(site: &Site, features: &Features) -> Result<Data> {
     let started = Instant::now();
     let written = write(site, features, WaitBudget::Full, None);
     // A daemon has more to do, such as the next mail.
-    let may_wait = !site.runtime.has_visitors && !housekeeping::is_daemon_alive(site);
+    let may_wait = !site.runtime.is_web && !housekeeping::is_daemon_alive(site);
     let occasion = if may_wait {
         Occasion::Asked
     } else {
@@ -35,7 +35,7 @@ pub fn flush(site: &Site, features: &Features) -> Result<Data> {
         }
     }
     // A page that flushes is not to wait for a heavy read.
-    if !site.runtime.has_visitors
+    if !site.runtime.is_web
         && let Err(error) = upkeep::read_wanted(site, features.deltas(), WaitBudget::Full)
     {
         site.fault(&error);

@@ -150,7 +150,7 @@ fn claim_flush(site: &Site) -> bool {
     if !store.claim(slot::FLUSH_AT, now, interval) {
         return false;
     }
-    if site.runtime.has_visitors {
+    if site.runtime.is_web {
         store.set(
             slot::REQUESTS_FLUSH_UNTIL,
             now + interval * SILENT_INTERVALS,

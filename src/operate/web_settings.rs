@@ -49,7 +49,7 @@ pub fn publish_zone(site: &Site, runtime_zone: String) -> Result<()> {
 
 /// The zone of the site's days, which a script cannot know from its own settings. None leaves it to the runtime.
 pub(super) fn zone(site: &Site) -> Option<String> {
-    if site.runtime.has_visitors {
+    if site.runtime.is_web {
         return set_zone(&site.settings);
     }
     ZONE.read(site).or_else(|| set_zone(&site.settings))

@@ -46,7 +46,7 @@ impl Site {
     /// Logs what earlier requests could not. A script leaves that to the web server, whose log it belongs in.
     #[inline]
     pub fn log_unheard_lines(&self) {
-        if self.store.get(slot::HAS_UNHEARD_LINES) && self.runtime.has_visitors {
+        if self.store.get(slot::HAS_UNHEARD_LINES) && self.runtime.is_web {
             self.repeat_unheard_lines();
         }
     }

@@ -141,7 +141,7 @@ impl Site {
             owed_jobs: Cell::new(0),
             connection: RefCell::default(),
             waiting: waiting::Waiting::default(),
-            request: request::Memory::new(runtime.has_visitors),
+            request: request::Memory::new(runtime.is_web),
         })
     }
 }

@@ -44,9 +44,9 @@ impl OwnKeys {
 }
 
 impl Memory {
-    pub fn new(has_visitors: bool) -> Self {
+    pub fn new(is_web: bool) -> Self {
         Self {
-            is_noting_keys: Cell::new(has_visitors),
+            is_noting_keys: Cell::new(is_web),
             ..Self::default()
         }
     }
@@ -123,7 +123,7 @@ impl Site {
     #[inline]
     pub(crate) fn forget_request(&self) {
         self.request.postponed.borrow_mut().clear();
-        if self.runtime.has_visitors {
+        if self.runtime.is_web {
             let mut own = self.request.own_keys.borrow_mut();
             own.clear();
             own.complete_since = 0;

@@ -16,5 +16,5 @@ pub struct Runtime {
     /// The shell command that takes a mail when there is no `tally.smtp`.
     pub sendmail: fn() -> String,
     /// Whether calls come from web requests, and not from a script.
-    pub has_visitors: bool,
+    pub is_web: bool,
 }

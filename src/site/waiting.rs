@@ -116,7 +116,7 @@ impl Site {
 
     fn spent(&self) -> Duration {
         let is_long_ago = |time: Instant| time.elapsed() > SCRIPT_RECOVERY;
-        if !self.runtime.has_visitors && self.waiting.last_spent_at.get().is_some_and(is_long_ago) {
+        if !self.runtime.is_web && self.waiting.last_spent_at.get().is_some_and(is_long_ago) {
             self.restart_waiting();
         }
         self.waiting.spent.get()
@@ -125,7 +125,7 @@ impl Site {
     /// A script may make any number of quick calls, since no visitor waits for it.
     pub(super) fn spend(&self, budget: WaitBudget, waited: Duration) {
         let has_time_budget = self.waiting.time_budget_end.get().is_some();
-        let counts = self.runtime.has_visitors || waited > self.timeout() / 10;
+        let counts = self.runtime.is_web || waited > self.timeout() / 10;
         if budget == WaitBudget::Page && !has_time_budget && counts {
             self.waiting.spent.set(self.waiting.spent.get() + waited);
             self.waiting.last_spent_at.set(Some(Instant::now()));

@@ -146,7 +146,7 @@ impl Worker {
         }
         // A script says so only of a store that it has just made, or cron would mail it every minute.
         let is_new = site.store.get(store::slot::CREATED_AT) >= Clock::REAL.now() - Seconds(1);
-        if (self.runtime.has_visitors || is_new)
+        if (self.runtime.is_web || is_new)
             && let Some(warning) = warning_about_folder(&site)
         {
             site.log(&warning);

@@ -33,7 +33,7 @@ impl Program {
             is_log_heard: || true,
             utc_offset: |_| Seconds::ZERO,
             sendmail: String::new,
-            has_visitors: false,
+            is_web: false,
         };
         Self {
             worker: Worker::new(settings, runtime),

@@ -58,7 +58,7 @@ impl Trust {
     pub fn usual(site: &Site) -> Self {
         Self {
             life: site.settings.flush_interval(),
-            is_strict: !site.runtime.has_visitors,
+            is_strict: !site.runtime.is_web,
             takes_vouching: true,
         }
     }
@@ -67,7 +67,7 @@ impl Trust {
 impl Standing {
     /// To be taken before the database is asked.
     pub fn before_a_read(site: &Site, kind: Kind) -> Self {
-        if site.runtime.has_visitors {
+        if site.runtime.is_web {
             site.store.set(slot::PAGES_READ_AT, site.now());
         }
         Self {

@@ -92,7 +92,7 @@ impl Job {
             // What is recorded has its day already, and a drain prunes nothing.
             utc_offset: |_| Seconds::ZERO,
             sendmail: || SURROUNDINGS.with_borrow(|own| own.sendmail.clone()),
-            has_visitors: false,
+            is_web: false,
         };
         let settings = Arc::new(Settings::new(self.raw.clone()));
         Site::open(settings, runtime, IfMissing::Fail)

@@ -98,7 +98,7 @@ fn without_php(runtime: Runtime) -> Runtime {
         sendmail: String::new,
         ..runtime
     };
-    if !runtime.has_visitors {
+    if !runtime.is_web {
         return for_a_script;
     }
     Runtime {

@@ -28,11 +28,11 @@ impl Host {
         Self::new(true, database, settings)
     }
 
-    pub fn new(has_visitors: bool, database: &TempDir, settings: &[(&str, &str)]) -> Self {
+    pub fn new(is_web: bool, database: &TempDir, settings: &[(&str, &str)]) -> Self {
         let url = format!("sqlite:{}/site.sqlite", database.path().display());
         let settings = [settings, &[("database", &url)]].concat();
         let host = Self {
-            site: TestSite::with_visitors(has_visitors, &settings),
+            site: TestSite::with_visitors(is_web, &settings),
         };
         host.set_time(Clock::REAL.now());
         host.on_database(|db| {

@@ -62,10 +62,10 @@ fn review_until_sure(site: &Site, budget: WaitBudget, survey: &Survey) -> Result
             outdate(site, survey)?;
             has_outdated = true;
             // A page goes on with this list, and the survey is repeated after some response.
-            if !site.runtime.has_visitors {
+            if !site.runtime.is_web {
                 continue;
             }
-        } else if is_floor_too_high && !site.runtime.has_visitors {
+        } else if is_floor_too_high && !site.runtime.is_web {
             site.is_degraded.set(true);
         }
         if have_hits_vanished {
@@ -114,7 +114,7 @@ fn leaders_within(
         if !may_be_more || site.is_degraded.get() {
             return Ok(leaders);
         }
-        let has_a_visitor = site.runtime.has_visitors && budget == WaitBudget::Page;
+        let has_a_visitor = site.runtime.is_web && budget == WaitBudget::Page;
         if has_a_visitor && most > survey.length + MAX_FOR_A_PAGE {
             site.is_degraded.set(true);
             return Ok(leaders);

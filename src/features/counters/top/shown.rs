@@ -103,7 +103,7 @@ impl Shown<'_> {
         cache: &Cache,
         as_cached: &[u8],
     ) -> Result<bool> {
-        if !site.runtime.has_visitors || !self.is_younger_than(site, MAX_SHOWN) {
+        if !site.runtime.is_web || !self.is_younger_than(site, MAX_SHOWN) {
             return Ok(false);
         }
         if std::mem::replace(&mut self.is_undertaken, true) {

@@ -30,7 +30,7 @@ const WAIT_FOR_ANOTHER: Duration = Duration::from_secs(40);
 
 pub fn check_after_flush(site: &Site, budget: WaitBudget) -> Result<()> {
     let store = &site.store;
-    let is_asked_by_a_script = budget == WaitBudget::Full && !site.runtime.has_visitors;
+    let is_asked_by_a_script = budget == WaitBudget::Full && !site.runtime.is_web;
     let every = Seconds(site.settings.flush_interval().0 / 2);
     let is_to_finish_the_build = is_asked_by_a_script && store.get(slot::BUILD_TOTALS_AT).is_some();
     if !store.get(slot::USES_KEYS)

@@ -37,7 +37,7 @@ pub fn top_referrers(site: &Site, length: i64, days: Days, search: Search) -> Re
     }
     outdate(site, &ranking)?;
     // A page goes on with this list, and the query is repeated after some response.
-    if site.runtime.has_visitors {
+    if site.runtime.is_web {
         Ok(list.leaders)
     } else {
         Ok(ranking.list(site)?.leaders)

@@ -84,7 +84,7 @@ impl<'a, Q: Question> Asker<'a, Q> {
     fn must_ask(&self, kept: &Kept<Q>) -> bool {
         let site = self.site;
         let can_be_shown = matches!(kept.freshness(site), Freshness::Fresh | Freshness::Due);
-        let is_hopeless = site.runtime.has_visitors && kept.is_too_slow_for_pages(site);
+        let is_hopeless = site.runtime.is_web && kept.is_too_slow_for_pages(site);
         !can_be_shown && !is_hopeless && !kept.is_resting_after_a_failure(site)
     }
 

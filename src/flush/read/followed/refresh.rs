@@ -148,7 +148,7 @@ impl<Q: Question> Refresh<'_, Q> {
             kept.retry_at = Some(site.clock().now() + pause);
             kept.expires_at = site.now() + KEPT_FOR;
             // What was too slow for a page gets one try with more wait budget. A script's has the most.
-            kept.is_wanted = was_slow && (is_for_a_page || site.runtime.has_visitors);
+            kept.is_wanted = was_slow && (is_for_a_page || site.runtime.is_web);
         })?;
         if was_slow && is_for_a_page {
             site.store.set(slot::HAS_WANTED_ANSWERS, true);
@@ -178,11 +178,11 @@ pub fn read_wanted<Q: Question>(site: &Site, last_start: Deadline) -> Result<()>
         // A worker has tried it with all the time that it has, so it is left to `tally flush`.
         let is_beyond_workers = kept.cost.0 as u128 > 2 * site.timeout().as_millis()
             && kept.is_resting_after_a_failure(site);
-        if is_beyond_workers && site.runtime.has_visitors {
+        if is_beyond_workers && site.runtime.is_web {
             continue;
         }
         // A look may have vouched for it since it was wanted.
-        if site.runtime.has_visitors && kept.freshness(site) == Freshness::Fresh {
+        if site.runtime.is_web && kept.freshness(site) == Freshness::Fresh {
             update(&cache, |latest: Option<Kept<Q>>| {
                 let latest = latest?;
                 Some(Kept {
