@@ -1,8 +1,8 @@
 //! Digests that the database decides for all hosts.
 //!
-//! While a refusal stands, a host holds calls in its own digest. All else is one transaction, a *settlement*: it hands
+//! While a refusal stands, a host holds calls in its own digest. All else is one transaction, a *hand-over*: it hands
 //! those calls over to the shared digest, adds the call that is being made if there is one, and queues the result if
-//! the limit allows. After a refusal the host keeps its digest as a reminder, and settles again when the limit is free.
+//! the limit allows. After a refusal the host keeps its digest as a reminder, and hands over again when the limit is free.
 
 use super::{Notification, on_host};
 use crate::cluster::shared_digest::{self, SharedDigest};
@@ -23,7 +23,7 @@ struct Own {
     message: Message,
 }
 
-enum Settlement {
+enum HandOver {
     /// Another process has sent the digest.
     NothingHeld,
     Queued(Verdict),
@@ -32,30 +32,33 @@ enum Settlement {
 }
 
 /// Says whether a message was queued. None if the database could not decide.
-pub fn settle(notification: &Notification, call: Option<&Message>) -> Result<Option<Action>> {
+pub fn hand_over_and_decide(
+    notification: &Notification,
+    call: Option<&Message>,
+) -> Result<Option<Action>> {
     let site = notification.site;
     let mut own = None;
-    let settlement = notification.count().handing_over(|suppressed| {
+    let hand_over_result = notification.count().handing_over(|suppressed| {
         cluster::decide(site, &[shared_digest::table()], |db| {
             own = offer_own_digest(notification)?;
             in_database(notification, db, own.as_ref(), suppressed, call)
         })
     })?;
-    let Some(settlement) = settlement else {
+    let Some(hand_over_result) = hand_over_result else {
         return Ok(None);
     };
     crash_point!("digest-settled");
 
-    if let Settlement::Queued(verdict) | Settlement::Held(verdict, _) = settlement {
+    if let HandOver::Queued(verdict) | HandOver::Held(verdict, _) = hand_over_result {
         limits::in_cluster::remember(site, &notification.log, verdict);
     }
-    // The settlement stands even if this fails: the receipt covers the hand-over, and a flush finds the digest.
+    // The hand-over stands even if this fails: the receipt covers the hand-over, and a flush finds the digest.
     if let Err(error) =
-        notification.step(|step| take_note(notification, step, own.as_ref(), &settlement))
+        notification.step(|step| take_note(notification, step, own.as_ref(), &hand_over_result))
     {
         site.fault(&error);
     }
-    if matches!(settlement, Settlement::Queued(_)) {
+    if matches!(hand_over_result, HandOver::Queued(_)) {
         shared_outbox::announce(site);
         return Ok(Some(Action::Send));
     }
@@ -84,7 +87,7 @@ fn in_database(
     own: Option<&Own>,
     suppressed: u64,
     call: Option<&Message>,
-) -> Result<Settlement> {
+) -> Result<HandOver> {
     let (site, log) = (notification.site, notification.log);
     let mut shared_log = SharedLog::lock(db, log.kind, log.key.bytes, log.rule.period)?;
     let mut shared = SharedDigest::lock(db, log.key.bytes)?;
@@ -97,11 +100,11 @@ fn in_database(
     }
 
     let mut free_at = shared_log.now;
-    let mut settlement = Settlement::NothingHeld;
+    let mut hand_over_result = HandOver::NothingHeld;
     if let Some(message) = shared.message().cloned() {
         let verdict = limits::in_cluster::admit(&mut shared_log, log.rule);
         free_at = free_at + verdict.wait;
-        settlement = if verdict.allowed {
+        hand_over_result = if verdict.allowed {
             let others = shared
                 .take()
                 .saturating_sub(1)
@@ -114,9 +117,9 @@ fn in_database(
             };
             message.require_room(site)?;
             shared_outbox::queue(site, db, &message.with_suppressed(others))?;
-            Settlement::Queued(verdict)
+            HandOver::Queued(verdict)
         } else {
-            Settlement::Held(verdict, message)
+            HandOver::Held(verdict, message)
         };
     }
 
@@ -127,15 +130,15 @@ fn in_database(
     };
     shared.save(db, &for_other_hosts, free_at)?;
     shared_log.save(db)?;
-    Ok(settlement)
+    Ok(hand_over_result)
 }
 
-/// Other processes may have held more calls meanwhile, or settled too.
+/// Other processes may have held more calls meanwhile, or handed over too.
 fn take_note(
     notification: &Notification,
     step: &mut Step,
     own: Option<&Own>,
-    settlement: &Settlement,
+    hand_over_result: &HandOver,
 ) -> Result<()> {
     let (site, key) = (notification.site, notification.log.key);
     let found = Digest::find(step, key)?;
@@ -143,8 +146,8 @@ fn take_note(
     if let Some(own) = own.filter(|own| own.digest.serial == digest.serial) {
         digest.handed_over = digest.handed_over.max(own.digest.held);
     }
-    let (wait, last_message) = match settlement {
-        Settlement::Held(verdict, message) => (verdict.wait, Some(message)),
+    let (wait, last_message) = match hand_over_result {
+        HandOver::Held(verdict, message) => (verdict.wait, Some(message)),
         _ if digest.pending() == 0 => return digest::discard(step, key),
         _ => (Millis::ZERO, None),
     };

@@ -46,7 +46,7 @@ pub fn notify_or_hold(
             let held = notification.step(|step| notification.hold(step, message, refusal.wait));
             return notification.count_unless_held(held).map(|()| false);
         }
-        if let Some(action) = in_cluster::settle(&notification, Some(message))? {
+        if let Some(action) = in_cluster::hand_over_and_decide(&notification, Some(message))? {
             return Ok(action == Action::Send);
         }
     }

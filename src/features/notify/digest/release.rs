@@ -44,7 +44,7 @@ pub fn release_for_other_hosts(site: &Site, budget: WaitBudget) -> Result<()> {
             continue;
         };
         if !last_start.passed() {
-            in_cluster::settle(&Notification::new(site, &due.key, rule, true), None)?;
+            in_cluster::hand_over_and_decide(&Notification::new(site, &due.key, rule, true), None)?;
         }
     }
     Ok(())
@@ -78,7 +78,7 @@ fn release(site: &Site, key: &[u8], digest: Digest) -> Result<()> {
     if !notification.is_shared {
         return on_host::release(&notification);
     }
-    if in_cluster::settle(&notification, None)?.is_some() {
+    if in_cluster::hand_over_and_decide(&notification, None)?.is_some() {
         return Ok(());
     }
     put_off(&notification)?;
