@@ -46,7 +46,7 @@ pub use record::{COUNT, MAX_KEY_BYTES, day_of, tag_of};
 pub use search::Search;
 pub use site_total::recent_hits;
 pub use tables::HITS as HITS_TABLE;
-pub use top::{Leader, MAX_LIST, list_length, settle, top, top_found};
+pub use top::{Leader, MAX_LIST, list_length, sort_and_cut, top, top_found};
 pub use total::{MAX_KEYS, hits, hits_if_fresh, hits_of_many};
 pub use transfer::CountsFile;
 

@@ -45,7 +45,7 @@ impl From<Leader> for Data {
 }
 
 /// Makes a list of exact totals: in order, of at most this length, and without keys that have no hits.
-pub fn settle(leaders: &mut Vec<Leader>, length: usize) {
+pub fn sort_and_cut(leaders: &mut Vec<Leader>, length: usize) {
     leaders.retain(|leader| leader.hits > 0);
     leaders.sort_unstable();
     leaders.truncate(length);

@@ -15,7 +15,7 @@ mod review;
 mod shown;
 mod survey;
 
-pub use leader::{Leader, settle};
+pub use leader::{Leader, sort_and_cut};
 pub use survey::Survey;
 
 use super::days::Days;

@@ -3,7 +3,7 @@
 //! Most pages that show a list have just counted a view. Reading the bounds would take longer than all the rest of such a
 //! page's calls, so that is left for a key that nothing else can decide.
 
-use super::leader::{Leader, bar, settle};
+use super::leader::{Leader, bar, sort_and_cut};
 use super::review::{admit, unflushed_of};
 use super::shown::List;
 use super::survey::Survey;
@@ -36,7 +36,7 @@ pub fn admit_own_keys(
             }
         }
     }
-    settle(&mut leaders, survey.length);
+    sort_and_cut(&mut leaders, survey.length);
     if let Some(ceiling) = list.ceiling
         && list.mark == site.store.flush_mark(HITS)
     {

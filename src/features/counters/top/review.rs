@@ -1,7 +1,7 @@
 //! Working out a list from the survey, the unflushed keys, and the exact totals of those that could be on it.
 
 use super::bounds::Bounds;
-use super::leader::{Leader, Rank, bar, rank, settle};
+use super::leader::{Leader, Rank, bar, rank, sort_and_cut};
 use super::survey::Survey;
 use crate::db::WaitBudget;
 use crate::error::Result;
@@ -140,7 +140,7 @@ pub fn admit(
     for (candidate, hits) in candidates.into_iter().zip(totals) {
         leaders.push(Leader { hits, ..candidate });
     }
-    settle(leaders, survey.length);
+    sort_and_cut(leaders, survey.length);
     Ok(())
 }
 

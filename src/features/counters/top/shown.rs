@@ -1,6 +1,6 @@
 //! The keys that the last review put on a list, which serve all workers for a second.
 
-use super::leader::{Leader, settle};
+use super::leader::{Leader, sort_and_cut};
 use super::review::review;
 use super::survey::Survey;
 use crate::db::WaitBudget;
@@ -123,7 +123,7 @@ impl Shown<'_> {
             hits,
         };
         let mut leaders = self.keys.iter().zip(totals).map(leader).collect();
-        settle(&mut leaders, survey.length);
+        sort_and_cut(&mut leaders, survey.length);
         let is_sure = !self.is_degraded && self.revision == site.store.get(flush::slot::REVISION);
         Ok(List {
             leaders,

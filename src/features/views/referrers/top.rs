@@ -7,7 +7,7 @@
 use super::DELTAS;
 use crate::db::{Db, WaitBudget};
 use crate::error::Result;
-use crate::features::counters::{self, COUNT, Days, Leader, Search, day_of, settle, sums};
+use crate::features::counters::{self, COUNT, Days, Leader, Search, day_of, sort_and_cut, sums};
 use crate::features::views::{kind, tables};
 use crate::flush::Deltas;
 use crate::flush::read::{Absorbed, Question, ask, outdate};
@@ -74,7 +74,7 @@ impl Ranking {
             .into_iter()
             .map(|(key, hits)| Leader { key, hits })
             .collect();
-        settle(&mut leaders, self.length);
+        sort_and_cut(&mut leaders, self.length);
         let to_beat = leaders.get(self.length - 1).map_or(0, |last| last.hits);
         Ok(List {
             leaders,
