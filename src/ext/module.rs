@@ -39,7 +39,7 @@ extern "C" fn start(module_type: i32, module_number: i32) -> i32 {
     hooks::watch_zone(state::zone_changed);
     hooks::watch_response(request::finishing_early);
     let names = Names::asked_for(&state::raw_settings());
-    names.settle();
+    names.fix_at_start_up();
     if sapi::is_command_line() {
         script::start();
     } else {

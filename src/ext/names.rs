@@ -37,7 +37,7 @@ impl Names {
 
     /// To be called as the module starts. What the takeover drops from a script depends on these names and on the
     /// release, so both go into the id under which OPcache files its compiled scripts.
-    pub fn settle(self) {
+    pub fn fix_at_start_up(self) {
         DEFINED.store(self as u8, Relaxed);
         let text = format!("{} {self:?}", env!("CARGO_PKG_VERSION"));
         let text = CString::new(text).unwrap_or_default();

@@ -125,7 +125,7 @@ impl<'a> Shard<'a> {
         while granule < GRANULES {
             if let Some(record) = page.record_at(granule)
                 && record.is(kind)
-                && let Some(hash) = self.settle(record, &mut key_buffer)
+                && let Some(hash) = self.complete_check(record, &mut key_buffer)
             {
                 found.push(Found { record, hash });
                 used = used.with(record.granules());

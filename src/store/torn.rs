@@ -27,7 +27,7 @@ fn summed_words(record: Record<'_>) -> impl Iterator<Item = &AtomicU64> {
 
 impl Shard<'_> {
     /// Like `check`, but first completes the check of a record that was left with one word changing.
-    pub fn settle(self, record: Record, buffer: &mut Vec<u8>) -> Option<u64> {
+    pub fn complete_check(self, record: Record, buffer: &mut Vec<u8>) -> Option<u64> {
         let key = self.key_of(record, buffer);
         let whole = self.whole_check(record, key);
         let check = record.head[CHECK].get();
@@ -56,7 +56,7 @@ impl Shard<'_> {
             return;
         };
         let mut buffer = Vec::new();
-        if self.settle(record, &mut buffer).is_some() {
+        if self.complete_check(record, &mut buffer).is_some() {
             return;
         }
         let salt = self.salt(place, record.shape, self.key_of(record, &mut buffer));

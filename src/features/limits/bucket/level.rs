@@ -41,14 +41,14 @@ impl Level {
         step.set(record, NEXT_MISSING, self.missing);
         step.set(record, SINCE, Since::changing(self.since));
         step.set(record, MISSING, self.missing);
-        step.set(record, SINCE, Since::settled(self.since));
+        step.set(record, SINCE, Since::unchanging(self.since));
     }
 
     /// The value of a new record.
     pub fn to_fields(self) -> Fields<WORDS> {
         Fields::ZEROES
             .with(MISSING, self.missing)
-            .with(SINCE, Since::settled(self.since))
+            .with(SINCE, Since::unchanging(self.since))
     }
 }
 
@@ -71,7 +71,7 @@ impl Since {
     }
 
     #[inline(always)]
-    fn settled(time: UnixMillis) -> Self {
+    fn unchanging(time: UnixMillis) -> Self {
         Self {
             time,
             is_changing: false,
@@ -111,7 +111,7 @@ mod tests {
             assert_eq!(level.since, UnixMillis(77));
             level.missing
         };
-        assert_eq!(missing_with(Since::settled(UnixMillis(77))), 1.0);
+        assert_eq!(missing_with(Since::unchanging(UnixMillis(77))), 1.0);
         assert_eq!(missing_with(Since::changing(UnixMillis(77))), 2.0);
         assert_eq!(Since::changing(UnixMillis(77)).to_word(), (1 << 62) + 77);
     }

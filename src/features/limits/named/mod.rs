@@ -95,9 +95,9 @@ impl Limit<'_> {
         let subject = self.subject(site, &named_key);
         let attempt = Attempt::new(self.limit, self.period, cost);
         let verdict = if cluster::applies(site, self.cluster) {
-            quick::by_the_cached_verdict(subject, attempt)
+            fast_path::by_the_cached_verdict(subject, attempt)
         } else {
-            quick::by_the_log(subject, attempt)
+            fast_path::by_the_log(subject, attempt)
         };
         Some(self.as_shown(verdict?))
     }

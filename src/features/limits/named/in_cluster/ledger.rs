@@ -102,7 +102,7 @@ impl Ledger {
         request: Request,
         now: UnixMillis,
     ) -> Result<Answer> {
-        self.settle(request.unused);
+        self.book_lease_use(request.unused);
         let turn = self.ban.next_turn(now);
         let booked_at = booking_time(limit, turn);
         let lease_booked_at = booking_time(limit, turn + lease_length(limit.period));
@@ -146,7 +146,7 @@ impl Ledger {
     }
 
     /// Books what a host has used of its lease. Done twice, it changes nothing.
-    pub fn settle(&mut self, unused: Option<Lease>) {
+    pub fn book_lease_use(&mut self, unused: Option<Lease>) {
         let Some(unused) = unused else {
             return;
         };

@@ -142,7 +142,7 @@ pub(super) fn reserve(
         .store
         .step(subject.key.shard(), |step| give_up_the_lease(subject, step));
     let (turn, decided_at) = with_ledger(subject, |ledger, now| {
-        ledger.settle(unused.clone().ok().flatten());
+        ledger.book_lease_use(unused.clone().ok().flatten());
         Ok((ledger.reserve(subject.limit, attempt, max_wait, now)?, now))
     })?;
     // Where the two clocks agree, this changes nothing.
@@ -158,7 +158,7 @@ pub(super) fn refund(subject: Subject, cost: i64) {
     // A transaction whose commit was not answered may be run again, and must not refund twice.
     let id = crate::sys::random();
     with_ledger(subject, |ledger, now| {
-        ledger.settle(unused.clone().ok().flatten());
+        ledger.book_lease_use(unused.clone().ok().flatten());
         if !ledger.is_held(now) {
             ledger.refund(cost, id);
         }

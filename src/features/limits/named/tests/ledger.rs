@@ -64,7 +64,7 @@ fn hosts_that_take_leases_and_die_with_them_never_exceed_the_limit() {
                         spare: rng.i64(0..1000),
                     };
                     // As when an answer is lost, and the transaction is run again.
-                    ledger.settle(request.unused);
+                    ledger.book_lease_use(request.unused);
                     let attempt = Attempt::new(limit.limit, limit.period, cost);
                     let answer = ledger.attempt(&limit, attempt, request, now).unwrap();
                     if answer.outcome.verdict.allowed {
