@@ -18,7 +18,7 @@ pub fn erase_rows(
     flusher.flush_only(deltas)?;
 
     // Should this process die once the rows are gone, no figure from before that counts.
-    site.store.change_flush_mark(deltas.kind);
+    site.store.invalidate_cache(deltas.kind);
     let tables = || deltas.all_tables(&site.settings);
     let deleted = site.database(WaitBudget::Full, |db| {
         let rows = db.with_tables(tables, &mut delete)?;

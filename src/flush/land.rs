@@ -21,7 +21,7 @@ pub fn land(site: &Site, budget: WaitBudget, deltas: &Deltas, mut batch: Batch) 
     let landing = write(site, budget, deltas, &batch)?;
     crash_point!("flush-written");
     if !landing.is_whole(batch.entries.len()) {
-        site.store.change_flush_mark(deltas.kind);
+        site.store.invalidate_cache(deltas.kind);
     }
     acknowledge(site, deltas, &batch)?;
     crash_point!("flush-acknowledged");
@@ -30,7 +30,7 @@ pub fn land(site: &Site, budget: WaitBudget, deltas: &Deltas, mut batch: Batch) 
 }
 
 pub fn write(site: &Site, budget: WaitBudget, deltas: &Deltas, batch: &Batch) -> Result<Landing> {
-    site.store.advance_flush_mark(deltas.kind);
+    site.store.advance_flush_sequence(deltas.kind);
     let try_once = || {
         site.database(budget, |db| {
             write_once(
@@ -52,14 +52,14 @@ pub fn write(site: &Site, budget: WaitBudget, deltas: &Deltas, batch: &Batch) ->
 }
 
 pub fn acknowledge(site: &Site, deltas: &Deltas, batch: &Batch) -> Result<()> {
-    site.store.advance_flush_mark(deltas.kind);
+    site.store.advance_flush_sequence(deltas.kind);
     for follower in deltas.following.questions {
         if (follower.absorb)(site, batch.id, &batch.entries).is_err() {
-            site.store.change_flush_mark(deltas.kind);
+            site.store.invalidate_cache(deltas.kind);
         }
     }
     crash_point!("flush-absorbed");
-    site.store.advance_flush_mark(deltas.kind);
+    site.store.advance_flush_sequence(deltas.kind);
     let on_acknowledge = deltas.following.on_acknowledge;
     batch.remove_records(&site.store, |step, entry| on_acknowledge(site, step, entry))
 }

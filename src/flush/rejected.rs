@@ -140,6 +140,6 @@ pub fn replay(site: &Site, db: &mut Db, deltas: &Deltas, rejected: &Rejected) ->
         Ok(())
     })?;
     // The cached reads lack it.
-    site.store.change_flush_mark(deltas.kind);
+    site.store.invalidate_cache(deltas.kind);
     Ok(())
 }

@@ -48,13 +48,13 @@ pub mod header {
     pub const SLOT_COUNT: u8 = 48;
     pub const LOG_TOPICS: usize = 80;
     /// One that is not used, and then one for each kind of format 1.
-    pub const FLUSH_MARKS: usize = 112;
+    pub const FLUSH_SEQUENCES: usize = 112;
     pub const TEXTS: usize = 128;
     pub const TEXT_COUNT: u8 = 5;
     pub const TEXT_WORDS: usize = 76;
 
     const KINDS: usize = super::FORMAT_1_KINDS as usize;
-    const _: () = assert!(BACK_OFF_SCOPES + KINDS < SLOTS && FLUSH_MARKS + KINDS < TEXTS);
+    const _: () = assert!(BACK_OFF_SCOPES + KINDS < SLOTS && FLUSH_SEQUENCES + KINDS < TEXTS);
     const _: () = assert!(SLOTS + SLOT_COUNT as usize == LOG_TOPICS);
     const _: () = assert!(TEXTS + TEXT_COUNT as usize * TEXT_WORDS <= super::PAGE_WORDS);
 }
@@ -65,8 +65,8 @@ pub mod overflow {
     /// From slot number `header::SLOT_COUNT` to 255.
     pub const SLOTS: usize = 0;
     /// One of each for each new kind.
-    pub const FLUSH_MARKS: usize = 256;
-    pub const BACK_OFF_SCOPES: usize = FLUSH_MARKS + super::NEW_KINDS;
+    pub const FLUSH_SEQUENCES: usize = 256;
+    pub const BACK_OFF_SCOPES: usize = FLUSH_SEQUENCES + super::NEW_KINDS;
     const _: () =
         assert!(BACK_OFF_SCOPES + super::NEW_KINDS <= super::SHARDS * super::shard::OVERFLOW_WORDS);
 }

@@ -35,7 +35,7 @@ impl Store {
         }
         crash_point!("recover-table-mended");
         for kind in Kind::all() {
-            self.change_flush_mark(kind);
+            self.invalidate_cache(kind);
         }
         // Never 0, which is what a blank shard holds.
         self.header()[header::EPOCH].put(sys::random() | 1);

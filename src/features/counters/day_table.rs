@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 pub fn place(site: &Site, kind: Kind, filed: FiledDay) -> Result<Day> {
     let day = site.place(filed)?;
     if filed.if_placed().is_none() {
-        site.store.change_flush_mark(kind);
+        site.store.invalidate_cache(kind);
     }
     Ok(day)
 }

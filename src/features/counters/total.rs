@@ -206,7 +206,7 @@ fn install(
 ) -> Result<Option<i64>> {
     let stored = snapshot.stored.get(counter.key.bytes).copied().unwrap_or(0);
     site.store.step(counter.key.shard(), |step| {
-        if site.store.flush_mark(HITS) != snapshot.mark {
+        if site.store.flush_sequence(HITS) != snapshot.mark {
             return Ok(None);
         }
         let landed = counter.in_store(step, |batch| snapshot.has_landed(batch))?;

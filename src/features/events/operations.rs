@@ -93,7 +93,7 @@ fn edit(
         db.with_tables(|| vec![sql::table()], |db| db.transaction(edit_row))
     })?;
     // A process that read the row before the edit must not install what it read.
-    site.store.change_flush_mark(kind::EVENT_DELTA);
+    site.store.invalidate_cache(kind::EVENT_DELTA);
     refresh(site, &name, WaitBudget::Full)?;
     Ok(exists)
 }

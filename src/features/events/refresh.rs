@@ -61,7 +61,7 @@ pub(super) fn refresh(site: &Site, name: &Name, budget: WaitBudget) -> Result<()
     read.accepted(budget, |snapshot, _| {
         // The deltas are read again, in the step that installs the replica, so that no shift can come between.
         site.store.step(key.shard(), |step| {
-            if site.store.flush_mark(kind::EVENT_DELTA) != snapshot.mark {
+            if site.store.flush_sequence(kind::EVENT_DELTA) != snapshot.mark {
                 return Ok(None);
             }
             let unflushed = deltas_missing_from(&snapshot, step, key)?;

@@ -60,7 +60,7 @@ impl<S> Read<'_, S> {
     }
 
     pub(super) fn mark(&self) -> u64 {
-        self.site.store.flush_mark(self.about.kind)
+        self.site.store.flush_sequence(self.about.kind)
     }
 
     pub(super) fn fresh_for(&self) -> Seconds {

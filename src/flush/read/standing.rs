@@ -135,5 +135,5 @@ fn stamp(site: &Site, kind: Kind) -> u64 {
     const ABOVE_THE_ERA: u32 = 40;
     let generation = site.store.get(slot::CACHE_GENERATION);
     // Never 0, which is the stamp of an answer that was never read.
-    (site.store.flush_era(kind) ^ generation << ABOVE_THE_ERA) | 1 << 63
+    (site.store.cache_generation(kind) ^ generation << ABOVE_THE_ERA) | 1 << 63
 }

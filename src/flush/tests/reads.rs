@@ -59,7 +59,7 @@ fn a_figure_that_was_read_just_before_a_commit_does_not_dip_at_the_acknowledgeme
     let site = TestSite::new(&[]);
     add(&site, "page", 10);
     let batch = seal(&site, 10);
-    site.store.change_flush_mark(KIND);
+    site.store.invalidate_cache(KIND);
     assert_eq!(total(&site), 10);
 
     let write = |db: &mut _| write_once(&site, db, &DELTAS, (batch.id, 0), &batch.entries);

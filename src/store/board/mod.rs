@@ -17,7 +17,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 /// When these overflow the era changes, which costs one round of reads.
-const MARK_BITS_BELOW_THE_ERA: u32 = 24;
+const BITS_BELOW_THE_GENERATION: u32 = 24;
 
 /// Work that one process at a time may do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,8 +60,8 @@ impl BackOffScope {
     }
 }
 
-fn flush_mark_of(kind: Kind) -> Slot<u64> {
-    slot_of(kind, header::FLUSH_MARKS, overflow::FLUSH_MARKS)
+fn flush_sequence_of(kind: Kind) -> Slot<u64> {
+    slot_of(kind, header::FLUSH_SEQUENCES, overflow::FLUSH_SEQUENCES)
 }
 
 /// A kind's word in a table that begins in the header, and goes on in the overflow for the new kinds.
@@ -75,25 +75,25 @@ fn slot_of<T>(kind: Kind, in_header: usize, in_overflow: usize) -> Slot<T> {
 impl Store {
     /// Changes before a batch of this kind is written, and again before it is acknowledged.
     #[inline(always)]
-    pub fn flush_mark(&self, kind: Kind) -> u64 {
-        self.word_of(flush_mark_of(kind)).load(SeqCst)
+    pub fn flush_sequence(&self, kind: Kind) -> u64 {
+        self.word_of(flush_sequence_of(kind)).load(SeqCst)
     }
 
     /// The upper part of the mark. It stays for as long as every change to the kind's rows by this host has been made
     /// in the cached reads too. The first release writes a random mark, and so ends an era without knowing of them.
     #[inline(always)]
-    pub fn flush_era(&self, kind: Kind) -> u64 {
-        self.flush_mark(kind) >> MARK_BITS_BELOW_THE_ERA
+    pub fn cache_generation(&self, kind: Kind) -> u64 {
+        self.flush_sequence(kind) >> BITS_BELOW_THE_GENERATION
     }
 
     /// Changes the mark, and keeps the era.
-    pub fn advance_flush_mark(&self, kind: Kind) {
-        self.add(flush_mark_of(kind), 1);
+    pub fn advance_flush_sequence(&self, kind: Kind) {
+        self.add(flush_sequence_of(kind), 1);
     }
 
     /// Changes the mark and the era, so that nothing that is cached counts as right.
-    pub fn change_flush_mark(&self, kind: Kind) {
-        self.swap(flush_mark_of(kind), crate::sys::random());
+    pub fn invalidate_cache(&self, kind: Kind) {
+        self.swap(flush_sequence_of(kind), crate::sys::random());
     }
 
     /// True once a minute for each `topic`, across all processes.
@@ -102,7 +102,7 @@ impl Store {
     pub fn claim_log(&self, topic: &str, now: UnixTime) -> bool {
         let topic = self.fingerprint(topic.as_bytes()) as u32;
         let mut first_free = None;
-        for word in &self.header()[header::LOG_TOPICS..header::FLUSH_MARKS] {
+        for word in &self.header()[header::LOG_TOPICS..header::FLUSH_SEQUENCES] {
             let held = word.get();
             let (quiet_until, held_topic) = halves(held);
             if slots::has_run_out(UnixTime(quiet_until.into()), now, Seconds::MINUTE) {
@@ -142,7 +142,7 @@ mod tests {
         let site = TestSite::new(&[]);
         let store = &site.store;
         let mut slots: Vec<Slot<u64>> = (0..=u8::MAX).map(Slot::numbered).collect();
-        slots.extend(Kind::all().map(flush_mark_of));
+        slots.extend(Kind::all().map(flush_sequence_of));
         for (value, &slot) in (1..).zip(&slots) {
             store.set(slot, value);
         }

@@ -44,9 +44,9 @@ fn a_reader_that_misses_an_acknowledged_delta_sees_the_new_mark() {
     with_a_pair(|pair| {
         let store = &pair.one.store;
         insert(store, Lifetime::Sealed(1));
-        let earlier_mark = store.flush_mark(KIND);
+        let earlier_sequence = store.flush_sequence(KIND);
         let acknowledge = |site: &Site| {
-            site.store.advance_flush_mark(KIND);
+            site.store.advance_flush_sequence(KIND);
             let key = site.store.key(KEY);
             site.store.step(key.shard(), |step| {
                 for record in step.with_key(key)? {
@@ -60,7 +60,7 @@ fn a_reader_that_misses_an_acknowledged_delta_sees_the_new_mark() {
                 .store
                 .entries_of(KIND, KEY)
                 .is_ok_and(|deltas| deltas.len() == 1);
-            has_delta || site.store.flush_mark(KIND) != earlier_mark
+            has_delta || site.store.flush_sequence(KIND) != earlier_sequence
         };
         pair.race(acknowledge, read_deltas, |_, is_warned| is_warned, [true]);
     });

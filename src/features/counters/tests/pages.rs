@@ -209,7 +209,7 @@ fn a_total_does_not_dip_when_the_first_release_acknowledges_a_batch_after_the_re
     change_the_delta(|step, delta| step.set_lifetime(delta, Lifetime::Sealed(77))).unwrap();
     host.sql("INSERT INTO tally_hits VALUES (CAST('a' AS BLOB), date('now'), 5)");
     host.sql("INSERT INTO tally_batches VALUES (77, 12345, strftime('%s'))");
-    store.change_flush_mark(HITS);
+    store.invalidate_cache(HITS);
 
     assert_eq!(host.hits("a"), 5);
     change_the_delta(|step, delta| {

@@ -38,7 +38,7 @@ pub fn admit_own_keys(
     }
     sort_and_cut(&mut leaders, survey.length);
     if let Some(ceiling) = list.ceiling
-        && list.mark == site.store.flush_mark(HITS)
+        && list.mark == site.store.flush_sequence(HITS)
     {
         let to_reach = bar(&leaders, survey.length).0.0;
         candidates.retain(|candidate| candidate.hits.saturating_add(ceiling) >= to_reach);

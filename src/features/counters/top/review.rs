@@ -45,14 +45,14 @@ fn review_until_sure(site: &Site, budget: WaitBudget, survey: &Survey) -> Result
     let mut bounds = ask(site, budget, survey)?.stored;
     loop {
         tries += 1;
-        let mark = site.store.flush_mark(HITS);
+        let mark = site.store.flush_sequence(HITS);
         // Flushes may have landed while the survey was read. The cached one has absorbed them.
         if budget == WaitBudget::Page || tries > 1 {
             bounds = ask(site, WaitBudget::Page, survey)?.stored;
         }
         let leaders = leaders_within(site, budget, survey, &bounds)?;
         // Otherwise a batch may have left the store before the pass came to it, and be missing from these bounds.
-        let has_mark_stood = site.store.flush_mark(HITS) == mark;
+        let has_mark_stood = site.store.flush_sequence(HITS) == mark;
         let floor = bounds.floor();
         let to_beat = bar(&leaders, survey.length);
         let is_floor_too_high = floor.hits > 0 && floor.rank() < to_beat;

@@ -92,7 +92,7 @@ impl Shown<'_> {
 
     fn is_current(&self, site: &Site) -> bool {
         self.is_younger_than(site, REVIEW_EVERY)
-            && self.mark == site.store.flush_mark(HITS)
+            && self.mark == site.store.flush_sequence(HITS)
             && self.revision == site.store.get(flush::slot::REVISION)
     }
 

@@ -94,7 +94,7 @@ pub fn import(site: &Site, file: CountsFile) -> Result<Data> {
     }
     // Even if nothing was left to do, since an earlier run may have died just before this.
     for deltas in [&HIT_DELTAS, &SITE_HIT_DELTAS] {
-        site.store.change_flush_mark(deltas.kind);
+        site.store.invalidate_cache(deltas.kind);
     }
     Ok(data! { "rows" => summary.rows, "hits" => summary.hits, "before" => done_before })
 }

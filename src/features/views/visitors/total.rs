@@ -179,7 +179,7 @@ fn install(
     standing: Standing,
 ) -> Result<Option<i64>> {
     let deltas = site.store.step(figure.key.shard(), |step| {
-        if site.store.flush_mark(VISITORS) != mark {
+        if site.store.flush_sequence(VISITORS) != mark {
             return Ok(None);
         }
         // If not, the key may have been forgotten since it was read.

@@ -131,7 +131,7 @@ impl<'a, Q: Question> Asker<'a, Q> {
 
     /// What is cached, with the deltas of the same moment.
     fn known(&self) -> Result<Refreshed<Q>> {
-        let mark = || self.site.store.flush_mark(Q::about().kind);
+        let mark = || self.site.store.flush_sequence(Q::about().kind);
         for _ in 0..MAX_TRIES {
             let mark_before = mark();
             let deltas = self.question.deltas(self.site)?;
