@@ -15,7 +15,6 @@ final class Calls
     /** What Tally's snippets need. */
     public const SETUP = <<<'PHP'
         $key = '/news/2026/tally';
-        $madeKey = '/news/2026/' . strtolower('OTHER');
         $url = 'https://example.org/courses/fees.html';
         $keys = array_map(fn ($n) => "login:192.0.2.$n", range(0, 63));
         tally_allow('full', 1, 9999);
@@ -72,7 +71,6 @@ final class Calls
     private const LAZY = '`lazyRecordHit()`';
     private const METHOD = '`SiteStatCounter::lazyRecordHit()`';
     private const HIT = '`tally_hit($key)`';
-    private const MADE_KEY = 'the same, with a key that is no literal';
     private const EVENT = 'Init, LimitReached and Shift';
     private const ALLOWING = '`tally_allow`, allowing';
     private const REFUSING = '`tally_allow`, refusing';
@@ -94,7 +92,6 @@ final class Calls
             self::LAZY => new Snippet(500_000, 'lazyRecordHit()'),
             self::METHOD => new Snippet(500_000, 'SiteStatCounter::lazyRecordHit()'),
             self::HIT => new Snippet(500_000, 'tally_hit($key)'),
-            self::MADE_KEY => new Snippet(500_000, 'tally_hit($madeKey)'),
             self::EVENT => new Snippet(200_000, $event),
             self::ALLOWING => new Snippet(10_000, 'tally_allow($key, 10000, 60)', 'tally_limit_reset($key)'),
             self::MANY_KEYS => new Snippet(200_000, 'tally_allow($keys[$i & 63], 10000, 60)', $resetAll),
@@ -167,7 +164,6 @@ final class Calls
         $compare(self::LAZY, 'apcu', '`apcu_inc`', target: 5.5);
         $compare(self::METHOD, 'apcu', '`apcu_inc`', target: 4);
         $compare(self::HIT, 'apcu', '`apcu_inc`', target: 3.5);
-        $compare(self::MADE_KEY, 'apcu', '`apcu_inc`', target: null);
         $compare(self::HIT, 'redis', 'Redis `INCR`', target: null);
         $compare(self::EVENT, 'original', 'the original on MariaDB', target: 2000);
         foreach ([self::ALLOWING, self::REFUSING] as $limit) {

@@ -1,7 +1,6 @@
 //! A bookmark: where this process last found a record, so that it needs no hash and no index to find it again.
 //!
-//! The store has one for a kind that has a single hot key, and whose pages hold no bytes of users'. Any other key needs
-//! a [trail](super::trail).
+//! The store has one for a kind that has a single hot key, and whose pages hold no bytes of users'.
 
 use super::format::{FIRST_SHARD_PAGE, page};
 use super::owner::Use;
@@ -37,7 +36,7 @@ impl Bookmark {
     }
 
     /// After None, the bookmark leads nowhere.
-    pub fn set(&self, step: &Step, record: Record) -> Option<()> {
+    fn set(&self, step: &Step, record: Record) -> Option<()> {
         let Shard { store, number, .. } = step.shard;
         let page = record.place.page();
         self.place.set(NOWHERE);
@@ -51,15 +50,14 @@ impl Bookmark {
         Some(())
     }
 
-    /// Like [`Store::fast_step`], for a bookmark that has been set. `if_moved` runs instead if that record is not there.
+    /// Like [`Store::fast_step`], for a bookmark that has been set.
     #[inline(always)]
-    pub fn follow<T>(
+    fn follow<T>(
         &self,
         store: &Store,
         (kind, tag, value_words): (Kind, u32, usize),
         key: &[u8],
         change: impl FnOnce(&mut Step, Record) -> Option<T>,
-        if_moved: impl FnOnce(),
     ) -> Option<T> {
         let shard = Shard {
             store,
@@ -82,7 +80,6 @@ impl Bookmark {
         let answer = if is_there && !shard.needs_repair() {
             change(&mut step, record)
         } else {
-            if_moved();
             None
         };
         step.finish_fast();
@@ -109,6 +106,6 @@ impl Store {
         if self.bookmark.place.get() == NOWHERE {
             return None;
         }
-        self.bookmark.follow(self, form, key, change, || ())
+        self.bookmark.follow(self, form, key, change)
     }
 }

@@ -37,7 +37,6 @@ pub mod slot;
 mod step;
 mod sweep;
 mod torn;
-mod trail;
 mod undo;
 mod upgrade;
 mod verify;
@@ -53,7 +52,6 @@ pub use open::{FILE_NAME, Opening};
 pub use record::{Key, Lifetime, MAX_WORDS, Record};
 pub use room::Fullest;
 pub use step::Step;
-pub use trail::Hint;
 pub use upgrade::RELOAD;
 pub use words::{halves, last_word_of, pair};
 
@@ -82,7 +80,6 @@ pub struct Store {
     /// Those that this release has declared.
     kinds: &'static [KindInfo],
     bookmark: bookmark::Bookmark,
-    trails: [trail::Trail; trail::MAX_TRAILS],
     /// The count of `sys::disturbances` when none of them had touched this handle.
     disturbances: Cell<u64>,
     /// What repairs have found, until the caller takes it for the log.

@@ -5,7 +5,6 @@
 use super::bookmark::Bookmark;
 use super::format::{FORMAT, INITIAL_PAGES, MAGIC, header as word};
 use super::header::{self, Header};
-use super::trail::Trail;
 use super::words::Word;
 use super::{JobLock, KindInfo, Store, slot};
 use crate::crash_point;
@@ -136,7 +135,6 @@ impl Store {
             disturbances,
             token,
             bookmark: Bookmark::new(&map),
-            trails: std::array::from_fn(|_| Trail::new(&map)),
             map,
             secrets: RapidSecrets::seed(0),
             second_secrets: RapidSecrets::seed(0),

@@ -88,7 +88,7 @@ impl<'a> Shard<'a> {
             ensure(record.is(kind), "a record is on a page of another kind")?;
             ensure(
                 first_sweep <= record.lifetime().due(),
-                "a record would lapse unnoticed",
+                "a record would expire unnoticed",
             )?;
             let is_listed = self.is_listed(Listing::new(hash, record.place));
             ensure(is_listed, "a record is missing from its index")

@@ -5,7 +5,6 @@ use crate::db::WaitBudget;
 use crate::declaration::{Given, Keys, MAX_ARGUMENT_BYTES};
 use crate::error::{Error, Result, quoted, require};
 use crate::ext::function::answer::MadeArray;
-use crate::ext::function::parameter::HashedString;
 use crate::ext::function::{Function, leak_method_info, php_functions};
 use crate::ext::php::arrays;
 use crate::ext::php::value::{given, keys_and_values};
@@ -35,9 +34,9 @@ php_functions! {
     const FUNCTIONS: Typed;
 
     #[fast_path(hit_fast)]
-    fn tally_hit(key: HashedString = HashedString::EMPTY, by: i64 = 1) -> Result<bool> {
+    fn tally_hit(key: &[u8] = SITE_TOTAL, by: i64 = 1) -> Result<bool> {
         counters::check(by)?;
-        quietly(|site| counters::hit(site, key.bytes, by as u64).map(|()| true), |_| false)
+        quietly(|site| counters::hit(site, key, by as u64).map(|()| true), |_| false)
     }
 
     #[fast_path(hits_if_fresh)]
@@ -88,12 +87,9 @@ php_functions! {
 }
 
 #[inline(always)]
-fn hit_fast(site: &Site, key: HashedString, by: i64) -> Option<bool> {
+fn hit_fast(site: &Site, key: &[u8], by: i64) -> Option<bool> {
     let by = u64::try_from(by).ok()?;
-    match key.hash {
-        Some(hash) => counters::hit_with_a_hint(site, key.bytes, hash, by)?,
-        None => counters::hit_fast(site, key.bytes, by)?,
-    }
+    counters::hit_fast(site, key, by)?;
     Some(true)
 }
 

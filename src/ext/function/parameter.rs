@@ -5,7 +5,6 @@
 
 use crate::ext::php::value::{Types, bytes_of, int_of};
 use ext_php_rs::types::{ZendHashTable, Zval};
-use std::num::NonZero;
 
 unsafe extern "C" {
     fn tally_coerce(argument: &mut Zval, number: u32, types: Types) -> bool;
@@ -111,35 +110,6 @@ impl<'a> Parameter<'a> for &'a [u8] {
         let text = str::from_utf8(self).ok()?;
         let escaped = text.replace('\\', "\\\\").replace('\'', "\\'");
         Some(format!("'{escaped}'"))
-    }
-}
-
-/// A string, with PHP's own hash of it if there is one already, as there is of every literal.
-pub struct HashedString<'a> {
-    pub bytes: &'a [u8],
-    pub hash: Option<NonZero<u64>>,
-}
-
-impl HashedString<'_> {
-    pub const EMPTY: Self = Self {
-        bytes: b"",
-        hash: None,
-    };
-}
-
-impl<'a> Parameter<'a> for HashedString<'a> {
-    const TYPES: Types = Types::STRING;
-
-    #[inline(always)]
-    fn read(value: &'a Zval) -> Option<Self> {
-        let bytes = bytes_of(value)?;
-        // SAFETY: it has just been found to be a string.
-        let hash = NonZero::new(unsafe { (*value.value.str_).h });
-        Some(Self { bytes, hash })
-    }
-
-    fn as_default(&self) -> Option<String> {
-        self.bytes.as_default()
     }
 }
 

@@ -6,7 +6,7 @@ use super::record::{
 };
 use crate::error::{Error, Result, quoted, require};
 use crate::site::Site;
-use crate::store::{HasFields, Hint, Kind, Lifetime, Record, Step};
+use crate::store::{HasFields, Kind, Lifetime, Record, Step};
 
 #[inline(always)]
 pub fn check(by: i64) -> Result<()> {
@@ -39,7 +39,7 @@ pub fn hit_fast(site: &Site, key: &[u8], by: u64) -> Option<()> {
         ),
         1..=MAX_KEY_BYTES => {
             site.store.fast_step(
-                todays_form(site),
+                (kind::HITS, tag_of(site.filed_today()), VALUE_WORDS),
                 site.store.key(key),
                 #[inline(always)]
                 |step, record| add_if_it_fits(step, record, by),
@@ -49,36 +49,6 @@ pub fn hit_fast(site: &Site, key: &[u8], by: u64) -> Option<()> {
         }
         _ => None,
     }
-}
-
-/// Like [`hit_fast`], and quicker still for a key that this process hits again and again.
-#[inline(always)]
-pub fn hit_with_a_hint(site: &Site, key: &[u8], hint: Hint, by: u64) -> Option<()> {
-    if !(1..=MAX_KEY_BYTES).contains(&key.len()) || !site.store.has_trail(hint) {
-        return hit_off_the_trail(site, key, hint, by);
-    }
-    // If this gives up, the full path counts the hit, so it is not too soon.
-    site.note_own_key(key);
-    site.store.fast_step_on_trail(
-        todays_form(site),
-        (key, hint),
-        #[inline(always)]
-        |step, record| add_if_it_fits(step, record, by),
-    )
-}
-
-#[inline(never)]
-fn hit_off_the_trail(site: &Site, key: &[u8], hint: Hint, by: u64) -> Option<()> {
-    hit_fast(site, key, by)?;
-    site.store
-        .lay_trail(todays_form(site), (key, hint), site.now());
-    Some(())
-}
-
-/// The kind, tag and length of a key's delta.
-#[inline(always)]
-fn todays_form(site: &Site) -> (Kind, u32, usize) {
-    (kind::HITS, tag_of(site.filed_today()), VALUE_WORDS)
 }
 
 #[inline(always)]

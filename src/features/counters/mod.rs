@@ -38,7 +38,7 @@ pub use by_day::by_day;
 pub use day_table::{add_to_days, days_of_key, export_days, leaders_of, place, sums_of_keys};
 pub use days::{Days, is_today_incomplete, note_incomplete_day};
 pub use deltas::HIT_DELTAS;
-pub use hit::{check, hit, hit_fast, hit_with_a_hint};
+pub use hit::{check, hit, hit_fast};
 pub use key_range::KeyRange;
 pub use postponed::{KEYS_A_QUERY, postpone, read_postponed};
 pub use prune::old_days as prune_old_days;

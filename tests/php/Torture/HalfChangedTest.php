@@ -23,7 +23,7 @@ final class HalfChangedTest extends TestCase
             'items move to a segment that is there' => [range(0, 7), 8, 8],
             'items move up in place of expired ones' => [[0, 1, 50, 51], 102, 2],
             'a segment expires' => [[0, 1, 2, 3, 50, 51], 104, 2],
-            'a expired log starts again' => [range(0, 5), 200, 0]
+            'an expired log starts again' => [range(0, 5), 200, 0]
         ];
     }
 
