@@ -1,4 +1,4 @@
-//! Reports, in the shape that PHP arrays have.
+//! The values that reports are made of. Each maps to one of PHP's types.
 
 use crate::time::{Seconds, UnixTime};
 
@@ -68,7 +68,7 @@ impl Data {
         )
     }
 
-    /// One map with the entries of two. Anything but two maps gives the first.
+    /// Joins two maps. If either is not a map, the result is `self`.
     pub fn and(self, more: Self) -> Self {
         match (self, more) {
             (Self::Map(entries), Self::Map(more)) => Self::Map([entries, more].concat()),

@@ -38,10 +38,10 @@ pub enum Error {
     Database { failure: Failure, message: String },
     #[error("{0}")]
     Mail(String),
-    /// Something that was dealt with, and that the site should hear of.
+    /// Something that was dealt with, but should be logged.
     #[error("{0}")]
     Notice(String),
-    /// Like a notice, where something was not recorded, read or sent. Health shows it for a while.
+    /// Something was not recorded, read or sent. It is logged, and health shows it for a while.
     #[error("{0}")]
     Loss(String),
     #[error("internal error ({0}); please report it")]
@@ -59,7 +59,7 @@ pub enum Failure {
     Locked,
     /// A read took too long, and the server stopped it. Nothing else is wrong.
     Slow,
-    /// The request, or the housekeeping run, has waited as long as it may. The server may be well.
+    /// The request, or the housekeeping run, has used up its wait budget. The server may be healthy.
     OutOfTime,
     /// A unique key already holds this value.
     Duplicate,
@@ -71,7 +71,7 @@ pub enum Failure {
 }
 
 impl Failure {
-    /// Whether the same statement may work later, with nothing put right.
+    /// Whether the failure is transient: the same statement may work later, with nothing fixed.
     pub fn passes(self) -> bool {
         matches!(
             self,
@@ -172,7 +172,7 @@ impl Error {
         }
     }
 
-    /// Trouble with a file counts as a refusal by the store, unless it has passed through this.
+    /// Marks a file error as not being the store's. Otherwise health would count it as a call that the store refused.
     pub fn outside_the_store(self) -> Self {
         match self {
             Self::File(message) => Self::Loss(message),
@@ -188,7 +188,7 @@ impl Error {
     }
 }
 
-/// Turns a panic into an error, for a caller that has more to do about a failure than to pass it on.
+/// Turns a panic into an error, for a caller that has to clean up after a failure.
 pub fn unless_it_panics<T>(work: impl FnOnce() -> T) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| Error::Internal(message_of(&*panic)))
 }
@@ -200,7 +200,7 @@ fn message_of(panic: &(dyn Any + Send)) -> String {
     }
 }
 
-/// Fails with the caller's mistake unless `holds`.
+/// Fails with `Error::Argument(mistake)` unless `holds`.
 #[inline(always)]
 pub fn require(holds: bool, mistake: &str) -> Result<()> {
     if holds {
@@ -210,7 +210,7 @@ pub fn require(holds: bool, mistake: &str) -> Result<()> {
     }
 }
 
-/// Users' bytes as they may stand in a message or a log line: quoted, on one line, and short.
+/// Makes untrusted bytes safe for a message or a log line: quoted, on one line, and short.
 pub fn quoted(bytes: &[u8]) -> String {
     const MAX_SHOWN: usize = 200;
     let shown = &bytes[..bytes.len().min(MAX_SHOWN)];

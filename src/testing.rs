@@ -47,7 +47,7 @@ impl TestSite {
         Self::with_visitors(false, settings)
     }
 
-    /// With visitors, it is as a web worker has it open.
+    /// With `is_web`, the site is opened as by a web worker.
     pub fn with_visitors(is_web: bool, settings: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let mut raw = Raw::default().with("dir", folder.path().display());

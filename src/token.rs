@@ -11,7 +11,7 @@ const MIN_TOKEN_BYTES: usize = 22;
 /// 128 bits. Less is an id, as MongoDB's and Medium's are.
 const MIN_HEX_TOKEN_BYTES: usize = 32;
 const MIN_HEX_ID_BYTES: usize = 8;
-/// After a hint, a random text of this length is a token.
+/// A *hint* is a word such as `reset` earlier in the URL. After one, a random text of this length is a token.
 const MIN_HINTED_BYTES: usize = 10;
 /// After a hint, a run of this length is one unless it reads as words.
 const MIN_HINTED_RUN_BYTES: usize = 16;
@@ -100,7 +100,7 @@ pub fn shape_of(segment: &[u8]) -> Shape {
     shape
 }
 
-/// All that most segments need.
+/// A cheap summary of a segment, which is enough to classify most.
 struct Outline {
     longest_run: usize,
     is_mixed_case: bool,

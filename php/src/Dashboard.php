@@ -17,8 +17,8 @@ use Tally\Dashboard\Views;
 /**
  * Read-only pages about this site. They have no login of their own, so serve them behind the application's.
  *
- * They need no script, load nothing from elsewhere, and link to each other by the query alone, so any route will do.
- * In each method, $query stands for $_GET.
+ * They need no script, load nothing from elsewhere, and link to each other by the query alone, so any route will do. In
+ * each method, $query is used in place of $_GET.
  */
 final class Dashboard
 {
@@ -69,7 +69,7 @@ final class Dashboard
         if ($firstRun !== null) {
             return Response::html(200, $layout->withoutSite($firstRun));
         }
-        // The views ask tally_degraded() about their own reads, and the application about the whole request.
+        // The flag is cleared so that tally_degraded() covers only the dashboard's reads, and is restored afterwards.
         $wasDegraded = tally_admin('replace_degraded', [false]) === true;
         try {
             $view = self::viewAt($address, new Calendar());
@@ -105,7 +105,7 @@ final class Dashboard
         $name = $address->text('csv');
         $table = $view->table($name) ?? throw new BadAddress("This view has no table called \"$name\".");
         $back = '<p>' . Html::link($address->with(['csv' => '']), 'Back') . '</p>';
-        // A file has no place to say that it is only a part.
+        // A CSV file cannot say that it is incomplete.
         if (!$table->isWhole) {
             $why = Html::problem('There is no file, since some of its figures are unknown.');
             return Response::html(503, $layout->around($why . $back));
@@ -115,7 +115,7 @@ final class Dashboard
         if (!$isAlwaysHtml) {
             return Response::csv($file, $csv);
         }
-        // Sent as it is under the type of HTML, a key in the file would be markup.
+        // The CSV cannot be the body itself: served as HTML, a key in it would be taken for markup.
         $link = '<a href="data:text/csv;base64,' . base64_encode($csv) . "\" download=\"$file\">Save $file</a>";
         return Response::html(200, $layout->around(Html::section('Your file is ready', "<p>$link</p>$back")));
     }

@@ -71,8 +71,8 @@ final class Health
     private static function fill(Report $store): string
     {
         $used = Text::size($store->int('used'));
-        $most = Text::size($store->int('max_size'));
-        return "{$store->percent('fill')}, $used of $most";
+        $max = Text::size($store->int('max_size'));
+        return "{$store->percent('fill')}, $used of $max";
     }
 
     private static function backlog(Report $backlog): string

@@ -51,8 +51,8 @@ impl Db {
             Err(error) if error.failure() == Some(Failure::Schema) => error,
             Err(error) => return Err(error),
         };
-        // Tally's session is strict, where the application's may never have been. So its table may have columns with
-        // no default, which the server fills in for the application and refuses to fill in for Tally.
+        // Tally's session is in strict mode, and the application's may not be. So the application's table may have
+        // columns with no default, which the server fills in for the application but not for Tally.
         let to_fill = self.columns_to_fill(insert.table, insert.columns)?;
         if to_fill.is_empty() {
             return Err(refusal);
@@ -61,7 +61,7 @@ impl Db {
         Ok(())
     }
 
-    /// Any other table may be the application's, and have further columns.
+    /// Whether only Tally writes to the table. Any other may be the application's, and have further columns.
     fn is_own(&self, table: &str) -> bool {
         let name = table.strip_prefix(&self.prefix);
         name.is_some_and(|name| name.starts_with("tally_"))
@@ -101,9 +101,9 @@ impl Db {
         let upsert = self.upsert();
         let old = format!("`{table}`.`count`");
         let new = upsert.offered("count");
-        let most = i64::MAX;
-        let room = format!("{most} - CASE WHEN {old} > 0 THEN {old} ELSE 0 END");
-        let sum = format!("CASE WHEN {new} > {room} THEN {most} ELSE {old} + {new} END");
+        let max = i64::MAX;
+        let room = format!("{max} - CASE WHEN {old} > 0 THEN {old} ELSE 0 END");
+        let sum = format!("CASE WHEN {new} > {room} THEN {max} ELSE {old} + {new} END");
         let on_duplicate = upsert.setting(&columns[..columns.len() - 1], "count", &sum);
         self.insert(table, columns, rows, &on_duplicate)
     }
@@ -191,7 +191,7 @@ impl PendingRows {
             parameters: Vec::new(),
             bytes: 0,
             max_parameters: max_rows * columns,
-            // The other half is room for the SQL, and for the row that crosses the line.
+            // The other half is room for the SQL, and for the row that goes over this limit.
             enough_bytes: largest_statement / 2,
         }
     }
@@ -213,7 +213,7 @@ impl PendingRows {
     }
 }
 
-/// How the update of an existing row names the row that could not be inserted.
+/// The syntax by which an upsert refers to the row that could not be inserted.
 #[derive(Clone, Copy)]
 enum Upsert {
     /// Newer versions of MySQL, which have deprecated `VALUES()`.
@@ -230,7 +230,7 @@ impl Upsert {
         self.setting(key, "count", &sum)
     }
 
-    /// A cell of the row that could not be inserted.
+    /// SQL for a column of the row that could not be inserted.
     fn offered(self, column: &str) -> String {
         match self {
             Self::RowAlias => format!("fresh.`{column}`"),

@@ -1,4 +1,4 @@
-//! The columns of a table as it stands, which may be the application's and have more than Tally knows of.
+//! The columns of an existing table, which may be the application's and have more than Tally knows of.
 
 use super::{Db, Dialect, Row, Value, cells, statement};
 use crate::error::{Error, Failure, Result};
@@ -24,7 +24,7 @@ pub enum Holds {
     Fractions,
     Text,
     Bytes,
-    /// Readings of a clock, in no zone.
+    /// `DATE` and `DATETIME`, which have no time zone.
     Dates,
     /// `TIMESTAMP`.
     Instants,
@@ -182,8 +182,8 @@ impl Db {
         Ok(self.number(sql, values![table, column.name.as_str()])? > 0)
     }
 
-    /// What to add to the assignments of an update, so that it moves no column by `ON UPDATE CURRENT_TIMESTAMP`.
-    /// `written` are the columns that the update sets.
+    /// SQL to append to an update's assignments, so that `ON UPDATE CURRENT_TIMESTAMP` changes no column. `written` are
+    /// the columns that the update sets.
     pub fn holding_still(&mut self, table: &str, written: &[&str]) -> Result<String> {
         let mut assignments = String::new();
         if self.dialect == Dialect::Sqlite {
@@ -198,8 +198,8 @@ impl Db {
         Ok(assignments)
     }
 
-    /// The columns that an insert of `given` leaves without a value, and that the server would fill in for the
-    /// application's own inserts. Fails, naming one, if it would not.
+    /// The required columns that an insert of `given` leaves out. Fails, naming one, unless the server's default mode
+    /// would fill them in for the application's own inserts.
     pub fn columns_to_fill(&mut self, table: &str, given: &[&str]) -> Result<Vec<Column>> {
         let mut lacking = self.columns(table)?;
         lacking.retain(|column| column.is_required && !column.is_among(given));

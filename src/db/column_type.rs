@@ -46,29 +46,29 @@ impl ColumnType {
             (Self::Date | Self::CompactDate, Dialect::MySql) => "DATE".into(),
             (Self::Date, Dialect::Sqlite) => "TEXT".into(),
             (Self::CompactDate, Dialect::Sqlite) => "INTEGER".into(),
-            (Self::AsciiVarChar(most), Dialect::MySql) => {
-                format!("VARCHAR({most}) CHARACTER SET ascii COLLATE ascii_bin")
+            (Self::AsciiVarChar(max), Dialect::MySql) => {
+                format!("VARCHAR({max}) CHARACTER SET ascii COLLATE ascii_bin")
             }
-            (Self::VarChar(most) | Self::AsciiVarChar(most) | Self::CaselessVarChar(most), _) => {
-                format!("VARCHAR({most})")
+            (Self::VarChar(max) | Self::AsciiVarChar(max) | Self::CaselessVarChar(max), _) => {
+                format!("VARCHAR({max})")
             }
             (Self::Text, _) => "TEXT".into(),
             (Self::Binary(length), _) => format!("BINARY({length})"),
-            (Self::VarBinary(most), Dialect::MySql) => format!("VARBINARY({most})"),
+            (Self::VarBinary(max), Dialect::MySql) => format!("VARBINARY({max})"),
             (Self::VarBinary(_), Dialect::Sqlite) | (Self::Blob, _) => "BLOB".into(),
             (Self::MediumBlob, _) => "MEDIUMBLOB".into(),
         };
         Some(spelling)
     }
 
-    /// What ends the column's definition, so that SQLite keeps a rule that MySQL keeps by itself.
+    /// The constraint that makes SQLite enforce a rule which MySQL enforces by itself.
     pub(super) fn added_rule(self, column: &str, dialect: Dialect) -> Option<String> {
         match (self, dialect) {
             (Self::Count, Dialect::Sqlite) => {
                 Some(format!("CHECK (typeof(`{column}`) = 'integer')"))
             }
-            (Self::CaselessVarChar(most), Dialect::Sqlite) => Some(format!(
-                "COLLATE NOCASE CHECK (length(rtrim(`{column}`)) <= {most})"
+            (Self::CaselessVarChar(max), Dialect::Sqlite) => Some(format!(
+                "COLLATE NOCASE CHECK (length(rtrim(`{column}`)) <= {max})"
             )),
             _ => None,
         }

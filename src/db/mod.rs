@@ -41,7 +41,7 @@ use std::collections::HashMap;
 /// What a statement gave back.
 struct Answer {
     rows: Vec<Row>,
-    /// The rows that a change found, whether or not they were different afterwards.
+    /// The rows that a change matched, whether or not they were different afterwards.
     found: u64,
 }
 
@@ -58,7 +58,7 @@ pub struct Db {
     /// `tally.table_prefix`.
     prefix: String,
     pub wait: Wait,
-    /// The columns of each MySQL table that the current caller has looked at.
+    /// A cache of MySQL tables' columns. It is cleared for each new caller.
     known_columns: HashMap<String, Vec<Column>>,
     /// Which of the database's addresses this is, counted from 0.
     pub address: usize,
@@ -76,7 +76,8 @@ impl Db {
     ) -> Result<Self> {
         let connection = match database {
             Database::MySql(settings) => {
-                let connection = wait.excusing(|| mysql::connect(settings, wait, first_address))?;
+                let connection =
+                    wait.within_budget(|| mysql::connect(settings, wait, first_address))?;
                 Connection::MySql(Box::new(connection))
             }
             Database::Embedded => Connection::Sqlite(sqlite::open_embedded(folder, wait)?),
@@ -108,7 +109,7 @@ impl Db {
         table.name_with(&self.prefix)
     }
 
-    /// Readies a connection that was kept for its next caller.
+    /// Resets a kept connection for its next caller.
     pub fn take_up(&mut self, wait: Wait) {
         self.wait = wait;
         self.may_have_committed = false;
@@ -139,7 +140,7 @@ impl Db {
         Ok(rows.into_iter().flatten().next())
     }
 
-    /// Returns how many rows the statement found, whether or not it made them different.
+    /// Returns how many rows the statement matched, whether or not it changed them.
     pub fn execute(&mut self, sql: &str, parameters: Vec<Value>) -> Result<u64> {
         Ok(self.run(sql, parameters)?.found)
     }
@@ -150,12 +151,12 @@ impl Db {
         Ok(())
     }
 
-    /// Fails as the statement would for a missing right or column, but runs, locks and logs nothing.
-    pub fn rehearse(&mut self, sql: &str) -> Result<()> {
+    /// A dry run: fails as the statement would for a missing right or column, but runs, locks and logs nothing.
+    pub fn dry_run(&mut self, sql: &str) -> Result<()> {
         self.command(&self.dialect.rehearsal_of(sql))
     }
 
-    /// Leaves all that is committed in SQLite's own file, and nothing in its write-ahead log.
+    /// Checkpoints SQLite, so that its write-ahead log is empty.
     pub fn empty_the_log(&mut self) -> Result<()> {
         if self.dialect != Dialect::Sqlite {
             return Ok(());
@@ -170,7 +171,7 @@ impl Db {
     /// Every statement passes through here.
     fn run(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Answer> {
         let wait = self.wait;
-        let outcome = wait.excusing(|| match &mut self.connection {
+        let outcome = wait.within_budget(|| match &mut self.connection {
             Some(Connection::MySql(connection)) => connection.run(sql, parameters, wait),
             Some(Connection::Sqlite(connection)) => sqlite::run(connection, sql, &parameters, wait),
             None => Err(Error::database(
@@ -193,12 +194,12 @@ impl Db {
         }
     }
 
-    /// Closes the link without the goodbye that could wait for a stalled server.
+    /// Drops the connection without sending `QUIT`, which could wait for a stalled server.
     fn disconnect(&mut self) {
         self.connection = None;
     }
 
-    /// Lets go of a connection that belongs to the parent of this process, without disturbing the parent.
+    /// For a forked child: lets go of the parent's connection without disturbing the parent.
     pub fn abandon(mut self) {
         match self.connection.take() {
             // Dropping it would take the parent's socket out of the poll set that the two share.
@@ -240,7 +241,7 @@ fn failure_of<T>(outcome: &Result<T>) -> Option<Failure> {
     outcome.as_ref().err()?.failure()
 }
 
-/// A server that misses a column does not say in which table.
+/// Adds the table to a schema error, since a server that reports a missing column does not name it.
 fn naming_the_table(error: Error, sql: &str) -> Error {
     match statement::table(sql) {
         Some(table) if error.failure() == Some(Failure::Schema) => {

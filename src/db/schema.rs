@@ -6,7 +6,7 @@ use crate::values;
 
 /// No server accepts this, so it creates nothing. A server looks at the account's rights before the definition.
 const IMPOSSIBLE_TABLE: &str = "CREATE TABLE `tally_probe` (`twice` INT, `twice` INT)";
-/// Stands in the message of a MySQL server that denies the account a command on a table.
+/// Part of the message of a MySQL server that denies the account a command on a table.
 const COMMAND_DENIED: &str = "(error 1142)";
 
 const WEAK_ENGINE: &str = "SELECT engine FROM information_schema.tables \
@@ -14,7 +14,7 @@ const WEAK_ENGINE: &str = "SELECT engine FROM information_schema.tables \
      AND engine IN ('MyISAM', 'Aria', 'MEMORY', 'MRG_MyISAM', 'CSV', 'ARCHIVE')";
 
 impl Db {
-    /// Runs `work`. If that misses a table, creates those of `tables` that are missing and runs it again.
+    /// Runs `work`. If that fails for a missing table, creates those of `tables` that are missing and runs it again.
     pub fn with_tables<T>(
         &mut self,
         tables: impl FnOnce() -> Vec<Table>,
@@ -65,7 +65,7 @@ impl Db {
         Ok(engine.map(|engine| engine.text()))
     }
 
-    /// For work that a kill would leave half done in a table that has none.
+    /// Fails if the table's engine has no transactions, so that a kill would leave `work` half done.
     pub fn require_transactions(&mut self, table: &str, work: &str) -> Result<()> {
         match self.weak_engine(table)? {
             None => Ok(()),
@@ -85,7 +85,7 @@ pub fn unless_missing<T>(outcome: Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// Where Tally may not create a table, a person can.
+/// Adds the remedy for an account that may not create tables.
 fn pointing_to_the_schema(error: Error) -> Error {
     if error.failure() != Some(Failure::Schema) {
         return error;

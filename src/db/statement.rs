@@ -1,6 +1,6 @@
 //! Pieces of SQL that both dialects share, and what can be told from the text of one of Tally's own statements.
 
-/// What stands just before a table's name.
+/// The SQL that comes just before a table's name.
 const BEFORE_A_TABLE: [&str; 3] = ["INTO `", "UPDATE `", "FROM `"];
 
 /// `?,?,…`

@@ -358,10 +358,10 @@ fn a_rehearsal_changes_nothing_and_names_the_table_that_lacks_a_column() {
     let scratch = Scratch::new();
     let mut db = scratch.connect();
     add(&mut db, 1, 1).unwrap();
-    db.rehearse("DELETE FROM `tally_counts`").unwrap();
+    db.dry_run("DELETE FROM `tally_counts`").unwrap();
     assert_eq!(counts(&mut db).len(), 1);
     let error = db
-        .rehearse("UPDATE `tally_counts` SET `missing` = 1")
+        .dry_run("UPDATE `tally_counts` SET `missing` = 1")
         .unwrap_err();
     assert!(
         error.to_string().ends_with(", for the table tally_counts"),

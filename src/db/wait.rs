@@ -5,16 +5,16 @@ use crate::sys::clock::Deadline;
 use std::time::Duration;
 
 const MIN_FOR_HOUSEKEEPING: Duration = Duration::from_secs(5);
-const MIN_FOR_ASKED_WORK: Duration = Duration::from_secs(15);
+const MIN_FOR_FULL: Duration = Duration::from_secs(15);
 
 /// Who is waiting, and so how long each answer may take.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum WaitBudget {
-    /// A visitor.
+    /// A request whose visitor is still waiting for the response.
     Page,
-    /// A worker whose visitor has had the response.
+    /// A worker that has already sent its response.
     Housekeeping,
-    /// A caller that asked for the work.
+    /// A caller that explicitly asked for the work, such as `tally_flush()` or the `tally` command.
     Full,
 }
 
@@ -24,20 +24,20 @@ impl WaitBudget {
         match self {
             Self::Page => page,
             Self::Housekeeping => page.max(MIN_FOR_HOUSEKEEPING),
-            Self::Full => page.max(MIN_FOR_ASKED_WORK),
+            Self::Full => page.max(MIN_FOR_FULL),
         }
     }
 }
 
-/// The bounds on one caller's waiting.
+/// The timeouts of one caller.
 #[derive(Debug, Clone, Copy)]
 pub struct Wait {
-    /// For the login, and for each statement.
+    /// The timeout for the login, and for each statement.
     pub answer: Duration,
-    /// When all of it has to be over. None for a caller that asked for the work, however much there is.
+    /// The deadline for all statements together. None for [`WaitBudget::Full`].
     pub end: Option<Deadline>,
-    /// Whether a transaction is tried again when the server has given up on a lock. A housekeeping run waits for
-    /// a lock only once, and leaves the rest of its time to other tables.
+    /// Whether a transaction is retried after a lock timeout. Housekeeping does not retry, and so leaves the rest of
+    /// its time to other tables.
     pub retries_locks: bool,
 }
 
@@ -58,17 +58,17 @@ impl Wait {
         }
     }
 
-    /// Whether a server that was given `allowed` had a fair chance. If not, its silence says nothing about it.
+    /// Whether `allowed` was long enough that a timeout can be blamed on the server.
     pub fn is_fair(self, allowed: Duration) -> bool {
         allowed >= self.answer / 2
     }
 
-    /// Runs one exchange with the server. If it fails only because it was begun with little time left, the server is
-    /// not blamed: the failure becomes `Failure::OutOfTime`.
-    pub(super) fn excusing<T>(self, exchange: impl FnOnce() -> Result<T>) -> Result<T> {
+    /// Runs one exchange with the server. If it times out only because little of the wait budget was left, the failure
+    /// becomes `Failure::OutOfTime`, which does not count as an outage.
+    pub(super) fn within_budget<T>(self, exchange: impl FnOnce() -> Result<T>) -> Result<T> {
         let allowed = self.deadline().left();
         match exchange() {
-            Err(error) if self.excuses(&error, allowed, self.deadline().left()) => {
+            Err(error) if self.is_out_of_time(&error, allowed, self.deadline().left()) => {
                 Err(Self::used_up())
             }
             outcome => outcome,
@@ -76,9 +76,9 @@ impl Wait {
     }
 
     /// `allowed` is the time that there was when the exchange began, and `left` what there was when it failed.
-    fn excuses(self, error: &Error, allowed: Duration, left: Duration) -> bool {
+    fn is_out_of_time(self, error: &Error, allowed: Duration, left: Duration) -> bool {
         let comes_of_waiting = matches!(error.failure(), Some(Failure::Away | Failure::Locked));
-        // A failure that comes well before the end is a refusal, which more time would not have changed.
+        // A failure well before the deadline is no timeout, and more time would not have helped.
         let is_at_the_end = left < allowed / 5 || allowed.is_zero();
         comes_of_waiting && is_at_the_end && !self.is_fair(allowed)
     }
@@ -97,9 +97,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_wait_that_was_cut_short_is_excused() {
+    fn only_a_wait_that_was_cut_short_is_out_of_time() {
         let wait = Wait::for_each_answer(Duration::from_millis(1000));
-        for (failure, allowed, left, is_excused) in [
+        for (failure, allowed, left, is_out_of_time) in [
             (Failure::Away, 100, 0, true),
             (Failure::Locked, 499, 10, true),
             (Failure::Away, 0, 0, true),
@@ -111,8 +111,8 @@ mod tests {
             let allowed = Duration::from_millis(allowed);
             let left = Duration::from_millis(left);
             assert_eq!(
-                wait.excuses(&error, allowed, left),
-                is_excused,
+                wait.is_out_of_time(&error, allowed, left),
+                is_out_of_time,
                 "{failure:?} {allowed:?} {left:?}"
             );
         }

@@ -1,4 +1,4 @@
-//! The arguments of an operation, on their way to its typed parameters.
+//! Converts the arguments of `tally_admin()` to the typed parameters of an operation.
 //!
 //! A missing argument often means "all of them", so one of the wrong type must never pass for missing.
 
@@ -7,7 +7,7 @@ use crate::error::{Error, Result, quoted};
 /// A longer string is refused before it is copied. No key, path or address comes near it.
 pub const MAX_ARGUMENT_BYTES: usize = 65_536;
 
-/// An argument as the caller holds it.
+/// An argument as PHP passed it.
 #[derive(Clone, Copy)]
 pub enum Given<'a> {
     Null,
@@ -24,7 +24,7 @@ pub trait Argument<'a>: Default {
     /// As in "must be a string".
     const PHP_TYPE: &'static str;
 
-    /// Of a string that it takes.
+    /// The longest string that it takes.
     const MAX_BYTES: usize = MAX_ARGUMENT_BYTES;
 
     /// None for a value of another type.
@@ -96,7 +96,7 @@ impl<'a, T: Argument<'a>> Argument<'a> for Option<T> {
 pub struct Arguments<'a> {
     operation: String,
     values: Vec<Given<'a>>,
-    /// Of the next to be taken.
+    /// The index of the next argument to take.
     position: usize,
 }
 

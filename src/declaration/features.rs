@@ -1,4 +1,4 @@
-//! A list of features that has been checked for clashes, and what they declare between them.
+//! The list of all features, checked for clashes, with their kinds, deltas and housekeeping tasks gathered.
 
 use super::{Chore, Feature, Operation};
 use crate::db::Table;
@@ -8,8 +8,8 @@ use crate::settings::Settings;
 use crate::store::KindInfo;
 use std::collections::BTreeMap;
 
-/// Housekeeping keeps one bit for each.
-const MAX_CHORES: usize = u64::BITS as usize;
+/// Housekeeping keeps one bit for each task.
+const MAX_TASKS: usize = u64::BITS as usize;
 
 pub struct Features {
     list: Vec<&'static Feature>,
@@ -30,9 +30,9 @@ impl Features {
             deltas.extend_from_slice(feature.deltas);
             chores.extend(feature.chore);
         }
-        if chores.len() > MAX_CHORES {
+        if chores.len() > MAX_TASKS {
             return Err(Error::Internal(format!(
-                "over {MAX_CHORES} features have chores"
+                "over {MAX_TASKS} features have housekeeping tasks"
             )));
         }
         kinds.sort_by_key(|info| info.kind);
@@ -98,7 +98,7 @@ fn require_no_clash(list: &[&Feature]) -> Result<()> {
     Ok(())
 }
 
-/// All that a feature must have to itself, in words.
+/// Describes each name and number that no other feature may use.
 fn claims(feature: &Feature) -> Vec<String> {
     let mut claims = vec![format!("the name {}", feature.name)];
     for info in feature.kinds {

@@ -1,4 +1,4 @@
-//! One thing that health has found, good or bad.
+//! One result of a health check, good or bad.
 
 use super::Topic;
 use crate::data;
@@ -45,7 +45,7 @@ impl From<&Finding> for Data {
 pub struct Findings(Vec<Finding>);
 
 impl Findings {
-    /// Two ways of looking may find the same thing. It is listed once.
+    /// Two checks may find the same thing, so a repeated message is dropped.
     pub fn add(&mut self, level: Level, topic: Topic, message: impl ToString) {
         let message = message.to_string();
         if !self.0.iter().any(|earlier| earlier.message == message) {

@@ -7,7 +7,7 @@ use crate::settings::Database;
 use crate::site::Site;
 
 impl Features {
-    /// Returns how many rows it has deleted. If it is killed, some are forgotten, and it can be run again.
+    /// Returns how many rows it has deleted. If it is killed part-way, it can be run again.
     pub fn forget(&self, site: &Site, keys: Keys) -> Result<u64> {
         let mut rows = 0;
         for feature in self.iter() {
@@ -21,7 +21,7 @@ impl Features {
         }
         site.store.erase_free_room()?;
         site.store.sync()?;
-        // The log of an application's own SQLite is the application's to empty.
+        // The write-ahead log of an application's own SQLite is left to the application.
         if matches!(site.settings.database, Ok(Database::Embedded)) {
             site.database(WaitBudget::Full, Db::empty_the_log)?;
         }

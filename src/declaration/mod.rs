@@ -7,7 +7,7 @@ mod finding;
 mod forgetting;
 mod keys;
 mod operation;
-mod rehearsal;
+mod rights;
 mod topic;
 
 pub use arguments::{Argument, Arguments, Given, MAX_ARGUMENT_BYTES};
@@ -15,7 +15,7 @@ pub use features::Features;
 pub use finding::{Finding, Findings, Level};
 pub use keys::Keys;
 pub use operation::{Context, Operation};
-pub use rehearsal::require_right;
+pub use rights::require_right;
 pub use topic::Topic;
 
 use crate::db::{Db, Table, WaitBudget};
@@ -36,24 +36,24 @@ pub struct Feature {
     pub deltas: &'static [&'static Deltas],
     /// Tables that it needs beside those of its deltas.
     pub more_tables: fn() -> Vec<Table>,
-    /// False while the site has no use for it. `tally check` then passes over its tables.
+    /// False while the site does not use it. `tally check` then skips its tables.
     pub is_set_up: fn(&Site) -> bool,
-    /// Whether it is set up to send mail by itself. A site with no way for mail to leave is then unwell.
+    /// Whether it is set up to send mail by itself. Health then complains if the site cannot send any.
     pub sends_mail: fn(&Site) -> bool,
     /// What the `tally` command and the dashboard can ask of it.
     pub operations: &'static [Operation],
-    /// Adds to what a probe of the database finds.
+    /// Its health checks that query the database.
     pub health: fn(&Site, &mut Db, &mut Findings) -> Result<()>,
-    /// Adds to that in `tally check` alone, which may read a whole table.
+    /// Its health checks that may read a whole table. Only `tally check` runs them.
     pub health_in_depth: fn(&Site, &mut Db, &mut Findings) -> Result<()>,
-    /// Adds to what is read off the store, with no probe.
+    /// Its health checks that read only the store.
     pub health_of_store: fn(&Site, &mut Findings),
     pub chore: Option<Chore>,
     /// Runs after a flush that has succeeded, for work on what the feature derives from its tables.
     pub after_flush: fn(&Site, WaitBudget) -> Result<()>,
-    /// Runs before a flush sends messages, whether or not it could write, and before a script sends its own as it ends.
+    /// Runs before queued messages are sent: by a flush, whether or not it could write, and by a script as it ends.
     pub before_sending: fn(&Site),
-    /// Erases what it has counted of some keys. Returns how many rows that were.
+    /// Erases what it has counted of some keys. Returns how many rows it deleted.
     pub forget: fn(&Site, Keys) -> Result<u64>,
     pub moving: Moving,
 }
@@ -83,7 +83,7 @@ impl Feature {
     }
 }
 
-/// Work that falls due by itself, and is done in a housekeeping run.
+/// A feature's periodic task, which housekeeping runs when it is due.
 #[derive(Clone, Copy)]
 pub struct Chore {
     /// Asked at the end of every request that has used Tally, so it should read a slot or two and no more.

@@ -45,8 +45,8 @@ pub struct Operation {
 }
 
 impl Operation {
-    /// Lets a web request ask for it. A page may read its own site. It may not change or become another, or reach
-    /// files that `open_basedir` keeps from it.
+    /// Allows it in a web request, and not only on the command line. Such an operation may read its own site, but not
+    /// change or switch to another, nor reach files outside `open_basedir`.
     pub const fn for_pages(self) -> Self {
         Self {
             is_for_pages: true,

@@ -1,4 +1,4 @@
-//! What a finding of health is about. A feature declares topics of its own beside these.
+//! What a health finding is about. A feature declares topics of its own beside these.
 
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -32,7 +32,7 @@ impl Topic {
     pub const SLOW_READS: Self = Self::new(140, "database", "Reads too slow");
     pub const MAIL_NOT_LEAVING: Self = Self::new(150, "mail", "Mail not delivered");
     pub const MAIL_NOT_DELIVERED: Self = Self::new(160, "mail", "Mail not delivered");
-    /// It may pass by itself.
+    /// A delay that may end by itself.
     pub const WEBHOOK_WAITING: Self = Self::new(166, "webhooks", "Webhook messages wait");
     pub const WEBHOOK_FAILING: Self = Self::new(163, "webhooks", "Webhook failing");
     pub const CLOCK: Self = Self::new(170, "clock", "Check the clock");

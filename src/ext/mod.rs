@@ -11,10 +11,10 @@
 //! | `exception`, `state`, `names` | What is thrown, what is kept between calls, and which drop-in names exist |
 //! | `php` | PHP's values and services, from ext-php-rs where it can and otherwise from `c/` |
 //!
-//! A call into PHP may not return: a fatal error or a time-out jumps over Rust's frames and skips their destructors.
-//! So no lock and no `RefCell` borrow is held across one, and the application's code never runs while a feature is
-//! at work. A job lock, such as flushing, is held across the log, the time zone and `sendmail_path`: the first does not
-//! jump, and `c/` catches the jumps of the others.
+//! A call into PHP may not return: a fatal error or a timeout longjmps over Rust's frames and skips their destructors.
+//! So no lock and no `RefCell` borrow is held across one, and the application's code never runs while a feature is at
+//! work. Only a job lock, such as the flusher's, is held across calls for the log, the time zone and `sendmail_path`:
+//! the first does not jump, and `c/` catches the jumps of the others.
 //!
 //! In a thread-safe PHP, each thread is to the others what another process would be: it has its own `state`, and so its
 //! own handle on the store. A static is either written only as the module starts, or means the same for all threads.

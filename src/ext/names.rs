@@ -1,4 +1,4 @@
-//! Which of the drop-in names exist. PHP fixes that as it starts, when only php.ini has been read.
+//! Which of the drop-in names, such as `InitCEvent`, exist. That is decided as PHP starts, from php.ini alone.
 //!
 //! A site may still have its own definitions of those names, which would now be a fatal error. The takeover, in
 //! `c/takeover.c`, drops them from each script as it is compiled.
@@ -13,7 +13,7 @@ unsafe extern "C" {
     fn tally_add_to_system_id(text: *const c_char);
 }
 
-/// Each has all the names of the one before it.
+/// The sets of drop-in names. Each includes the one before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Names {
     None,
@@ -58,7 +58,7 @@ impl Names {
     }
 }
 
-/// Says so if a pool, a virtual host or a site's file asks for other names than PHP started with.
+/// Describes the problem if a pool, a virtual host or a site's file asks for other names than PHP started with.
 pub fn problem(raw: &Raw) -> Option<String> {
     const MOVE_IT: &str = "move it to php.ini";
     match (Names::defined(), Names::asked_for(raw)) {

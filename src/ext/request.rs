@@ -1,7 +1,7 @@
 //! The end of a request, where housekeeping is done.
 //!
 //! - php-fpm and LiteSpeed: the session is written and the response finished first, so the visitor waits for nothing.
-//! - mod_php and the built-in server cannot finish early, so their slices are short.
+//! - mod_php and the built-in server cannot finish early, so their time budgets are short.
 //! - The command line flushes what it recorded, and sends the messages that it queued.
 //! - A preload script leaves all work to the first real request.
 
@@ -19,8 +19,8 @@ use ext_php_rs::ffi::ZEND_RESULT_CODE_SUCCESS as SUCCESS;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
-/// How long a worker that has let its visitor go stays for its webhooks. A healthy one has answered by then. A slow one
-/// is left to its thread, so that it does not keep the worker from the next visitor.
+/// How long a worker waits for its webhooks after sending its response. A healthy one has answered by then. A slow one
+/// is left to its thread, so that the worker can take the next request.
 const WAIT_FOR_WEBHOOKS: Duration = Duration::from_secs(1);
 
 /// RSHUTDOWN: output is flushed and destructors have run, but the session may still be open.
@@ -46,8 +46,8 @@ pub extern "C" fn clean_up() -> i32 {
     SUCCESS
 }
 
-/// php-fpm is about to finish the response, which is the last moment at which a line in its log is heard.
-/// The request may not have called Tally yet.
+/// php-fpm is about to finish the response, after which lines for its log would be lost. So this writes those that
+/// earlier requests left in the store. The request may not have called Tally yet.
 pub extern "C" fn finishing_early() {
     // After a panic the lines stay in the store, for the next request.
     let _ = state::unless_it_panics(|| {
@@ -65,7 +65,7 @@ fn finish() -> Result<()> {
     let Some(due) = state::with_worker(claim_housekeeping) else {
         return Ok(());
     };
-    let budget = let_the_visitor_go();
+    let budget = finish_response();
     state::with_site(|site| {
         due.run(site, &FEATURES, budget);
         if budget == WaitBudget::Housekeeping {
@@ -102,8 +102,8 @@ fn send_scripts_messages(site: &Site) {
     site.log_notices();
 }
 
-/// Frees the session and sends the response, as far as the SAPI can. Returns how long housekeeping may then wait.
-fn let_the_visitor_go() -> WaitBudget {
+/// Writes the session and sends the response, as far as the SAPI can. Returns the wait budget for housekeeping.
+fn finish_response() -> WaitBudget {
     php::call("session_write_close");
     for finish_request in ["fastcgi_finish_request", "litespeed_finish_request"] {
         if php::call(finish_request).is_some() {
@@ -114,7 +114,8 @@ fn let_the_visitor_go() -> WaitBudget {
     WaitBudget::Page
 }
 
-/// Once for each store if this request has one open, and otherwise once for each process.
+/// Logs which of the site's definitions were dropped: once for each store if this request has one open, and otherwise
+/// once for each process.
 #[cold]
 fn log_takeover(taken_over: TakenOver) {
     static LOGGED_BY_PROCESS: AtomicU32 = AtomicU32::new(0);

@@ -21,8 +21,8 @@ pub fn start() {
     hooks::watch_interrupts(termination::halt_if_dying);
 }
 
-/// For a script that is about to use these settings.
-pub fn enrol(settings: &Settings) {
+/// Registers the site of these settings to be drained as the script ends.
+pub fn register_for_drain(settings: &Settings) {
     if settings.auto_flush == 0 || is_forked() {
         return;
     }

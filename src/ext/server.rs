@@ -1,6 +1,6 @@
 //! Drains a web server's stores as it stops, in the process that outlives the workers.
 //!
-//! That process sees neither a pool's settings nor a virtual host's, so each worker posts it those that it uses.
+//! That process sees neither a pool's settings nor a virtual host's, so each worker sends it those that it uses.
 //!
 //! | Server | Who drains | Who waits |
 //! | --- | --- | --- |
@@ -24,8 +24,8 @@ use std::time::Duration;
 
 /// Where `tally flush --all` finds the sites' files.
 const SITES_FOLDER: &str = "/etc/tally";
-/// For a helper to start and to end.
-const SLACK: Duration = Duration::from_millis(500);
+/// The time that a helper process gets to start and to end, on top of the drain's own.
+const HELPER_GRACE: Duration = Duration::from_millis(500);
 
 struct Started {
     process: Pid,
@@ -66,8 +66,8 @@ fn drain_posted_jobs() {
     drain::run(jobs.unwrap_or_default(), Ending::Stop);
 }
 
-/// For a worker that is about to use these settings.
-pub fn enrol(settings: &Settings) {
+/// Registers the site of these settings, which a worker is about to use, to be drained as the server stops.
+pub fn register_for_drain(settings: &Settings) {
     let letter = job(settings).to_letter();
     let posted = lock(&STARTED)
         .as_ref()
@@ -88,7 +88,7 @@ pub fn job(settings: &Settings) -> Job {
     Job::new(settings, surroundings)
 }
 
-/// Every process of a server may come here.
+/// Every process of a server may call this. Only the one that outlives the workers drains.
 pub fn stop() {
     let Some(started) = lock(&STARTED).take().filter(Started::is_in_charge) else {
         return;
@@ -127,7 +127,7 @@ impl Started {
         (has_started_php || is_daemon) && sapi::handles_children()
     }
 
-    /// php-fpm empties it on its way out, and the sites' files may name its variables.
+    /// php-fpm clears the environment as it exits, and the sites' files may name its variables.
     fn restore_environment(&self) {
         for (name, value) in &self.environment {
             if std::env::var_os(name).is_none() {
@@ -181,7 +181,7 @@ extern "C" fn await_at_exit() {
 }
 
 fn wait_for(helper: Option<Helper>) {
-    if let Some(Err(cause)) = helper.map(|helper| helper.wait(drain::MAX_DURATION + SLACK)) {
+    if let Some(Err(cause)) = helper.map(|helper| helper.wait(drain::MAX_DURATION + HELPER_GRACE)) {
         let message = format!("the stores may not have been drained as PHP stopped: {cause}");
         crate::sys::log::write("", &message);
     }

@@ -1,4 +1,4 @@
-//! What is kept between calls: a worker for each set of settings, and which of them the request uses.
+//! What is kept between calls: a [`Worker`] for each set of settings, and which of them the request uses.
 //!
 //! A binding reaches its site through [`with_site`] if it throws when it fails, and otherwise through [`quietly`].
 
@@ -29,8 +29,8 @@ thread_local! {
     /// What this thread's last panic said. The hook that sets it also runs on threads that are not PHP's.
     static LAST_PANIC: Cell<String> = Cell::default();
 
-    /// Where a thread-safe PHP has [`State::current`], since every call asks for it, and PHP takes two nested calls to
-    /// find a thread's state. It is None between requests, so it cannot outlive its worker.
+    /// Replaces [`State::current`] in a thread-safe PHP, which takes two nested calls to find a thread's state. It is
+    /// None between requests, so it cannot outlive its worker.
     static CURRENT_OF_THREAD: Cell<Option<NonNull<Worker>>> = const { Cell::new(None) };
 }
 
@@ -44,7 +44,7 @@ pub struct State {
     known: RefCell<Vec<Known>>,
     /// A setting may have changed since `latest` was chosen.
     have_settings_changed: Cell<bool>,
-    /// The request has set a time zone, which PHP takes back at its end without a word.
+    /// The request has set a time zone, which PHP resets at its end without calling any hook.
     has_set_zone: Cell<bool>,
     is_response_finished: Cell<bool>,
     /// A new worker has yet to leave its settings in the store.
@@ -173,9 +173,9 @@ pub fn pending_moves() -> &'static RefCell<Vec<Rc<Pending>>> {
     &state().pending_moves
 }
 
-/// The request's worker. On its first call that is the last request's, as it left it. None if one has to be chosen.
+/// The request's worker, or on its first call the previous request's. None if one has to be chosen.
 #[inline(always)]
-fn worker_at_hand() -> Option<NonNull<Worker>> {
+fn current_or_latest_worker() -> Option<NonNull<Worker>> {
     if let Some(worker) = current() {
         return Some(worker);
     }
@@ -196,9 +196,9 @@ fn choose_worker() -> NonNull<Worker> {
         state().is_unpublished.set(true);
         let worker = Box::new(Worker::new(settings(raw.clone()), runtime()));
         if sapi::is_command_line() {
-            script::enrol(&worker.settings);
+            script::register_for_drain(&worker.settings);
         } else {
-            server::enrol(&worker.settings);
+            server::register_for_drain(&worker.settings);
         }
         Known { raw, worker }
     });
@@ -234,7 +234,7 @@ pub fn is_in_use() -> bool {
 /// `work` must not run the application's code, which could call Tally again.
 #[inline(always)]
 pub fn with_worker<T>(work: impl FnOnce(&mut Worker) -> T) -> T {
-    let mut worker = worker_at_hand().unwrap_or_else(choose_worker);
+    let mut worker = current_or_latest_worker().unwrap_or_else(choose_worker);
     // SAFETY: the worker is boxed, is dropped only between calls, and `work` cannot come back here.
     work(unsafe { worker.as_mut() })
 }
@@ -253,8 +253,8 @@ pub fn with_site<T>(work: impl FnOnce(&Site) -> Result<T>) -> Result<T> {
     )
 }
 
-/// For a call that must not break the page: a fault is counted and logged, and `otherwise` answers.
-/// Only the caller's own mistake is returned.
+/// For a call that must not break the page: an error is counted and logged, and `otherwise` gives the result. Only
+/// `Error::Argument`, the caller's own mistake, is returned.
 #[inline(always)]
 pub fn quietly<T>(
     work: impl FnOnce(&Site) -> Result<T>,
@@ -287,10 +287,10 @@ fn fault(error: &Error) {
     with_worker(|worker| worker.fault(error));
 }
 
-/// For a fast path. None if the site needs any looking after first, or if `work` panics.
+/// For a fast path. None if the site has to be opened or checked first, or if `work` panics.
 #[inline(always)]
 pub fn with_ready_site<T>(work: impl FnOnce(&Site) -> Option<T>) -> Option<T> {
-    let worker = worker_at_hand()?;
+    let worker = current_or_latest_worker()?;
     // SAFETY: as in `with_worker`.
     let site = unsafe { worker.as_ref() }.ready_site()?;
     let outcome = catch_unwind(AssertUnwindSafe(
@@ -318,7 +318,7 @@ pub fn unless_it_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// The panic hook.
 pub fn note_panic(panic: &PanicHookInfo) {
-    // It fails only on a thread that is ending, where no call is left to ask.
+    // It fails only on a thread that is ending, where nobody will ask for the message.
     let _ = LAST_PANIC.try_with(|last| last.set(panic.to_string()));
 }
 
@@ -335,7 +335,8 @@ fn after_panic() -> Error {
     Error::Internal(LAST_PANIC.take())
 }
 
-/// For the site that this process served last, if it has one open. It opens nothing.
+/// Writes the log lines that were left in the store because no log was available. It uses the site that this process
+/// served last, and opens nothing.
 pub fn log_unheard_lines() {
     let Some(worker) = state().latest.get() else {
         return;
@@ -357,7 +358,7 @@ pub fn publish_new_settings(site: &Site) {
 #[cold]
 fn publish_settings(site: &Site) {
     state().is_unpublished.set(false);
-    // Only `tally check` would miss them.
+    // A failure here affects only `tally check`.
     let _ = web_settings::publish(site, &ini::setting("date.timezone"));
     let _ = web_settings::publish_zone(site, hooks::zone_name());
 }
@@ -369,7 +370,7 @@ pub fn use_config(path: Option<String>) {
     settings_changed();
 }
 
-/// Has the rest of the request use a new, empty site that nobody else knows of.
+/// For `Tally\Testing`: has the rest of the request use a new, empty, private site.
 pub fn enter_sandbox() -> Result<()> {
     let settings = with_worker(|worker| worker.settings.clone());
     settings.require_testing("Tally\\Testing")?;

@@ -1,8 +1,8 @@
 //! Name look-ups that end at a deadline.
 //!
-//! Only the system's resolver knows all the sources of names that a machine has, and it cannot be interrupted. So it
-//! is asked on a thread of its own. A look-up that takes too long is left to finish there, and the next caller takes
-//! up its answer, so a process has at most one such thread for each name.
+//! Only the system's resolver knows all the sources of names that a machine has, and it cannot be interrupted. So it is
+//! asked on a thread of its own. A look-up that takes too long is left to finish there, and the next caller gets its
+//! answer, so a process has at most one such thread for each name.
 //!
 //! The answer comes over a channel of its own, and not by way of parking_lot. That crate keeps one table of waiting
 //! threads for the whole process, and a fork while the look-up's thread had it locked would leave the child stuck.
@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 
 /// How long a caller that has an earlier answer to fall back on waits for a new one.
 const WAIT_WITH_A_FALLBACK: Duration = Duration::from_millis(200);
-/// An answer that nobody has taken up in this time serves only as a fallback.
+/// An answer that no caller has collected in this time serves only as a fallback.
 const FRESH_FOR: Duration = Duration::from_secs(60);
 
 type Answer = io::Result<Vec<IpAddr>>;
@@ -26,7 +26,7 @@ type Answer = io::Result<Vec<IpAddr>>;
 struct Lookup {
     answer: Receiver<Answer>,
     started: Instant,
-    /// A forked child does not have the thread.
+    /// The process that started it. A forked child does not have the thread.
     process: u32,
 }
 
@@ -76,7 +76,7 @@ impl Name {
     }
 
     fn ask(&mut self, host: &str, deadline: Deadline) -> Answer {
-        let lookup = match self.take_up_earlier() {
+        let lookup = match self.collect_earlier() {
             Earlier::JustSucceeded => return Ok(self.last_addresses.clone()),
             Earlier::UnderWay(lookup) => lookup,
             Earlier::OfNoUse => Lookup::start(host)?,
@@ -97,7 +97,7 @@ impl Name {
         }
     }
 
-    fn take_up_earlier(&mut self) -> Earlier {
+    fn collect_earlier(&mut self) -> Earlier {
         let Some(lookup) = self.under_way.take() else {
             return Earlier::OfNoUse;
         };

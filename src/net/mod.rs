@@ -1,8 +1,8 @@
 //! Every wait for the network: name look-ups, connects, handshakes and answers. Each ends at a deadline.
 //!
-//! A socket's own time-outs start again with every byte, so a server that drips would outlast them. The database and
-//! mail therefore run on a [`Driver`], which gives up on a whole exchange, and HTTP runs on a transport that hands
-//! each read only what is left.
+//! A socket's own timeouts start again with every byte, so a server that trickles bytes would outlast them. The
+//! database and mail therefore run on a [`Driver`], which gives up on a whole exchange, and HTTP runs on a transport
+//! that gives each read only the time that is left.
 
 mod driver;
 pub mod http;
@@ -17,9 +17,9 @@ use std::io;
 use std::net::TcpStream;
 use std::time::Duration;
 
-/// A share shorter than this would cut off the handshake of a server that is merely far away.
+/// The least time that one candidate gets. Less would cut off the handshake of a server that is merely far away.
 const MIN_SHARE: Duration = Duration::from_millis(600);
-/// A connect with no time at all would be refused as a mistake.
+/// `connect_timeout` rejects a timeout of zero.
 const MIN_CONNECT_WAIT: Duration = Duration::from_millis(1);
 
 pub fn timed_out() -> io::Error {

@@ -14,7 +14,7 @@ const NOT_ADDRESSES: &str =
 /// The users whom every machine has. Any other bare word is more likely a mistake.
 const LOCAL_USERS: [&str; 2] = ["root", "postmaster"];
 
-/// With or without names and comments, between commas or semicolons. One that is repeated counts once.
+/// Parses a list of addresses, with or without names and comments, between commas or semicolons. Repeats are dropped.
 pub fn mailboxes(text: &str) -> Parsed<Vec<Mailbox>> {
     let text = &text.replace("\r\n ", " ").replace("\r\n\t", " "); // A header may be folded.
     if text.trim_end().contains(['\r', '\n', '\0']) {
@@ -32,7 +32,7 @@ pub fn mailboxes(text: &str) -> Parsed<Vec<Mailbox>> {
     Ok(mailboxes)
 }
 
-/// With none given, it is `tally` at this host.
+/// Parses `tally.mail_from`. The default is `tally` at this host.
 pub fn sender(text: &str) -> Parsed<Mailbox> {
     const NOT_ONE: &str = "must be one mail address";
     let given = match text {
@@ -44,13 +44,13 @@ pub fn sender(text: &str) -> Parsed<Mailbox> {
     Ok(sender)
 }
 
-/// A host's name need not be one that an address can have.
+/// Falls back on `localhost` if the host's name is not valid in an address.
 fn own_address() -> Parsed<Vec<Mailbox>> {
     let at_this_host = format!("tally@{}", crate::sys::host_name());
     mailboxes(&at_this_host).or_else(|_| mailboxes("tally@localhost"))
 }
 
-/// None if any part is no address, so that nobody is left out in silence.
+/// None if any part is no address, so that no recipient is silently dropped.
 fn each_mailbox(text: &str) -> Option<Vec<Mailbox>> {
     let header = format!("{}\n", with_commas(text));
     let parsed = MessageStream::new(header.as_bytes()).parse_address();
@@ -88,7 +88,7 @@ fn each_mailbox(text: &str) -> Option<Vec<Mailbox>> {
     Some(mailboxes)
 }
 
-/// Bare addresses may also stand between spaces, or follow `mailto:`.
+/// Bare addresses may also be separated by spaces, or follow `mailto:`.
 fn with_commas(text: &str) -> String {
     let text = text.trim().replace("mailto:", "");
     let is_bare = |word: &str| {
@@ -125,7 +125,7 @@ fn ascii_domain(domain: &str) -> Option<String> {
     Some(encoded.to_string())
 }
 
-/// A name as it may stand in a header: on one line, and short. None if nothing is left of it.
+/// A name that is safe in a header: on one line, and short. None if nothing is left of it.
 fn shown_name(name: &str) -> Option<String> {
     let one_line = name.replace(char::is_control, " ");
     match one_line.trim() {

@@ -8,7 +8,7 @@ use crate::error::{Error, Result, quoted};
 /// Gives each name in a text, with its value if its line has an `=`.
 type Parser = fn(&str) -> Parsed<Vec<(String, Option<String>)>>;
 
-/// A name that is put at the end of the file. At a stray quote, PHP may stop reading without a word.
+/// A sentinel that is appended to the file, since at a stray quote PHP may silently stop reading.
 const END: &str = "tally.end_of_the_file";
 
 impl Raw {
@@ -69,7 +69,7 @@ fn read(path: &str, parse: Parser) -> Parsed<Vec<Line>> {
     let bytes = std::fs::read(path).map_err(|cause| cause.to_string())?;
     // This heeds a byte-order mark, and puts the replacement character for bytes that are no text.
     let (text, _encoding, _had_errors) = encoding_rs::UTF_8.decode(&bytes);
-    // PHP passes over most such lines, and stumbles at one with a quote or a bracket.
+    // PHP has no `#` comments: it ignores most such lines, but fails at one with a quote or a bracket.
     let is_a_comment = |line: &&str| line.trim_start().starts_with('#');
     let text: String = text
         .split_inclusive('\n')
@@ -106,7 +106,7 @@ fn shown(name: &str) -> String {
     quoted(first_word(name).as_bytes())
 }
 
-/// PHP would pass over these, and the site would go without a setting that it has written down.
+/// Rejects broken lines that PHP would accept, which would silently cost the site a setting.
 fn require_whole(value: Option<String>) -> Parsed<String> {
     let value = value.ok_or("lacks its =")?;
     if value.lines().skip(1).any(is_a_setting) {

@@ -72,7 +72,7 @@ impl Database {
         }
     }
 
-    /// Where the database is, without the login: what a store remembers.
+    /// Where the database is, without the login. A store records this, to know which database it belongs to.
     pub fn identity(&self) -> String {
         match self {
             Self::Embedded => "sqlite".into(),
@@ -85,8 +85,8 @@ impl Database {
         }
     }
 
-    /// Whether this is the database of an [`identity`](Self::identity) that a store remembers.
-    /// One with several nodes stays the same database while one of its addresses does.
+    /// Whether this is the database of an [`identity`](Self::identity) that a store has recorded. One with several
+    /// nodes counts as the same while they have one address in common.
     pub fn is(&self, identity: &str) -> bool {
         let Self::MySql(mysql) = self else {
             return self.identity() == identity;
@@ -161,7 +161,7 @@ impl MySql {
 }
 
 impl Server {
-    /// Each way of naming this machine gives the same place, and so the same store.
+    /// `host:port`. Each way of naming this machine gives the same text, and so the same store.
     fn place(&self) -> String {
         let host = match self.host.as_str() {
             "127.0.0.1" | "::1" => "localhost",

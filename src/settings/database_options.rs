@@ -1,4 +1,4 @@
-//! The options of a MySQL URL: Tally's own, and those that hosts and frameworks print for other clients.
+//! The options of a MySQL URL: Tally's own, and those that hosting providers and frameworks write for other clients.
 
 use super::url::unknown_option;
 use super::values::{Parsed, switch};
@@ -15,7 +15,7 @@ pub struct Options {
     /// None if the URL says nothing of TLS.
     pub tls: Option<Tls>,
     pub ca: Option<PathBuf>,
-    /// Whether the system's authorities are trusted too.
+    /// Whether the system's CA certificates are trusted too.
     pub trusts_system_roots: bool,
     /// A PKCS #12 file with the client's certificate and key.
     pub identity: Option<PathBuf>,
@@ -36,7 +36,7 @@ pub enum Tls {
 
 /// What one option says of TLS.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Wish {
+enum TlsOption {
     Mode(Tls),
     /// Do not check the certificate's name.
     AnyName,
@@ -94,18 +94,18 @@ impl Options {
             identity: None,
             timeout: USUAL_TIMEOUT,
         };
-        let mut wishes = Vec::new();
+        let mut tls_options = Vec::new();
         for (name, value) in given {
             match name.replace('-', "").as_str() {
                 "socket" | "unixsocket" | "socketpath" => options.socket = Some(value),
                 "timeout" => options.timeout = timeout(&value)?,
-                // To Prisma, sslcert is the authority's certificate.
+                // To Prisma, sslcert is the CA's certificate.
                 "sslca" | "sslrootcert" | "sslcert" | "serversslcert" => {
                     options.ca = Some(value.into());
                 }
                 "sslidentity" => options.identity = Some(value.into()),
                 "sslmode" | "sslaccept" | "ssl" | "tls" => {
-                    wishes.push(Wish::Mode(mode(&name, &value)?));
+                    tls_options.push(TlsOption::Mode(mode(&name, &value)?));
                 }
                 "sslkey" => return Err(SEPARATE_KEY.into()),
                 // Ignoring this one would also ignore the next, which may be about TLS.
@@ -115,30 +115,30 @@ impl Options {
                     ));
                 }
                 other if HARMLESS.contains(&other) => {}
-                _ => wishes.push(wish_of_a_switch(&name, &value)?),
+                _ => tls_options.push(tls_switch(&name, &value)?),
             }
         }
-        options.choose_tls(&wishes);
+        options.choose_tls(&tls_options);
         Ok(options)
     }
 
     /// Of several modes the strictest wins. Only a mode can turn TLS off.
-    fn choose_tls(&mut self, wishes: &[Wish]) {
-        let modes = wishes.iter().filter_map(|wish| match wish {
-            Wish::Mode(mode) => Some(*mode),
+    fn choose_tls(&mut self, tls_options: &[TlsOption]) {
+        let modes = tls_options.iter().filter_map(|option| match option {
+            TlsOption::Mode(mode) => Some(*mode),
             _ => None,
         });
         let strictest = modes.max();
-        self.tls = strictest.or_else(|| self.implied_tls(wishes));
-        // As in MySQL's own client, a mode with an authority means that authority alone.
+        self.tls = strictest.or_else(|| self.implied_tls(tls_options));
+        // As in MySQL's own client, an explicit mode with a CA trusts that CA alone.
         let is_the_default_check = strictest.is_none() && self.tls == Some(Tls::VerifyIdentity);
         self.trusts_system_roots = self.ca.is_none() || is_the_default_check;
     }
 
     /// A URL that names a certificate needs TLS, with every check that it does not turn off.
-    fn implied_tls(&self, wishes: &[Wish]) -> Option<Tls> {
-        let takes_any_certificate = wishes.contains(&Wish::AnyCertificate);
-        let takes_any_name = wishes.contains(&Wish::AnyName);
+    fn implied_tls(&self, tls_options: &[TlsOption]) -> Option<Tls> {
+        let takes_any_certificate = tls_options.contains(&TlsOption::AnyCertificate);
+        let takes_any_name = tls_options.contains(&TlsOption::AnyName);
         if self.ca.is_none() && self.identity.is_none() {
             return (takes_any_certificate || takes_any_name).then_some(Tls::Preferred);
         }
@@ -191,8 +191,8 @@ fn mode(name: &str, value: &str) -> Parsed<Tls> {
     }
 }
 
-fn wish_of_a_switch(name: &str, value: &str) -> Parsed<Wish> {
-    use Wish::{AnyCertificate, AnyName, Mode, Nothing};
+fn tls_switch(name: &str, value: &str) -> Parsed<TlsOption> {
+    use TlsOption::{AnyCertificate, AnyName, Mode, Nothing};
     let (if_on, if_off) = match name.replace('-', "").as_str() {
         "usessl" => (Mode(Tls::Required), Mode(Tls::Disabled)),
         "requiressl" => (Mode(Tls::Required), Nothing),

@@ -21,7 +21,7 @@ pub struct Expiry {
 }
 
 impl Expiry {
-    /// `alert_email` stands in for a webmaster who is not named.
+    /// `alert_email` is the default for the webmaster.
     pub(super) fn read(
         reader: &mut Reader,
         webhooks: &Webhooks,

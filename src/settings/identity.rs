@@ -1,9 +1,9 @@
-//! What a store remembers of the tables that it belongs to: where their database is, and their prefix.
+//! What a store records of the tables that it belongs to: where their database is, and their prefix.
 
 use super::Database;
 use super::values::digest;
 
-/// Stands before a prefix. With none, an identity is the database's own, as the first release wrote it.
+/// Separates the database's identity from the prefix. It is left out if there is no prefix.
 const BEFORE_A_PREFIX: &str = " with the table prefix ";
 
 #[derive(Clone, Copy)]

@@ -24,7 +24,7 @@ pub struct Members {
     pub session_keys: SessionKeys,
 }
 
-/// Where a session keeps its figures. Each is a key, or a path of keys with `/` between them.
+/// Where a session keeps a member's statistics. Each is a key, or a path of keys with `/` between them.
 #[derive(Default)]
 pub struct SessionKeys {
     pub member: String,

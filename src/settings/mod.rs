@@ -48,10 +48,10 @@ use std::path::{Path, PathBuf};
 use values::{count, digest, load, path, size, table_prefix};
 
 const SHARED_DIR: &str = "/var/lib/tally";
-/// Begins the name of a store that is named after a database setting that cannot be read.
+/// The prefix of the store's name for a site whose `tally.database` cannot be read.
 pub const UNSET: &str = "unset-";
 pub const MAX_RECIPIENTS: usize = 32;
-/// For a site that does not flush by itself.
+/// The flush interval that is assumed when `tally.auto_flush` is 0.
 const USUAL_FLUSH_INTERVAL: Seconds = Seconds::MINUTE;
 
 pub struct Settings {
@@ -72,7 +72,7 @@ pub struct Settings {
     pub auto_flush: i64,
     /// A load average for each core.
     pub busy_load: f64,
-    /// None leaves it to the runtime. A bad zone has no default: hits must not land on a day that nobody chose.
+    /// None means PHP's zone. A bad zone has no default: hits must not land on a day that nobody chose.
     pub zone: Result<Option<Zone>>,
     /// 0 keeps everything.
     pub keep_days: i64,
@@ -80,7 +80,7 @@ pub struct Settings {
     pub keep_totals: bool,
     pub fail_open: bool,
     pub proxies: Proxies,
-    /// None leaves it to the store's own.
+    /// None means the random secret in the store.
     pub secret: Option<Secret>,
     pub cluster: bool,
     pub testing: bool,
@@ -276,7 +276,7 @@ impl Settings {
         ))
     }
 
-    /// How long a figure from the database is shown before it is read again.
+    /// The expected time between flushes, which is also how long a cached count is fresh.
     #[inline(always)]
     pub fn flush_interval(&self) -> Seconds {
         if self.auto_flush == 0 {

@@ -1,4 +1,4 @@
-//! `tally.trusted_proxies` and `tally.proxy_header`: whose word on the client's address is taken, and where it stands.
+//! `tally.trusted_proxies` and `tally.proxy_header`: which peers may say who the client is, and in which header.
 
 use super::reader::Reader;
 use super::values::{Parsed, items};
@@ -66,7 +66,7 @@ impl Proxies {
     pub(super) fn read(reader: &mut Reader) -> Self {
         let meanwhile = "no proxy is trusted";
         let trusted = reader.require("trusted_proxies", Self::parse, meanwhile);
-        // The usual header may be one that this site's proxy passes on as the client wrote it.
+        // A bad header name trusts nobody: the default header may be one that this site's proxy lets the client forge.
         let header = reader.require("proxy_header", ProxyHeader::parse, meanwhile);
         match (trusted, header) {
             (Ok(trusted), Ok(header)) => Self { header, ..trusted },
@@ -137,7 +137,7 @@ pub fn is_cloudflare(address: IpAddr) -> bool {
     }
 }
 
-/// A range that its first 32 bits decide. Every view asks for 15 of them, and `IpNet` takes five times as long.
+/// An address range of at most 32 bits. Every view checks 15 of them, and `IpNet` takes five times as long.
 #[derive(Clone, Copy)]
 struct Prefix {
     start: u32,
@@ -161,7 +161,7 @@ const fn v6([a, b]: [u32; 2], bits: u32) -> Prefix {
     Prefix { start, bits }
 }
 
-/// IPv4 that is written in IPv6's form becomes IPv4, as the addresses do that it is compared with.
+/// An IPv4-mapped IPv6 range becomes IPv4, as do the addresses that it is compared with.
 fn range(text: &str) -> Option<IpNet> {
     const BITS_BEFORE_IPV4: u8 = 96;
     let range = match text.parse::<IpAddr>() {

@@ -50,7 +50,7 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
     DEFAULTS.iter().map(|(name, _)| *name)
 }
 
-/// Where a setting stands in [`DEFAULTS`].
+/// A setting's index in [`DEFAULTS`].
 pub(super) fn position(name: &str) -> Option<usize> {
     names().position(|known| known == name)
 }

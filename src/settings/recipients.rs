@@ -52,7 +52,7 @@ pub fn known_recipients(text: &str, webhooks: &Webhooks) -> Parsed<Vec<Recipient
     Ok(recipients)
 }
 
-/// For a setting. An unknown webhook is a problem, and stays: its messages then wait, and the others hear of that.
+/// For a setting. An unknown webhook is reported but kept: its messages wait, and the other recipients are alerted.
 pub(super) fn read(reader: &mut Reader, setting: &str, webhooks: &Webhooks) -> Vec<Recipient> {
     let recipients = reader.read_hiding_urls(setting, recipients);
     for recipient in &recipients {

@@ -11,8 +11,8 @@ use sha2::{Digest, Sha256};
 
 /// Whoever guesses the secret can test whether an address has visited.
 const MIN_BYTES: usize = 16;
-/// Whoever has the hash of a visit of their own can test guesses of the password. Each guess costs them this many
-/// rounds. So does a process's first view, which keeps it under a millisecond. Hosts agree only if it is the same in every release.
+/// Slows down guessing the password from the hash of one's own visit. A process's first view pays for these rounds too,
+/// so they take under a millisecond. Hosts agree only if the number is the same in every release.
 const PBKDF2_ROUNDS: u32 = 2000;
 /// A password file may change at any time, and old workers have to agree with new ones.
 const REREAD_INTERVAL: Seconds = Seconds::MINUTE;
@@ -24,7 +24,7 @@ pub enum Secret {
     Derived(Box<Derived>),
 }
 
-/// From the database's address and password. That is slow on purpose, so it waits until the key is needed.
+/// A secret derived from the database's address and password. That is slow on purpose, so it is done on first use.
 pub struct Derived {
     salt: String,
     login: Login,
@@ -39,7 +39,8 @@ struct Derivation {
 }
 
 impl Secret {
-    /// None if it is not set and the database has no password. Whoever has the sketches knows its address.
+    /// None if it is not set and the database has no password. The address alone is no secret from the database's
+    /// readers.
     pub(super) fn read(reader: &mut Reader, database: &Result<Database>) -> Option<Self> {
         let given = reader.read_unshown("secret", parse, "the default is used");
         match (given, database) {
@@ -91,7 +92,7 @@ impl Derived {
         last.key
     }
 
-    /// A file that cannot be read is reported by the login that needs it.
+    /// Derives the key again if the password has changed. A file that cannot be read is reported by the next login.
     #[cold]
     fn follow_the_password(&self, last: &mut Derivation) {
         if let Ok(password) = self.login.password()

@@ -15,7 +15,7 @@ pub struct Smtp {
     pub security: Security,
     /// A PEM file with a further certificate to trust.
     pub ca: Option<String>,
-    /// The name that this host greets with, if not its own.
+    /// The name that this host sends in `EHLO`, if not its own.
     pub helo: Option<String>,
 }
 

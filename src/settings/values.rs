@@ -10,7 +10,7 @@ const MAX_SITE_NAME_BYTES: usize = 100;
 /// What a parser says of a bad value: the end of a sentence that starts with the setting's name.
 pub type Parsed<T> = Result<T, String>;
 
-/// Eight hex digits that stand for a text in a store's name. They must be the same in every release.
+/// A hash of eight hex digits, for a store's name. It must be the same in every release.
 pub fn digest(text: &str) -> String {
     let hash = rapidhash::v3::rapidhash_v3(text.as_bytes());
     format!("{:08x}", hash as u32)

@@ -2,22 +2,22 @@
 //!
 //! As in php.ini, a variable's value is taken as it is, and `${` is plain text after a backslash or in single quotes.
 //! Unlike there, a variable that is not set is an error: an empty password or host is never what was meant. And PHP 8.2
-//! knows no defaults. So PHP's parser is given a stand-in for each reference, and what it makes of that shows whether
-//! the reference was plain text.
+//! knows no defaults. So PHP's parser is given a placeholder for each reference, and what it makes of that shows
+//! whether the reference was plain text.
 
 use super::values::Parsed;
 use std::env::VarError;
 
-/// Where PHP reads this as a variable, it puts nothing.
+/// Starts each placeholder. PHP expands it to nothing, unless it is plain text there.
 const PROBE: &str = "${TALLY_HAS_NO_SUCH_VARIABLE}";
-/// Follows the probe in each stand-in, before and after the number of its reference. It is a noncharacter.
+/// Follows the probe in each placeholder, before and after the number of its reference. It is a noncharacter.
 const MARK: char = '\u{fdd0}';
 
-/// Those of one file, each as it stands between its braces.
+/// The references in one file, each as the text between its braces.
 pub struct References(Vec<String>);
 
 impl References {
-    /// Also returns the text with their stand-ins.
+    /// Finds the references, and returns them and the text with placeholders for them.
     pub fn hide(text: &str) -> (Self, String) {
         let mut references = Vec::new();
         let mut hidden = String::new();
@@ -33,7 +33,7 @@ impl References {
         (Self(references), hidden)
     }
 
-    /// Replaces the stand-ins in a value that PHP has parsed. A reference that cannot be expanded is left as it was
+    /// Replaces the placeholders in a value that PHP has parsed. A reference that cannot be expanded is left as it was
     /// written, and the first such is explained.
     pub fn expand(&self, value: &str) -> (String, Option<String>) {
         let mut expanded = String::new();
@@ -64,7 +64,7 @@ impl References {
     }
 }
 
-/// The text before it, between its braces, and after it.
+/// Splits at the first reference: the text before it, between its braces, and after it.
 fn first_reference(text: &str) -> Option<(&str, &str, &str)> {
     let (before, rest) = text.split_once("${")?;
     let end = closing_brace(rest)?;
@@ -91,7 +91,7 @@ fn closing_brace(text: &str) -> Option<usize> {
     None
 }
 
-/// `reference` is what stands between the braces. An error never repeats it, since it may hold a password.
+/// `reference` is the text between the braces. An error never repeats it, since it may hold a password.
 fn value_of(reference: &str) -> Parsed<String> {
     let (name, default) = match reference.split_once(":-") {
         Some((name, default)) => (name.trim(), Some(default)),

@@ -7,7 +7,7 @@ namespace Tally\Cli;
 /**
  * The words that were typed, sorted into options and operands, and the command that they name.
  *
- * Options may stand anywhere, so this comes before the command is known. `Input` then checks them against it.
+ * Options may come anywhere, so this runs before the command is known. `Input` then checks them against it.
  */
 final class CommandLine
 {

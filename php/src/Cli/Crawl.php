@@ -52,7 +52,7 @@ final class Crawl
     private function visit(string $url): void
     {
         $mustBeSitemap = $this->mustBeSitemap[$url] ?? false;
-        // An error page that stands in for a sitemap may carry a date, and must not be noted.
+        // An error page that is sent in place of a sitemap may carry a date, and must not be recorded.
         $answer = self::fetch($url, isDry: $this->isDry || $mustBeSitemap);
 
         if ($answer->has('sitemap')) {
@@ -75,7 +75,7 @@ final class Crawl
         }
     }
 
-    /** Unless $isDry, the extension also notes an expired page for Sunday. */
+    /** Unless $isDry, the extension also records an expired page for Sunday's recheck. */
     private static function fetch(string $url, bool $isDry): Report
     {
         try {
@@ -107,8 +107,8 @@ final class Crawl
     private static function whySitemapIsIncomplete(Report $sitemap, int $leftOut): ?string
     {
         if ($leftOut > 0) {
-            $most = number_format(self::MAX_ADDRESSES);
-            return "$leftOut of its addresses are past the $most that one scan takes; scan this sitemap by itself";
+            $max = number_format(self::MAX_ADDRESSES);
+            return "$leftOut of its addresses are past the $max that one scan takes; scan this sitemap by itself";
         }
         $blank = $sitemap->int('entries_without_address');
         if ($blank > 0) {
@@ -129,7 +129,7 @@ final class Crawl
         return 'it is no sitemap in XML, RSS, Atom or text; the server may have sent an error page';
     }
 
-    /** A listed page that is gone has not expired. If the address that was typed is gone, that is no good news. */
+    /** A listed page that is gone is no problem. But if the address that was typed is gone, nothing was scanned. */
     private function whyPageIsMissed(string $url, Report $answer): ?string
     {
         if ($url === $this->start && $answer->flag('is_gone')) {

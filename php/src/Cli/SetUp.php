@@ -7,7 +7,7 @@ namespace Tally\Cli;
 use Tally\Report;
 
 /**
- * What health needs to know and only the command can see: PHP's time zone, and the ini files as they are written.
+ * What health needs to know and only the command can see: PHP's time zone, and the text of the ini files.
  */
 final class SetUp
 {
@@ -40,7 +40,7 @@ final class SetUp
         }
     }
 
-    /** As the operations `health` and `status` take it. */
+    /** The argument for the operations `health` and `status`. */
     public function json(): string
     {
         $parts = [

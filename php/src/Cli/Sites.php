@@ -53,7 +53,7 @@ final class Sites
         try {
             tally_admin('require_store');
         } catch (\Tally\Exception $error) {
-            // Where every site has a file of its own, php.ini's is no site at all.
+            // Where every site has a file of its own, php.ini's settings have no store, and are left out.
             if ($names !== [] && Application::meansNoStore($error)) {
                 return $names;
             }

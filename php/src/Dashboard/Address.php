@@ -90,7 +90,7 @@ final class Address
         return '?' . http_build_query($this->query, arg_separator: '&');
     }
 
-    /** Carries the address through a form. */
+    /** Hidden inputs that keep this address's parameters when a form is sent. */
     public function hiddenFields(): string
     {
         $html = '';

@@ -7,7 +7,7 @@ namespace Tally\Dashboard;
 use Tally\Text;
 
 /**
- * A bar chart as inline SVG. Its labels are HTML, so that they keep their size on any screen, and its figures follow it
+ * A bar chart as inline SVG. Its labels are HTML, so that they keep their size on any screen, and its numbers follow it
  * in a table, for those who cannot hover.
  *
  * In the picture's own units each bar has a column 1 wide, and y grows downwards from the top.
@@ -79,7 +79,7 @@ final class Chart
         return '<polyline points="' . implode(' ', $points) . '"/>';
     }
 
-    /** However few they are, a bar that has any can be seen. */
+    /** A bar with any count above 0 is tall enough to be seen. */
     private function heightOf(int $count): float
     {
         return $count > 0 ? max(1.0, round($count / $this->peak * self::HEIGHT, 1)) : 0.0;

@@ -7,7 +7,7 @@ namespace Tally\Dashboard;
 use Tally\Text;
 
 /**
- * The controls by which a view is asked for something else.
+ * The forms for choosing a period and for searching.
  *
  * @internal
  */

@@ -48,7 +48,7 @@ final class History
         return new Table(['Day', 'Views', 'Visitors'], $rows, $this->isWhole());
     }
 
-    /** In its table, each bar leads to its own days. */
+    /** In the table below the chart, each bar links to its own days. */
     public function chart(Address $address): string
     {
         if (!$this->views->isWhole) {

@@ -49,7 +49,7 @@ final class Html
     }
 
     /**
-     * A part that cannot be read says why in its place, and the rest of the page is still shown.
+     * Shows the error in place of a part that cannot be read, so that the rest of the page is still shown.
      *
      * @param callable(): string $html
      */

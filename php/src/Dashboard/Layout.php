@@ -15,7 +15,7 @@ use Tally\Text;
  */
 final class Layout
 {
-    /** Each by its word in the address. */
+    /** The labels, by the value of the parameter `show`. */
     private const VIEWS = [
         '' => 'Overview',
         'pages' => 'Pages',
@@ -40,11 +40,11 @@ final class Layout
         }
     }
 
-    /** The view is made first, so that health knows how its reads went. */
+    /** The view is rendered first, so that the health shown covers its reads. */
     public function around(string $viewHtml): string
     {
         $isPartial = tally_degraded();
-        // The view of health has just made the probes, and this repeats what they found.
+        // The health view has just run the checks, so tally_status() has their results without running them again.
         $status = $this->address->text('show') === 'health' ? new Report(tally_status()) : self::status();
         $site = Text::html($status->text('site'));
         $header = "<small>$site</small>{$this->badge($status, $isPartial)}{$this->navigation()}";

@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace Tally\Dashboard;
 
 /**
- * The stretch of a long list that a view shows. A download has the list from its start.
+ * The part of a long list that a view shows. A download has the list from its start.
  *
  * @internal
  */

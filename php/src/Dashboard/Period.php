@@ -15,7 +15,7 @@ use Tally\Text;
  */
 final class Period
 {
-    /** Each by its word in the address. */
+    /** The labels, by the value of the parameter `period`. */
     public const NAMED = [
         'today' => 'Today',
         '7d' => '7 days',

@@ -7,7 +7,7 @@ namespace Tally\Dashboard;
 use Tally\Text;
 
 /**
- * Rows that can be shown or downloaded. A cell of null is a figure that is unknown.
+ * Rows that can be shown or downloaded. A cell of null is a number that is unknown.
  *
  * @internal
  */
@@ -44,11 +44,11 @@ final class Table
             $body .= "\n<tr>" . implode(array_map(self::cell(...), $row, $this->headings));
         }
         $class = $this->isTooWideForAPhone() ? ' class="stacked"' : '';
-        $doubt = $this->isWhole ? '' : Html::note('Only partly known: figures may be too low, and rows missing.');
-        return "$doubt<table$class><thead><tr>$head<tbody>$body</table>";
+        $warning = $this->isWhole ? '' : Html::note('Only partly known: figures may be too low, and rows missing.');
+        return "$warning<table$class><thead><tr>$head<tbody>$body</table>";
     }
 
-    /** Each row of such a table becomes a list of its own there. */
+    /** On a phone, each row of such a table is shown as a list of its own. */
     private function isTooWideForAPhone(): bool
     {
         foreach ($this->rows as $row) {

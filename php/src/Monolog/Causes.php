@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace Tally\Monolog;
 
 /**
- * What in a record's context says which error it is, and not merely whom or what the error met.
+ * The parts of a log record's context that identify the error, as opposed to the user or the data that it affected.
  *
  * @internal
  */

@@ -58,7 +58,7 @@ final class Entry
         }
     }
 
-    /** A processor of the logger's may have filled the placeholders in already, so they are put back. */
+    /** The message with its placeholders. A processor of the logger's may have filled them in, so they are put back. */
     public function template(): string
     {
         $placeholders = array_flip(array_filter($this->values, static fn (string $value): bool => $value !== ''));
@@ -87,7 +87,7 @@ final class Entry
         return $replaced;
     }
 
-    /** The 7 of "7ms" or of "user_7" stands by itself. */
+    /** Whether the two join inside a word or a number. The 7 of "7ms" or of "user_7" counts as separate. */
     private static function runTogether(string $left, string $right): bool
     {
         return preg_match('/\d\d|[a-z]{2}/i', substr($left, -1) . substr($right, 0, 1)) === 1;

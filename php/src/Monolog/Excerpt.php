@@ -108,7 +108,7 @@ final class Excerpt
         } catch (\Throwable) {
             return $object;
         }
-        // What it shows as JSON may be less than its text, and on purpose.
+        // A JsonSerializable is left as it is, since its JSON may omit part of its text on purpose.
         $isToCut = strlen($text) > self::MAX_BODY_BYTES && !$object instanceof \JsonSerializable;
         return $isToCut ? $this->text($text) : $object;
     }

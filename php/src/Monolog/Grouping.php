@@ -52,7 +52,7 @@ final class Grouping
     }
 
     /**
-     * The start is for people, and the hash keeps apart all that differs.
+     * The key starts with a readable name, and ends with a hash that tells errors apart.
      *
      * @param list<string> $details
      */

@@ -96,7 +96,7 @@ final class Handler extends AbstractProcessingHandler
         }
     }
 
-    /** To Tally's health where there is one, and to PHP's own log. The logger itself could come back here. */
+    /** Reports to Tally's health if it can, and otherwise to PHP's own log. The logger itself could come back here. */
     private static function report(\Throwable $error): void
     {
         $what = 'the Monolog handler could not send a record:';

@@ -17,7 +17,7 @@ function tally_post_views(int|WP_Post|null $post = null, int $days = 0): int
     return Counts::views(Counts::idOf($post), $days);
 }
 
-/** Those of each day, added up. */
+/** The visitors of each day, added up. */
 function tally_post_visitors(int|WP_Post|null $post = null, int $days = 0): int
 {
     return Counts::visitors(Counts::idOf($post), $days);

@@ -1,4 +1,4 @@
-//! What MySQL's errors mean for the statement that met them.
+//! Classifies MySQL's errors as [`Failure`]s, and words their messages.
 
 use crate::db::statement;
 use crate::error::{Error, Failure};
@@ -29,7 +29,7 @@ pub fn locked(sql: &str, cause: &Error) -> Error {
     )
 }
 
-/// An error of the server, or of the link to it.
+/// Converts an error of the server, or of the connection to it. `place` is the server's address.
 pub fn refusal(place: &str, cause: mysql_async::Error) -> Error {
     match cause {
         mysql_async::Error::Server(answer) => of_server(place, &answer),
@@ -76,7 +76,7 @@ fn of_server(place: &str, answer: &ServerError) -> Error {
     )
 }
 
-/// What some of the server's errors mean.
+/// The server's errors that mean one kind of failure.
 struct Class {
     failure: Failure,
     codes: &'static [u16],

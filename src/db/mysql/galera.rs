@@ -14,9 +14,9 @@ use std::collections::HashSet;
 
 #[derive(Default)]
 pub(super) struct Watch {
-    /// By the server's last answer that was no error.
+    /// According to the status flags of the server's last successful reply.
     is_in_a_transaction: bool,
-    /// Until there are more than the client caches, each of these is prepared only once.
+    /// The statements prepared so far. Each is prepared only once, until there are more than the client caches.
     statements: HashSet<String>,
 }
 
@@ -37,7 +37,8 @@ impl Watch {
 }
 
 impl Connection {
-    /// Prepares a statement ahead of its use. Fails as a conflict does, if that has cost the transaction.
+    /// Prepares a statement ahead of its use. Fails with `Failure::Conflict` if the transaction was rolled back
+    /// meanwhile.
     pub(super) fn prepare_on_galera(&mut self, sql: &str, deadline: Deadline) -> Result<()> {
         if self.watch.is_cached(sql) {
             return Ok(());

@@ -47,7 +47,7 @@ pub fn connect(settings: &MySql, wait: Wait, first_address: usize) -> Result<Con
     })
 }
 
-/// The numbers of `count` addresses, from `first` round to the one before it.
+/// The indexes of `count` addresses, starting at `first` and wrapping round.
 fn starting_with(first: usize, count: usize) -> Vec<usize> {
     let mut addresses: Vec<usize> = (0..count).collect();
     // `first` may have been remembered under a setting that had more addresses.
@@ -55,7 +55,7 @@ fn starting_with(first: usize, count: usize) -> Vec<usize> {
     addresses
 }
 
-/// A try at one of the database's addresses.
+/// An attempt to connect to one of the database's addresses.
 struct Attempt<'a> {
     settings: &'a MySql,
     options: &'a OptsBuilder,
@@ -117,7 +117,7 @@ impl Attempt<'_> {
     }
 }
 
-/// Each group gets its own share of the time. Loopback refuses at once, so its addresses need only one share.
+/// Groups the addresses that share one part of the timeout. Loopback refuses at once, so its addresses form one group.
 fn in_groups(ips: Vec<IpAddr>) -> Vec<Vec<IpAddr>> {
     if ips.iter().all(IpAddr::is_loopback) {
         return vec![ips];

@@ -18,13 +18,13 @@ use session::Session;
 use std::fmt::Display;
 use std::time::Duration;
 
-/// The server gives up on a lock or a statement by itself, and that answer is worth this much more waiting.
+/// How long the client waits past a statement's deadline, at most, for the server's own timeout error.
 const MAX_GRACE: Duration = Duration::from_millis(200);
 /// For the read that tells a locked table from a slow statement.
 const MIN_PROBE_WAIT: Duration = Duration::from_millis(20);
-const GOODBYE_WAIT: Duration = Duration::from_millis(20);
+const QUIT_WAIT: Duration = Duration::from_millis(20);
 
-/// Dropping one closes the link without a word.
+/// Dropping one closes the socket without sending `QUIT`.
 pub struct Connection {
     conn: Conn,
     driver: Driver,
@@ -34,12 +34,12 @@ pub struct Connection {
     place: String,
     pub session: Session,
     watch: galera::Watch,
-    /// An answer did not come in time, and would be taken for the next statement's.
+    /// A reply timed out. The connection is unusable, since that reply would be taken for the next statement's.
     pub is_cut_off: bool,
 }
 
 impl Connection {
-    /// Asked first, since a privileged account could write to a replica.
+    /// Checked before a write, since a privileged account could write to a read-only replica.
     pub fn require_writable(&self) -> Result<()> {
         if self.session.is_read_only {
             let message = format!(
@@ -64,22 +64,22 @@ impl Connection {
         })
     }
 
-    /// The server would hang up on a statement that is too large. The error blames its content, so that the caller
-    /// tries it in halves.
+    /// The server would disconnect on a statement that is too large. This fails with `Failure::Content` instead, so
+    /// that the caller retries it in halves.
     fn require_room(&self, sql: &str, parameters: &[Value]) -> Result<()> {
         let bytes = sql.len() + parameters.iter().map(Value::wire_bytes).sum::<usize>();
-        let most = self.session.largest_packet;
-        if bytes > most {
+        let max = self.session.largest_packet;
+        if bytes > max {
             let message = format!(
-                "a statement of {bytes} bytes is over the database's max_allowed_packet of {most}; raise that"
+                "a statement of {bytes} bytes is over the database's max_allowed_packet of {max}; raise that"
             );
             return Err(Error::database(Failure::Content, message));
         }
         Ok(())
     }
 
-    /// The server stops a statement that waits for a lock in the same way as one that has much to do.
-    /// A read of no rows tells them apart. Tally's writes are all short, so one that is stopped was waiting.
+    /// Finds out why the server timed a statement out: it gives the same error for a lock wait as for a slow query. A
+    /// read of no rows tells them apart. Tally's writes are all short, so one that timed out was waiting for a lock.
     fn explain_stop(&mut self, sql: &str, stop: &Error, wait: Duration) -> Error {
         if !statement::is_plain_read(sql) {
             return failure::locked(sql, stop);
@@ -122,7 +122,7 @@ impl Connection {
         })
     }
 
-    /// The outer error is of an answer that never came, and the inner one is the server's or the link's.
+    /// Unwraps a reply. The outer error is a timeout, and the inner one is the server's or the connection's.
     fn accept<T>(
         &mut self,
         answer: std::result::Result<mysql_async::Result<T>, impl Display>,
@@ -132,11 +132,11 @@ impl Connection {
         answer.map_err(|cause| failure::refusal(&self.place, cause))
     }
 
-    /// Says goodbye, without which the server logs an aborted connection.
+    /// Sends `QUIT`, without which the server logs an aborted connection.
     pub fn close(self) {
         let _ = self
             .driver
-            .run(Deadline::after(GOODBYE_WAIT), self.conn.disconnect());
+            .run(Deadline::after(QUIT_WAIT), self.conn.disconnect());
     }
 }
 

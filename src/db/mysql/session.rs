@@ -7,7 +7,7 @@ use crate::error::{Failure, Result};
 use crate::sys::clock::Deadline;
 use std::time::Duration;
 
-/// What [`Facts::of`] reads.
+/// The query for [`Facts`].
 const FACTS: &str = "SELECT VERSION(), @@read_only, @@innodb_read_only, @@max_allowed_packet, \
                      @@sql_safe_updates OR NOT @@sql_big_selects OR @@sql_select_limit < 4294967295 \
                      OR @@completion_type <> 'NO_CHAIN' LIMIT 1";
@@ -68,7 +68,7 @@ impl Connection {
             return Err(unreachable(&self.place, "it does not say what it is"));
         };
         self.session = Session::new(&facts, self.conn.server_version(), wait.deadline().left());
-        // Only where it is needed, since a proxy may keep a session that has set these to itself.
+        // Only where it is needed, since a proxy may stop sharing a connection on which these have been set.
         if facts.is_restricted {
             self.ask(UNRESTRICTED, deadline)?;
         }
@@ -93,7 +93,7 @@ impl Connection {
         match self.ask("SELECT @@wsrep_on", deadline) {
             Ok(rows) => Ok(rows.iter().flatten().any(is_on)),
             Err(error) if error.failure() == Some(Failure::Away) => Err(error),
-            // Most builds of MySQL lack the variable. After any other refusal, to take it for a node is the safe guess.
+            // Most builds of MySQL lack the variable. After any other error, it is safest to assume a Galera node.
             Err(error) => Ok(!is_an_unknown_variable(&error)),
         }
     }
@@ -108,7 +108,7 @@ impl Connection {
             return Ok(());
         };
         let wanted = deadline.left();
-        // A change costs a round trip, so a limit that is near enough stays.
+        // Changing the limit costs a round trip, so one that is close enough stays.
         if limit.abs_diff(wanted) <= tolerance {
             return Ok(());
         }
@@ -149,7 +149,7 @@ impl Session {
         settings
     }
 
-    /// MySQL's limit holds for reads alone. To both servers, 0 means none.
+    /// MySQL's limit applies only to reads. To both servers, 0 means no limit.
     fn limit_setting(&self, limit: Duration) -> String {
         let limit = limit.max(Duration::from_millis(1));
         if self.is_mariadb {

@@ -9,19 +9,20 @@ use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;
 
-/// Asking a server that has no TLS costs a connection, which it logs as aborted and counts against this host.
+/// How long a server is remembered to have no TLS. Finding out costs a connection, which the server logs as aborted and
+/// counts against this host.
 const NO_TLS_TTL: Duration = Duration::from_secs(600);
 
 thread_local! {
-    /// Clones of a builder share one TLS context. Making one reads all of the system's authorities, which takes far
+    /// Clones of a builder share one TLS context. Making one reads all of the system's CA certificates, which takes far
     /// longer than a login.
     static BUILDERS: RefCell<HashMap<SslOpts, OptsBuilder>> = RefCell::default();
 
-    /// The places that had no TLS, and when to ask each again.
+    /// The servers that had no TLS, and when to ask each again.
     static WITHOUT_TLS: RefCell<HashMap<String, Deadline>> = RefCell::default();
 }
 
-/// For a URL that says nothing of TLS.
+/// The mode for a URL that says nothing of TLS.
 pub fn default_for(ips: &[IpAddr]) -> Tls {
     if ips.iter().all(|ip| ip.to_canonical().is_loopback()) {
         Tls::Disabled

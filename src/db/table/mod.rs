@@ -210,7 +210,7 @@ impl Table {
         }
     }
 
-    /// The columns and keys, as they stand between the brackets of `CREATE TABLE`.
+    /// The columns and keys, for the brackets of `CREATE TABLE`.
     fn definitions(&self, dialect: Dialect) -> Vec<String> {
         let mut definitions = Vec::new();
         for column in &self.columns {

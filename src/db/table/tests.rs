@@ -1,7 +1,7 @@
 use super::*;
 use ColumnType::*;
 
-/// What stands between the brackets of the table's `CREATE TABLE`.
+/// The text between the brackets of the table's `CREATE TABLE`.
 fn body(table: &Table, dialect: Dialect) -> String {
     table.definitions(dialect).join(", ")
 }

@@ -49,7 +49,7 @@ php_functions! {
                 state::or_fault(on_tick);
             }
         }
-        quietly(keep_house, |_| ())?;
+        quietly(housekeeping_if_due, |_| ())?;
         with_worker(Worker::begin_afresh);
         Ok(())
     }
@@ -92,7 +92,7 @@ php_functions! {
     }
 }
 
-fn keep_house(site: &Site) -> Result<()> {
+fn housekeeping_if_due(site: &Site) -> Result<()> {
     if let Some(due) = housekeeping::claim(site, &FEATURES) {
         due.run(site, &FEATURES, WaitBudget::Housekeeping);
     }
@@ -105,7 +105,7 @@ fn freeze(worker: &mut Worker, frozen: Option<UnixTime>) -> Result<()> {
     Ok(())
 }
 
-/// A page may read its own site. It may not become another, or reach files that `open_basedir` keeps from it.
+/// A web request may run only the operations that are declared [`for_pages`](crate::declaration::Operation::for_pages).
 fn require_allowed(operation: &str) -> Result<()> {
     let declared = FEATURES.operation(operation);
     if sapi::is_command_line() || declared.is_some_and(|declared| declared.is_for_pages) {

@@ -22,7 +22,7 @@ macro_rules! bindings_of {
 /// A feature in the list that has no file here does not compile.
 pub const FEATURES: &[Bindings] = crate::with_each_feature!(bindings_of);
 
-/// Whether PHP took a class.
+/// The result of registering a class with PHP.
 pub type Registered = ext_php_rs::error::Result<()>;
 
 pub struct Bindings {
@@ -45,10 +45,11 @@ impl Bindings {
     };
 }
 
-/// Stands in for functions and classes that a site used to define for itself. `c/takeover.c` lists them too.
-/// They are untyped and never throw: what would have been a failed query is answered as one.
+/// The *drop-in* functions and classes, such as `InitCEvent`, which replace those that a site used to define in PHP.
+/// `c/takeover.c` lists them too. They are untyped and never throw: on an error they return what the originals did
+/// after a failed query.
 pub struct DropIn {
-    /// They exist if PHP starts with at least these names.
+    /// They are registered only if php.ini asks for at least this set of names.
     pub needs: Names,
     pub functions: &'static [Function],
     pub register_classes: fn() -> Registered,

@@ -61,7 +61,7 @@ bool tally_coerce(zval *arg, uint32_t number, uint32_t mask)
     return false;
 }
 
-/* Converts an argument as the originals did by putting it into a string. False for what has no text. */
+/* Converts an argument of a drop-in function as string interpolation would. False if it has no string form. */
 bool tally_stringify(zval *arg)
 {
     if (Z_TYPE_P(arg) == IS_ARRAY || (Z_TYPE_P(arg) == IS_OBJECT && !Z_OBJCE_P(arg)->__tostring)) {

@@ -5,7 +5,10 @@
 static zend_class_entry *server_class;
 static zend_class_entry *(*earlier_autoload)(zend_string *name, zend_string *lower_name);
 
-/* Any other look-up, such as class_exists() or unserialize(), is after the application's own class. */
+/*
+ * Whether the class is wanted for `Server::isNotBusy()`. Any other look-up, such as class_exists(), wants the
+ * application's.
+ */
 static bool is_calling_is_not_busy(void)
 {
     const zend_execute_data *call = EG(current_execute_data);

@@ -3,7 +3,7 @@
 #include "classes.h"
 
 enum { NAME, LIMIT, PERIOD, BAN, SHADOW, CLUSTER, PROPERTY_COUNT };
-/* One more than a limit may have, so that too many can be told. */
+/* One more than a limit may have, so that too many can be detected. */
 enum { BAN_PLACES = 17 };
 
 /* bindings/limits/named.rs has the same struct. */
@@ -56,7 +56,7 @@ static zend_long integer_in(zval *value)
     return Z_TYPE_P(value) == IS_LONG ? Z_LVAL_P(value) : -1;
 }
 
-/* It sets all but the places of `bans` that are not counted. */
+/* Fills `limit` from `$this`. The elements of `bans` from `ban_count` on are left unset. */
 void tally_this_limit(struct limit *limit)
 {
     zval *properties = properties_of_this();

@@ -10,7 +10,7 @@ void tally_extra_mail_parameters(zval *result)
     if (!setting || !*setting) {
         return;
     }
-    /* Running out of memory must not jump over a caller that holds the job lock to deliver. */
+    /* Running out of memory must not longjmp over a caller that holds the job lock for delivery. */
     zend_try {
 #if PHP_VERSION_ID >= 80400
         zend_string *plain = zend_string_init(setting, strlen(setting), 0);

@@ -45,7 +45,7 @@ static bool has_getenv_for_the_request(void)
     return answer == YES;
 }
 
-/* NULL until a script that names it is loaded. */
+/* $_SERVER, or NULL until a script that names it is loaded. */
 static zval *server_global(void)
 {
     return zend_hash_find_ind(&EG(symbol_table), ZSTR_KNOWN(ZEND_STR_AUTOGLOBAL_SERVER));

@@ -52,7 +52,7 @@ static void catch_all_unhandled(void)
     }
 }
 
-/* Many a handler ends by giving up the signal and raising it again. */
+/* Wraps pcntl_signal(), since many handlers end by restoring the default and raising the signal again. */
 static ZEND_NAMED_FUNCTION(set_handler)
 {
     earlier_setter(INTERNAL_FUNCTION_PARAM_PASSTHRU);

@@ -26,7 +26,7 @@ enum { FUNCTION_PARAMETERS };
 enum { CLASS_PARENT, CLASS_INTERFACES, CLASS_MEMBERS };
 enum { NAMESPACE_NAME, NAMESPACE_BLOCK };
 
-/* Is told the bit of each name that is dropped. */
+/* Called with the bit of each name that is dropped. */
 static void (*on_drop)(uint32_t bit);
 static bool has_admin_message;
 static zend_ast_process_t earlier_hook;
@@ -47,7 +47,7 @@ static bool is_function(const zend_ast_decl *declaration, const char *name, uint
         && zend_ast_get_list(declaration->child[FUNCTION_PARAMETERS])->children == parameters;
 }
 
-/* Whether Tally's class can stand in: nothing else in it may be reachable from outside. */
+/* Whether Tally's class can replace it: it must have no other public members. */
 static bool is_plain_counter(const zend_ast_decl *class)
 {
     bool is_class = !(class->flags & (ZEND_ACC_INTERFACE | ZEND_ACC_TRAIT | ZEND_ACC_ENUM));

@@ -1,4 +1,4 @@
-/* PHP's current time zone, which no Rust crate knows: its offset, and word of when a script changes it. */
+/* PHP's current time zone, which no Rust crate knows: its offset, and a callback for when a script changes it. */
 
 #include "php.h"
 #include "ext/date/php_date.h"
@@ -41,7 +41,7 @@ static const char *zone_name(void)
 
 static zend_never_inline int32_t look_up_offset(int64_t time)
 {
-    /* Running out of memory must not jump over a caller that holds a lock. */
+    /* Running out of memory must not longjmp over a caller that holds a lock. */
     zend_try {
         zend_string *offset = php_format_date(ZEND_STRL("Z"), time, /* localtime */ true);
         cached_offset = atoi(ZSTR_VAL(offset));

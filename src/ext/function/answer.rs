@@ -6,8 +6,8 @@ use ext_php_rs::ffi::{IS_FALSE, IS_LONG, IS_TRUE};
 use ext_php_rs::flags::DataType;
 use ext_php_rs::types::Zval;
 
-/// Like ext-php-rs's `IntoZval`, which first looks for an old value to release, in a call that is not inlined.
-/// The engine passes `result` as null, so there is none.
+/// Like ext-php-rs's `IntoZval`, but faster: that first looks for an old value to release, in a call that is not
+/// inlined. The engine passes `result` as null, so there is none.
 pub trait Answer {
     /// What PHP shows as the return type.
     const TYPE: DataType;
@@ -77,7 +77,7 @@ fn hand_over(value: Zval, result: &mut Zval) {
     result.u1 = value.u1;
 }
 
-/// An array that is PHP's already.
+/// An array that has already been built as a zval.
 pub struct MadeArray(pub Zval);
 
 impl Answer for MadeArray {

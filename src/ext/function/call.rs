@@ -13,14 +13,14 @@ use std::marker::PhantomData;
 /// How many arguments a function accepts.
 #[derive(Clone, Copy)]
 pub struct Arity {
-    pub least: u32,
-    pub most: u32,
+    pub min: u32,
+    pub max: u32,
 }
 
 impl Arity {
     #[inline(always)]
     fn allows(self, count: u32) -> bool {
-        (self.least..=self.most).contains(&count)
+        (self.min..=self.max).contains(&count)
     }
 }
 
@@ -36,7 +36,7 @@ pub fn run<'a, T: Answer>(
     let mut arguments = Arguments::of(frame);
     if !arity.allows(arguments.count) {
         // SAFETY: PHP is calling one of these functions, which is the one that the message names.
-        return unsafe { zend_wrong_parameters_count_error(arity.least, arity.most) };
+        return unsafe { zend_wrong_parameters_count_error(arity.min, arity.max) };
     }
     let outcome = state::unless_it_panics(
         #[inline(always)]
@@ -53,7 +53,7 @@ pub fn run<'a, T: Answer>(
 }
 
 /// Answers the common case of a hot function: arguments of the right types, and a record that is there already.
-/// `fast_path` has no errors to carry, only None, with which it must have changed nothing. The full path then runs.
+/// `fast_path` cannot fail. If it returns None it must have changed nothing, and the full path runs.
 ///
 /// A fast path is a second way to the same answer, so it has to earn its place. It takes a quarter of the instructions
 /// off `tally_hit` and `tally_allow`. Only a call that a page makes on every view has one.
@@ -79,7 +79,7 @@ pub fn try_fast_path<'a, T>(
 pub struct Arguments<'a> {
     frame: *mut ExecuteData,
     count: u32,
-    /// Of the next to be taken.
+    /// The index of the next argument to take.
     position: u32,
     call: PhantomData<&'a mut ExecuteData>,
 }

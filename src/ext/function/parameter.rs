@@ -34,7 +34,7 @@ pub trait Parameter<'a>: Sized {
     /// What PHP shows as its type, and converts an argument to. `c/arguments.c` has a case for each that is in use.
     const TYPES: Types;
 
-    /// Stands for a required argument that was left out, which only an untyped function allows.
+    /// The value of a required argument that was left out, which only an untyped function allows.
     const LEFT_OUT: Option<Self> = None;
 
     /// None if the value would need converting.

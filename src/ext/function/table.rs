@@ -42,12 +42,12 @@ impl Style {
     pub const fn arity(self, is_each_optional: &[bool]) -> Arity {
         match self {
             Self::Typed => Arity {
-                least: required_count(is_each_optional) as u32,
-                most: is_each_optional.len() as u32,
+                min: required_count(is_each_optional) as u32,
+                max: is_each_optional.len() as u32,
             },
             Self::Untyped => Arity {
-                least: 0,
-                most: u32::MAX,
+                min: 0,
+                max: u32::MAX,
             },
         }
     }
@@ -96,7 +96,7 @@ impl ReturnType {
 }
 
 impl Function {
-    /// Every parameter is `mixed` in it, since `Arg` knows neither unions nor untyped parameters.
+    /// Declares every parameter as `mixed`, since `Arg` knows neither unions nor untyped parameters.
     fn builder(&self, parameters: &[ParameterInfo]) -> FunctionBuilder<'static> {
         let mut builder = FunctionBuilder::new(self.name, self.handler);
         let mut required = 0;
@@ -120,7 +120,7 @@ impl Function {
     fn entry(&self) -> Result<FunctionEntry> {
         let parameters = (self.parameters)();
         let (mut entry, mut info) = self.builder(&parameters).build()?;
-        // The first is about the return value.
+        // The first element describes the return value.
         for (info, parameter) in info.iter_mut().skip(1).zip(&parameters) {
             info.type_.type_mask = parameter.types.mask();
         }

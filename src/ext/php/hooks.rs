@@ -1,4 +1,4 @@
-//! The places where Tally steps into PHP's own work, and the time zone that one of them watches. All are in `c/`.
+//! Tally's hooks into PHP, and the time zone that one of them watches. All are implemented in `c/`.
 
 use crate::time::{Seconds, UnixTime};
 use std::ffi::{CStr, c_char, c_int};
@@ -33,14 +33,14 @@ pub fn utc_offset(time: UnixTime) -> Seconds {
     Seconds(tally_utc_offset(time.0).into())
 }
 
-/// Of the zone that [`utc_offset`] goes by.
+/// The name of the zone that [`utc_offset`] uses.
 pub fn zone_name() -> String {
     // SAFETY: it is a C string, which lasts until a script sets another zone.
     let name = unsafe { CStr::from_ptr(tally_zone_name()) };
     name.to_string_lossy().into_owned()
 }
 
-/// The watch on the response stays, since php-fpm runs nothing after it has stopped the module.
+/// The hook on the response stays, since php-fpm runs nothing after it has stopped the module.
 pub fn remove_all() {
     tally_unwatch_zone();
     tally_unwatch_interrupts();

@@ -3,7 +3,7 @@
 use super::bytes::Bytes;
 use std::ffi::{CString, c_char};
 
-/// Each name, with its value if its line has an `=`. Or what PHP says against the text.
+/// Each name, with its value if its line has an `=`; or PHP's syntax error.
 type Outcome = Result<Vec<(String, Option<String>)>, String>;
 
 /// `c/ini_text.c` has the same struct.
@@ -43,7 +43,7 @@ extern "C" fn on_line(outcome: &mut Outcome, name: Bytes, value: Bytes) {
     }
 }
 
-/// PHP names the tokens that it met, and never their text.
+/// The message holds no secret: PHP names the tokens that it met, and never their text.
 extern "C" fn on_error(outcome: &mut Outcome, message: Bytes) {
     let message = text_of(message).unwrap_or_default();
     *outcome = Err(message.trim_end().replace(" in Unknown", ""));

@@ -1,7 +1,7 @@
 //! PHP's error log.
 //!
-//! Without an `error_log`, php-fpm logs through the response, and so to nowhere once that is finished. The other
-//! SAPIs hear a line at any time.
+//! Without an `error_log`, php-fpm logs through the response, so lines are lost once that is finished. The other SAPIs
+//! can log at any time.
 
 use super::ini;
 use rustix::fs::{Access, access};

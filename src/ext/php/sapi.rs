@@ -30,7 +30,7 @@ pub enum Server {
     Other,
 }
 
-/// It means nothing on the command line.
+/// Which web server this is. The result is meaningless on the command line.
 pub fn server() -> Server {
     match name().to_bytes() {
         b"fpm-fcgi" => Server::Fpm,
@@ -52,7 +52,8 @@ pub fn is_apache_exiting() -> bool {
     query.is_some_and(|query| query(AP_SQ_MAIN_STATE) == AP_SQ_MS_EXITING)
 }
 
-/// php-fpm's master does. Its workers do not, nor does one that tests the settings or that leaves a daemon behind.
+/// Whether this process handles SIGCHLD, which identifies php-fpm's master. Its workers do not, nor does a process that
+/// only tests the settings or forks the daemon.
 pub fn handles_children() -> bool {
     // SAFETY: all-zero is a valid `sigaction`, and nothing is changed.
     unsafe {

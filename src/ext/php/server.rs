@@ -17,12 +17,13 @@ unsafe extern "C" {
 pub struct Server<'a> {
     /// None leaves it to the SAPI's `getenv`.
     array: Option<&'a ZendHashTable>,
-    /// Swoole's keys are. An array that turns out to have none is spared a second look-up for each absent header.
+    /// Swoole's keys are in lower case. Cleared once the array turns out to have none, to save a second look-up for
+    /// each absent header.
     may_have_lower_case: Cell<bool>,
 }
 
 impl<'a> Server<'a> {
-    /// `given` stands in for `$_SERVER`.
+    /// `given`, if any, is used in place of `$_SERVER`.
     ///
     /// # Safety
     ///

@@ -1,5 +1,5 @@
-//! A page's bytes as text. Its declarations rank as in a browser: the byte order mark, the `Content-Type` header, a
-//! `meta` tag, the XML declaration.
+//! Decodes a page's bytes to text. As in a browser, the encoding is taken from the first of: the byte order mark, the
+//! `Content-Type` header, a `meta` tag, the XML declaration.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::Encoding;

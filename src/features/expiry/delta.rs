@@ -1,7 +1,7 @@
 //! The delta of an expired page, which waits in the store for its row in `expirydata-live`. Its key is the address.
 
 use super::kind;
-use super::sighting::{self, Bound, Sighting};
+use super::seen::{self, Cap, SeenMarker};
 use super::tables::Page;
 use crate::error::{Error, Result, quoted};
 use crate::site::Site;
@@ -10,24 +10,25 @@ use crate::time::{Day, LocalTime};
 use std::time::UNIX_EPOCH;
 use url::{Position, Url};
 
-/// Nanoseconds of the real clock, which serve only to list pages in the order of their first sighting.
+/// Nanoseconds of the real clock, used only to list pages in the order in which they were first seen.
 const ORDER: Field<u64> = Field::at(0);
 const SEEN_AT: Field<LocalTime> = Field::at(1);
 const EXPIRY_DATE: Field<Day> = Field::at(2);
-/// The owner, a newline and the message.
+/// The owner, a newline and the message, as the hit gave them. The recheck replaces them with what the page says.
 const HINTS: Tail = Tail::at(3);
 /// A page has one delta.
 const TAG: u32 = 0;
 
-/// What a record holds beside the longest address. The recheck reads the hints whole.
+/// The room left in a record beside the longest address. Cutting the hints loses nothing, since the recheck reads them
+/// from the page.
 const MAX_HINT_BYTES: usize = 1900;
 
-/// Pages a week. Those with a query have bounds of their own, so that junk queries leave room for real pages.
+/// Caps on pages a week. Those with a query have their own, so that junk queries leave room for real pages.
 pub const MAX_FOR_A_HOST: u64 = 20_000;
 const MAX_QUERIES_FOR_A_HOST: u64 = 5000;
 const MAX_QUERIES_FOR_A_PATH: u64 = 200;
 
-/// These begin the name of a bound, which goes on with a host or a path.
+/// A cap's name is one of these, followed by a host or a path.
 const ALL_PAGES: char = '#';
 const PAGES_WITH_A_QUERY: char = '?';
 
@@ -38,18 +39,18 @@ pub struct ExpiredPage<'a> {
     pub message: &'a str,
 }
 
-/// Gives the page a delta, unless it has been sighted in this round. Fails if its host or path has had too many.
+/// Gives the page a delta, unless it has already been seen in this round. Fails if its host or path is at its cap.
 pub fn add(site: &Site, page: &ExpiredPage) -> Result<()> {
-    let sighting = Sighting::of_page(site, page.url.as_str());
-    if sighting.is_stored(site)? {
+    let marker = SeenMarker::of_page(site, page.url.as_str());
+    if marker.is_stored(site)? {
         return Ok(());
     }
-    count_against_bounds(site, page.url)?;
+    count_against_caps(site, page.url)?;
 
-    let key = sighting.key;
+    let key = marker.key;
     let value = value_of(page, site.local_now());
     site.store.step(key.shard(), |step| {
-        sighting.store(site, step)?;
+        marker.store(site, step)?;
         if step.find(kind::EXPIRED_PAGE, key, TAG)?.is_none() {
             step.insert(kind::EXPIRED_PAGE, key, TAG, Lifetime::Kept, &value)?;
         }
@@ -57,8 +58,8 @@ pub fn add(site: &Site, page: &ExpiredPage) -> Result<()> {
     })
 }
 
-/// The narrowest bound comes first, so that a page which it refuses uses up none of the wider ones.
-fn count_against_bounds(site: &Site, url: &Url) -> Result<()> {
+/// The narrowest cap comes first, so that a page which it refuses uses up none of the wider ones.
+fn count_against_caps(site: &Site, url: &Url) -> Result<()> {
     let host = &url[Position::BeforeHost..Position::AfterPort];
     let path = &url[Position::BeforeHost..Position::AfterPath];
     if url.query().is_some() {
@@ -68,11 +69,11 @@ fn count_against_bounds(site: &Site, url: &Url) -> Result<()> {
     count_against(site, ALL_PAGES, host, MAX_FOR_A_HOST)
 }
 
-fn count_against(site: &Site, prefix: char, place: &str, most: u64) -> Result<()> {
-    match sighting::count_against(site, &format!("{prefix}{place}"), most)? {
-        Bound::Within => Ok(()),
-        Bound::Reached => Err(Error::Loss(format!(
-            "no more expired pages are recorded this week for {}, which has had {most}",
+fn count_against(site: &Site, prefix: char, place: &str, max: u64) -> Result<()> {
+    match seen::count_against(site, &format!("{prefix}{place}"), max)? {
+        Cap::Within => Ok(()),
+        Cap::Reached => Err(Error::Loss(format!(
+            "no more expired pages are recorded this week for {}, which has had {max}",
             quoted(place.as_bytes())
         ))),
     }
@@ -94,7 +95,7 @@ pub fn first_seen(entries: &[Entry]) -> Option<LocalTime> {
     entries.iter().map(|entry| entry.get(SEEN_AT)).min()
 }
 
-/// Under the addresses at which they were seen, in order of first sighting.
+/// The pages of these deltas, under the addresses at which they were seen, the first seen first.
 pub fn pages(entries: &[Entry]) -> Vec<Page> {
     let mut entries: Vec<&Entry> = entries.iter().collect();
     entries.sort_by_key(|entry| entry.get(ORDER));

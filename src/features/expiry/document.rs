@@ -1,4 +1,4 @@
-//! A server's answer as a browser takes it: unpacked, turned into text, and with the headers that matter.
+//! An HTTP response as a browser reads it: decompressed, decoded to text, and with the headers that matter.
 
 use super::charset;
 use data_url::mime::Mime;
@@ -11,7 +11,7 @@ use url::Url;
 const GZIP_SIGNATURE: [u8; 2] = [0x1f, 0x8b];
 const MEBIBYTE: u64 = 1 << 20;
 
-/// How the media types start whose bodies are not read.
+/// Prefixes of the media types whose bodies are not read.
 const BINARY_TYPES: [&str; 11] = [
     "image/",
     "audio/",
@@ -31,7 +31,7 @@ const PLAIN_TEXT_TYPES: [&str; 3] = ["text/plain", "text/markdown", "application
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Markup,
-    /// A browser shows its tags, and obeys none.
+    /// A browser shows any tags in it as text, so they declare nothing.
     PlainText,
     /// An image, a PDF or the like. Only its headers can declare anything.
     Binary,
@@ -107,41 +107,41 @@ fn format_of(content_type: &str) -> Format {
     }
 }
 
-/// The HTTP client undoes plain `gzip`, which is all that it asks for. Servers send other codings all the same.
-fn unpack(headers: &HeaderMap, body: impl Read, most: u64) -> Result<Vec<u8>, String> {
-    let mut bytes = read_at_most(body, most)?;
+/// The HTTP client asks only for `gzip`, and decompresses that. Some servers send other encodings anyway.
+fn unpack(headers: &HeaderMap, body: impl Read, max: u64) -> Result<Vec<u8>, String> {
+    let mut bytes = read_at_most(body, max)?;
     let codings = values(headers, "content-encoding").join(",").to_lowercase();
     // They are listed in the order in which they were applied.
     for coding in codings.rsplit(',').map(str::trim) {
         bytes = match coding {
-            "gzip" | "x-gzip" => read_at_most(MultiGzDecoder::new(&bytes[..]), most)?,
+            "gzip" | "x-gzip" => read_at_most(MultiGzDecoder::new(&bytes[..]), max)?,
             // Servers disagree on whether this has zlib's wrapper.
-            "deflate" => read_at_most(ZlibDecoder::new(&bytes[..]), most)
-                .or_else(|_| read_at_most(DeflateDecoder::new(&bytes[..]), most))?,
+            "deflate" => read_at_most(ZlibDecoder::new(&bytes[..]), max)
+                .or_else(|_| read_at_most(DeflateDecoder::new(&bytes[..]), max))?,
             "br" | "zstd" | "compress" | "x-compress" => {
                 return Err(format!(
                     "it is compressed with {coding}, which was not asked for; have the server heed Accept-Encoding"
                 ));
             }
-            // Browsers pass over a name that is no coding, such as `none` or `UTF-8`.
+            // Browsers ignore an unknown encoding, such as `none` or `UTF-8`.
             _ => bytes,
         };
     }
     // A sitemap may be a compressed file in its own right.
     if bytes.starts_with(&GZIP_SIGNATURE) {
-        return read_at_most(MultiGzDecoder::new(&bytes[..]), most);
+        return read_at_most(MultiGzDecoder::new(&bytes[..]), max);
     }
     Ok(bytes)
 }
 
-fn read_at_most(reader: impl Read, most: u64) -> Result<Vec<u8>, String> {
+fn read_at_most(reader: impl Read, max: u64) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     reader
-        .take(most + 1)
+        .take(max + 1)
         .read_to_end(&mut bytes)
         .map_err(|cause| cause.to_string())?;
-    if bytes.len() as u64 > most {
-        Err(format!("it is larger than {} MiB", most / MEBIBYTE))
+    if bytes.len() as u64 > max {
+        Err(format!("it is larger than {} MiB", max / MEBIBYTE))
     } else {
         Ok(bytes)
     }

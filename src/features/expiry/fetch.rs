@@ -1,9 +1,10 @@
-//! Fetches pages of the site's own hosts. Redirects are followed here, so that each stop is checked.
+//! Fetches pages of the site's own hosts. Redirects are followed here, so that each target is checked against the
+//! settings.
 
 use super::address::permit;
 use super::document::Document;
-use super::silence::Silence;
 use super::text::text;
+use super::timeout_streak::TimeoutStreak;
 use crate::db::WaitBudget;
 use crate::net::http;
 use crate::settings::Expiry;
@@ -30,17 +31,17 @@ pub fn page_timeout(budget: WaitBudget) -> Duration {
 }
 
 pub enum Fetched {
-    Found(Box<Document>, Trip),
+    Found(Box<Document>, RedirectChain),
     /// 404 or 410.
     Gone,
 }
 
-/// The way to one page. Its bounds hold for all redirects and refreshes together.
-pub struct Trip {
+/// The requests that lead to one page. The deadline and the limits cover all its redirects and refreshes together.
+pub struct RedirectChain {
     /// The address that was asked for.
     pub start: Url,
     /// Whether a redirect on the way was temporary, so that the page is still at its own address.
-    pub is_detour: bool,
+    pub has_temporary_redirect: bool,
     redirects: usize,
     deadline: Deadline,
     max_bytes: u64,
@@ -51,8 +52,8 @@ pub struct Fetcher<'a> {
     settings: &'a Expiry,
     /// For one page, redirects included.
     timeout: Duration,
-    pub silence: Cell<Silence>,
-    /// Whether any fetch has used up its time.
+    pub timeouts: Cell<TimeoutStreak>,
+    /// Whether any fetch has timed out.
     pub has_timed_out: Cell<bool>,
 }
 
@@ -62,51 +63,56 @@ impl<'a> Fetcher<'a> {
             client: http::Client::new(USER_AGENT),
             settings,
             timeout,
-            silence: Cell::new(Silence::NONE),
+            timeouts: Cell::new(TimeoutStreak::NONE),
             has_timed_out: Cell::new(false),
         }
     }
 
-    /// An error says why the page could not be had, as the end of a sentence about it.
+    /// An error says why the page could not be fetched, as a clause such as "the server answered 500".
     pub fn fetch(&self, url: &Url, max_bytes: u64) -> Result<Fetched, String> {
         permit(self.settings, url)?;
-        let trip = Trip {
+        let chain = RedirectChain {
             start: url.clone(),
-            is_detour: false,
+            has_temporary_redirect: false,
             redirects: 0,
             deadline: Deadline::after(self.timeout),
             max_bytes,
         };
-        self.get(url, trip)
+        self.get(url, chain)
     }
 
-    /// Goes on from the address `from` to the target of its redirect or refresh.
-    pub fn follow(&self, from: &Url, target: &str, mut trip: Trip) -> Result<Fetched, String> {
+    /// Fetches the target of a redirect or refresh that was found at `from`.
+    pub fn follow(
+        &self,
+        from: &Url,
+        target: &str,
+        mut chain: RedirectChain,
+    ) -> Result<Fetched, String> {
         let url = from
             .join(target)
             .map_err(|cause| format!("a bad redirect: {cause}"))?;
-        trip.redirects += 1;
-        if trip.redirects > MAX_REDIRECTS {
+        chain.redirects += 1;
+        if chain.redirects > MAX_REDIRECTS {
             return Err(format!("it redirects more than {MAX_REDIRECTS} times"));
         }
         permit(self.settings, &url).map_err(|why| format!("it redirects to {url}, and {why}"))?;
-        self.get(&url, trip)
+        self.get(&url, chain)
     }
 
-    fn get(&self, url: &Url, trip: Trip) -> Result<Fetched, String> {
+    fn get(&self, url: &Url, chain: RedirectChain) -> Result<Fetched, String> {
         let origin = url.origin().ascii_serialization();
-        let silence = self.silence.get();
-        silence.permit(&origin)?;
+        let timeouts = self.timeouts.get();
+        timeouts.permit(&origin)?;
 
-        let deadline = trip.deadline;
+        let deadline = chain.deadline;
         let answer = self.client.get(url.as_str(), deadline);
         if answer.is_err() && deadline.passed() {
-            self.silence.set(silence.after_time_out(&origin));
+            self.timeouts.set(timeouts.after_time_out(&origin));
         } else {
-            self.silence.set(silence.after_answer(&origin));
+            self.timeouts.set(timeouts.after_answer(&origin));
         }
 
-        let fetched = answer.and_then(|response| self.read(url, response, trip));
+        let fetched = answer.and_then(|response| self.read(url, response, chain));
         match fetched {
             Err(_) if deadline.passed() => {
                 self.has_timed_out.set(true);
@@ -123,7 +129,7 @@ impl<'a> Fetcher<'a> {
         &self,
         url: &Url,
         response: ureq::http::Response<ureq::Body>,
-        mut trip: Trip,
+        mut chain: RedirectChain,
     ) -> Result<Fetched, String> {
         let (head, body) = response.into_parts();
         let location = head.headers.get("location");
@@ -133,15 +139,15 @@ impl<'a> Fetcher<'a> {
                 drop(body);
                 let is_permanent = matches!(status, 301 | 308);
                 if !is_permanent {
-                    trip.is_detour = true;
+                    chain.has_temporary_redirect = true;
                 }
-                self.follow(url, &text(target.as_bytes()), trip)
+                self.follow(url, &text(target.as_bytes()), chain)
             }
             // The other successes carry no page, or only a part of one.
             (200 | 201 | 203, _) => {
                 let body = body.into_reader();
-                let document = Document::read(url.clone(), &head.headers, body, trip.max_bytes)?;
-                Ok(Fetched::Found(Box::new(document), trip))
+                let document = Document::read(url.clone(), &head.headers, body, chain.max_bytes)?;
+                Ok(Fetched::Found(Box::new(document), chain))
             }
             (status, _) => Err(format!("the server answered {status}")),
         }

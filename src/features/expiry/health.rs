@@ -1,4 +1,4 @@
-//! Whether the last recheck could judge every page.
+//! The health check for pages that the last recheck could not fetch or read.
 
 use super::list::IS_PROBLEM;
 use super::tables::QUEUE;
@@ -9,7 +9,7 @@ use crate::site::Site;
 
 const PAGES: Topic = Topic::new(180, "expiry", "Pages not checked");
 
-pub fn look(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
+pub fn check(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
     let table = db.name(QUEUE);
     if site.settings.expiry.hosts.is_empty() || !db.has_table(&table)? {
         return Ok(());

@@ -4,7 +4,7 @@ use super::address::{MAX_URL_BYTES, as_seen, masked, permit};
 use super::date::{self, Expiry};
 use super::delta::{self, ExpiredPage, MAX_FOR_A_HOST};
 use super::page::{MAX_MESSAGE_CHARS, MAX_OWNER_CHARS};
-use super::sighting::{self, Bound, Sighting};
+use super::seen::{self, Cap, SeenMarker};
 use super::text::{text, tidy};
 use crate::error::{Error, Result, quoted};
 use crate::site::Site;
@@ -13,13 +13,15 @@ use url::Url;
 
 const MAX_DATE_BYTES: usize = 200;
 const MAX_BYTES_A_CHAR: usize = 4;
-/// A week, for the whole site. Endless spellings of one page must not fill the store.
+/// How many non-normalised addresses are remembered a week, for the whole site. Endless variants of one page's address
+/// must not fill the store.
 const MAX_SPELLINGS: u64 = 5 * MAX_FOR_A_HOST;
 
-/// Whether this very hit has been taken in already. If that is not certain, the caller uses [`hit`].
+/// The fast path: true if an identical hit has been recorded already. False may also mean unknown, so the caller then
+/// uses [`hit`].
 #[inline(always)]
 pub fn is_a_repeat(site: &Site, url: &[u8], expiry: &[u8]) -> bool {
-    url.len() <= MAX_URL_BYTES && Sighting::of_hit(site, url, expiry).is_found_fast(site)
+    url.len() <= MAX_URL_BYTES && SeenMarker::of_hit(site, url, expiry).is_found_fast(site)
 }
 
 /// True if the page has expired, and so will be rechecked.
@@ -31,8 +33,8 @@ pub fn hit(site: &Site, url: &[u8], expiry: &[u8], owner: &[u8], message: &[u8])
             quoted(url)
         )));
     }
-    let sighting = Sighting::of_hit(site, url, expiry);
-    if sighting.is_stored(site)? {
+    let marker = SeenMarker::of_hit(site, url, expiry);
+    if marker.is_stored(site)? {
         return Ok(true);
     }
 
@@ -59,13 +61,12 @@ pub fn hit(site: &Site, url: &[u8], expiry: &[u8], owner: &[u8], message: &[u8])
     delta::add(site, &page)?;
 
     let is_another_spelling = url != address.as_str().as_bytes();
-    if is_another_spelling
-        && sighting::count_against(site, "spellings", MAX_SPELLINGS)? == Bound::Reached
+    if is_another_spelling && seen::count_against(site, "spellings", MAX_SPELLINGS)? == Cap::Reached
     {
         return Ok(true);
     }
     site.store
-        .step(sighting.key.shard(), |step| sighting.store(site, step))?;
+        .step(marker.key.shard(), |step| marker.store(site, step))?;
     Ok(true)
 }
 
@@ -94,6 +95,6 @@ fn hint(bytes: &[u8], max_chars: usize) -> String {
     tidy(&text(start), max_chars)
 }
 
-fn cut(bytes: &[u8], most: usize) -> &[u8] {
-    &bytes[..bytes.len().min(most)]
+fn cut(bytes: &[u8], max: usize) -> &[u8] {
+    &bytes[..bytes.len().min(max)]
 }

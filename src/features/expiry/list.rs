@@ -8,7 +8,7 @@ use crate::db::{Db, WaitBudget, cells};
 use crate::error::Result;
 use crate::site::Site;
 
-/// SQL for the queued pages that the last recheck could not judge.
+/// An SQL condition for the queued pages that the last recheck could not fetch or read.
 pub const IS_PROBLEM: &str = "`verdict` IN ('carried', 'unreadable')";
 
 pub fn list(site: &Site) -> Result<Data> {
@@ -23,7 +23,7 @@ pub fn list(site: &Site) -> Result<Data> {
     })
 }
 
-/// The live table, then what has not been flushed to it.
+/// The pages in the live table, then those that have not been flushed to it.
 pub fn live_pages(site: &Site, db: &mut Db) -> Result<Vec<Page>> {
     // The store is read first, so that a page that is flushed meanwhile is not missed.
     let unflushed = delta::pages(&site.store.entries(kind::EXPIRED_PAGE)?);
@@ -47,8 +47,8 @@ fn problems(db: &mut Db) -> Result<Vec<Data>> {
     for row in db.query(&sql, Vec::new())? {
         let [url, owner, date, message, verdict, reason] = cells(row);
         let page = Page::of([url, owner, date, message]);
-        let cached_verdict = data! { "verdict" => verdict.text(), "reason" => reason.text() };
-        problems.push(page.data().and(cached_verdict));
+        let judgement = data! { "verdict" => verdict.text(), "reason" => reason.text() };
+        problems.push(page.data().and(judgement));
     }
     Ok(problems)
 }

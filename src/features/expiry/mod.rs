@@ -5,7 +5,7 @@
 //! comes from the page itself.
 //!
 //! A page passes through these files:
-//! 1. `hit` leaves a `sighting` of it and a `delta`, which the flush puts in the live table by way of `write`.
+//! 1. `hit` marks it as `seen` and records a `delta`, which the flush puts in the live table by way of `write`.
 //! 2. `run` does whichever `stage` of the week is due. On Sunday the live pages move to the `queue`.
 //! 3. `recheck` fetches each of them, and reaches a `verdict`.
 //! 4. On Monday each owner gets a `reminder`.
@@ -31,8 +31,7 @@ mod report;
 mod run;
 mod runner;
 mod scan;
-mod sighting;
-mod silence;
+mod seen;
 pub mod sitemap;
 pub mod slot;
 mod spellings;
@@ -41,6 +40,7 @@ mod state;
 mod tables;
 mod template;
 mod text;
+mod timeout_streak;
 mod verdict;
 mod week;
 mod write;
@@ -63,7 +63,7 @@ pub static FEATURE: Feature = Feature {
     is_set_up: |site| !site.settings.expiry.hosts.is_empty(),
     sends_mail: |site| !site.settings.expiry.hosts.is_empty(),
     operations: operations::ALL,
-    health: health::look,
+    health: health::check,
     chore: Some(Chore {
         is_due: run::is_due,
         run: run::run_in_housekeeping,

@@ -6,7 +6,7 @@ use crate::db::Db;
 use crate::db::TableName;
 use crate::error::Result;
 
-/// Copies one database's pages into another. A week under way starts again there with the next Sunday.
+/// Copies one database's pages into another. An unfinished week starts again there on the next Sunday.
 pub fn copy_tables(from: &mut Db, to: &mut Db) -> Result<()> {
     let spellings = Spellings::read(from)?;
     copy_table(from, TEMP, to, |to, pages| {
@@ -22,7 +22,7 @@ pub fn copy_tables(from: &mut Db, to: &mut Db) -> Result<()> {
     })
 }
 
-/// Has `write` take each chunk of a table's pages, in a transaction of its own.
+/// Calls `write` for each chunk of a table's pages, in a transaction of its own.
 fn copy_table(
     from: &mut Db,
     table: TableName,

@@ -20,20 +20,22 @@ use crate::outbox::Message;
 use crate::site::Site;
 use std::collections::{BTreeMap, HashSet};
 
-/// What the next round starts from.
-struct Outlook {
+/// The state and the pages that the next recheck would start from.
+struct NextRecheck {
     state: State,
     pages: Vec<Page>,
 }
 
-/// The stages that are due, and the mails that the next round would send if the pages stayed as they are now.
+/// The stages that are due, and the mails that would be sent next if the pages stayed as they are now.
 pub fn preview(site: &Site) -> Result<Report> {
     let if_missing = first_state(site)?;
-    let outlook = site.database(WaitBudget::Full, |db| read_outlook(site, db, if_missing))?;
+    let next = site.database(WaitBudget::Full, |db| {
+        read_next_recheck(site, db, if_missing)
+    })?;
 
     let mut report = Report::default();
-    report.stages = Stage::all_due(outlook.state, site.local_now());
-    let by_owner = expired_by_owner(site, outlook.pages, &mut report);
+    report.stages = Stage::all_due(next.state, site.local_now());
+    let by_owner = expired_by_owner(site, next.pages, &mut report);
 
     let mut reminders = Reminders::new(site)?;
     for pages in by_owner.values() {
@@ -47,7 +49,7 @@ pub fn preview(site: &Site) -> Result<Report> {
     Ok(report)
 }
 
-/// The state that a run, which begins with a flush, would give a site that has none.
+/// The state that a real run would give a site that has none. A real run flushes first, so unflushed pages count.
 fn first_state(site: &Site) -> Result<State> {
     let unflushed = site.store.entries(kind::EXPIRED_PAGE)?;
     Ok(match delta::first_seen(&unflushed) {
@@ -56,7 +58,7 @@ fn first_state(site: &Site) -> Result<State> {
     })
 }
 
-fn read_outlook(site: &Site, db: &mut Db, if_missing: State) -> Result<Outlook> {
+fn read_next_recheck(site: &Site, db: &mut Db, if_missing: State) -> Result<NextRecheck> {
     let state = if db.has_table(&db.name(QUEUE))? {
         State::read(db)?.unwrap_or(if_missing)
     } else {
@@ -67,7 +69,7 @@ fn read_outlook(site: &Site, db: &mut Db, if_missing: State) -> Result<Outlook> 
     if !is_under_way {
         pages.extend(pages_to_move(site, db)?);
     }
-    Ok(Outlook { state, pages })
+    Ok(NextRecheck { state, pages })
 }
 
 /// What Sunday's move would make of the live pages, some of which may not have been flushed.

@@ -1,4 +1,5 @@
-//! What each stage does to the queue and to the public tables. All of it runs under the state's lock.
+//! What each stage does to the queue and to the public tables. All of it runs under
+//! [`State::lock`](super::state::State::lock).
 
 use super::address;
 use super::date::{self, Expiry};
@@ -26,7 +27,7 @@ pub struct Queued {
     pub page: Page,
 }
 
-/// A page that the original checker may have written, as Tally would have. None if it has no web address.
+/// Normalises a row that the original PHP checker may have written. None if it has no web address.
 pub fn cleaned(page: &Page) -> Option<Page> {
     let date = match date::parse(&page.date) {
         Expiry::On(date) => date.to_string(),
@@ -80,7 +81,8 @@ fn add_those_that_fit(db: &mut Db, table: TableName, mut pages: Vec<Page>) -> Re
     Ok(())
 }
 
-/// The position of the page with the longest address, among those without a date if there are any.
+/// The page that most likely failed to fit: the one with the longest address, among those without a date if there are
+/// any.
 fn likeliest_misfit(pages: &[Page]) -> usize {
     let suspicion = |&position: &usize| {
         let page = &pages[position];

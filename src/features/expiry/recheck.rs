@@ -7,10 +7,10 @@ use super::fetch::{Fetcher, page_timeout};
 use super::queue::{self, Queued};
 use super::report::Report;
 use super::runner::{Progress, Runner};
-use super::silence::Silence;
 use super::slot;
 use super::stage::Stage;
 use super::state::{Lease, Phase, State};
+use super::timeout_streak::TimeoutStreak;
 use super::verdict::Checked;
 use crate::crash_point;
 use crate::db::Db;
@@ -20,7 +20,7 @@ use crate::sys::clock::{Clock, Deadline};
 use crate::time::Seconds;
 use std::time::Duration;
 
-/// The pause after a run that has failed, or that a web server has kept waiting.
+/// The pause after a run that has failed, or in which a fetch timed out.
 pub const RETRY_AFTER: Seconds = Seconds::MINUTE;
 const SAVE_EVERY: Duration = Duration::from_secs(5);
 
@@ -39,10 +39,10 @@ struct Judged {
 }
 
 enum Next {
-    /// These may be none. The next transaction then looks through the queue from its start.
+    /// If the list is empty, the next transaction searches the queue from its start.
     Fetch(Vec<Queued>),
     Ended,
-    /// Another host is at it, or has ended it.
+    /// Another host holds the lease, or has finished the recheck.
     LeftToAnother,
 }
 
@@ -55,7 +55,7 @@ pub fn recheck(runner: &Runner, report: &mut Report) -> Result<Progress> {
             Next::Fetch(pages) => pages,
             Next::LeftToAnother => return Ok(Progress::Unfinished),
             Next::Ended => {
-                site.store.set(slot::SILENCE, Silence::NONE);
+                site.store.set(slot::TIMEOUT_STREAK, TimeoutStreak::NONE);
                 report.stages.push(Stage::Recheck);
                 return Ok(Progress::Done);
             }
@@ -65,7 +65,7 @@ pub fn recheck(runner: &Runner, report: &mut Report) -> Result<Progress> {
             site.store.set(slot::RUN_AT, retry_at);
             return Ok(Progress::Unfinished);
         }
-        // However short a slice is, it judges one page, so that the recheck comes to an end.
+        // However short the time budget is, one page is judged, so that the recheck comes to an end.
         let has_judged_some = !recheck.judged.is_empty();
         if has_judged_some && !pages.is_empty() && runner.is_out_of_time() {
             site.store.make_due(slot::RUN_AT);
@@ -80,7 +80,7 @@ impl<'a> Recheck<'a> {
         let site = runner.site;
         let fetcher = Fetcher::new(&site.settings.expiry, timeout(runner));
         if runner.has_time_budget() {
-            fetcher.silence.set(site.store.get(slot::SILENCE));
+            fetcher.timeouts.set(site.store.get(slot::TIMEOUT_STREAK));
         }
         Self {
             runner,
@@ -117,7 +117,8 @@ impl<'a> Recheck<'a> {
         self.judged.clear();
         for Queued { id, page } in pages {
             let checked = Checked::fetch(site, &self.fetcher, page);
-            site.store.set(slot::SILENCE, self.fetcher.silence.get());
+            site.store
+                .set(slot::TIMEOUT_STREAK, self.fetcher.timeouts.get());
             crash_point!("expiry-page-fetched");
             if checked.is_problem() {
                 log_problem(site, &checked);
@@ -130,14 +131,15 @@ impl<'a> Recheck<'a> {
         }
     }
 
-    /// A slice ends at its first time-out. Its worker is wanted for pages, and may itself be the one that the fetch
-    /// was waiting for.
+    /// Housekeeping stops at its first timeout. Its worker is needed for requests, and the fetch may even have been
+    /// waiting for this very worker.
     fn must_pause(&self) -> bool {
         self.runner.has_time_budget() && self.fetcher.has_timed_out.get()
     }
 }
 
-/// For one page. It is at most two thirds of what is left of a slice, since the rest is for saving the verdicts.
+/// The timeout for one page. It is at most two thirds of the time budget that is left, so that the verdicts can be
+/// saved.
 fn timeout(runner: &Runner) -> Duration {
     let usual = page_timeout(runner.budget);
     let left = runner.site.deadline_after(2 * usual).left();

@@ -3,7 +3,7 @@
 use super::address::usable_owner;
 use super::spellings;
 use super::tables::Page;
-use super::template::{Filling, MAX_TEMPLATE_BYTES, Template};
+use super::template::{MAX_TEMPLATE_BYTES, Placeholders, Template};
 use crate::error::{Error, Result};
 use crate::outbox::{MAX_BODY_BYTES, Message};
 use crate::settings::Recipient;
@@ -13,7 +13,7 @@ use chrono::Months;
 use lettre::message::Mailbox;
 use std::collections::HashSet;
 
-/// The rest of a mail is for the template, which grows as it is filled in.
+/// Leaves room in the mail for the template, which grows as it is filled in.
 const MAX_LISTING_BYTES: usize = MAX_BODY_BYTES - 2 * MAX_TEMPLATE_BYTES;
 
 const OWNERS_REASON: &str =
@@ -21,7 +21,7 @@ const OWNERS_REASON: &str =
 const WEBMASTERS_REASON: &str =
     "These pages are over a month past their expiry date, or have no owner who can be told.";
 
-/// The pages of one mail. Past what a mail can hold they are only counted.
+/// The list of pages in one mail. Those that do not fit are only counted.
 #[derive(Default)]
 struct Listing {
     items: String,
@@ -115,14 +115,14 @@ impl<'a> Reminders<'a> {
             Recipient::Address(mailbox) => mailbox.email.to_string(),
             Recipient::Webhook(name) => name.clone(),
         };
-        let filling = Filling {
+        let placeholders = Placeholders {
             count: listing.count,
             reason,
             owner: &owner,
             pages: &listing.text(),
         };
-        let subject = self.template.subject(&filling);
-        let body = self.template.body(&filling);
+        let subject = self.template.subject(&placeholders);
+        let body = self.template.body(&placeholders);
         Message::new(self.site, to, subject.as_bytes(), body.as_bytes()).under_key(b"expiry")
     }
 }

@@ -3,8 +3,8 @@
 use super::recheck::{RETRY_AFTER, recheck};
 use super::report::{Report, heading};
 use super::runner::{Progress, Runner, needed_tables};
-use super::silence::Silence;
 use super::stage::Stage;
+use super::timeout_streak::TimeoutStreak;
 use super::write::DELTAS;
 use super::{queue, slot, wrong_clock};
 use crate::cluster::{self, outbox};
@@ -17,9 +17,9 @@ use crate::sys::clock::Deadline;
 use crate::time::Seconds;
 use std::time::Duration;
 
-/// The state is looked at this often in any case, since another host may have left a stage unfinished.
+/// The state is polled at least this often, since another host may have left a stage unfinished.
 const MAX_PAUSE: Seconds = Seconds::HOUR;
-/// How long a run that somebody has asked for waits for another to end.
+/// How long `tally expiry run` waits for another run to end.
 const WAIT_FOR_JOB_LOCK: Duration = Duration::from_secs(10);
 
 #[inline]
@@ -27,7 +27,7 @@ pub fn is_due(site: &Site) -> bool {
     !site.settings.expiry.hosts.is_empty() && site.store.is_due(slot::RUN_AT, site.now(), MAX_PAUSE)
 }
 
-/// Stops after the page in hand once the deadline has passed.
+/// Stops after the current page once the deadline has passed.
 pub fn run_in_housekeeping(site: &Site, budget: WaitBudget, deadline: Deadline) -> Result<()> {
     run(site, budget, Some(deadline))?;
     Ok(())
@@ -53,7 +53,7 @@ fn run(site: &Site, budget: WaitBudget, deadline: Option<Deadline>) -> Result<Re
     let Some(_job_lock) = site.store.hold(slot::CHECKING, wait) else {
         return Err(Error::Busy("running the expiry checker"));
     };
-    // This stands if the run fails or is killed.
+    // Set first, so that a run that fails or is killed is retried after this pause.
     site.store.set(slot::RUN_AT, site.now() + RETRY_AFTER);
     site.settings.require_zone()?;
 
@@ -99,7 +99,10 @@ fn run_due_stages(runner: &Runner) -> Result<Report> {
 
 fn move_pages(runner: &Runner, report: &mut Report) -> Result<Progress> {
     let moved = if_still_due(runner, Stage::Move, |db| {
-        runner.site.store.set(slot::SILENCE, Silence::NONE);
+        runner
+            .site
+            .store
+            .set(slot::TIMEOUT_STREAK, TimeoutStreak::NONE);
         queue::move_live(db)
     })?;
     if moved.is_some() {

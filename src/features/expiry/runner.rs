@@ -15,7 +15,7 @@ use crate::time::LocalTime;
 pub struct Runner<'a> {
     pub site: &'a Site,
     pub budget: WaitBudget,
-    /// The end of the housekeeping run. None for a run that somebody has asked for.
+    /// The end of housekeeping's time budget. None for a run that was started explicitly.
     pub deadline: Option<Deadline>,
     pub now: LocalTime,
 }
@@ -23,7 +23,7 @@ pub struct Runner<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
     Done,
-    /// Time ran out, or another host is at it.
+    /// Time ran out, or another host is doing the stage.
     Unfinished,
 }
 
@@ -52,7 +52,7 @@ impl Runner<'_> {
         self.deadline.is_some_and(Deadline::passed)
     }
 
-    /// Gives a site that has no state its first one.
+    /// Reads the state, and creates it if the site has none.
     pub fn state(&self) -> Result<State> {
         let read = |db: &mut Db| db.with_tables(|| needed_tables(self.site), State::read);
         match self.site.database(self.budget, read)? {
@@ -61,7 +61,7 @@ impl Runner<'_> {
         }
     }
 
-    /// A transaction on the locked state, which is saved as `work` leaves it. `work` may run more than once.
+    /// Locks the state, runs `work` and saves the state, in one transaction. `work` may run more than once.
     pub fn change_state<T>(
         &self,
         mut work: impl FnMut(&mut Db, &mut State) -> Result<T>,

@@ -1,4 +1,4 @@
-//! Checks a page that nobody has to visit first, or lists the addresses in a sitemap.
+//! `tally expiry scan`: checks a page without waiting for a visit, or lists the addresses in a sitemap.
 
 use super::address::{as_seen, permit};
 use super::delta::{self, ExpiredPage};
@@ -20,7 +20,7 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum IfExpired {
-    /// The page is taken in as a hit's would be.
+    /// The page is recorded as if it had had a hit.
     Add,
     OnlyReport,
 }

@@ -1,12 +1,12 @@
-//! The addresses at which the live table's folders were seen.
+//! The addresses at which the live table's folders were seen, here called a folder's *spellings*.
 //!
 //! The live table lists `/fees/index.html` as `/fees/`, but a server may answer the folder with an error or with
-//! another page. So each spelling of a folder is kept until Sunday's move, which queues the page under those.
-//! A folder with no spelling, such as one that the original checker wrote, stands for its own address.
+//! another page. So each spelling of a folder is kept until Sunday's move, which queues the page under those. A folder
+//! with no spelling, such as one that the original PHP checker wrote, is queued under its own address.
 //!
-//! Spellings are rows of the queue table with the verdict `seen`, so that a site needs no further table. The
-//! address is in `message`. `url` is unique and may hold the same address for the week in hand, so a spelling has a
-//! digest there.
+//! Spellings are rows of the queue table with the verdict `seen`, so that a site needs no further table. The address is
+//! in `message`. `url` is unique and a queued page may have the same address, so a spelling has its address's SHA-256
+//! there.
 
 use super::address::normalise;
 use super::tables::{Page, QUEUE, each_chunk};
@@ -20,7 +20,7 @@ const SEEN: &str = "seen";
 
 #[derive(Default)]
 pub struct Spellings {
-    /// Each folder's addresses are in order of first sighting.
+    /// Each folder's addresses, the first seen first.
     by_folder: HashMap<String, Vec<String>>,
 }
 
@@ -40,7 +40,7 @@ impl Spellings {
         Ok(spellings)
     }
 
-    /// An address that is no folder's is passed over.
+    /// Ignores an address that is neither a folder nor an index file.
     pub fn add(&mut self, address: String) {
         if let Some(folder) = folder_of(&address) {
             self.by_folder.entry(folder).or_default().push(address);

@@ -48,8 +48,9 @@ impl Lease {
         }
     }
 
-    /// A host's own lease never stands in its way: that it holds the job lock shows that its last run is over.
-    /// Nor does a lease that ends so far ahead that a wrong clock must have set it.
+    /// Whether `host` must leave the recheck to the lease's holder. Its own lease never stops it, since holding the job
+    /// lock shows that its last run is over. Nor does a lease that ends so far ahead that a wrong clock must have set
+    /// it.
     pub fn keeps_out(self, host: i64, now: UnixTime) -> bool {
         let believable_ends = now..=now + LEASE_LENGTH * 2;
         self.host != host && believable_ends.contains(&self.until)
@@ -74,7 +75,7 @@ impl State {
         }
     }
 
-    /// For a site that has no state yet. One that arrives after Monday waits for Sunday.
+    /// The state of a site that has none yet. A site that starts after Monday waits for the next Sunday.
     pub fn first(now: LocalTime) -> Self {
         let this_week = Week::of(now);
         let tuesday = this_week.monday() + Seconds::DAY;
@@ -102,7 +103,8 @@ impl State {
         }))
     }
 
-    /// Every transaction on the checker's tables starts here, which puts them in one order for all hosts.
+    /// Locks the state's row. Every transaction on the checker's tables starts here, which serialises them across
+    /// hosts.
     pub fn lock(db: &mut Db, if_missing: Self) -> Result<Self> {
         let table = db.name(STATE);
         let columns = ["id", "week", "phase", "host", "lease", "version"];

@@ -1,7 +1,8 @@
-//! The three public tables of the original checker, and two of Tally's own: the week's state and its queue of pages.
+//! The three public tables of the original PHP checker, and two of Tally's own: the week's state and its queue of
+//! pages.
 //!
-//! The three may be old, narrow and without keys or transactions, so the recheck works in Tally's tables
-//! and the three are written from those, in an order that can be repeated.
+//! The public tables may be old, narrow and without keys or transactions. So the recheck works in Tally's tables, and
+//! the public ones are written from those, in an order that is safe to repeat.
 
 use crate::data;
 use crate::data::Data;
@@ -37,7 +38,7 @@ pub fn all() -> Vec<Table> {
     ]
 }
 
-/// Its hidden key keeps the order of sighting.
+/// Its hidden key keeps the pages in the order in which they were seen.
 fn public_table(name: TableName) -> Table {
     let table = Table::of(name).hidden_key("id").column("url", URL);
     with_details(table).indexed("url")

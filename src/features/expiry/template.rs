@@ -14,8 +14,8 @@ pub struct Template {
     body: String,
 }
 
-/// What stands for the names in curly brackets.
-pub struct Filling<'a> {
+/// The values of the placeholders in curly brackets.
+pub struct Placeholders<'a> {
     pub count: usize,
     pub reason: &'a str,
     pub owner: &'a str,
@@ -50,24 +50,24 @@ impl Template {
         })
     }
 
-    pub fn subject(&self, filling: &Filling) -> String {
-        fill_all_but_pages(&self.subject, filling)
+    pub fn subject(&self, placeholders: &Placeholders) -> String {
+        fill_all_but_pages(&self.subject, placeholders)
     }
 
-    /// The pages go in last, so that nothing in them is taken for a name to fill in.
-    pub fn body(&self, filling: &Filling) -> String {
+    /// The pages go in last, so that nothing in them is taken for a placeholder.
+    pub fn body(&self, placeholders: &Placeholders) -> String {
         let mut parts = Vec::new();
         for part in self.body.split(PAGES) {
-            parts.push(fill_all_but_pages(part, filling));
+            parts.push(fill_all_but_pages(part, placeholders));
         }
-        parts.join(filling.pages)
+        parts.join(placeholders.pages)
     }
 }
 
-fn fill_all_but_pages(text: &str, filling: &Filling) -> String {
-    text.replace("{count}", &filling.count.to_string())
-        .replace("{reason}", filling.reason)
-        .replace("{owner}", filling.owner)
+fn fill_all_but_pages(text: &str, placeholders: &Placeholders) -> String {
+    text.replace("{count}", &placeholders.count.to_string())
+        .replace("{reason}", placeholders.reason)
+        .replace("{owner}", placeholders.owner)
 }
 
 #[cfg(test)]
@@ -78,14 +78,14 @@ mod tests {
     fn names_are_filled_in_everywhere_but_in_the_pages() {
         let template = Template::parse("\nSUBJECT:{count} pages\r\n\r\n{owner}: {pages} {reason}");
         let template = template.unwrap();
-        let filling = Filling {
+        let placeholders = Placeholders {
             count: 2,
             reason: "old",
             owner: "ann",
             pages: "/{count}",
         };
-        assert_eq!(template.subject(&filling), "2 pages");
-        assert_eq!(template.body(&filling), "ann: /{count} old");
+        assert_eq!(template.subject(&placeholders), "2 pages");
+        assert_eq!(template.body(&placeholders), "ann: /{count} old");
     }
 
     #[test]

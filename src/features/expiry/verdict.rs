@@ -3,7 +3,7 @@
 use super::address::{as_seen, is_same_page, permit, usable_owner};
 use super::date::Expiry;
 use super::document::{Document, Format};
-use super::fetch::{Fetched, Fetcher, MAX_PAGE_BYTES, Trip};
+use super::fetch::{Fetched, Fetcher, MAX_PAGE_BYTES, RedirectChain};
 use super::page::{self, Declaration, Declared};
 use super::tables::Page;
 use super::text::tidy;
@@ -37,8 +37,8 @@ impl Verdict {
         Self::Carried,
     ];
 
-    fn because(self, reason: impl Into<String>) -> CachedVerdict {
-        CachedVerdict {
+    fn because(self, reason: impl Into<String>) -> Judgement {
+        Judgement {
             verdict: self,
             reason: reason.into(),
         }
@@ -56,14 +56,14 @@ impl Verdict {
     }
 }
 
-struct CachedVerdict {
+struct Judgement {
     verdict: Verdict,
     reason: String,
 }
 
 /// A page with its verdict.
 pub struct Checked {
-    /// As the page itself has it, if it could be read; otherwise as it was hinted.
+    /// What the page itself declares, if it could be read; otherwise what the hit said of it.
     pub page: Page,
     pub verdict: Verdict,
     pub reason: String,
@@ -90,27 +90,27 @@ impl Checked {
         checked
     }
 
-    /// Judges what a fetch has brought. A page that only sends its reader on is followed.
+    /// Judges the result of a fetch. A page that has no date and refreshes to another address is followed there.
     pub fn judge(
         site: &Site,
         fetcher: &Fetcher,
         hint: Page,
         fetched: Result<Fetched, String>,
     ) -> Self {
-        let (document, trip) = match fetched {
-            Ok(Fetched::Found(document, trip)) => (document, trip),
+        let (document, chain) = match fetched {
+            Ok(Fetched::Found(document, chain)) => (document, chain),
             Ok(Fetched::Gone) => return Self::unread(hint, Verdict::Dropped, "it is gone"),
             Err(why) => return Self::unread(hint, Verdict::Carried, &why),
         };
-        let declaration = page::read(&document, &trip.start);
+        let declaration = page::read(&document, &chain.start);
         if declaration.date == Declared::Nothing
             && let Some(target) = refresh_target(&declaration, &document)
         {
-            let fetched = fetcher.follow(&document.url, target, trip);
+            let fetched = fetcher.follow(&document.url, target, chain);
             return Self::judge(site, fetcher, hint, fetched);
         }
-        let CachedVerdict { verdict, reason } =
-            rule(&declaration.date, &document, &trip, site.today());
+        let Judgement { verdict, reason } =
+            judge_date(&declaration.date, &document, &chain, site.today());
         if verdict == Verdict::Carried {
             return Self::unread(hint, verdict, &reason);
         }
@@ -122,7 +122,7 @@ impl Checked {
         }
     }
 
-    /// For a page whose own words are not known, so that the hint stands.
+    /// For a page that could not be read. It keeps `hint`, which is what the hit said of it.
     fn unread(hint: Page, verdict: Verdict, reason: &str) -> Self {
         Self {
             page: hint,
@@ -137,8 +137,8 @@ impl Checked {
     }
 
     pub fn data(&self) -> Data {
-        let cached_verdict = data! { "verdict" => self.verdict.name(), "reason" => &*self.reason };
-        self.page.data().and(cached_verdict)
+        let judgement = data! { "verdict" => self.verdict.name(), "reason" => &*self.reason };
+        self.page.data().and(judgement)
     }
 }
 
@@ -152,25 +152,30 @@ fn refresh_target<'a>(declaration: &'a Declaration, document: &Document) -> Opti
     Some(target)
 }
 
-fn rule(date: &Declared, document: &Document, trip: &Trip, today: Day) -> CachedVerdict {
+fn judge_date(
+    date: &Declared,
+    document: &Document,
+    chain: &RedirectChain,
+    today: Day,
+) -> Judgement {
     match date {
         Declared::Date(Expiry::On(day), _) if *day < today => Verdict::Expired.because(""),
         Declared::Date(Expiry::On(_) | Expiry::Never, _) => Verdict::Updated.because(""),
         Declared::Date(Expiry::Unreadable, written) => Verdict::Unreadable.because(format!(
             "its date {written:?} is unreadable or ambiguous; write it as 2003-06-15"
         )),
-        Declared::Doubt(why) => Verdict::Unreadable.because(why),
-        Declared::Nothing => rule_without_date(document, trip),
+        Declared::Unclear(why) => Verdict::Unreadable.because(why),
+        Declared::Nothing => judge_without_date(document, chain),
     }
 }
 
-/// A document with no date is dropped, unless it may have stood in for the page.
-fn rule_without_date(document: &Document, trip: &Trip) -> CachedVerdict {
+/// A document with no date is dropped, unless the server may have sent it in place of the real page.
+fn judge_without_date(document: &Document, chain: &RedirectChain) -> Judgement {
     if document.format == Format::Binary {
         Verdict::Dropped.because("it is not a page")
     } else if document.text.trim().is_empty() {
         Verdict::Carried.because("the server sent an empty page")
-    } else if trip.is_detour && !is_same_page(&trip.start, &document.url) {
+    } else if chain.has_temporary_redirect && !is_same_page(&chain.start, &document.url) {
         Verdict::Unreadable.because(format!(
             "it redirects for now to {}, which declares no expiry and may be a login",
             document.url

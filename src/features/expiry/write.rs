@@ -25,7 +25,7 @@ pub static DELTAS: Deltas = Deltas {
 };
 
 fn write(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
-    // On a site that has no state yet, the first move is due on the Sunday after the first sighting.
+    // On a site that has no state yet, the first move is due on the Sunday after the first page was seen.
     let first_seen = delta::first_seen(entries).unwrap_or_default();
     State::lock(db, State::finished(Week::of(first_seen)))?;
 

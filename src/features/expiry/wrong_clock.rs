@@ -1,4 +1,4 @@
-//! Keeps a wrong clock from running the checker's week, and starts afresh once one has.
+//! Keeps a wrong clock from starting the week's stages, and resets the state if one has done so.
 
 use super::state::State;
 use super::week::Week;
@@ -12,7 +12,7 @@ use crate::trusted_time;
 /// A shorter leap is far more often a host that was switched off, whose reminders must go on.
 const MAX_BELIEVED_LEAP: Seconds = Seconds::days(365);
 
-/// For a run that nobody has asked for. After a leap of years, every page would look expired to it.
+/// Fails after the clock has leapt years ahead, when every page would look expired. Only housekeeping checks this.
 pub fn refuse_a_leap(site: &Site) -> Result<()> {
     if trusted_time::leap(site) > MAX_BELIEVED_LEAP {
         return Err(Error::Setting(
@@ -24,7 +24,7 @@ pub fn refuse_a_leap(site: &Site) -> Result<()> {
     Ok(())
 }
 
-/// Fails if the host and the database disagree about the day. Starts a week that lies in the future afresh.
+/// Fails if the host's and the database's clocks are over a day apart. Resets a state whose week is in the future.
 pub fn guard(site: &Site, db: &mut Db) -> Result<()> {
     let database_time = trusted_time::of_database(site, db)?;
     let database_is_ahead_by = database_time.since(site.clock().now());

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 #[derive(Default)]
 pub struct Change {
     pub hits: i64,
-    /// It may be [`seen::NEVER`].
+    /// When the member was last seen, or [`seen::NEVER`].
     pub seen: UnixTime,
     /// By column.
     pub fields: BTreeMap<String, MemberField>,
@@ -27,7 +27,8 @@ impl Change {
         }
     }
 
-    /// Joins the changes for two spellings of one id. The fields of the one seen last win.
+    /// Merges the changes for two ids that the database holds equal, as `Bob` and `bob`. The fields of the one seen
+    /// last win.
     pub fn absorb(&mut self, mut other: Self, now: UnixTime) {
         if other.seen < self.seen {
             std::mem::swap(self, &mut other);

@@ -10,7 +10,7 @@ use crate::flush::export_rows;
 use crate::site::Site;
 use crate::store::Entry;
 
-/// These deltas never enter a store, where a field's tag must tell it from the member's other fields.
+/// A field's tag has a hash of its column only to tell it from others in a store, and these deltas never enter one.
 const ANY_COLUMN_HASH: u64 = 0;
 
 pub fn export(site: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {

@@ -10,7 +10,7 @@ use crate::site::Site;
 
 const MEMBERS: Topic = Topic::new(120, "members", "Check the members table");
 
-/// As far as the store and the settings tell.
+/// Whether the site uses member statistics, as far as the store and the settings tell.
 pub fn is_used(site: &Site) -> bool {
     site.store.holds(kind::MEMBER) || !site.settings.members.fields.is_empty()
 }

@@ -38,8 +38,8 @@ impl IdColumn {
         }
     }
 
-    /// The id in the column's own type: compared as numbers, 0 would match every user name.
-    /// None for a name in a column of numbers.
+    /// The id converted to the column's type, since if compared as numbers, 0 would match every user name. None for a
+    /// name in a column of numbers.
     pub fn bind(&self, id: &Id) -> Option<Value> {
         match (self.comparison, id.value()) {
             (Comparison::Numbers, Value::Text(name)) => self.number(&name),
@@ -72,12 +72,12 @@ impl IdColumn {
         }
     }
 
-    /// False for a bound id that is meant as text and is none.
+    /// False for a bound id that is meant as text but is not UTF-8.
     pub fn can_hold(&self, id: &Value) -> bool {
         !matches!(id, Value::Text(text) if str::from_utf8(text).is_err())
     }
 
-    /// Whether the database may hold ids equal that differ once bound, as `Bob` and `bob`.
+    /// Whether the database may treat different bound ids as equal, as `Bob` and `bob`.
     pub fn has_spellings(&self) -> bool {
         matches!(self.comparison, Comparison::Text | Comparison::AnyType)
     }
@@ -92,8 +92,8 @@ impl IdColumn {
 
     /// SQL for a bound id.
     pub fn parameter(&self, id: &Value, parameters: &mut Vec<Value>) -> String {
-        // Bound as text it would be compared as a double, which is equal to its neighbours.
-        // A cast to DECIMAL would do, but MySQL 5.7 refuses that in an UPDATE of one row.
+        // Bound as text, it would be compared as a double, and so match neighbouring ids. A cast to DECIMAL would do,
+        // but MySQL 5.7 refuses that in an UPDATE of one row.
         if let Some(number) = self.large_number(id) {
             return number.to_string();
         }

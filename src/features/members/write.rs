@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Returns how many members have no row.
 pub fn write(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
     let table = MembersTable::inspect(&site.settings, db)?;
-    // The later clock, so that a host that is behind takes no right time for a wrong one.
+    // The later clock, so that a host that is behind does not reject a correct time as too far ahead.
     let now = trusted_time::of_database(site, db)?.max(site.now());
 
     let mut changes = BTreeMap::<Value, Change>::new();
@@ -63,7 +63,7 @@ fn add_missing_rows(
     db.insert(&names.table, &[&names.id_column], rows, &on_duplicate)
 }
 
-/// Whether the flush has narrowed a refusal down to one delta, and that has hits to write.
+/// Whether the flush has split a rejected batch down to one delta, and that delta has hits to write.
 fn is_hits_alone(table: &MembersTable, entries: &[Entry]) -> bool {
     let [entry] = entries else {
         return false;

@@ -41,7 +41,7 @@ pub struct Target {
 pub struct Webhook {
     /// In lower case, without its `@`.
     pub name: String,
-    /// With a bad address the name still stands, so that its messages wait and no page throws.
+    /// With a bad address the name stays known, so that its messages wait and no page throws.
     pub target: Parsed<Target>,
 }
 
@@ -103,7 +103,7 @@ impl Webhooks {
             .filter_map(|webhook| Some((&*webhook.name, webhook.target.as_ref().ok()?)))
     }
 
-    /// Fails with the end of a sentence about whatever gave the name.
+    /// The error is a clause that follows the name of a setting or an argument.
     pub fn require(&self, name: &str) -> Parsed<&Webhook> {
         self.get(name)
             .ok_or_else(|| format!("names @{name}, which is not in tally.webhooks"))
@@ -126,7 +126,8 @@ pub(super) fn name(text: &str) -> Option<String> {
     is_name.then(|| text.to_lowercase())
 }
 
-/// Entries stand between commas or semicolons. An address may have those too, so one that no scheme follows is its own.
+/// Splits the setting at commas and semicolons. A URL may contain those too, so one separates entries only if a space
+/// or another URL follows.
 fn entries(text: &str) -> Vec<String> {
     const SEPARATORS: [char; 3] = [',', ';', '\n'];
     let mut entries: Vec<String> = Vec::new();
@@ -150,7 +151,7 @@ fn name_and_address(entry: &str) -> Option<(String, &str)> {
     Some((name, address.trim()))
 }
 
-/// Fails with the end of a sentence about the address.
+/// The error completes "an address that …".
 fn target(address: &str) -> Parsed<Target> {
     const NO_SERVICE: &str = "does not start with slack+, discord+, ntfy+ or json+";
     if address.contains("${") {

@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace Tally\Cli\Scan;
 
 /**
- * Says why Tally's SiteStatCounter could not stand in for a site's own.
+ * Says why Tally's SiteStatCounter could not replace a site's own.
  */
 final class CounterClass
 {
@@ -25,7 +25,7 @@ final class CounterClass
         }
         $open = $tokens->next($this->keyword, '{');
         $changes = [];
-        // Whatever stands between the name and the brace is `extends` or `implements`.
+        // Anything between the name and the brace is `extends` or `implements`.
         $afterName = $this->keyword + 2;
         if ($afterName < $open) {
             $changes[] = "remove `{$this->quote($afterName, $open)}`";

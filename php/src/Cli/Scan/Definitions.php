@@ -7,7 +7,7 @@ namespace Tally\Cli\Scan;
 /**
  * Finds Tally's names in PHP source, and says what the extension would do with each.
  *
- * It mirrors the extension's takeover in plain PHP, since it has to work before the extension is installed.
+ * It mirrors src/ext/c/takeover.c in plain PHP, since it has to work before the extension is installed.
  */
 final class Definitions
 {

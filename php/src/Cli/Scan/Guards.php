@@ -20,7 +20,7 @@ final class Guards
             if (!$this->findsTally($call)) {
                 continue;
             }
-            // A test for this very name is trusted wherever it stands, since it may be followed by `return`.
+            // A test for this very name is trusted wherever it is, since it may be followed by `return`.
             if ($this->tokens->firstArgument($call) === $name || $this->encloses($call, $at)) {
                 return $this->tokens->name($call);
             }

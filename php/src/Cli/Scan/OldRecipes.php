@@ -5,8 +5,8 @@ declare(strict_types=1);
 namespace Tally\Cli\Scan;
 
 /**
- * Finds the parts of the old recipes that have no name for Tally to take over, and so must be changed by hand.
- * Each is reported once for a file.
+ * Finds the parts of the PHP scripts that Tally replaces which it cannot take over by name, and which so must be
+ * changed by hand. Each is reported once for a file.
  */
 final class OldRecipes
 {

@@ -17,7 +17,7 @@ enum Outcome: string
     case OldRecipe = 'old recipe';
     case Unread = 'unread';
 
-    /** Whether PHP would stop there, or might for all that is known. */
+    /** Whether PHP would stop with an error there, or might, since the file could not be read. */
     public function isObstacle(): bool
     {
         return $this === self::Collides || $this === self::Removed || $this === self::Unread;

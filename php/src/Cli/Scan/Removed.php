@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace Tally\Cli\Scan;
 
 /**
- * What sites of the recipes' age use and PHP 8 no longer has, with what to use in its place.
+ * The functions and variables that old sites use and PHP 8 no longer has, with what to use in their place.
  */
 final class Removed
 {

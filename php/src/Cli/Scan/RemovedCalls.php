@@ -38,7 +38,7 @@ final class RemovedCalls
     {
         $this->declared += array_fill_keys($definitions->functions(), true);
         // The names that need no finding in this file, or have one already.
-        $settled = self::providedFor($tokens);
+        $skipped = self::providedFor($tokens);
         $namespace = '';
         for ($at = 0; $at < $tokens->count; $at++) {
             if ($tokens->is($at, T_NAMESPACE)) {
@@ -46,10 +46,10 @@ final class RemovedCalls
             }
             $remedy = self::remedyForCall($tokens, $at) ?? self::remedyForVariable($tokens, $at);
             $name = $tokens->name($at);
-            if ($remedy === null || isset($settled[$name]) || $definitions->isReplaced($at)) {
+            if ($remedy === null || isset($skipped[$name]) || $definitions->isReplaced($at)) {
                 continue;
             }
-            $settled[$name] = true;
+            $skipped[$name] = true;
             $note = "PHP 8 does not have it; $remedy";
             $this->suspects[] = [
                 'finding' => new Finding(Outcome::Removed, $tokens->text($at), $tokens->place($at), $note),

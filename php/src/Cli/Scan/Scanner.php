@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace Tally\Cli\Scan;
 
 /**
- * Goes through a site's folders, and has each file read for what its kind can hold.
+ * Goes through a site's folders, and scans each PHP file and template.
  */
 final class Scanner
 {

@@ -22,7 +22,7 @@ abstract class Ranking extends View
 
     abstract protected function rows(Period $period, string $search, Paging $paging): Table;
 
-    /** What a reader should know about the figures. */
+    /** A note on how to read the numbers. */
     abstract protected function explanation(): string;
 
     public function html(): string

@@ -12,7 +12,7 @@ use Tally\Health;
 use Tally\Report;
 
 /**
- * The site's health, and all that waits for a person: the outbox, rows that are set aside, and expired pages.
+ * The site's health, and all that waits for a person: the outbox, rows that the database rejected, and expired pages.
  *
  * @internal
  */

@@ -9,7 +9,7 @@ use Tally\Dashboard\Calendar;
 use Tally\Dashboard\Table;
 
 /**
- * One page of the dashboard. It reads its figures when it is asked for them.
+ * One page of the dashboard. It reads its data only when asked for its HTML or a table.
  *
  * @internal
  */

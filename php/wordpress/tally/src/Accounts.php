@@ -8,7 +8,7 @@ use Tally\Login\DeviceCookie;
 use WP_User;
 
 /**
- * Which account a name stands for, and which browsers have logged in to it.
+ * Finds the account for a login name, and remembers which browsers have logged in to it.
  */
 final class Accounts
 {
@@ -34,7 +34,9 @@ final class Accounts
         return array_values($users);
     }
 
-    /** With the password's hash, so that a new password revokes the account's cookies. */
+    /**
+     * The secret for an account's device cookies. It includes the password's hash, so that a new password revokes them.
+     */
     public static function secretOf(WP_User $user): string
     {
         return wp_salt('auth') . self::firstFingerprintOf($user);

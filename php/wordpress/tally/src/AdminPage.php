@@ -22,7 +22,7 @@ final class AdminPage
         add_action('admin_post_tally_import', self::import(...));
     }
 
-    /** To see figures. */
+    /** The capability needed to see statistics. */
     public static function capabilityToSee(): string
     {
         return (string) apply_filters('tally_capability', 'manage_options');

@@ -28,7 +28,7 @@ final class Attempt
     public ?bool $isRight = null;
 
     private readonly Login $login;
-    private bool $isSettled = false;
+    private bool $isDecided = false;
     /** The verdict that counted or refused this attempt. */
     private ?Verdict $failure = null;
 
@@ -49,17 +49,17 @@ final class Attempt
     public static function of(string $name, #[\SensitiveParameter] string $password): self
     {
         // Another plugin may end the request halfway, as by a redirect to its own form.
-        add_action('shutdown', [self::class, 'settleTheRest'], PHP_INT_MIN);
+        add_action('shutdown', [self::class, 'decideTheRest'], PHP_INT_MIN);
         $attempt = self::$all[serialize([$name, $password])] ??= new self($name, $password);
-        $attempt->isSettled = false;
+        $attempt->isDecided = false;
         return $attempt;
     }
 
-    public static function settleTheRest(): void
+    public static function decideTheRest(): void
     {
         foreach (self::$all as $attempt) {
-            if (!$attempt->isSettled && $attempt->isRight !== null) {
-                $attempt->settle();
+            if (!$attempt->isDecided && $attempt->isRight !== null) {
+                $attempt->decide();
             }
         }
     }
@@ -75,10 +75,13 @@ final class Attempt
         return $this->failure ?? $this->withAccountLock($this->login->peek());
     }
 
-    /** Counts a wrong password once. Any that is refused is an attempt too, so that all start the same ban. */
-    public function settle(): Verdict
+    /**
+     * Decides the attempt, and counts a wrong password once. A refused one counts too, so that right and wrong
+     * passwords start the same ban.
+     */
+    public function decide(): Verdict
     {
-        $this->isSettled = true;
+        $this->isDecided = true;
         if ($this->isRight === true) {
             $this->takeBackTheFailure();
             $this->keepCookiesValid();
@@ -119,8 +122,8 @@ final class Attempt
         }
         $fingerprint = hash_hmac('sha256', "$this->name:$this->password", wp_salt('auth'));
         // It only counts to two. In shadow mode, its keys are not listed among those that are refused.
-        $sightings = new Limit(LoginThrottle::NAME . ', repeat', 2, self::DAY, shadow: true);
-        return $sightings->attempt(substr($fingerprint, 0, 32))->remaining > 0;
+        $repeats = new Limit(LoginThrottle::NAME . ', repeat', 2, self::DAY, shadow: true);
+        return $repeats->attempt(substr($fingerprint, 0, 32))->remaining > 0;
     }
 
     private function withAccountLock(Verdict $verdict): Verdict

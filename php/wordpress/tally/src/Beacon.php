@@ -11,7 +11,10 @@ final class Beacon
 {
     /** As long as WordPress remembers a login. */
     private const COOKIE_SECONDS = 14 * 86_400;
-    /** For LiteSpeed Cache, Autoptimize, WP Rocket and Cloudflare, which may hold a script back until a first click. */
+    /**
+     * Attributes that tell LiteSpeed Cache, Autoptimize, WP Rocket and Cloudflare not to delay the script until a
+     * click.
+     */
     private const LEAVE_ALONE = [
         'data-no-optimize' => '1',
         'data-no-defer' => '1',

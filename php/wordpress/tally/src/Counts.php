@@ -5,11 +5,11 @@ declare(strict_types=1);
 namespace Tally\WordPress;
 
 /**
- * The figures of the current site's posts. `$days` includes today, and 0 stands for all time.
+ * The views and visitors of the current site's posts. `$days` includes today, and 0 means all time.
  */
 final class Counts
 {
-    /** As many as tally_top() gives. */
+    /** The longest list that tally_top() gives. */
     public const MAX_LEADERS = 10_000;
 
     public static function views(int $post, int $days = 0): int
@@ -55,18 +55,18 @@ final class Counts
     }
 
     /**
-     * Keeps a page whose figures may be too low out of the caches.
+     * Keeps a page whose counts may be too low out of the page caches.
      *
-     * @template Figure
-     * @param Figure $figure
-     * @return Figure
+     * @template T
+     * @param T $counts
+     * @return T
      */
-    private static function checked(mixed $figure): mixed
+    private static function checked(mixed $counts): mixed
     {
         if (tally_degraded() && !defined('DONOTCACHEPAGE')) {
             define('DONOTCACHEPAGE', true);
             nocache_headers();
         }
-        return $figure;
+        return $counts;
     }
 }

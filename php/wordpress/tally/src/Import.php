@@ -7,9 +7,9 @@ namespace Tally\WordPress;
 use Tally\Report;
 
 /**
- * Adds another plugin's counts to Tally's, a stretch of posts at a time, and each post once.
+ * Adds another plugin's counts to Tally's, a chunk of posts at a time, and each post once.
  *
- * Tally imports the same text only once. So each stretch is saved before it is imported, and a try that was cut off is
+ * Tally imports the same text only once. So each chunk is saved before it is imported, and an interrupted import is
  * repeated with that very text, even if the other plugin has counted more since.
  */
 final class Import
@@ -33,7 +33,7 @@ final class Import
         return $this->progress()->int('views');
     }
 
-    /** Goes on for some seconds. */
+    /** Imports for up to SECONDS_A_REQUEST. */
     public function run(): void
     {
         $lock = "MD5(CONCAT(DATABASE(), ' " . Database::connection()->options . " tally import'))";
@@ -43,14 +43,14 @@ final class Import
         try {
             $stopAt = time() + self::SECONDS_A_REQUEST;
             while (!$this->isDone() && time() < $stopAt) {
-                $this->importNextStretch();
+                $this->importNextChunk();
             }
         } finally {
             Database::rows("SELECT RELEASE_LOCK($lock)");
         }
     }
 
-    private function importNextStretch(): void
+    private function importNextChunk(): void
     {
         $progress = $this->progress();
         if (!$progress->has('text')) {
@@ -78,7 +78,7 @@ final class Import
         return $text;
     }
 
-    /** It is read past WordPress's cache, which may be from before another request's progress. */
+    /** It bypasses WordPress's cache, which may be older than another request's progress. */
     private function progress(): Report
     {
         $options = Database::connection()->options;

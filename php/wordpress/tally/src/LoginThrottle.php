@@ -31,13 +31,16 @@ final class LoginThrottle
         return new Limits(new Limit(self::NAME, $rule['limit'], $rule['period'], $rule['ban']), name: self::NAME);
     }
 
-    /** Any customer of Cloudflare can forge an address from its ranges, which the account's limit bounds. */
+    /** Any customer of Cloudflare can forge an address from its ranges, but is still bounded by the account's limit. */
     public static function client(): string
     {
         return tally_client(cloudflare: true);
     }
 
-    /** The way back in for an owner who has no shell. Anyone else could clear their guesses with their own account. */
+    /**
+     * After a password reset: the way back in for an owner who has no shell. It is for administrators only, or anyone
+     * could clear their address's failures by resetting their own password.
+     */
     public static function unlockAnAdministrator(WP_User $user): void
     {
         if (user_can($user, AdminPage::capabilityForTheNetwork())) {

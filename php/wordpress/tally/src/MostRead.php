@@ -12,7 +12,7 @@ use WP_Post;
 final class MostRead
 {
     private const MAX_SHOWN = 100;
-    /** Drafts, deleted posts and other types take places among the leaders, so more are asked for if need be. */
+    /** Drafts, deleted posts and other types take places in the top list, so a longer one is asked for if need be. */
     private const LEADERS_ASKED = [50, 500, Counts::MAX_LEADERS];
 
     /**

@@ -38,14 +38,14 @@ enum OldCounts: string
     /** @return list<int> Some of the posts that have counts, in order. */
     public function nextPosts(int $after): array
     {
-        $most = self::POSTS_AT_A_TIME;
+        $max = self::POSTS_AT_A_TIME;
         if ($this === self::WpPostViews) {
             $meta = Database::connection()->postmeta;
             $where = "meta_key = 'views' AND post_id > $after";
-            $rows = Database::rows("SELECT DISTINCT post_id FROM $meta WHERE $where ORDER BY post_id LIMIT $most");
+            $rows = Database::rows("SELECT DISTINCT post_id FROM $meta WHERE $where ORDER BY post_id LIMIT $max");
         } else {
-            $most = self::DAYS_AT_A_TIME;
-            $rows = Database::rows('SELECT id FROM ' . self::table() . " WHERE id > $after ORDER BY id LIMIT $most");
+            $max = self::DAYS_AT_A_TIME;
+            $rows = Database::rows('SELECT id FROM ' . self::table() . " WHERE id > $after ORDER BY id LIMIT $max");
         }
         return array_values(array_unique(array_map(intval(...), array_column($rows, 0))));
     }

@@ -97,7 +97,7 @@ final class PasswordLogins
         if (self::saysWrongPassword($user)) {
             $attempt->isRight = false;
         }
-        return LoginThrottle::answer($user, $attempt->settle());
+        return LoginThrottle::answer($user, $attempt->decide());
     }
 
     /** Null for a login with no password, by which WordPress shows its form and single sign-on plugins log in. */
@@ -111,7 +111,10 @@ final class PasswordLogins
         return self::$current = Attempt::of($name, $password);
     }
 
-    /** A plugin that does so may have judged the password before the check, so its refusal is no captcha's. */
+    /**
+     * Whether another plugin filters `check_password`. It may then have judged the password before WordPress's check,
+     * so its refusal is not one like a captcha's, which says nothing of the password.
+     */
     private static function isTheCheckReplaced(): bool
     {
         /** @var array<string, \WP_Hook> $hooks */

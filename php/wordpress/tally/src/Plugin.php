@@ -43,7 +43,7 @@ final class Plugin
         }
     }
 
-    /** With the extension, or with the library's fake. It asks for the newest function, lest logins meet an older one. */
+    /** True with the extension or the library's fake. It tests for the newest function that the plugin needs. */
     public static function canCount(): bool
     {
         return function_exists('tally_page');

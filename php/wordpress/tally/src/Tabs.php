@@ -66,8 +66,8 @@ final class Tabs
             $rows[] = [Markup::link($post), ...array_map(esc_html(...), $figures)];
         }
         $headings = [__('In the last 30 days', 'tally'), __('Views', 'tally'), __('Visitors', 'tally')];
-        $doubt = __('These figures may be too low, since the database could not be read.', 'tally');
-        return (tally_degraded() ? Html::notice('warning', $doubt) : '')
+        $warning = __('These figures may be too low, since the database could not be read.', 'tally');
+        return (tally_degraded() ? Html::notice('warning', $warning) : '')
             . Html::table($headings, $rows, __('No published post has been viewed yet.', 'tally'));
     }
 

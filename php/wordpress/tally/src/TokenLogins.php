@@ -11,7 +11,7 @@ use WP_User;
 /**
  * Judges the application passwords of REST requests. Those of XML-RPC go through `authenticate`.
  *
- * WordPress takes any Basic authentication for one, even that which the web server has asked for.
+ * WordPress takes any Basic authentication for an application password, even that which the web server has asked for.
  */
 final class TokenLogins
 {
@@ -63,7 +63,7 @@ final class TokenLogins
     private static function judge(Attempt $attempt, WP_Error $error, bool $isRight): void
     {
         $attempt->noteCheck($isRight);
-        $verdict = $attempt->settle();
+        $verdict = $attempt->decide();
         if (!$verdict->allowed) {
             LoginThrottle::refuse($error, $verdict);
         }

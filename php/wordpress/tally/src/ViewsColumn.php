@@ -58,7 +58,7 @@ final class ViewsColumn
         if (!isset($this->views[$post])) {
             $this->views += Counts::viewsOfMany([$post, ...self::listedPosts()]);
         }
-        // While the database is away, the true figure may be higher.
+        // While the database cannot be read, the true count may be higher.
         echo esc_html((tally_degraded() ? '≥ ' : '') . number_format_i18n($this->views[$post]));
     }
 
@@ -81,7 +81,7 @@ final class ViewsColumn
         $posts = Database::connection()->posts;
         $leastViewedFirst = implode(',', [0, ...array_reverse(array_keys(Counts::leaders(Counts::MAX_LEADERS, 0)))]);
         $direction = strtoupper((string) $query->get('order')) === 'ASC' ? 'ASC' : 'DESC';
-        // FIELD goes through the list from its start, which IN spares the posts that are not on it.
+        // FIELD searches the list linearly, so IN first rules out the posts that are not on it.
         $place = "IF($posts.ID IN ($leastViewedFirst), FIELD($posts.ID, $leastViewedFirst), 0)";
         return "$place $direction, $posts.ID DESC";
     }

@@ -1,5 +1,5 @@
-//! Moves figures out of sessions. The current session is read from `$_SESSION`, so it works with any save handler.
-//! Any other is read from its file. `features::members::session` has the protocol.
+//! Moves members' statistics out of sessions. The current session is read from `$_SESSION`, so it works with any save
+//! handler. Any other is read from its file. `features::members::session` has the protocol.
 
 use super::session_array;
 use crate::error::{Error, Result, require};
@@ -45,7 +45,7 @@ fn active_id() -> Option<Vec<u8>> {
 
 /// Returns the hits that were moved. None stands for the current session.
 pub fn flush(wanted: Option<&[u8]>) -> Result<u64> {
-    // These call PHP's functions, so they come before the site is in hand.
+    // These may run the application's code, so they come before the site is borrowed.
     let active = active_id();
     let files = files();
     let work = |site: &Site| match (wanted, active.as_deref()) {
@@ -61,7 +61,7 @@ fn flush_stored(site: &Site, id: &[u8], files: Result<SessionFiles>) -> Result<u
     files?.flush(site, id).map_err(Error::outside_the_store)
 }
 
-/// Nothing can be moved, which is a fault only if there is something to move.
+/// With no open session nothing can be moved. That is a fault only if `$_SESSION` has a member.
 fn flush_closed(site: &Site) -> Result<u64> {
     match Figures::read(&session_array::entries(), &site.settings.members) {
         Ok(None) => Ok(0),
@@ -140,7 +140,7 @@ fn finish_each_move() -> Result<()> {
     Ok(())
 }
 
-/// For a worker whose request never ends.
+/// For `tally_tick()`, in a long-running worker whose request never ends.
 pub fn finish_moves_if_closed() -> Result<()> {
     if is_any_pending() && active_id().is_none() {
         finish_each_move()?;
@@ -148,7 +148,7 @@ pub fn finish_moves_if_closed() -> Result<()> {
     Ok(())
 }
 
-/// Harvests and removes idle session files, and returns how many. None stands for `session.gc_maxlifetime`.
+/// Empties idle session files into the store, removes them, and returns how many. None means `session.gc_maxlifetime`.
 pub fn collect(max_idle: Option<i64>) -> Result<u64> {
     require(max_idle.unwrap_or(0) >= 0, "$maxIdle must be 0 or more")?;
     let max_idle = max_idle.map_or_else(max_lifetime, Ok);
@@ -167,7 +167,7 @@ fn collect_in(site: &Site, files: &SessionFiles, max_idle: i64) -> Result<u64> {
     let harvest =
         Harvest::collect(site, files, Seconds(max_idle)).map_err(Error::outside_the_store)?;
     let mut messages = harvest.messages.clone();
-    // PHP's default folder is the system's, where other files are no news.
+    // Other files are expected beside sessions, since PHP's default folder is the system's temporary one.
     if !harvest.has_met_a_session {
         messages.extend(harvest.about_other_files());
     }

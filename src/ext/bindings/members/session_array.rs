@@ -1,8 +1,8 @@
-//! `$_SESSION`, as the move of a session's figures reads and changes it.
+//! Reads and changes `$_SESSION`, for moving a member's statistics out of it.
 
 use crate::ext::php::value::{bytes_of, int_of, keys_and_values};
 use crate::features::members::session::Scalar;
-use crate::features::members::session::path::{Entries, Looked, Node, Shape};
+use crate::features::members::session::path::{Entries, Node, SessionResult, Shape};
 use ext_php_rs::types::{ZendHashTable, Zval};
 
 unsafe extern "C" {
@@ -38,7 +38,7 @@ fn entries_of(array: &ZendHashTable) -> Entries<'_, &Zval> {
 }
 
 impl<'a> Node<'a> for &'a Zval {
-    fn shape(self) -> Looked<Shape<'a, Self>> {
+    fn shape(self) -> SessionResult<Shape<'a, Self>> {
         let value = self.dereference();
         let shape = if let Some(array) = value.array() {
             Shape::Array(entries_of(array))

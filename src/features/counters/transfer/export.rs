@@ -22,7 +22,7 @@ pub enum Form {
     Json,
 }
 
-/// It flushes first, which is how unflushed hits are included.
+/// It flushes first, so that the export includes every hit so far.
 pub fn export(site: &Site, prefix: &[u8], days: Days, form: Form, out: impl Write) -> Result<()> {
     let flusher = Flusher::new(site, WaitBudget::Full)?;
     flusher.flush_only(&SITE_HIT_DELTAS)?;
@@ -123,7 +123,7 @@ impl<W: Write> Output<W> {
         self.rows += 1;
     }
 
-    /// False if the reader has had enough, as `head` soon has.
+    /// False if the reader has closed the pipe, as `head` does.
     fn write(&mut self) -> Result<bool> {
         let written = self
             .out

@@ -36,7 +36,7 @@ impl CountsFile {
         })
     }
 
-    /// For a page, which may not name a file: `open_basedir` would not apply to it.
+    /// Imports from memory. For a web request, which may not name a file: `open_basedir` would not apply to it.
     pub fn holding(text: &[u8]) -> Result<Self> {
         let path = PathBuf::from("the text to import");
         let write = || {
@@ -93,7 +93,7 @@ impl CountsFile {
         ))
     }
 
-    /// The first line that names a key and hits, by any delimiter. What stands above it is a title.
+    /// The first line that names a key and hits, by any delimiter. Any lines above it are a title.
     fn header(&self) -> Result<Header> {
         let mut record = ByteRecord::new();
         for delimiter in DELIMITERS {

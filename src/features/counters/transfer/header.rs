@@ -12,7 +12,7 @@ const KEY_NAMES: [&str; 2] = ["key", "name"];
 const DAY_NAMES: [&str; 2] = ["day", "date"];
 const HITS_NAMES: [&str; 2] = ["hits", "count"];
 
-/// What is wrong with a line.
+/// The error says what is wrong with a line.
 type Checked<T> = Result<T, String>;
 
 pub struct Row {
@@ -43,7 +43,7 @@ impl Header {
         };
         let day = column(&names, DAY_NAMES)?;
         let named_columns = names.iter().filter(|name| !name.is_empty()).count();
-        // Days under another name must not pass for none.
+        // A further column may hold the days under an unknown name, and its rows must not be imported as undated.
         if day.is_none() && named_columns > 2 {
             return Err(
                 "the header has no column day; name it so, or leave only key and hits".into(),

@@ -1,13 +1,13 @@
-//! A number of hits, as people and spreadsheets write one. It is whole, which settles what most separators mean.
+//! Parses a number of hits, as people and spreadsheets write one. It is whole, which decides what most separators mean.
 
-/// The end of a sentence that names the cell.
+/// Why a cell is refused, as the end of a sentence that names the cell.
 type Refusal = &'static str;
 
 const NO_COUNT: Refusal = "is no whole number from 0 to 2^63 - 1";
 const AMBIGUOUS: Refusal =
     "could be thousands or a number with three decimals; write its digits alone";
 
-/// These never begin decimals.
+/// Separators that only ever group thousands.
 const ONLY_GROUP: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 const GROUP_OR_DECIMALS: [char; 2] = [',', '.'];
 

@@ -1,4 +1,4 @@
-//! Which pages may be recorded and fetched, the one spelling of each, and who may be mailed.
+//! Normalises a page's address. The submodules say which pages may be fetched, and which owners may be mailed.
 
 mod owner;
 mod permission;
@@ -13,7 +13,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 pub const MAX_URL_BYTES: usize = 2000;
-/// Names in a query that tell of the visitor, and not of the page. So do all that start with `utm_`.
+/// Query parameters that identify the visitor, and not the page. So do all that start with `utm_`.
 const TRACKING: [&str; 12] = [
     "gclid",
     "dclid",
@@ -32,8 +32,8 @@ const INDEX_ENDINGS: [&str; 9] = [
     "html", "htm", "shtml", "php", "php3", "php4", "phtml", "asp", "aspx",
 ];
 
-/// The address to fetch: as it was seen, less the parts that cannot choose a page.
-/// None for anything that is not a web address of a sensible length.
+/// The address to fetch: as it was seen, without credentials, fragment, tracking parameters and session id. None unless
+/// it is an HTTP(S) address of at most `MAX_URL_BYTES`.
 pub fn as_seen(text: &str) -> Option<Url> {
     let mut url = Url::parse(text).ok()?;
     if !is_web_address(&url) {
@@ -53,7 +53,7 @@ fn is_web_address(url: &Url) -> bool {
     ["http", "https"].contains(&url.scheme())
 }
 
-/// The pairs that stay keep their spelling, since a server may tell spellings apart.
+/// The remaining parameters keep their exact encoding, since a server may tell encodings apart.
 fn remove_tracking(url: &mut Url) {
     let pairs = url.query().unwrap_or_default().split('&');
     let kept: Vec<_> = pairs
@@ -73,7 +73,7 @@ fn is_tracking(pair: &str) -> bool {
     name.starts_with("utm_") || TRACKING.contains(&name.as_str())
 }
 
-/// An id or a hash may look like a token, and still choose the page.
+/// An id or a hash may look like a token, but is kept, since it may select the page.
 fn is_secret(pair: &str) -> bool {
     let name = pair.split('=').next().unwrap_or_default();
     let may_choose = ["id", "uuid", "guid", "hash", "chash"].contains(&&*name.to_ascii_lowercase());
@@ -87,7 +87,7 @@ fn remove_session_id(url: &mut Url) {
     }
 }
 
-/// The address as it may be shown. None if its path has nothing to hide.
+/// The address with the secrets in its path masked, for the log. None if its path has no secret.
 pub fn masked(url: &Url) -> Option<Url> {
     let path = Some(url.path().as_bytes()).filter(|path| has_a_secret(path))?;
     url.join(&String::from_utf8_lossy(&page_key(path).ok()?))
@@ -104,8 +104,8 @@ pub fn normalise(text: &str) -> Option<Url> {
     Some(url)
 }
 
-/// Whether an address that a page gives names the page at `url`. A site has several hosts and schemes, and a visitor
-/// may add to the query, so only the path and the query's own pairs must agree.
+/// Whether `named`, an address found in a page, refers to the page at `url`. A site has several hosts and schemes, and
+/// a visitor may add to the query, so only the path and the parameters of `named` must match.
 pub fn is_same_page(named: &Url, url: &Url) -> bool {
     let named = as_seen(named.as_str()).unwrap_or_else(|| named.clone());
     let has_pair = |pair| url.query_pairs().any(|other| other == pair);

@@ -24,7 +24,7 @@ fn without_comment(owner: &str) -> &str {
     }
 }
 
-/// A listed domain that starts with a dot stands for all that are under it.
+/// A listed domain that starts with a dot covers all its subdomains.
 fn is_listed(settings: &Expiry, domain: &str) -> bool {
     let covers =
         |listed: &String| domain == listed || (listed.starts_with('.') && domain.ends_with(listed));

@@ -33,7 +33,7 @@ fn has_excluded_path(settings: &Expiry, url: &Url) -> bool {
     settings.exclude.iter().any(excludes)
 }
 
-/// The path as a server would see it, so that no spelling of an excluded one gets past. It always ends in a slash.
+/// The path as a server would resolve it, so that no encoding of an excluded path gets past. It ends in a slash.
 fn path_as_served(url: &Url) -> String {
     let decoded = percent_decode_str(url.path()).decode_utf8_lossy();
     let mut segments = Vec::new();

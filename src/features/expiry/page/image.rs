@@ -15,7 +15,7 @@ pub struct Query {
     pub date: String,
     pub owner: String,
     pub message: String,
-    /// The page that the image speaks for, if it names one.
+    /// The value of `url=`: the page that the image is for. Empty if it names none.
     url: String,
 }
 
@@ -41,7 +41,7 @@ fn note_image(query: Query, found: &mut Found) {
         found.images.push(query);
     } else {
         let other = &query.url;
-        found.note_doubt(format!(
+        found.note_unclear(format!(
             "its checker image speaks for {other:?}; correct the url= in it"
         ));
     }
@@ -50,8 +50,8 @@ fn note_image(query: Query, found: &mut Found) {
 /// A script or a style sheet may load the image, but only a browser can tell with what query.
 pub fn search_code(code: &str, found: &mut Found) {
     if code.to_ascii_lowercase().contains(SCRIPT_NAME) {
-        let why = "its checker image stands in a script or a style sheet; put it in an img tag";
-        found.note_doubt(why.into());
+        let why = "its checker image is in a script or a style sheet; put it in an img tag";
+        found.note_unclear(why.into());
     }
 }
 

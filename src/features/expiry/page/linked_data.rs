@@ -29,7 +29,7 @@ const PARTS: [&str; 13] = [
     "WebSite",
 ];
 
-/// What hides a script's text from parsers of XHTML or of early HTML.
+/// Markers that hide a script's text from parsers of XHTML or of early HTML.
 const WRAPPERS: [&str; 4] = ["<![CDATA[", "]]>", "<!--", "-->"];
 
 /// Whether a node was reached as the `mainEntity` of the page.
@@ -50,7 +50,7 @@ pub fn search(script: &str, found: &mut Found) {
     let json = json.trim().trim_end_matches(';');
     match jsonc_parser::parse_to_serde_value::<Value>(json, &Default::default()) {
         Ok(value) => search_value(&value, Role::Other, found),
-        Err(cause) => found.note_doubt(format!("its JSON-LD is unreadable: {cause}")),
+        Err(cause) => found.note_unclear(format!("its JSON-LD is unreadable: {cause}")),
     }
 }
 
@@ -86,7 +86,7 @@ fn search_node(node: &Map<String, Value>, role: Role, found: &mut Found) {
         }
     } else if !dates.is_empty() {
         let other = &pages[0];
-        found.note_doubt(format!("the date in its JSON-LD is that of {other:?}"));
+        found.note_unclear(format!("the date in its JSON-LD is that of {other:?}"));
     }
 }
 
@@ -116,7 +116,7 @@ fn bare_type(name: &str) -> &str {
     name.rsplit(['/', ':']).next().unwrap_or(name)
 }
 
-/// A property's values. Each may stand alone, in a list, or in an object under `@value` or `@id`.
+/// A property's values. Each may be given alone, in a list, or in an object under `@value` or `@id`.
 fn texts(property: Option<&Value>) -> Vec<String> {
     match property {
         None | Some(Value::Null | Value::Bool(false)) => Vec::new(),

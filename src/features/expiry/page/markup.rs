@@ -1,4 +1,4 @@
-//! The walk through a page's HTML, which hands each tag that matters to its reader.
+//! Walks through a page's HTML, and hands each relevant tag to the module that reads it.
 
 use super::attribute::attribute;
 use super::{Found, image, linked_data, meta};
@@ -16,11 +16,11 @@ struct Walk<'a, 'b> {
     raw_kind: Cell<RawText>,
     /// That element's text so far. The parser hands it over in chunks.
     raw_text: RefCell<String>,
-    /// What stands in `noscript`, which a parser takes for text.
+    /// The content of `noscript` elements, which the parser treats as text.
     fallback: RefCell<String>,
 }
 
-/// What stands in an element whose content is not parsed as HTML.
+/// The kinds of element content that are not parsed as HTML.
 #[derive(Clone, Copy)]
 enum RawText {
     Fallback,
@@ -38,7 +38,7 @@ pub fn search(html: &str, found: &mut Found) {
     found.refresh = refresh;
 }
 
-/// Returns what stands in `noscript`.
+/// Returns the content of the `noscript` elements, to be parsed in turn.
 fn walk(html: &str, found: &mut Found) -> String {
     let walk = Walk {
         found: RefCell::new(found),
@@ -56,7 +56,7 @@ fn walk(html: &str, found: &mut Found) -> String {
         }));
     if let Err(cause) = rewrite_str(html, settings) {
         let why = format!("its HTML is unreadable: {cause}");
-        walk.found.borrow_mut().note_doubt(why);
+        walk.found.borrow_mut().note_unclear(why);
     }
     // A script that is never closed may have swallowed the image.
     walk.end_text();

@@ -1,7 +1,7 @@
 //! What a page says of its own expiry: in its checker image or, failing that, in its tags and headers.
 //!
-//! A date counts only if it is the page's own. If the page has none that can be read, but has something that may
-//! be one, that is a doubt, and the page is reported.
+//! A date counts only if it is the page's own. A page that has none, but has something that may be one, is *unclear*,
+//! and is reported.
 
 mod attribute;
 mod image;
@@ -40,10 +40,10 @@ pub enum Declared {
     /// The date, and how the page writes it.
     Date(Expiry, String),
     /// Why the page may have a date that could not be read.
-    Doubt(String),
+    Unclear(String),
 }
 
-/// Where a date may stand, best first. `http-equiv="expires"` is about caching, and `name="expires"` is noise.
+/// Where a date may be found, best first. `http-equiv="expires"` is about caching, and `name="expires"` is noise.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum DatePlace {
     Image,
@@ -54,7 +54,7 @@ enum DatePlace {
     Validity,
 }
 
-/// Where an owner may stand, best first.
+/// Where an owner may be found, best first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum OwnerPlace {
     Image,
@@ -70,7 +70,7 @@ struct Found<'a> {
     dates: Vec<(DatePlace, String)>,
     owners: Vec<(OwnerPlace, String)>,
     images: Vec<image::Query>,
-    doubt: Option<String>,
+    why_unclear: Option<String>,
     refresh: Option<Refresh>,
 }
 
@@ -81,7 +81,7 @@ pub fn read(document: &Document, asked: &Url) -> Declaration {
         dates: Vec::new(),
         owners: Vec::new(),
         images: Vec::new(),
-        doubt: None,
+        why_unclear: None,
         refresh: document.refresh.as_deref().and_then(Refresh::parse),
     };
     for rules in &document.robots {
@@ -114,8 +114,8 @@ impl Found<'_> {
         }
     }
 
-    fn note_doubt(&mut self, why: String) {
-        self.doubt.get_or_insert(why);
+    fn note_unclear(&mut self, why: String) {
+        self.why_unclear.get_or_insert(why);
     }
 
     fn is_this_page(&self, address: &str) -> bool {
@@ -134,7 +134,7 @@ impl Found<'_> {
         self.note_owner(OwnerPlace::Image, &image.owner);
 
         Declaration {
-            date: best_date(self.dates, self.doubt),
+            date: best_date(self.dates, self.why_unclear),
             owners: best_first(self.owners),
             message: tidy(&image.message, MAX_MESSAGE_CHARS),
             refresh: self.refresh,
@@ -142,16 +142,16 @@ impl Found<'_> {
     }
 }
 
-/// The most urgent date in the best place. A doubt counts only if there is no date at all.
-fn best_date(dates: Vec<(DatePlace, String)>, doubt: Option<String>) -> Declared {
+/// The most urgent date in the best place. The page is unclear only if it has no date at all.
+fn best_date(dates: Vec<(DatePlace, String)>, why_unclear: Option<String>) -> Declared {
     let best = dates
         .into_iter()
         .min_by_key(|(place, written)| (*place, urgency(written)));
     if let Some((_, written)) = best {
         return Declared::Date(date::parse(&written), written);
     }
-    match doubt {
-        Some(why) => Declared::Doubt(why),
+    match why_unclear {
+        Some(why) => Declared::Unclear(why),
         None => Declared::Nothing,
     }
 }

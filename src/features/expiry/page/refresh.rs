@@ -1,6 +1,7 @@
 //! A refresh that sends the reader on to another address, as `<meta http-equiv="refresh">` or as a header.
 
-/// After a longer wait the page is meant to be read, and the refresh ends a session or the like.
+/// A refresh with a longer delay is no redirect: the page is meant to be read, and the refresh ends a session or the
+/// like.
 const MAX_WAIT_SECONDS: f64 = 30.0;
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! `unavailable_after`, in the rules of a robots `meta` tag or an `X-Robots-Tag` header.
 //!
-//! Commas part the rules, but may also stand in a date. A crawler's name and a colon limit the rules after them
-//! to that crawler.
+//! Commas separate the rules, but may also occur in a date. A crawler's name and a colon limit the rules after them to
+//! that crawler.
 
 /// The rules that are written `name: value`. Any other word before a colon names a crawler.
 const RULES_WITH_VALUES: [&str; 4] = [
@@ -11,7 +11,7 @@ const RULES_WITH_VALUES: [&str; 4] = [
     "max-video-preview",
 ];
 
-/// Whether the rules for this crawler speak of the page itself. Those for news or images, say, do not.
+/// Whether Tally obeys the rules for this crawler. Those for news or images, say, are not about the page itself.
 pub fn is_heeded(crawler: &str) -> bool {
     ["robots", "googlebot", "tally"].contains(&crawler)
 }

@@ -53,7 +53,7 @@ fn a_date_that_is_not_the_pages_own_is_passed_over() {
 }
 
 #[test]
-fn what_may_be_a_date_is_a_doubt_unless_the_page_has_one() {
+fn what_may_be_a_date_is_unclear_unless_the_page_has_one() {
     for html in [
         &format!("<script>document.write(\"{IMAGE}\")</script>"),
         "<img src='expirychecker.php?expiry=1/1/01&url=/other.html'>",
@@ -61,7 +61,7 @@ fn what_may_be_a_date_is_a_doubt_unless_the_page_has_one() {
         &linked_data(r#"{"expires": "#),
     ] {
         let date = declaration(html).date;
-        assert!(matches!(date, Declared::Doubt(_)), "{html}");
+        assert!(matches!(date, Declared::Unclear(_)), "{html}");
         let with_image = format!("{html}{IMAGE}");
         assert_eq!(day_of(&with_image).as_deref(), Some("2003-06-15"), "{html}");
     }

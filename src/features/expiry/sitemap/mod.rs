@@ -32,7 +32,7 @@ pub fn read(text: &str, url: &Url) -> Result<Option<Sitemap>, String> {
     }
 }
 
-/// A text is a sitemap if at least half its lines are addresses. The others are kept, so that the scan names them.
+/// A text is a sitemap if at least half its lines are addresses. The others are kept, so that the scan reports them.
 fn read_lines(text: &str) -> Option<Sitemap> {
     let lines = text
         .split(['\r', '\n'])

@@ -66,7 +66,7 @@ fn attribute(tag: &BytesStart, name: &str) -> Option<String> {
     Some(htmlize::unescape_attribute(attribute.value).into_owned())
 }
 
-/// The element that stands for one page, or in an index for one sitemap.
+/// The element that describes one page, or in an index one sitemap.
 struct Entry {
     /// The number of elements around it.
     depth: usize,

@@ -1,7 +1,7 @@
-//! The members table's last-seen column. Its format is the setting's, or else its type's. If what the column holds is
-//! in another, the table is refused: a guess could differ from one flush to the next.
+//! The members table's last-seen column. Its format comes from the setting, or else from its type. If the values in it
+//! are in another format, the table is refused: a guess could differ from one flush to the next.
 
-use super::format::{self, Look};
+use super::format::{self, Detected};
 use crate::db::{Column, Db, Dialect, Holds, Value};
 use crate::error::{Error, Result, quoted};
 use crate::features::members::unsuitable::unsuitable;
@@ -13,14 +13,15 @@ use std::ops::RangeInclusive;
 
 const SAMPLED_ROWS: usize = 100;
 const TIMES_A_STATEMENT: usize = 200;
-/// The most that any zone puts its clocks back by.
+/// The most that any zone puts its clocks back by, at the end of summer time.
 const MAX_REPEAT: Seconds = Seconds::hours(2);
 const HALF_A_YEAR: Seconds = Seconds::days(183);
 
 /// A time, ready for the column.
 pub enum Cell {
     Plain(Value),
-    /// For a `TIMESTAMP` in the hour that repeats, which no reading of the server's clock names.
+    /// For a `TIMESTAMP` in the hour that repeats as summer time ends. Its local time is ambiguous, so it is written in
+    /// UTC.
     InUtc(Value),
 }
 
@@ -48,7 +49,7 @@ impl<'a> SeenColumn<'a> {
         Ok(seen)
     }
 
-    /// SQLite has room for anything.
+    /// Fails if the column's type cannot hold a time in this format. In SQLite any type can.
     fn require_room(&self) -> Result<()> {
         if !self.dialect.enforces_types() || has_room(&self.column, self.format) {
             return Ok(());
@@ -64,32 +65,34 @@ impl<'a> SeenColumn<'a> {
         Err(refusal)
     }
 
-    /// Fails if most cells are in another format. `more` are readings, beside those of the sample.
+    /// Fails if most cells are in another format. `more` are values of [`Self::reading`], to check beside the sample.
     pub fn require_its_format(&self, more: &[Value]) -> Result<()> {
-        // The server has made Unix times of them.
+        // These are no evidence if the server has converted them to Unix times.
         let more = if self.is_in_servers_zone() { &[] } else { more };
         let mut suiting = 0;
         let mut others = Vec::new();
         for cell in self.sample.iter().chain(more) {
-            match Look::of(cell) {
-                look if look.suits(self.format) => suiting += 1,
-                Look::Blank => {}
-                Look::Unknown if self.names.seen_format.is_some() => {}
-                look => others.push((cell, look)),
+            match Detected::of(cell) {
+                detected if detected.suits(self.format) => suiting += 1,
+                Detected::Blank => {}
+                Detected::Unknown if self.names.seen_format.is_some() => {}
+                detected => others.push((cell, detected)),
             }
         }
         if others.len() <= suiting {
             return Ok(());
         }
-        let known = others.iter().find(|(_, look)| *look != Look::Unknown);
-        let (cell, look) = known.unwrap_or(&others[0]);
+        let known = others
+            .iter()
+            .find(|(_, detected)| *detected != Detected::Unknown);
+        let (cell, detected) = known.unwrap_or(&others[0]);
         let why = format!(
             "holds values such as {}, which are not in the format {}",
             quoted(&cell.bytes()),
             self.format.name()
         );
-        Err(match look {
-            Look::Like(format) => self.refusal(&why, &remedy(*format)),
+        Err(match detected {
+            Detected::Like(format) => self.refusal(&why, &remedy(*format)),
             _ => self.refusal(
                 &why,
                 "set tally.members_seen_column to another, or tally.members_seen_format to have them replaced",
@@ -130,13 +133,13 @@ impl<'a> SeenColumn<'a> {
         self.dialect == Dialect::MySql && self.column.holds() == Holds::Instants
     }
 
-    /// Then only the server can convert a time. SQLite's zone is UTC.
+    /// Whether the column holds the server's local time, which only the server can convert. SQLite's zone is UTC.
     fn is_in_servers_zone(&self) -> bool {
         let is_local_date = self.dialect.is_server() && self.format == SeenFormat::Datetime;
         self.is_timestamp() || is_local_date
     }
 
-    /// SQL for what `time_of` takes.
+    /// SQL that selects the column for [`Self::time_of`].
     pub fn reading(&self) -> String {
         if self.is_in_servers_zone() {
             format!("UNIX_TIMESTAMP({})", self.column.quoted())
@@ -145,7 +148,7 @@ impl<'a> SeenColumn<'a> {
         }
     }
 
-    /// The time of a reading, which may be [`NEVER`](super::NEVER).
+    /// Converts a value of [`Self::reading`] to a time, which may be [`NEVER`](super::NEVER).
     pub fn time_of(&self, reading: &Value) -> UnixTime {
         if self.is_in_servers_zone() {
             UnixTime(reading.int())
@@ -154,12 +157,12 @@ impl<'a> SeenColumn<'a> {
         }
     }
 
-    /// SQL for the column, in an order that is that of the times.
+    /// SQL for the column that sorts in time order.
     pub fn compared(&self) -> String {
         self.comparable(&self.column.quoted())
     }
 
-    /// SQLite would compare digits in text by their spelling.
+    /// SQLite would compare numbers in a text column as strings.
     fn comparable(&self, sql: &str) -> String {
         let is_number = matches!(self.column.holds(), Holds::Integers | Holds::Fractions);
         if self.dialect == Dialect::MySql || is_number || self.format.is_datetime() {
@@ -179,7 +182,7 @@ impl<'a> SeenColumn<'a> {
         let last = *period.end();
         let column = self.compared();
         if self.is_in_servers_zone() {
-            // Dates are compared by the server's clock, on which a later time may read as an earlier one.
+            // Dates are compared in the server's local time, which goes back as summer time ends.
             let earliest = (first - MAX_REPEAT).max(UnixTime(1));
             parameters.extend([earliest, first, last].map(|time| Value::Int(time.0)));
             let reading = self.reading();
@@ -196,7 +199,7 @@ impl<'a> SeenColumn<'a> {
         format!("{column} BETWEEN {bound} AND {bound}")
     }
 
-    /// The cell for each time, but for those that the server has no date for.
+    /// The cell for each time, except for those that the server cannot convert to a date.
     pub fn cells(
         &self,
         db: &mut Db,
@@ -255,11 +258,11 @@ fn default_format(column: &Column, sample: &[Value]) -> SeenFormat {
 }
 
 fn holds_seconds(sample: &[Value]) -> bool {
-    let has = |format| sample.iter().any(|cell| Look::of(cell).suits(format));
+    let has = |format| sample.iter().any(|cell| Detected::of(cell).suits(format));
     has(SeenFormat::Seconds) && !has(SeenFormat::CompactUtc)
 }
 
-/// On MySQL.
+/// Whether a MySQL column can hold a time in this format.
 fn has_room(column: &Column, format: SeenFormat) -> bool {
     match column.holds() {
         Holds::Dates | Holds::Instants => format.is_datetime(),

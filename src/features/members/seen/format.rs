@@ -1,4 +1,4 @@
-//! Times as a last-seen cell holds them, and what a cell's look says of its format. All dates here are in UTC.
+//! Writes and reads the formats of the last-seen column, and detects which one a value is in. All dates are in UTC.
 
 use crate::db::Value;
 use crate::settings::SeenFormat;
@@ -62,7 +62,7 @@ fn compact(text: &str) -> Option<i64> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Look {
+pub enum Detected {
     /// NULL, 0, a zero date, or a number too small to say anything.
     Blank,
     /// A date's text does not show its zone, so `Datetime` stands for both.
@@ -70,7 +70,7 @@ pub enum Look {
     Unknown,
 }
 
-impl Look {
+impl Detected {
     pub fn of(cell: &Value) -> Self {
         match number(cell) {
             // Julian days, and days as `Ymd`.
@@ -96,7 +96,7 @@ impl Look {
 
     pub fn suits(self, format: SeenFormat) -> bool {
         match self {
-            Self::Like(look) if look.is_datetime() => format.is_datetime(),
+            Self::Like(detected) if detected.is_datetime() => format.is_datetime(),
             _ => self == Self::Like(format),
         }
     }
@@ -113,7 +113,7 @@ mod tests {
         for format in SeenFormat::ALL {
             let cell = write(format, NOON);
             assert_eq!(read(format, &cell), NOON);
-            assert!(Look::of(&cell).suits(format), "{format:?}");
+            assert!(Detected::of(&cell).suits(format), "{format:?}");
         }
     }
 
@@ -137,10 +137,10 @@ mod tests {
             "17/06/2026",
             "2026-06-17T12:00:00Z",
         ] {
-            assert_eq!(Look::of(&text.into()), Look::Unknown, "{text}");
+            assert_eq!(Detected::of(&text.into()), Detected::Unknown, "{text}");
         }
         for text in ["", "0", "-1", "0000-00-00 00:00:00", "\0\0\0\0"] {
-            assert_eq!(Look::of(&text.into()), Look::Blank, "{text}");
+            assert_eq!(Detected::of(&text.into()), Detected::Blank, "{text}");
         }
     }
 }

@@ -1,6 +1,6 @@
-//! What a member's session holds for Tally.
+//! The member's statistics in a session: id, last-seen time, hits and fields.
 
-use super::path::{Entries, Looked, Node, Shape, find, get};
+use super::path::{Entries, Node, SessionResult, Shape, find, get};
 use super::serialized::Scalar;
 use crate::error::quoted;
 use crate::features::members::Id;
@@ -22,7 +22,10 @@ pub struct Figures<'a> {
 
 impl<'a> Figures<'a> {
     /// None for a visitor who is no member.
-    pub fn read<N: Node<'a>>(session: &Entries<'a, N>, names: &Members) -> Looked<Option<Self>> {
+    pub fn read<N: Node<'a>>(
+        session: &Entries<'a, N>,
+        names: &Members,
+    ) -> SessionResult<Option<Self>> {
         let keys = &names.session_keys;
         let Some(found) = find(session, &keys.member)? else {
             require_none_elsewhere(session, keys)?;
@@ -48,12 +51,12 @@ impl<'a> Figures<'a> {
     }
 }
 
-/// A field is a key of the session, or else stands beside the member's key.
+/// A field is a top-level key of the session, or else in the same array as the member's key.
 fn fields<'a, N: Node<'a>>(
     session: &Entries<'a, N>,
     member_keys: &[&str],
     names: &Members,
-) -> Looked<Vec<(String, Scalar<'a>)>> {
+) -> SessionResult<Vec<(String, Scalar<'a>)>> {
     let parents = &member_keys[..member_keys.len() - 1];
     let mut fields = Vec::new();
     for name in &names.fields {
@@ -71,22 +74,22 @@ fn fields<'a, N: Node<'a>>(
     Ok(fields)
 }
 
-fn value<'a, N: Node<'a>>(session: &Entries<'a, N>, path: &str) -> Looked<Scalar<'a>> {
+fn value<'a, N: Node<'a>>(session: &Entries<'a, N>, path: &str) -> SessionResult<Scalar<'a>> {
     find(session, path)?.map_or(Ok(Scalar::Nothing), |found| scalar(found.node))
 }
 
-fn scalar<'a>(node: impl Node<'a>) -> Looked<Scalar<'a>> {
+fn scalar<'a>(node: impl Node<'a>) -> SessionResult<Scalar<'a>> {
     Ok(match node.shape()? {
         Shape::Scalar(scalar) => scalar,
         Shape::Array(_) | Shape::Object => Scalar::Other,
     })
 }
 
-/// A framework keeps an application's keys in an array of its own. Such a session must not pass for a visitor's.
+/// A framework keeps an application's keys in an array of its own. Such a session must not be taken for a guest's.
 fn require_none_elsewhere<'a, N: Node<'a>>(
     session: &Entries<'a, N>,
     keys: &SessionKeys,
-) -> Looked<()> {
+) -> SessionResult<()> {
     for (key, node) in session {
         if let Ok(Shape::Array(inner)) = node.shape()
             && get(&inner, &keys.member).is_some()

@@ -91,7 +91,7 @@ impl SessionFiles {
         false
     }
 
-    /// Moves one stored session's figures, and returns the hits moved. The session stays, with its idle time.
+    /// Moves one stored session's statistics, and returns the hits moved. The session stays, with its idle time.
     pub fn flush(&self, site: &Site, id: &[u8]) -> Result<u64> {
         let Some(stored) = self.open(id)? else {
             return Ok(0);

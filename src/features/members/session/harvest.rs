@@ -1,4 +1,4 @@
-//! Collects idle sessions in place of PHP's garbage collector: each is emptied into the store, and then removed.
+//! Garbage-collects idle sessions in place of PHP: each is emptied into the store, and then removed.
 
 use super::files::SessionFiles;
 use super::moving::Move;
@@ -16,14 +16,14 @@ const MAX_MESSAGES: usize = 100;
 /// Moves are finished this many at a time, after one sync of the folder.
 const MOVES_A_SYNC: usize = 1000;
 
-/// What came of a collection.
+/// The outcome of one garbage collection.
 #[derive(Default)]
 pub struct Harvest {
     pub removed: u64,
     pub hits: u64,
     pub in_use: u64,
     pub faults: u64,
-    /// Those of the first faults.
+    /// The messages of the first faults.
     pub messages: Vec<String>,
     /// Idle files whose names do not begin with `sess_`.
     pub passed_over: u64,

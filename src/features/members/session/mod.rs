@@ -1,4 +1,4 @@
-//! Moves a session's figures into the store, exactly once.
+//! Moves a member's statistics from a session into the store, exactly once.
 //!
 //! The store and the session cannot change together, so a move has three parts:
 //! 1. One step adds the hits and leaves a record of the move: how many of this session's hits have moved, and a random

@@ -1,4 +1,4 @@
-//! The store's side of a move: its first part and its third.
+//! The store's side of a move: parts 1 and 3 of the protocol in `mod.rs`.
 
 use super::figures::Figures;
 use super::serialized::Scalar;
@@ -50,13 +50,13 @@ pub struct Source<'a> {
 
 /// A move whose first part is done.
 pub struct Move {
-    /// Those that this move has added to the store.
+    /// The hits that this move has added to the store.
     pub hits: u64,
     pub receipt: i64,
-    /// Those of the session as it is stored that this move and earlier ones have added.
+    /// How many of the stored session's hits this move and earlier ones have added.
     moved_in_all: u64,
     key: Vec<u8>,
-    /// The member's, so that the hits and the record change in one step.
+    /// The member's shard, so that the hits and the move's record change in one step.
     shard: usize,
 }
 
@@ -117,7 +117,7 @@ impl Move {
         step.find(kind::SESSION_MOVE, step.key(&self.key), TAG)
     }
 
-    /// How many of the session's hits an earlier move has added, without getting to its second part.
+    /// How many of the session's hits an earlier move has added to the store, but never zeroed in the session.
     fn moved_but_not_zeroed(&self, step: &Step, source: &Source) -> Result<u64> {
         let Some(record) = self.find_record(step)? else {
             return Ok(0);

@@ -3,14 +3,14 @@
 use super::serialized::Scalar;
 use std::borrow::Cow;
 
-/// What went wrong, as the end of a sentence about the session.
-pub type Looked<T> = Result<T, String>;
+/// The error says what went wrong, as a clause about the session: "its hits are not a whole number".
+pub type SessionResult<T> = Result<T, String>;
 /// The keys of a session or of an array in it, each with its value, in PHP's order.
 pub type Entries<'a, N> = Vec<(Cow<'a, [u8]>, N)>;
 
 /// A value in a session. References are followed.
 pub trait Node<'a>: Copy {
-    fn shape(self) -> Looked<Shape<'a, Self>>;
+    fn shape(self) -> SessionResult<Shape<'a, Self>>;
 }
 
 pub enum Shape<'a, N> {
@@ -25,11 +25,11 @@ pub struct Found<'p, N> {
     pub keys: Vec<&'p str>,
 }
 
-/// A key of that very name comes first, since a key may have a slash in it.
+/// A key that equals the whole path wins, since a key may have a slash in it.
 pub fn find<'a, 'p, N: Node<'a>>(
     entries: &Entries<'a, N>,
     path: &'p str,
-) -> Looked<Option<Found<'p, N>>> {
+) -> SessionResult<Option<Found<'p, N>>> {
     if let Some(node) = get(entries, path) {
         let keys = vec![path];
         return Ok(Some(Found { node, keys }));

@@ -1,4 +1,4 @@
-//! One session file of PHP's `files` handler, and the second part of a move, which zeroes it.
+//! One session file of PHP's `files` handler, and part 2 of a move (see `mod.rs`), which zeroes its hits.
 
 use super::figures::Figures;
 use super::format::Session;
@@ -15,7 +15,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 use std::time::Duration;
 
-/// What stands before the id in a file's name.
+/// What comes before the id in a file's name.
 pub const PREFIX: &str = "sess_";
 const MAX_BYTES: u64 = 16 << 20;
 const MAX_ID_BYTES: usize = 256;
@@ -62,7 +62,7 @@ impl StoredSession {
         self.file.metadata().map_err(|cause| self.error(cause))
     }
 
-    /// Takes the lock that PHP takes, and looks at the file under it. None if a request holds it.
+    /// Takes the lock that PHP takes, and returns the file's metadata under it. None if a request holds the lock.
     pub fn lock(&self, wait: Duration) -> Result<Option<Metadata>> {
         let deadline = Deadline::after(wait);
         while self.file.try_lock().is_err() {
@@ -90,7 +90,7 @@ impl StoredSession {
         self.file.sync_data().map_err(|cause| self.error(cause))
     }
 
-    /// The first two parts of a move. `locked` comes from [`Self::lock`]. None if there is nothing to move.
+    /// Parts 1 and 2 of a move. `locked` comes from [`Self::lock`]. None if there is nothing to move.
     pub fn empty(&self, site: &Site, locked: &Metadata) -> Result<Option<Move>> {
         if is_removed(locked) {
             return Ok(None);

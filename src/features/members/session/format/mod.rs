@@ -5,7 +5,7 @@ mod layout;
 mod tests;
 
 use super::RECEIPT_KEY;
-use super::path::{Entries, Looked, Node, Shape, find};
+use super::path::{Entries, Node, SessionResult, Shape, find};
 use super::serialized::{Cursor, Element, Located, Parsed, Scalar, Walk};
 use layout::Layout;
 use std::cmp::Reverse;
@@ -14,7 +14,7 @@ use std::ops::Range;
 pub struct Session<'a> {
     bytes: &'a [u8],
     layout: Layout,
-    /// It has passed the whole session, and so can follow references.
+    /// It has stepped over the whole session, and so can follow references.
     walk: Walk<'a>,
     elements: Vec<Element<'a>>,
 }
@@ -169,7 +169,7 @@ impl<'a> Place<'_, 'a> {
 }
 
 impl<'a> Node<'a> for Place<'_, 'a> {
-    fn shape(self) -> Looked<Shape<'a, Self>> {
+    fn shape(self) -> SessionResult<Shape<'a, Self>> {
         let located = self.located()?;
         if located.value != Scalar::Other {
             return Ok(Shape::Scalar(located.value));

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 const LAYOUTS: [Layout; 3] = [Layout::Php, Layout::PhpBinary, Layout::PhpSerialize];
 const RECEIPT: i64 = 1 << 30;
-/// What a visitor might type, and a reader that searched would take for the session's own bytes.
+/// Text that a visitor might type, and that a parser which searched would take for the session's own syntax.
 const MISLEADING: [&[u8]; 9] = [
     b"hits|i:999;",
     b"\x04hitsi:999;",
@@ -227,11 +227,11 @@ impl Sample {
     }
 }
 
-fn read(bytes: &[u8]) -> Looked<Pairs> {
+fn read(bytes: &[u8]) -> SessionResult<Pairs> {
     read_pairs(Session::parse(bytes)?.entries(), 0)
 }
 
-fn read_pairs(entries: Entries<Place>, depth: usize) -> Looked<Pairs> {
+fn read_pairs(entries: Entries<Place>, depth: usize) -> SessionResult<Pairs> {
     if depth > DEEPEST {
         return Err("it refers to itself".into());
     }
@@ -252,7 +252,7 @@ fn read_pairs(entries: Entries<Place>, depth: usize) -> Looked<Pairs> {
     Ok(pairs)
 }
 
-fn number_at(bytes: &[u8], path: &str) -> Looked<Option<i64>> {
+fn number_at(bytes: &[u8], path: &str) -> SessionResult<Option<i64>> {
     let session = Session::parse(bytes)?;
     match find(&session.entries(), path)? {
         Some(found) => Ok(found.node.located()?.value.whole()),
@@ -390,7 +390,11 @@ fn lengths_and_depths_are_not_taken_on_trust() {
 }
 
 /// The member's id, which refers to 23, after an object with this payload and the values `between`.
-fn member_after(payload: &str, values_in_payload: usize, between: &[&str]) -> Looked<Option<i64>> {
+fn member_after(
+    payload: &str,
+    values_in_payload: usize,
+    between: &[&str],
+) -> SessionResult<Option<i64>> {
     let mut text = format!("old|C:3:\"Old\":{}:{{{payload}}}", payload.len());
     for (position, value) in between.iter().enumerate() {
         text += &format!("k{position}|{value}");

@@ -20,7 +20,7 @@ pub use walk::Walk;
 
 use std::ops::Range;
 
-/// What went wrong, as the end of a sentence about the session.
+/// The error says what went wrong, as a clause about the session: "it goes on past its end".
 pub type Parsed<T> = Result<T, &'static str>;
 
 const MALFORMED: &str = "it is cut short or in an unknown format";

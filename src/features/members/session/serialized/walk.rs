@@ -38,7 +38,7 @@ impl<'a> Walk<'a> {
 
     /// Steps over the elements of an array that has just been opened.
     pub fn elements(&mut self, length: usize) -> Parsed<Vec<Element<'a>>> {
-        // The length is only a claim, so no room is reserved for it.
+        // The length is untrusted, so no room is reserved for it.
         let mut elements = Vec::new();
         for _ in 0..length {
             let key = self.cursor.key()?;

@@ -5,9 +5,10 @@ use rapidhash::v3::rapidhash_v3;
 
 const MAX_TIME_OUTS: u32 = 3;
 
-/// The server that last timed out, and how often in a row. It fits one word, to be kept between slices.
+/// The server that last timed out, and how often in a row. It fits in a slot, and so lasts from one housekeeping run to
+/// the next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Silence {
+pub struct TimeoutStreak {
     origin_hash: u32,
     time_outs: u32,
 }
@@ -17,7 +18,7 @@ fn hash_of(origin: &str) -> u32 {
     rapidhash_v3(origin.as_bytes()) as u32
 }
 
-impl Silence {
+impl TimeoutStreak {
     pub const NONE: Self = Self {
         origin_hash: 0,
         time_outs: 0,
@@ -57,7 +58,7 @@ impl Silence {
     }
 }
 
-impl FitsWord for Silence {
+impl FitsWord for TimeoutStreak {
     fn from_word(word: u64) -> Self {
         let (origin_hash, time_outs) = halves(word);
         Self {
@@ -77,7 +78,7 @@ mod tests {
 
     #[test]
     fn only_three_time_outs_in_a_row_shut_a_host_out_and_no_other() {
-        let twice = Silence::NONE
+        let twice = TimeoutStreak::NONE
             .after_time_out("a")
             .after_answer("b")
             .after_time_out("a");
@@ -88,7 +89,7 @@ mod tests {
                 .permit("a")
                 .is_ok()
         );
-        let thrice = Silence::from_word(twice.after_time_out("a").to_word());
+        let thrice = TimeoutStreak::from_word(twice.after_time_out("a").to_word());
         assert!(thrice.permit("a").is_err() && thrice.permit("b").is_ok());
     }
 }

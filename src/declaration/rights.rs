@@ -1,4 +1,4 @@
-//! For health: whether a write would work, without making it.
+//! Health checks of the account's rights: whether a write would work, without making it.
 
 use super::{Findings, Topic};
 use crate::db::Db;
@@ -10,7 +10,7 @@ fn needs_a_person(error: &Error) -> bool {
 
 /// Fails if the database would refuse `sql`. `rights` completes "this account must be able to … its rows".
 pub fn require_right(db: &mut Db, sql: &str, rights: &str) -> Result<()> {
-    match db.rehearse(sql) {
+    match db.dry_run(sql) {
         Err(error) if error.failure() == Some(Failure::MissingTable) => Ok(()),
         Err(error) if needs_a_person(&error) => Err(Error::database(
             Failure::Schema,
@@ -21,7 +21,7 @@ pub fn require_right(db: &mut Db, sql: &str, rights: &str) -> Result<()> {
 }
 
 impl Findings {
-    /// Makes a finding of an error that a person has to mend. Any other, such as an outage, is passed on.
+    /// Reports an error that a person has to fix as a critical finding. Any other, such as an outage, is returned.
     pub fn critical_if_refused(&mut self, topic: Topic, outcome: Result<()>) -> Result<()> {
         match outcome {
             Err(error) if needs_a_person(&error) => {

@@ -1,10 +1,10 @@
-//! Sightings: small records that expire, by which a page is taken in once a week and a flood of pages is bounded.
+//! Small expiring records that deduplicate hits, so that a page is recorded once a week, and that cap a flood of pages.
 //!
-//! | A sighting of | Key | Tag | Value |
+//! | Record for | Key | Tag | Value |
 //! | --- | --- | --- | --- |
-//! | A page | Its address | The round | None |
+//! | A page | Its address | The [`round`] | None |
 //! | A hit | The address as it was sent | The round, and a hash of the date as it was sent | None |
-//! | A bound | The bound's name | The week | `COUNT` |
+//! | A cap | The cap's name | The week | `COUNT` |
 
 use super::week::Week;
 use super::{kind, slot};
@@ -15,17 +15,17 @@ use crate::time::Seconds;
 
 const KEPT_FOR: Seconds = Seconds::days(8);
 
-/// How much of a bound has been used this week.
+/// How much of a cap has been used this week.
 const COUNT: Field<u64> = Field::at(0);
 
-/// Names a sighting of a page or of a hit, which may or may not be in the store.
+/// The key and tag of the record that marks a page or a hit as seen. That record may or may not be in the store.
 #[derive(Clone, Copy)]
-pub struct Sighting<'a> {
+pub struct SeenMarker<'a> {
     pub key: Key<'a>,
     tag: u32,
 }
 
-impl<'a> Sighting<'a> {
+impl<'a> SeenMarker<'a> {
     pub fn of_page(site: &Site, address: &'a str) -> Self {
         Self {
             key: site.store.key(address.as_bytes()),
@@ -33,7 +33,7 @@ impl<'a> Sighting<'a> {
         }
     }
 
-    /// It takes the bytes as they were sent, so that a repeat is known before any parsing.
+    /// Takes the bytes as they were sent, so that a repeat is recognised before any parsing.
     #[inline(always)]
     pub fn of_hit(site: &Site, url: &'a [u8], expiry: &[u8]) -> Self {
         Self {
@@ -45,16 +45,16 @@ impl<'a> Sighting<'a> {
     #[inline(always)]
     pub fn is_stored(self, site: &Site) -> Result<bool> {
         let record = site.store.step(self.key.shard(), |step| {
-            step.find(kind::SIGHTING, self.key, self.tag)
+            step.find(kind::SEEN, self.key, self.tag)
         })?;
         Ok(record.is_some())
     }
 
-    /// Like `is_stored`, but false too if finding out would need a wait.
+    /// Like `is_stored`, on the fast path: it is also false if finding out would need a wait.
     #[inline(always)]
     pub fn is_found_fast(self, site: &Site) -> bool {
         const VALUE_WORDS: usize = 0;
-        let shape = (kind::SIGHTING, self.tag, VALUE_WORDS);
+        let shape = (kind::SEEN, self.tag, VALUE_WORDS);
         site.store
             .fast_step(shape, self.key, |_, _| Some(()))
             .is_some()
@@ -62,7 +62,7 @@ impl<'a> Sighting<'a> {
 
     /// `step` is on the shard of the sighting's key.
     pub fn store(self, site: &Site, step: &mut Step) -> Result<()> {
-        step.replace(kind::SIGHTING, self.key, self.tag, lifetime(site), &[])?;
+        step.replace(kind::SEEN, self.key, self.tag, lifetime(site), &[])?;
         Ok(())
     }
 }
@@ -72,7 +72,8 @@ fn this_round(site: &Site) -> u32 {
     round(Week::of(site.local_now()), site.store.get(slot::MOVED_WEEK))
 }
 
-/// Changes when the week does, and again when its pages leave the live table. A page may then be taken in anew.
+/// A number that changes when the week does, and again when the week's pages leave the live table. A page is recorded
+/// once in each round.
 #[inline(always)]
 fn round(this_week: Week, moved_week: Week) -> u32 {
     let upper_half = (moved_week.0 as u32) << 16;
@@ -84,25 +85,25 @@ fn lifetime(site: &Site) -> Lifetime {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Bound {
+pub enum Cap {
     Within,
     /// Nothing was counted.
     Reached,
 }
 
-/// Counts one against the bound of this name, which allows `most` a week.
-pub fn count_against(site: &Site, name: &str, most: u64) -> Result<Bound> {
+/// Counts one against the cap of this name, which allows `max` a week.
+pub fn count_against(site: &Site, name: &str, max: u64) -> Result<Cap> {
     let key = site.store.key(name.as_bytes());
     let tag = Week::of(site.local_now()).0 as u32;
     site.store.step(key.shard(), |step| {
-        let record = step.find(kind::SIGHTING, key, tag)?;
+        let record = step.find(kind::SEEN, key, tag)?;
         let count = record.map_or(0, |record| record.get(COUNT));
-        if count >= most {
-            return Ok(Bound::Reached);
+        if count >= max {
+            return Ok(Cap::Reached);
         }
         let value = Fields::<1>::ZEROES.with(COUNT, count + 1);
-        step.replace(kind::SIGHTING, key, tag, lifetime(site), &value)?;
-        Ok(Bound::Within)
+        step.replace(kind::SEEN, key, tag, lifetime(site), &value)?;
+        Ok(Cap::Within)
     })
 }
 
@@ -119,12 +120,12 @@ mod tests {
     }
 
     #[test]
-    fn a_bound_allows_its_number_and_leaves_other_bounds_alone() {
+    fn a_cap_allows_its_number_and_leaves_other_caps_alone() {
         let site = TestSite::new(&[]);
         let count = |name| count_against(&site, name, 2).unwrap();
-        assert_eq!(count("a"), Bound::Within);
-        assert_eq!(count("a"), Bound::Within);
-        assert_eq!(count("a"), Bound::Reached);
-        assert_eq!(count("b"), Bound::Within);
+        assert_eq!(count("a"), Cap::Within);
+        assert_eq!(count("a"), Cap::Within);
+        assert_eq!(count("a"), Cap::Reached);
+        assert_eq!(count("b"), Cap::Within);
     }
 }
