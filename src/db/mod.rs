@@ -8,6 +8,7 @@ mod bulk;
 mod column;
 mod column_type;
 mod dialect;
+mod inspect;
 mod mysql;
 mod schema;
 mod sqlite;
@@ -37,13 +38,8 @@ use crate::error::{Error, Failure, Result};
 use crate::settings::Database;
 use crate::sys::folder::Folder;
 use std::collections::HashMap;
-
-/// What a statement gave back.
-struct Answer {
-    rows: Vec<Row>,
-    /// The rows that a change matched, whether or not they were different afterwards.
-    found: u64,
-}
+use value::Answer;
+use wait::too_slow;
 
 enum Connection {
     MySql(Box<mysql::Connection>),
@@ -179,7 +175,7 @@ impl Db {
                 "the connection to the database was lost",
             )),
         });
-        let is_cut_off = self.mysql().is_some_and(|mysql| mysql.is_cut_off);
+        let is_cut_off = self.mysql().is_some_and(|mysql| mysql.is_cut_off());
         if is_cut_off || failure_of(&outcome) == Some(Failure::Away) {
             self.disconnect();
         }
@@ -249,14 +245,4 @@ fn naming_the_table(error: Error, sql: &str) -> Error {
         }
         _ => error,
     }
-}
-
-fn too_slow(table: &str) -> Error {
-    Error::database(
-        Failure::Slow,
-        format!(
-            "a read of {table} took too long, and was stopped; ask for fewer days, set tally.keep_days, or raise \
-             the timeout in tally.database"
-        ),
-    )
 }

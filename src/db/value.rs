@@ -6,6 +6,13 @@ const WIRE_OVERHEAD: usize = 12;
 /// The cells of one row, in the order in which the `SELECT` names them.
 pub type Row = Vec<Value>;
 
+/// What a statement gave back.
+pub struct Answer {
+    pub rows: Vec<Row>,
+    /// The rows that a change matched, whether or not they were different afterwards.
+    pub found: u64,
+}
+
 /// The first cells of a row, so that each can be given a name: `let [name, count] = cells(row);`.
 /// Any that the row lacks are `Null`.
 pub fn cells<const N: usize>(row: Row) -> [Value; N] {

@@ -92,6 +92,17 @@ impl Wait {
     }
 }
 
+/// The error for a read that was stopped at its deadline.
+pub(super) fn too_slow(table: &str) -> Error {
+    Error::database(
+        Failure::Slow,
+        format!(
+            "a read of {table} took too long, and was stopped; ask for fewer days, set tally.keep_days, or raise \
+             the timeout in tally.database"
+        ),
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,7 +1,8 @@
 //! Reaching a MySQL server and logging in: which address, and as whom.
 
-use super::Connection;
+use super::connection::Connection;
 use super::failure::{refusal, unreachable};
+use super::link::Link;
 use super::session::Session;
 use super::tls;
 use crate::db::Wait;
@@ -66,19 +67,19 @@ struct Attempt<'a> {
 
 impl Attempt<'_> {
     fn connect(&self, wait: Wait, deadline: Deadline) -> Result<Connection> {
-        let mut connection = match &self.settings.options.socket {
+        let mut link = match &self.settings.options.socket {
             Some(socket) => {
                 let options = self.options.clone().socket(Some(socket));
                 self.log_in(options, Tls::Disabled, deadline)?
             }
             None => self.log_in_over_tcp(deadline)?,
         };
-        connection.prepare_session(wait, deadline)?;
-        Ok(connection)
+        let session = Session::start(&mut link, wait, deadline)?;
+        Ok(Connection::new(link, self.address, session))
     }
 
     /// Tries each of the IP addresses that the server's name has.
-    fn log_in_over_tcp(&self, deadline: Deadline) -> Result<Connection> {
+    fn log_in_over_tcp(&self, deadline: Deadline) -> Result<Link> {
         let server = &self.settings.servers[self.address];
         let ips = net::addresses(&server.host, deadline)
             .map_err(|cause| unreachable(&self.place, cause))?;
@@ -92,28 +93,20 @@ impl Attempt<'_> {
                 .tcp_port(server.port)
                 .resolved_ips(Some(ips));
             match self.log_in(options, mode, share) {
-                Ok(connection) => return Ok(connection),
+                Ok(link) => return Ok(link),
                 Err(error) => last_error = error,
             }
         }
         Err(last_error)
     }
 
-    fn log_in(&self, options: OptsBuilder, mode: Tls, deadline: Deadline) -> Result<Connection> {
+    fn log_in(&self, options: OptsBuilder, mode: Tls, deadline: Deadline) -> Result<Link> {
         let place = &self.place;
         let driver = Driver::new().map_err(|cause| unreachable(place, cause))?;
         let answer = driver.run(deadline, tls::handshake(options, mode, place));
         let answer = answer.map_err(|cause| unreachable(place, cause))?;
         let conn = answer.map_err(|cause| refusal(place, cause))?;
-        Ok(Connection {
-            conn,
-            driver,
-            address: self.address,
-            place: place.clone(),
-            session: Session::default(),
-            watch: Default::default(),
-            is_cut_off: false,
-        })
+        Ok(Link::new(conn, driver, place.clone()))
     }
 }
 

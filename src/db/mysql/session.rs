@@ -1,7 +1,7 @@
 //! What Tally sets on a MySQL session, and what it learns of the server.
 
-use super::Connection;
 use super::failure::{is_an_unknown_variable, unreachable};
+use super::link::Link;
 use crate::db::{Row, Value, Wait};
 use crate::error::{Failure, Result};
 use crate::sys::clock::Deadline;
@@ -46,7 +46,6 @@ impl Facts {
     }
 }
 
-#[derive(Default)]
 pub struct Session {
     pub is_read_only: bool,
     pub is_galera: bool,
@@ -59,52 +58,45 @@ pub struct Session {
     statement_limit: Option<Duration>,
 }
 
-impl Connection {
-    pub(super) fn prepare_session(&mut self, wait: Wait, deadline: Deadline) -> Result<()> {
+impl Session {
+    /// Sets up the session of a link that has just logged in.
+    pub(super) fn start(link: &mut Link, wait: Wait, deadline: Deadline) -> Result<Self> {
         // A proxy sends what is inside a transaction to the primary, and a bare SELECT to any replica.
-        self.ask("START TRANSACTION", deadline)?;
-        let row = self.ask(FACTS, deadline)?.pop().unwrap_or_default();
+        link.ask("START TRANSACTION", deadline)?;
+        let row = link.ask(FACTS, deadline)?.pop().unwrap_or_default();
         let Some(facts) = Facts::of(row) else {
-            return Err(unreachable(&self.place, "it does not say what it is"));
+            return Err(unreachable(&link.place, "it does not say what it is"));
         };
-        self.session = Session::new(&facts, self.conn.server_version(), wait.deadline().left());
+        let mut session = Self::new(&facts, link.server_version(), wait.deadline().left());
         // Only where it is needed, since a proxy may stop sharing a connection on which these have been set.
         if facts.is_restricted {
-            self.ask(UNRESTRICTED, deadline)?;
+            link.ask(UNRESTRICTED, deadline)?;
         }
-        self.ask(&self.session.settings(wait.answer), deadline)?;
-        self.session.is_galera = self.is_a_galera_node(deadline)?;
-        self.ask("COMMIT", deadline)?;
-        self.ask(
+        link.ask(&session.settings(wait.answer), deadline)?;
+        session.is_galera = is_a_galera_node(link, deadline)?;
+        link.ask("COMMIT", deadline)?;
+        link.ask(
             "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
             deadline,
         )?;
-        if !self.session.is_galera {
-            return Ok(());
+        if !session.is_galera {
+            return Ok(session);
         }
         // The node then catches up before it answers, and refuses if it is cut off.
-        match self.ask("SET wsrep_sync_wait = 1", deadline) {
+        match link.ask("SET wsrep_sync_wait = 1", deadline) {
             Err(error) if error.failure() == Some(Failure::Away) => Err(error),
-            _ => Ok(()),
-        }
-    }
-
-    fn is_a_galera_node(&mut self, deadline: Deadline) -> Result<bool> {
-        match self.ask("SELECT @@wsrep_on", deadline) {
-            Ok(rows) => Ok(rows.iter().flatten().any(is_on)),
-            Err(error) if error.failure() == Some(Failure::Away) => Err(error),
-            // Most builds of MySQL lack the variable. After any other error, it is safest to assume a Galera node.
-            Err(error) => Ok(!is_an_unknown_variable(&error)),
+            _ => Ok(session),
         }
     }
 
     /// Has the server stop the next statement at about `deadline`, so that none runs on after Tally has given up.
     pub(super) fn limit_statements(
         &mut self,
+        link: &mut Link,
         deadline: Deadline,
         tolerance: Duration,
     ) -> Result<()> {
-        let Some(limit) = self.session.statement_limit else {
+        let Some(limit) = self.statement_limit else {
             return Ok(());
         };
         let wanted = deadline.left();
@@ -112,14 +104,12 @@ impl Connection {
         if limit.abs_diff(wanted) <= tolerance {
             return Ok(());
         }
-        self.session.statement_limit = Some(wanted);
-        let sql = format!("SET {}", self.session.limit_setting(wanted));
-        self.ask(&sql, deadline.plus(tolerance))?;
+        self.statement_limit = Some(wanted);
+        let sql = format!("SET {}", self.limit_setting(wanted));
+        link.ask(&sql, deadline.plus(tolerance))?;
         Ok(())
     }
-}
 
-impl Session {
     fn new(facts: &Facts, version: Version, statement_limit: Duration) -> Self {
         let can_stop_statements = facts.is_mariadb || version >= STOPS_STATEMENTS_SINCE;
         Self {
@@ -157,6 +147,15 @@ impl Session {
         } else {
             format!("max_execution_time = {}", limit.as_millis())
         }
+    }
+}
+
+fn is_a_galera_node(link: &mut Link, deadline: Deadline) -> Result<bool> {
+    match link.ask("SELECT @@wsrep_on", deadline) {
+        Ok(rows) => Ok(rows.iter().flatten().any(is_on)),
+        Err(error) if error.failure() == Some(Failure::Away) => Err(error),
+        // Most builds of MySQL lack the variable. After any other error, it is safest to assume a Galera node.
+        Err(error) => Ok(!is_an_unknown_variable(&error)),
     }
 }
 

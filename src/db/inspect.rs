@@ -1,0 +1,100 @@
+//! Asks the database about the columns of an existing table.
+
+use super::{Column, Db, Dialect, statement};
+use crate::error::{Error, Failure, Result};
+use crate::values;
+
+/// Each column's name and type, whether an insert has to give it a value, and whether it is generated.
+/// An INTEGER PRIMARY KEY numbers itself. `hidden` is 2 or 3 for a generated column.
+const SQLITE_COLUMNS: &str = "SELECT name, type, \
+     `notnull` AND dflt_value IS NULL AND hidden = 0 AND NOT (pk AND lower(type) = 'integer'), hidden > 1 \
+     FROM pragma_table_xinfo(?)";
+
+/// Counts the primary keys and the unique indexes that are of one column alone.
+const SQLITE_UNIQUE: &str = "SELECT \
+     (SELECT COUNT(*) = 1 AND MIN(name) = ?2 FROM pragma_table_info(?1) WHERE pk) + \
+     (SELECT COUNT(*) FROM pragma_index_list(?1) AS list WHERE `unique` AND NOT partial \
+      AND (SELECT group_concat(name) FROM pragma_index_info(list.name)) = ?2)";
+const MYSQL_UNIQUE: &str = "SELECT COUNT(*) FROM information_schema.statistics \
+     WHERE table_schema = DATABASE() AND table_name = ? AND non_unique = 0 \
+     GROUP BY index_name HAVING COUNT(*) = 1 AND MIN(column_name) = ?";
+
+/// 1 if a session that sets nothing, as the application's may, is outside strict mode.
+const MYSQL_IS_LENIENT: &str = "SELECT @@global.sql_mode NOT LIKE '%STRICT\\_%'";
+
+impl Db {
+    /// Fails with `Failure::MissingTable` if there is no such table.
+    pub fn columns(&mut self, table: &str) -> Result<Vec<Column>> {
+        match self.dialect {
+            Dialect::MySql => self.mysql_columns(table),
+            Dialect::Sqlite => self.sqlite_columns(table),
+        }
+    }
+
+    fn mysql_columns(&mut self, table: &str) -> Result<Vec<Column>> {
+        if let Some(known) = self.known_columns.get(table) {
+            return Ok(known.clone());
+        }
+        let rows = self.query(&format!("SHOW COLUMNS FROM `{table}`"), Vec::new())?;
+        let columns: Vec<_> = rows.into_iter().map(Column::of_mysql).collect();
+        self.known_columns.insert(table.into(), columns.clone());
+        Ok(columns)
+    }
+
+    fn sqlite_columns(&mut self, table: &str) -> Result<Vec<Column>> {
+        // For a table that is missing, the pragma would list no columns and report no error.
+        self.command(&statement::read_of_no_rows(table))?;
+        let rows = self.query(SQLITE_COLUMNS, values![table])?;
+        Ok(rows.into_iter().map(Column::of_sqlite).collect())
+    }
+
+    /// Whether an index keeps any two rows from having the same value there.
+    pub fn is_unique(&mut self, table: &str, column: &Column) -> Result<bool> {
+        let sql = match self.dialect {
+            Dialect::MySql => MYSQL_UNIQUE,
+            Dialect::Sqlite => SQLITE_UNIQUE,
+        };
+        Ok(self.number(sql, values![table, column.name.as_str()])? > 0)
+    }
+
+    /// SQL to append to an update's assignments, so that `ON UPDATE CURRENT_TIMESTAMP` changes no column. `written` are
+    /// the columns that the update sets.
+    pub fn holding_still(&mut self, table: &str, written: &[&str]) -> Result<String> {
+        let mut assignments = String::new();
+        if self.dialect == Dialect::Sqlite {
+            return Ok(assignments);
+        }
+        for column in self.columns(table)? {
+            if column.updates_itself && !column.is_among(written) {
+                let name = column.quoted();
+                assignments += &format!(", {name} = `{table}`.{name}");
+            }
+        }
+        Ok(assignments)
+    }
+
+    /// The required columns that an insert of `given` leaves out. Fails, naming one, unless the server's default mode
+    /// would fill them in for the application's own inserts.
+    pub fn columns_to_fill(&mut self, table: &str, given: &[&str]) -> Result<Vec<Column>> {
+        let mut lacking = self.columns(table)?;
+        lacking.retain(|column| column.is_required && !column.is_among(given));
+        let Some(first) = lacking.first() else {
+            return Ok(lacking);
+        };
+        if self.fills_in_for_the_application()? {
+            return Ok(lacking);
+        }
+        let message = format!(
+            "the table {table} has a column {}, which Tally has no value for; give it a default, or let it be NULL",
+            first.name
+        );
+        Err(Error::database(Failure::Schema, message))
+    }
+
+    fn fills_in_for_the_application(&mut self) -> Result<bool> {
+        match self.dialect {
+            Dialect::MySql => Ok(self.number(MYSQL_IS_LENIENT, Vec::new())? == 1),
+            Dialect::Sqlite => Ok(false),
+        }
+    }
+}
