@@ -2,7 +2,6 @@
 //! list of them, and where it sends Tally's own alerts as notifications. CONTRIBUTING.md walks through one.
 
 mod arguments;
-mod features;
 mod finding;
 mod forgetting;
 mod keys;
@@ -11,19 +10,20 @@ mod rights;
 mod topic;
 
 pub use arguments::{Argument, Arguments, Given, MAX_ARGUMENT_BYTES};
-pub use features::Features;
 pub use finding::{Finding, Findings, Level};
 pub use keys::Keys;
-pub use operation::{Context, Operation};
 pub use rights::require_right;
 pub use topic::Topic;
 
+use crate::data::Data;
 use crate::db::{Db, Table, WaitBudget};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::flush::Deltas;
-use crate::site::Site;
+use crate::settings::Settings;
+use crate::site::{Site, Worker};
 use crate::store::{JobLock, KindInfo};
 use crate::sys::clock::Deadline;
+use std::collections::BTreeMap;
 
 /// A feature gives the fields that it needs, and takes the rest from [`Feature::named`].
 pub struct Feature {
@@ -110,4 +110,141 @@ impl Moving {
         carry_records: None,
         after: |_| Ok(()),
     };
+}
+
+/// What the `tally` command and the dashboard ask for by name, through `tally_admin()`. Made by
+/// [`operation!`](crate::operation).
+pub struct Operation {
+    pub name: &'static str,
+    pub is_for_pages: bool,
+    pub run: fn(&mut Context, &mut Arguments) -> Result<Data>,
+}
+
+impl Operation {
+    /// Allows it in a web request, and not only on the command line. Such an operation may read its own site, but not
+    /// change or switch to another, nor reach files outside `open_basedir`.
+    pub const fn for_pages(self) -> Self {
+        Self {
+            is_for_pages: true,
+            ..self
+        }
+    }
+}
+
+/// For an operation that needs no store, or that needs to know of the other features.
+pub struct Context<'a> {
+    pub worker: &'a mut Worker,
+    pub features: &'a Features,
+}
+
+/// Housekeeping keeps one bit for each task.
+const MAX_TASKS: usize = u64::BITS as usize;
+
+/// The list of all features, checked for clashes, with their kinds, deltas and housekeeping tasks gathered.
+pub struct Features {
+    list: Vec<&'static Feature>,
+    kinds: &'static [KindInfo],
+    deltas: Vec<&'static Deltas>,
+    chores: Vec<Chore>,
+}
+
+impl Features {
+    /// Fails if two features have taken the same number or name. The list is meant to last as long as the process.
+    pub fn new(list: Vec<&'static Feature>) -> Result<Self> {
+        require_no_clash(&list)?;
+        let mut kinds = Vec::new();
+        let mut deltas = Vec::new();
+        let mut chores = Vec::new();
+        for feature in &list {
+            kinds.extend_from_slice(feature.kinds);
+            deltas.extend_from_slice(feature.deltas);
+            chores.extend(feature.chore);
+        }
+        if chores.len() > MAX_TASKS {
+            return Err(Error::Internal(format!(
+                "over {MAX_TASKS} features have housekeeping tasks"
+            )));
+        }
+        kinds.sort_by_key(|info| info.kind);
+        Ok(Self {
+            list,
+            kinds: kinds.leak(),
+            deltas,
+            chores,
+        })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &'static Feature> {
+        self.list.iter().copied()
+    }
+
+    /// In the order of their numbers.
+    pub fn kinds(&self) -> &'static [KindInfo] {
+        self.kinds
+    }
+
+    /// In the order in which they are flushed.
+    pub fn deltas(&self) -> &[&'static Deltas] {
+        &self.deltas
+    }
+
+    #[inline]
+    pub fn chores(&self) -> &[Chore] {
+        &self.chores
+    }
+
+    pub fn operation(&self, name: &str) -> Option<&'static Operation> {
+        let mut all = self.iter().flat_map(|feature| feature.operations);
+        all.find(|operation| operation.name == name)
+    }
+
+    /// The tables of the features that are `wanted`, each once, by name.
+    pub fn tables(&self, settings: &Settings, wanted: impl Fn(&Feature) -> bool) -> Vec<Table> {
+        let mut tables = Vec::new();
+        for feature in self.iter().filter(|feature| wanted(feature)) {
+            for deltas in feature.deltas {
+                tables.extend(deltas.all_tables(settings));
+            }
+            tables.extend((feature.more_tables)());
+        }
+        tables.sort_by_key(|table| table.name_with(&settings.table_prefix));
+        tables.dedup_by_key(|table| table.name_with(&settings.table_prefix));
+        tables
+    }
+}
+
+fn require_no_clash(list: &[&Feature]) -> Result<()> {
+    let mut owners = BTreeMap::new();
+    for feature in list {
+        for claim in claims(feature) {
+            if let Some(owner) = owners.insert(claim.clone(), feature.name) {
+                let name = feature.name;
+                return Err(Error::Internal(format!(
+                    "{owner} and {name} both declare {claim}"
+                )));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Describes each name and number that no other feature may use.
+fn claims(feature: &Feature) -> Vec<String> {
+    let mut claims = vec![format!("the name {}", feature.name)];
+    for info in feature.kinds {
+        claims.push(format!("kind {}", info.kind.number()));
+    }
+    for number in feature.slots {
+        claims.push(format!("slot {number}"));
+    }
+    for job_lock in feature.job_locks {
+        claims.push(format!("job lock {}", job_lock.number()));
+    }
+    for deltas in feature.deltas {
+        claims.push(format!("the deltas {}", deltas.name));
+    }
+    for operation in feature.operations {
+        claims.push(format!("the operation {}", operation.name));
+    }
+    claims
 }

@@ -1,9 +1,4 @@
-//! Operations: what the `tally` command and the dashboard ask for by name, through `tally_admin()`.
-
-use super::{Arguments, Features};
-use crate::data::Data;
-use crate::error::Result;
-use crate::site::Worker;
+//! The macro that declares an [`Operation`](super::Operation).
 
 /// Declares an operation: its name, its function, and the names of the arguments in the order of their positions.
 ///
@@ -35,28 +30,4 @@ macro_rules! operation {
             },
         }
     };
-}
-
-/// Made by [`operation!`].
-pub struct Operation {
-    pub name: &'static str,
-    pub is_for_pages: bool,
-    pub run: fn(&mut Context, &mut Arguments) -> Result<Data>,
-}
-
-impl Operation {
-    /// Allows it in a web request, and not only on the command line. Such an operation may read its own site, but not
-    /// change or switch to another, nor reach files outside `open_basedir`.
-    pub const fn for_pages(self) -> Self {
-        Self {
-            is_for_pages: true,
-            ..self
-        }
-    }
-}
-
-/// For an operation that needs no store, or that needs to know of the other features.
-pub struct Context<'a> {
-    pub worker: &'a mut Worker,
-    pub features: &'a Features,
 }
