@@ -1,6 +1,6 @@
 //! Tally's table in `phpinfo()` and `php --ri tally`.
 
-use super::state;
+use super::{settings, state};
 use ext_php_rs::zend::ModuleEntry;
 use ext_php_rs::{info_table_end, info_table_row, info_table_start};
 use std::panic::catch_unwind;
@@ -18,7 +18,7 @@ pub extern "C" fn print(_module: *mut ModuleEntry) {
 
 /// Each is a name and a value.
 fn lines() -> Vec<(String, String)> {
-    let settings = state::settings(state::raw_settings());
+    let settings = settings::parse(state::raw_settings());
     let store = settings.dir.join(&settings.site);
     let mut lines = vec![
         ("Version".into(), env!("CARGO_PKG_VERSION").into()),

@@ -5,10 +5,11 @@
 //! | Module | Job |
 //! | --- | --- |
 //! | `module`, `request`, `info` | The life of the module, the end of a request, and `phpinfo()` |
-//! | `script`, `server` | What is drained as a script ends, and as a web server stops |
 //! | `bindings` | The functions and classes, in a file for each feature |
 //! | `function` | Makes a PHP function of a Rust function |
-//! | `exception`, `state`, `names` | What is thrown, what is kept between calls, and which drop-in names exist |
+//! | `exception`, `state` | What is thrown, and what is kept between calls |
+//! | `script`, `server`, `draining` | What is drained as a script ends, and as a web server stops |
+//! | `settings`, `names` | The settings as PHP has them, and which drop-in names exist |
 //! | `php` | PHP's values and services, from ext-php-rs where it can and otherwise from `c/` |
 //!
 //! A call into PHP may not return: a fatal error or a timeout longjmps over Rust's frames and skips their destructors.
@@ -21,6 +22,7 @@
 #![allow(unsafe_code)]
 
 mod bindings;
+mod draining;
 mod exception;
 mod function;
 mod info;
@@ -30,4 +32,5 @@ mod php;
 mod request;
 mod script;
 mod server;
+mod settings;
 mod state;

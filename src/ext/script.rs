@@ -1,7 +1,7 @@
 //! Flushes for a script that has recorded something, as it exits or is killed by a signal that it does not handle.
 
-use super::php::{hooks, log};
-use super::server::{job, lock};
+use super::draining::{before_a_signal_kills, job, lock};
+use super::php::hooks;
 use crate::operate::drain::{self, Ending, Job};
 use crate::settings::Settings;
 use crate::sys::clock::Clock;
@@ -32,15 +32,6 @@ pub fn register_for_drain(settings: &Settings) {
     jobs.push(job);
     drop(jobs);
     before_a_signal_kills(|| drain(Ending::Signal), || drain(Ending::Exit));
-}
-
-pub fn before_a_signal_kills(last_job: fn(), until_killed: fn()) {
-    match termination::prepare(last_job, until_killed) {
-        Ok(()) => hooks::catch_signals(termination::on_signal),
-        Err(cause) => log::write(&format!(
-            "a signal will end this process without a flush: cannot start a thread: {cause}"
-        )),
-    }
 }
 
 /// What a test records in its sandbox is no reason to flush the real site.

@@ -8,10 +8,11 @@
 //! | Apache | A helper of the parent | The parent, if Apache says that it is exiting |
 //! | Any other | The process that started PHP | That process. It does not say whether it will start PHP again |
 
+use super::draining::{before_a_signal_kills, job, lock};
 use super::php::sapi::{self, Server};
-use super::php::{hooks, ini, log, sendmail};
-use super::{script, state};
-use crate::operate::drain::{self, Ending, Job, Surroundings};
+use super::php::{hooks, log};
+use super::settings;
+use crate::operate::drain::{self, Ending, Job};
 use crate::settings::Settings;
 use crate::sys::helper::Helper;
 use crate::sys::mailbox::Mailbox;
@@ -19,7 +20,7 @@ use crate::sys::{termination, thread};
 use rustix::process::{Pid, getpid, getsid};
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 /// Where `tally flush --all` finds the sites' files.
@@ -35,10 +36,6 @@ struct Started {
 
 static STARTED: Mutex<Option<Started>> = Mutex::new(None);
 static AWAITED_AT_EXIT: Mutex<Option<Helper>> = Mutex::new(None);
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 pub fn start() {
     if sapi::server() == Server::Cgi {
@@ -57,7 +54,7 @@ pub fn start() {
     // Of the signals that stop it, the built-in server handles only INT.
     if sapi::server() == Server::BuiltIn {
         hooks::watch_interrupts(termination::halt_if_dying);
-        script::before_a_signal_kills(drain_posted_jobs, || {});
+        before_a_signal_kills(drain_posted_jobs, || {});
     }
 }
 
@@ -78,14 +75,6 @@ pub fn register_for_drain(settings: &Settings) {
             settings.site
         ));
     }
-}
-
-pub fn job(settings: &Settings) -> Job {
-    let surroundings = Surroundings {
-        error_log: ini::setting("error_log"),
-        sendmail: sendmail::command(),
-    };
-    Job::new(settings, surroundings)
 }
 
 /// Every process of a server may call this. Only the one that outlives the workers drains.
@@ -147,13 +136,13 @@ impl Started {
 
 /// The sites of `tally flush --all`, whose stores may hold what an earlier server or a script has left.
 fn configured_jobs() -> Vec<Job> {
-    let own = state::raw_settings();
+    let own = settings::of_php_ini();
     let mut all = vec![own.clone()];
     for file in site_files() {
         all.push(own.clone().with("config", file.display()));
     }
     all.into_iter()
-        .map(state::settings)
+        .map(settings::parse)
         .filter_map(|settings| job(&settings).for_the_owner(&settings))
         .collect()
 }

@@ -2,13 +2,13 @@
 //!
 //! A binding reaches its site through [`with_site`] if it throws when it fails, and otherwise through [`quietly`].
 
-use super::names::{self, TakenOver};
-use super::php::{hooks, ini, ini_text, log, sapi, sendmail};
-use super::{script, server};
+use super::names::TakenOver;
+use super::php::{hooks, ini, log, sapi, sendmail};
+use super::{script, server, settings};
 use crate::error::{Error, Result};
 use crate::features::members::session::Pending;
 use crate::operate::{FEATURES, web_settings};
-use crate::settings::{Raw, Settings};
+use crate::settings::Raw;
 use crate::site::{Runtime, Site, Worker};
 use crate::sys::scratch::Scratch;
 use ext_php_rs::PHP_ZTS;
@@ -95,17 +95,11 @@ fn set_current(worker: Option<NonNull<Worker>>) {
 }
 
 pub fn raw_settings() -> Raw {
-    let raw = Raw::read(ini::tally_setting);
+    let raw = settings::of_php_ini();
     match state().config.borrow().as_ref() {
         Some(path) => raw.with("config", path),
         None => raw,
     }
-}
-
-pub fn settings(raw: Raw) -> Settings {
-    let mut settings = Settings::new(raw.with_its_file(ini_text::parse));
-    settings.problems.extend(names::problem(&settings.raw));
-    settings
 }
 
 fn runtime() -> Runtime {
@@ -194,7 +188,7 @@ fn choose_worker() -> NonNull<Worker> {
     let raw = raw_settings();
     let chosen = take_known(&raw).unwrap_or_else(|| {
         state().is_unpublished.set(true);
-        let worker = Box::new(Worker::new(settings(raw.clone()), runtime()));
+        let worker = Box::new(Worker::new(settings::parse(raw.clone()), runtime()));
         if sapi::is_command_line() {
             script::register_for_drain(&worker.settings);
         } else {
