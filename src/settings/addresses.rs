@@ -1,12 +1,12 @@
 //! Mail addresses, as `mail()` and mail programs take them.
 
-use super::MAX_RECIPIENTS;
 use super::values::{Parsed, items};
 use lettre::Address;
 use lettre::message::Mailbox;
 use mail_parser::parsers::MessageStream;
 use std::collections::HashSet;
 
+const MAX_RECIPIENTS: usize = 32;
 const MAX_BYTES: usize = 4000;
 const MAX_NAME_CHARS: usize = 200;
 const NOT_ADDRESSES: &str =

@@ -50,7 +50,6 @@ use values::{count, digest, load, path, size, table_prefix};
 const SHARED_DIR: &str = "/var/lib/tally";
 /// The prefix of the store's name for a site whose `tally.database` cannot be read.
 pub const UNSET: &str = "unset-";
-pub const MAX_RECIPIENTS: usize = 32;
 /// The flush interval that is assumed when `tally.auto_flush` is 0.
 const USUAL_FLUSH_INTERVAL: Seconds = Seconds::MINUTE;
 

@@ -2,7 +2,7 @@
 //!
 //! Templates write this JSON by hand, so the parser takes comments, trailing commas and raw line breaks.
 
-use super::{DatePlace, Found};
+use super::found::{DatePlace, Found};
 use serde_json::{Map, Value};
 
 const EXPIRES_NAMES: [&str; 4] = [

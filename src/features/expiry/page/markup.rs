@@ -1,7 +1,8 @@
 //! Walks through a page's HTML, and hands each relevant tag to the module that reads it.
 
 use super::attribute::attribute;
-use super::{Found, image, linked_data, meta};
+use super::found::Found;
+use super::{image, linked_data, meta};
 use lol_html::html_content::{Element, TextChunk};
 use lol_html::{HandlerResult, RewriteStrSettings, element, end_tag, rewrite_str, text};
 use std::cell::{Cell, RefCell};

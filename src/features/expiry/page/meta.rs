@@ -1,7 +1,9 @@
 //! What `meta` and `link` tags say of a page's expiry and its owner.
 
 use super::attribute::attribute;
-use super::{DatePlace, Found, OwnerPlace, Refresh, robots};
+use super::found::{DatePlace, Found, OwnerPlace};
+use super::refresh::Refresh;
+use super::robots;
 use lol_html::html_content::Element;
 use percent_encoding::percent_decode_str;
 

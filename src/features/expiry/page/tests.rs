@@ -1,4 +1,5 @@
 use super::*;
+use crate::features::expiry::date::{self, Expiry};
 
 const IMAGE: &str = "<img src='expirychecker.php?expiry=15/6/03'>";
 

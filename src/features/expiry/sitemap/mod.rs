@@ -1,21 +1,14 @@
 //! Sitemaps, in each format that crawlers take: XML, an index of others, RSS, Atom and plain text.
 
+mod contents;
 #[cfg(test)]
 mod tests;
 mod xml;
 
+pub use contents::Sitemap;
+
+use contents::MAX_ADDRESSES;
 use url::Url;
-
-/// The sitemap protocol's own bound.
-const MAX_ADDRESSES: usize = 50_000;
-
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct Sitemap {
-    pub addresses: Vec<String>,
-    /// Whether the addresses are those of further sitemaps.
-    pub is_index: bool,
-    pub entries_without_address: usize,
-}
 
 /// None if the text is no sitemap. `url` is where it was found.
 pub fn read(text: &str, url: &Url) -> Result<Option<Sitemap>, String> {

@@ -1,6 +1,6 @@
 //! The sitemaps that are XML. Each is a list of entries, and an entry's children are its fields.
 
-use super::{MAX_ADDRESSES, Sitemap};
+use super::contents::{MAX_ADDRESSES, Sitemap};
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 use url::Url;
