@@ -7,8 +7,10 @@
 //! Milliseconds wrap round, which is quicker, since a limit works them out on every call.
 
 mod day;
+mod written;
 
 pub use day::Day;
+pub use written::WrittenDate;
 
 use serde::{Deserialize, Serialize};
 use std::fmt;

@@ -1,10 +1,9 @@
 //! A day, as people and spreadsheets write one. What could be two days is refused.
 
 use crate::features::counters::days::FIRST_DATED;
-use crate::time::Day;
-use chrono::{Month, NaiveDate};
+use crate::time::{Day, WrittenDate};
 
-/// The end of a sentence that names the cell.
+/// Why a cell is refused, as the end of a sentence that names the cell.
 type Refusal = &'static str;
 
 const UNREADABLE: Refusal = "is no day; write it as 2003-06-15";
@@ -14,7 +13,7 @@ const SHORT_YEAR: Refusal = "has no year of four digits; write it as 2003-06-15"
 pub fn read(cell: &str) -> Result<Day, Refusal> {
     let day = match Day::parse(cell.as_bytes()) {
         Some(day) => day,
-        None => date_of(without_midnight(cell))?.into(),
+        None => only_meaning(without_midnight(cell))?,
     };
     if (FIRST_DATED..=Day::LAST).contains(&day) {
         Ok(day)
@@ -23,7 +22,7 @@ pub fn read(cell: &str) -> Result<Day, Refusal> {
     }
 }
 
-/// A spreadsheet may show a day as its midnight. Any other time is left on, since its zone could move the day.
+/// A spreadsheet may show a day as its midnight. Any other time stays and is refused: its zone could move the day.
 fn without_midnight(cell: &str) -> &str {
     let Some((up_to_the_hour, rest)) = cell.split_once(':') else {
         return cell;
@@ -43,41 +42,19 @@ fn without_midnight(cell: &str) -> &str {
     }
 }
 
-fn date_of(text: &str) -> Result<NaiveDate, Refusal> {
-    let mut parts: Vec<&str> = text.split(['-', '/', '.', ',', ' ']).collect();
-    parts.retain(|part| !part.is_empty());
-    let [first, second, third] = parts[..] else {
+fn only_meaning(text: &str) -> Result<Day, Refusal> {
+    let has_a_time = text.contains(':');
+    if has_a_time {
         return Err(UNREADABLE);
-    };
-    let date = if first.len() == 4 && named_month(first).is_none() {
-        calendar_date(first, second, third)
-    } else if third.len() != 4 {
+    }
+    let date = WrittenDate::parse(text).ok_or(UNREADABLE)?;
+    if !date.has_full_year {
         return Err(SHORT_YEAR);
-    } else {
-        match (
-            calendar_date(third, second, first),
-            calendar_date(third, first, second),
-        ) {
-            (Some(one), Some(other)) if one != other => return Err(AMBIGUOUS),
-            (one, other) => one.or(other),
-        }
-    };
-    date.ok_or(UNREADABLE)
-}
-
-fn calendar_date(year: &str, month: &str, day: &str) -> Option<NaiveDate> {
-    let month = named_month(month).or_else(|| month.parse().ok())?;
-    NaiveDate::from_ymd_opt(year.parse().ok()?, month, day.parse().ok()?)
-}
-
-fn named_month(word: &str) -> Option<u32> {
-    // chrono knows only full names and their first three letters.
-    let word = if word.eq_ignore_ascii_case("sept") {
-        "sep"
-    } else {
-        word
-    };
-    Some(word.parse::<Month>().ok()?.number_from_month())
+    }
+    match (date.day_first, date.month_first) {
+        (Some(one), Some(other)) if one != other => Err(AMBIGUOUS),
+        (one, other) => one.or(other).ok_or(UNREADABLE),
+    }
 }
 
 #[cfg(test)]
@@ -94,6 +71,7 @@ mod tests {
             "6/15/2003",
             "15-Jun-2003",
             "June 15, 2003",
+            "Sunday, 15th of June 2003",
             "2003-06-15 00:00:00",
             "2003-06-15T00:00:00.000Z",
             "6/15/2003 12:00:00 AM",
@@ -109,6 +87,9 @@ mod tests {
             ("01/02/2003", AMBIGUOUS),
             ("1.2.2003", AMBIGUOUS),
             ("15/06/03", SHORT_YEAR),
+            ("15-Jun-03", SHORT_YEAR),
+            ("Monday, 15 June 2003", UNREADABLE),
+            ("2003-15-06", UNREADABLE),
             ("2003-02-30", UNREADABLE),
             ("2003-06-15 23:30", UNREADABLE),
             ("37787", UNREADABLE),

@@ -1,5 +1,6 @@
 use super::*;
 use crate::testing::for_seeds;
+use chrono::{Datelike, Month, NaiveDate, Weekday};
 use fastrand::Rng;
 use std::ops::RangeInclusive;
 

@@ -1,6 +1,6 @@
 //! The time of day that may follow a date. It is known by its first colon. All texts are in lower case.
 
-use super::{is_full_year, month, runs_of_letters};
+use super::words::{is_full_year, month, runs_of_letters};
 
 /// True for a range such as `1/6/03 9:00 to 1/6/04`, whose start must not pass for the expiry.
 pub fn is_followed_by_date(text: &str) -> bool {
