@@ -1,7 +1,7 @@
 <?php
 
 /**
- * The hit counter, as the old recipe calls it, and the figures that it shows its visitors.
+ * The hit counter, as the old recipe calls it, and the counts that it shows its visitors.
  */
 
 declare(strict_types=1);

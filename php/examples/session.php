@@ -26,7 +26,7 @@ function flush_session(): int
 /** Ends the session, and returns how many page views it held. */
 function end_session(): int
 {
-    // The flush comes first, while the session still has its figures.
+    // The flush comes first, while the session still has its hits.
     $hits = flush_session();
     $_SESSION = [];
     session_destroy();

@@ -4,7 +4,7 @@ namespace Tests\Database;
 
 use Tests\Support\TestCase;
 
-/** A figure is right, or tally_degraded() says that it is not. */
+/** A count is right, or tally_degraded() says that it is not. */
 final class DegradedTest extends TestCase
 {
     /**

@@ -6,7 +6,7 @@ use Tests\Support\Machine;
 use Tests\Support\TestCase;
 use Tests\Support\WebServer;
 
-/** What PHP settles as it starts: the drop-in names, compiled files and preloaded code. */
+/** What PHP decides as it starts: the drop-in names, compiled files and preloaded code. */
 final class StartUpTest extends TestCase
 {
     private const PROBLEMS = '<?php echo implode("\n", tally_status()["problems"]);';
