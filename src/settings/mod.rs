@@ -16,6 +16,7 @@ mod reader;
 mod recipients;
 mod secret;
 mod smtp;
+mod spelling;
 #[cfg(test)]
 mod tests;
 mod url;
@@ -35,6 +36,7 @@ pub use raw::{DEFAULTS, Raw, unknown};
 pub use recipients::{Recipient, WEBHOOK_SIGN, known_recipients};
 pub use secret::Secret;
 pub use smtp::{Security, Smtp};
+pub use spelling::nearest_name;
 pub use values::{site_name, switch};
 pub use webhooks::{Service, Target, Webhooks};
 pub use zone::Zone;

@@ -1,5 +1,6 @@
 //! The settings as text: from php.ini, then from the file that `tally.config` names.
 
+use super::spelling::nearest_name;
 use super::values::Parsed;
 use crate::error::quoted;
 use serde::{Deserialize, Serialize};
@@ -127,13 +128,13 @@ pub(super) fn first_word(name: &str) -> &str {
         .unwrap_or_default()
 }
 
-/// Describes a line whose name is no setting, and suggests the nearest that is.
+/// Describes a line whose name is no setting, and suggests a setting if one is near.
 pub fn unknown(name: &str) -> String {
     let name = first_word(name);
-    let nearest = names().min_by_key(|known| strsim::damerau_levenshtein(known, name));
-    let nearest = nearest.unwrap_or_default();
-    format!(
-        "a line for {} that sets nothing; did you mean tally.{nearest} = …?",
-        quoted(name.as_bytes())
-    )
+    let advice = match nearest_name(name, names()) {
+        Some(nearest) => format!("did you mean tally.{nearest} = …?"),
+        None => "`php --ri tally` lists the settings".into(),
+    };
+    let name = quoted(name.as_bytes());
+    format!("a line for {name} that sets nothing; {advice}")
 }

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Tally\Dashboard;
 
+use Tally\Report;
 use Tally\Text;
 
 /**
@@ -28,8 +29,6 @@ final class Csv
             return (string) $cell;
         }
         $text = Text::visible($cell instanceof Link ? $cell->text : $cell);
-        // A spreadsheet that is set to split at semicolons begins a cell after each, in spite of the quotes.
-        $text = (string) preg_replace('/(^|;)(?=[\s"]*[=+\-@])/', "$1'", $text);
-        return preg_match('/[",;]/', $text) === 1 ? '"' . str_replace('"', '""', $text) . '"' : $text;
+        return Report::of('csv_cell', $text)->text();
     }
 }

@@ -1,7 +1,7 @@
 //! The functions that belong to no feature, and the drop-in class `Server`.
 
 use super::{Bindings, DropIn, Registered};
-use crate::data::Data;
+use crate::data::{Data, csv};
 use crate::db::WaitBudget;
 use crate::declaration::{Arguments, Context, Given, MAX_ARGUMENT_BYTES};
 use crate::error::{Error, Result, quoted, require};
@@ -12,6 +12,7 @@ use crate::ext::php::sapi;
 use crate::ext::php::value::{given, keys_and_values};
 use crate::ext::state::{self, quietly, with_site, with_worker};
 use crate::operate::{self, FEATURES, health, housekeeping, status};
+use crate::settings::nearest_name;
 use crate::site::{Site, Worker};
 use crate::sys::clock::Clock;
 use crate::time::UnixTime;
@@ -74,21 +75,15 @@ php_functions! {
     fn tally_admin(operation: &[u8], arguments: Array = Array::Empty) -> Result<Data> {
         require(operation.len() <= MAX_ARGUMENT_BYTES, "$operation is too long to be one")?;
         let operation = String::from_utf8_lossy(operation);
-        if operation == "start_afresh" {
-            return state::enter_sandbox().map(|()| Data::Null);
-        }
-        require_allowed(&operation)?;
         let values = values_of(arguments);
-        if operation == "use_config" {
-            return use_config(Arguments::new(&operation, values));
+        // The named ones need no worker or replace it, so they are not declared with `operation!`, which runs in one.
+        match &*operation {
+            "start_afresh" => state::enter_sandbox().map(Data::from),
+            "use_config" => use_config(Arguments::new(&operation, values)),
+            "csv_cell" => csv_cell(Arguments::new(&operation, values)),
+            "nearest_name" => suggest_name(Arguments::new(&operation, values)),
+            _ => run_declared(&operation, values),
         }
-        with_worker(|worker| {
-            let mut context = Context {
-                worker,
-                features: &FEATURES,
-            };
-            operate::run_operation(&mut context, &operation, values)
-        })
     }
 }
 
@@ -127,11 +122,38 @@ fn values_of(array: Array<'_>) -> Vec<Given<'_>> {
     values
 }
 
-/// Unlike the other operations it changes the worker, and so cannot run inside one.
+fn run_declared(operation: &str, values: Vec<Given>) -> Result<Data> {
+    require_allowed(operation)?;
+    with_worker(|worker| {
+        let mut context = Context {
+            worker,
+            features: &FEATURES,
+        };
+        operate::run_operation(&mut context, operation, values)
+    })
+}
+
 fn use_config(mut arguments: Arguments) -> Result<Data> {
+    require_allowed("use_config")?;
     arguments.require_at_most(1)?;
     state::use_config(arguments.take("file")?);
     Ok(Data::Null)
+}
+
+fn csv_cell(mut arguments: Arguments) -> Result<Data> {
+    arguments.require_at_most(1)?;
+    let text = String::from_utf8_lossy(arguments.take("text")?);
+    let cell = csv::without_formulas(&text);
+    Ok(csv::quoted_if_needed(&cell).as_ref().into())
+}
+
+/// The known names come one to a line.
+fn suggest_name(mut arguments: Arguments) -> Result<Data> {
+    require_allowed("nearest_name")?;
+    arguments.require_at_most(2)?;
+    let typed: String = arguments.take("typed")?;
+    let known = String::from_utf8_lossy(arguments.take("known")?);
+    Ok(nearest_name(&typed, known.lines()).into())
 }
 
 php_functions! {

@@ -95,4 +95,12 @@ final class CommandLineTest extends TestCase
         $this->assertSame(['version' => $version], $site->command('--version', '--json')->json());
         $this->assertHas('tally --version', $this->succeed($site, 'help'));
     }
+
+    public function testWithoutTheExtensionAMistakeIsStillNamed(): void
+    {
+        $site = $this->site();
+        $site->hasTally = false;
+        $errors = $this->assertExit(64, $site->command('scna'))->errors();
+        $this->assertSame("tally: there is no command scna; `tally --help` lists them\n", $errors);
+    }
 }

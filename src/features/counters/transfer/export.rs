@@ -1,6 +1,7 @@
 //! Writing counts out, a piece of the table at a time, in the order of key and day. The site total comes first.
 
 use super::key_cell;
+use crate::data::csv;
 use crate::db::{Db, Row, WaitBudget, cells, unless_missing};
 use crate::error::{Error, Result};
 use crate::features::counters::by_day;
@@ -114,11 +115,10 @@ impl<W: Write> Output<W> {
                 let row = serde_json::json!({ "key": key, "day": day, "hits": hits });
                 write!(self.text, "{comma}{row}")
             }
-            Form::Csv if key.contains([',', ';', '"', '|']) => {
-                let key = key.replace('"', "\"\"");
-                writeln!(self.text, "\"{key}\",{},{hits}", day.unwrap_or_default())
+            Form::Csv => {
+                let key = csv::quoted_if_needed(&key);
+                writeln!(self.text, "{key},{},{hits}", day.unwrap_or_default())
             }
-            Form::Csv => writeln!(self.text, "{key},{},{hits}", day.unwrap_or_default()),
         };
         self.rows += 1;
     }

@@ -6,11 +6,10 @@
 //! | Text that starts with `=`, `+`, `-` or `@`, after any apostrophes | An apostrophe, and then the key |
 //! | Bytes that are no text, control characters, spaces at an end, a formula after a `;`, or a word such as `Total` | `'%`, and then the key percent-encoded |
 
+use crate::data::csv::{STARTS_A_FORMULA, is_formula};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use std::borrow::Cow;
 
-/// Some spreadsheets also take the full-width forms.
-const STARTS_A_FORMULA: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 const ENCODED: &str = "'%";
 const ESCAPED_BYTES: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
@@ -36,7 +35,7 @@ pub fn read(cell: &str) -> Cow<'_, [u8]> {
     }
 }
 
-/// Whether it is what people write before the sum at the foot of a column.
+/// Whether the cell is a label such as `Total`, which people write beside the sum at the foot of a column.
 pub fn names_a_sum(cell: &str) -> bool {
     let word = cell.trim_end_matches(':');
     let sums = ["total", "totals", "subtotal", "grand total", "sum"];
@@ -44,11 +43,6 @@ pub fn names_a_sum(cell: &str) -> bool {
 }
 
 fn is_plain(text: &str) -> bool {
-    // Where lists are separated by semicolons, a spreadsheet splits the cell there.
-    let is_formula = |part: &str| {
-        part.trim_start_matches([' ', '"'])
-            .starts_with(STARTS_A_FORMULA)
-    };
     !text.contains(char::is_control)
         && text.trim() == text
         && !text.starts_with(ENCODED)

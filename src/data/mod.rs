@@ -1,5 +1,7 @@
 //! The values that reports are made of. Each maps to one of PHP's types.
 
+pub mod csv;
+
 use crate::time::{Seconds, UnixTime};
 
 #[derive(Debug, Clone, PartialEq, Default)]
