@@ -60,7 +60,7 @@ impl<'a> SeenMarker<'a> {
             .is_some()
     }
 
-    /// `step` is on the shard of the sighting's key.
+    /// `step` is on the shard of the marker's key.
     pub fn store(self, site: &Site, step: &mut Step) -> Result<()> {
         step.replace(kind::SEEN, self.key, self.tag, lifetime(site), &[])?;
         Ok(())
