@@ -13,11 +13,9 @@ use crate::time::UnixTime;
 use crate::{flush, operation, settings, trusted_time};
 
 pub const ALL: &[Operation] = &[
-    operation!("settings", in_context show_settings()),
     operation!("unknown_setting", in_context unknown_setting(name)),
     operation!("schema", in_context schema(for_sqlite)),
     operation!("health", in_context health(set_up)),
-    operation!("check", in_context check(time_zone)),
     operation!("status", in_context status(set_up)),
     operation!("dashboard_status", in_context dashboard_status()).for_pages(),
     operation!("forget", in_context forget_key(key)),
@@ -35,10 +33,6 @@ pub const ALL: &[Operation] = &[
     operation!("catch_stop", in_context catch_stop()),
     operation!("is_stopping", in_context is_stopping()),
 ];
-
-fn show_settings(context: &mut Context) -> Result<Data> {
-    Ok(Data::map(context.worker.settings.shown()))
-}
 
 /// Words for a name that is no setting, with the nearest that is.
 fn unknown_setting(_: &mut Context, name: String) -> Result<String> {
@@ -62,13 +56,6 @@ fn schema(context: &mut Context, for_sqlite: bool) -> Result<Data> {
 fn health(context: &mut Context, set_up: String) -> Result<Findings> {
     let set_up = CommandLine::from_json(&set_up)?;
     Ok(health::check(context.worker, context.features, &set_up))
-}
-
-/// The findings alone, for a caller that knows no more of the command line than its time zone.
-fn check(context: &mut Context, time_zone: String) -> Result<Data> {
-    let set_up = CommandLine::in_zone(time_zone);
-    let findings = health::check(context.worker, context.features, &set_up);
-    Ok(Data::list(findings.sorted()))
 }
 
 fn status(context: &mut Context, set_up: String) -> Result<Data> {

@@ -21,7 +21,16 @@ final class ConfigVariablesTest extends TestCase
     {
         $site = $this->configured($this->site(), "expiry_exclude = $written", self::ENVIRONMENT);
         $this->assertSame([], $site->status()['problems']);
-        return $site->run(static fn() => tally_admin('settings')['tally.expiry_exclude']);
+        return self::shown($site, 'tally.expiry_exclude');
+    }
+
+    private static function shown(Site $site, string $setting): string
+    {
+        $info = $site->php(['--ri', 'tally']);
+        $info->wait();
+        preg_match('/^' . preg_quote($setting) . ' => (.*?)\ntally\./ms', $info->output(), $line);
+        // PHP shows an empty value as a space.
+        return $line[1] === ' ' ? '' : $line[1];
     }
 
     public static function values(): array
@@ -77,7 +86,7 @@ final class ConfigVariablesTest extends TestCase
     public function testFieldsInQuotesAreAllRead(): void
     {
         $site = $this->configured($this->site(), 'tally.members_fields = "city;country"');
-        $this->assertSame('city;country', $site->run(static fn() => tally_admin('settings')['tally.members_fields']));
+        $this->assertSame('city;country', self::shown($site, 'tally.members_fields'));
     }
 
     public function testTheApplicationNeitherHearsOfTheParserNorChangesWhatItReads(): void

@@ -155,15 +155,6 @@ final class HealthTest extends TestCase
         $this->assertHas("[shop]\nHealth", $site->command('status', '--all')->output());
     }
 
-    public function testTheCheckOperationAnswersAsInTheFirstRelease(): void
-    {
-        $site = $this->site(settings: ['keep_days' => 'a year']);
-
-        $findings = $site->run(static fn() => tally_hit() ? tally_admin('check', ['UTC']) : []);
-
-        $this->assertSame(['warning', 'settings'], [$findings[0]['level'], $findings[0]['subject']]);
-    }
-
     public function testClocksThatDiffer(): void
     {
         $site = $this->site('mysql', ['keep_days' => 400]);

@@ -23,7 +23,6 @@ final class Sessions
             [
                 '--max-idle SECONDS' => 'how long a session may be idle; required',
                 '--path SAVE_PATH' => "the site's session.save_path, if this PHP's differs",
-                '--serializer NAME' => 'has no effect, since each file shows its own format',
             ],
             needsStore: false,
         )];
@@ -36,8 +35,7 @@ final class Sessions
             throw new UsageError("--max-idle is required, since this PHP's settings may not be the site's");
         }
         $path = $input->text('--path') ?? self::ownSavePath();
-        $noSerializer = '';
-        $harvest = Report::of('sessions_gc', $path, $noSerializer, $maxIdle);
+        $harvest = Report::of('sessions_gc', $path, $maxIdle);
         $output->json($harvest);
         $output->errors($harvest->texts('messages'));
         $output->line(self::summary($harvest));
