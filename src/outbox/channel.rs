@@ -1,7 +1,6 @@
-//! The two ways by which a message leaves. Each has a queue of its own, so that neither holds up the other, and so
-//! that the first release, which knows only mail, never sees a message for a webhook.
+//! The two ways by which a message leaves. Each has a queue of its own, so that neither holds up the other.
 
-use super::message::Message;
+use super::message::{Message, Origin};
 use super::webhook::room;
 use super::{cut, kind, slot};
 use crate::error::{Error, Result};
@@ -87,6 +86,10 @@ impl Message {
                 .retain(|recipient| Channel::to(recipient) == channel);
             if copy.to.is_empty() {
                 continue;
+            }
+            if channel == Channel::Mail {
+                // A refused mail is kept for good, and must not keep a key that has been erased.
+                copy.origin = Origin::default();
             }
             let is_second = !copies.is_empty();
             if is_second && copy.body.len() > MAX_BYTES_TWICE {

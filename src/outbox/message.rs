@@ -1,6 +1,5 @@
 //! A message as it is queued.
 
-use super::channel::Channel;
 use super::recipients::Recipients;
 use crate::data;
 use crate::data::Data;
@@ -36,7 +35,7 @@ pub struct Message {
     pub subject: String,
     #[serde(with = "serde_bytes")]
     pub body: Vec<u8>,
-    /// It follows the rest, except in a mail, whose bytes the first release has to read.
+    /// It is stored after the rest, and a stored mail may lack it.
     #[serde(skip)]
     pub origin: Origin,
 }
@@ -148,28 +147,17 @@ impl Message {
             .collect()
     }
 
-    pub fn encode(&self, channel: Channel) -> Vec<u8> {
-        match channel {
-            Channel::Mail => postcard::to_stdvec(self).unwrap_or_default(),
-            Channel::Webhooks => self.encode_whole(),
-        }
-    }
-
-    /// None for bytes that this release cannot read as a message.
-    pub fn decode(channel: Channel, bytes: &[u8]) -> Option<Self> {
-        match channel {
-            Channel::Mail => postcard::from_bytes(bytes).ok(),
-            Channel::Webhooks => Self::decode_whole(bytes),
-        }
-    }
-
-    /// With its origin.
     pub fn encode_whole(&self) -> Vec<u8> {
         postcard::to_stdvec(&(self, &self.origin)).unwrap_or_default()
     }
 
+    /// None for bytes that this release cannot read as a message.
     pub fn decode_whole(bytes: &[u8]) -> Option<Self> {
-        let (message, origin) = postcard::from_bytes(bytes).ok()?;
+        let (message, rest) = postcard::take_from_bytes(bytes).ok()?;
+        let origin = match rest {
+            [] => Origin::default(),
+            _ => postcard::from_bytes(rest).ok()?,
+        };
         Some(Self { origin, ..message })
     }
 }
@@ -203,7 +191,7 @@ mod tests {
     }
 
     #[test]
-    fn the_bytes_are_those_of_format_1() {
+    fn the_bytes_are_those_that_were_released() {
         let message = Message {
             id: 1,
             time: UnixTime(2),
@@ -216,11 +204,9 @@ mod tests {
                 written_at: 3,
             },
         };
-        let as_mail = b"\x01\x04\x01d\x01\x01t\x01s\x01b";
-        assert_eq!(message.encode(Channel::Mail), as_mail);
-        assert_eq!(
-            message.encode(Channel::Webhooks),
-            [as_mail, &b"\x01k\x03"[..]].concat()
-        );
+        let without_origin = b"\x01\x04\x01d\x01\x01t\x01s\x01b";
+        let whole = [without_origin, &b"\x01k\x03"[..]].concat();
+        assert_eq!(message.encode_whole(), whole);
+        assert_eq!(Message::decode_whole(without_origin).unwrap().body, b"b");
     }
 }

@@ -83,7 +83,7 @@ fn queue_with(
     let key = step.key(&id);
     if step.blob(kind, key)?.is_none() {
         step.remove_all(kind, key)?; // Only a power cut leaves anything here.
-        step.insert_blob(kind, key, Lifetime::Kept, &message.encode(channel))?;
+        step.insert_blob(kind, key, Lifetime::Kept, &message.encode_whole())?;
         let progress = progress.of(message).value();
         step.insert(kind, key, PROGRESS_TAG, Lifetime::Kept, &progress)?;
     }
@@ -163,7 +163,7 @@ fn read_contents(step: &Step, channel: Channel, key: Key) -> Result<Contents> {
     let Some(bytes) = step.blob(channel.kind(), key)? else {
         return Ok(Contents::Missing);
     };
-    Ok(Message::decode(channel, &bytes).map_or(Contents::Unknown, Contents::Message))
+    Ok(Message::decode_whole(&bytes).map_or(Contents::Unknown, Contents::Message))
 }
 
 impl Queued {

@@ -4,7 +4,6 @@
 //! over a minute later. A row is deleted only once its message is safe on a host's disk.
 //!
 //! Hosts of several releases share the tables. A row that this release cannot read is neither claimed nor deleted.
-//! The first release deletes such a row, so messages to webhooks have a table that it does not know.
 
 #[cfg(test)]
 mod tests;
@@ -61,7 +60,7 @@ pub fn queue(site: &Site, db: &mut Db, message: &Message) -> Result<()> {
         }
         let table = db.name(table_name(channel));
         let sql = format!("INSERT INTO `{table}` VALUES (?, ?, {now}, ?)");
-        let row = values![copy.id as i64, site.host_id(), &copy.encode(channel)[..]];
+        let row = values![copy.id as i64, site.host_id(), &copy.encode_whole()[..]];
         db.execute(&sql, row)?;
     }
     site.note_message(|| message.for_a_test());
@@ -147,13 +146,13 @@ struct Stretch {
 }
 
 impl Stretch {
-    fn of(channel: Channel, rows: Vec<Row>) -> Self {
+    fn of(rows: Vec<Row>) -> Self {
         let is_full = rows.len() == ROWS_AT_A_TIME;
         let mut messages = Vec::new();
         let mut last_id = None;
         for row in rows {
             let [id, bytes] = cells(row);
-            if let Some(message) = Message::decode(channel, &bytes.bytes()) {
+            if let Some(message) = Message::decode_whole(&bytes.bytes()) {
                 messages.push((id.int(), message));
             }
             last_id = Some(id.int());
@@ -183,7 +182,7 @@ fn fetch_stretch(site: &Site, db: &mut Db, channel: Channel, after_id: i64) -> R
     // Mostly there is nothing, which takes no lock to find out.
     let rows = db.query(&select, values![after_id, host])?;
     let row_count = rows.len();
-    let seen = Stretch::of(channel, rows);
+    let seen = Stretch::of(rows);
     if seen.messages.len() < row_count {
         site.fault(&Error::Loss(format!(
             "a mail in {table} waits for a host with the newer Tally that queued it; upgrade Tally"
@@ -196,7 +195,7 @@ fn fetch_stretch(site: &Site, db: &mut Db, channel: Channel, after_id: i64) -> R
     let locking_select = db.dialect().locking(&select);
     let claim = format!("UPDATE `{table}` SET `host` = ?, `at` = {now} WHERE `id` = ?");
     let claimed = db.transaction(|db| {
-        let stretch = Stretch::of(channel, db.query(&locking_select, values![after_id, host])?);
+        let stretch = Stretch::of(db.query(&locking_select, values![after_id, host])?);
         for &(id, _) in &stretch.messages {
             db.execute(&claim, values![host, id])?;
         }

@@ -24,7 +24,7 @@ fn add_mail(site: &Site, id: i64, host: i64, age: Seconds) {
         id: id as u64,
         ..new_mail(site, "ours")
     };
-    add_row(site, id, host, age, &mail.encode(Channel::Mail));
+    add_row(site, id, host, age, &mail.encode_whole());
 }
 
 fn rows(site: &Site) -> Vec<Row> {

@@ -12,7 +12,7 @@ use crate::time::UnixTime;
 
 const MAX_BYTES: usize = 3500;
 
-/// Stored with postcard, in this order. The first release stops reading after the value.
+/// Stored with postcard, in this order. A stored field may end after the value.
 pub struct MemberField {
     pub(super) column: String,
     pub(super) value: Value,

@@ -99,7 +99,7 @@ fn leave(db: &mut Db, channel: Channel, message: &Message) -> Result<()> {
     let delete = format!("DELETE FROM `{name}` WHERE `id` = ?");
     let insert = format!("INSERT INTO `{name}` VALUES (?, 0, 0, ?)");
     let id = message.id as i64;
-    let bytes = message.encode(channel);
+    let bytes = message.encode_whole();
     let replace = |db: &mut Db| {
         db.execute(&delete, values![id])?;
         db.execute(&insert, values![id, &bytes[..]])?;
