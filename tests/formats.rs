@@ -1,11 +1,11 @@
-//! Format 2 and the way to it, on real files and kernel locks. The first release is played by what it does to the
-//! file: it announces itself with a write lock on one byte. `scripts/torture upgrade` runs the real one.
+//! The migration from format 1, and later formats, on real files and kernel locks. Release 0.1.0 is played by what it
+//! does to the file: it announces itself with a write lock on one byte. `scripts/torture upgrade` runs the real one.
 #![allow(unsafe_code, clippy::unwrap_used)]
 
 use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
-use tally::error::{Error, Result};
+use tally::error::Result;
 use tally::store::{Kind, KindInfo, Lifetime, Opening, Store};
 use tally::sys::{clock::Clock, folder::Folder};
 
@@ -54,7 +54,15 @@ impl Scratch {
         self.write_word(place, u64::from(number) | u64::from(!number) << 32);
     }
 
-    /// A process of the first release, which lives as long as the file. None if it could not announce itself.
+    fn with_format_1() -> Self {
+        let scratch = Self::new();
+        insert(&scratch.open(KINDS).unwrap(), OLD_KIND, 1).unwrap();
+        scratch.write_guarded(FORMAT, 1);
+        scratch.write_word(MIN_WRITER, 0);
+        scratch
+    }
+
+    /// A process of 0.1.0, which lives as long as the file. None if it could not announce itself.
     fn old_process(&self, token: u64) -> Option<File> {
         let file = self.file();
         // SAFETY: all-zero is a valid `flock`, and the descriptor is open.
@@ -79,67 +87,40 @@ fn insert(store: &Store, kind: Kind, number: u32) -> Result<()> {
 }
 
 #[test]
-fn a_store_is_upgraded_when_a_new_kind_is_needed_and_the_first_release_has_left() {
+fn a_store_is_left_alone_until_the_last_old_process_has_gone() {
     for token in [AN_OLD_TOKEN, AN_OLD_TOKEN_AMONG_THE_NEW] {
-        let scratch = Scratch::new();
-        let store = scratch.open(KINDS).unwrap();
-        let _neighbour = scratch.open(KINDS).unwrap();
+        let scratch = Scratch::with_format_1();
         let old_process = scratch.old_process(token).unwrap();
-        insert(&store, OLD_KIND, 1).unwrap();
-        assert!(!store.needs_a_reload());
+        let bytes = || std::fs::read(scratch.0.path().join("store")).unwrap();
+        let before = bytes();
 
-        let refusal = insert(&store, NEW_KIND, 1).unwrap_err();
-        assert!(matches!(&refusal, Error::Full(why) if why.starts_with("novelties; reload PHP")));
-        assert!(store.needs_a_reload());
-        assert_eq!(store.format(), 1);
-        assert!(
-            scratch.old_process(AN_OLD_TOKEN + 1).is_some(),
-            "a refusal locks nobody out"
-        );
+        let interim = scratch.open(KINDS).unwrap();
+        insert(&interim, NEW_KIND, 1).unwrap();
+        assert!(interim.is_interim() && interim.is_current(Clock::REAL.now()));
+        assert!(bytes() == before);
+        assert!(scratch.old_process(AN_OLD_TOKEN + 1).is_some());
 
         drop(old_process);
-        assert!(!store.needs_a_reload());
-        insert(&store, NEW_KIND, 1).unwrap();
-        assert_eq!(store.format(), 2);
-        assert_eq!(store.verify().unwrap(), (2, Vec::new()));
+        assert!(!interim.is_current(Clock::REAL.now()));
+        let store = scratch.open(KINDS).unwrap();
+        assert_eq!((store.is_interim(), store.format()), (false, 2));
+        assert_eq!(store.entries(OLD_KIND).unwrap().len(), 1);
     }
 }
 
 #[test]
-fn an_old_process_that_read_the_header_before_the_upgrade_is_kept_out_by_any_new_one() {
-    let scratch = Scratch::new();
-    let upgrader = scratch.open(KINDS).unwrap();
-    let opened_before = scratch.open(KINDS).unwrap();
-    insert(&upgrader, NEW_KIND, 1).unwrap();
-    assert!(scratch.old_process(AN_OLD_TOKEN).is_none());
-
-    assert!(opened_before.is_current(Clock::REAL.now()));
-    drop(upgrader);
-    assert!(scratch.old_process(AN_OLD_TOKEN).is_none());
-
-    drop(opened_before);
-    let _opened_after = scratch.open(KINDS).unwrap();
+fn an_old_process_that_read_the_header_before_the_migration_is_kept_out() {
+    let scratch = Scratch::with_format_1();
+    let _migrated = scratch.open(KINDS).unwrap();
     assert!(scratch.old_process(AN_OLD_TOKEN).is_none());
 }
 
 #[test]
-fn an_old_process_that_got_in_while_nobody_was_there_is_reported() {
-    let scratch = Scratch::new();
-    insert(&scratch.open(KINDS).unwrap(), NEW_KIND, 1).unwrap();
-    let _intruder = scratch.old_process(AN_OLD_TOKEN).unwrap();
-
-    let store = scratch.open(KINDS).unwrap();
-    assert!(store.needs_a_reload());
-    assert!(matches!(insert(&store, NEW_KIND, 2), Err(Error::Full(_))));
-}
-
-#[test]
-fn a_lock_that_a_dead_old_process_left_is_taken_over_after_the_upgrade() {
-    let scratch = Scratch::new();
-    let store = scratch.open(KINDS).unwrap();
-    insert(&store, NEW_KIND, 1).unwrap();
-    let _neighbour = scratch.open(KINDS).unwrap();
+fn a_lock_that_a_dead_old_process_left_is_taken_over_after_the_migration() {
+    let scratch = Scratch::with_format_1();
     scratch.write_word(FIRST_SHARDS_LOCK, AN_OLD_TOKEN);
+    let store = scratch.open(KINDS).unwrap();
+    let _neighbour = scratch.open(KINDS).unwrap();
     assert_eq!(store.step(0, |_| Ok(())), Ok(()));
 }
 

@@ -1,8 +1,9 @@
 //! What waits in the store for a flush.
 
 use crate::declaration::Features;
+use crate::outbox;
 use crate::site::Site;
-use crate::store::{HasFields, slot};
+use crate::store::{HasFields, Store, slot};
 use crate::time::Seconds;
 
 #[derive(Default)]
@@ -42,6 +43,13 @@ impl Backlog {
     pub fn total_records(&self) -> u64 {
         self.records.iter().map(|(_, count)| count).sum()
     }
+}
+
+/// Whether a store has deltas or messages, which are kept until they have left it. Everything else expires.
+pub fn exists_in(store: &Store, features: &Features) -> bool {
+    let deltas = features.deltas().iter().map(|deltas| deltas.kind);
+    let mut kinds = deltas.chain(outbox::kind::KEPT);
+    kinds.any(|kind| store.holds(kind))
 }
 
 /// None if no record waits.

@@ -5,10 +5,9 @@ pub mod drain;
 mod flushing;
 pub mod health;
 pub mod housekeeping;
+mod interim;
 mod list;
 mod neighbours;
-#[cfg(feature = "crash-points")]
-mod new_kind;
 mod operations;
 mod relocate;
 pub mod slot;

@@ -1,39 +1,36 @@
 //! The stores that a folder holds, of this site and of others.
 
-use super::FEATURES;
+use super::backlog;
+use crate::declaration::Features;
 use crate::error::Result;
-use crate::outbox;
-use crate::settings::{Settings, UNSET};
+use crate::settings::Settings;
 use crate::store::{FILE_NAME, Opening, Store, Text};
 use crate::sys::folder::Folder;
+
+const OPENING: Opening = Opening {
+    max_bytes: 4 << 20,
+    kinds: &[],
+    create_for: None,
+};
 
 /// A store in the folder.
 pub(super) struct Neighbour {
     pub name: String,
     /// None if this user may not open the store.
     pub database: Option<String>,
-    /// It holds what was recorded while `tally.database` could not be read.
-    pub is_stray: bool,
 }
 
 impl Neighbour {
     /// None for a folder that certainly holds no store.
     fn in_folder(name: String, folder: &Folder) -> Option<Self> {
-        let opening = Opening {
-            max_bytes: 4 << 20,
-            kinds: &[],
-            create_for: None,
-        };
-        let Ok(store) = Store::open(folder, opening) else {
+        let Ok(store) = Store::open(folder, OPENING) else {
             let may_hold_one = folder.modified(FILE_NAME).is_some() || folder.list().is_err();
             return may_hold_one.then_some(Self {
                 name,
                 database: None,
-                is_stray: false,
             });
         };
         Some(Self {
-            is_stray: name.starts_with(UNSET) && has_backlog(&store),
             database: Some(store.text(Text::DATABASE)),
             name,
         })
@@ -55,15 +52,15 @@ pub(super) fn stores(dir: &std::path::Path) -> Result<Vec<Neighbour>> {
     Ok(stores)
 }
 
-/// Deltas and messages are kept until they have left the store. Everything else expires.
-fn has_backlog(store: &Store) -> bool {
-    store.tidy(); // Until its first use after a boot, a shard may hold anything.
-    let mut kinds = FEATURES
-        .deltas()
-        .iter()
-        .map(|deltas| deltas.kind)
-        .chain(outbox::kind::KEPT);
-    kinds.any(|kind| store.shards_with(kind).next().is_some())
+/// Whether the store of this name has deltas or messages. False if it cannot be opened.
+pub(super) fn has_backlog(settings: &Settings, name: &str, features: &Features) -> bool {
+    let Ok(Some(dir)) = Folder::open(&settings.dir) else {
+        return false;
+    };
+    let Ok(Some(folder)) = dir.child(name) else {
+        return false;
+    };
+    Store::open(&folder, OPENING).is_ok_and(|store| backlog::exists_in(&store, features))
 }
 
 /// The names of the stores in the folder that are not this site's.

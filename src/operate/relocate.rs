@@ -9,7 +9,7 @@ use crate::db::{Db, EMBEDDED_FILE, SIDE_FILES, Wait, WaitBudget};
 use crate::declaration::Features;
 use crate::error::{Error, Result};
 use crate::flush::{self, Deltas, EXPORT_ROWS, Flusher, rejected, write_once};
-use crate::outbox::{self, digest, queue};
+use crate::outbox::{self, queue};
 use crate::settings::{Database, Identity, Raw, Settings};
 use crate::site::{IfMissing, Site, StandIn, Worker};
 use crate::store::{FILE_NAME, Text};
@@ -134,7 +134,7 @@ fn move_store(site: &Site, features: &Features, from: &Source, moved: &mut Moved
         }
     }
     if is_another_store {
-        moved.mails += carry_mail(&source, site)? + digest::carry_all(&source, site)?;
+        moved.mails += outbox::carry_messages(&source, site, Duration::from_secs(30))?;
     }
     for feature in features.iter() {
         (feature.moving.after)(site)?;
@@ -301,31 +301,4 @@ fn copy_in_batches(source: &Site, old: &mut Db, deltas: &Deltas, file_id: u64) -
         crash_point!("move-batch-written");
     }
     Ok(rows)
-}
-
-/// A mail leaves the old store only once it is safe in the new one.
-fn carry_mail(source: &Site, site: &Site) -> Result<usize> {
-    let _delivery = source
-        .store
-        .hold(outbox::slot::DELIVERING, Duration::from_secs(30))
-        .ok_or(Error::Busy("sending mail"))?;
-    let mut carried = Vec::new();
-    for queued in queue::list_all(source) {
-        match queued.contents(source)? {
-            queue::Contents::Message(mail) => {
-                queue::queue_alone(site, queued.channel, &mail, queued.progress)?;
-                carried.push(queued);
-            }
-            queue::Contents::Unknown => site.fault(&Error::Loss(format!(
-                "a mail that a newer Tally queued stays in {}; run that release's `tally move`",
-                source.store.path.display()
-            ))),
-            queue::Contents::Missing => {}
-        }
-    }
-    site.store.sync()?;
-    for queued in &carried {
-        queued.remove(source)?;
-    }
-    Ok(carried.len())
 }

@@ -202,7 +202,7 @@ fn list_shard(step: &mut Step) -> Result<Vec<(Vec<u8>, Digest)>> {
 
 /// Moves the digests to another store, for `tally move`, and returns their number. One leaves the old store only once
 /// it is safe in the new, so a kill in between counts its calls twice.
-pub fn carry_all(from: &Site, to: &Site) -> Result<usize> {
+pub(super) fn carry_all(from: &Site, to: &Site) -> Result<usize> {
     let mut carried = Vec::new();
     for (key, old) in list(from) {
         let (old_key, new_key) = (from.store.key(&key), to.store.key(&key));

@@ -9,6 +9,7 @@
 //! - What a newer release has queued, and this one cannot read, is left as it is.
 
 mod backlog;
+mod carry;
 mod channel;
 mod cut;
 mod delivery;
@@ -33,6 +34,7 @@ pub mod webhook;
 mod wire;
 
 pub use backlog::Backlog;
+pub use carry::carry_messages;
 pub use channel::Channel;
 pub use delivery::{deliver, wait_for_another};
 pub use message::{MAX_BODY_BYTES, Message, Origin, shown_id};

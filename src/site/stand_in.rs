@@ -3,6 +3,7 @@
 //! Each Unix user has its own. It serves until that user can open a store in the site's folder, and stays until
 //! `tally move` has emptied it. Root also finds those of other users.
 
+use super::Site;
 use crate::error::Result;
 use crate::settings::Settings;
 use crate::store::FILE_NAME;
@@ -124,6 +125,14 @@ impl StandIn {
             );
         }
         advice
+    }
+}
+
+impl Site {
+    /// False on a stand-in or an interim store, which know only some of the site's attempts.
+    #[inline]
+    pub fn has_own_store(&self) -> bool {
+        self.stand_in.is_none() && !self.store.is_interim()
     }
 }
 

@@ -20,7 +20,7 @@ pub struct Worker {
     clock: Clock,
     /// The real second in which the site was last checked, or failed to open.
     checked_at: UnixTime,
-    /// The same, if the site may take fast paths. A stand-in may not, since they mark no verdict as degraded.
+    /// The same, if the site may take fast paths. Only its own store may, since they mark no verdict as degraded.
     ready_at: UnixTime,
     /// Why the site failed to open. It is not tried again in the same second.
     open_error: Option<Error>,
@@ -130,9 +130,10 @@ impl Worker {
             self.welcome(opened?);
         }
         let site = self.site.as_ref().ok_or(Error::Disturbed)?;
-        self.ready_at = match site.stand_in {
-            None => now,
-            Some(_) => NOT_CHECKED,
+        self.ready_at = if site.has_own_store() {
+            now
+        } else {
+            NOT_CHECKED
         };
         site.set_clock(self.clock);
         site.log_notices();

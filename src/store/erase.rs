@@ -1,7 +1,7 @@
 //! Leaves nothing in the file of what has been removed.
 //!
-//! A record's room is zeroed when it is freed, and a repair zeroes what a kill has left. The first release zeroed
-//! nothing, so `erase_free_room` goes through the whole file for a caller that must be sure.
+//! A record's room is zeroed when it is freed, and a repair zeroes what a kill has left. A store that 0.1.0 has
+//! written still has removed records in it, so `erase_free_room` goes through the whole file.
 
 use super::chain::HIDDEN_RECORD;
 use super::format::{GRANULE_WORDS, SHARDS, shard};

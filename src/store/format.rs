@@ -1,12 +1,12 @@
 //! Where everything lies in the store file. Only words that no release has used may be given a meaning without
-//! a new format. `upgrade` says how a file gets from one format to the next.
+//! a new format. `migration` says how a file gets from one format to the next.
 
 use crate::sys::mapping::{PAGE_BYTES, PAGE_WORDS};
 
 pub const MAGIC: u64 = u64::from_le_bytes(*b"TALLYSTO");
 /// The latest format, which is also the number by which this release is known to later ones.
 pub const FORMAT: u32 = 2;
-/// A new store has this format, and keeps it for as long as it can.
+/// A store of this format is migrated as it is opened.
 pub const FIRST_FORMAT: u32 = 1;
 
 /// Kinds are numbered from 1.
@@ -60,7 +60,7 @@ pub mod header {
 }
 
 /// Words of the board that the header has no room for. They lie on the shards' pages, a few on each, and are numbered
-/// straight through. The first release never touches them, so they serve in either format.
+/// straight through.
 pub mod overflow {
     /// From slot number `header::SLOT_COUNT` to 255.
     pub const SLOTS: usize = 0;

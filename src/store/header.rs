@@ -1,6 +1,6 @@
 //! The first words of the file, which say what it is. They are read and first written without the mapping.
 
-use super::format::{FIRST_FORMAT, FORMAT, MAGIC, header};
+use super::format::{FORMAT, MAGIC, header};
 use super::words::{guard, unguard};
 use super::{Fields, Tail, Text, slot};
 use crate::crash_point;
@@ -49,7 +49,8 @@ pub(super) fn write(file: &File, database: &str) -> io::Result<u64> {
     let seed = sys::random();
     let mut words = [0; PAGE_WORDS];
     words[header::MAGIC] = MAGIC;
-    words[header::FORMAT] = guard(FIRST_FORMAT);
+    words[header::FORMAT] = guard(FORMAT);
+    words[header::MIN_WRITER] = guard(FORMAT);
     words[header::SEED] = seed;
     words[header::SEED_INVERTED] = !seed;
     words[slot::CREATED_AT.position] = Clock::REAL.now().0 as u64;

@@ -21,6 +21,7 @@ mod granules;
 mod header;
 mod index;
 mod kind;
+mod migration;
 mod open;
 #[cfg(test)]
 #[cfg(feature = "model-check")]
@@ -38,7 +39,6 @@ mod step;
 mod sweep;
 mod torn;
 mod undo;
-mod upgrade;
 mod verify;
 mod words;
 
@@ -48,11 +48,11 @@ pub use entry::Entry;
 pub use field::{Field, Fields, FitsWord, HasFields, Tail};
 pub use format::SHARDS;
 pub use kind::{Kind, KindInfo, Priority};
+pub use migration::INTERIM_FILE_NAME;
 pub use open::{FILE_NAME, Opening};
 pub use record::{Key, Lifetime, MAX_WORDS, Record};
 pub use room::Fullest;
 pub use step::Step;
-pub use upgrade::RELOAD;
 pub use words::{halves, last_word_of, pair};
 
 use crate::error::{Error, Result};
@@ -84,6 +84,8 @@ pub struct Store {
     disturbances: Cell<u64>,
     /// What repairs have found, until the caller takes it for the log.
     notices: RefCell<Vec<String>>,
+    /// In an interim store, the site's own, which cannot be migrated yet.
+    unmigrated: Option<Box<Store>>,
     /// Decides what has expired.
     pub clock: Cell<Clock>,
     pub path: PathBuf,
@@ -193,6 +195,11 @@ impl Store {
             self.disturbances.set(count);
         }
         is_touched
+    }
+
+    /// Whether no other process has the file open.
+    pub fn is_alone(&self) -> bool {
+        self.token.is_alone()
     }
 
     pub fn has_file_failed(&self) -> bool {

@@ -5,7 +5,7 @@
 use super::bookmark::Bookmark;
 use super::format::{FORMAT, INITIAL_PAGES, MAGIC, header as word};
 use super::header::{self, Header};
-use super::words::Word;
+use super::words::{Word, unguard};
 use super::{JobLock, KindInfo, Store, slot};
 use crate::crash_point;
 use crate::error::{Error, Result};
@@ -50,26 +50,25 @@ enum Age {
 }
 
 impl Store {
-    pub fn open(folder: &Folder, opening: Opening) -> Result<Self> {
+    pub(super) fn open_file(folder: &Folder, name: &str, opening: Opening) -> Result<Self> {
         let mut set_aside_as = None;
         for _ in 0..OPEN_TRIES {
             let file = if opening.create_for.is_some() || set_aside_as.is_some() {
-                folder.create_file(FILE_NAME)?
+                folder.create_file(name)?
             } else {
-                let no_store = || Error::NoStore(folder.path.join(FILE_NAME).display().to_string());
-                folder.file(FILE_NAME)?.ok_or_else(no_store)?
+                let no_store = || Error::NoStore(folder.path.join(name).display().to_string());
+                folder.file(name)?.ok_or_else(no_store)?
             };
-            match Self::try_open(folder, file, opening)? {
+            match Self::try_open(folder, name, file, opening)? {
                 Tried::Replaced => {}
-                Tried::SetAside(name) => set_aside_as = Some(name),
+                Tried::SetAside(new_name) => set_aside_as = Some(new_name),
                 Tried::Opened(store) => {
                     if store.is_retired() {
                         store.set(slot::IS_RETIRED, false); // It was moved here, or moved back.
                     }
-                    store.guard_the_format();
-                    if let Some(name) = set_aside_as {
+                    if let Some(new_name) = set_aside_as {
                         store.notice(&format!(
-                            "had a damaged header; it is set aside as {name}, and a new one begun"
+                            "had a damaged header; it is set aside as {new_name}, and a new one begun"
                         ));
                     }
                     return Ok(*store);
@@ -79,10 +78,10 @@ impl Store {
         Err(Error::Busy("replacing the store"))
     }
 
-    fn try_open(folder: &Folder, file: File, opening: Opening) -> Result<Tried> {
-        let path = folder.path.join(FILE_NAME);
+    fn try_open(folder: &Folder, name: &str, file: File, opening: Opening) -> Result<Tried> {
+        let path = folder.path.join(name);
         let failed = |cause| Error::file("open", &path, cause);
-        let Some(token_file) = folder.file(FILE_NAME)? else {
+        let Some(token_file) = folder.file(name)? else {
             return Ok(Tried::Replaced);
         };
         let identity = token_file.metadata().map_err(failed)?;
@@ -112,7 +111,7 @@ impl Store {
                 (seed, Age::JustCreated)
             }
             Header::Newer { format } => return Err(store.too_new(format)),
-            Header::Damaged => return set_aside(folder).map(Tried::SetAside),
+            Header::Damaged => return set_aside(folder, name).map(Tried::SetAside),
         };
         drop(held);
         store.take_seed(seed);
@@ -141,12 +140,36 @@ impl Store {
             max_pages,
             kinds: opening.kinds,
             notices: Default::default(),
+            unmigrated: None,
             clock: Default::default(),
             path: path.into(),
         })
     }
 
-    pub(super) fn too_new(&self, format: u32) -> Error {
+    /// What opens another store that exists, for the same use as this one.
+    pub(super) fn opening(&self) -> Opening<'static> {
+        Opening {
+            max_bytes: u64::from(self.max_pages) * PAGE_BYTES as u64,
+            kinds: self.kinds,
+            create_for: None,
+        }
+    }
+
+    /// The format that the file has now.
+    pub fn format(&self) -> u32 {
+        unguard(self.header()[word::FORMAT].get()).unwrap_or(FORMAT)
+    }
+
+    /// Fails if a later release has made the file one that this release would harm. Such a release also changes the
+    /// epoch, so that each step of a running process comes to a repair, which asks this first.
+    pub(super) fn require_writable_format(&self) -> Result<()> {
+        match unguard(self.header()[word::MIN_WRITER].get()) {
+            Some(least) if least > FORMAT => Err(self.too_new(self.format().max(least))),
+            _ => Ok(()),
+        }
+    }
+
+    fn too_new(&self, format: u32) -> Error {
         Error::File(format!(
             "the store {} has format {format}, and this Tally reads format {FORMAT}; upgrade Tally",
             self.path.display()
@@ -219,11 +242,8 @@ impl Store {
         if self.header()[word::MAGIC].get() != MAGIC || self.is_disturbed() {
             return false;
         }
-        if self.header()[word::MIN_WRITER].get() != 0 {
-            if self.require_writable_format().is_err() {
-                return false;
-            }
-            self.guard_the_format();
+        if self.require_writable_format().is_err() || self.is_superseded() {
+            return false;
         }
         if self.claim(slot::PATH_CHECK_AT, now, PATH_CHECK_EVERY) {
             let identity = self.map.file().metadata();
@@ -242,12 +262,12 @@ impl Store {
 }
 
 /// Returns the file's new name.
-fn set_aside(folder: &Folder) -> Result<String> {
-    let name = format!(
-        "{FILE_NAME}.damaged-{}-{:04x}",
+fn set_aside(folder: &Folder, name: &str) -> Result<String> {
+    let new_name = format!(
+        "{name}.damaged-{}-{:04x}",
         Clock::REAL.now(),
         sys::random() as u16
     );
-    folder.rename(FILE_NAME, &name)?;
-    Ok(name)
+    folder.rename(name, &new_name)?;
+    Ok(new_name)
 }

@@ -13,6 +13,4 @@ crate::slots! {
     /// When the oldest unflushed delta was made.
     BACKLOG_SINCE: Option<UnixTime> = 15;
     REPAIRS: u64 = 20;
-    /// A record of a new kind was refused, since processes of the first release had the store open.
-    WANTS_UPGRADE: bool = 43;
 }

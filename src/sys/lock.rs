@@ -4,14 +4,10 @@
 //! the store file.
 //! A lock word is taken by swapping the token in. A waiter asks the kernel whether the holder's byte is still
 //! locked, which works across PID namespaces, C libraries and reboots, where robust mutexes do not.
-//!
-//! The first release holds a write lock on its byte, and this one a read lock. Either shows the other that it is
-//! alive, and one question to the kernel tells whether any process of the first release is there.
 
 use super::atomic::{AtomicU64, pause};
 use super::clock::Deadline;
 use crate::error::{Error, Result};
-use std::cell::Cell;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
@@ -21,11 +17,10 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicI32, AtomicU32};
 use std::time::{Duration, Instant};
 
-/// The bytes below these are free for job locks.
-const ALL_TOKENS: Range<u64> = 1 << 61..1 << 62;
-/// This release draws from the last few, so that it can lock all the others against the first release.
-const OUR_TOKENS: Range<u64> = ALL_TOKENS.end - (1 << 44)..ALL_TOKENS.end;
-const OTHER_TOKENS: Range<u64> = ALL_TOKENS.start..OUR_TOKENS.start;
+/// The tokens of all releases. The bytes below these are free for job locks.
+pub const ALL_TOKENS: Range<u64> = 1 << 61..1 << 62;
+/// Those that this release draws from.
+pub const OUR_TOKENS: Range<u64> = ALL_TOKENS.end - (1 << 44)..ALL_TOKENS.end;
 /// The lock word of a shard that nobody holds.
 pub const UNLOCKED: u64 = 0;
 /// No process has this token, so the next to lock takes over as from the dead.
@@ -77,7 +72,6 @@ pub enum Taken {
 /// One thread's presence in a store.
 pub struct Token {
     value: u64,
-    shuts_out_first_release: Cell<bool>,
     /// Of its descriptor in `DESCRIPTORS`.
     position: usize,
     /// The count of forks when it was made. In a child, the descriptor is closed.
@@ -100,7 +94,6 @@ impl Token {
         let _ = file.into_raw_fd(); // `DESCRIPTORS` owns it now.
         Ok(Self {
             value: OUR_TOKENS.start + super::random() % (OUR_TOKENS.end - OUR_TOKENS.start),
-            shuts_out_first_release: Cell::new(false),
             position,
             forks: FORKS.load(SeqCst),
         })
@@ -115,26 +108,14 @@ impl Token {
         !self.would_conflict(Mode::Write, ALL_TOKENS)
     }
 
-    pub fn is_first_release_present(&self) -> bool {
-        self.would_conflict(Mode::Read, ALL_TOKENS)
+    /// Whether another process holds a write lock on any of these bytes.
+    pub fn is_write_locked(&self, bytes: Range<u64>) -> bool {
+        self.would_conflict(Mode::Read, bytes)
     }
 
-    /// Keeps processes of the first release from announcing themselves, for as long as this token lives. False, with
-    /// nothing changed, if one is there already.
-    pub fn shut_out_first_release(&self) -> bool {
-        if self.shuts_out_first_release.get() {
-            return true;
-        }
-        if self.set_lock(Mode::Read, OTHER_TOKENS).is_err() {
-            return false;
-        }
-        // About one of its processes in 130,000 draws a token among ours.
-        if self.is_first_release_present() {
-            let _ = self.set_lock(Mode::Unlock, OTHER_TOKENS);
-            return false;
-        }
-        self.shuts_out_first_release.set(true);
-        true
+    /// The lock lasts as long as this token. False if a write lock is in the way.
+    pub fn read_lock(&self, bytes: Range<u64>) -> bool {
+        self.set_lock(Mode::Read, bytes).is_ok()
     }
 
     #[inline(always)]
@@ -205,12 +186,7 @@ impl Token {
     }
 
     fn is_alive(&self, token: u64) -> bool {
-        if OUR_TOKENS.contains(&token) {
-            self.would_conflict(Mode::Write, byte(token))
-        } else {
-            // A read lock there only shuts the first release out, and is not this token's.
-            OTHER_TOKENS.contains(&token) && self.would_conflict(Mode::Read, byte(token))
-        }
+        OUR_TOKENS.contains(&token) && self.would_conflict(Mode::Write, byte(token))
     }
 
     /// Takes the kernel's lock on one low byte of the file. The kernel releases it if this process dies.

@@ -7,7 +7,7 @@ use crate::declaration::Features;
 use crate::error::{Error, Failure, Result};
 use crate::flush::Flusher;
 use crate::operate::backlog::Backlog;
-use crate::operate::housekeeping;
+use crate::operate::{housekeeping, interim};
 use crate::outbox::queue;
 use crate::site::Site;
 use crate::sys::clock::Deadline;
@@ -26,6 +26,9 @@ pub fn drain(site: &Site, features: &Features, ending: Ending, deadline: Deadlin
         housekeeping::note_that_requests_have_ended(site);
     }
     let _time_budget = site.begin_time_budget(deadline.left());
+    if let Err(error) = interim::empty(site, features, WaitBudget::Housekeeping) {
+        site.fault(&error);
+    }
     let may_lose_folder = ending.may_lose_folder(site);
     // An SQLite database is no safer than the store, and no other host reads it.
     let is_leaving = may_lose_folder && cluster::is_possible(site);

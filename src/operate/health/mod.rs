@@ -87,9 +87,9 @@ impl Probe {
     fn run(self, site: &Site, features: &Features, asker: Asker) -> Option<Probed> {
         let is_check = matches!(asker, Asker::Check(_));
         match (self, asker) {
-            (Self::CommandLine, Asker::Check(given) | Asker::Monitor(given)) => {
-                Some(Probed::Found(settings::of_command_line(site, given)))
-            }
+            (Self::CommandLine, Asker::Check(given) | Asker::Monitor(given)) => Some(
+                Probed::Found(settings::of_command_line(site, features, given)),
+            ),
             (Self::Database, _) if is_check || !site.is_backing_off() => {
                 Some(database::probe(site, features, asker))
             }

@@ -34,7 +34,7 @@ pub fn check(
 ) -> Findings {
     let mut findings = known(settings, error);
     given.ini_lines(&mut findings);
-    settings::stray_stores(settings, &mut findings);
+    settings::stray_stores(settings, features, &mut findings);
     let tried = with_scratch_store(settings, runtime, |site| {
         for probed in [
             database::probe(site, features, Asker::Check(given)),

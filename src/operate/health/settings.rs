@@ -1,10 +1,10 @@
 //! Whether the settings can be read, and whether the command line and the web server agree on them.
 
-use crate::declaration::{Findings, Level, Topic};
+use crate::declaration::{Features, Findings, Level, Topic};
 use crate::error::{Error, Result};
-use crate::operate::neighbours::{other_stores, stores};
+use crate::operate::neighbours::{has_backlog, other_stores};
 use crate::operate::web_settings;
-use crate::settings::Settings;
+use crate::settings::{Settings, UNSET};
 use crate::site::Site;
 use serde::Deserialize;
 
@@ -22,14 +22,6 @@ impl CommandLine {
     pub fn from_json(json: &str) -> Result<Self> {
         serde_json::from_str(json)
             .map_err(|cause| Error::Argument(format!("the set-up is not as expected: {cause}")))
-    }
-
-    pub fn in_zone(time_zone: String) -> Self {
-        Self {
-            time_zone,
-            cut_lines: Vec::new(),
-            unknown_lines: Vec::new(),
-        }
     }
 
     pub(super) fn ini_lines(&self, findings: &mut Findings) {
@@ -64,10 +56,10 @@ pub fn web_problems(site: &Site, findings: &mut Findings) {
     }
 }
 
-pub fn of_command_line(site: &Site, given: &CommandLine) -> Findings {
+pub fn of_command_line(site: &Site, features: &Features, given: &CommandLine) -> Findings {
     let mut findings = Findings::default();
     given.ini_lines(&mut findings);
-    stray_stores(&site.settings, &mut findings);
+    stray_stores(&site.settings, features, &mut findings);
     match web_settings::differences(site, &given.time_zone) {
         Some(differences) if differences.is_empty() => {
             findings.ok(Topic::SETTINGS, "web requests have the same settings");
@@ -98,13 +90,13 @@ fn unvisited(settings: &Settings, findings: &mut Findings) {
     findings.warn(Topic::SETTINGS, message);
 }
 
-pub fn stray_stores(settings: &Settings, findings: &mut Findings) {
-    for store in stores(&settings.dir).unwrap_or_default() {
-        if store.is_stray && store.name != settings.site {
+/// A store whose name begins with [`UNSET`] holds what was recorded while `tally.database` could not be read.
+pub fn stray_stores(settings: &Settings, features: &Features, findings: &mut Findings) {
+    for name in other_stores(settings).unwrap_or_default() {
+        if name.starts_with(UNSET) && has_backlog(settings, &name, features) {
             let message = format!(
                 "a store holds what was recorded while a tally.database was unreadable; if it is this site's, run \
-                 `tally move --from {}`",
-                store.name
+                 `tally move --from {name}`"
             );
             findings.warn(Topic::STORE_FAULT, message);
         }

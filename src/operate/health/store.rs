@@ -5,7 +5,7 @@ use crate::flush;
 use crate::operate::{backlog, slot, web_settings};
 use crate::site;
 use crate::site::{LAST_LOSS, Site};
-use crate::store::{Fullest, RELOAD, SHARDS};
+use crate::store::{Fullest, SHARDS};
 use crate::time::Seconds;
 
 const NEARLY_FULL: f64 = 0.9;
@@ -24,10 +24,11 @@ pub fn look(site: &Site, findings: &mut Findings) {
     }
     site.log_notices();
     refusals(site, findings);
-    if site.store.needs_a_reload() {
+    if site.store.is_interim() {
         findings.critical(
             Topic::STORE_FAULT,
-            format!("a feature needs the store's new format; {RELOAD}"),
+            "processes of Tally 0.1.0 have the store open, so limits are counted apart from theirs; reload PHP, and \
+             restart queue workers and any `tally flush --every`",
         );
     }
     if let Some(loss) = LAST_LOSS.read::<String>(site) {

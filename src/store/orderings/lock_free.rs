@@ -2,7 +2,6 @@
 
 use super::*;
 use crate::site::Timer;
-use crate::store::format::{FIRST_FORMAT, header};
 use crate::store::owner::Use;
 use crate::store::words::Word;
 use crate::store::{Slot, Text};
@@ -97,22 +96,6 @@ fn a_text_has_its_bytes_before_its_length() {
             |site| site.store.text(TEXT),
             |(), seen| seen,
             ["".into(), "two words".into()],
-        );
-    });
-}
-
-#[test]
-fn whoever_sees_the_new_format_sees_who_may_write_it() {
-    with_a_pair(|pair| {
-        let look = |site: &Site| {
-            site.store.format() == FIRST_FORMAT
-                || site.store.header()[header::MIN_WRITER].get() != 0
-        };
-        pair.race(
-            |site| site.store.require_format_for(Kind::numbered(13)),
-            look,
-            |upgraded, is_in_order| upgraded.is_ok() && is_in_order,
-            [true],
         );
     });
 }

@@ -39,7 +39,6 @@ impl<'a> Step<'a> {
         }
         let shard = self.shard;
         let shape = Shape::new(kind, key.bytes.len(), value.len(), tag);
-        shard.store.require_format_for(kind)?;
         let claim = Claim {
             kind,
             is_modest: self.is_modest,

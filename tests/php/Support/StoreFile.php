@@ -14,6 +14,7 @@ final class StoreFile
     public const SHARDS = 64;
 
     private const BOOT_OFFSET = 5 * self::WORD;
+    private const LEAST_WRITER_OFFSET = 7 * self::WORD;
     private const CREATED_AT_OFFSET = 34 * self::WORD;
     /** The second page of each group lists the owners of the group's pages. */
     private const GROUP_PAGES = 512;
@@ -45,6 +46,12 @@ final class StoreFile
     {
         $version = 99;
         return $this->create(1)->patch(self::WORD, pack('VV', $version, ~$version));
+    }
+
+    /** Gives the store the header of format 1. */
+    public function makeFormat1(): self
+    {
+        return $this->patch(self::WORD, pack('VV', 1, ~1))->patch(self::LEAST_WRITER_OFFSET, pack('P', 0));
     }
 
     public function bytes(): string

@@ -26,8 +26,7 @@ final class Workload
     private string $clock;
     private int $runs = 0;
 
-    /** @param bool $hasFormat2 False keeps to what the first release can do. */
-    public function __construct(Site $site, private readonly bool $hasFormat2 = true)
+    public function __construct(Site $site)
     {
         $this->site = $site->with([
             'expiry_hosts' => 'example.org',
@@ -58,12 +57,10 @@ final class Workload
         $start = self::START + ( self::SECONDS_BETWEEN_RUNS * $this->runs );
         $this->runs++;
         $clock = $this->clock;
-        $support = $this->hasFormat2 ? self::SUPPORT : null;
+        $support = self::SUPPORT;
 
         $run = static function () use ($journal, $signs, $store, $start, $limit, $flushes, $midway, $clock, $support) {
-            if ($support !== null) {
-                require $support;
-            }
+            require $support;
             $file = fopen($journal, 'a');
             $clockFile = fopen($clock, 'c');
             $do = function (string $thing, callable $call) use ($file, $signs): bool {
@@ -111,9 +108,7 @@ final class Workload
                         file_put_contents(ini_get('session.save_path') . "/sess_$now", 'memberid|i:99;hits|i:1;');
                         $do('session', fn() => tally_session_flush("$now"));
                     }
-                    if ($support !== null) {
-                        \Tests\Support\Format2Calls::make($do, $now);
-                    }
+                    \Tests\Support\MoreCalls::make($do, $now);
                     if ($midway !== null && $second === 75) {
                         copy($store, $midway);
                     }
@@ -138,7 +133,7 @@ final class Workload
         return $this->site->run(static function () use ($now, $support) {
             require $support;
             tally_freeze_time($now);
-            $figures = \Tests\Support\Format2Calls::cachedFigures();
+            $figures = \Tests\Support\MoreCalls::cachedFigures();
             return tally_degraded() ? throw new \RuntimeException('the figures are degraded') : $figures;
         });
     }
@@ -191,23 +186,23 @@ final class Workload
             'mail' => count($this->distinctMails('S')),
             'mail decided' => $used['of mail, by kind']['notification'] ?? 0
         ];
-        return $database->hitsByKey() + $others + ($this->hasFormat2 ? $this->totalsOfFormat2() : []);
+        return $database->hitsByKey() + $others + $this->totalsOfMoreCalls();
     }
 
-    private function totalsOfFormat2(): array
+    private function totalsOfMoreCalls(): array
     {
         [$start, $now, $support] = [self::START, self::AFTER_ALL_RUNS, self::SUPPORT];
         $end = $start + self::SECONDS_BETWEEN_RUNS * $this->runs;
         $totals = $this->site->run(static function () use ($start, $end, $now, $support) {
             require $support;
             tally_freeze_time($now);
-            $totals = \Tests\Support\Format2Calls::totals($start, $end);
-            \Tests\Support\Format2Calls::endTheDigest($now);
+            $totals = \Tests\Support\MoreCalls::totals($start, $end);
+            \Tests\Support\MoreCalls::endTheDigest($now);
             return $totals;
         });
         // Each mail stands for its own call and those that it counts, and the last call was not the workload's.
         $callsOf = fn(string $subject) => 1 + (int) filter_var($subject, FILTER_SANITIZE_NUMBER_INT);
-        $totals['digest'] = array_sum(array_map($callsOf, $this->distinctMails(Format2Calls::DIGEST_SUBJECT))) - 1;
+        $totals['digest'] = array_sum(array_map($callsOf, $this->distinctMails(MoreCalls::DIGEST_SUBJECT))) - 1;
         return $totals;
     }
 

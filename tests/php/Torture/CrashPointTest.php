@@ -18,7 +18,7 @@ final class CrashPointTest extends TestCase
         'recover-table-mended',
         'recover-finished',
         'repair-word-restored',
-        'upgrade-begun'
+        'migration-begun'
     ];
     private const FEW = [
         'create-drafted',

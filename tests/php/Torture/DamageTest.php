@@ -2,7 +2,7 @@
 
 namespace Tests\Torture;
 
-use Tests\Support\Format2Calls;
+use Tests\Support\MoreCalls;
 use Tests\Support\Machine;
 use Tests\Support\Site;
 use Tests\Support\StoredRecord;
@@ -33,7 +33,7 @@ final class DamageTest extends TestCase
         $this->filledWords = array_keys(array_diff($words, [str_repeat("\0", StoreFile::WORD)]));
         $records = [...$file->records(StoredRecord::SITE_HITS), ...$file->records(StoredRecord::HITS)];
         $recorded = self::hitsOf($records);
-        $this->assertSame(Workload::KEYED_HITS + Format2Calls::VIEWS, array_sum($recorded) - $recorded['site']);
+        $this->assertSame(Workload::KEYED_HITS + MoreCalls::VIEWS, array_sum($recorded) - $recorded['site']);
 
         $site = $workload->site->onTheTestBuild();
         $losses = 0;
@@ -221,7 +221,7 @@ final class DamageTest extends TestCase
         $process = $site->start(static function () use ($now, $root) {
             require "$root/tests/php/bootstrap.php";
             tally_freeze_time($now);
-            \Tests\Support\Format2Calls::makeUncounted($now);
+            \Tests\Support\MoreCalls::makeUncounted($now);
             for ($n = 0; $n < 400; $n++) {
                 tally_hit("new$n");
                 tally_limit('limit', 99, 9999999);

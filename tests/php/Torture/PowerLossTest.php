@@ -25,7 +25,6 @@ final class PowerLossTest extends TestCase
             'flush-finished' => 2,
             'flush-absorbed' => 2,
             'sketches-merged' => 2,
-            'upgrade-begun' => 1,
             'mail-sent' => 4,
             'page-claimed' => 400,
             'page-stamped' => 300,

@@ -2,8 +2,8 @@
 
 namespace Tests\Support;
 
-/** The part of a Workload that needs format 2: visitors, named limits, bans, digests and cached reads. It runs in the site. */
-final class Format2Calls
+/** The part of a Workload for visitors, named limits, bans, digests and cached reads. It runs in the site. */
+final class MoreCalls
 {
     public const VIEWED_KEY = 'viewed';
     /** In one round. */
