@@ -10,7 +10,7 @@
         <testsuite name="parties"><directory>tests/php/Parties</directory></testsuite>
         <testsuite name="torture"><directory>tests/php/Torture</directory></testsuite>
         <testsuite name="install"><directory>tests/php/Install</directory></testsuite>
-        <!-- tests/php/Upgrade needs a build of the first release, so only scripts/torture runs it. -->
+        <!-- tests/php/Upgrade needs builds of the earlier releases, so only scripts/torture runs it. -->
     </testsuites>
     <!-- These need newer frameworks than Debian 12 has. scripts/test runs them where it has those. -->
     <groups>

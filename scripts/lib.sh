@@ -39,42 +39,23 @@ build_release() {
     cargo build --release --locked
 }
 
-# Puts the source of commit $1 into $2/source, and nothing else into $2.
-unpack_release() {
-    if ! git cat-file -e "$1^{commit}" 2>/dev/null; then
-        echo "an earlier release is built from commit $1, which git cannot find here;" \
+declare -A RELEASE_COMMITS=([0.1.0]=05a9256 [0.2.0]=9dfa7a5)
+
+# Builds a release's extension and package from the history into target/releases/$1, unless they are there already.
+build_old_release() {
+    local commit=${RELEASE_COMMITS[$1]} folder=$PWD/target/releases/$1 deb
+    [ ! -f "$folder/tally.deb" ] || return 0
+    if ! git cat-file -e "$commit^{commit}" 2>/dev/null; then
+        echo "release $1 is built from commit $commit, which git cannot find here;" \
             "use a full clone, or run git fetch --unshallow" >&2
         exit 1
     fi
-    need_rust
-    rm -rf "$2"
-    mkdir -p "$2/source"
-    git archive "$1" | tar -x -C "$2/source"
-}
-
-FIRST_RELEASE=05a9256
-
-# Builds the first release and its package from the history into target/first-release, unless they are there already.
-build_first_release() {
-    local folder=$PWD/target/first-release
-    [ ! -f "$folder/first.deb" ] || return 0
-    unpack_release "$FIRST_RELEASE" "$folder"
-    local deb
+    rm -rf "$folder"
+    mkdir -p "$folder/source"
+    git archive "$commit" | tar -x -C "$folder/source"
     deb=$(CARGO_TARGET_DIR=$folder/source/target "$folder/source/scripts/package") || exit 1
     mv "$folder/source/target/release/libtally.so" "$folder/libtally.so"
-    mv "$deb" "$folder/first.deb"
-    rm -rf "$folder/source"
-}
-
-LAST_RELEASE=9dfa7a5
-
-# Builds the extension of the last release from the history into target/last-release, unless it is there already.
-build_last_release() {
-    local folder=$PWD/target/last-release
-    [ ! -f "$folder/libtally.so" ] || return 0
-    unpack_release "$LAST_RELEASE" "$folder"
-    (cd "$folder/source" && CARGO_TARGET_DIR=target cargo build --release --locked) || exit 1
-    mv "$folder/source/target/release/libtally.so" "$folder/libtally.so"
+    mv "$deb" "$folder/tally.deb"
     rm -rf "$folder/source"
 }
 

@@ -2,24 +2,17 @@
 
 namespace Tests\Api;
 
-use Tests\Support\FirstReleaseFiles;
 use Tests\Support\Machine;
-use Tests\Support\MysqlServer;
-use Tests\Support\SiteHistory;
+use Tests\Support\ReleaseFiles;
 use Tests\Support\TestCase;
 
 /** Opens files that earlier code wrote. The tests in tests/php/Upgrade run that code itself. */
 final class CompatibilityTest extends TestCase
 {
-    /** @group quick */
-    public function testTheFirstReleasesStoreOutboxAndSqliteDatabaseOpenWhole(): void
+    /** @dataProvider \Tests\Support\ReleaseFiles::all */
+    public function testTheStoreOutboxAndDatabaseOfAReleaseOpenWhole(ReleaseFiles $files): void
     {
-        SiteHistory::assertWhole(FirstReleaseFiles::siteOnSqlite());
-    }
-
-    public function testTheFirstReleasesStoreOutboxAndMysqlTablesOpenWhole(): void
-    {
-        SiteHistory::assertWhole(FirstReleaseFiles::siteOnMysql(MysqlServer::shared()));
+        $files->history::assertWhole($files->site());
     }
 
     /** @group quick */

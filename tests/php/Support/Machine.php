@@ -40,14 +40,14 @@ final class Machine
         return self::copyForAllUsers(getenv('TALLY_EXTENSION') ?: self::ROOT . "/target/$build/libtally.so");
     }
 
-    /** The extension as it was first released. */
-    public static function firstRelease(): string
+    /** The path of `libtally.so` or `tally.deb` as a release built it. */
+    public static function released(string $version, string $file): string
     {
-        $built = self::ROOT . '/target/first-release/libtally.so';
+        $built = self::ROOT . "/target/releases/$version/$file";
         if (!is_file($built)) {
-            throw new \RuntimeException('the first release is not built; run build_first_release of scripts/lib.sh');
+            throw new \RuntimeException("$version is not built; run build_old_release $version of scripts/lib.sh");
         }
-        return self::copyForAllUsers($built);
+        return $built;
     }
 
     /** Some tests run PHP as users who may not be able to read the checkout. */

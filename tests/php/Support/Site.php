@@ -13,7 +13,7 @@ final class Site
     public array $wrapper = [];
     public bool $hasCrashPoints = false;
     public bool $hasTally = true;
-    private bool $runsFirstRelease = false;
+    private ?string $release = null;
     private ?Platform $platform = null;
 
     /** A setting's name without a dot is Tally's, unless PHP has one of that name. */
@@ -67,17 +67,17 @@ final class Site
         return $other;
     }
 
-    /** The same site under the build that has crash points, overflow checks and the operations for tests. */
+    /** The same site under the build that has crash points and overflow checks. */
     public function onTheTestBuild(): self
     {
         return $this->crashingAt('nowhere');
     }
 
-    /** The same site under the extension as it was first released. Today's `tally` command is not meant for it. */
-    public function onTheFirstRelease(): self
+    /** The same site under the extension of a release. Today's `tally` command is not meant for it. */
+    public function onRelease(string $version): self
     {
         $other = clone $this;
-        $other->runsFirstRelease = true;
+        $other->release = $version;
         return $other;
     }
 
@@ -109,8 +109,8 @@ final class Site
         }
         $modules = Machine::modules() === null ? [] : ['tokenizer', 'posix', 'pdo', 'pdo_sqlite'];
         $extensions = [...$modules, ...$this->extensions];
-        if ($this->runsFirstRelease) {
-            $extensions[] = Machine::firstRelease();
+        if ($this->release !== null) {
+            $extensions[] = Machine::copyForAllUsers(Machine::released($this->release, 'libtally.so'));
         } elseif ($this->hasTally) {
             $extensions[] = Machine::extension($this->hasCrashPoints);
         }

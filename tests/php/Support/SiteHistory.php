@@ -8,7 +8,7 @@ use PHPUnit\Framework\Assert;
  * A few minutes in the life of a site, which leave everything half done, and what must be found afterwards.
  * One release lives them and another does the finding.
  *
- * The files in tests/fixtures/first-release hold this history, so a change to it means making them again.
+ * The files in tests/fixtures/releases hold this history, so a change to it means making them again.
  */
 final class SiteHistory
 {
