@@ -1,18 +1,9 @@
 //! The two ways by which a message leaves. Each has a queue of its own, so that neither holds up the other.
 
-use super::message::{Message, Origin};
-use super::webhook::room;
-use super::{cut, kind, slot};
-use crate::error::{Error, Result};
+use super::{kind, slot};
 use crate::settings::WEBHOOK_SIGN;
-use crate::site::Site;
 use crate::store::{Kind, Slot};
 use crate::time::UnixTime;
-
-/// One step has to hold a message's copies for both channels. With a longer body than this, it cannot.
-const MAX_BYTES_TWICE: usize = 60_000;
-/// What the webhooks then get of the body. It is as much as the roomiest chat takes.
-const BYTES_BESIDE_A_LONG_MAIL: usize = 4096;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Channel {
@@ -23,7 +14,7 @@ pub enum Channel {
 impl Channel {
     pub const ALL: [Self; 2] = [Self::Mail, Self::Webhooks];
 
-    /// For a recipient as a [`Message`] has it.
+    /// For a recipient as a message has it.
     pub fn to(recipient: &str) -> Self {
         if recipient.starts_with(WEBHOOK_SIGN) {
             Self::Webhooks
@@ -45,58 +36,5 @@ impl Channel {
             Self::Mail => slot::DELIVER_AT,
             Self::Webhooks => slot::POST_AT,
         }
-    }
-}
-
-impl Message {
-    pub fn goes_by(&self, channel: Channel) -> bool {
-        self.to.iter().any(|to| Channel::to(to) == channel)
-    }
-
-    /// Fails if it would reach nobody, since all its recipients are webhooks that have used up their room.
-    pub fn require_room(&self, site: &Site) -> Result<()> {
-        if self.to.iter().all(|to| room::is_full(site, to)) {
-            let what = format!("messages to {}", self.to.join(", "));
-            return Err(Error::full(&what, kind::REMEDY));
-        }
-        Ok(())
-    }
-
-    /// They leave out a webhook that has used up its room. A test's sandbox only notes its messages, and so sends none.
-    pub fn copies_to_queue(&self, site: &Site) -> Vec<(Channel, Self)> {
-        if site.settings.is_sandbox {
-            return Vec::new();
-        }
-        let mut message = self.clone();
-        for full in message.to.extract_if(.., |to| room::is_full(site, to)) {
-            site.store.notice(&format!(
-                "has no room left for messages to {full}, which missed one"
-            ));
-            site.is_degraded.set(true);
-        }
-        message.by_channel()
-    }
-
-    /// A copy for each channel that it has recipients in, with only those. The copies have the same id.
-    pub fn by_channel(&self) -> Vec<(Channel, Self)> {
-        let mut copies = Vec::new();
-        for channel in Channel::ALL {
-            let mut copy = self.clone();
-            copy.to
-                .retain(|recipient| Channel::to(recipient) == channel);
-            if copy.to.is_empty() {
-                continue;
-            }
-            if channel == Channel::Mail {
-                // A refused mail is kept for good, and must not keep a key that has been erased.
-                copy.origin = Origin::default();
-            }
-            let is_second = !copies.is_empty();
-            if is_second && copy.body.len() > MAX_BYTES_TWICE {
-                copy.body = cut::to_bytes(&copy.body, BYTES_BESIDE_A_LONG_MAIL);
-            }
-            copies.push((channel, copy));
-        }
-        copies
     }
 }

@@ -11,6 +11,7 @@
 mod backlog;
 mod carry;
 mod channel;
+mod copies;
 mod cut;
 mod delivery;
 pub mod digest;

@@ -3,20 +3,20 @@
 //! Each store is drained on a thread of its own, so that a stalled database holds up no other site, and so that the
 //! deadline holds whatever a thread is stuck in. None of it calls PHP. To be cut off is a kill like any other.
 
+mod ending;
 mod job;
+mod left_messages;
 mod messages;
 mod store;
 
+pub use ending::Ending;
 pub use job::{Job, Surroundings};
-pub use messages::take_over as take_over_messages;
+pub use left_messages::take_over as take_over_messages;
 
 use super::FEATURES;
 use crate::outbox;
-use crate::site::Site;
-use crate::store::slot::CREATED_AT;
 use crate::sys::clock::Deadline;
 use crate::sys::{thread, written};
-use crate::time::UnixTime;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -24,36 +24,6 @@ use std::time::Duration;
 pub const MAX_DURATION: Duration = Duration::from_millis(7500);
 /// The part of that in which a thread that has run out of time says so.
 const TIME_TO_REPORT: Duration = Duration::from_millis(500);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
-    /// A script has run to its end, and sees to its messages itself.
-    Exit,
-    /// A script has run to its end, and its container may end with it. The time is when the script started.
-    LastExit(UnixTime),
-    /// A script is cut short.
-    Signal,
-    /// The store stays, and others will use it.
-    Reload,
-    /// The store's folder may go with the program.
-    Stop,
-}
-
-impl Ending {
-    fn is_of_a_script(self) -> bool {
-        matches!(self, Self::Exit | Self::LastExit(_) | Self::Signal)
-    }
-
-    /// Whether the store's folder may go with the program. A store that is older than the script that exits has
-    /// outlived an earlier container, and so is taken to be on a volume.
-    fn may_lose_folder(self, site: &Site) -> bool {
-        match self {
-            Self::Exit | Self::Reload => false,
-            Self::LastExit(start) => site.store.get(CREATED_AT) >= start,
-            Self::Signal | Self::Stop => true,
-        }
-    }
-}
 
 /// Whether this process has put counts or messages into a store.
 pub fn has_recorded() -> bool {

@@ -1,6 +1,6 @@
 //! The drain of one store: messages, then counts, and again while what stands in the way may pass.
 
-use super::{Ending, messages};
+use super::{Ending, left_messages, messages};
 use crate::cluster;
 use crate::db::WaitBudget;
 use crate::declaration::Features;
@@ -36,7 +36,7 @@ pub fn drain(site: &Site, features: &Features, ending: Ending, deadline: Deadlin
     let save = || {
         let flushed = flush(site, features, deadline);
         if is_leaving {
-            return flushed.and(messages::hand_over(site));
+            return flushed.and(left_messages::hand_over(site));
         }
         flushed
     };

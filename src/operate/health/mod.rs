@@ -8,12 +8,14 @@ mod database;
 mod folder;
 mod mail;
 mod no_store;
+mod probed;
 mod settings;
 mod store;
 mod tables;
 mod webhooks;
 
 pub use no_store::known as known_without_store;
+pub use probed::Asker;
 pub use settings::CommandLine;
 pub use store::room;
 
@@ -21,6 +23,7 @@ use crate::declaration::{Features, Findings, Topic};
 use crate::site::{Note, Site, Worker};
 use crate::time::{Seconds, UnixTime};
 use crate::trusted_time;
+use probed::Probed;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -30,16 +33,6 @@ const PAGE_TIME_BUDGET: Duration = Duration::from_secs(3);
 const MAIL_PROBE_EVERY: Seconds = Seconds::minutes(5);
 /// A lock or an outage passes by itself, so the news of one is soon stale.
 const OUTAGE_NEWS_LASTS: Seconds = Seconds::MINUTE;
-
-/// Who is asking, which decides what is probed.
-#[derive(Clone, Copy)]
-pub enum Asker<'a> {
-    Check(&'a CommandLine),
-    /// `tally status` and `tally metrics`, which a monitor may run every few seconds.
-    Monitor(&'a CommandLine),
-    Dashboard,
-    Housekeeping,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Probe {
@@ -107,13 +100,6 @@ fn is_mail_probe_due(site: &Site, asker: Asker) -> bool {
         Asker::Housekeeping => false,
         Asker::Monitor(_) | Asker::Dashboard => !Probe::Mail.recall(site).is_some_and(is_recent),
     }
-}
-
-/// What came of a probe.
-enum Probed {
-    Found(Findings),
-    /// The asker's time ran out first, which says nothing about the server.
-    Unfinished(Topic, &'static str),
 }
 
 /// From the store alone.

@@ -1,7 +1,7 @@
 //! How a webhook has fared lately, which all processes go by: its back-off, and its last failure.
 
-use super::TIMER;
 use super::post::Answer;
+use super::waiting::TIMER;
 use crate::error::Result;
 use crate::outbox::kind::BACK_OFF;
 use crate::outbox::schedule::back_off_after;

@@ -1,6 +1,7 @@
 //! What waits for each webhook, in figures.
 
-use super::{BackOff, waiting};
+use super::BackOff;
+use super::waiting::waiting;
 use crate::error::Result;
 use crate::site::Site;
 use crate::time::Seconds;

@@ -5,12 +5,14 @@
 
 mod back_off;
 mod backlog;
+pub(super) mod full;
 mod payload;
 mod post;
 mod reply;
 pub mod room;
 mod sender;
 mod threads;
+mod waiting;
 
 pub use back_off::BackOff;
 pub use backlog::Backlog;
@@ -18,20 +20,13 @@ pub use payload::payload;
 pub use post::{Poster, reach};
 pub use threads::wait_for_senders;
 
-use super::queue::{self, Queued};
-use super::{Channel, Message, Occasion, kind, slot};
+use super::{Message, Occasion};
 use crate::error::Result;
 use crate::settings::WEBHOOK_SIGN;
-use crate::site::{Site, Timer};
+use crate::site::Site;
 use crate::sys::clock::Deadline;
-use crate::time::Seconds;
 use std::time::Duration;
-
-const TIMER: Timer = Timer {
-    slot: slot::POST_AT,
-    kind: kind::WEBHOOK,
-    longest_pause: Seconds(30),
-};
+use waiting::TIMER;
 
 /// How long a webhook sender goes on starting requests, unless a person has asked for it.
 const SHIFT: Duration = Duration::from_secs(10);
@@ -39,15 +34,6 @@ const SHIFT_WHEN_ASKED: Duration = Duration::from_secs(600);
 /// Every webhook sender has ended by then.
 pub const UNTIL_DONE: Duration =
     SHIFT_WHEN_ASKED.saturating_add(post::MAX_REQUEST.saturating_mul(2));
-
-/// A message that one webhook waits for.
-struct Waiting {
-    webhook: String,
-    queued: Queued,
-    /// Of the webhook among the message's recipients.
-    position: usize,
-    written_at: u64,
-}
 
 /// A process that has no webhooks leaves the timer to those that have.
 #[inline]
@@ -117,26 +103,4 @@ pub fn revive(site: &Site, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Oldest first. What this release cannot read is left out.
-fn waiting(site: &Site) -> Result<Vec<Waiting>> {
-    let mut all = Vec::new();
-    for queued in queue::list(site, Channel::Webhooks) {
-        if !queued.progress.is_waiting() {
-            continue;
-        }
-        let Some(message) = queued.message(site)? else {
-            continue;
-        };
-        for (position, recipient) in message.recipients(queued.progress.waiting()) {
-            all.push(Waiting {
-                webhook: recipient.trim_start_matches(WEBHOOK_SIGN).into(),
-                queued,
-                position,
-                written_at: message.origin.written_at,
-            });
-        }
-    }
-    Ok(all)
 }

@@ -4,9 +4,11 @@
 //! Finding out who holds what means reading every message. That is done only once the room is filling up, and again as
 //! what is free changes. The board keeps the result, where a step can read it.
 
+pub use super::full::is_full;
+
+use super::full::{fingerprint_of_names, recipients};
 use crate::error::Result;
 use crate::outbox::{Channel, kind, queue, slot};
-use crate::settings::WEBHOOK_SIGN;
 use crate::site::Site;
 use crate::store::{halves, pair};
 use std::collections::HashMap;
@@ -16,17 +18,7 @@ const WHOLE: u64 = 1 << 20;
 /// The messages are read again when what is free has changed by one part in so many.
 const RECOUNT_AT: u64 = 8;
 
-/// Whether `recipient`, as a message has it, is a webhook that has used up its room.
-pub fn is_full(site: &Site, recipient: &str) -> bool {
-    let (of_names, full) = halves(site.store.get(slot::FULL_WEBHOOKS));
-    if full == 0 || of_names != fingerprint_of_names(site) {
-        return false;
-    }
-    let position = recipients(site).position(|other| other == recipient);
-    position.is_some_and(|position| full & (1 << position) != 0)
-}
-
-/// Keeps [`is_full`] right. To be called, outside any step, after messages may have come or gone.
+/// Works out which webhooks are full. To be called, outside any step, after messages may have come or gone.
 pub fn review(site: &Site) {
     let store = &site.store;
     let used = (store.fill(kind::WEBHOOK) * WHOLE as f64) as u64;
@@ -75,15 +67,4 @@ fn full_webhooks(site: &Site, used: u64, free: u64) -> Result<u32> {
         }
     }
     Ok(full)
-}
-
-fn recipients(site: &Site) -> impl Iterator<Item = String> {
-    let names = site.settings.webhooks.names();
-    names.map(|name| format!("{WEBHOOK_SIGN}{name}"))
-}
-
-/// The positions mean nothing to a process that has other webhooks. It is never 0, which stands for no count.
-fn fingerprint_of_names(site: &Site) -> u32 {
-    let names: String = recipients(site).collect();
-    site.store.fingerprint(names.as_bytes()) as u32 | 1
 }

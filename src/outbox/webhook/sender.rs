@@ -2,7 +2,7 @@
 
 use super::back_off::BackOff;
 use super::post::{Answer, MAX_REQUEST, Poster};
-use super::{TIMER, Waiting, waiting};
+use super::waiting::{TIMER, Waiting, waiting};
 use crate::crash_point;
 use crate::error::{Error, Result, quoted};
 use crate::outbox::{Delivery, Occasion, Outcome, Progress, slot};

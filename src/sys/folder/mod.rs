@@ -15,7 +15,7 @@ pub use rights::{
 use super::clock::Deadline;
 use crate::crash_point;
 use crate::error::{Error, Result};
-use rights::is_anothers_link;
+use rights::{GROUPS_RIGHTS, OTHERS_RIGHTS, is_anothers_link};
 use rustix::fs::{self, AtFlags, FileType, FlockOperation, Gid, Mode, OFlags, RenameFlags, Uid};
 use rustix::io::Errno;
 use rustix::process::geteuid;
@@ -32,8 +32,6 @@ const TURN_PAUSE: Duration = Duration::from_millis(1);
 const SHARED_FOLDER_MODE: u32 = 0o2770;
 const SHARED_FILE_MODE: u32 = 0o660;
 const OWNERS_RIGHTS: u32 = 0o700;
-const GROUPS_RIGHTS: u32 = 0o070;
-const OTHERS_RIGHTS: u32 = 0o007;
 
 // How each is opened. Without `NONBLOCK`, a pipe that was put in a file's place could hang the process.
 const FOLDER: OFlags = OFlags::DIRECTORY.union(OFlags::CLOEXEC);

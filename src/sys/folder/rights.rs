@@ -1,6 +1,5 @@
 //! Who may use a folder, as far as its owners, its mode and its disk tell.
 
-use super::{GROUPS_RIGHTS, OTHERS_RIGHTS};
 use rustix::fs::{self, Access, AtFlags, CWD, Uid};
 use rustix::io::Errno;
 use rustix::process::geteuid;
@@ -10,6 +9,8 @@ use std::path::Path;
 
 /// The user and group of web servers: on Debian and Arch, on Red Hat, and on Alpine.
 pub const WEB_SERVER_IDS: [u32; 3] = [33, 48, 82];
+pub(super) const GROUPS_RIGHTS: u32 = 0o070;
+pub(super) const OTHERS_RIGHTS: u32 = 0o007;
 const OTHERS_MAY_WRITE: u32 = 0o002;
 
 /// Whether something that only a person can mend keeps this user from making or writing `dir/child/file`: rights, a
