@@ -1,4 +1,4 @@
-//! A short, seeded slice of the fuzzing: each target's seeds, mutated at random.
+//! A short, seeded run of the fuzzing: each target's seeds, mutated at random.
 
 #[path = "../fuzz/src/lib.rs"]
 mod targets;

@@ -45,8 +45,8 @@ struct Moved {
     mails: usize,
 }
 
-/// `from` names the old store. It may be left out if the site has stand-ins, or if its store belongs to another database
-/// or is the only one.
+/// `from` names the old store. It may be left out if the site has stand-ins, or if its store belongs to another
+/// database or is the only one.
 pub fn relocate(worker: &mut Worker, features: &Features, from: Option<&str>) -> Result<Data> {
     let settings = worker.settings.clone();
     let stand_ins = StandIn::trusted(&settings);

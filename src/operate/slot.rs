@@ -13,7 +13,7 @@ crate::slots! {
     WEB_SETTINGS: u64 = 26;
     /// One bit for each of the site's own definitions that the log has said were taken over.
     TAKEN_OVER: u64 = 27;
-    /// Until this time slices are longer, since a server that was answering needed more than one had.
+    /// Until this time the time budget of housekeeping is longer, since a server that was answering ran out of it.
     TIME_BUDGET_STRETCHED_UNTIL: UnixTime = 32;
     /// When housekeeping next looks at the site's health.
     WATCH_AT: UnixTime = 36;

@@ -1,4 +1,4 @@
-//! What is in one channel of the outbox, in figures.
+//! Counts the messages in one channel of the outbox.
 
 use super::channel::Channel;
 use super::queue::{self, Queued};

@@ -200,7 +200,7 @@ fn list_shard(step: &mut Step) -> Result<Vec<(Vec<u8>, Digest)>> {
     Ok(digests)
 }
 
-/// Moves the digests to another store, for `tally move`, and returns their number. One leaves the old store only once
+/// Moves the digests to another store, and returns their number. One leaves the old store only once
 /// it is safe in the new, so a kill in between counts its calls twice.
 pub(super) fn carry_all(from: &Site, to: &Site) -> Result<usize> {
     let mut carried = Vec::new();

@@ -6,7 +6,7 @@ use crate::store::{Kind, KindInfo, Priority};
 pub const MAIL: Kind = Kind::numbered(10);
 /// The same for a message to webhooks.
 pub const WEBHOOK: Kind = Kind::numbered(18);
-/// How each webhook has fared lately.
+/// Each webhook's back-off and last failure.
 pub const BACK_OFF: Kind = Kind::numbered(19);
 /// What a notification has held back, which goes out by itself.
 pub const DIGEST: Kind = Kind::numbered(20);

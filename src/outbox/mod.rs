@@ -5,7 +5,8 @@
 //! same for the other [`Channel`].
 //!
 //! - A message leaves the outbox only after a server has taken it, so a kill can repeat it but never lose it.
-//! - Time never gives a message up. Only a refusal that is certainly its own does, and even then it is kept to be shown.
+//! - Time never gives a message up. Only a refusal that is certainly its own does, and even then it is kept to be
+//!   shown.
 //! - What a newer release has queued, and this one cannot read, is left as it is.
 
 mod backlog;

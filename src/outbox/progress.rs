@@ -1,5 +1,5 @@
-//! How far a queued message has come. It is a small record of its own, so that the outbox is gone through without reading
-//! any message.
+//! How far a queued message has come. It is a small record of its own, so that the outbox is gone through without
+//! reading any message.
 
 use super::message::Message;
 use super::recipients::Recipients;

@@ -1,8 +1,8 @@
 //! The outbox in the store.
 //!
-//! A message is up to three things under one key, its id: a blob of the [`Message`], a record of its [`Progress`], and a
-//! record of the reason that a server last gave against it. They lie in the shard of whatever decided to send the message,
-//! so that deciding and queueing are one step. Each [`Channel`] has such a queue, in a kind of its own.
+//! A message is up to three things under one key, its id: a blob of the [`Message`], a record of its [`Progress`], and
+//! a record of the reason that a server last gave against it. They lie in the shard of whatever decided to send the
+//! message, so that deciding and queueing are one step. Each [`Channel`] has such a queue, in a kind of its own.
 
 use super::channel::Channel;
 use super::message::Message;

@@ -1,6 +1,7 @@
 //! A locked table, or a database too far away for a page, costs one worker one wait every few seconds.
 //!
-//! Each back-off scope of work has its own back-off, so that a lock on one table does not degrade the calls that use another.
+//! The calls of one scope, such as the reads of one kind, back off together. So a lock on one table does not degrade
+//! the calls that use another.
 
 use super::connection::BACK_OFF;
 use super::{Site, slot};
@@ -16,7 +17,7 @@ impl Site {
         self.store.get(slot::DATABASE_FAILURES) != 0
     }
 
-    /// Whether the last work of this back-off scope found the database away or locked.
+    /// Whether the last call of this scope found the database away or locked.
     #[cold]
     pub fn is_blocked(&self, scope: BackOffScope) -> bool {
         self.was_database_away() || self.was_held_up(scope)
@@ -39,7 +40,7 @@ impl Site {
         BackOffScope::all().any(|scope| lately.contains(&self.store.get(scope.retry_at())))
     }
 
-    /// Runs `work`, which uses the database, unless this is a page and the back-off scope was found blocked a moment ago.
+    /// Runs `work`, which uses the database, unless this is a page and the scope was found blocked a moment ago.
     pub fn with_back_off<T>(
         &self,
         scope: BackOffScope,

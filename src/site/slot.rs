@@ -15,7 +15,7 @@ crate::slots! {
     /// How many calls the store could not take.
     REFUSED: u64 = 19;
     REFUSED_AT: UnixTime = 34;
-    /// Lines wait for a request whose log is heard.
+    /// Log lines from after a response wait for a request that can log them.
     HAS_UNHEARD_LINES: bool = 35;
 }
 

@@ -20,7 +20,7 @@ pub struct Worker {
     clock: Clock,
     /// The real second in which the site was last checked, or failed to open.
     checked_at: UnixTime,
-    /// The same, if the site may take fast paths. Only its own store may, since they mark no verdict as degraded.
+    /// The same, if fast paths may be used. They never mark a verdict as degraded, so they need the site's own store.
     ready_at: UnixTime,
     /// Why the site failed to open. It is not tried again in the same second.
     open_error: Option<Error>,
@@ -127,7 +127,7 @@ impl Worker {
             }
             let opened = Site::open(self.settings.clone(), self.runtime, if_missing);
             self.open_error = opened.as_ref().err().cloned();
-            self.welcome(opened?);
+            self.adopt(opened?);
         }
         let site = self.site.as_ref().ok_or(Error::Disturbed)?;
         self.ready_at = if site.has_own_store() {
@@ -141,7 +141,7 @@ impl Worker {
         Ok(site)
     }
 
-    fn welcome(&mut self, site: Site) {
+    fn adopt(&mut self, site: Site) {
         for problem in &self.settings.problems {
             site.log(problem);
         }

@@ -20,7 +20,7 @@ pub(super) struct Bookmark {
     page_of_shard: KeptPage,
     place: Cell<Place>,
     page_of_record: KeptPage,
-    /// What that page has until it is given up, which may leave the record in it.
+    /// The stamp of the record's page. It changes when the page is freed, which may leave the record's bytes in it.
     stamp: Cell<u64>,
 }
 

@@ -141,8 +141,8 @@ impl<'a> Shard<'a> {
         Ok(())
     }
 
-    /// Whether any part of a sound record lies in what the page's map calls a gap. Freed room is zeroed, so mostly a
-    /// glance will do.
+    /// Whether any part of a sound record lies in what the page's map calls a gap. Freed room is zeroed, so mostly it
+    /// is enough to see that.
     fn hides_a_record(self, page: RecordPage<'a>, gap: Range<usize>) -> bool {
         let words = &page.words_from(gap.start)[..gap.len() * GRANULE_WORDS];
         if words.iter().all(|word| word.get() == 0) {

@@ -1,9 +1,9 @@
-//! The head of a chain: what a shard's own page says of its pages of one kind. All of it is derived, and a rebuild
-//! writes it afresh.
+//! The head of a chain, which is a shard's linked list of pages of one kind. It lies on the shard's own page. All of it
+//! is derived, and a rebuild writes it afresh.
 //!
-//! Format 1 left room for the heads of its own kinds only. For the new kinds of format 2, each word of a head is split
-//! over the high halves of two words of the directory, whose page numbers need only the low halves. It is kept as its
-//! difference from an empty chain's word, so that the zeroes of a format 1 file read as empty chains.
+//! Format 1 left room for the heads of its own kinds only. For the kinds that format 2 added, each word of a head is
+//! split over the high halves of two words of the directory, whose page numbers need only the low halves. It is kept as
+//! its difference from an empty chain's word, so that the zeroes of a format 1 file read as empty chains.
 
 use super::Kind;
 use super::format::{FORMAT_1_KINDS, chain, shard};

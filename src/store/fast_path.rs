@@ -1,6 +1,6 @@
 //! The fast path: a step on one record that is there already, in a shard that is free and sound.
 //!
-//! It calls nothing and can fail only by giving up, so it all stays in registers. Whoever it gives up on makes
+//! It calls nothing and can fail only by giving up, so it all stays in registers. Its caller then makes
 //! a full step instead.
 
 use super::format::{FIRST_SHARD_PAGE, GRANULE_WORDS, shard};
@@ -16,7 +16,8 @@ use crate::sys::mapping::PAGE_WORDS;
 pub(super) const MAX_SEARCH: usize = 32;
 
 impl<'a> Step<'a> {
-    /// A further record for a fast path, found as its first one is. None may also mean that it takes a full step to tell.
+    /// A further record for a fast path, found as its first one is. None may also mean that it takes a full step to
+    /// tell.
     #[inline(always)]
     pub fn find_fast(
         &self,

@@ -1,6 +1,7 @@
 //! A shard's index: a hash table with linear probing, spread over pages that the shard's directory lists.
 //!
-//! Each position holds a listing, or 0. Its capacity is a power of two, or 0 for a shard with no records.
+//! Each position holds 0 or a *listing*, which is the place of one record. The capacity is a power of two, or 0 for a
+//! shard with no records.
 
 use super::format::shard;
 use super::owner::Use;

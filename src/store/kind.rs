@@ -31,13 +31,13 @@ impl Kind {
     }
 }
 
-/// How a kind fares when room is short.
+/// How a kind is treated when room is short.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Priority {
     /// It may use a reserve that no flood of keys can reach.
     Vital,
     Ordinary,
-    /// Pages can do without it, so it is no news when it runs out of room.
+    /// Pages can do without it, so health does not report that it runs out of room.
     Dispensable,
 }
 

@@ -4,7 +4,8 @@
 //! - All changes are made in a `Step`, under one shard's lock, and happen wholly or not at all.
 //! - What is read from the file is input: every position is checked and every loop is bounded.
 //!
-//! `format` says where everything lies. Features use `step`, `fast_path`, `field` and `board`. The rest keeps those sound.
+//! `format` says where everything lies. Features use `step`, `fast_path`, `field` and `board`. The rest keeps those
+//! sound.
 
 mod blob;
 mod board;
@@ -58,7 +59,7 @@ pub use words::{halves, last_word_of, pair};
 use crate::error::{Error, Result};
 use crate::sys::clock::Clock;
 use crate::sys::lock::Token;
-use crate::sys::mapping::{Mapping, PAGE_BYTES, Page, STAND_IN};
+use crate::sys::mapping::{BLANK_PAGE, Mapping, PAGE_BYTES, Page};
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_inline};
 use record::{Place, Shape};
 use record_page::RecordPage;
@@ -80,7 +81,7 @@ pub struct Store {
     /// Those that this release has declared.
     kinds: &'static [KindInfo],
     bookmark: bookmark::Bookmark,
-    /// The count of `sys::disturbances` when none of them had touched this handle.
+    /// `sys::disturbances` counts forks and failed mappings. This is its value when this handle was last found sound.
     disturbances: Cell<u64>,
     /// What repairs have found, until the caller takes it for the log.
     notices: RefCell<Vec<String>>,
@@ -110,14 +111,14 @@ impl Store {
         self.key(bytes).hash
     }
 
-    /// Can stand in for `bytes`: without this store's seed, nobody can choose two that have the same digest.
+    /// Can be used in place of `bytes`: without this store's seed, nobody can choose two that have the same digest.
     pub fn digest(&self, bytes: &[u8]) -> [u8; 16] {
         let hasher = SipHasher13::new_with_keys(self.secrets.seed, self.secrets.secrets[0]);
         hasher.hash(bytes).as_bytes()
     }
 
-    /// Like `digest`, for a key whose hash is at hand, and several times as quick. Its two halves are hashes with secret
-    /// seeds, of a kind that is not cryptographic, so it is for what is only cached.
+    /// Like `digest`, for a key whose hash is at hand, and several times as quick. Its two halves are hashes with
+    /// secret seeds, of a kind that is not cryptographic, so it is for what is only cached.
     #[inline(always)]
     pub fn fast_digest(&self, key: Key) -> u128 {
         let second = rapidhash_v3_inline::<true, true, false>(key.bytes, &self.second_secrets);
@@ -255,7 +256,7 @@ impl Store {
     fn fixed_page(&self, number: u32) -> &Page {
         match number {
             0 => self.header(),
-            _ => self.map.page(number).unwrap_or(&STAND_IN),
+            _ => self.map.page(number).unwrap_or(&BLANK_PAGE),
         }
     }
 

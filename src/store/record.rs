@@ -36,7 +36,7 @@ impl Key<'_> {
     }
 }
 
-/// What will become of a record.
+/// What ends a record.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Lifetime {
     /// Its room may be reclaimed from this Unix time on.
@@ -47,12 +47,13 @@ pub enum Lifetime {
     Sealed(u64),
 }
 
-// A lifetime's word is a time below `KEPT`, or `KEPT`, or `SEALED` plus a batch id. So a later lifetime has a larger word.
+// A lifetime's word is a time below `KEPT`, or `KEPT`, or `SEALED` plus a batch id. So a later lifetime has a larger
+// word.
 const KEPT: u64 = u32::MAX as u64;
 pub(super) const SEALED: u64 = 1 << 63;
 
 impl Lifetime {
-    /// When a record that does not expire is due.
+    /// The time of expiry that pages and chains note for a record that does not expire.
     pub(super) const NEVER: UnixTime = UnixTime(KEPT as i64);
 
     #[inline(always)]

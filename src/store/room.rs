@@ -4,8 +4,8 @@
 //! two thirds, a second at two thirds of the rest, and some is always left for the other kinds. Vital kinds also
 //! have a reserve, which does not count as free for the others.
 //!
-//! A kind may share out its room further, as limits do among their names. A part that holds little makes *modest* claims,
-//! which are not charged with what the rest of its kind holds.
+//! A kind may share out its room further, as limits do among their names. A part that holds little makes *modest*
+//! claims, which are not charged with what the rest of its kind holds.
 
 use super::Kind;
 use super::Priority;
@@ -21,12 +21,13 @@ const MAX_PAGES: u32 = 1 << 20;
 const MIN_SPARE_PAGES: u32 = 192;
 /// A kind may take this many from half of the reserve, since the indexes of floods can use up all the rest.
 const FIRST_PAGES: u32 = 4;
-/// A kind needs a page in each shard however little it holds. This gives three to vital kinds, and three to modest claims.
+/// A kind needs a page in each shard however little it holds. This gives three to vital kinds, and three to modest
+/// claims.
 const MIN_RESERVE_PAGES: u32 = 6 * SHARDS as u32;
 /// Records are not counted by kind, so a kind's share of an index is reckoned from its pages. Few records are smaller.
 const RECORDS_A_PAGE: u64 = 64;
 
-/// Who wants room.
+/// A request for room.
 #[derive(Clone, Copy)]
 pub(super) struct Claim {
     pub kind: Kind,
@@ -42,7 +43,7 @@ impl Claim {
     }
 }
 
-/// What a kind runs into.
+/// What can run out.
 #[derive(Clone, Copy)]
 pub(super) enum Bound {
     MaxSize,
@@ -146,7 +147,7 @@ impl Store {
         format!("{}{more_room}", self.info(kind).remedy)
     }
 
-    /// What a kind would run into first, and its fill by that.
+    /// What would run out first for a kind, and how much of it the kind has used.
     fn nearest_bound(&self, kind: Kind) -> (Bound, f64) {
         let largest_index = shard::MAX_INDEX_PAGES * PAGE_WORDS;
         let index_fill = self
@@ -240,8 +241,8 @@ impl Store {
 }
 
 impl Shard<'_> {
-    /// For an index of this capacity that cannot grow. Any kind may fill it to 3/4. Past that the usual rule holds, up to
-    /// 7/8, and for vital kinds up to 15/16.
+    /// For an index of this capacity that cannot grow. Any kind may fill it to 3/4. Past that the usual rule holds, up
+    /// to 7/8, and for vital kinds up to 15/16.
     pub fn index_fill(self, claim: Claim, capacity: usize) -> f64 {
         if capacity == 0 {
             return 1.0;

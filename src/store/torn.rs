@@ -2,7 +2,8 @@
 //!
 //! The undo list is on another page, which may be older or newer, so a record's check says what is under way:
 //! - While one word changes, the check leaves that word out. The record is kept, with the old word or the new.
-//! - While several change together, the check is `TORN`. The record is dropped, unless the list is of its moment.
+//! - While several change together, the check is `TORN`. The record is dropped, unless the undo list on disk is that of
+//!   the same step.
 
 use super::record::{CHECK, LIFETIME, Record};
 use super::shard::Shard;
@@ -12,12 +13,12 @@ use crate::sys::atomic::AtomicU64;
 /// The check of a record in which several words are changing.
 pub(super) const TORN: u64 = u64::from_le_bytes(*b"TORNTORN");
 /// Stands in the check's sum for the word that is changing. With 0, damage to a word of 0 would pass for a change.
-const STAND_IN: u64 = 0x9e37_79b9_7f4a_7c15;
+const PLACEHOLDER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// What `check` becomes while a word that holds `word` is changed.
 #[inline(always)]
 pub(super) fn leaving_out(check: u64, word: u64) -> u64 {
-    check.wrapping_sub(word).wrapping_add(STAND_IN)
+    check.wrapping_sub(word).wrapping_add(PLACEHOLDER)
 }
 
 /// The words that the check adds up.
@@ -44,7 +45,7 @@ impl Shard<'_> {
 
     /// Takes the record that an undo list names last back to a sound state, if it is in none.
     ///
-    /// The list may be of another moment, and name a place that is now inside some other record. So it is played
+    /// The list may be that of another step, and name a place that is now inside some other record. So it is played
     /// on a copy, and nothing is written unless the copy passes the record's check.
     pub fn restore_torn_record(self) {
         let mut undos = self.leftover_undos().peekable();

@@ -32,7 +32,9 @@ impl Store {
         }
         for table in self.tables()? {
             if ![0, MAGIC].contains(&self.owner_word(table)?.get()) {
-                damage.push(format!("page {table}: the owner table has lost its mark"));
+                damage.push(format!(
+                    "page {table}: the owner table has lost its magic word"
+                ));
             }
         }
         Ok((records, damage))

@@ -1,4 +1,4 @@
-//! The atomic word that shared memory is made of. Under the model checker, a stand-in takes its place.
+//! The atomic word that shared memory is made of. Under the model checker, a mock takes its place.
 
 #[cfg(feature = "model-check")]
 pub use super::model_check::{AtomicU64, pause};

@@ -59,7 +59,7 @@ pub fn reach(name: &str) {
     let _ = kill_process(getpid(), signal);
 }
 
-/// With `TALLY_SYNCED=PATH`, keeps there what a power cut could no longer take away.
+/// With `TALLY_SYNCED=PATH`, copies the store there at each sync, as a power cut could leave it.
 #[cfg(feature = "crash-points")]
 pub fn copy_at_sync(store: &std::path::Path) {
     if let Some(copy) = std::env::var_os("TALLY_SYNCED") {

@@ -1,4 +1,5 @@
-//! Lets the processes that are forked from this one leave it letters, with the kernel's word for who wrote each.
+//! Lets the processes that are forked from this one leave it messages, called letters. The kernel says which user wrote
+//! each.
 //!
 //! Nothing reaches a disk, and nobody has to listen: the letters wait in a socket's buffer.
 

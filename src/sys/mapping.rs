@@ -22,11 +22,11 @@ pub const PAGE_WORDS: usize = PAGE_BYTES / 8;
 pub type Page = [AtomicU64; PAGE_WORDS];
 
 /// Takes the place of a page that the file no longer has.
-pub static STAND_IN: Page = [const { AtomicU64::new(0) }; _];
+pub static BLANK_PAGE: Page = [const { AtomicU64::new(0) }; _];
 
 pub struct Mapping {
     file: File,
-    /// The first page of the current view, or the stand-in while the file is empty.
+    /// The first page of the current view, or the blank page while the file is empty.
     base: Cell<*const Page>,
     /// Never more than the file held when it was last measured, nor more than is mapped.
     pages: Cell<u32>,
@@ -40,7 +40,7 @@ impl Mapping {
     pub fn new(file: File, reserve: u32) -> io::Result<Self> {
         let mapping = Self {
             file,
-            base: Cell::new(&STAND_IN),
+            base: Cell::new(&BLANK_PAGE),
             pages: Cell::new(0),
             views: Rc::default(),
             reserve,
@@ -66,7 +66,7 @@ impl Mapping {
         Some(unsafe { &*self.base.get().add(number as usize) })
     }
 
-    /// Like `page(0)`, with no test. An empty file has the stand-in.
+    /// Like `page(0)`, with no test. An empty file has the blank page.
     #[inline(always)]
     pub fn first_page(&self) -> &Page {
         // SAFETY: as in `page`.
@@ -90,7 +90,7 @@ impl Mapping {
         }
         self.base.set(match self.views.borrow().last() {
             Some(view) if pages > 0 => view.map.as_ptr().cast(),
-            _ => &STAND_IN,
+            _ => &BLANK_PAGE,
         });
         self.pages.set(pages);
         Ok(pages)
@@ -148,7 +148,7 @@ impl Mapping {
     }
 }
 
-/// A page of one mapping that is at hand with no arithmetic and no test. At first it is the stand-in.
+/// A page of one mapping that is at hand with no arithmetic and no test. At first it is the blank page.
 pub struct KeptPage {
     page: Cell<NonNull<Page>>,
     /// The mapping's, which so stay for as long as this does.
@@ -158,7 +158,7 @@ pub struct KeptPage {
 impl KeptPage {
     pub fn new(mapping: &Mapping) -> Self {
         Self {
-            page: Cell::new(NonNull::from(&STAND_IN)),
+            page: Cell::new(NonNull::from(&BLANK_PAGE)),
             views: mapping.views.clone(),
         }
     }
@@ -172,7 +172,7 @@ impl KeptPage {
 
     #[inline(always)]
     pub fn get(&self) -> &Page {
-        // SAFETY: it is the stand-in, or lies inside one of the views.
+        // SAFETY: it is the blank page, or lies inside one of the views.
         unsafe { self.page.get().as_ref() }
     }
 }
@@ -219,7 +219,7 @@ mod tests {
         let mapping = Mapping::new(tempfile::tempfile().unwrap(), 2).unwrap();
         let kept = KeptPage::new(&mapping);
         assert!(kept.turn_to(&mapping, 1).is_none());
-        assert!(std::ptr::eq(kept.get(), &STAND_IN));
+        assert!(std::ptr::eq(kept.get(), &BLANK_PAGE));
 
         mapping.extend(0, 2).unwrap();
         kept.turn_to(&mapping, 1).unwrap();
@@ -230,14 +230,14 @@ mod tests {
     }
 
     #[test]
-    fn the_first_page_is_the_stand_in_whenever_the_file_is_empty() {
+    fn the_first_page_is_the_blank_page_whenever_the_file_is_empty() {
         let mapping = Mapping::new(tempfile::tempfile().unwrap(), 2).unwrap();
-        assert!(std::ptr::eq(mapping.first_page(), &STAND_IN));
+        assert!(std::ptr::eq(mapping.first_page(), &BLANK_PAGE));
         mapping.extend(0, 1).unwrap();
         assert!(std::ptr::eq(mapping.first_page(), mapping.page(0).unwrap()));
         mapping.file().set_len(0).unwrap();
         mapping.measure().unwrap();
-        assert!(std::ptr::eq(mapping.first_page(), &STAND_IN));
+        assert!(std::ptr::eq(mapping.first_page(), &BLANK_PAGE));
     }
 
     #[test]

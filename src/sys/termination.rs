@@ -30,8 +30,8 @@ static PENDING: AtomicU32 = AtomicU32::new(NONE);
 /// The process that has the thread. A forked child does not.
 static PROCESS: AtomicU32 = AtomicU32::new(NONE);
 
-/// Only the first call has an effect. The caller makes [`on_signal`] the handler. `until_killed` is repeated in a process
-/// that outlives its signal.
+/// Only the first call has an effect. The caller makes [`on_signal`] the handler. `until_killed` is repeated in a
+/// process that outlives its signal.
 pub fn prepare(last_job: fn(), until_killed: fn()) -> io::Result<()> {
     if has_the_thread() {
         return Ok(());

@@ -131,21 +131,21 @@ pub fn fetch(site: &Site, budget: WaitBudget, wait: Duration) -> Result<()> {
 fn go_through_the_table(site: &Site, channel: Channel, budget: WaitBudget) -> Result<()> {
     let mut next = Some(i64::MIN);
     while let Some(after_id) = next {
-        let ask = || site.database(budget, |db| fetch_stretch(site, db, channel, after_id));
+        let ask = || site.database(budget, |db| fetch_chunk(site, db, channel, after_id));
         next = site.with_back_off(BackOffScope::Decisions, budget, ask)?;
     }
     Ok(())
 }
 
 /// The rows of one query.
-struct Stretch {
+struct Chunk {
     /// Those that this release can read, each with the id of its row.
     messages: Vec<(i64, Message)>,
     /// The last row's id, if there may be more rows.
     goes_on_after: Option<i64>,
 }
 
-impl Stretch {
+impl Chunk {
     fn of(rows: Vec<Row>) -> Self {
         let is_full = rows.len() == ROWS_AT_A_TIME;
         let mut messages = Vec::new();
@@ -165,7 +165,7 @@ impl Stretch {
 }
 
 /// Fetches the first rows after `after_id`. Returns the id to go on after, if there may be more.
-fn fetch_stretch(site: &Site, db: &mut Db, channel: Channel, after_id: i64) -> Result<Option<i64>> {
+fn fetch_chunk(site: &Site, db: &mut Db, channel: Channel, after_id: i64) -> Result<Option<i64>> {
     let table = db.name(table_name(channel));
     if !db.has_table(&table)? {
         return Ok(None);
@@ -182,7 +182,7 @@ fn fetch_stretch(site: &Site, db: &mut Db, channel: Channel, after_id: i64) -> R
     // Mostly there is nothing, which takes no lock to find out.
     let rows = db.query(&select, values![after_id, host])?;
     let row_count = rows.len();
-    let seen = Stretch::of(rows);
+    let seen = Chunk::of(rows);
     if seen.messages.len() < row_count {
         site.fault(&Error::Loss(format!(
             "a mail in {table} waits for a host with the newer Tally that queued it; upgrade Tally"
@@ -195,17 +195,17 @@ fn fetch_stretch(site: &Site, db: &mut Db, channel: Channel, after_id: i64) -> R
     let locking_select = db.dialect().locking(&select);
     let claim = format!("UPDATE `{table}` SET `host` = ?, `at` = {now} WHERE `id` = ?");
     let claimed = db.transaction(|db| {
-        let stretch = Stretch::of(db.query(&locking_select, values![after_id, host])?);
-        for &(id, _) in &stretch.messages {
+        let chunk = Chunk::of(db.query(&locking_select, values![after_id, host])?);
+        for &(id, _) in &chunk.messages {
             db.execute(&claim, values![host, id])?;
         }
-        Ok(stretch)
+        Ok(chunk)
     })?;
     move_to_the_store(site, db, channel, &claimed)?;
     Ok(claimed.goes_on_after)
 }
 
-fn move_to_the_store(site: &Site, db: &mut Db, channel: Channel, claimed: &Stretch) -> Result<()> {
+fn move_to_the_store(site: &Site, db: &mut Db, channel: Channel, claimed: &Chunk) -> Result<()> {
     let table = db.name(table_name(channel));
     for (_, message) in &claimed.messages {
         outbox::queue::queue_alone(site, channel, message, Progress::default())?;

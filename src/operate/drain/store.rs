@@ -61,7 +61,7 @@ pub fn drain(site: &Site, features: &Features, ending: Ending, deadline: Deadlin
     )))
 }
 
-/// Its batches are those of a slice, so that a large backlog is saved in part if it cannot be in full.
+/// Its batches are as small as housekeeping's, so that a large backlog is saved in part if it cannot be in full.
 fn flush(site: &Site, features: &Features, deadline: Deadline) -> Result<()> {
     let flusher = Flusher::new(site, WaitBudget::Housekeeping)?;
     let report = flusher.flush(features.deltas(), Some(deadline))?;

@@ -1,6 +1,6 @@
 //! Tells `tally.alert_email` what health has found, for an owner who reads no logs.
 
-use super::{Asker, Probe, examine, known};
+use super::{Caller, Probe, examine, known};
 use crate::declaration::{Features, Finding};
 use crate::declaration::{Findings, Level, Topic};
 use crate::features::limits::Rule;
@@ -38,7 +38,7 @@ pub fn watch(site: &Site, features: &Features, earlier: Findings) {
             .any(|probe| probe.found_a_fault(site))
     };
     let mut findings = if is_time && (has_alerts || has_old_faults()) {
-        examine(site, features, Asker::Housekeeping)
+        examine(site, features, Caller::Housekeeping)
     } else if has_alerts {
         known(site, features)
     } else {
@@ -147,7 +147,7 @@ fn send(site: &Site, what: &str, fault: &Finding, all: &Findings) {
     }
 }
 
-/// What is wrong, without the figures and the causes that change while it lasts.
+/// What is wrong, without the numbers and the causes that change while it lasts.
 fn gist(message: &str) -> String {
     let start = message.split([':', ';', '"']).next().unwrap_or(message);
     let is_no_figure = |word: &&str| !word.starts_with(|first: char| first.is_ascii_digit());

@@ -1,6 +1,6 @@
 //! Whether the database answers, is the right one, and holds anything that waits for a person.
 
-use super::{Asker, Probed, tables};
+use super::{Caller, Probed, tables};
 use crate::db::Db;
 use crate::declaration::Features;
 use crate::declaration::{Findings, Topic};
@@ -31,9 +31,9 @@ pub fn last_known(site: &Site, findings: &mut Findings) {
     }
 }
 
-pub fn probe(site: &Site, features: &Features, asker: Asker) -> Probed {
+pub fn probe(site: &Site, features: &Features, caller: Caller) -> Probed {
     let mut findings = Findings::default();
-    let Err(error) = site.try_database(|db| look(site, features, asker, db, &mut findings)) else {
+    let Err(error) = site.try_database(|db| look(site, features, caller, db, &mut findings)) else {
         return Probed::Found(findings);
     };
     match error.failure() {
@@ -48,7 +48,7 @@ pub fn probe(site: &Site, features: &Features, asker: Asker) -> Probed {
 fn look(
     site: &Site,
     features: &Features,
-    asker: Asker,
+    caller: Caller,
     db: &mut Db,
     findings: &mut Findings,
 ) -> Result<()> {
@@ -79,7 +79,7 @@ fn look(
     }
     for feature in features.iter() {
         (feature.health)(site, db, findings)?;
-        if matches!(asker, Asker::Check(_)) {
+        if matches!(caller, Caller::Check(_)) {
             (feature.health_in_depth)(site, db, findings)?;
         }
     }

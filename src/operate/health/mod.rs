@@ -15,7 +15,7 @@ mod tables;
 mod webhooks;
 
 pub use no_store::known as known_without_store;
-pub use probed::Asker;
+pub use probed::Caller;
 pub use settings::CommandLine;
 pub use store::room;
 
@@ -31,8 +31,8 @@ use std::time::Duration;
 const PAGE_TIME_BUDGET: Duration = Duration::from_secs(3);
 /// A mail server that was well is not logged in to again for this long, except by `tally check`.
 const MAIL_PROBE_EVERY: Seconds = Seconds::minutes(5);
-/// A lock or an outage passes by itself, so the news of one is soon stale.
-const OUTAGE_NEWS_LASTS: Seconds = Seconds::MINUTE;
+/// A lock or an outage passes by itself, so a finding about one is soon out of date.
+const OUTAGE_FINDING_TTL: Seconds = Seconds::MINUTE;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Probe {
@@ -43,7 +43,7 @@ enum Probe {
 
 /// What a probe last found, as its note holds it.
 #[derive(Serialize, Deserialize)]
-struct Memory {
+struct LastProbe {
     at: UnixTime,
     findings: Findings,
 }
@@ -63,65 +63,67 @@ impl Probe {
         }
     }
 
-    fn recall(self, site: &Site) -> Option<Memory> {
-        let memory: Memory = self.note().read(site)?;
-        let was_an_outage = memory.findings.has(&Topic::DATABASE_AWAY)
-            || memory.findings.has(&Topic::DATABASE_LOCKED);
-        let is_stale = was_an_outage && site.now().since(memory.at) >= OUTAGE_NEWS_LASTS;
-        (!is_stale).then_some(memory)
+    fn last_result(self, site: &Site) -> Option<LastProbe> {
+        let last: LastProbe = self.note().read(site)?;
+        let was_an_outage =
+            last.findings.has(&Topic::DATABASE_AWAY) || last.findings.has(&Topic::DATABASE_LOCKED);
+        let is_stale = was_an_outage && site.now().since(last.at) >= OUTAGE_FINDING_TTL;
+        (!is_stale).then_some(last)
     }
 
     fn found_a_fault(self, site: &Site) -> bool {
-        self.recall(site)
-            .is_some_and(|memory| !memory.findings.faults().is_empty())
+        self.last_result(site)
+            .is_some_and(|last| !last.findings.faults().is_empty())
     }
 
-    /// None if this asker leaves it out.
-    fn run(self, site: &Site, features: &Features, asker: Asker) -> Option<Probed> {
-        let is_check = matches!(asker, Asker::Check(_));
-        match (self, asker) {
-            (Self::CommandLine, Asker::Check(given) | Asker::Monitor(given)) => Some(
+    /// None if this caller leaves it out.
+    fn run(self, site: &Site, features: &Features, caller: Caller) -> Option<Probed> {
+        let is_check = matches!(caller, Caller::Check(_));
+        match (self, caller) {
+            (Self::CommandLine, Caller::Check(given) | Caller::Monitor(given)) => Some(
                 Probed::Found(settings::of_command_line(site, features, given)),
             ),
             (Self::Database, _) if is_check || !site.is_backing_off() => {
-                Some(database::probe(site, features, asker))
+                Some(database::probe(site, features, caller))
             }
-            (Self::Mail, _) if is_mail_probe_due(site, asker) => Some(mail::probe(site, features)),
+            (Self::Mail, _) if is_mail_probe_due(site, caller) => Some(mail::probe(site, features)),
             _ => None,
         }
     }
 }
 
-fn is_mail_probe_due(site: &Site, asker: Asker) -> bool {
-    let is_recent = |memory: Memory| site.now().since(memory.at) < MAIL_PROBE_EVERY;
-    match asker {
-        Asker::Check(_) => true,
+fn is_mail_probe_due(site: &Site, caller: Caller) -> bool {
+    let is_recent = |last: LastProbe| site.now().since(last.at) < MAIL_PROBE_EVERY;
+    match caller {
+        Caller::Check(_) => true,
         _ if Probe::Mail.found_a_fault(site) => true,
-        Asker::Housekeeping => false,
-        Asker::Monitor(_) | Asker::Dashboard => !Probe::Mail.recall(site).is_some_and(is_recent),
+        Caller::Housekeeping => false,
+        Caller::Monitor(_) | Caller::Dashboard => {
+            !Probe::Mail.last_result(site).is_some_and(is_recent)
+        }
     }
 }
 
-/// From the store alone.
+/// All findings, from the store alone and with no probe.
 pub fn known(site: &Site, features: &Features) -> Findings {
     let mut findings = without_probes(site, features);
     for probe in Probe::ALL {
-        if let Some(memory) = probe.recall(site) {
-            findings.extend(memory.findings);
+        if let Some(last) = probe.last_result(site) {
+            findings.extend(last.findings);
         }
     }
     findings
 }
 
-/// Probes first.
-pub fn examine(site: &Site, features: &Features, asker: Asker) -> Findings {
+/// Like [`known`], after running the probes that are due for this caller.
+pub fn examine(site: &Site, features: &Features, caller: Caller) -> Findings {
     let _time_budget =
-        matches!(asker, Asker::Dashboard).then(|| site.begin_time_budget(PAGE_TIME_BUDGET));
+        matches!(caller, Caller::Dashboard).then(|| site.begin_time_budget(PAGE_TIME_BUDGET));
     let mut probed = Findings::default();
     for probe in Probe::ALL {
-        match (probe.run(site, features, asker), probe.recall(site)) {
-            (Some(Probed::Found(findings)), _) => probed.extend(remember(site, probe, findings)),
-            (_, Some(memory)) => probed.extend(memory.findings),
+        match (probe.run(site, features, caller), probe.last_result(site)) {
+            (Some(Probed::Found(findings)), _) => probed.extend(save_result(site, probe, findings)),
+            (_, Some(last)) => probed.extend(last.findings),
             (Some(Probed::Unfinished(topic, what)), None) => {
                 let message =
                     format!("there was no time to try {what}; `tally check` waits longer");
@@ -138,22 +140,22 @@ pub fn examine(site: &Site, features: &Features, asker: Asker) -> Findings {
 /// `tally check`, which also works before the site has a store.
 pub fn check(worker: &mut Worker, features: &Features, given: &CommandLine) -> Findings {
     let settings = worker.settings.clone();
-    let host = worker.runtime;
+    let runtime = worker.runtime;
     let mut findings = match worker.existing_site() {
-        Ok(site) => examine(site, features, Asker::Check(given)),
-        Err(error) => no_store::check(&settings, host, features, &error, given),
+        Ok(site) => examine(site, features, Caller::Check(given)),
+        Err(error) => no_store::check(&settings, runtime, features, &error, given),
     };
     webhooks::probe(&settings, &mut findings);
     findings
 }
 
-fn remember(site: &Site, probe: Probe, findings: Findings) -> Findings {
-    let memory = Memory {
+fn save_result(site: &Site, probe: Probe, findings: Findings) -> Findings {
+    let last = LastProbe {
         at: site.now(),
         findings,
     };
-    let _ = probe.note().write(site, &memory); // A store that cannot take it is critical by itself.
-    memory.findings
+    let _ = probe.note().write(site, &last); // A store that cannot take it is critical by itself.
+    last.findings
 }
 
 fn without_probes(site: &Site, features: &Features) -> Findings {
@@ -169,8 +171,8 @@ fn without_probes(site: &Site, features: &Features) -> Findings {
     database::last_known(site, &mut findings);
     mail::outbox(site, &mut findings);
     webhooks::outbox(site, &mut findings);
-    if let Some(doubt) = trusted_time::doubt(site) {
-        findings.warn(Topic::CLOCK, doubt);
+    if let Some(warning) = trusted_time::doubt(site) {
+        findings.warn(Topic::CLOCK, warning);
     }
     findings
 }

@@ -1,6 +1,6 @@
 //! Health where the store is missing, or cannot be opened.
 
-use super::{Asker, CommandLine, Probed, database, folder, mail, settings};
+use super::{Caller, CommandLine, Probed, database, folder, mail, settings};
 use crate::declaration::Features;
 use crate::declaration::{Findings, Topic};
 use crate::error::{Error, Result};
@@ -37,7 +37,7 @@ pub fn check(
     settings::stray_stores(settings, features, &mut findings);
     let tried = with_scratch_store(settings, runtime, |site| {
         for probed in [
-            database::probe(site, features, Asker::Check(given)),
+            database::probe(site, features, Caller::Check(given)),
             mail::probe(site, features),
         ] {
             if let Probed::Found(found) = probed {

@@ -5,7 +5,7 @@ use crate::declaration::{Findings, Topic};
 
 /// Who is asking, which decides what is probed.
 #[derive(Clone, Copy)]
-pub enum Asker<'a> {
+pub enum Caller<'a> {
     Check(&'a CommandLine),
     /// `tally status` and `tally metrics`, which a monitor may run every few seconds.
     Monitor(&'a CommandLine),
@@ -16,6 +16,6 @@ pub enum Asker<'a> {
 /// What came of a probe.
 pub(super) enum Probed {
     Found(Findings),
-    /// The asker's time ran out first, which says nothing about the server.
+    /// The caller's time ran out first, which says nothing about the server.
     Unfinished(Topic, &'static str),
 }

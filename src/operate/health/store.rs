@@ -12,8 +12,8 @@ const NEARLY_FULL: f64 = 0.9;
 /// The automatic flush may rightly wait ten intervals for a busy server.
 const LATE_INTERVALS: i64 = 15;
 /// Refusals are critical while they go on, and then a warning for an hour.
-const REFUSALS_GO_ON: Seconds = Seconds::MINUTE;
-const REFUSALS_ARE_NEWS: Seconds = Seconds::HOUR;
+const REFUSALS_CRITICAL_FOR: Seconds = Seconds::MINUTE;
+const REFUSALS_WARN_FOR: Seconds = Seconds::HOUR;
 
 pub fn look(site: &Site, findings: &mut Findings) {
     findings.extend(room(site));
@@ -58,10 +58,10 @@ pub fn room(site: &Site) -> Findings {
 fn refusals(site: &Site, findings: &mut Findings) {
     let age = site.now().since(site.store.get(site::slot::REFUSED_AT));
     // Another process may have read the clock a second later.
-    if !(Seconds(-1)..REFUSALS_ARE_NEWS).contains(&age) {
+    if !(Seconds(-1)..REFUSALS_WARN_FOR).contains(&age) {
         return;
     }
-    let level = if age < REFUSALS_GO_ON {
+    let level = if age < REFUSALS_CRITICAL_FOR {
         Level::Critical
     } else {
         Level::Warning
@@ -81,11 +81,11 @@ fn flushes(site: &Site, findings: &mut Findings) {
         Some(age) => format!("records have waited for {age} s"),
         None => "no record waits".into(),
     };
-    let budget = site.settings.flush_interval() * LATE_INTERVALS;
-    let is_late = age.is_some_and(|age| age > budget);
+    let max_age = site.settings.flush_interval() * LATE_INTERVALS;
+    let is_late = age.is_some_and(|age| age > max_age);
     // Each request that tries to flush moves the time at which the next one is due.
     let overdue_for = site.now().since(site.store.get(slot::FLUSH_AT));
-    let has_been_tried_late = age.is_some_and(|age| age - overdue_for > budget);
+    let has_been_tried_late = age.is_some_and(|age| age - overdue_for > max_age);
     let failures = site.store.get(flush::slot::FAILURES);
     if failures != 0 {
         let cause = site.store.text(flush::slot::ERROR);

@@ -1,4 +1,4 @@
-//! Whether a flush would work on the tables as they stand. Each write is rehearsed.
+//! Whether a flush would work on the tables as they stand. Each write is tried, in a form that changes no row.
 
 use crate::cluster;
 use crate::db::{Column, Db, Dialect, Table};
@@ -27,7 +27,7 @@ pub fn look(site: &Site, features: &Features, db: &mut Db, findings: &mut Findin
             Ok(true) => one_table(site, db, &table, findings),
             Ok(false) => {
                 missing.push(db.name_of(&table));
-                rehearse_writes(site, db, &table, &[])
+                try_writes(site, db, &table, &[])
             }
             Err(error) if table.is_optional() => Err(error),
             Err(error) => return Err(error),
@@ -75,11 +75,11 @@ fn one_table(site: &Site, db: &mut Db, table: &Table, findings: &mut Findings) -
         findings.warn(Topic::TABLES, weakness(name, &engine));
     }
 
-    rehearse_writes(site, db, table, &to_fill)
+    try_writes(site, db, table, &to_fill)
 }
 
 /// A server names a missing right before a missing table, so this also tries a table that is yet to be created.
-fn rehearse_writes(site: &Site, db: &mut Db, table: &Table, to_fill: &[Column]) -> Result<()> {
+fn try_writes(site: &Site, db: &mut Db, table: &Table, to_fill: &[Column]) -> Result<()> {
     let name = &db.name_of(table);
     let needed = table.column_names();
     let mut written: Vec<_> = needed.iter().map(|column| format!("`{column}`")).collect();

@@ -72,7 +72,7 @@ fn list(site: &Site, id: Option<String>) -> Result<Data> {
     act_on_each(site, items(site), id, Action::List)
 }
 
-/// A stretch of the list, and how long the whole is.
+/// One page of the list, and how long the whole is.
 fn stretch(site: &Site, skip: i64, count: i64) -> Result<Data> {
     let all = items(site);
     let count_of_all = all.len();

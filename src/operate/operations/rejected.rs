@@ -31,7 +31,7 @@ fn list(context: &mut Context, id: Option<i64>) -> Result<Data> {
     for_each_row(context, id, Action::List)
 }
 
-/// A stretch of the list, and how long the whole is.
+/// One page of the list, and how long the whole is.
 fn stretch(context: &mut Context, skip: i64, count: i64) -> Result<Data> {
     let kinds = context.features.deltas();
     context.worker.site()?.database(WaitBudget::Page, |db| {

@@ -5,7 +5,7 @@ use crate::db::{Dialect, WaitBudget};
 use crate::declaration::{Context, Findings, Keys, Operation};
 use crate::error::{Error, Result, quoted, require};
 use crate::flush::read::upkeep;
-use crate::operate::health::{self, Asker, CommandLine};
+use crate::operate::health::{self, Caller, CommandLine};
 use crate::operate::{self, housekeeping, status, web_settings};
 use crate::site::Site;
 use crate::sys::stop;
@@ -59,16 +59,16 @@ fn health(context: &mut Context, set_up: String) -> Result<Findings> {
 }
 
 fn status(context: &mut Context, set_up: String) -> Result<Data> {
-    status_for(context, Asker::Monitor(&CommandLine::from_json(&set_up)?))
+    status_for(context, Caller::Monitor(&CommandLine::from_json(&set_up)?))
 }
 
 fn dashboard_status(context: &mut Context) -> Result<Data> {
-    status_for(context, Asker::Dashboard)
+    status_for(context, Caller::Dashboard)
 }
 
-fn status_for(context: &mut Context, asker: Asker) -> Result<Data> {
+fn status_for(context: &mut Context, caller: Caller) -> Result<Data> {
     let site = context.worker.site()?;
-    let findings = health::examine(site, context.features, asker);
+    let findings = health::examine(site, context.features, caller);
     Ok(status::status(site, context.features, findings))
 }
 

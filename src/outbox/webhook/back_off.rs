@@ -1,4 +1,4 @@
-//! How a webhook has fared lately, which all processes go by: its back-off, and its last failure.
+//! A webhook's back-off and its last failure, which all processes share.
 
 use super::post::Answer;
 use super::waiting::TIMER;
@@ -125,7 +125,7 @@ impl BackOff {
         )
     }
 
-    /// It is not tried again until its address changes, or a person has it revived.
+    /// It is not tried again until its address changes, or a person retries its messages.
     pub fn is_gone(&self) -> bool {
         self.failures > 0 && self.retry_at.is_none()
     }
@@ -134,7 +134,7 @@ impl BackOff {
         self.is_gone() || self.wait(occasion, now).is_some()
     }
 
-    /// Has a webhook sender come when the back-off ends.
+    /// Sets the timer, so that a sender starts when the back-off ends.
     pub(super) fn set_the_timer(&self, site: &Site) {
         if let Some(time) = self.retry_at {
             TIMER.bring_forward(site, time);

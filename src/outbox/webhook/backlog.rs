@@ -1,4 +1,4 @@
-//! What waits for each webhook, in figures.
+//! Counts the messages that wait for each webhook.
 
 use super::BackOff;
 use super::waiting::waiting;

@@ -1,7 +1,8 @@
 //! Delivery to webhooks.
 //!
-//! [`dispatch`] starts a *webhook sender* for each webhook that may be tried, and returns at once. One webhook sender at a time, in
-//! any process, serves a webhook. It notes each answer in the message's progress and in the webhook's [`BackOff`].
+//! [`dispatch`] starts a sender, on a thread of its own, for each webhook that may be tried, and returns at once. One
+//! sender at a time, in any process, serves a webhook. It notes each answer in the message's progress and in the
+//! webhook's [`BackOff`].
 
 mod back_off;
 mod backlog;
@@ -28,12 +29,12 @@ use crate::sys::clock::Deadline;
 use std::time::Duration;
 use waiting::TIMER;
 
-/// How long a webhook sender goes on starting requests, unless a person has asked for it.
-const SHIFT: Duration = Duration::from_secs(10);
-const SHIFT_WHEN_ASKED: Duration = Duration::from_secs(600);
-/// Every webhook sender has ended by then.
+/// How long a sender goes on starting requests, unless a person has asked for it.
+const SENDING_TIME: Duration = Duration::from_secs(10);
+const SENDING_TIME_WHEN_ASKED: Duration = Duration::from_secs(600);
+/// Every sender has ended by then.
 pub const UNTIL_DONE: Duration =
-    SHIFT_WHEN_ASKED.saturating_add(post::MAX_REQUEST.saturating_mul(2));
+    SENDING_TIME_WHEN_ASKED.saturating_add(post::MAX_REQUEST.saturating_mul(2));
 
 /// A process that has no webhooks leaves the timer to those that have.
 #[inline]
@@ -42,7 +43,7 @@ pub fn is_due(site: &Site) -> bool {
 }
 
 pub fn dispatch(site: &Site, occasion: Occasion) {
-    // Nobody asks what earlier webhook senders have done, but their lines are logged.
+    // Nobody asks what earlier senders have done, but their lines are logged.
     wait_for_senders(Duration::ZERO);
     let is_time = occasion != Occasion::Due || TIMER.has_run_out(site);
     if site.settings.webhooks.is_empty() || !is_time {
@@ -53,19 +54,19 @@ pub fn dispatch(site: &Site, occasion: Occasion) {
         return;
     }
     TIMER.pause(site);
-    let shift = if occasion == Occasion::Asked {
-        SHIFT_WHEN_ASKED
+    let sending_time = if occasion == Occasion::Asked {
+        SENDING_TIME_WHEN_ASKED
     } else {
-        SHIFT
+        SENDING_TIME
     };
     for (name, target) in site.settings.webhooks.usable() {
         let started = BackOff::read(site, name, target).and_then(|back_off| {
-            // Whoever has asked is told by the webhook sender that messages still wait.
+            // Whoever has asked is told by the sender that messages still wait.
             if occasion != Occasion::Asked && back_off.is_left_alone(occasion, site.now()) {
                 back_off.set_the_timer(site);
                 return Ok(());
             }
-            threads::start(site, name, target, occasion, Deadline::after(shift))
+            threads::start(site, name, target, occasion, Deadline::after(sending_time))
         });
         if let Err(error) = started {
             site.fault(&error);

@@ -1,4 +1,4 @@
-//! The webhook sender of one webhook: it posts that webhook's messages in order, until none is left or one fails.
+//! Posts one webhook's messages in order, until none is left or one fails.
 
 use super::back_off::BackOff;
 use super::post::{Answer, MAX_REQUEST, Poster};
@@ -16,10 +16,10 @@ use std::time::Duration;
 
 /// Slack takes one message a second.
 const SLACKS_PACE: Millis = Millis(1000);
-/// A service that asks for no longer a pause than this is waited for, and any other is left to a later webhook sender.
-const MAX_NAP: Seconds = Seconds(3);
+/// A service that asks for no longer a pause than this is waited for, and any other is left to a later sender.
+const MAX_PAUSE: Seconds = Seconds(3);
 /// With more failures in a row than this, not even a short pause is waited for.
-const MAX_NAPS: u64 = 2;
+const MAX_PAUSES: u64 = 2;
 /// A message that has failed this often may be the cause, and goes behind the others.
 const TRIES_IN_FRONT: u64 = 3;
 
@@ -37,7 +37,7 @@ pub struct WebhookSender<'a> {
 #[derive(PartialEq, Eq)]
 enum Next {
     GoOn,
-    /// The timer says when another webhook sender comes.
+    /// The timer says when the next sender starts.
     Stop,
 }
 
@@ -71,7 +71,8 @@ impl<'a> WebhookSender<'a> {
             .hold_named(self.name.as_bytes(), wait_for_another)
         {
             let next = self.post_all()?;
-            // Whoever queued a message meanwhile found the job lock taken. So this looks once more, after it has let go.
+            // Whoever queued a message meanwhile found the job lock taken. So this looks once more, after it has let
+            // go.
             drop(job_lock);
             if next == Next::Stop || self.own_messages()?.is_empty() {
                 break;
@@ -152,9 +153,9 @@ impl<'a> WebhookSender<'a> {
         let clock = self.site.clock();
         let is_short = back_off
             .retry_at
-            .is_some_and(|time| time.since(clock.now()) <= MAX_NAP);
+            .is_some_and(|time| time.since(clock.now()) <= MAX_PAUSE);
         let would_end = clock == Clock::REAL && !self.last_start.passed();
-        back_off.was_told_to_wait && back_off.failures <= MAX_NAPS && is_short && would_end
+        back_off.was_told_to_wait && back_off.failures <= MAX_PAUSES && is_short && would_end
     }
 
     /// Posts a message, and notes in its progress what came of that. None if it has left the outbox meanwhile.

@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-/// What a webhook sender's thread leaves behind.
+/// What a sender's thread leaves behind.
 struct Report {
     delivery: Delivery,
     log_lines: Vec<String>,
@@ -33,9 +33,9 @@ struct UnderWay {
 static HAS_STARTED_ANY: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
-    /// The webhook senders that this thread has started, and not yet heard from.
+    /// The senders that this thread has started, and not yet heard from.
     static UNDER_WAY: RefCell<Vec<UnderWay>> = const { RefCell::new(Vec::new()) };
-    /// On a webhook sender's thread, what it has to log.
+    /// On a sender's thread, what it has to log.
     static LOG_LINES: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -89,7 +89,7 @@ pub fn start(
     Ok(())
 }
 
-/// In a web server, the next request logs what a webhook sender has left in the store. A script logs it from the report.
+/// In a web server, the next request logs what a sender has left in the store. A script logs it from the report.
 fn without_php(runtime: Runtime) -> Runtime {
     let for_a_script = Runtime {
         log: keep_line,
@@ -112,7 +112,7 @@ fn keep_line(line: &str) {
     LOG_LINES.with_borrow_mut(|lines| lines.push(line.into()));
 }
 
-/// Waits this long at most for the webhook senders that this thread has started, and adds up what those that ended have done.
+/// Waits this long at most for the senders that this thread has started, and adds up what those that ended have done.
 pub fn wait_for_senders(longest: Duration) -> Delivery {
     let mut total = Delivery::default();
     // Using a thread-local value would keep this library loaded, on sites that have no webhooks too.

@@ -77,7 +77,7 @@ fn whoever_takes_over_an_abandoned_step_undoes_all_of_it() {
                 step.set(record, FIRST, 11);
             }
         };
-        // It begins once the lock has been taken, so that it leaves no repair for the judge.
+        // It begins once the lock has been taken, so that it leaves no repair for the final check.
         let take_over = |site: &Site| {
             let shard = site.store.shard(site.store.key(KEY).shard()).unwrap();
             while shard.lock_word().load(std::sync::atomic::Ordering::Relaxed) == UNLOCKED {
@@ -90,7 +90,7 @@ fn whoever_takes_over_an_abandoned_step_undoes_all_of_it() {
 }
 
 /// A kill, or the kernel as it writes a page back, meets a step at any moment and takes no lock. It reads here from the
-/// last write to the first, so each word that it finds new vouches for those before.
+/// last write to the first, so each word that it finds new implies that those before are new too.
 #[test]
 fn a_word_changes_only_after_the_undo_list_and_the_check_say_so() {
     with_a_pair(|pair| {

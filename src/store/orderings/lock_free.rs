@@ -39,7 +39,7 @@ fn work_that_is_added_as_a_timer_is_paused_is_found_or_stays_due() {
 }
 
 #[test]
-fn a_reader_that_misses_an_acknowledged_delta_sees_the_new_mark() {
+fn a_reader_that_misses_an_acknowledged_delta_sees_the_new_flush_sequence() {
     with_a_pair(|pair| {
         let store = &pair.one.store;
         insert(store, Lifetime::Sealed(1));
@@ -116,17 +116,16 @@ fn whoever_sees_that_a_writer_has_finished_sees_its_chain() {
     });
 }
 
-/// As a look at the database raises the revision before it notes its time, and a cached read asks in the other order.
 #[test]
 fn whoever_sees_a_slot_that_was_set_sees_one_that_was_raised_before() {
     with_a_pair(|pair| {
-        const REVISION: Slot<u64> = Slot::numbered(202);
-        const HAS_LOOKED: Slot<bool> = Slot::numbered(203);
+        const COUNT: Slot<u64> = Slot::numbered(202);
+        const HAS_COUNTED: Slot<bool> = Slot::numbered(203);
         let write = |site: &Site| {
-            site.store.add(REVISION, 1);
-            site.store.set(HAS_LOOKED, true);
+            site.store.add(COUNT, 1);
+            site.store.set(HAS_COUNTED, true);
         };
-        let read = |site: &Site| (site.store.get(HAS_LOOKED), site.store.get(REVISION));
+        let read = |site: &Site| (site.store.get(HAS_COUNTED), site.store.get(COUNT));
         pair.race(
             write,
             read,

@@ -32,7 +32,8 @@ struct Pair {
 /// The store's folder is removed when `test` is over. The mappings stay, since a race borrows them for ever.
 fn with_a_pair(test: impl FnOnce(Pair)) {
     let site = TestSite::new(&[]);
-    // Every run must do the same. So the shards are built and the file has grown beforehand, and the clock stands still.
+    // Every run must do the same. So the shards are built and the file has grown beforehand, and the clock stands
+    // still.
     site.store.repair().unwrap();
     insert(&site.store, Lifetime::Expires(UnixTime(1)));
     site.store.tidy();

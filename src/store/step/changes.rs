@@ -68,7 +68,8 @@ impl<'a> Step<'a> {
 
     fn note_backlog(&self, kind: Kind) {
         let store = self.shard.store;
-        // A flush that ends just now may clear the slot and miss this record. The backlog's age then counts from that flush.
+        // A flush that ends just now may clear the slot and miss this record. The backlog's age then counts from that
+        // flush.
         if store.get(slot::BACKLOG_SINCE).is_none() && store.info(kind).is_delta {
             store.set(slot::BACKLOG_SINCE, Some(store.clock.get().now()));
         }

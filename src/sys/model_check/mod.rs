@@ -1,9 +1,9 @@
 //! Runs the store's own code under loom, which tries every order of two threads, and every older value that a weak
 //! memory order lets a load see. Only the cargo feature `model-check` has this.
 //!
-//! loom's atomics cannot lie in a mapped file. So during a race, each word of the file that is touched has one of loom's
-//! as its *shadow*, which takes the loads and stores with their orderings. The file stays as it was, and every run of
-//! the race starts from it.
+//! loom's atomics cannot lie in a mapped file. So during a race, each word of the file that is touched has one of
+//! loom's as its *shadow*, which takes the loads and stores with their orderings. The file stays as it was, and every
+//! run of the race starts from it.
 
 mod shadows;
 mod word;

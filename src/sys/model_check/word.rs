@@ -1,4 +1,4 @@
-//! The stand-in for `AtomicU64`. It goes to its shadow during a race, and otherwise to the file.
+//! The mock of `AtomicU64`. It goes to its shadow during a race, and otherwise to the file.
 
 use super::shadows;
 use std::sync::atomic::Ordering::{self, Relaxed};

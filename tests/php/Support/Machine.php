@@ -158,13 +158,13 @@ final class Machine
         return (int) ( getenv('TALLY_SEED') ?: 1 );
     }
 
-    /** The size of a campaign: a slice in the tests, and the whole in scripts/torture. */
-    public static function scale(int $slice, int $whole): int
+    /** The size of a campaign: a short run in the tests, and the whole in scripts/torture. */
+    public static function scale(int $short, int $whole): int
     {
-        return getenv('TALLY_TORTURE') ? $whole : $slice;
+        return getenv('TALLY_TORTURE') ? $whole : $short;
     }
 
-    /** Prints the figures of a whole campaign. A slice prints nothing. */
+    /** Prints the figures of a whole campaign. A short run prints nothing. */
     public static function report(string $figures): void
     {
         if (getenv('TALLY_TORTURE')) {

@@ -27,7 +27,7 @@ final class MoreCalls
             $do('digest', self::notifyWithADigest(...));
         }
         if ($now % 25 === 0) {
-            self::cachedFigures();
+            self::cachedCounts();
         }
     }
 
@@ -36,7 +36,7 @@ final class MoreCalls
     {
         tally_visitors(self::VIEWED_KEY);
         tally_referrers();
-        self::cachedFigures();
+        self::cachedCounts();
         self::named()->attempt('key');
         self::named()->refund('key');
         foreach (range(Workload::START, $now, self::SECONDS_BETWEEN_BANS) as $time) {
@@ -46,8 +46,8 @@ final class MoreCalls
         attempt(fn() => tally_admin('outbox'));
     }
 
-    /** By the things that they count. They are not flushed first, so each is a cached figure plus its deltas. */
-    public static function cachedFigures(): array
+    /** By the things that they count. They are not flushed first, so each is a cached count plus its deltas. */
+    public static function cachedCounts(): array
     {
         return [
             'site' => tally_hits(),

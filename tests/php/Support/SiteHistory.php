@@ -58,7 +58,7 @@ final class SiteHistory
             ShiftCEvent(1, 'Event');
             tally_expiry_hit("http://example.org/$now", '15/6/03', 'ann@example.org', 'Fees');
             tally_bucket('bucket', 10, 0.0001, 3);
-            // A read leaves its figure in the store.
+            // A read leaves its count in the store.
             tally_hits("caf\xe9");
             // One attempt a second makes a log of several segments.
             for ($second = 0; $second < 40; $second++) {

@@ -126,15 +126,15 @@ final class Workload
     }
 
     /** Some of the things counted, as a page would read them in the second in which the last run ended. */
-    public function cachedFigures(): array
+    public function cachedCounts(): array
     {
         $now = (int) file_get_contents($this->clock);
         $support = self::SUPPORT;
         return $this->site->run(static function () use ($now, $support) {
             require $support;
             tally_freeze_time($now);
-            $figures = \Tests\Support\MoreCalls::cachedFigures();
-            return tally_degraded() ? throw new \RuntimeException('the figures are degraded') : $figures;
+            $counts = \Tests\Support\MoreCalls::cachedCounts();
+            return tally_degraded() ? throw new \RuntimeException('the counts are degraded') : $counts;
         });
     }
 

@@ -103,9 +103,9 @@ final class CrashPointTest extends TestCase
         }
         $this->assertKilled($workload->start($plan));
         $boundsAtTheKill = $workload->bounds();
-        foreach ($workload->cachedFigures() as $thing => $figure) {
+        foreach ($workload->cachedCounts() as $thing => $count) {
             $bounds = $boundsAtTheKill[$thing] ?? new Bounds();
-            $this->assertBetween($bounds->acknowledged, $bounds->begun, $figure, "the cached figure of $thing");
+            $this->assertBetween($bounds->acknowledged, $bounds->begun, $count, "the cached count of $thing");
         }
         $workload->start(flushes: 0)->result();
         $totals = $workload->totals();

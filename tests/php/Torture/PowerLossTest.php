@@ -62,10 +62,10 @@ final class PowerLossTest extends TestCase
         mt_srand($seed);
         $file->put(self::mixOfPages($versions))->reboot();
 
-        $figures = $workload->cachedFigures();
+        $counts = $workload->cachedCounts();
         $totals = $workload->totals();
-        foreach ($figures as $thing => $figure) {
-            $this->assertSame($totals[$thing] ?? 0, $figure, "the cached figure of $thing");
+        foreach ($counts as $thing => $count) {
+            $this->assertSame($totals[$thing] ?? 0, $count, "the cached count of $thing");
         }
         foreach ($workload->bounds() as $thing => $bounds) {
             $this->assertBetween($bounds->flushed, $bounds->begun, $totals[$thing] ?? 0, $thing);

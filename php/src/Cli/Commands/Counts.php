@@ -10,7 +10,7 @@ use Tally\Cli\Output;
 use Tally\Report;
 
 /**
- * The figures of the hit counters.
+ * Reads the hit counters.
  */
 final class Counts
 {

@@ -37,7 +37,7 @@ final class Transfer
             ),
             new Command(
                 'forget [KEY]',
-                "Erase a key's counts, visitors, limits and cached figures",
+                "Erase a key's counts, visitors, limits and cached counts",
                 self::forget(...),
                 ['forget user:ann', 'forget --prefix /drafts/', 'forget --referrer spam.example', 'forget --secrets'],
                 [
@@ -49,7 +49,7 @@ final class Transfer
             ),
             new Command(
                 'rebuild',
-                'Work out the table of totals and the cached figures again',
+                'Work out the table of totals and the cached counts again',
                 self::rebuild(...),
                 ['rebuild'],
                 needsStore: false,
@@ -107,7 +107,7 @@ final class Transfer
             Report::of('limits_reset_prefix', $prefix);
         }
         $output->json(new Report(['rows' => $rows]));
-        $output->line("Erased $rows rows of counts, and any limits and cached figures.");
+        $output->line("Erased $rows rows of counts, and any limits and cached counts.");
         return Command::OK;
     }
 
