@@ -4,7 +4,7 @@ use super::backlog;
 use crate::db::WaitBudget;
 use crate::declaration::Features;
 use crate::error::Result;
-use crate::flush::Flusher;
+use crate::flush::{self, Flusher};
 use crate::outbox;
 use crate::site::{IfMissing, Site, last_start};
 use crate::store::INTERIM_FILE_NAME;
@@ -24,8 +24,14 @@ pub(super) fn empty(site: &Site, features: &Features, budget: WaitBudget) -> Res
     let _time_budget = interim.begin_time_budget(time_left);
 
     outbox::carry_messages(&interim, site, Duration::ZERO)?;
-    Flusher::new(&interim, budget)?.flush(features.deltas(), Some(last_start(budget)))?;
-    if is_unused && !backlog::exists_in(&interim.store, features) {
+    let flusher = Flusher::new(&interim, budget)?;
+    let flushed = flusher.flush(features.deltas(), Some(last_start(budget)))?;
+    let is_finished = is_unused && !backlog::exists_in(&interim.store, features);
+    // These are this host's own hits, which must not show as late as another host's.
+    if flushed.batches > 0 || is_finished {
+        site.store.add(flush::slot::CACHE_GENERATION, 1);
+    }
+    if is_finished {
         site.folder.remove(INTERIM_FILE_NAME)?;
     }
     Ok(())

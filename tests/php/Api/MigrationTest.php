@@ -24,7 +24,7 @@ final class MigrationTest extends TestCase
     private static function startOldProcess(Site $site): Process
     {
         $site->run(static fn() => [tally_hit(), tally_flush()]);
-        StoreFile::of($site)->makeFormat1();
+        StoreFile::of($site)->setFormat(1);
         $process = new Process(['/usr/bin/python3', '-c', self::OLD_PROCESS, $site->store()]);
         Machine::waitFor('the old process', fn() => $process->output() !== '');
         return $process;
@@ -46,8 +46,10 @@ final class MigrationTest extends TestCase
         $this->assertTrue($before === StoreFile::of($site)->bytes());
 
         $old->stop();
-        $site->flush();
-        $this->assertSame([7, 2], [$site->database->keyedHits(), $site->status()['store']['format']]);
+        // The first read leaves a cached count, which lacks what the interim store has not flushed.
+        $counts = $site->run(static fn() => [tally_hits('/page'), tally_flush(), tally_hits('/page')]);
+        $this->assertSame([7, 7], [$counts[2], $site->database->keyedHits()]);
+        $this->assertSame(2, $site->status()['store']['format']);
         $this->assertFileDoesNotExist("{$site->store()}.interim");
         $this->assertStringNotContainsString('reload PHP', $site->command('check')->output());
     }

@@ -3,6 +3,7 @@
 namespace Tests\Api;
 
 use Tests\Support\Process;
+use Tests\Support\StoreFile;
 use Tests\Support\TestCase;
 
 final class StoreTest extends TestCase
@@ -101,10 +102,7 @@ final class StoreTest extends TestCase
     {
         $site = $this->site();
         $site->run(static fn() => tally_hit());
-        file_put_contents(
-            $site->store(),
-            $newer = substr_replace(file_get_contents($site->store()), pack('VV', 3, ~3), 8, 8)
-        );
+        $newer = StoreFile::of($site)->setFormat(3, leastWriter: 3)->bytes();
         $this->assertFalse($site->run(static fn() => tally_hit()));
         $this->assertHas('has format 3', $site->log());
         $this->assertSame(md5($newer), md5_file($site->store()));

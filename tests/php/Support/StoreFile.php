@@ -44,14 +44,14 @@ final class StoreFile
     /** Makes a store that this release refuses, so that the site has none that it can use. */
     public function createForANewerRelease(): self
     {
-        $version = 99;
-        return $this->create(1)->patch(self::WORD, pack('VV', $version, ~$version));
+        return $this->create(1)->setFormat(99, leastWriter: 99);
     }
 
-    /** Gives the store the header of format 1. */
-    public function makeFormat1(): self
+    /** @param ?int $leastWriter The least format that may write. Format 1 names none. */
+    public function setFormat(int $format, ?int $leastWriter = null): self
     {
-        return $this->patch(self::WORD, pack('VV', 1, ~1))->patch(self::LEAST_WRITER_OFFSET, pack('P', 0));
+        $guarded = fn(?int $number) => $number === null ? pack('P', 0) : pack('VV', $number, ~$number);
+        return $this->patch(self::WORD, $guarded($format))->patch(self::LEAST_WRITER_OFFSET, $guarded($leastWriter));
     }
 
     public function bytes(): string
