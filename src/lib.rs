@@ -3,6 +3,7 @@
 //! docs/design.md says what each module is for, in the order in which they may import one another, and has a
 //! glossary. CONTRIBUTING.md walks through adding a feature.
 
+pub mod cache;
 pub mod cluster;
 pub mod data;
 pub mod db;

@@ -37,16 +37,6 @@ impl Dialect {
         }
     }
 
-    /// Any bytes, with ASCII's letters in lower case. MySQL lowers those of Latin-1 too.
-    pub fn in_lower_case(self, bytes: &str) -> String {
-        match self {
-            Self::MySql => {
-                format!("CAST(LOWER(CONVERT(CAST({bytes} AS BINARY) USING latin1)) AS BINARY)")
-            }
-            Self::Sqlite => format!("CAST(lower({bytes}) AS BLOB)"),
-        }
-    }
-
     /// The server's time in Unix seconds. None for SQLite, whose clock is the host's.
     pub fn server_seconds(self) -> Option<&'static str> {
         match self {
@@ -87,6 +77,14 @@ impl Dialect {
         match self {
             Self::MySql => format!("CONCAT({column})"),
             Self::Sqlite => format!("+{column}"),
+        }
+    }
+
+    /// What orders the entries of an index that have the same value, in a table whose primary key begins with `key`.
+    pub fn tie_breaker_of_an_index(self, key: &str) -> &str {
+        match self {
+            Self::MySql => key,
+            Self::Sqlite => "rowid",
         }
     }
 

@@ -8,6 +8,7 @@ mod bulk;
 mod column;
 mod column_type;
 mod dialect;
+mod estimate;
 mod inspect;
 mod mysql;
 mod schema;
@@ -139,6 +140,18 @@ impl Db {
     /// Returns how many rows the statement matched, whether or not it changed them.
     pub fn execute(&mut self, sql: &str, parameters: Vec<Value>) -> Result<u64> {
         Ok(self.run(sql, parameters)?.found)
+    }
+
+    /// Runs a long read that is made of short statements. If they use up a fair wait between them, the read is too slow,
+    /// which is no fault of the database's and starts no back-off.
+    pub fn in_many_statements<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let is_fair = self.wait.is_fair(self.wait.deadline().left());
+        match read(self) {
+            Err(error) if is_fair && error.failure() == Some(Failure::OutOfTime) => {
+                Err(too_slow("the database"))
+            }
+            outcome => outcome,
+        }
     }
 
     /// Runs a statement that has no parameters, and whose answer is of no interest.

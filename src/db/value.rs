@@ -38,7 +38,7 @@ impl Value {
         if let Self::Int(value) = self {
             return *value;
         }
-        let text = self.text();
+        let text = str::from_utf8(self.as_bytes()).unwrap_or_default();
         if let Ok(whole) = text.parse() {
             return whole;
         }
@@ -50,6 +50,14 @@ impl Value {
             Self::Null => Vec::new(),
             Self::Int(value) => value.to_string().into(),
             Self::Text(bytes) | Self::Blob(bytes) => bytes.clone(),
+        }
+    }
+
+    /// With no copy. A number has none.
+    pub fn as_bytes(&self) -> &[u8] {
+        match self {
+            Self::Null | Self::Int(_) => &[],
+            Self::Text(bytes) | Self::Blob(bytes) => bytes,
         }
     }
 

@@ -82,6 +82,7 @@ fn claim_housekeeping(worker: &mut Worker) -> Option<Due> {
     let site = worker.site().ok()?;
     if sapi::is_command_line() {
         script::finish(|| send_scripts_messages(site));
+        housekeeping::refresh_for_a_script(site);
         return None;
     }
     if !sapi::has_client() {

@@ -19,12 +19,8 @@ impl Batch {
     }
 
     /// If this is killed halfway, the rest is found again, and the database knows its id.
-    /// A shard that fails does not hold back the others. `with_each` runs in the step that removes a delta.
-    pub fn remove_records(
-        &self,
-        store: &Store,
-        with_each: impl Fn(&mut Step, &Entry) -> Result<()>,
-    ) -> Result<()> {
+    /// A shard that fails does not hold back the others.
+    pub fn remove_records(&self, store: &Store) -> Result<()> {
         let mut by_shard = vec![Vec::new(); SHARDS];
         for entry in &self.entries {
             by_shard[store.key(&entry.key).shard()].push(entry);
@@ -32,7 +28,7 @@ impl Batch {
         let mut outcome = Ok(());
         for (shard, entries) in by_shard.iter().enumerate() {
             if !entries.is_empty() {
-                let removed = store.step(shard, |step| remove_originals(step, entries, &with_each));
+                let removed = store.step(shard, |step| remove_originals(step, entries));
                 outcome = outcome.and(removed);
             }
         }
@@ -43,11 +39,9 @@ impl Batch {
 fn remove_originals(
     step: &mut Step,
     entries: &[&Entry],
-    with_each: impl Fn(&mut Step, &Entry) -> Result<()>,
 ) -> Result<()> {
     for entry in entries {
         if let Some(record) = step.original(entry)? {
-            with_each(step, entry)?;
             step.remove(record);
             step.commit()?;
             crash_point!("flush-record-acknowledged");
@@ -69,7 +63,7 @@ pub struct Sealer<'a> {
 
 struct UnsealedShard {
     number: usize,
-    /// As the survey found them.
+    /// As they were when the flush began.
     live_deltas: usize,
 }
 
@@ -92,7 +86,7 @@ impl<'a> Sealer<'a> {
     }
 
     /// Finds the shards to seal, and returns the batches that an earlier flusher sealed and did not acknowledge.
-    pub fn survey(&mut self) -> Result<Vec<Batch>> {
+    pub fn begin(&mut self) -> Result<Vec<Batch>> {
         let mut sealed = Vec::new();
         for number in self.store.shards_with(self.kind) {
             let contents = match self.store.step(number, |step| contents(step, self.kind)) {
@@ -118,7 +112,7 @@ impl<'a> Sealer<'a> {
         }
     }
 
-    /// Slices that run out of time must not all favour the same shards. A frozen clock repeats the order.
+    /// Housekeeping runs that run out of time must not all favour the same shards. A frozen clock repeats the order.
     fn start_anywhere(&mut self) {
         let now = self.store.clock.get().now_millis();
         let draw = self.store.fingerprint(&now.0.to_le_bytes()) as usize;

@@ -8,7 +8,7 @@ use crate::site::Site;
 use crate::store::Entry;
 use crate::sys::clock::Clock;
 use crate::time::{Seconds, UnixTime};
-use crate::values;
+use crate::{sys, values};
 use std::collections::BTreeSet;
 
 /// A host knows that its own old batches are acknowledged.
@@ -16,37 +16,25 @@ const OWN_KEPT_FOR: Seconds = Seconds::DAY;
 /// Another host may have been switched off for months with a batch still sealed.
 const OTHERS_KEPT_FOR: Seconds = Seconds::days(400);
 
-/// The `host` of a batch is a multiple of this. The first release wrote any number there, and so can be told apart.
-const WRITER_STEP: i64 = 1 << 16;
-
 /// The `host` of an empty batch that only tells of a change. Every host takes it for another's, and may delete it.
-pub const NO_WRITER: i64 = 0;
+const NO_WRITER: i64 = 0;
 
-/// What stands as the `host` of this host's batches.
-pub fn writer(site: &Site) -> i64 {
-    site.host_id() / WRITER_STEP * WRITER_STEP
-}
-
-/// A hash of the batches that any writer but this one has landed in the last `period`. 0 if there are none.
-pub fn hash_of_others(db: &mut Db, writer: i64, period: Seconds) -> Result<i64> {
+/// Whether another host has landed a batch in the last `period`, or any host has announced a change.
+pub fn have_others_written(site: &Site, db: &mut Db, period: Seconds) -> Result<bool> {
     let table = db.name(BATCHES);
     let now = match db.dialect().server_seconds() {
         Some(sql) => sql.into(),
         None => Clock::REAL.now().to_string(),
     };
-    // Ids are random, so the sum of their low bits is a hash.
-    let hash = db.dialect().sum_of("1 + (`id` & 1099511627775)");
     let sql =
-        format!("SELECT {hash} FROM `{table}` WHERE `at` >= {now} - {period} AND `host` <> ?");
-    Ok(unless_missing(db.number(&sql, values![writer]))?.unwrap_or(0))
+        format!("SELECT 1 FROM `{table}` WHERE `at` >= {now} - {period} AND `host` <> ? LIMIT 1");
+    Ok(unless_missing(db.number(&sql, values![site.host_id()]))? == Some(1))
 }
 
-pub fn first_of_the_first_release(db: &mut Db, from: UnixTime) -> Result<Option<UnixTime>> {
-    let table = db.name(BATCHES);
-    let sql =
-        format!("SELECT MIN(`at`) FROM `{table}` WHERE `at` >= ? AND `host` % {WRITER_STEP} <> 0");
-    let first = unless_missing(db.number(&sql, values![from.0]))?;
-    Ok(first.and_then(|time| UnixTime(time).if_set()))
+/// Tells every host of a change that is no flush, so that they load their cached entries again. It belongs in that
+/// change's transaction, so that a kill cannot come between the two.
+pub fn announce(db: &mut Db) -> Result<()> {
+    insert(db, sys::random() >> 1, NO_WRITER)
 }
 
 /// Fails with `Failure::Duplicate` if the id is there already.

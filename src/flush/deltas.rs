@@ -1,7 +1,6 @@
 //! What a feature tells the flush about one kind of delta.
 
-use super::read::Following;
-use super::tables::{batches_table, rejected_table};
+use super::tables::with_own_tables;
 use crate::db::{Db, Row, Table};
 use crate::error::Result;
 use crate::settings::Settings;
@@ -28,16 +27,17 @@ pub struct Deltas {
     pub export: fn(&Site, &mut Db, usize) -> Result<Vec<Entry>>,
     /// Deletes rows that are too old to keep.
     pub prune: fn(&Site, &mut Db, Pruning) -> Result<()>,
-    pub following: Following,
+    /// One for each type of query about this kind that is cached.
+    pub write_through: &'static [WriteThrough],
 }
+
+/// Adds a batch that has landed to cached entries. It is given the batch's id, and its deltas in key order.
+pub type WriteThrough = fn(&Site, u64, &[Entry]) -> Result<()>;
 
 impl Deltas {
     /// Its own tables and those of the flush.
     pub fn all_tables(&self, settings: &Settings) -> Vec<Table> {
-        let mut tables = (self.tables)(settings);
-        tables.push(batches_table());
-        tables.push(rejected_table());
-        tables
+        with_own_tables((self.tables)(settings))
     }
 }
 

@@ -110,7 +110,7 @@ impl<'a> Flusher<'a> {
         self.site.store.shards_with(deltas.kind).next().is_some()
     }
 
-    /// A slice stops at the first locked table, and the next slice starts with the kind after it, so each gets its
+    /// A housekeeping run stops at the first locked table, and the next run starts with the kind after it, so each gets its
     /// turn. Any other flush goes on to a second locked table, which shows that the whole database is held.
     fn flush_in_turn(
         &self,
@@ -163,7 +163,7 @@ impl<'a> Flusher<'a> {
             None => MAX_DELTAS_A_BATCH,
         };
         let mut sealer = Sealer::new(&self.site.store, deltas.kind, max_deltas);
-        for unfinished in sealer.survey()? {
+        for unfinished in sealer.begin()? {
             self.land(deltas, unfinished, report)?;
         }
         if sealer.has_more() {
@@ -180,7 +180,9 @@ impl<'a> Flusher<'a> {
             }
             self.land(deltas, sealer.seal(), report)?;
         }
-        sealer.finish()
+        // A shard that was passed over may hold part of an earlier batch, and a cached entry notes only the last.
+        let invalidate = |_: &Error| self.site.store.invalidate_cache(deltas.kind);
+        sealer.finish().inspect_err(invalidate)
     }
 
     fn land(&self, deltas: &Deltas, batch: Batch, report: &mut Report) -> Result<()> {

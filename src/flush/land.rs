@@ -1,12 +1,12 @@
 //! The way of one sealed batch: sync, write, acknowledge.
 //!
-//! The flush's mark changes before the write, before cached answers absorb the batch, and before its deltas are
-//! removed. `read` relies on all three.
+//! The flush sequence advances before the write, before the batch is added to cached entries, and before its deltas
+//! are removed. The cache relies on all three.
 
 use super::batch::Batch;
 use super::deltas::Deltas;
 use super::write::{Landing, write_once};
-use super::{batch_ids, slot};
+use super::slot;
 use crate::crash_point;
 use crate::db::WaitBudget;
 use crate::error::{Error, Failure, Result};
@@ -37,7 +37,7 @@ pub fn write(site: &Site, budget: WaitBudget, deltas: &Deltas, batch: &Batch) ->
                 site,
                 db,
                 deltas,
-                (batch.id, batch_ids::writer(site)),
+                (batch.id, site.host_id()),
                 &batch.entries,
             )
         })
@@ -53,15 +53,14 @@ pub fn write(site: &Site, budget: WaitBudget, deltas: &Deltas, batch: &Batch) ->
 
 pub fn acknowledge(site: &Site, deltas: &Deltas, batch: &Batch) -> Result<()> {
     site.store.advance_flush_sequence(deltas.kind);
-    for follower in deltas.following.questions {
-        if (follower.absorb)(site, batch.id, &batch.entries).is_err() {
+    for write_through in deltas.write_through {
+        if write_through(site, batch.id, &batch.entries).is_err() {
             site.store.invalidate_cache(deltas.kind);
         }
     }
     crash_point!("flush-absorbed");
     site.store.advance_flush_sequence(deltas.kind);
-    let on_acknowledge = deltas.following.on_acknowledge;
-    batch.remove_records(&site.store, |step, entry| on_acknowledge(site, step, entry))
+    batch.remove_records(&site.store)
 }
 
 fn tell_of_trouble(site: &Site, deltas: &Deltas, landing: &Landing) {

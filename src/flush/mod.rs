@@ -5,19 +5,17 @@
 //!
 //! 1. **Seal.** Stamp live deltas with a random batch id, and sync the store.
 //! 2. **Write.** One transaction inserts the id into `tally_batches` and applies the deltas.
-//! 3. **Acknowledge.** Remove the sealed records.
+//! 3. **Acknowledge.** Add the batch to what is cached, and remove the sealed records.
 //!
 //! So every hit is in exactly one place: a live delta, a sealed batch, or the database. A flusher may die anywhere.
 //! The next one writes the sealed batch again, and a duplicate id tells it that the batch had landed.
 
 mod batch;
-mod batch_ids;
+pub mod batch_ids;
 mod deltas;
-mod erase;
 mod flusher;
 mod land;
 mod prune;
-pub mod read;
 pub mod rejected;
 mod report;
 pub mod slot;
@@ -27,8 +25,7 @@ mod tests;
 mod write;
 
 pub use deltas::{Deltas, EXPORT_ROWS, Pruning, export_rows, prune_nothing};
-pub use erase::erase_rows;
 pub use flusher::Flusher;
 pub use report::Report;
-pub use tables::batches_table;
+pub use tables::{batches_table, with_own_tables};
 pub use write::{weakness, write_once};

@@ -43,7 +43,7 @@ pub fn if_due(
             deadline,
         };
         if ids == BatchIds::Prune {
-            batch_ids::prune(db, batch_ids::writer(site), pruning)?;
+            batch_ids::prune(db, site.host_id(), pruning)?;
         }
         for deltas in kinds {
             (deltas.prune)(site, db, pruning)?;

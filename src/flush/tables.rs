@@ -5,6 +5,12 @@ use crate::db::{ColumnType, Table, TableName};
 pub const BATCHES: TableName = TableName("tally_batches");
 pub const REJECTED: TableName = TableName("tally_rejected");
 
+/// A kind of delta's tables, and the flush's two.
+pub fn with_own_tables(mut tables: Vec<Table>) -> Vec<Table> {
+    tables.extend([batches_table(), rejected_table()]);
+    tables
+}
+
 /// The id of each batch that has landed, which host wrote it, and when.
 pub fn batches_table() -> Table {
     Table::of(BATCHES)

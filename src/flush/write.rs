@@ -20,7 +20,7 @@ pub struct Landing {
 }
 
 impl Landing {
-    /// Whether the tables are known to have gained just this many deltas. If not, cached answers cannot follow: some
+    /// Whether the tables are known to have gained just this many deltas. If not, the cache cannot be kept in step: some
     /// were set aside, or had landed before, or could be read while they were half written.
     pub fn is_whole(&self, deltas: usize) -> bool {
         self.written == deltas as u64 && self.warnings.is_empty()

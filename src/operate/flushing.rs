@@ -1,16 +1,15 @@
-//! A flush of every feature, with what goes with one: pruning, a look at health, and mail.
+//! A flush of every feature, with what goes with one: pruning, a health check, and mail.
 
-use super::{drain, health, housekeeping};
+use super::{drain, flushers, health, interim};
 use crate::data::Data;
 use crate::db::WaitBudget;
 use crate::declaration::Features;
 use crate::error::{Failure, Result};
-use crate::flush::read::{others, upkeep};
 use crate::flush::{Flusher, Report};
 use crate::outbox::{Delivery, Occasion};
 use crate::site::Site;
 use crate::sys::clock::Deadline;
-use crate::{cluster, data};
+use crate::{cache, cluster, data};
 use std::time::{Duration, Instant};
 
 /// Writes all that was recorded before the call, and sends due mail even if that fails.
@@ -18,7 +17,7 @@ pub fn flush(site: &Site, features: &Features) -> Result<Data> {
     let started = Instant::now();
     let written = write(site, features, WaitBudget::Full, None);
     // A daemon has more to do, such as the next mail.
-    let may_wait = !site.runtime.is_web && !housekeeping::is_daemon_alive(site);
+    let may_wait = !site.runtime.is_web && !flushers::is_daemon_alive(site);
     let occasion = if may_wait {
         Occasion::Asked
     } else {
@@ -34,9 +33,9 @@ pub fn flush(site: &Site, features: &Features) -> Result<Data> {
             *total += count;
         }
     }
-    // A page that flushes is not to wait for a heavy read.
+    // A page that flushes is not to wait for a slow query.
     if !site.runtime.is_web
-        && let Err(error) = upkeep::read_wanted(site, features.deltas(), WaitBudget::Full)
+        && let Err(error) = cache::refresh::run_postponed(site, WaitBudget::Full)
     {
         site.fault(&error);
     }
@@ -76,6 +75,9 @@ pub(super) fn write(
     deadline: Option<Deadline>,
 ) -> Result<Report> {
     let flusher = Flusher::new(site, budget)?;
+    if let Err(error) = interim::empty(site, features, budget) {
+        site.fault(&error);
+    }
     let room_before = health::room(site);
     let outcome = flusher.flush(features.deltas(), deadline);
     if is_worth_tidying(site, &outcome) {
@@ -91,21 +93,17 @@ pub(super) fn write(
     }
     health::alerts::watch(site, features, room_before);
     drop(flusher);
-    if let Ok(report) = &outcome
-        && let Err(error) = follow_up(site, features, budget, report)
+    if outcome.is_ok()
+        && let Err(error) = follow_up(site, features, budget)
     {
         site.fault(&error);
     }
     outcome
 }
 
-fn follow_up(site: &Site, features: &Features, budget: WaitBudget, report: &Report) -> Result<()> {
+fn follow_up(site: &Site, features: &Features, budget: WaitBudget) -> Result<()> {
     if site.is_backing_off() {
         return Ok(());
-    }
-    // The connection is open, so pages are spared a look of their own.
-    if report.batches > 0 && others::is_look_due(site) {
-        site.database(budget, |db| others::look(site, db))?;
     }
     for feature in features.iter() {
         (feature.after_flush)(site, budget)?;

@@ -1,42 +1,20 @@
-//! Work that falls due, done in bounded slices at the end of a request by whichever worker wins it.
+//! Work that falls due, done within a time budget at the end of a request by whichever worker wins it.
 
-use super::slot;
-use super::{flushing, health::alerts};
+use super::flushers::{self, is_daemon_alive};
+use super::{flushing, health::alerts, slot, time_budget};
 use crate::db::WaitBudget;
 use crate::declaration::{Features, Findings};
 use crate::error::{Error, Failure};
-use crate::flush::{self, read::upkeep};
 use crate::site::{Site, last_start};
-use crate::sys::clock::{Clock, Deadline};
+use crate::sys::clock::Deadline;
 use crate::time::Seconds;
-use crate::{cluster, outbox, sys};
+use crate::{cache, cluster, flush, outbox, sys};
 use std::time::Duration;
 
 /// A busy server puts the automatic flush off for this many intervals at most.
 const MAX_BUSY_INTERVALS: i64 = 10;
-/// How long requests go on leaving the work to a `tally flush --every` that has fallen silent.
-const DAEMON_SILENCE: Seconds = Seconds(5);
 /// For how many intervals after their last turn to flush scripts rely on web requests.
 const SILENT_INTERVALS: i64 = 2;
-
-/// How many times longer slices are after one was too short, and for how long.
-const STRETCH: u32 = 4;
-const STRETCH_FOR: Seconds = Seconds::HOUR;
-
-/// The one deadline of a slice: every look-up, connect, lock and answer in it ends by then.
-fn time_budget(site: &Site, budget: WaitBudget) -> Duration {
-    let usual = Duration::from_secs(if budget == WaitBudget::Page { 3 } else { 15 });
-    let is_usual = site
-        .store
-        .is_due(slot::TIME_BUDGET_STRETCHED_UNTIL, site.now(), STRETCH_FOR);
-    if is_usual { usual } else { usual * STRETCH }
-}
-
-/// A server that answers, but needs longer than a slice, would otherwise be cut off at the same place for ever.
-fn stretch_time_budget(site: &Site) {
-    site.store
-        .set(slot::TIME_BUDGET_STRETCHED_UNTIL, site.now() + STRETCH_FOR);
-}
 
 /// The parts of housekeeping that are to be done now.
 #[derive(Clone, Copy)]
@@ -44,7 +22,7 @@ pub struct Due {
     flush: bool,
     mail: bool,
     alerts: bool,
-    reads: bool,
+    refreshes: bool,
     /// One bit for each of the features' chores, by its position.
     chores: u64,
 }
@@ -63,12 +41,11 @@ pub fn claim(site: &Site, features: &Features) -> Option<Due> {
 #[cold]
 fn claim_what_is_due(site: &Site, mut due: Due) -> Option<Due> {
     if is_daemon_alive(site) {
-        // What this request has undertaken to read is known to it alone, and so may its webhooks be.
-        let reads = site.has_postponed();
+        // The refreshes that this request has claimed are known to it alone, and so may its webhooks be.
         let mail =
             due.mail && site.store.get(slot::DAEMONS_WEBHOOKS) != fingerprint_of_webhooks(site);
         return Some(Due {
-            reads,
+            refreshes: due.refreshes,
             mail,
             ..Due::NOTHING
         })
@@ -78,38 +55,12 @@ fn claim_what_is_due(site: &Site, mut due: Due) -> Option<Due> {
     due.is_any().then_some(due)
 }
 
-/// 0 if there are none, which is also what a daemon of the first release leaves.
+/// 0 if there are none.
 fn fingerprint_of_webhooks(site: &Site) -> u64 {
     let names = site.settings.webhooks.usable().map(|(name, _)| name);
     names.fold(0, |sum, name| {
         sum.wrapping_add(site.store.fingerprint(name.as_bytes()))
     })
-}
-
-pub(super) fn is_daemon_alive(site: &Site) -> bool {
-    !site
-        .store
-        .is_due(slot::DAEMON_UNTIL, Clock::REAL.now(), DAEMON_SILENCE)
-}
-
-/// Whether a daemon or web requests will flush what a script leaves in the store.
-pub(super) fn are_others_flushing(site: &Site) -> bool {
-    // The interval of web requests may be longer than the script's own.
-    let longest = Seconds::days(1);
-    let have_requests_ended = site
-        .store
-        .is_due(slot::REQUESTS_FLUSH_UNTIL, site.now(), longest);
-    !have_requests_ended || is_daemon_alive(site)
-}
-
-/// To be called before the last flush, so that a script that ends after it makes its own.
-pub(super) fn note_that_requests_have_ended(site: &Site) {
-    site.store.make_due(slot::REQUESTS_FLUSH_UNTIL);
-}
-
-/// The same for `tally flush --every`.
-pub fn retire(site: &Site) {
-    site.store.make_due(slot::DAEMON_UNTIL);
 }
 
 #[inline(always)]
@@ -126,7 +77,7 @@ fn besides_flush(site: &Site, features: &Features) -> Due {
             || outbox::webhook::is_due(site)
             || cluster::outbox::is_waiting(site),
         alerts: alerts::is_due(site),
-        reads: upkeep::is_due(site),
+        refreshes: site.has_postponed(),
         chores,
     }
 }
@@ -186,18 +137,18 @@ impl Due {
         flush: false,
         mail: false,
         alerts: false,
-        reads: false,
+        refreshes: false,
         chores: 0,
     };
 
     #[inline]
     fn is_any(&self) -> bool {
-        self.flush || self.mail || self.alerts || self.reads || self.chores != 0
+        self.flush || self.mail || self.alerts || self.refreshes || self.chores != 0
     }
 
     /// Never fails: what goes wrong is counted and logged. A part that would start late is left to the next request.
     pub fn run(self, site: &Site, features: &Features, budget: WaitBudget) {
-        let length = time_budget(site, budget);
+        let length = time_budget::length(site, budget);
         let _time_budget = site.begin_time_budget(length);
         let late = Deadline::after(length / 3);
         if self.mail {
@@ -208,11 +159,8 @@ impl Due {
         } else if self.flush {
             flush(site, features, budget);
         }
-        if self.reads
-            && !late.passed()
-            && let Err(error) = upkeep::run(site, features.deltas(), budget)
-        {
-            report(site, &error);
+        if self.refreshes && !late.passed() {
+            refresh(site, budget);
         }
         for (position, chore) in features.chores().iter().enumerate() {
             let is_due = self.chores & 1 << position != 0;
@@ -235,7 +183,7 @@ impl Due {
 fn send_mail(site: &Site, budget: WaitBudget) {
     let delivery = cluster::outbox::fetch_and_deliver(site, budget, outbox::Occasion::Due);
     if delivery.was_slow {
-        stretch_time_budget(site);
+        time_budget::stretch(site);
     }
 }
 
@@ -245,11 +193,27 @@ fn flush(site: &Site, features: &Features, budget: WaitBudget) {
         Ok(_) => {}
         Err(error) => {
             if error.failure() == Some(Failure::OutOfTime) {
-                stretch_time_budget(site);
+                time_budget::stretch(site);
             }
             report(site, &error);
         }
     }
+}
+
+fn refresh(site: &Site, budget: WaitBudget) {
+    if let Err(error) = cache::refresh::run_postponed(site, budget) {
+        if error.failure() == Some(Failure::Slow) {
+            time_budget::stretch(site);
+        }
+        report(site, &error);
+    }
+}
+
+/// For a script, which has no response to refresh after: runs the queries that were too slow for its calls.
+pub fn refresh_for_a_script(site: &Site) {
+    let budget = WaitBudget::Housekeeping;
+    let _time_budget = site.begin_time_budget(time_budget::length(site, budget));
+    refresh(site, budget);
 }
 
 /// A flush does this too, so it is left to one that is under way.
@@ -270,8 +234,7 @@ fn report(site: &Site, error: &Error) {
 
 /// One beat of `tally flush --every`, between its flushes.
 pub fn serve(site: &Site, features: &Features) {
-    site.store
-        .set(slot::DAEMON_UNTIL, Clock::REAL.now() + DAEMON_SILENCE);
+    flushers::note_that_the_daemon_is_alive(site);
     site.store
         .set(slot::DAEMONS_WEBHOOKS, fingerprint_of_webhooks(site));
     besides_flush(site, features).run(site, features, WaitBudget::Housekeeping);

@@ -4,7 +4,7 @@ use super::backlog;
 use crate::db::WaitBudget;
 use crate::declaration::Features;
 use crate::error::Result;
-use crate::flush::{self, Flusher};
+use crate::flush::Flusher;
 use crate::outbox;
 use crate::site::{IfMissing, Site, last_start};
 use crate::store::INTERIM_FILE_NAME;
@@ -29,7 +29,7 @@ pub(super) fn empty(site: &Site, features: &Features, budget: WaitBudget) -> Res
     let is_finished = is_unused && !backlog::exists_in(&interim.store, features);
     // These are this host's own hits, which must not show as late as another host's.
     if flushed.batches > 0 || is_finished {
-        site.store.add(flush::slot::CACHE_GENERATION, 1);
+        site.store.invalidate_whole_cache();
     }
     if is_finished {
         site.folder.remove(INTERIM_FILE_NAME)?;

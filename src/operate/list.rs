@@ -4,7 +4,7 @@ use super::{operations, slot};
 use crate::declaration::{Feature, Features};
 use crate::error::Result;
 use crate::store::JobLock;
-use crate::{cluster, flush, outbox, site, store, trusted_time};
+use crate::{cache, cluster, flush, outbox, site, store, trusted_time};
 use std::sync::LazyLock;
 
 /// The one list of features, by the names of their folders and of their files of bindings. Their deltas are flushed
@@ -28,14 +28,12 @@ pub static FEATURES: LazyLock<Features> =
 pub fn features_and(more: &[&'static Feature]) -> Result<Features> {
     let mut list: Vec<&Feature> = CORE.iter().collect();
     list.extend(with_each_feature!(declarations));
-    #[cfg(feature = "crash-points")]
-    list.push(&super::new_kind::FEATURE);
     list.extend(more);
     Features::new(list)
 }
 
 /// The core declares what it uses as a feature does, so that no feature can take the same.
-static CORE: [Feature; 7] = [
+static CORE: [Feature; 8] = [
     Feature {
         slots: store::slot::NUMBERS,
         job_locks: &[JobLock::OPEN],
@@ -53,9 +51,15 @@ static CORE: [Feature; 7] = [
     },
     Feature {
         slots: flush::slot::NUMBERS,
-        job_locks: &[flush::slot::FLUSHING, flush::slot::READING],
+        job_locks: &[flush::slot::FLUSHING],
         operations: operations::REJECTED,
         ..Feature::named("flush")
+    },
+    Feature {
+        kinds: cache::kind::ALL,
+        slots: cache::slot::NUMBERS,
+        job_locks: &[cache::slot::REFRESHING_A_SLOW_LIST, cache::slot::SCANNING],
+        ..Feature::named("cache")
     },
     Feature {
         kinds: outbox::kind::ALL,

@@ -2,6 +2,7 @@
 
 mod backlog;
 pub mod drain;
+mod flushers;
 mod flushing;
 pub mod health;
 pub mod housekeeping;
@@ -12,6 +13,7 @@ mod operations;
 mod relocate;
 pub mod slot;
 pub mod status;
+mod time_budget;
 pub mod web_settings;
 
 pub use flushing::{flush, send};

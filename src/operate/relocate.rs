@@ -8,7 +8,7 @@ use crate::data::Data;
 use crate::db::{Db, EMBEDDED_FILE, SIDE_FILES, Wait, WaitBudget};
 use crate::declaration::Features;
 use crate::error::{Error, Result};
-use crate::flush::{self, Deltas, EXPORT_ROWS, Flusher, rejected, write_once};
+use crate::flush::{Deltas, EXPORT_ROWS, Flusher, rejected, write_once};
 use crate::outbox::{self, queue};
 use crate::settings::{Database, Identity, Raw, Settings};
 use crate::site::{IfMissing, Site, StandIn, Worker};
@@ -139,7 +139,7 @@ fn move_store(site: &Site, features: &Features, from: &Source, moved: &mut Moved
     for feature in features.iter() {
         (feature.moving.after)(site)?;
     }
-    site.store.add(flush::slot::CACHE_GENERATION, 1);
+    site.store.invalidate_whole_cache();
     site.store.sync()?;
     moved.from.push(match from {
         Source::Named(name) => name.clone(),

@@ -13,7 +13,7 @@ use crate::site::{Site, Worker};
 use crate::store;
 use crate::store::{Slot, Text};
 use crate::sys::clock::Clock;
-use crate::{cluster, data};
+use crate::{cache, cluster, data};
 
 pub fn without_store(worker: &Worker, error: &Error) -> Data {
     let settings = &worker.settings;
@@ -79,7 +79,7 @@ pub fn status(site: &Site, features: &Features, health: Findings) -> Data {
             "rows_rejected" => store.get(flush::slot::ROWS_REJECTED),
             "members_dropped" => store.get(flush::slot::DELTAS_DROPPED),
         },
-        "reads" => data! { "heavy" => store.get(flush::slot::HEAVY_READS) },
+        "reads" => data! { "heavy" => store.get(cache::slot::HEAVY_READS) },
         "outbox" => outbox_status(site),
         "faults" => data! {
             "count" => store.get(site::slot::FAULTS),

@@ -2,7 +2,7 @@
 
 use crate::store::{Kind, KindInfo, Priority};
 
-/// Notes and cached reads: whatever can be worked out again.
+/// Notes, and cached entries for single keys: whatever can be worked out again.
 pub const CACHE: Kind = Kind::numbered(11);
 
 pub const ALL: &[KindInfo] = &[

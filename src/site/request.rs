@@ -2,45 +2,54 @@
 
 use super::Site;
 use crate::data::Data;
+use crate::db::WaitBudget;
+use crate::error::Result;
 use crate::store::Kind;
+use crate::time::UnixMillis;
 use std::cell::{Cell, RefCell};
 
 const MAX_OWN_KEYS: usize = 256;
-const MAX_POSTPONED: usize = 10_000;
+const MAX_POSTPONED_QUERIES: usize = 100;
+const MAX_POSTPONED_KEYS: usize = 10_000;
 const MAX_MESSAGES_NOTED: usize = 10_000;
 
 #[derive(Default)]
 pub(super) struct Memory {
-    /// False once there are too many to note, and in a script until it asks for them.
+    /// False once there are too many to note, and in a script until it reads a list.
     is_noting_keys: Cell<bool>,
     own_keys: RefCell<OwnKeys>,
-    postponed: RefCell<Vec<(Kind, Vec<u8>)>>,
+    postponed: RefCell<Vec<Postponed>>,
     /// Only with `tally.testing`.
     messages: RefCell<Vec<Data>>,
 }
 
 /// The keys that the request has changed, so that a cached list can show its own changes.
 #[derive(Default)]
-pub struct OwnKeys {
+struct OwnKeys {
     /// One after another. Its room is kept from request to request.
     bytes: Vec<u8>,
-    ends: Vec<usize>,
-    /// Changes from before this moment are not among the keys. It counts as the caller of [`Site::own_keys`] does.
-    pub complete_since: u64,
+    /// The kind of each key's delta, and where the key ends.
+    ends: Vec<(Kind, usize)>,
+    /// Changes from before this time are not among the keys.
+    noted_since: UnixMillis,
 }
 
 impl OwnKeys {
-    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
-        let starts = [0].iter().chain(&self.ends);
-        starts
-            .zip(&self.ends)
-            .map(|(&start, &end)| &self.bytes[start..end])
-    }
-
-    fn clear(&mut self) {
+    fn start_afresh(&mut self, now: UnixMillis) {
         self.bytes.clear();
         self.ends.clear();
+        self.noted_since = now;
     }
+}
+
+/// Refreshes cached entries. It is given an encoded query, and the keys that it is about.
+pub type Refresh = fn(&Site, WaitBudget, &[u8], &[Vec<u8>]) -> Result<()>;
+
+/// A refresh that is left for after the response.
+pub struct Postponed {
+    pub run: Refresh,
+    pub query: Vec<u8>,
+    pub keys: Vec<Vec<u8>>,
 }
 
 impl Memory {
@@ -53,41 +62,65 @@ impl Memory {
 }
 
 impl Site {
-    /// Notes that this request has changed a key. In a long loop it soon costs one test and no more.
+    /// Notes that this request has changed a key's delta. In a long loop it soon costs one test and no more.
     #[inline(always)]
-    pub fn note_own_key(&self, key: &[u8]) {
+    pub fn note_own_key(&self, kind: Kind, key: &[u8]) {
         if self.request.is_noting_keys.get() {
-            self.add_own_key(key);
+            self.add_own_key(kind, key);
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn add_own_key(&self, key: &[u8]) {
+    fn add_own_key(&self, kind: Kind, key: &[u8]) {
         let mut own = self.request.own_keys.borrow_mut();
         own.bytes.extend_from_slice(key);
         let end = own.bytes.len();
-        own.ends.push(end);
+        own.ends.push((kind, end));
         self.request
             .is_noting_keys
             .set(own.ends.len() < MAX_OWN_KEYS);
     }
 
-    /// Gives `read` the keys that this request has changed. If some were not noted, it starts afresh from `now`.
-    pub fn own_keys<T>(&self, now: impl FnOnce() -> u64, read: impl FnOnce(&OwnKeys) -> T) -> T {
+    /// All that this request has changed after this time is among its own keys. If it has had to stop noting them, it
+    /// starts afresh now.
+    pub fn own_keys_noted_since(&self) -> UnixMillis {
         let mut own = self.request.own_keys.borrow_mut();
         if !self.request.is_noting_keys.replace(true) {
-            own.clear();
-            own.complete_since = now();
+            own.start_afresh(self.clock().now_millis());
         }
-        read(&own)
+        own.noted_since
     }
 
-    /// Leaves a read for after the response. `what` means something to the feature whose kind of delta this is.
-    pub fn postpone(&self, kind: Kind, what: Vec<u8>) {
-        let mut postponed = self.request.postponed.borrow_mut();
-        if postponed.len() < MAX_POSTPONED {
-            postponed.push((kind, what));
+    /// Those that this request has noted and that are `wanted`, each once.
+    pub fn own_keys(&self, kind: Kind, wanted: impl Fn(&[u8]) -> bool) -> Vec<Vec<u8>> {
+        let own = self.request.own_keys.borrow();
+        let mut keys = Vec::new();
+        let mut start = 0;
+        for &(kind_of_key, end) in &own.ends {
+            let key = &own.bytes[start..end];
+            if kind_of_key == kind && wanted(key) {
+                keys.push(key.to_vec());
+            }
+            start = end;
+        }
+        keys.sort_unstable();
+        keys.dedup();
+        keys
+    }
+
+    /// Leaves a refresh for after the response. The keys of one query are refreshed together.
+    pub fn postpone(&self, run: Refresh, query: Vec<u8>, key: &[u8]) {
+        let mut all = self.request.postponed.borrow_mut();
+        let is_the_same =
+            |other: &&mut Postponed| std::ptr::fn_addr_eq(other.run, run) && other.query == query;
+        if let Some(Postponed { keys, .. }) = all.iter_mut().find(is_the_same) {
+            if keys.len() < MAX_POSTPONED_KEYS {
+                keys.push(key.into());
+            }
+        } else if all.len() < MAX_POSTPONED_QUERIES {
+            let keys = vec![key.into()];
+            all.push(Postponed { run, query, keys });
         }
     }
 
@@ -96,10 +129,8 @@ impl Site {
         !self.request.postponed.borrow().is_empty()
     }
 
-    pub fn take_postponed(&self, kind: Kind) -> Vec<Vec<u8>> {
-        let mut postponed = self.request.postponed.borrow_mut();
-        let of_kind = postponed.extract_if(.., |(other, _)| *other == kind);
-        of_kind.map(|(_, what)| what).collect()
+    pub fn take_postponed(&self) -> Vec<Postponed> {
+        self.request.postponed.take()
     }
 
     /// Notes a queued message for `Tally\Testing::sent()`.
@@ -125,8 +156,7 @@ impl Site {
         self.request.postponed.borrow_mut().clear();
         if self.runtime.is_web {
             let mut own = self.request.own_keys.borrow_mut();
-            own.clear();
-            own.complete_since = 0;
+            own.start_afresh(UnixMillis::default());
             self.request.is_noting_keys.set(true);
         }
     }

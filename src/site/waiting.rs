@@ -3,7 +3,6 @@
 use super::Site;
 use crate::db::{Wait, WaitBudget};
 use crate::error::Result;
-use crate::store::JobLock;
 use crate::sys::clock::Deadline;
 use crate::sys::lock::Held;
 use std::cell::Cell;
@@ -36,7 +35,7 @@ pub fn last_start(budget: WaitBudget) -> Deadline {
     })
 }
 
-/// While one is held, every wait of the site ends with the slice.
+/// While one is held, every wait of the site ends when it does.
 #[must_use]
 pub struct TimeBudget<'a> {
     waiting: &'a Waiting,
@@ -58,7 +57,7 @@ impl Site {
         }
     }
 
-    /// The end of `wait`, or of the slice if that comes first.
+    /// The end of `wait`, or of the time budget if that comes first.
     pub fn deadline_after(&self, wait: Duration) -> Deadline {
         match self.waiting.time_budget_end.get() {
             Some(end) => end.within(wait),
@@ -80,16 +79,11 @@ impl Site {
             .is_ok_and(|wait| wait.is_fair(wait.deadline().left()))
     }
 
-    /// Waits for a job lock as for an answer of the database, and out of the same allowance. None if it stays taken.
-    pub fn wait_for_job_lock(
-        &self,
-        job_lock: JobLock,
-        budget: WaitBudget,
-    ) -> Result<Option<Held<'_>>> {
+    /// Waits for a named job lock as for an answer of the database, and out of the same allowance. None if it stays taken.
+    pub fn wait_for_job_lock(&self, name: &[u8], budget: WaitBudget) -> Result<Option<Held<'_>>> {
         let started = Instant::now();
-        let held = self
-            .store
-            .hold(job_lock, self.wait(budget)?.deadline().left());
+        let wait = self.wait(budget)?.deadline().left();
+        let held = self.store.hold_named(name, wait);
         self.spend(budget, started.elapsed());
         Ok(held)
     }

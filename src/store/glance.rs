@@ -2,8 +2,10 @@
 
 use super::fast_path::MAX_SEARCH;
 use super::format::{GRANULE_WORDS, shard};
+use super::granules::Granules;
 use super::index::Listing;
 use super::record::{Key, Lengths, Record, SHAPE, Shape};
+use super::record_page::{NO_PAGE, RecordPage};
 use super::shard::Shard;
 use super::step::Step;
 use super::words::Word;
@@ -30,7 +32,36 @@ impl Store {
     }
 }
 
+impl<'a> Step<'a> {
+    #[inline(always)]
+    pub fn glance(&self) -> Glance<'a> {
+        Glance(self.shard)
+    }
+}
+
 impl<'a> Glance<'a> {
+    /// Visits every record of a kind. Returns None if they take more than one page, or if that is not sound.
+    #[inline(always)]
+    pub fn all(self, kind: Kind, mut visit: impl FnMut(Record<'a>)) -> Option<()> {
+        let Self(shard) = self;
+        let number = shard.chain(kind).first_page();
+        if number == NO_PAGE {
+            return Some(());
+        }
+        let words = shard.store.map.page(number)?;
+        let page = RecordPage { number, words };
+        if page.next() != NO_PAGE {
+            return None;
+        }
+        let mut unvisited = page.used().without(Granules::HEADER);
+        while let Some(granule) = unvisited.first() {
+            let record = page.record_at(granule).filter(|record| record.is(kind))?;
+            unvisited = unvisited.without(record.granules());
+            visit(record);
+        }
+        Some(())
+    }
+
     /// The record of this kind, tag, length of value and key. None does not prove that there is none.
     #[inline(always)]
     pub fn find(

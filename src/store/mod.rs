@@ -48,6 +48,7 @@ pub use board::{BackOffScope, JobLock, Slot, Text};
 pub use entry::Entry;
 pub use field::{Field, Fields, FitsWord, HasFields, Tail};
 pub use format::SHARDS;
+pub use glance::Glance;
 pub use kind::{Kind, KindInfo, Priority};
 pub use migration::INTERIM_FILE_NAME;
 pub use open::{FILE_NAME, Opening};

@@ -245,6 +245,12 @@ impl<'a> Record<'a> {
         Lifetime::from_word(self.head[LIFETIME].get())
     }
 
+    /// The key's first eight bytes, with no copy of the rest. It is for keys that have so many.
+    #[inline(always)]
+    pub fn start_of_key(self) -> [u8; 8] {
+        self.key.first().map_or(0, Word::get).to_le_bytes()
+    }
+
     pub fn key(self) -> Vec<u8> {
         let mut key = Vec::new();
         self.read_key(&mut key);

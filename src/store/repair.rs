@@ -6,7 +6,7 @@ use super::format::{GROUP_PAGES, MAGIC, SHARDS, header, shard};
 use super::owner::Owner;
 use super::shard::Shard;
 use super::words::Word;
-use super::{Kind, Store, slot};
+use super::{Store, slot};
 use crate::crash_point;
 use crate::error::Result;
 use crate::sys;
@@ -34,9 +34,7 @@ impl Store {
             }
         }
         crash_point!("recover-table-mended");
-        for kind in Kind::all() {
-            self.invalidate_cache(kind);
-        }
+        self.invalidate_whole_cache();
         // Never 0, which is what a blank shard holds.
         self.header()[header::EPOCH].put(sys::random() | 1);
         Ok(())

@@ -1,21 +1,17 @@
 //! The SQL for any table of `name`, `day` and `count`. Its deltas have a name as their key, a day as their tag, and a count.
 
 use super::days::Days;
-use super::key_range::KeyRange;
 use super::record::{count, day_of, tag_of, value_of};
-use super::search::Search;
-use super::top::Leader;
 use crate::db::{Db, Row, TableName, Value, cells, placeholders};
 use crate::error::Result;
 use crate::flush::export_rows;
 use crate::site::{FiledDay, Site};
 use crate::store::{Entry, Kind};
-use crate::sys::clock::Clock;
-use crate::time::{Day, Seconds};
+use crate::time::Day;
 use crate::values;
 use std::collections::BTreeMap;
 
-/// A hit that was filed under a bad zone gets its day only now, and cached answers may have taken it for another.
+/// A hit that was filed under a bad zone gets its day only now, and cached entries may have taken it for another.
 pub fn place(site: &Site, kind: Kind, filed: FiledDay) -> Result<Day> {
     let day = site.place(filed)?;
     if filed.if_placed().is_none() {
@@ -60,13 +56,13 @@ pub fn export_days(db: &mut Db, table: TableName, offset: usize) -> Result<Vec<E
     Ok(entries)
 }
 
-/// A key with no rows on these days is left out.
+/// One sum for each key.
 pub fn sums_of_keys(
     db: &mut Db,
     table: TableName,
     keys: &[&[u8]],
     days: Days,
-) -> Result<BTreeMap<Vec<u8>, i64>> {
+) -> Result<Vec<i64>> {
     let sql = format!(
         "SELECT {}, `name` FROM `{}` WHERE `name` IN ({}) AND `day` BETWEEN ? AND ? GROUP BY `name`",
         db.dialect().sum_of("`count`"),
@@ -80,7 +76,8 @@ pub fn sums_of_keys(
         let [total, key] = cells(row);
         totals.insert(key.bytes(), total.int());
     }
-    Ok(totals)
+    let total_of = |key: &&[u8]| totals.get(*key).copied().unwrap_or(0);
+    Ok(keys.iter().map(total_of).collect())
 }
 
 pub fn days_of_key(
@@ -106,52 +103,3 @@ pub fn days_in(rows: Vec<Row>) -> Vec<(Day, i64)> {
     rows.into_iter().filter_map(day_and_count).collect()
 }
 
-/// The `most` keys with the highest sums, in order.
-pub fn leaders_of(
-    db: &mut Db,
-    table: TableName,
-    days: Days,
-    prefix: &[u8],
-    search: &Search,
-    most: usize,
-) -> Result<Vec<Leader>> {
-    let dialect = db.dialect();
-    // With no prefix, the keys' index would lead through all rows of all years, and the days' only through these.
-    let name = if prefix.is_empty() && are_few(days) {
-        dialect.without_its_index("`name`")
-    } else {
-        "`name`".into()
-    };
-    let sql = format!(
-        "SELECT {name}, {} FROM `{}` WHERE {name} BETWEEN ? AND ? AND `day` BETWEEN ? AND ?{} \
-         GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {most}",
-        dialect.sum_of("`count`"),
-        db.name(table),
-        search.condition(dialect),
-    );
-    let parameters = [
-        KeyRange::beginning_with(prefix).parameters(),
-        days.parameters(),
-        search.parameters(),
-    ];
-    Ok(leaders_in(db.query(&sql, parameters.concat())?))
-}
-
-/// A row that is reached by the days' index costs several times as much, so that pays only for a part of a long history.
-fn are_few(days: Days) -> bool {
-    const MOST: i32 = 2 * 366;
-    let today = Clock::REAL.now().in_zone(Seconds::ZERO).day();
-    days.last.min(today).0 - days.first.0 < MOST
-}
-
-/// For rows of a name and a count.
-pub fn leaders_in(rows: Vec<Row>) -> Vec<Leader> {
-    let leader = |row| {
-        let [key, hits] = cells(row);
-        Leader {
-            key: key.bytes(),
-            hits: hits.int(),
-        }
-    };
-    rows.into_iter().map(leader).collect()
-}

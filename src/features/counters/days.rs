@@ -56,7 +56,7 @@ impl Days {
         }
     }
 
-    /// A hash, for the tag of a cached figure.
+    /// A hash, for the tag of a cached entry.
     #[inline(always)]
     pub fn tag(self) -> u32 {
         (self.to_word().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32

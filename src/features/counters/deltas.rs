@@ -1,14 +1,17 @@
 //! What the flush is told about the counters' two kinds of delta, and how it writes them.
 
+use super::counts::{ByDay, Counts, Total};
+use super::minutes::RecentMinutes;
+use super::read::KeyHits;
 use super::day_table::{add_to_days, export_days, place};
 use super::record::{COUNT, Minute, SITE_TAG, SiteKey, count, day_of, value_of};
-use super::site_total::{RecentMinutes, SiteTotal};
-use super::tables::{self, DAYS_OF_SITE, HITS, MINUTES};
-use super::top::Survey;
-use super::{figure, kind, prune, slot, sums, total, totals_table};
+use super::site_hits::SiteHits;
+use super::tables::{DAYS_OF_SITE, HITS, MINUTES};
+use super::top::Top;
+use super::{kind, prune, slot, sums, totals_table};
+use crate::cache::{list, per_key};
 use crate::db::{Db, cells};
 use crate::error::{Result, quoted};
-use crate::flush::read::{Follower, Following};
 use crate::flush::{Deltas, export_rows};
 use crate::site::{FiledDay, Site};
 use crate::store::Entry;
@@ -23,40 +26,33 @@ pub static SITE_HIT_DELTAS: Deltas = Deltas {
     name: "site_hits",
     kind: kind::SITE_HITS,
     hits: Some(COUNT),
-    tables: |_| tables::of_site_hits(),
+    tables: SiteHits::tables,
     write: write_site_hits,
     describe: describe_site_hits,
     export: export_site_hits,
     prune: prune::minutes,
-    following: Following {
-        questions: &[Follower::of::<SiteTotal>(), Follower::of::<RecentMinutes>()],
-        ..Following::NONE
-    },
+    write_through: &[
+        per_key::write_through::<Total<SiteHits>>,
+        per_key::write_through::<ByDay<SiteHits>>,
+        per_key::write_through::<RecentMinutes>,
+    ],
 };
 
 pub static HIT_DELTAS: Deltas = Deltas {
     name: "hits",
     kind: kind::HITS,
     hits: Some(COUNT),
-    tables: |_| vec![tables::hits()],
+    tables: KeyHits::tables,
     write: write_hits,
     describe: describe_hits,
     export: |_, db, offset| export_days(db, HITS, offset),
     prune: prune::hits,
-    following: Following {
-        questions: &[Follower::of::<Survey>()],
-        on_acknowledge: figure::take_in,
-        catch_up: total::catch_up,
-    },
+    write_through: &[
+        per_key::write_through::<Total<KeyHits>>,
+        per_key::write_through::<ByDay<KeyHits>>,
+        list::write_through::<Top<KeyHits>>,
+    ],
 };
-
-pub fn deltas_of(key: &[u8]) -> &'static Deltas {
-    if key.is_empty() {
-        &SITE_HIT_DELTAS
-    } else {
-        &HIT_DELTAS
-    }
-}
 
 fn write_site_hits(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
     let mut days = BTreeMap::new();

@@ -7,8 +7,8 @@ use super::totals_table::{self, if_usable};
 use crate::db::Db;
 use crate::declaration::Keys;
 use crate::error::Result;
-use crate::flush::read::others;
-use crate::flush::{erase_rows, rejected};
+use crate::cache::erase_rows;
+use crate::flush::{batch_ids, rejected};
 use crate::site::Site;
 use crate::values;
 
@@ -25,7 +25,7 @@ pub fn forget(site: &Site, keys: Keys) -> Result<u64> {
 }
 
 fn delete_site_hits(db: &mut Db) -> Result<u64> {
-    others::announce(db)?;
+    batch_ids::announce(db)?;
     let rows = db.execute(
         &format!("DELETE FROM `{}`", db.name(DAYS_OF_SITE)),
         Vec::new(),
@@ -42,7 +42,7 @@ fn delete_site_hits(db: &mut Db) -> Result<u64> {
 /// Deletes every row of these keys, those that are set aside too.
 fn delete_keys(db: &mut Db, keys: &KeyRange) -> Result<u64> {
     totals_table::interrupt(db, keys)?;
-    others::announce(db)?;
+    batch_ids::announce(db)?;
     let rows = keys.delete_from(db, HITS)?;
     if_usable(keys.delete_from(db, TOTALS))?;
     keys.delete_set_aside(db, &HIT_DELTAS)?;

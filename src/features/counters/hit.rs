@@ -1,6 +1,6 @@
 //! Counting a hit. [`hit_fast`] is the hottest path in Tally.
 
-use super::kind;
+use super::{kind, site_hits};
 use super::record::{
     COUNT, MAX_KEY_BYTES, Minute, SITE_TAG, SiteKey, VALUE_WORDS, tag_of, value_of,
 };
@@ -19,7 +19,7 @@ pub fn hit(site: &Site, key: &[u8], by: u64) -> Result<()> {
         0 => add_or_insert(site, kind::SITE_HITS, &site_key_now(site), SITE_TAG, by),
         1..=MAX_KEY_BYTES => {
             add_or_insert(site, kind::HITS, key, tag_of(site.filed_today()), by)?;
-            site.note_own_key(key);
+            site.note_own_key(kind::HITS, key);
             Ok(())
         }
         _ => Err(too_long(key)),
@@ -44,7 +44,7 @@ pub fn hit_fast(site: &Site, key: &[u8], by: u64) -> Option<()> {
                 #[inline(always)]
                 |step, record| add_if_it_fits(step, record, by),
             )?;
-            site.note_own_key(key);
+            site.note_own_key(kind::HITS, key);
             Some(())
         }
         _ => None,
@@ -71,6 +71,9 @@ fn add_if_it_fits(step: &mut Step, record: Record, by: u64) -> Option<()> {
 fn add_or_insert(site: &Site, kind: Kind, key: &[u8], tag: u32, by: u64) -> Result<()> {
     let key = site.store.key(key);
     site.store.step(key.shard(), |step| {
+        if kind == kind::SITE_HITS {
+            site_hits::note_delta_in(site, key.shard());
+        }
         let record = match step.find(kind, key, tag)? {
             Some(record) => {
                 add_if_it_fits(step, record, by).ok_or_else(too_many)?;

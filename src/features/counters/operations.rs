@@ -1,10 +1,9 @@
 //! What the `tally` command and the dashboard ask of the counters.
 
-use super::by_day::by_day;
+use super::read::{by_day, top};
 use super::days::{Days, UNDATED};
-use super::site_total::by_minute;
+use super::minutes::by_minute;
 use super::sums;
-use super::top::top;
 use super::totals_table::rebuild;
 use super::transfer::{self, CountsFile, Form};
 use crate::data::Data;
@@ -20,7 +19,6 @@ use std::os::unix::ffi::OsStrExt;
 pub const ALL: &[Operation] = &[
     operation!("hits", hits(key, from, to)),
     operation!("top", show_top(prefix, from, to, count)),
-    operation!("hits_by_day", hits_by_day(key, from, to)).for_pages(),
     operation!("hits_by_minute", hits_by_minute(seconds)).for_pages(),
     operation!("rebuild", rebuild()),
     operation!("export", export(prefix, from, to, as_json)),
@@ -62,10 +60,6 @@ fn show_top(
 ) -> Result<Data> {
     let length = count.unwrap_or(USUAL_LIST_LENGTH);
     top(site, WaitBudget::Full, length, days(from, to)?, &prefix).map(Data::list)
-}
-
-fn hits_by_day(site: &Site, key: Vec<u8>, from: DayText, to: DayText) -> Result<Data> {
-    by_day(site, WaitBudget::Page, &key, days(from, to)?).map(Data::map)
 }
 
 fn hits_by_minute(site: &Site, seconds: Option<i64>) -> Result<Data> {

@@ -2,16 +2,14 @@
 
 use super::days::UNDATED;
 use super::record::Minute;
-use super::site_total::RECENT;
+use super::minutes::RECENT;
 use super::tables::{HITS, MINUTES};
-use super::{sums, totals_table};
+use super::{kind, sums, totals_table};
 use crate::db::{Db, TableName, Value, cells, placeholders};
-use crate::declaration::{Findings, Topic};
 use crate::error::Result;
-use crate::flush::read::others;
-use crate::flush::{Pruning, batches_table};
+use crate::flush::{Pruning, batch_ids, batches_table};
 use crate::site::Site;
-use crate::sys::clock::Clock;
+use crate::store::Kind;
 use crate::time::{Day, Seconds};
 use crate::{crash_point, values};
 use std::collections::BTreeMap;
@@ -20,10 +18,6 @@ use std::collections::BTreeMap;
 const RECENT_MARGIN: Seconds = Seconds::HOUR;
 /// Few enough that one transaction holds its locks only briefly.
 const ROWS_AT_A_TIME: usize = 5000;
-
-const KEPT_TOTALS: Topic = Topic::new(146, "tables", "Totals not kept");
-pub const FIRST_RELEASE_DELETES: &str = "a host has flushed with the first release in the last 15 minutes, which deletes \
-     hits without a day by tally.keep_days; upgrade and reload every host";
 
 pub fn minutes(_: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
     let first_kept = Minute::containing(pruning.now - RECENT - RECENT_MARGIN);
@@ -39,7 +33,7 @@ pub fn minutes(_: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
 pub type OnLoss = fn(&mut Db, &[(Vec<u8>, i64)]) -> Result<()>;
 
 pub fn hits(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
-    old_days(site, db, pruning, HITS, totals_table::correct)
+    old_days(site, db, pruning, (kind::HITS, HITS), totals_table::correct)
 }
 
 /// Applies `tally.keep_days` and `tally.keep_totals` to a table of `name`, `day` and `count`.
@@ -47,7 +41,7 @@ pub fn old_days(
     site: &Site,
     db: &mut Db,
     pruning: Pruning,
-    table: TableName,
+    (deltas, table): (Kind, TableName),
     on_loss: OnLoss,
 ) -> Result<()> {
     let table = &db.name(table);
@@ -76,7 +70,7 @@ pub fn old_days(
         }
     };
     if deleted_in_all > 0 {
-        others::revise(site);
+        site.store.invalidate_cache(deltas);
     }
     outcome
 }
@@ -96,7 +90,7 @@ fn delete_some(
     let rows = db.query(&db.dialect().locking(&select), range)?;
     let row_count = rows.len();
     if row_count > 0 {
-        others::announce(db)?;
+        batch_ids::announce(db)?;
     }
 
     let mut keys_by_day = BTreeMap::<Value, Vec<Value>>::new();
@@ -130,20 +124,6 @@ fn delete_some(
         on_loss(db, &Vec::from_iter(losses))?;
     }
     Ok(row_count)
-}
-
-/// Whether the first release is still at work. To it, undated hits are merely very old.
-pub fn may_lose_undated(site: &Site, db: &mut Db) -> Result<bool> {
-    let lately = Clock::REAL.now() - Seconds::minutes(15);
-    Ok(site.settings.keep_days > 0 && others::first_release_wrote(db, lately)?.is_some())
-}
-
-pub fn look(site: &Site, db: &mut Db, findings: &mut Findings) -> Result<()> {
-    if site.settings.keep_totals && may_lose_undated(site, db)? {
-        let message = format!("tally.keep_totals is set, but {FIRST_RELEASE_DELETES}");
-        findings.warn(KEPT_TOTALS, message);
-    }
-    Ok(())
 }
 
 /// Today counts as one of the days to keep. None if all are kept.

@@ -68,7 +68,11 @@ impl SiteKey {
 
     /// For a delta of `SITE_HITS`.
     pub fn of(entry: &Entry) -> Self {
-        let bytes = entry.key.first_chunk().copied().unwrap_or_default();
+        Self::from_bytes(entry.key.first_chunk().copied().unwrap_or_default())
+    }
+
+    #[inline(always)]
+    pub fn from_bytes(bytes: [u8; 8]) -> Self {
         let (minute, day) = halves(u64::from_be_bytes(bytes));
         Self {
             minute: Minute(minute.into()),

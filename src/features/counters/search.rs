@@ -1,6 +1,5 @@
 //! A search among keys, as a person means it: anywhere in the key, and in any case of ASCII's letters.
 
-use crate::db::{Dialect, Value};
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use serde::{Deserialize, Serialize};
 
@@ -31,26 +30,10 @@ impl Search {
             key.windows(spelling.len().max(1))
                 .any(|part| part.eq_ignore_ascii_case(spelling))
         };
-        self.spellings.is_empty() || self.spellings.iter().any(is_in_the_key)
+        self.is_empty() || self.spellings.iter().any(is_in_the_key)
     }
 
-    /// To follow other conditions on a table that has a `name`.
-    pub fn condition(&self, dialect: Dialect) -> String {
-        if self.spellings.is_empty() {
-            return String::new();
-        }
-        let holds_one = format!(
-            "INSTR({}, {}) > 0",
-            dialect.in_lower_case("`name`"),
-            dialect.in_lower_case("?")
-        );
-        format!(
-            " AND ({})",
-            vec![holds_one; self.spellings.len()].join(" OR ")
-        )
-    }
-
-    pub fn parameters(&self) -> Vec<Value> {
-        self.spellings.iter().cloned().map(Value::Blob).collect()
+    pub fn is_empty(&self) -> bool {
+        self.spellings.is_empty()
     }
 }

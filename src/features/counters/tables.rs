@@ -8,7 +8,7 @@ pub const MINUTES: TableName = TableName("tally_minutes");
 pub const HITS: TableName = TableName("tally_hits");
 /// Derived from [`HITS`].
 pub const TOTALS: TableName = TableName("tally_totals");
-/// One row, which says how far the check of [`TOTALS`] has come.
+/// One row, which says how far the build of [`TOTALS`] has come.
 pub const TOTALS_CHECK: TableName = TableName("tally_totals_check");
 /// How far the import of each file has come.
 pub const IMPORTS: TableName = TableName("tally_imports");

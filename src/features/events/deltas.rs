@@ -6,7 +6,6 @@ use super::name::{Name, uid_of};
 use super::{kind, sql};
 use crate::db::Db;
 use crate::error::{Result, quoted};
-use crate::flush::read::Following;
 use crate::flush::{Deltas, prune_nothing};
 use crate::site::Site;
 use crate::store::Entry;
@@ -22,7 +21,7 @@ pub static DELTAS: Deltas = Deltas {
     describe,
     export: |_, db, offset| export(db, offset),
     prune: prune_nothing,
-    following: Following::NONE,
+    write_through: &[],
 };
 
 fn write(site: &Site, db: &mut Db, deltas: &[Entry]) -> Result<u64> {

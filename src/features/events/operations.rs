@@ -10,7 +10,7 @@ use crate::db::{Db, WaitBudget};
 use crate::declaration::Operation;
 use crate::error::Result;
 use crate::flush::Flusher;
-use crate::flush::read::Read;
+use crate::cache::Read;
 use crate::site::Site;
 use crate::store::Entry;
 use crate::time::Seconds;
@@ -41,17 +41,18 @@ fn list(site: &Site) -> Result<Data> {
 fn all_by_key(site: &Site) -> Result<BTreeMap<Vec<u8>, Event>> {
     let read = Read {
         site,
-        about: &DELTAS,
+        kind: kind::EVENT_DELTA,
+        tables: DELTAS.tables,
         deltas: &|| site.store.entries(kind::EVENT_DELTA),
         query: &|db: &mut Db, _: &[Entry]| sql::all(db),
     };
-    let mut view = read.fresh(WaitBudget::Housekeeping)?;
+    let mut snapshot = read.snapshot(WaitBudget::Housekeeping)?;
     let mut events = BTreeMap::new();
-    for owned in view.stored {
+    for owned in snapshot.stored {
         events.insert(owned.key()?, owned.event);
     }
-    deltas::put_sealed_first(&mut view.unflushed);
-    for delta in view.unflushed {
+    deltas::put_sealed_first(&mut snapshot.unflushed);
+    for delta in snapshot.unflushed {
         let stored = events.remove(&delta.key);
         let merged = Event::merged(stored, &layout::changes_in(&delta), site.now());
         events.insert(delta.key, merged);

@@ -8,7 +8,7 @@ use super::replica::Replica;
 use super::{kind, sql};
 use crate::db::{Db, WaitBudget};
 use crate::error::Result;
-use crate::flush::read::{Read, Snapshot};
+use crate::cache::{Read, Snapshot};
 use crate::flush::rejected;
 use crate::site::Site;
 use crate::store::{Entry, Key, Step};
@@ -54,14 +54,15 @@ pub(super) fn refresh(site: &Site, name: &Name, budget: WaitBudget) -> Result<()
     };
     let read = Read {
         site,
-        about: &DELTAS,
+        kind: kind::EVENT_DELTA,
+        tables: DELTAS.tables,
         deltas: &|| site.store.entries_of(kind::EVENT_DELTA, key.bytes),
         query: &query,
     };
-    read.accepted(budget, |snapshot, _| {
+    read.until_accepted(budget, |snapshot| {
         // The deltas are read again, in the step that installs the replica, so that no shift can come between.
         site.store.step(key.shard(), |step| {
-            if site.store.flush_sequence(kind::EVENT_DELTA) != snapshot.mark {
+            if site.store.flush_sequence(kind::EVENT_DELTA) != snapshot.sequence {
                 return Ok(None);
             }
             let unflushed = deltas_missing_from(&snapshot, step, key)?;

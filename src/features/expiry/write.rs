@@ -6,7 +6,6 @@ use super::week::Week;
 use super::{delta, kind, spellings};
 use crate::db::Db;
 use crate::error::{Result, quoted};
-use crate::flush::read::Following;
 use crate::flush::{Deltas, prune_nothing};
 use crate::site::Site;
 use crate::store::Entry;
@@ -21,7 +20,7 @@ pub static DELTAS: Deltas = Deltas {
     // `copy_tables` can be repeated, and so needs no batches.
     export: |_, _, _| Ok(Vec::new()),
     prune: prune_nothing,
-    following: Following::NONE,
+    write_through: &[],
 };
 
 fn write(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {

@@ -3,11 +3,12 @@
 use super::export::export;
 use super::field::MemberField;
 use super::online::SeenWithin;
+use super::read::OneMember;
 use super::record::{self, HITS};
 use super::write::write;
 use super::{kind, table};
 use crate::error::quoted;
-use crate::flush::read::{Follower, Following};
+use crate::cache::{list, per_key};
 use crate::flush::{Deltas, prune_nothing};
 use crate::store::{Entry, HasFields};
 
@@ -20,10 +21,10 @@ pub static DELTAS: Deltas = Deltas {
     describe,
     export,
     prune: prune_nothing,
-    following: Following {
-        questions: &[Follower::of::<SeenWithin>()],
-        ..Following::NONE
-    },
+    write_through: &[
+        per_key::write_through::<OneMember>,
+        list::write_through::<SeenWithin>,
+    ],
 };
 
 fn describe(entry: &Entry) -> String {

@@ -32,6 +32,7 @@ pub fn hit(site: &Site, id: &Id, fields: &[MemberField]) -> Result<()> {
     let visits = Visits::one_now(site);
     site.store
         .step(shard, |step| add(step, id, visits, site.now()))?;
+    site.note_own_key(kind::MEMBER, id.key());
     for field in fields {
         if let Err(error) = field.keep(site, id) {
             site.degrade(&error);
@@ -53,7 +54,9 @@ pub fn hit_fast(site: &Site, id: &Id) -> Option<()> {
             add_to(step, record, visits, visits.seen);
             Some(())
         },
-    )
+    )?;
+    site.note_own_key(kind::MEMBER, id.key());
+    Some(())
 }
 
 /// `step` is in the member's shard.

@@ -1,16 +1,16 @@
 //! The members who have been seen lately.
 
-use super::deltas::DELTAS;
 use super::id::Id;
 use super::kind;
 use super::record::{self, SEEN};
-use super::table::MembersTable;
-use crate::db::{Db, WaitBudget, cells};
+use super::table::{self, MembersTable};
+use crate::cache::refresh::Writers;
+use crate::cache::{ListQuery, list, unflushed};
+use crate::db::{Db, Table, WaitBudget, cells};
 use crate::error::{Result, require};
-use crate::flush::Deltas;
-use crate::flush::read::{Absorbed, Join, Question, ask};
+use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::{Entry, HasFields};
+use crate::store::{Entry, HasFields, Kind};
 use crate::time::{Seconds, UnixTime};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
@@ -29,23 +29,47 @@ type Sighting = (Vec<u8>, UnixTime);
 /// Those seen in the last `seconds`, each with the time, most recent first.
 pub fn online(site: &Site, seconds: Seconds) -> Result<Vec<(Id<'static>, UnixTime)>> {
     require(seconds >= Seconds(1), "$seconds must be 1 or more")?;
-    let question = SeenWithin(seconds);
-    // The deltas come first: one that is flushed meanwhile is then in the answer.
-    let unflushed = site.store.entries(kind::MEMBER)?;
-    let mut sightings = ask(site, WaitBudget::Page, &question)?.stored;
-    sightings.extend(sightings_in(&unflushed));
-    let period = question.period(site);
+    let query = SeenWithin(seconds);
+    // The deltas come first: one that is flushed meanwhile is then in the database's answer.
+    let mut sightings = unflushed::get(site, WaitBudget::Page, &query)?;
+    for key in site.own_keys(kind::MEMBER, |_| true) {
+        sightings.extend(sightings_in(&site.store.entries_of(kind::MEMBER, &key)?));
+    }
+    sightings.extend(list::get(site, WaitBudget::Page, &query)?);
+    let period = query.period(site);
     sightings.retain(|(_, seen)| period.contains(seen));
     Ok(most_recent(sightings))
 }
 
-/// It is heavy, since an application's table seldom has an index on last-seen.
+/// Its query may be slow, since an application's table seldom has an index on last-seen.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SeenWithin(Seconds);
 
 impl SeenWithin {
     fn period(&self, site: &Site) -> RangeInclusive<UnixTime> {
         (site.now() - self.0).max(EARLIEST)..=site.now() + SKEW
+    }
+}
+
+impl ListQuery for SeenWithin {
+    type Answer = Vec<Sighting>;
+    type Unflushed = Vec<Sighting>;
+
+    const DELTAS: Kind = kind::MEMBER;
+    const WRITERS: Writers = Writers::TheApplicationToo;
+
+    fn tables(settings: &Settings) -> Vec<Table> {
+        vec![table::definition(settings)]
+    }
+
+    fn load(&self, site: &Site, db: &mut Db) -> Result<Vec<Sighting>> {
+        stored_sightings(site, db, &self.period(site))
+    }
+
+    fn apply(&self, site: &Site, stored: &mut Vec<Sighting>, deltas: &[Entry]) {
+        let period = self.period(site);
+        let landed = sightings_in(deltas).filter(|(_, seen)| period.contains(seen));
+        *stored = self.join(std::mem::take(stored), landed.collect());
     }
 
     fn join(&self, mut one: Vec<Sighting>, other: Vec<Sighting>) -> Vec<Sighting> {
@@ -55,29 +79,21 @@ impl SeenWithin {
             .map(|(id, seen)| (id.value().bytes(), seen))
             .collect()
     }
-}
 
-impl Question for SeenWithin {
-    type Stored = Vec<Sighting>;
-
-    const TOPIC: u8 = b'o';
-    const IS_ONLY_FLUSHED_TO: bool = false;
-    const JOIN: Option<Join<Self>> = Some(Self::join);
-
-    fn about() -> &'static Deltas {
-        &DELTAS
-    }
-
-    fn query(&self, site: &Site, db: &mut Db) -> Result<Self::Stored> {
-        stored_sightings(site, db, &self.period(site))
-    }
-
-    /// Roughly, since a member may have no row, or one that spells the id otherwise.
-    fn absorb(&self, site: &Site, stored: &mut Self::Stored, batch: &[Entry]) -> Absorbed {
+    fn scan(&self, site: &Site) -> Result<Vec<Sighting>> {
         let period = self.period(site);
-        let landed = sightings_in(batch).filter(|(_, seen)| period.contains(seen));
-        *stored = self.join(std::mem::take(stored), landed.collect());
-        Absorbed::Roughly
+        let mut sightings = Vec::new();
+        unflushed::each_delta(site, kind::MEMBER, |delta| {
+            let seen = delta.get(SEEN);
+            if !record::is_tag_of_a_field(delta.tag()) && period.contains(&seen) {
+                let id = record::member_with(&delta.key(), delta.tag()).value();
+                sightings.push((id.bytes(), seen));
+            }
+        })?;
+        if sightings.len() > MAX_ONLINE {
+            sightings = self.join(sightings, Vec::new());
+        }
+        Ok(sightings)
     }
 }
 

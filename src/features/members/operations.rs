@@ -13,10 +13,7 @@ use crate::{data, operation};
 
 pub const ALL: &[Operation] = &[
     operation!("members_online", online(seconds)).for_pages(),
-    operation!(
-        "sessions_gc",
-        collect_sessions(save_path, serializer, idle_seconds)
-    ),
+    operation!("sessions_gc", collect_sessions(save_path, idle_seconds)),
 ];
 
 fn online(site: &Site, seconds: Option<i64>) -> Result<Data> {
@@ -40,11 +37,9 @@ fn has_no_members(site: &Site) -> bool {
             .unwrap_or(false)
 }
 
-/// The serializer is not needed, since each file shows its own.
 fn collect_sessions(
     site: &Site,
     save_path: String,
-    _serializer: String,
     idle_seconds: Option<i64>,
 ) -> Result<Data> {
     const REFUSED: i64 = -1;

@@ -1,16 +1,18 @@
 //! One member, as the database and the store together know them.
 
 use super::change::Change;
-use super::deltas::DELTAS;
 use super::id::Id;
-use super::table::MembersTable;
+use super::table::{self, MembersTable};
 use super::{kind, record, seen};
-use crate::db::{Db, Row, Value, WaitBudget};
+use crate::cache::refresh::Writers;
+use crate::cache::{KeyQuery, per_key};
+use crate::db::{Db, Table, Value, WaitBudget};
 use crate::error::Result;
-use crate::flush::read::Read;
+use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::Entry;
+use crate::store::{Entry, Kind};
 use crate::time::UnixTime;
+use serde::{Deserialize, Serialize};
 
 pub struct Member {
     pub hits: i64,
@@ -21,34 +23,80 @@ pub struct Member {
 
 /// None if there is no row and nothing unflushed.
 pub fn member(site: &Site, id: &Id) -> Result<Option<Member>> {
-    let read = Read {
-        site,
-        about: &DELTAS,
-        deltas: &|| deltas_of(site, id),
-        query: &|db, _| stored_figures(site, db, id),
+    let names = &site.settings.members;
+    let query = OneMember {
+        visits_tag: record::visits_tag(id),
+        fields: names.fields.clone(),
     };
-    let view = read.cached(WaitBudget::Page, &cache_name(site, id))?;
-    if view.stored.is_none() && view.unflushed.is_empty() {
+    let Some(row) = per_key::get(site, WaitBudget::Page, &query, id.key())? else {
         return Ok(None);
-    }
-    let mut change = Change::default();
-    for entry in &view.unflushed {
-        change.add(entry, site.now());
-    }
-    Ok(Some(changed(site, view.stored.unwrap_or_default(), change)))
+    };
+    Ok(Some(Member {
+        hits: names.hits_column.as_ref().map_or(0, |_| row.hits),
+        seen: row.seen.if_set(),
+        fields: query.fields.into_iter().zip(row.fields).collect(),
+    }))
 }
 
-/// The live ones come last, since the live value of a field is the latest.
-fn deltas_of(site: &Site, id: &Id) -> Result<Vec<Entry>> {
-    let mut entries = site.store.entries_of(kind::MEMBER, id.key())?;
-    entries.retain(|entry| record::member_of(entry) == *id);
-    entries.sort_by_key(|entry| entry.batch().is_none());
-    Ok(entries)
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct OneMember {
+    /// It tells a name from the number that has the same key.
+    visits_tag: u32,
+    /// Two pools on one store may list different ones.
+    fields: Vec<String>,
 }
 
-/// The member's hits, Unix time of last-seen and fields, in that order. None if there is no row.
-fn stored_figures(site: &Site, db: &mut Db, id: &Id) -> Result<Option<Row>> {
-    let table = MembersTable::inspect(&site.settings, db)?;
+#[derive(Default, Serialize, Deserialize)]
+pub struct MemberRow {
+    hits: i64,
+    seen: UnixTime,
+    /// One for each of the query's fields.
+    fields: Vec<Value>,
+}
+
+impl KeyQuery for OneMember {
+    /// None if the member has no row.
+    type Answer = Option<MemberRow>;
+
+    const DELTAS: Kind = kind::MEMBER;
+    const TOPIC: u8 = b'm';
+    const WRITERS: Writers = Writers::TheApplicationToo;
+
+    fn tables(settings: &Settings) -> Vec<Table> {
+        vec![table::definition(settings)]
+    }
+
+    fn load(&self, site: &Site, db: &mut Db, keys: &[&[u8]], _: &[Entry]) -> Result<Vec<Self::Answer>> {
+        let table = MembersTable::inspect(&site.settings, db)?;
+        let ids = keys.iter().map(|key| record::member_with(key, self.visits_tag));
+        ids.map(|id| stored_row(db, &table, &id)).collect()
+    }
+
+    fn apply(&self, site: &Site, row: &mut Self::Answer, deltas: &[Entry]) {
+        let is_of_the_member =
+            |delta: &&Entry| record::visits_tag(&record::member_of(delta)) == self.visits_tag;
+        let mut deltas = deltas.iter().filter(is_of_the_member).peekable();
+        if deltas.peek().is_none() {
+            return;
+        }
+        let mut change = Change::default();
+        deltas.for_each(|delta| change.add(delta, site.now()));
+
+        let row = row.get_or_insert_default();
+        row.fields.resize(self.fields.len(), Value::Null);
+        for (name, value) in self.fields.iter().zip(&mut row.fields) {
+            if let Some(field) = change.fields.remove(name)
+                && !field.is_outdated(row.seen, site.now())
+            {
+                *value = field.value;
+            }
+        }
+        row.hits = row.hits.saturating_add(change.hits);
+        row.seen = seen::latest(row.seen, change.seen, site.now());
+    }
+}
+
+fn stored_row(db: &mut Db, table: &MembersTable, id: &Id) -> Result<Option<MemberRow>> {
     let Some(id) = table.id.bind(id).filter(|id| table.id.can_hold(id)) else {
         return Ok(None);
     };
@@ -59,46 +107,13 @@ fn stored_figures(site: &Site, db: &mut Db, id: &Id) -> Result<Option<Row>> {
         table.names.table,
         table.id.is_any_of([&id], &mut parameters)
     );
-    let mut row = db.query(&sql, parameters)?.pop();
-    if let Some([_hits, seen, ..]) = row.as_deref_mut() {
-        *seen = Value::Int(table.seen.time_of(seen).0);
-    }
-    Ok(row)
-}
-
-/// The fields are part of it, since two pools on one store may list different ones.
-fn cache_name(site: &Site, id: &Id) -> Vec<u8> {
-    let mut name = vec![record::visits_tag(id) as u8];
-    name.extend(id.key());
-    name.extend(site.settings.members.fields.join(",").as_bytes());
-    name.push(id.key().len() as u8);
-    name
-}
-
-/// The member as a flush of `change` would leave them. `stored` is empty if there is no row.
-fn changed(site: &Site, stored: Row, mut change: Change) -> Member {
-    let names = &site.settings.members;
-    let mut cells = stored.into_iter();
-    let mut next_cell = || cells.next().unwrap_or(Value::Null);
-    let stored_hits = next_cell().int();
-    let stored_seen = UnixTime(next_cell().int());
-
-    let mut fields = Vec::new();
-    for name in &names.fields {
-        let stored_value = next_cell();
-        let value = match change.fields.remove(name) {
-            Some(fresh) if !fresh.is_outdated(stored_seen, site.now()) => fresh.value,
-            _ => stored_value,
-        };
-        fields.push((name.clone(), value));
-    }
-    let hits = match names.hits_column {
-        Some(_) => stored_hits.saturating_add(change.hits),
-        None => 0,
+    let row = db.query(&sql, parameters)?.pop();
+    let Some([hits, seen, fields @ ..]) = row.as_deref() else {
+        return Ok(None);
     };
-    Member {
-        hits,
-        seen: seen::latest(stored_seen, change.seen, site.now()).if_set(),
-        fields,
-    }
+    Ok(Some(MemberRow {
+        hits: hits.int(),
+        seen: table.seen.time_of(seen),
+        fields: fields.to_vec(),
+    }))
 }

@@ -40,14 +40,23 @@ pub fn field_tag(id: &Id, column_hash: u64) -> u32 {
 }
 
 pub fn is_field(entry: &Entry) -> bool {
-    entry.tag & IS_FIELD != 0
+    is_tag_of_a_field(entry.tag)
+}
+
+pub fn is_tag_of_a_field(tag: u32) -> bool {
+    tag & IS_FIELD != 0
 }
 
 /// The member whose delta this is.
 pub fn member_of(entry: &Entry) -> Id<'_> {
-    match entry.key[..].try_into() {
-        Ok(number) if entry.tag & IS_NAME == 0 => Id::Number(number),
-        _ => Id::Name(entry.key[..].into()),
+    member_with(&entry.key, entry.tag)
+}
+
+/// The member whose deltas have this key, and this tag among others.
+pub fn member_with(key: &[u8], tag: u32) -> Id<'_> {
+    match key.try_into() {
+        Ok(number) if tag & IS_NAME == 0 => Id::Number(number),
+        _ => Id::Name(key.into()),
     }
 }
 

@@ -6,8 +6,8 @@ use crate::db::{Db, TableName, WaitBudget};
 use crate::declaration::Keys;
 use crate::error::Result;
 use crate::features::counters::KeyRange;
-use crate::flush::read::others;
-use crate::flush::{Deltas, erase_rows};
+use crate::cache::erase_rows;
+use crate::flush::{Deltas, batch_ids};
 use crate::site::Site;
 
 /// The referrers belong to the site as a whole, and go with its visitors.
@@ -30,7 +30,7 @@ fn erase(site: &Site, deltas: &Deltas, tables: &[TableName], names: Keys) -> Res
         return Ok(0);
     }
     let delete = |db: &mut Db, piece: &KeyRange| {
-        others::announce(db)?;
+        batch_ids::announce(db)?;
         piece.delete_set_aside(db, deltas)?;
         for &table in &tables[1..] {
             piece.delete_from(db, table)?;

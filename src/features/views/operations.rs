@@ -8,7 +8,8 @@ use crate::data::Data;
 use crate::db::WaitBudget;
 use crate::declaration::{Keys, Operation};
 use crate::error::{Result, require};
-use crate::features::counters::{self, Days, Leader, MAX_LIST, Search};
+use crate::features::counters::top::{self, Leader, MAX_LIST, Scope};
+use crate::features::counters::{self, Days, KeyHits, Search};
 use crate::features::limits::{Client, Trust};
 use crate::site::Site;
 use crate::{data, operation};
@@ -100,16 +101,8 @@ fn pages(
     count: i64,
 ) -> Result<Data> {
     let days = Days::parse(Some(&from), Some(&to))?;
-    let list = |length| {
-        counters::top_found(
-            site,
-            WaitBudget::Page,
-            length,
-            days,
-            b"",
-            Search::of(&search),
-        )
-    };
+    let scope = Scope::of_search(days, Search::of(&search));
+    let list = |length| top::list::<KeyHits>(site, WaitBudget::Page, length, scope);
     let stretch = Stretch::of(site, skip, count, list)?;
     let keys: Vec<_> = stretch
         .leaders

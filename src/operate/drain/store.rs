@@ -7,7 +7,7 @@ use crate::declaration::Features;
 use crate::error::{Error, Failure, Result};
 use crate::flush::Flusher;
 use crate::operate::backlog::Backlog;
-use crate::operate::{housekeeping, interim};
+use crate::operate::{flushers, interim};
 use crate::outbox::queue;
 use crate::site::Site;
 use crate::sys::clock::Deadline;
@@ -19,11 +19,11 @@ const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(200);
 
 /// An error says what is left, and why.
 pub fn drain(site: &Site, features: &Features, ending: Ending, deadline: Deadline) -> Result<()> {
-    if ending.is_of_a_script() && housekeeping::are_others_flushing(site) {
+    if ending.is_of_a_script() && flushers::are_others_flushing(site) {
         return Ok(());
     }
     if ending == Ending::Stop {
-        housekeeping::note_that_requests_have_ended(site);
+        flushers::note_that_requests_have_ended(site);
     }
     let _time_budget = site.begin_time_budget(deadline.left());
     if let Err(error) = interim::empty(site, features, WaitBudget::Housekeeping) {

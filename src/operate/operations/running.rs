@@ -4,13 +4,12 @@ use crate::data::Data;
 use crate::db::{Dialect, WaitBudget};
 use crate::declaration::{Context, Findings, Keys, Operation};
 use crate::error::{Error, Result, quoted, require};
-use crate::flush::read::upkeep;
 use crate::operate::health::{self, Caller, CommandLine};
-use crate::operate::{self, housekeeping, status, web_settings};
+use crate::operate::{self, flushers, housekeeping, status, web_settings};
 use crate::site::Site;
 use crate::sys::stop;
 use crate::time::UnixTime;
-use crate::{flush, operation, settings, trusted_time};
+use crate::{cache, flush, operation, settings, trusted_time};
 
 pub const ALL: &[Operation] = &[
     operation!("unknown_setting", in_context unknown_setting(name)),
@@ -129,17 +128,15 @@ fn serve(context: &mut Context) -> Result<()> {
 }
 
 fn retire(site: &Site) -> Result<()> {
-    housekeeping::retire(site);
+    flushers::note_that_the_daemon_has_ended(site);
     Ok(())
 }
 
 /// For a script that serves pages: it does the reads that were too slow for the last one, and starts afresh.
 fn end_response(context: &mut Context) -> Result<()> {
     let outcome = match context.worker.open_site() {
-        Some(site) if upkeep::is_due(site) => {
-            upkeep::run(site, context.features.deltas(), WaitBudget::Full)
-        }
-        _ => Ok(()),
+        Some(site) => cache::refresh::run_postponed(site, WaitBudget::Full),
+        None => Ok(()),
     };
     context.worker.begin_afresh();
     outcome

@@ -16,8 +16,8 @@ use crate::time::{Seconds, UnixTime};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-/// When these overflow the era changes, which costs one round of reads.
-const BITS_BELOW_THE_GENERATION: u32 = 24;
+/// A flush sequence counts in its high half. Its low half is the cache generation.
+const SEQUENCE_STEP: u64 = 1 << 32;
 
 /// Work that one process at a time may do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,7 +51,7 @@ impl BackOffScope {
         Kind::all().map(Self::Reads).chain([Self::Decisions])
     }
 
-    /// Until this time pages leave the back-off scope alone. It is unset unless the back-off scope's last work was held up.
+    /// Until this time pages leave the scope alone. It is unset unless the scope's last work was held up.
     pub fn retry_at(self) -> Slot<UnixTime> {
         match self {
             Self::Decisions => Slot::in_header(header::BACK_OFF_SCOPES),
@@ -73,27 +73,30 @@ fn slot_of<T>(kind: Kind, in_header: usize, in_overflow: usize) -> Slot<T> {
 }
 
 impl Store {
-    /// Changes before a batch of this kind is written, and again before it is acknowledged.
+    /// Changes before a batch of this kind is written, before the cache is told of it, and before its deltas are removed.
     #[inline(always)]
     pub fn flush_sequence(&self, kind: Kind) -> u64 {
         self.word_of(flush_sequence_of(kind)).load(SeqCst)
     }
 
-    /// The upper part of the mark. It stays for as long as every change to the kind's rows by this host has been made
-    /// in the cached reads too. The first release writes a random mark, and so ends an era without knowing of them.
+    /// It stays the same for as long as each of this host's changes to the kind's rows has been made in the cache too.
     #[inline(always)]
     pub fn cache_generation(&self, kind: Kind) -> u64 {
-        self.flush_sequence(kind) >> BITS_BELOW_THE_GENERATION
+        self.flush_sequence(kind) % SEQUENCE_STEP
     }
 
-    /// Changes the mark, and keeps the era.
+    /// The cache generation stays.
     pub fn advance_flush_sequence(&self, kind: Kind) {
-        self.add(flush_sequence_of(kind), 1);
+        self.add(flush_sequence_of(kind), SEQUENCE_STEP);
     }
 
-    /// Changes the mark and the era, so that nothing that is cached counts as right.
+    /// Changes the flush sequence and the cache generation, so that all cached entries about this kind count as missing.
     pub fn invalidate_cache(&self, kind: Kind) {
         self.swap(flush_sequence_of(kind), crate::sys::random());
+    }
+
+    pub fn invalidate_whole_cache(&self) {
+        Kind::all().for_each(|kind| self.invalidate_cache(kind));
     }
 
     /// True once a minute for each `topic`, across all processes.
@@ -138,7 +141,7 @@ mod tests {
     use crate::testing::TestSite;
 
     #[test]
-    fn every_slot_scope_and_mark_has_a_word_of_its_own_that_no_repair_touches() {
+    fn every_slot_scope_and_flush_sequence_has_a_word_of_its_own_that_no_repair_touches() {
         let site = TestSite::new(&[]);
         let store = &site.store;
         let mut slots: Vec<Slot<u64>> = (0..=u8::MAX).map(Slot::numbered).collect();

@@ -93,6 +93,10 @@ impl Store {
         self.word_of(slot).fetch_or(bits, SeqCst)
     }
 
+    pub fn clear_bits(&self, slot: Slot<u64>, bits: u64) {
+        self.word_of(slot).fetch_and(!bits, SeqCst);
+    }
+
     /// Whether a timer has run out. `longest` is the furthest ahead that it is ever set.
     #[inline(always)]
     pub fn is_due(&self, timer: Slot<UnixTime>, now: UnixTime, longest: Seconds) -> bool {

@@ -1,29 +1,37 @@
-//! The most that each key can have in the database. It is pure arithmetic, and never says too little.
+//! The most that each key can have in the database, or in the store. It is pure arithmetic, and never says too little.
 
-use super::leader::{Leader, rank};
+use super::leader::{Leader, Rank, rank};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The default is that of a database with no rows.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Bounds {
     /// In key order.
     named: Vec<Leader>,
     /// No other key comes before this in a list. With 0 hits, no other key has any.
     floor: Leader,
-    /// More keys than a list is long have had this many hits, unless the database's own list was wrong.
+    /// `tally_totals` says that more keys than a list is long have this many hits. 0 if the bounds are not from there.
     assured: i64,
 }
 
 impl Bounds {
-    /// `leaders` are the start of the database's own list, which was asked for `most` of them.
-    pub fn of_leaders(mut leaders: Vec<Leader>, most: usize) -> Self {
-        let floor = leaders.get(most - 1).cloned().unwrap_or_default();
+    /// `leaders` are the start of the database's own list, which was asked for `max_named` of them.
+    pub fn of_leaders(mut leaders: Vec<Leader>, max_named: usize) -> Self {
+        let floor = leaders.get(max_named - 1).cloned().unwrap_or_default();
         leaders.sort_unstable_by(|one, other| one.key.cmp(&other.key));
         Self {
             named: leaders,
-            assured: floor.hits,
+            assured: 0,
             floor,
+        }
+    }
+
+    /// For bounds from `tally_totals`, which a person's own SQL can leave too high.
+    pub fn to_be_checked(self) -> Self {
+        Self {
+            assured: self.floor.hits,
+            ..self
         }
     }
 
@@ -31,8 +39,9 @@ impl Bounds {
         &self.named
     }
 
-    pub fn floor(&self) -> &Leader {
-        &self.floor
+    /// Whether a key that is not named may come before `bar`.
+    pub fn may_hide_one_before(&self, bar: Rank) -> bool {
+        self.floor.hits > 0 && self.floor.rank() < bar
     }
 
     pub fn assured(&self) -> i64 {
@@ -60,19 +69,19 @@ impl Bounds {
 
     /// With as many hits as the floor, an earlier key would have come before it.
     #[inline]
-    pub fn if_unnamed(&self, key: &[u8]) -> i64 {
+    fn if_unnamed(&self, key: &[u8]) -> i64 {
         let is_earlier = key < &self.floor.key[..];
         self.floor.hits.saturating_sub(is_earlier.into()).max(0)
     }
 
-    /// Raises the bounds of some keys, each of which is given once. Afterwards at most `most` are named.
-    pub fn raise<'k>(&mut self, gains: impl Iterator<Item = (&'k [u8], i64)>, most: usize) {
+    /// Raises the bounds of some keys, each of which is given once. Afterwards at most `max_named` are named.
+    pub fn raise<'k>(&mut self, gains: impl Iterator<Item = (&'k [u8], i64)>, max_named: usize) {
         let gains = gains.map(|(key, gain)| rank(key, self.of(key).saturating_add(gain)));
         let mut raised: Vec<_> = gains.collect();
         // A batch may have 100,000 keys, and only the first of them can be named or become the floor.
-        if raised.len() > most + 1 {
-            raised.select_nth_unstable(most);
-            raised.truncate(most + 1);
+        if raised.len() > max_named + 1 {
+            raised.select_nth_unstable(max_named);
+            raised.truncate(max_named + 1);
         }
         let mut by_key = BTreeMap::new();
         for named in &self.named {
@@ -83,12 +92,12 @@ impl Bounds {
         }
         *self = Self {
             assured: self.assured,
-            ..Self::of_the_best(by_key, self.floor.clone(), most)
+            ..Self::of_the_best(by_key, self.floor.clone(), max_named)
         };
     }
 
     /// Bounds for the sum of two sets of rows.
-    pub fn plus(&self, other: &Self, most: usize) -> Self {
+    pub fn plus(&self, other: &Self, max_named: usize) -> Self {
         let mut by_key = BTreeMap::new();
         for Leader { key, .. } in self.named.iter().chain(&other.named) {
             by_key.insert(&key[..], self.of(key).saturating_add(other.of(key)));
@@ -99,19 +108,19 @@ impl Bounds {
         };
         Self {
             assured: self.assured.max(other.assured),
-            ..Self::of_the_best(by_key, floor, most)
+            ..Self::of_the_best(by_key, floor, max_named)
         }
     }
 
-    fn of_the_best(by_key: BTreeMap<&[u8], i64>, floor: Leader, most: usize) -> Self {
+    fn of_the_best(by_key: BTreeMap<&[u8], i64>, floor: Leader, max_named: usize) -> Self {
         let leader = |(key, hits): (&[u8], i64)| Leader {
             key: key.into(),
             hits,
         };
         let mut named: Vec<_> = by_key.into_iter().map(leader).collect();
         named.sort_unstable();
-        let first_left_out = named.get(most).cloned();
-        named.truncate(most);
+        let first_left_out = named.get(max_named).cloned();
+        named.truncate(max_named);
         named.sort_unstable_by(|one, other| one.key.cmp(&other.key));
         Self {
             named,
@@ -135,34 +144,34 @@ mod tests {
         (0..rng.usize(..40)).map(|_| row(rng)).collect()
     }
 
-    fn surveyed(rows: &Rows, most: usize) -> Bounds {
+    fn bounds_of(rows: &Rows, max_named: usize) -> Bounds {
         let leader = |(key, &hits): (&Vec<u8>, &i64)| Leader {
             key: key.clone(),
             hits,
         };
         let mut leaders: Vec<_> = rows.iter().map(leader).collect();
         leaders.sort();
-        leaders.truncate(most);
-        Bounds::of_leaders(leaders, most)
+        leaders.truncate(max_named);
+        Bounds::of_leaders(leaders, max_named)
     }
 
     #[test]
     fn no_key_ever_has_more_than_its_bound() {
         for_seeds(300, |rng| {
-            let most = rng.usize(1..12);
+            let max_named = rng.usize(1..12);
             let mut rows = random_rows(rng);
-            let mut bounds = surveyed(&rows, most);
+            let mut bounds = bounds_of(&rows, max_named);
             for _ in 0..6 {
                 let more = random_rows(rng);
                 if rng.bool() {
-                    bounds.raise(more.iter().map(|(key, &hits)| (&key[..], hits)), most);
+                    bounds.raise(more.iter().map(|(key, &hits)| (&key[..], hits)), max_named);
                 } else {
-                    bounds = bounds.plus(&surveyed(&more, most), most);
+                    bounds = bounds.plus(&bounds_of(&more, max_named), max_named);
                 }
                 for (key, hits) in more {
                     *rows.entry(key).or_default() += hits;
                 }
-                assert!(bounds.named.len() <= most);
+                assert!(bounds.named.len() <= max_named);
                 for (key, &hits) in &rows {
                     assert!(hits <= bounds.of(key), "{key:?} has {hits}: {bounds:?}");
                 }
@@ -174,8 +183,8 @@ mod tests {
     fn no_key_that_is_off_a_list_has_more_than_their_common_bound() {
         for_seeds(300, |rng| {
             let rows = random_rows(rng);
-            let bounds = surveyed(&rows, rng.usize(1..12));
-            let list = surveyed(&rows, rng.usize(1..12)).named;
+            let bounds = bounds_of(&rows, rng.usize(1..12));
+            let list = bounds_of(&rows, rng.usize(1..12)).named;
             for (key, &hits) in &rows {
                 let is_listed = list.iter().any(|leader| leader.key == *key);
                 assert!(is_listed || hits <= bounds.of_any_but(&list));
@@ -186,8 +195,8 @@ mod tests {
     #[test]
     fn a_tie_at_the_floor_leaves_no_doubt_about_later_keys() {
         let rows: Rows = (1..50).map(|key| (vec![key], 1)).collect();
-        let bounds = surveyed(&rows, 5);
-        assert_eq!(bounds.floor().rank(), rank(&[5], 1));
+        let bounds = bounds_of(&rows, 5);
+        assert_eq!(bounds.floor.rank(), rank(&[5], 1));
         assert_eq!([bounds.of(&[0]), bounds.of(&[6])], [0, 1]);
     }
 }

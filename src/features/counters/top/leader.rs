@@ -51,7 +51,7 @@ pub fn sort_and_cut(leaders: &mut Vec<Leader>, length: usize) {
     leaders.truncate(length);
 }
 
-/// What a key has to come before, to get onto a settled list.
+/// What a key has to come before, to get onto a list that has been sorted and cut.
 pub fn bar(leaders: &[Leader], length: usize) -> Rank<'_> {
     leaders.get(length - 1).map_or(rank(b"", 0), Leader::rank)
 }

@@ -1,87 +1,53 @@
-//! The keys with most hits, counting unflushed ones.
+//! Top lists: the keys with most hits, or the referrers, counting unflushed hits.
 //!
-//! 1. A `survey` of the database gives `bounds`: the most that each leading key can have, and the most that any other can.
-//!    The flusher raises them by what it lands.
-//! 2. A `review` goes through the unflushed keys, and looks up the exact total of each key that could be on the list.
-//!    It leaves the names of the winners in the cache.
-//! 3. For the rest of that second, a call only looks up the totals of those, and of the keys that its request has hit.
+//! 1. The `query` gives `bounds`: the most that each leading key can have, and the most that any other can. There are
+//!    such bounds for the `rows` in the database, which are cached and which the flusher raises, and for the deltas.
+//! 2. The `ranking` adds up the two, and looks up the exact count of each key that could be on the list.
+//! 3. Its `winners` are remembered for a second. Meanwhile a call only looks up their counts, and those of the keys
+//!    that its own request has hit.
 //!
-//! So the figures in a list are always exact, and all that can be late is a key's entry into it.
+//! So the counts in a list are always exact, and all that can be late is a key's entry into it.
 
 mod bounds;
 mod leader;
-mod own_keys;
-mod review;
-mod shown;
-mod survey;
+mod query;
+mod ranking;
+mod rows;
+mod running_sums;
+mod scope;
+mod winners;
 
-pub use leader::{Leader, sort_and_cut};
-pub use survey::Survey;
+pub use bounds::Bounds;
+pub use leader::Leader;
+pub use query::{Ranked, Top};
+pub use rows::{leaders_in_rows, leaders_in_totals};
+pub use scope::Scope;
 
-use super::days::Days;
 use super::record::MAX_KEY_BYTES;
-use super::search::Search;
-use super::slot;
 use crate::db::WaitBudget;
 use crate::error::{Result, require};
 use crate::site::Site;
 
 pub const MAX_LIST: i64 = 10_000;
 
-/// The `length` keys with most hits on these days, among those that begin with `prefix`.
-pub fn top(
+/// The `length` keys in the scope that have most hits.
+pub fn list<R: Ranked>(
     site: &Site,
     budget: WaitBudget,
     length: i64,
-    days: Days,
-    prefix: &[u8],
+    scope: Scope,
 ) -> Result<Vec<Leader>> {
-    top_found(site, budget, length, days, prefix, Search::default())
-}
-
-/// Checks the argument of a PHP call.
-pub fn list_length(length: i64) -> Result<usize> {
     require(
         (0..=MAX_LIST).contains(&length),
         "$n must be from 0 to 10000",
     )?;
-    Ok(length as usize)
-}
-
-/// Like [`top`], among the keys that a search finds.
-pub fn top_found(
-    site: &Site,
-    budget: WaitBudget,
-    length: i64,
-    days: Days,
-    prefix: &[u8],
-    search: Search,
-) -> Result<Vec<Leader>> {
-    let length = list_length(length)?;
-    if length == 0 || prefix.len() > MAX_KEY_BYTES {
+    if length == 0 || scope.prefix.len() > MAX_KEY_BYTES {
         return Ok(Vec::new());
     }
-    let survey = Survey {
-        length,
-        days,
-        prefix: prefix.into(),
-        search,
-    };
-    if budget != WaitBudget::Page {
-        return Ok(review::review(site, budget, &survey)?.leaders);
+    scope.days.note_doubt(site);
+    let query = Top::<R>::new(length as usize, scope);
+    match budget {
+        WaitBudget::Page => winners::list(site, &query),
+        _ => Ok(ranking::rank(site, budget, &query)?.leaders),
     }
-    let mut own_keys = Vec::new();
-    let complete_since = site.own_keys(
-        || site.store.get(slot::REVIEWS),
-        |own| {
-            let in_scope = own.iter().filter(|key| survey.covers(key));
-            own_keys.extend(in_scope.map(<[u8]>::to_vec));
-            own.complete_since
-        },
-    );
-    let list = shown::list(site, &survey, complete_since)?;
-    if own_keys.is_empty() {
-        return Ok(list.leaders);
-    }
-    own_keys::admit_own_keys(site, &survey, own_keys, list)
 }

@@ -16,8 +16,6 @@ pub struct Piece {
     pub corrections: Vec<(Vec<u8>, i64)>,
     /// How many rows of hits it has.
     pub rows: u64,
-    /// Most of its hits are wrong, as after a bulk load. The rest of the table is then no better.
-    pub is_far_off: bool,
 }
 
 impl Piece {
@@ -33,7 +31,6 @@ impl Piece {
 
         let mut differences = BTreeMap::new();
         let mut rows = 0;
-        let mut hits = 0.0;
         let sql = format!(
             "SELECT `name`, {}, COUNT(*) FROM `{}` WHERE `name` BETWEEN ? AND ? GROUP BY `name`",
             db.dialect().sum_of("`count`"),
@@ -43,7 +40,6 @@ impl Piece {
             let [key, sum, row_count] = cells(row);
             differences.insert(key.bytes(), sum.int());
             rows += row_count.int() as u64;
-            hits += sum.int() as f64;
         }
         let sql = format!(
             "SELECT `name`, `count` FROM `{}` WHERE `name` BETWEEN ? AND ?",
@@ -56,15 +52,10 @@ impl Piece {
         }
 
         differences.retain(|_, difference| *difference != 0);
-        let wrong_hits: f64 = differences
-            .values()
-            .map(|&wrong| (wrong as f64).abs())
-            .sum();
         Ok(Self {
             last_key,
             corrections: Vec::from_iter(differences),
             rows,
-            is_far_off: wrong_hits > hits.abs() / 2.0,
         })
     }
 }

@@ -4,7 +4,8 @@ use super::key_cell;
 use crate::data::csv;
 use crate::db::{Db, Row, WaitBudget, cells, unless_missing};
 use crate::error::{Error, Result};
-use crate::features::counters::by_day;
+use crate::features::counters::counts::Counts;
+use crate::features::counters::site_hits::SiteHits;
 use crate::features::counters::days::{Days, UNDATED};
 use crate::features::counters::deltas::{HIT_DELTAS, SITE_HIT_DELTAS};
 use crate::features::counters::key_range::KeyRange;
@@ -33,7 +34,7 @@ pub fn export(site: &Site, prefix: &[u8], days: Days, form: Form, out: impl Writ
     let mut output = Output::new(form, out);
     if prefix.is_empty() {
         let of_site = site.database(WaitBudget::Full, |db| {
-            unless_missing(by_day::stored(db, b"", days))
+            unless_missing(SiteHits::stored_days(db, b"", days))
         })?;
         for (day, hits) in of_site.unwrap_or_default() {
             output.add(b"", &day.to_string(), hits);

@@ -8,12 +8,10 @@ use super::header::Row;
 use crate::data::Data;
 use crate::db::{Db, WaitBudget, cells};
 use crate::error::{Error, Result};
-use crate::features::counters::days::UNDATED;
 use crate::features::counters::deltas::{HIT_DELTAS, SITE_HIT_DELTAS, site_entry};
-use crate::features::counters::prune;
 use crate::features::counters::record::{SiteKey, tag_of, value_of};
 use crate::features::counters::tables::{self, IMPORTS};
-use crate::flush::read::others;
+use crate::flush::batch_ids;
 use crate::site::Site;
 use crate::store::Entry;
 use crate::sys::progress::Progress;
@@ -30,7 +28,6 @@ struct Summary {
     rows: u64,
     hits: i64,
     has_site_total: bool,
-    has_undated: bool,
     /// Of the rows, in any order.
     id: u64,
     /// Of the rows in their order, which an import that is resumed relies on.
@@ -51,7 +48,6 @@ impl Summary {
             summary.hits = summary.hits.saturating_add(row.hits);
             summary.rows += 1;
             summary.has_site_total |= row.key.is_empty();
-            summary.has_undated |= row.day == UNDATED;
             progress.show(summary.rows);
             Ok(())
         })?;
@@ -93,10 +89,14 @@ pub fn import(site: &Site, file: CountsFile) -> Result<Data> {
         write(rows)?;
     }
     // Even if nothing was left to do, since an earlier run may have died just before this.
+    invalidate_cache(site);
+    Ok(data! { "rows" => summary.rows, "hits" => summary.hits, "before" => done_before })
+}
+
+fn invalidate_cache(site: &Site) {
     for deltas in [&HIT_DELTAS, &SITE_HIT_DELTAS] {
         site.store.invalidate_cache(deltas.kind);
     }
-    Ok(data! { "rows" => summary.rows, "hits" => summary.hits, "before" => done_before })
 }
 
 /// Returns how many of the file's rows earlier runs have imported.
@@ -107,7 +107,7 @@ fn begin(site: &Site, db: &mut Db, summary: &Summary) -> Result<u64> {
     for table in needed {
         db.create(&table)?;
     }
-    refuse_if_unsafe(site, db, summary)?;
+    require_transactions(db, summary)?;
     let id = summary.id as i64;
     let sequence = summary.sequence.finish() as i64;
     let table = db.name(IMPORTS);
@@ -129,16 +129,10 @@ fn begin(site: &Site, db: &mut Db, summary: &Summary) -> Result<u64> {
     Ok(done)
 }
 
-fn refuse_if_unsafe(site: &Site, db: &mut Db, summary: &Summary) -> Result<()> {
+fn require_transactions(db: &mut Db, summary: &Summary) -> Result<()> {
     db.require_transactions(&db.name(tables::HITS), "an import")?;
     if summary.has_site_total {
         db.require_transactions(&db.name(tables::DAYS_OF_SITE), "an import")?;
-    }
-    if summary.has_undated && prune::may_lose_undated(site, db)? {
-        return Err(Error::Notice(format!(
-            "the file has rows with no day, and {}; nothing was imported",
-            prune::FIRST_RELEASE_DELETES
-        )));
     }
     Ok(())
 }
@@ -180,12 +174,12 @@ fn write_next(site: &Site, summary: &Summary, done: u64, mut rows: Vec<Row>) -> 
             }
             (SITE_HIT_DELTAS.write)(site, db, &of_site)?;
             (HIT_DELTAS.write)(site, db, &of_keys)?;
-            others::announce(db)?;
+            batch_ids::announce(db)?;
             crash_point!("import-committing");
             Ok(())
         })
     })?;
-    others::revise(site);
+    invalidate_cache(site);
     crash_point!("import-written");
     Ok(count)
 }

@@ -2,13 +2,13 @@
 
 use super::record::{bare_count, sketch_of, value_of};
 use super::sketch::Sketch;
-use super::{figure, stored, total};
+use super::{queries, stored};
+use crate::cache::per_key;
 use crate::db::{Db, Value, cells};
 use crate::error::{Result, quoted};
 use crate::features::counters::{self, day_of, tag_of};
 use crate::features::views::kind;
 use crate::features::views::tables::{self, SKETCHES, VISITORS};
-use crate::flush::read::Following;
 use crate::flush::{Deltas, Pruning, export_rows};
 use crate::site::Site;
 use crate::store::Entry;
@@ -29,11 +29,10 @@ pub static DELTAS: Deltas = Deltas {
     describe,
     export,
     prune,
-    following: Following {
-        on_acknowledge: figure::take_in,
-        catch_up: total::catch_up,
-        ..Following::NONE
-    },
+    write_through: &[
+        per_key::write_through::<queries::Total>,
+        per_key::write_through::<queries::ByDay>,
+    ],
 };
 
 fn write(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
@@ -153,5 +152,5 @@ fn prune(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
         values![first_kept.to_string()],
         pruning.deadline,
     )?;
-    counters::prune_old_days(site, db, pruning, VISITORS, |_, _| Ok(()))
+    counters::prune_old_days(site, db, pruning, (kind::VISITORS, VISITORS), |_, _| Ok(()))
 }

@@ -4,19 +4,17 @@
 //! those who came since the last flush. The flush merges that into the day's sketch in the database, and adds what the
 //! sketch has gained to the day's count. Merging twice changes nothing, so a read may safely merge all that it finds.
 
-mod by_day;
 mod deltas;
-mod figure;
+mod queries;
 mod record;
 mod registers;
 mod sketch;
 mod stored;
-mod total;
+mod read;
 mod visitor;
 
-pub use by_day::visitors_by_day;
 pub use deltas::DELTAS;
 pub use record::add;
 pub use sketch::Sketch;
-pub use total::{at_most_views, visitors_if_fresh, visitors_of_many};
+pub use read::{at_most_views, visitors_by_day, visitors_if_fresh, visitors_of_many};
 pub use visitor::{Secret, Visitor};

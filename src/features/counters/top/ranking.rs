@@ -1,0 +1,114 @@
+//! Working out a list from the bounds, and the exact counts of the keys that could be on it.
+
+use super::bounds::Bounds;
+use super::leader::{Leader, bar, sort_and_cut};
+use super::query::{Ranked, Top};
+use crate::cache::{list, unflushed};
+use crate::db::WaitBudget;
+use crate::error::{Error, Result};
+use crate::features::counters::counts::Total;
+use crate::site::Site;
+
+const TOTALS_TOO_HIGH: &str = "the list of all time may lack keys, since tally_totals has hits that \
+     tally_hits has lost; after changing tally_hits with SQL of your own, run `tally rebuild`";
+
+pub struct Ranking {
+    pub leaders: Vec<Leader>,
+    /// The most that a key can have in the database, if it is not on the list.
+    pub ceiling: i64,
+}
+
+/// What one pass makes of the bounds.
+struct Pass {
+    leaders: Vec<Leader>,
+    stored: Bounds,
+    /// Why a key that the bounds do not name could belong on the list.
+    doubt: Option<Doubt>,
+}
+
+#[derive(PartialEq, Eq)]
+enum Doubt {
+    /// Flushes have raised the floor of the database's bounds to the end of the list.
+    FloorTooHigh,
+    /// More unflushed keys are within reach of the list than were picked.
+    TooManyUnflushed,
+}
+
+pub fn rank<R: Ranked>(site: &Site, budget: WaitBudget, query: &Top<R>) -> Result<Ranking> {
+    let mut pass = Pass::over(site, budget, query, &unflushed::get(site, budget, query)?)?;
+    if pass.doubt == Some(Doubt::FloorTooHigh) {
+        list::expire(site, query)?;
+    }
+    // A page goes on with its list, whose query is repeated after some response. Anybody else tries again now.
+    let has_a_visitor = site.runtime.is_web && budget == WaitBudget::Page;
+    if pass.doubt.is_some() && !has_a_visitor && !site.is_degraded.get() {
+        let all_unflushed = query.unflushed_leaders(site, usize::MAX)?;
+        pass = Pass::over(site, budget, query, &all_unflushed)?;
+    }
+
+    let last_count = pass.leaders.get(query.length - 1).map_or(0, |last| last.hits);
+    if last_count < pass.stored.assured() && !site.is_degraded.get() {
+        site.degrade(&Error::Notice(TOTALS_TOO_HIGH.into()));
+    }
+    match pass.doubt {
+        Some(Doubt::FloorTooHigh) if has_a_visitor => {}
+        Some(_) => site.is_degraded.set(true),
+        None => {}
+    }
+    Ok(Ranking {
+        ceiling: pass.stored.of_any_but(&pass.leaders),
+        leaders: pass.leaders,
+    })
+}
+
+impl Pass {
+    /// `in_store` has been read first, so a delta that is flushed meanwhile is in it or in the database's bounds.
+    fn over<R: Ranked>(
+        site: &Site,
+        budget: WaitBudget,
+        query: &Top<R>,
+        in_store: &Bounds,
+    ) -> Result<Self> {
+        let stored = list::get(site, budget, query)?;
+        let together = stored.plus(in_store, usize::MAX);
+        let mut candidates = together.named().to_vec();
+        candidates.sort_unstable();
+        // The likeliest come first. Their counts raise the bar, which mostly rules out all the rest.
+        let rest = candidates.split_off(query.length.min(candidates.len()));
+        let mut leaders = Vec::new();
+        for candidates in [candidates, rest] {
+            admit(site, budget, query, candidates, &mut leaders)?;
+        }
+        let to_beat = bar(&leaders, query.length);
+        let doubt = if stored.may_hide_one_before(to_beat) {
+            Some(Doubt::FloorTooHigh)
+        } else if together.may_hide_one_before(to_beat) {
+            Some(Doubt::TooManyUnflushed)
+        } else {
+            None
+        };
+        Ok(Self {
+            leaders,
+            stored,
+            doubt,
+        })
+    }
+}
+
+/// Looks up each candidate whose bound could put it on the list, and puts it there if its count does.
+pub fn admit<R: Ranked>(
+    site: &Site,
+    budget: WaitBudget,
+    query: &Top<R>,
+    mut candidates: Vec<Leader>,
+    leaders: &mut Vec<Leader>,
+) -> Result<()> {
+    candidates.retain(|candidate| candidate.rank() < bar(leaders, query.length));
+    let keys = Vec::from_iter(candidates.iter().map(|candidate| &candidate.key[..]));
+    let totals = Total::<R>::on(query.scope.days).of_each(site, budget, &keys)?;
+    for (candidate, hits) in candidates.into_iter().zip(totals) {
+        leaders.push(Leader { hits, ..candidate });
+    }
+    sort_and_cut(leaders, query.length);
+    Ok(())
+}
