@@ -32,6 +32,10 @@ impl Store {
             ..opening
         };
         let mut interim = Self::open_file(folder, INTERIM_FILE_NAME, opening)?;
+        // Another process may have migrated the store meanwhile, found the interim store unused, and be removing it.
+        if store.migrate() {
+            return Ok(store);
+        }
         interim.unmigrated = Some(Box::new(store));
         Ok(interim)
     }
