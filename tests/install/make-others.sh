@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Makes the packages that the one under test has to get on with, in a folder. It runs in the project's root.
 #
-#   first.deb       this extension, with the layout and the maintainer scripts of the first release
+#   first.deb       this extension, with the version, the layout and the maintainer scripts of the first release
 #   other-php.deb   a stand-in for a second PHP, 8.99: this PHP with settings and extensions of its own
 #   other.deb       Tally for that PHP
 set -euo pipefail
@@ -13,7 +13,8 @@ first=$folder/first
 dpkg-deb --raw-extract "$deb" "$first"
 mv "$first/usr/share/php$php-tally" "$first/usr/share/tally"
 install -D -m 644 -t "$first/lib/systemd/system" "$first"/usr/share/tally/systemd/tally-flush.{service,timer}
-rm -r "$first/usr/share/tally/systemd" "$first/usr/bin/tally$php" "$first"/DEBIAN/{preinst,postrm,triggers}
+rm -r "$first/usr/share/tally/systemd" "$first/usr/bin/tally$php" "$first"/DEBIAN/{preinst,postrm}
+sed -i 's/^Version: .*/Version: 0.1.0/; /^Breaks: /d' "$first/DEBIAN/control"
 ln -s ../share/tally/bin/tally "$first/usr/bin/tally"
 for script in postinst prerm; do
     sed "s/@PHP@/$php/g" "tests/install/first-release/$script" > "$first/DEBIAN/$script"

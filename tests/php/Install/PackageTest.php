@@ -81,9 +81,9 @@ final class PackageTest extends TestCase
                     'command 8.99, cli off, fpm off, timer enabled'
                 ]
             ],
-            'a second version beside the first release' => [
-                'add first other-php other; report; purge 8.99; report; add other; purge $php; report',
-                [self::ALL_ON, self::ALL_ON, 'command 8.99, cli off, fpm off, timer enabled']
+            'a second version waits until the first release is upgraded' => [
+                'add first other-php; add other || echo refused; report; add this other; report',
+                ['refused', self::ALL_ON, 'command 8.99, cli on, fpm on, timer enabled']
             ]
         ];
     }
