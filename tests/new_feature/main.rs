@@ -8,7 +8,7 @@ use tally::data::Data;
 use tally::db::WaitBudget;
 use tally::declaration::{Context, Feature, Features, Given};
 use tally::error::{Error, Result};
-use tally::operate::health::{self, Asker};
+use tally::operate::health::{self, Caller};
 use tally::operate::{self, features_and, run_operation};
 use tally::settings::{Raw, Settings};
 use tally::site::{Runtime, Site, Worker};
@@ -91,7 +91,7 @@ fn its_health_is_part_of_the_site_s() {
     let mut program = Program::new();
     program.download(0);
     let (site, features) = program.site();
-    let findings = health::examine(site, features, Asker::Housekeeping);
+    let findings = health::examine(site, features, Caller::Housekeeping);
     let faults = findings.faults();
     let own = faults
         .iter()
