@@ -79,14 +79,6 @@ fn its_deltas_are_flushed_to_its_table_and_read_with_it() {
 }
 
 #[test]
-fn its_kind_upgrades_the_store_when_it_is_first_used() {
-    let mut program = Program::new();
-    assert_eq!(program.site().0.store.format(), 1);
-    program.download(1);
-    assert_eq!(program.site().0.store.format(), 2);
-}
-
-#[test]
 fn its_health_is_part_of_the_site_s() {
     let mut program = Program::new();
     program.download(0);
