@@ -69,7 +69,10 @@ impl<'a> Address<'a> {
 
     /// For a fast path: the entry, if it is fresh and its body is `COUNT` [words](record::Word).
     #[inline(always)]
-    pub fn fresh_words<const COUNT: usize>(&self, glance: Glance) -> Option<(Header, [u64; COUNT])> {
+    pub fn fresh_words<const COUNT: usize>(
+        &self,
+        glance: Glance,
+    ) -> Option<(Header, [u64; COUNT])> {
         let form = (self.kind, self.tag, record::value_words(COUNT));
         let record = glance.find(form, self.site.store.key(&self.key))?;
         let header = Header::of(&record);

@@ -36,7 +36,8 @@ pub fn erase_cached(site: &Site, deltas: Kind) -> Result<()> {
     site.store.invalidate_cache(deltas);
     // Even shards that seem to have none, since a reader may be putting the first one there.
     for shard in 0..SHARDS {
-        site.store.step(shard, |step| erase_in_shard(step, deltas))?;
+        site.store
+            .step(shard, |step| erase_in_shard(step, deltas))?;
     }
     Ok(())
 }

@@ -142,7 +142,12 @@ fn wait_for_a_turn<'a>(address: &Address<'a>, budget: WaitBudget) -> Result<Held
 }
 
 /// Refreshes a stale list that this request claimed, after its response has been sent.
-fn refresh<Q: ListQuery>(site: &Site, budget: WaitBudget, query: &[u8], _: &[Vec<u8>]) -> Result<()> {
+fn refresh<Q: ListQuery>(
+    site: &Site,
+    budget: WaitBudget,
+    query: &[u8],
+    _: &[Vec<u8>],
+) -> Result<()> {
     let Some(query) = decode::<Q>(query) else {
         return Ok(());
     };
@@ -155,7 +160,9 @@ fn refresh<Q: ListQuery>(site: &Site, budget: WaitBudget, query: &[u8], _: &[Vec
     }
     let mut _slow_turn = None;
     if address.header()?.is_too_slow_for_pages(site) {
-        _slow_turn = site.store.hold(slot::REFRESHING_A_SLOW_LIST, Duration::ZERO);
+        _slow_turn = site
+            .store
+            .hold(slot::REFRESHING_A_SLOW_LIST, Duration::ZERO);
         if _slow_turn.is_none() {
             return refresh::retry_soon(address);
         }
@@ -231,7 +238,9 @@ fn all_lists(site: &Site, deltas: Kind) -> Result<Vec<Address<'_>>> {
     let mut addresses = Vec::new();
     for shard in site.store.shards_with(LISTS) {
         let records = |step: &mut Step| {
-            Ok(Vec::from_iter(step.all(LISTS)?.into_iter().filter_map(record::key_of)))
+            Ok(Vec::from_iter(
+                step.all(LISTS)?.into_iter().filter_map(record::key_of),
+            ))
         };
         let keys = site.store.step(shard, records)?.into_iter();
         let lists = keys.filter(|key| key.starts_with(&[deltas.number(), TOPIC]));

@@ -45,11 +45,12 @@ pub fn run_if_due(address: &Address, budget: WaitBudget) -> Result<()> {
         // No entry is older than this.
         period => period.min(KEPT_FOR),
     };
-    let have_others_written = site.with_back_off(BackOffScope::Reads(address.deltas), budget, || {
-        site.database(budget, |db| {
-            batch_ids::have_others_written(site, db, period + MAX_TRANSACTION)
-        })
-    })?;
+    let have_others_written =
+        site.with_back_off(BackOffScope::Reads(address.deltas), budget, || {
+            site.database(budget, |db| {
+                batch_ids::have_others_written(site, db, period + MAX_TRANSACTION)
+            })
+        })?;
     if have_others_written {
         site.store.set(slot::OTHERS_WROTE_AT, site.clock().now());
     }

@@ -123,7 +123,12 @@ pub fn run_postponed(site: &Site, budget: WaitBudget) -> Result<()> {
         if site.is_backing_off() {
             break;
         }
-        outcome = outcome.and((postponed.run)(site, budget, &postponed.query, &postponed.keys));
+        outcome = outcome.and((postponed.run)(
+            site,
+            budget,
+            &postponed.query,
+            &postponed.keys,
+        ));
     }
     outcome
 }

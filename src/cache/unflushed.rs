@@ -26,7 +26,8 @@ const MAX_PAUSE: Millis = Millis(60_000);
 
 /// It may lack what this request has changed itself, which [`Site::own_keys`] has.
 pub fn get<Q: ListQuery>(site: &Site, budget: WaitBudget, query: &Q) -> Result<Q::Unflushed> {
-    if budget != WaitBudget::Page || site.store.bytes_of(Q::DELTAS) <= MAX_BYTES_OF_A_SMALL_BACKLOG {
+    if budget != WaitBudget::Page || site.store.bytes_of(Q::DELTAS) <= MAX_BYTES_OF_A_SMALL_BACKLOG
+    {
         return query.scan(site);
     }
     let memo = Memo::new(site, Q::DELTAS, TOPIC, query);

@@ -144,7 +144,10 @@ impl Db {
 
     /// Runs a long read that is made of short statements. If they use up a fair wait between them, the read is too slow,
     /// which is no fault of the database's and starts no back-off.
-    pub fn in_many_statements<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn in_many_statements<T>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let is_fair = self.wait.is_fair(self.wait.deadline().left());
         match read(self) {
             Err(error) if is_fair && error.failure() == Some(Failure::OutOfTime) => {

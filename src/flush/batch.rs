@@ -36,10 +36,7 @@ impl Batch {
     }
 }
 
-fn remove_originals(
-    step: &mut Step,
-    entries: &[&Entry],
-) -> Result<()> {
+fn remove_originals(step: &mut Step, entries: &[&Entry]) -> Result<()> {
     for entry in entries {
         if let Some(record) = step.original(entry)? {
             step.remove(record);

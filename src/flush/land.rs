@@ -5,8 +5,8 @@
 
 use super::batch::Batch;
 use super::deltas::Deltas;
-use super::write::{Landing, write_once};
 use super::slot;
+use super::write::{Landing, write_once};
 use crate::crash_point;
 use crate::db::WaitBudget;
 use crate::error::{Error, Failure, Result};
@@ -33,13 +33,7 @@ pub fn write(site: &Site, budget: WaitBudget, deltas: &Deltas, batch: &Batch) ->
     site.store.advance_flush_sequence(deltas.kind);
     let try_once = || {
         site.database(budget, |db| {
-            write_once(
-                site,
-                db,
-                deltas,
-                (batch.id, site.host_id()),
-                &batch.entries,
-            )
+            write_once(site, db, deltas, (batch.id, site.host_id()), &batch.entries)
         })
     };
     match try_once() {

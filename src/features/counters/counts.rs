@@ -169,7 +169,13 @@ impl<C: Counts> KeyQuery for ByDay<C> {
         C::tables(settings)
     }
 
-    fn load(&self, _: &Site, db: &mut Db, keys: &[&[u8]], _: &[Entry]) -> Result<Vec<Self::Answer>> {
+    fn load(
+        &self,
+        _: &Site,
+        db: &mut Db,
+        keys: &[&[u8]],
+        _: &[Entry],
+    ) -> Result<Vec<Self::Answer>> {
         let Self(days, _) = *self;
         let mut answers = Vec::new();
         for key in keys {

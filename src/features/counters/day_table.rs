@@ -57,12 +57,7 @@ pub fn export_days(db: &mut Db, table: TableName, offset: usize) -> Result<Vec<E
 }
 
 /// One sum for each key.
-pub fn sums_of_keys(
-    db: &mut Db,
-    table: TableName,
-    keys: &[&[u8]],
-    days: Days,
-) -> Result<Vec<i64>> {
+pub fn sums_of_keys(db: &mut Db, table: TableName, keys: &[&[u8]], days: Days) -> Result<Vec<i64>> {
     let sql = format!(
         "SELECT {}, `name` FROM `{}` WHERE `name` IN ({}) AND `day` BETWEEN ? AND ? GROUP BY `name`",
         db.dialect().sum_of("`count`"),
@@ -102,4 +97,3 @@ pub fn days_in(rows: Vec<Row>) -> Vec<(Day, i64)> {
     };
     rows.into_iter().filter_map(day_and_count).collect()
 }
-

@@ -1,9 +1,9 @@
 //! What the flush is told about the counters' two kinds of delta, and how it writes them.
 
 use super::counts::{ByDay, Counts, Total};
+use super::day_table::{add_to_days, export_days, place};
 use super::minutes::RecentMinutes;
 use super::read::KeyHits;
-use super::day_table::{add_to_days, export_days, place};
 use super::record::{COUNT, Minute, SITE_TAG, SiteKey, count, day_of, value_of};
 use super::site_hits::SiteHits;
 use super::tables::{DAYS_OF_SITE, HITS, MINUTES};

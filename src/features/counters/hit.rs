@@ -1,9 +1,9 @@
 //! Counting a hit. [`hit_fast`] is the hottest path in Tally.
 
-use super::{kind, site_hits};
 use super::record::{
     COUNT, MAX_KEY_BYTES, Minute, SITE_TAG, SiteKey, VALUE_WORDS, tag_of, value_of,
 };
+use super::{kind, site_hits};
 use crate::error::{Error, Result, quoted, require};
 use crate::site::Site;
 use crate::store::{HasFields, Kind, Lifetime, Record, Step};

@@ -66,7 +66,13 @@ impl KeyQuery for RecentMinutes {
         tables::of_site_hits()
     }
 
-    fn load(&self, site: &Site, db: &mut Db, _: &[&[u8]], _: &[Entry]) -> Result<Vec<Self::Answer>> {
+    fn load(
+        &self,
+        site: &Site,
+        db: &mut Db,
+        _: &[&[u8]],
+        _: &[Entry],
+    ) -> Result<Vec<Self::Answer>> {
         let table = db.name(MINUTES);
         let sql = format!(
             "SELECT `minute`, `count` FROM `{table}` WHERE `minute` >= ? ORDER BY `minute`"

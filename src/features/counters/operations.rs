@@ -1,8 +1,8 @@
 //! What the `tally` command and the dashboard ask of the counters.
 
-use super::read::{by_day, top};
 use super::days::{Days, UNDATED};
 use super::minutes::by_minute;
+use super::read::{by_day, top};
 use super::sums;
 use super::totals_table::rebuild;
 use super::transfer::{self, CountsFile, Form};

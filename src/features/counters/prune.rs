@@ -1,8 +1,8 @@
 //! Deleting the minutes and the days that are too old to keep.
 
 use super::days::UNDATED;
-use super::record::Minute;
 use super::minutes::RECENT;
+use super::record::Minute;
 use super::tables::{HITS, MINUTES};
 use super::{kind, sums, totals_table};
 use crate::db::{Db, TableName, Value, cells, placeholders};

@@ -7,8 +7,8 @@ use super::read::OneMember;
 use super::record::{self, HITS};
 use super::write::write;
 use super::{kind, table};
-use crate::error::quoted;
 use crate::cache::{list, per_key};
+use crate::error::quoted;
 use crate::flush::{Deltas, prune_nothing};
 use crate::store::{Entry, HasFields};
 

@@ -37,11 +37,7 @@ fn has_no_members(site: &Site) -> bool {
             .unwrap_or(false)
 }
 
-fn collect_sessions(
-    site: &Site,
-    save_path: String,
-    idle_seconds: Option<i64>,
-) -> Result<Data> {
+fn collect_sessions(site: &Site, save_path: String, idle_seconds: Option<i64>) -> Result<Data> {
     const REFUSED: i64 = -1;
     let max_idle = Seconds(idle_seconds.unwrap_or(REFUSED));
     let harvest = Harvest::collect(site, &SessionFiles::new(&save_path)?, max_idle)?;

@@ -66,9 +66,17 @@ impl KeyQuery for OneMember {
         vec![table::definition(settings)]
     }
 
-    fn load(&self, site: &Site, db: &mut Db, keys: &[&[u8]], _: &[Entry]) -> Result<Vec<Self::Answer>> {
+    fn load(
+        &self,
+        site: &Site,
+        db: &mut Db,
+        keys: &[&[u8]],
+        _: &[Entry],
+    ) -> Result<Vec<Self::Answer>> {
         let table = MembersTable::inspect(&site.settings, db)?;
-        let ids = keys.iter().map(|key| record::member_with(key, self.visits_tag));
+        let ids = keys
+            .iter()
+            .map(|key| record::member_with(key, self.visits_tag));
         ids.map(|id| stored_row(db, &table, &id)).collect()
     }
 

@@ -2,11 +2,11 @@
 
 use super::tables::{self, REFERRERS, SKETCHES, VISITORS};
 use super::{referrers, visitors};
+use crate::cache::erase_rows;
 use crate::db::{Db, TableName, WaitBudget};
 use crate::declaration::Keys;
 use crate::error::Result;
 use crate::features::counters::KeyRange;
-use crate::cache::erase_rows;
 use crate::flush::{Deltas, batch_ids};
 use crate::site::Site;
 

@@ -8,8 +8,8 @@ use crate::db::{Db, Table, TableName, WaitBudget};
 use crate::error::{Result, quoted};
 use crate::features::counters::top::{self, Leader, Ranked, Scope, Top};
 use crate::features::counters::{self, COUNT, Counts, Days, Search, Total, day_of, tag_of};
-use crate::settings::Settings;
 use crate::flush::{Deltas, Pruning};
+use crate::settings::Settings;
 use crate::site::Site;
 use crate::store::{Entry, Fields, HasFields, Kind, Lifetime, Step};
 
@@ -47,7 +47,12 @@ impl Ranked for Referrers {}
 
 /// The hosts that have sent most hits.
 pub fn top_referrers(site: &Site, length: i64, days: Days, search: Search) -> Result<Vec<Leader>> {
-    top::list::<Referrers>(site, WaitBudget::Page, length, Scope::of_search(days, search))
+    top::list::<Referrers>(
+        site,
+        WaitBudget::Page,
+        length,
+        Scope::of_search(days, search),
+    )
 }
 
 /// Counts a hit from a host, unless the host is new and past the asker's quota.
@@ -88,5 +93,11 @@ fn prune(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {
     if site.settings.keep_days == 0 || !tables::is_in_use(site, db, tables::REFERRERS)? {
         return Ok(());
     }
-    counters::prune_old_days(site, db, pruning, (kind::REFERRERS, tables::REFERRERS), |_, _| Ok(()))
+    counters::prune_old_days(
+        site,
+        db,
+        pruning,
+        (kind::REFERRERS, tables::REFERRERS),
+        |_, _| Ok(()),
+    )
 }

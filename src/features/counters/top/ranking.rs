@@ -46,7 +46,10 @@ pub fn rank<R: Ranked>(site: &Site, budget: WaitBudget, query: &Top<R>) -> Resul
         pass = Pass::over(site, budget, query, &all_unflushed)?;
     }
 
-    let last_count = pass.leaders.get(query.length - 1).map_or(0, |last| last.hits);
+    let last_count = pass
+        .leaders
+        .get(query.length - 1)
+        .map_or(0, |last| last.hits);
     if last_count < pass.stored.assured() && !site.is_degraded.get() {
         site.degrade(&Error::Notice(TOTALS_TOO_HIGH.into()));
     }

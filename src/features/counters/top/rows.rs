@@ -25,7 +25,12 @@ const IN_THE_KEYS: &str = "`name` BETWEEN ? AND ?";
 const ON_THE_DAYS: &str = "`day` BETWEEN ? AND ?";
 
 /// For a table of `name`, `day` and `count`. It names `count` keys.
-pub fn leaders_in_rows(db: &mut Db, table: TableName, scope: &Scope, count: usize) -> Result<Bounds> {
+pub fn leaders_in_rows(
+    db: &mut Db,
+    table: TableName,
+    scope: &Scope,
+    count: usize,
+) -> Result<Bounds> {
     let table = &db.name(table);
     if is_cheaper_by_day(db, table, scope)?
         && let Some(bounds) = by_day(db, table, scope, count)?

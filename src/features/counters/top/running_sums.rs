@@ -91,7 +91,8 @@ mod tests {
                 running.add(&key, hits);
                 *sums.entry(key).or_default() += hits;
             }
-            let mut expected = Vec::from_iter(sums.into_iter().map(|(key, hits)| Leader { key, hits }));
+            let mut expected =
+                Vec::from_iter(sums.into_iter().map(|(key, hits)| Leader { key, hits }));
             expected.sort();
             expected.truncate(count);
             let mut named = running.into_bounds().named().to_vec();

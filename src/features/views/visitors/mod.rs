@@ -6,15 +6,15 @@
 
 mod deltas;
 mod queries;
+mod read;
 mod record;
 mod registers;
 mod sketch;
 mod stored;
-mod read;
 mod visitor;
 
 pub use deltas::DELTAS;
+pub use read::{at_most_views, visitors_by_day, visitors_if_fresh, visitors_of_many};
 pub use record::add;
 pub use sketch::Sketch;
-pub use read::{at_most_views, visitors_by_day, visitors_if_fresh, visitors_of_many};
 pub use visitor::{Secret, Visitor};

@@ -89,7 +89,9 @@ pub fn visitors_of_many(site: &Site, keys: &[&[u8]], days: Days) -> Result<Vec<i
     let estimates = BTreeMap::from_iter(answers?.into_iter().map(|(key, (total, _))| (key, total)));
     let views = views_of_estimates(site, &estimates, days)?;
     for (key, estimate) in estimates {
-        let total = views.get(key).map_or(estimate, |&views| at_most_views(estimate, views));
+        let total = views
+            .get(key)
+            .map_or(estimate, |&views| at_most_views(estimate, views));
         totals.insert(key, total);
 
         let (header, version) = sources[key];
