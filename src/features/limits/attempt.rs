@@ -1,7 +1,7 @@
 //! The two ways in for an attempt on a sliding log. `cluster_choice` is the call's `$cluster`.
 
+use super::algorithms::log::{Log, Mode};
 use super::key::{is_kept_whole, stored_key};
-use super::log::{Log, Mode};
 use super::rule::Rule;
 use super::verdict::Verdict;
 use super::{in_cluster, kind, on_host, refusal};

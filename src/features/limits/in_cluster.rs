@@ -3,10 +3,10 @@
 //! Each host also logs what it was allowed, so that its own log is ready if the database goes away, and
 //! remembers a refusal for a moment, so that a flood does not reach the database.
 
-use super::log::{Log, Mode};
+use super::algorithms::log::{Log, Mode};
 use super::rule::Rule;
 use super::verdict::Verdict;
-use super::{flood, kind, on_host, refusal};
+use super::{kind, on_host, overflow, refusal};
 use crate::cluster::{self, Admission, SharedLog};
 use crate::error::Result;
 use crate::site::Site;
@@ -58,7 +58,7 @@ pub fn remember(site: &Site, log: &Log, verdict: Verdict) {
         if log.kind != kind::LIMIT {
             return keep(step);
         }
-        flood::within_share(site, step, on_host::group_of(log), |step, share| {
+        overflow::within_share(site, step, on_host::group_of(log), |step, share| {
             // A refusal is kept only for a moment, and spares the database.
             if share.has_room() || !verdict.allowed {
                 keep(step)

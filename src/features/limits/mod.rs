@@ -6,25 +6,28 @@
 //! [`Limit`] adds bans, refunds and statistics, and may be of any size. `flood` shares the room among them all.
 //! `fixed` keeps the windows of Laravel's limiter.
 
+mod algorithms;
 mod attempt;
-mod bucket;
-mod carry;
+mod bans;
 mod client;
+mod fast_path;
 pub mod fixed;
-mod flood;
 pub mod in_cluster;
-mod inspect;
 mod key;
 pub mod kind;
-mod log;
 mod named;
+mod offender;
 mod on_host;
 mod operations;
+mod outcome;
+mod overflow;
 pub mod refusal;
+mod reservation;
 mod reset;
 mod rule;
-mod selection;
+mod shared;
 mod slot;
+mod statistics;
 pub mod suppressed;
 mod tag;
 #[cfg(test)]
@@ -32,13 +35,14 @@ mod tests;
 mod verdict;
 mod window;
 
+pub use algorithms::bucket::Bucket;
+pub use algorithms::log::{Log, Mode};
 pub use attempt::{attempt, attempt_fast};
-pub use bucket::Bucket;
+pub use bans::MAX_BANS;
 pub use client::health::{are_clients_hidden, sample_client};
 pub use client::{Client, Trust};
 pub use key::stored_key;
-pub use log::{Log, Mode};
-pub use named::{Limit, MAX_BANS};
+pub use named::Limit;
 pub use reset::reset;
 pub use rule::{MAX_PERIOD, Rule};
 pub use verdict::Verdict;
@@ -49,12 +53,12 @@ pub static FEATURE: Feature = Feature {
     kinds: kind::ALL,
     slots: slot::NUMBERS,
     health_of_store: |site, findings| {
-        flood::look(site, findings);
-        client::health::look(site, findings);
+        overflow::check_health(site, findings);
+        client::health::check_health(site, findings);
     },
     operations: operations::ALL,
     moving: Moving {
-        carry_records: Some(carry::carry_all),
+        carry_records: Some(operations::carry::carry_all),
         ..Moving::NOTHING
     },
     ..Feature::named("limits")

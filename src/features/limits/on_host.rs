@@ -2,8 +2,8 @@
 //!
 //! `clock` gives the time. It is read under the shard's lock, so that time never runs backwards between two processes.
 
-use super::flood::{self, Group, Members, Share};
-use super::log::{self, Log, Mode};
+use super::algorithms::log::{self, Log, Mode};
+use super::overflow::{self, Group, Members, Share};
 use super::verdict::Verdict;
 use crate::error::{Error, Result};
 use crate::site::Site;
@@ -18,13 +18,13 @@ pub fn attempt(
 ) -> Result<Verdict> {
     let group = group_of(log);
     let outcome = site.store.step(log.key.shard(), |step| {
-        flood::within_share(site, step, group, |step, share| {
+        overflow::within_share(site, step, group, |step, share| {
             admit(step, share, log, mode, clock())
         })
     });
     let verdict = match outcome {
         Ok(verdict) if verdict.degraded => {
-            flood::report(site, group);
+            overflow::report(site, group);
             verdict
         }
         Err(no_room @ (Error::Full(_) | Error::File(_))) => squeeze(site, log, no_room, clock)?,

@@ -1,7 +1,7 @@
 //! A refusal by the cluster, which this host repeats for a moment, so that a flood does not reach the database.
 
+use super::algorithms::log::Log;
 use super::kind;
-use super::log::Log;
 use super::rule::Rule;
 use super::tag::Tag;
 use super::verdict::Verdict;

@@ -1,8 +1,9 @@
 //! Clearing all that a key has used.
 
+use super::algorithms::log;
 use super::key::stored_key;
+use super::kind;
 use super::tag::Tag;
-use super::{kind, log};
 use crate::cluster;
 use crate::error::Result;
 use crate::outbox::digest;

@@ -165,7 +165,7 @@ pub fn are_clients_hidden(site: &Site) -> bool {
     site.store.get(slot::HIDDEN_CLIENTS) >= WARN_AT
 }
 
-pub fn look(site: &Site, findings: &mut Findings) {
+pub fn check_health(site: &Site, findings: &mut Findings) {
     if are_clients_hidden(site)
         && let Some(remedy) = REMEDY.read::<String>(site)
     {

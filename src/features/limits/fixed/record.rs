@@ -4,8 +4,8 @@ use super::rule::{Answer, Hit, Window};
 use super::{Counter, Label};
 use crate::error::Result;
 use crate::features::limits::kind::FIXED;
-use crate::features::limits::named::{offender, statistics};
 use crate::features::limits::tag::Tag;
+use crate::features::limits::{offender, statistics};
 use crate::store::{Field, Fields, HasFields, Key, Lifetime, Record, Step, Tail};
 use crate::time::{Seconds, UnixMillis};
 

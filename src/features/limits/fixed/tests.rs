@@ -1,7 +1,7 @@
 use super::label::{as_stored, values, without_tokens};
 use super::{Answer, Counter, Doubt, Hit, Label, clear_application};
-use crate::features::limits::inspect;
-use crate::features::limits::selection::Selection;
+use crate::features::limits::operations::inspect;
+use crate::features::limits::operations::selection::Selection;
 use crate::site::Site;
 use crate::testing::{TestSite, for_seeds};
 use crate::time::{Millis, Seconds, UnixMillis};
@@ -185,7 +185,7 @@ fn all_that_could_be_a_token_is_masked() {
 fn a_move_carries_a_window_with_its_label() {
     let (from, to) = (TestSite::new(&[]), TestSite::new(&[]));
     hit(&from, "shop", "k", one_a_minute(), UNNAMED);
-    crate::features::limits::carry::carry_all(&from, &to).unwrap();
+    crate::features::limits::operations::carry::carry_all(&from, &to).unwrap();
     assert_eq!(listed(&to, "own"), [("own".into(), 1)]);
     assert!(
         hit(&to, "shop", "k", one_a_minute(), UNNAMED)

@@ -3,25 +3,17 @@
 //! A key's use is kept in a log or, for a limit that is too large for one, in `time_buckets`. A key that is refused becomes an
 //! `offender`, which may have a `ban`. Each outcome goes into the name's `statistics`. All of that is one step.
 
-mod ban;
-mod fast_path;
-mod in_cluster;
 pub mod key;
-pub mod offender;
-mod on_host;
-mod outcome;
-mod reservation;
-pub mod statistics;
+pub mod on_host;
 #[cfg(test)]
 mod tests;
-pub mod time_buckets;
 
-pub use ban::MAX_BANS;
-pub use in_cluster::{erase_in_database, usage_in_database};
+use super::bans::MAX_BANS;
+use super::{fast_path, offender, shared};
 pub use key::NamedKey;
 
-use super::flood::{Group, Members};
-use super::log::Log;
+use super::algorithms::log::Log;
+use super::overflow::{Group, Members};
 use super::rule::{LARGEST_LIMIT, MAX_PERIOD, Rule};
 use super::verdict::Verdict;
 use super::window::Attempt;
@@ -33,7 +25,7 @@ use crate::store::Key;
 use crate::time::{Millis, Seconds, UnixMillis};
 
 /// The cost of an attempt on a log that is answered as a cost of 1 would be, and uses nothing up.
-const PEEK: i64 = 0;
+pub const PEEK: i64 = 0;
 
 /// The arguments of the constructor. Call [`Limit::check`] before any other method.
 #[derive(Clone, Copy)]
@@ -51,11 +43,11 @@ pub struct Limit<'a> {
 
 /// One key of a limit, on one site.
 #[derive(Clone, Copy)]
-struct Subject<'a> {
-    site: &'a Site,
-    limit: &'a Limit<'a>,
-    named_key: &'a NamedKey,
-    key: Key<'a>,
+pub struct Subject<'a> {
+    pub site: &'a Site,
+    pub limit: &'a Limit<'a>,
+    pub named_key: &'a NamedKey,
+    pub key: Key<'a>,
 }
 
 impl Limit<'_> {
@@ -134,7 +126,7 @@ impl Limit<'_> {
         let named_key = NamedKey::new(self.name, self.period, key);
         let subject = self.subject(site, &named_key);
         if cluster::applies(site, self.cluster)
-            && let Some(answer) = in_cluster::reserve(subject, attempt, max_wait)
+            && let Some(answer) = shared::reserve(subject, attempt, max_wait)
         {
             return Ok(answer);
         }
@@ -147,7 +139,7 @@ impl Limit<'_> {
         let named_key = NamedKey::new(self.name, self.period, key);
         let subject = self.subject(site, &named_key);
         if cost > 0 && cluster::applies(site, self.cluster) {
-            in_cluster::refund(subject, cost);
+            shared::refund(subject, cost);
         }
         site.store.step(subject.key.shard(), |step| {
             let now = site.clock().now_millis();
@@ -162,7 +154,7 @@ impl Limit<'_> {
     pub fn reset(&self, site: &Site, key: &[u8]) -> Result<()> {
         let named_key = NamedKey::new(self.name, self.period, key);
         if cluster::applies(site, self.cluster) {
-            in_cluster::reset(self.subject(site, &named_key));
+            shared::reset(self.subject(site, &named_key));
         }
         reset::remove_all(site, named_key.bytes(), &[kind::NAMED])
     }
@@ -182,7 +174,7 @@ impl Limit<'_> {
         let named_key = NamedKey::new(self.name, self.period, key);
         let subject = self.subject(site, &named_key);
         let verdict = if cluster::applies(site, self.cluster) {
-            in_cluster::attempt(subject, attempt)?
+            shared::attempt(subject, attempt)?
         } else {
             on_host::attempt(subject, attempt, || site.clock().now_millis())?
         };
@@ -213,7 +205,7 @@ impl Limit<'_> {
 
     /// Whether it is small enough for a log.
     #[inline(always)]
-    fn is_exact(&self) -> bool {
+    pub fn is_exact(&self) -> bool {
         self.limit <= LARGEST_LIMIT.into()
     }
 }
@@ -223,7 +215,7 @@ fn require_cost(cost: i64) -> Result<()> {
 }
 
 impl<'a> Subject<'a> {
-    fn group(self) -> Group<'a> {
+    pub fn group(self) -> Group<'a> {
         Group {
             members: Members::Named(self.named_key),
             period: self.limit.period,
@@ -232,7 +224,7 @@ impl<'a> Subject<'a> {
 
     /// For a limit that is exact, and a cost within it.
     #[inline(always)]
-    fn log(self, limit: i64, cost: i64) -> Log<'a> {
+    pub fn log(self, limit: i64, cost: i64) -> Log<'a> {
         Log {
             kind: kind::NAMED,
             key: self.key,

@@ -1,18 +1,20 @@
 //! Attempts on a named limit that this host decides alone, from its store.
 
-use super::ban::Ban;
-use super::{PEEK, Subject, offender, outcome, reservation, time_buckets};
+use super::{PEEK, Subject};
 use crate::error::{Error, Result};
-use crate::features::limits::flood::{self, Share};
-use crate::features::limits::log::{Log, Mode};
+use crate::features::limits::algorithms::log::{Log, Mode};
+use crate::features::limits::algorithms::time_buckets;
+use crate::features::limits::bans::Ban;
 use crate::features::limits::on_host as unnamed;
+use crate::features::limits::overflow::{self, Share};
 use crate::features::limits::verdict::Verdict;
 use crate::features::limits::window::Attempt;
+use crate::features::limits::{offender, outcome, reservation};
 use crate::store::{HasFields, Step};
 use crate::time::{Millis, UnixMillis};
 
 /// `clock` is read under the shard's lock, so that time never runs backwards between two processes.
-pub(super) fn attempt(
+pub fn attempt(
     subject: Subject,
     attempt: Attempt,
     clock: impl Fn() -> UnixMillis,
@@ -25,7 +27,7 @@ pub(super) fn attempt(
     });
     let verdict = match outcome {
         Ok(verdict) if verdict.degraded => {
-            flood::report(site, subject.group());
+            overflow::report(site, subject.group());
             verdict
         }
         Err(no_room @ (Error::Full(_) | Error::File(_))) => {
@@ -36,7 +38,7 @@ pub(super) fn attempt(
     Ok(verdict.marked_for(site))
 }
 
-pub(super) fn reserve(
+pub fn reserve(
     subject: Subject,
     attempt: Attempt,
     max_wait: Millis,
@@ -106,7 +108,7 @@ fn by_its_use<'a>(
     attempt: Attempt,
     now: UnixMillis,
 ) -> Result<Verdict> {
-    flood::within_share(subject.site, step, subject.group(), |step, share| {
+    overflow::within_share(subject.site, step, subject.group(), |step, share| {
         by_its_record(subject, step, share, attempt, now)
     })
 }
@@ -164,12 +166,7 @@ fn by_the_log(
 }
 
 /// Counts what the cluster has allowed, so that this host is ready if the database goes away.
-pub(super) fn count(
-    subject: Subject,
-    step: &mut Step,
-    attempt: Attempt,
-    now: UnixMillis,
-) -> Result<()> {
+pub fn count(subject: Subject, step: &mut Step, attempt: Attempt, now: UnixMillis) -> Result<()> {
     if subject.limit.is_exact() {
         subject
             .log(attempt.limit, attempt.cost)
@@ -180,7 +177,7 @@ pub(super) fn count(
     time_buckets::add(step, subject.key, record, attempt, now)
 }
 
-pub(super) fn refund(subject: Subject, step: &mut Step, cost: i64) -> Result<()> {
+pub fn refund(subject: Subject, step: &mut Step, cost: i64) -> Result<()> {
     if subject.limit.is_exact() {
         return subject.log(subject.limit.limit, 0).refund(step, cost);
     }

@@ -2,15 +2,16 @@
 //! store's file.
 
 use super::database_may_hold_limits;
+use super::selection::{Selection, listed_key, name_and_key};
 use crate::cluster;
 use crate::db::{Db, WaitBudget};
 use crate::declaration::MAX_ARGUMENT_BYTES;
 use crate::error::{Result, require};
 use crate::features::limits::fixed::{self, Terms};
 use crate::features::limits::kind;
-use crate::features::limits::named::{self, statistics};
 use crate::features::limits::reset::remove_all;
-use crate::features::limits::selection::{Selection, listed_key, name_and_key};
+use crate::features::limits::shared;
+use crate::features::limits::statistics;
 use crate::outbox::digest;
 use crate::site::Site;
 use crate::store::Kind;
@@ -126,7 +127,7 @@ fn in_transaction(site: &Site, mut work: impl FnMut(&mut Db) -> Result<()>) -> R
 
 fn delete(db: &mut Db, keys: &[NameAndKey]) -> Result<()> {
     keys.iter().try_for_each(|(name, key)| match name {
-        Some(name) => named::erase_in_database(db, name, key),
+        Some(name) => shared::erase_in_database(db, name, key),
         None => cluster::delete_key(db, key),
     })
 }

@@ -1,14 +1,14 @@
 //! `tally limits show`.
 
+use super::inspect::{self, Usage};
+use super::selection::Selection;
 use super::{Foremost, database_may_hold_limits};
 use crate::cluster::shared_log;
 use crate::data::Data;
 use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::features::limits::fixed::{self, Terms};
-use crate::features::limits::inspect::{self, Usage};
-use crate::features::limits::named;
-use crate::features::limits::selection::Selection;
+use crate::features::limits::shared;
 use crate::features::limits::tag::Tag;
 use crate::site::Site;
 use crate::time::{Seconds, UnixTime};
@@ -107,7 +107,7 @@ fn of_the_cluster(site: &Site, selection: &Selection) -> Result<Vec<Line>> {
     };
     site.database(WaitBudget::Housekeeping, |db| {
         let logs = match name {
-            Some(name) => named::usage_in_database(db, name, key)?,
+            Some(name) => shared::usage_in_database(db, name, key)?,
             None => shared_log::usage(db, key)?,
         };
         let mut lines = Vec::from_iter(

@@ -1,9 +1,12 @@
 //! What the `tally` command and the dashboard ask of limits.
 
+pub mod carry;
 mod erase;
+pub mod inspect;
 mod list;
 mod reach;
 mod refused;
+pub mod selection;
 mod stats;
 
 use crate::cluster;

@@ -1,14 +1,14 @@
 //! Who is refused or banned now, for the dashboard.
 
 use super::Foremost;
+use super::inspect::{self, Usage};
+use super::selection::{Selection, aliases_of};
 use crate::data;
 use crate::data::Data;
 use crate::error::Result;
 use crate::features::counters::Search;
 use crate::features::limits::fixed::label::without_tokens;
-use crate::features::limits::inspect::{self, Usage};
-use crate::features::limits::named::statistics;
-use crate::features::limits::selection::{Selection, aliases_of};
+use crate::features::limits::statistics;
 use crate::site::Site;
 use crate::time::{Seconds, UnixTime};
 use std::cmp::Reverse;

@@ -1,14 +1,14 @@
 //! `tally limits stats`.
 
 use super::Foremost;
+use super::selection::{Selection, listed_key};
 use crate::data;
 use crate::data::Data;
 use crate::error::Result;
 use crate::features::limits::fixed;
 use crate::features::limits::named::key::Parts;
-use crate::features::limits::named::{offender, statistics};
-use crate::features::limits::selection::{Selection, listed_key};
 use crate::features::limits::tag::Tag;
+use crate::features::limits::{offender, statistics};
 use crate::site::Site;
 use crate::store::{HasFields, Record, Step};
 use std::cmp::Reverse;

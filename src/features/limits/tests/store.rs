@@ -1,9 +1,10 @@
 use super::model::{Model, START, Traffic, assert_never_exceeded, total_cost};
 use crate::cluster::Admission;
 use crate::error::{Error, Result};
-use crate::features::limits::selection::Selection;
+use crate::features::limits::operations::selection::Selection;
+use crate::features::limits::operations::{carry, inspect};
 use crate::features::limits::{Log, Mode, Rule, Verdict};
-use crate::features::limits::{carry, inspect, kind, on_host, reset};
+use crate::features::limits::{kind, on_host, reset};
 use crate::site::Site;
 use crate::store::Step;
 use crate::sys::clock::Clock;

@@ -1,5 +1,5 @@
 use super::model::*;
-use crate::features::limits::named::in_cluster::ledger::{Lease, Ledger, Request, lease_length};
+use crate::features::limits::shared::ledger::{Lease, Ledger, Request, lease_length};
 use crate::features::limits::window::Attempt;
 use crate::testing::for_seeds;
 use crate::time::{Millis, UnixMillis};

@@ -1,7 +1,7 @@
 use super::model::*;
 use crate::features::limits::Verdict;
-use crate::features::limits::named::statistics::{self, Statistics};
 use crate::features::limits::named::{Limit, NamedKey, on_host};
+use crate::features::limits::statistics::{self, Statistics};
 use crate::features::limits::window::Attempt;
 use crate::site::Site;
 use crate::sys::clock::Clock;

@@ -1,7 +1,7 @@
 use super::model::*;
 use crate::features::limits::Verdict;
-use crate::features::limits::named::in_cluster::ledger::{Ledger, Request};
 use crate::features::limits::named::{Limit, NamedKey, on_host};
+use crate::features::limits::shared::ledger::{Ledger, Request};
 use crate::features::limits::window::Attempt;
 use crate::sys::clock::Clock;
 use crate::testing::{TestSite, for_seeds};

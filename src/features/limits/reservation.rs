@@ -3,9 +3,9 @@
 //! That moves the key's log or ledger on to that moment, and so the key is [held](super::ban) until then. Whoever comes
 //! meanwhile is refused, or reserves a later turn.
 
-use super::ban::Ban;
+use super::bans::Ban;
+use super::verdict::Verdict;
 use crate::error::Result;
-use crate::features::limits::verdict::Verdict;
 use crate::time::{Millis, UnixMillis};
 
 /// The second try passes, unless a log's clock stands still. That lasts under a second, and each try is later.

@@ -1,9 +1,10 @@
 //! Keeping what came of an attempt, whoever decided it.
 
-use super::ban::Outcome;
-use super::{Subject, offender, statistics};
+use super::bans::Outcome;
+use super::named::Subject;
+use super::verdict::Verdict;
+use super::{offender, statistics};
 use crate::error::Result;
-use crate::features::limits::verdict::Verdict;
 use crate::store::{Record, Step};
 use crate::time::UnixMillis;
 

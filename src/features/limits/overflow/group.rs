@@ -1,9 +1,10 @@
 //! The keys that share one part of the room.
 
 use crate::error::quoted;
+use crate::features::limits::algorithms::{bucket, log};
+use crate::features::limits::kind;
 use crate::features::limits::named::NamedKey;
 use crate::features::limits::tag::Tag;
-use crate::features::limits::{bucket, kind, log};
 use crate::site::Site;
 use crate::store::{Kind, Record};
 use crate::time::Seconds;

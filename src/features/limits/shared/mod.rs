@@ -7,17 +7,18 @@
 pub mod cached_verdict;
 pub mod ledger;
 
-use super::ban::Outcome;
-use super::{Subject, offender, on_host, outcome};
+use super::bans::Outcome;
+use super::key::SHORTENED_BYTES;
+use super::kind::NAMED;
+use super::named::{Subject, on_host};
+use super::overflow;
+use super::verdict::Verdict;
+use super::window::Attempt;
+use super::{offender, outcome};
 use crate::cluster::{self, shared_row, shared_row::SharedRow};
 use crate::crash_point;
 use crate::db::Db;
 use crate::error::Result;
-use crate::features::limits::flood;
-use crate::features::limits::key::SHORTENED_BYTES;
-use crate::features::limits::kind::NAMED;
-use crate::features::limits::verdict::Verdict;
-use crate::features::limits::window::Attempt;
 use crate::store::Step;
 use crate::time::{Millis, Seconds, UnixMillis};
 use ledger::{Answer, Ledger, Request};
@@ -109,7 +110,7 @@ fn remember<'a>(
         return Ok(());
     }
     let is_admission = verdict.allowed && !attempt.is_peek;
-    flood::within_share(subject.site, step, subject.group(), |step, share| {
+    overflow::within_share(subject.site, step, subject.group(), |step, share| {
         let may_keep = share.has_room() || cached_verdict::find(subject, step)?.is_some();
         // A refusal is kept only for a moment, and spares the database.
         if !verdict.allowed {

@@ -6,14 +6,14 @@ mod level;
 #[cfg(test)]
 mod tests;
 
-use super::flood::{self, Group, Members};
-use super::key::stored_key;
-use super::kind;
-use super::rule::MAX_PERIOD;
-use super::tag::Tag;
-use super::verdict::Verdict;
-use super::window::Attempt;
 use crate::error::{Error, Result, require};
+use crate::features::limits::key::stored_key;
+use crate::features::limits::kind;
+use crate::features::limits::overflow::{self, Group, Members};
+use crate::features::limits::rule::MAX_PERIOD;
+use crate::features::limits::tag::Tag;
+use crate::features::limits::verdict::Verdict;
+use crate::features::limits::window::Attempt;
 use crate::site::Site;
 use crate::store::{Entry, HasFields, Key, Lifetime, Record, Step};
 use crate::time::{Millis, Seconds, UnixMillis};
@@ -75,7 +75,7 @@ impl Bucket {
             }
         })?;
         if verdict.degraded {
-            flood::report(site, self.group());
+            overflow::report(site, self.group());
         }
         Ok(verdict.marked_for(site))
     }
@@ -91,7 +91,7 @@ impl Bucket {
     ) -> Result<Verdict> {
         let group = self.group();
         let attempt = Attempt::new(self.burst, group.period, self.cost);
-        flood::within_share(site, step, group, |step, share| {
+        overflow::within_share(site, step, group, |step, share| {
             match share.by_the_sketch(step, key, attempt, now)? {
                 Some(verdict) => Ok(verdict),
                 None => self.admit(step, key, None, now),
@@ -270,16 +270,16 @@ fn no_later_than(since: UnixMillis, now: UnixMillis) -> UnixMillis {
 }
 
 /// Rounded up.
-pub(super) fn time_to_fill(record: &Record) -> Option<Seconds> {
+pub fn time_to_fill(record: &Record) -> Option<Seconds> {
     Some(Bucket::last_used(record)?.group().period)
 }
 
-pub(super) fn last_burst(entry: &Entry) -> Option<i64> {
+pub fn last_burst(entry: &Entry) -> Option<i64> {
     Some(Bucket::last_used(entry)?.burst)
 }
 
 /// The tokens that a bucket lacks at `now`. Where its rate is not known, those that it lacked after its last attempt.
-pub(super) fn missing_tokens(entry: &Entry, now: UnixMillis) -> i64 {
+pub fn missing_tokens(entry: &Entry, now: UnixMillis) -> i64 {
     match Bucket::last_used(entry) {
         Some(bucket) => bucket.burst - bucket.whole_tokens(missing_at(bucket, entry, now)),
         None => Level::of(entry).missing.ceil() as i64,
@@ -287,7 +287,7 @@ pub(super) fn missing_tokens(entry: &Entry, now: UnixMillis) -> i64 {
 }
 
 /// How long it is until a bucket has one whole token more. None where its rate is not known.
-pub(super) fn wait_for_a_token(entry: &Entry, now: UnixMillis) -> Option<Millis> {
+pub fn wait_for_a_token(entry: &Entry, now: UnixMillis) -> Option<Millis> {
     let bucket = Bucket::last_used(entry)?;
     Some(bucket.time_to_a_token(missing_at(bucket, entry, now)))
 }

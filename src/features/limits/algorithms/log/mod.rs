@@ -20,10 +20,10 @@ pub use layout::WORDS;
 pub use segments::period_of_segment;
 pub use whole::{admissions, last_limit, remove};
 
-use super::rule::{LARGEST_LIMIT, Rule};
-use super::tag::Tag;
-use super::verdict::Verdict;
 use crate::error::Result;
+use crate::features::limits::rule::{LARGEST_LIMIT, Rule};
+use crate::features::limits::tag::Tag;
+use crate::features::limits::verdict::Verdict;
 use crate::store::{Fields, HasFields, Key, Kind, Lifetime, Record, Step};
 use crate::time::{Millis, UnixMillis, UnixTime};
 use layout::{INLINE_ITEMS, INLINE_PLACES, Item, OLDEST, SPAN, STATE, Span, State};
@@ -178,13 +178,13 @@ impl<'k> Log<'k> {
     }
 
     #[inline(always)]
-    pub(super) fn tag(&self) -> u32 {
+    pub fn tag(&self) -> u32 {
         Tag::Log(self.rule.period).number()
     }
 
     /// The log's own record.
     #[inline(always)]
-    pub(super) fn find<'a>(&self, step: &Step<'a>) -> Result<Option<Record<'a>>> {
+    pub fn find<'a>(&self, step: &Step<'a>) -> Result<Option<Record<'a>>> {
         step.find(self.kind, self.key, self.tag())
     }
 

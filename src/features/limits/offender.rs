@@ -1,11 +1,11 @@
 //! The record of a key that a named limit has refused: how often, and its last ban.
 
-use super::Subject;
-use super::ban::Ban;
+use super::bans::Ban;
+use super::kind::NAMED;
+use super::named::Subject;
+use super::overflow::{self, Group, Members};
+use super::tag::Tag;
 use crate::error::{Error, Result};
-use crate::features::limits::flood::{self, Group, Members};
-use crate::features::limits::kind::NAMED;
-use crate::features::limits::tag::Tag;
 use crate::store::{Field, Fields, HasFields, Lifetime, Record, Step};
 use crate::time::{Seconds, UnixMillis};
 
@@ -44,7 +44,7 @@ pub(super) fn insert<'a>(
         period: subject.limit.period,
     };
     let lifetime = Lifetime::Expires(now.second() + KEPT_FOR);
-    let inserted = flood::within_share(subject.site, step, group, |step, share| {
+    let inserted = overflow::within_share(subject.site, step, group, |step, share| {
         let insert = || {
             step.insert(
                 NAMED,

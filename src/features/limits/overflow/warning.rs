@@ -32,7 +32,7 @@ pub fn report(site: &Site, group: Group) {
     let _ = LAST_FLOOD.write(site, &message);
 }
 
-pub fn look(site: &Site, findings: &mut Findings) {
+pub fn check_health(site: &Site, findings: &mut Findings) {
     if let Some(message) = LAST_FLOOD.read::<String>(site) {
         findings.warn(FLOOD, message);
     }

@@ -2,9 +2,9 @@
 //!
 //! A name has a record in each shard, so that an attempt counts itself under the lock that it holds already.
 
-use super::Subject;
+use super::kind::STATISTICS;
+use super::named::Subject;
 use crate::error::{Error, Result};
-use crate::features::limits::kind::STATISTICS;
 use crate::site::Site;
 use crate::store::{Field, Fields, HasFields, Lifetime, Record, Step};
 use crate::time::{Seconds, UnixTime};

@@ -26,7 +26,7 @@ fn one_off(number: usize) -> String {
 
 fn warnings(site: &Site) -> Vec<String> {
     let mut findings = Findings::default();
-    super::look(site, &mut findings);
+    super::check_health(site, &mut findings);
     findings
         .faults()
         .iter()

@@ -2,9 +2,9 @@
 //!
 //! A *hold* is kept as a ban whose number is 0. It refuses a key until its last [reservation](super::reservation).
 
+use super::verdict::Verdict;
+use super::window::Attempt;
 use crate::error::Result;
-use crate::features::limits::verdict::Verdict;
-use crate::features::limits::window::Attempt;
 use crate::time::{Millis, Seconds, UnixMillis};
 use serde::{Deserialize, Serialize};
 

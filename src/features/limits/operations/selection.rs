@@ -1,12 +1,12 @@
 //! Which keys an operator means.
 
-use super::Client;
-use super::fixed::{self, label};
-use super::key::stored_key;
-use super::kind;
-use super::named::key::Parts;
-use super::tag::Tag;
 use crate::error::Result;
+use crate::features::limits::Client;
+use crate::features::limits::fixed::{self, label};
+use crate::features::limits::key::stored_key;
+use crate::features::limits::kind;
+use crate::features::limits::named::key::Parts;
+use crate::features::limits::tag::Tag;
 use crate::site::Site;
 use crate::store::{HasFields, Kind, Record, Step};
 use crate::token::short_hash;

@@ -1,13 +1,14 @@
 //! The fast paths of a named limit. Each needs all its records to be there already, and otherwise changes nothing.
 
-use super::ban::refusal_while_banned;
-use super::in_cluster::cached_verdict;
-use super::{PEEK, Subject, offender, statistics};
-use crate::features::limits::kind::NAMED;
-use crate::features::limits::log::{self, Mode, Obstacle};
-use crate::features::limits::tag::Tag;
-use crate::features::limits::verdict::Verdict;
-use crate::features::limits::window::Attempt;
+use super::algorithms::log::{self, Mode, Obstacle};
+use super::bans::refusal_while_banned;
+use super::kind::NAMED;
+use super::named::{PEEK, Subject};
+use super::shared::cached_verdict;
+use super::tag::Tag;
+use super::verdict::Verdict;
+use super::window::Attempt;
+use super::{offender, statistics};
 use crate::store::{Record, Step};
 use crate::time::{Millis, UnixMillis};
 

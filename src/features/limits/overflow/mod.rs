@@ -8,12 +8,12 @@
 //! segments, so the first release leaves them alone and a flood changes no store's format.
 
 mod group;
-mod news;
 mod share;
 mod sketch;
 #[cfg(test)]
 mod tests;
+mod warning;
 
 pub use group::{Group, Members};
-pub use news::{look, report};
 pub use share::{Share, within_share};
+pub use warning::{check_health, report};

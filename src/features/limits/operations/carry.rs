@@ -1,11 +1,11 @@
 //! Carrying limits to another store, for `tally move`. Carrying the same records again changes nothing.
 
 use super::inspect::{self, Usage};
-use super::log::{self, Log, Mode};
-use super::rule::Rule;
 use super::selection::Selection;
-use super::tag::Tag;
 use crate::error::Result;
+use crate::features::limits::algorithms::log::{self, Log, Mode};
+use crate::features::limits::rule::Rule;
+use crate::features::limits::tag::Tag;
 use crate::site::Site;
 use crate::store::{Key, Step};
 use crate::time::Seconds;

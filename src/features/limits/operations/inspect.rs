@@ -1,13 +1,15 @@
 //! What is in use of the limits in a store, as an operator sees it.
 
-use super::named::key::Parts;
-use super::named::{offender, time_buckets};
 use super::selection::{Selection, listed_key, name_and_key};
-use super::tag::Tag;
-use super::window::Attempt;
-use super::{bucket, fixed, kind, log, refusal, suppressed};
 use crate::cluster::Admission;
 use crate::error::Result;
+use crate::features::limits::algorithms::time_buckets;
+use crate::features::limits::algorithms::{bucket, log};
+use crate::features::limits::named::key::Parts;
+use crate::features::limits::offender;
+use crate::features::limits::tag::Tag;
+use crate::features::limits::window::Attempt;
+use crate::features::limits::{fixed, kind, refusal, suppressed};
 use crate::site::Site;
 use crate::store::{Entry, HasFields, Kind, Lifetime, Record, Step};
 use crate::time::{Seconds, UnixMillis, UnixTime};

@@ -4,10 +4,10 @@
 //! The host's next request gives back what it has not used.
 
 use crate::error::{Error, Result};
+use crate::features::limits::bans::{Ban, Outcome};
 use crate::features::limits::in_cluster::NODE_SKEW;
 use crate::features::limits::named::Limit;
-use crate::features::limits::named::ban::{Ban, Outcome};
-use crate::features::limits::named::reservation;
+use crate::features::limits::reservation;
 use crate::features::limits::window::{self, Attempt};
 use crate::time::{Millis, Seconds, UnixMillis};
 use serde::{Deserialize, Serialize};
