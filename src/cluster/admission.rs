@@ -1,35 +1,36 @@
-//! An admission, and how a list of them is written in the database.
+//! An admission, and how the list of them is written in the row of a notification or of a limit without a name.
 
 use crate::time::UnixMillis;
+use serde::{Deserialize, Serialize};
 
 /// An attempt that a limit allowed. Admissions sort by time.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Admission {
     pub time: UnixMillis,
-    pub cost: u32,
+    pub cost: i64,
 }
 
 /// Each admission is a little-endian word, with the cost in this many low bits and the time above them.
 const COST_BITS: u32 = u16::BITS;
 
-pub(super) fn encode(admissions: &[Admission]) -> Vec<u8> {
+pub fn encode(admissions: &[Admission]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(8 * admissions.len());
     for admission in admissions {
-        let word = admission.time.0 << COST_BITS | i64::from(admission.cost);
+        let word = admission.time.0 << COST_BITS | admission.cost;
         bytes.extend_from_slice(&word.to_le_bytes());
     }
     bytes
 }
 
 /// Bytes that do not make a whole word are ignored.
-pub(super) fn decode(bytes: &[u8]) -> Vec<Admission> {
+pub fn decode(bytes: &[u8]) -> Vec<Admission> {
     let (words, _) = bytes.as_chunks();
     let mut admissions = Vec::with_capacity(words.len());
     for &word in words {
         let word = i64::from_le_bytes(word);
         admissions.push(Admission {
             time: UnixMillis(word >> COST_BITS),
-            cost: u32::from(word as u16),
+            cost: i64::from(word as u16),
         });
     }
     admissions

@@ -3,7 +3,7 @@
 //! A feature asks [`applies`] whether a call is the cluster's to decide, and then runs its transaction with
 //! [`decide`]. If the database cannot answer, the feature decides on this host alone, and the answer is degraded.
 
-mod admission;
+pub mod admission;
 pub mod outbox;
 pub mod shared_digest;
 pub mod shared_log;

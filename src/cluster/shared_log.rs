@@ -1,7 +1,7 @@
-//! One key's sliding log for the whole cluster.
+//! A notification's sliding log and its count of suppressed messages, for the whole cluster.
 
 use super::admission::{self, Admission};
-use super::shared_row::{self, SharedRow};
+use super::shared_row::SharedRow;
 use crate::db::Db;
 use crate::error::Result;
 use crate::store::Kind;
@@ -16,7 +16,7 @@ pub struct SharedLog {
     pub now: UnixMillis,
     /// Oldest first.
     pub admissions: Vec<Admission>,
-    /// For a notification, the mails held back since the last one that was sent.
+    /// The messages held back since the last one that was sent.
     pub suppressed: u64,
     period: Seconds,
     row: SharedRow,
@@ -47,20 +47,4 @@ impl SharedLog {
         self.row
             .save(db, &log, self.suppressed, self.now + kept_for.millis())
     }
-}
-
-/// For each of the key's logs, its period and the cost that still counts. It locks nothing.
-pub fn usage(db: &mut Db, key: &[u8]) -> Result<Vec<(Seconds, i64)>> {
-    let mut usages = Vec::new();
-    for row in shared_row::read_all(db, key)? {
-        let horizon = row.now - row.period.millis();
-        let live = admission::decode(&row.log)
-            .into_iter()
-            .filter(|admission| admission.time > horizon);
-        usages.push((
-            row.period,
-            live.map(|admission| i64::from(admission.cost)).sum(),
-        ));
-    }
-    Ok(usages)
 }

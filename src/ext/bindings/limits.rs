@@ -11,7 +11,9 @@ use crate::ext::function::php_functions;
 use crate::ext::php::server::Server;
 use crate::ext::state::{quietly, with_worker};
 use crate::features::limits::fixed::{Answer, Counter, Doubt, Hit, Label};
-use crate::features::limits::{self, Bucket, Client, MAX_PERIOD, Mode, Rule, Trust, Verdict};
+use crate::features::limits::{
+    self, Bucket, Client, Limit, MAX_PERIOD, Mode, Rule, Trust, Verdict,
+};
 use crate::site::Site;
 use crate::time::{Seconds, UnixMillis};
 use ext_php_rs::types::ZendHashTable;
@@ -98,9 +100,9 @@ fn attempt(
     cluster: Option<bool>,
     mode: Mode,
 ) -> Result<Verdict> {
-    let rule = Rule::new(limit, period, cost)?;
+    let attempt = Rule::new(limit, period, cost)?.attempt();
     quietly(
-        |site| limits::attempt(site, key, rule, mode, cluster),
+        |site| Limit::unnamed(attempt, cluster).decide(site, key, attempt, mode),
         |error| without_store(limit, cost, error),
     )
 }
@@ -131,7 +133,7 @@ fn allow_fast(
 ) -> Option<bool> {
     let rule = Rule::checked(limit, period, cost).ok()?;
     let answer = |verdict: Verdict| verdict.allowed;
-    limits::attempt_fast(site, key, rule, Mode::Allow, cluster, answer)
+    attempt_fast(site, key, rule, Mode::Allow, cluster, answer)
 }
 
 #[inline(always)]
@@ -144,5 +146,22 @@ fn limit_fast(
     cluster: Option<bool>,
 ) -> Option<Verdict> {
     let rule = Rule::checked(limit, period, cost).ok()?;
-    limits::attempt_fast(site, key, rule, Mode::Verdict, cluster, |verdict| verdict)
+    attempt_fast(site, key, rule, Mode::Verdict, cluster, |verdict| verdict)
+}
+
+#[inline(always)]
+fn attempt_fast<T>(
+    site: &Site,
+    key: &[u8],
+    rule: Rule,
+    mode: Mode,
+    cluster: Option<bool>,
+    answer: impl Fn(Verdict) -> T,
+) -> Option<T> {
+    // Hashing a long key would slow the path of every short one.
+    if !limits::is_kept_whole(key) {
+        return None;
+    }
+    let attempt = rule.attempt();
+    Limit::unnamed(attempt, cluster).decide_fast(site, key, attempt, mode, answer)
 }

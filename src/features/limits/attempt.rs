@@ -1,65 +1,137 @@
-//! The two ways in for an attempt on a sliding log. `cluster_choice` is the call's `$cluster`.
+//! What a caller can do with a key of a limit. Each method chooses between this host and the cluster.
 
-use super::algorithms::log::{Log, Mode};
-use super::key::{is_kept_whole, stored_key};
-use super::rule::Rule;
+use super::algorithms::log::Mode;
+use super::limit::Limit;
+use super::rule::MAX_PERIOD;
 use super::verdict::Verdict;
-use super::{in_cluster, kind, on_host, refusal};
+use super::window::Attempt;
+use super::{fast_path, on_host, reset, shared};
 use crate::cluster;
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::site::Site;
+use crate::time::{Millis, UnixMillis};
 
-/// The full path, which can answer any attempt.
-pub fn attempt(
-    site: &Site,
-    key: &[u8],
-    rule: Rule,
-    mode: Mode,
-    cluster_choice: Option<bool>,
-) -> Result<Verdict> {
-    let key = stored_key(key);
-    let log = log_of(site, &key, rule);
-    if cluster::applies(site, cluster_choice) {
-        in_cluster::attempt(site, &log)
-    } else {
-        on_host::attempt(site, &log, mode, || site.clock().now_millis())
+impl Limit<'_> {
+    /// The full path, which can answer any attempt. If the database cannot decide for a cluster, this host does.
+    pub fn decide(&self, site: &Site, key: &[u8], attempt: Attempt, mode: Mode) -> Result<Verdict> {
+        let verdict = self.with_key(site, key, |subject| {
+            let on_host = || on_host::attempt(subject, attempt, mode, || subject.now());
+            if !cluster::applies(site, self.cluster) {
+                return on_host();
+            }
+            match shared::attempt(subject, attempt) {
+                Some(verdict) => Ok(verdict),
+                None => on_host().map(Verdict::as_degraded),
+            }
+        })?;
+        Ok(self.as_shown(verdict))
+    }
+
+    /// The fast path. If it returns None it has changed nothing, and the caller uses [`Self::decide`].
+    ///
+    /// `answer` picks what is wanted of the verdict where that is made, so that the rest is never worked out.
+    #[inline(always)]
+    pub fn decide_fast<T>(
+        &self,
+        site: &Site,
+        key: &[u8],
+        attempt: Attempt,
+        mode: Mode,
+        answer: impl Fn(Verdict) -> T,
+    ) -> Option<T> {
+        self.with_key(
+            site,
+            key,
+            #[inline(always)]
+            |subject| {
+                let answer = |verdict| answer(self.as_shown(verdict));
+                if cluster::applies(site, self.cluster) {
+                    return fast_path::by_the_cached_verdict(subject, attempt).map(answer);
+                }
+                fast_path::by_the_log(
+                    subject,
+                    attempt,
+                    mode,
+                    #[inline(always)]
+                    || subject.now(),
+                    answer,
+                )
+            },
+        )
+    }
+
+    pub fn attempt(&self, site: &Site, key: &[u8], cost: i64) -> Result<Verdict> {
+        require_cost(cost)?;
+        self.decide(site, key, self.attempt_of(cost), Mode::Verdict)
+    }
+
+    /// [`Self::attempt`] by the fast path, which leaves a cost under 1 to the full one.
+    #[inline(always)]
+    pub fn attempt_fast(&self, site: &Site, key: &[u8], cost: i64) -> Option<Verdict> {
+        if cost < 1 {
+            return None;
+        }
+        let attempt = self.attempt_of(cost);
+        self.decide_fast(site, key, attempt, Mode::Verdict, |verdict| verdict)
+    }
+
+    pub fn peek(&self, site: &Site, key: &[u8], cost: i64) -> Result<Verdict> {
+        require_cost(cost)?;
+        self.decide(site, key, self.attempt_of(cost).as_peek(), Mode::Verdict)
+    }
+
+    /// Counts an attempt as made at the first moment at which it passes, and returns that moment. If that is more than
+    /// `max_wait` seconds away, it counts nothing.
+    pub fn reserve(
+        &self,
+        site: &Site,
+        key: &[u8],
+        cost: i64,
+        max_wait: Option<f64>,
+    ) -> Result<Option<UnixMillis>> {
+        require(
+            self.bans.is_empty() && !self.is_shadow,
+            "a limit with $ban or $shadow takes no reservations",
+        )?;
+        require(
+            (1..=self.limit).contains(&cost),
+            "$cost must be from 1 to $limit",
+        )?;
+        let longest = MAX_PERIOD.0 as f64;
+        let max_wait = Millis((max_wait.unwrap_or(longest).min(longest) * 1000.0) as i64);
+        let attempt = self.attempt_of(cost);
+        self.with_key(site, key, |subject| {
+            if cluster::applies(site, self.cluster)
+                && let Some(turn) = shared::reserve(subject, attempt, max_wait)
+            {
+                return Ok(turn);
+            }
+            on_host::reserve(subject, attempt, max_wait, || subject.now())
+        })
+    }
+
+    /// Takes back the key's latest attempts. It lifts no ban, and does nothing while a reservation is still to come.
+    pub fn refund(&self, site: &Site, key: &[u8], cost: i64) -> Result<()> {
+        require_cost(cost)?;
+        self.with_key(site, key, |subject| {
+            if cost > 0 && cluster::applies(site, self.cluster) {
+                shared::refund(subject, cost);
+            }
+            on_host::refund(subject, cost)
+        })
+    }
+
+    /// Clears what the key has used, its ban and its record of bans.
+    pub fn reset(&self, site: &Site, key: &[u8]) -> Result<()> {
+        self.with_key(site, key, |subject| {
+            if cluster::applies(site, self.cluster) {
+                shared::reset(subject);
+            }
+            reset::remove_all(site, subject.key.bytes, &[subject.kind])
+        })
     }
 }
 
-/// The fast path. It answers if that needs no wait and only one record, which is there already. Otherwise it changes
-/// nothing and returns None, and the caller uses [`attempt`].
-///
-/// `answer` picks what is wanted of the verdict where that is made, so that the rest is never worked out.
-#[inline(always)]
-pub fn attempt_fast<T>(
-    site: &Site,
-    key: &[u8],
-    rule: Rule,
-    mode: Mode,
-    cluster_choice: Option<bool>,
-    answer: impl Fn(Verdict) -> T,
-) -> Option<T> {
-    if !is_kept_whole(key) {
-        return None;
-    }
-    if cluster::applies(site, cluster_choice) {
-        return refusal::recall_fast(site, key, rule).map(answer);
-    }
-    on_host::attempt_fast(
-        site,
-        log_of(site, key, rule),
-        mode,
-        #[inline(always)]
-        || site.clock().now_millis(),
-        answer,
-    )
-}
-
-#[inline(always)]
-fn log_of<'k>(site: &Site, stored_key: &'k [u8], rule: Rule) -> Log<'k> {
-    Log {
-        kind: kind::LIMIT,
-        key: site.store.key(stored_key),
-        rule,
-    }
+fn require_cost(cost: i64) -> Result<()> {
+    require(cost >= 0, "$cost must be 0 or more")
 }

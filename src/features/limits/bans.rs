@@ -1,10 +1,9 @@
-//! The rules of bans. They are pure, and the same on a host and in a cluster.
+//! The rules of bans. [`Ban::judge`] decides every attempt: on a host, on its fast path and in a cluster. It is pure.
 //!
 //! A *hold* is kept as a ban whose number is 0. It refuses a key until its last [reservation](super::reservation).
 
 use super::verdict::Verdict;
 use super::window::Attempt;
-use crate::error::Result;
 use crate::time::{Millis, Seconds, UnixMillis};
 use serde::{Deserialize, Serialize};
 
@@ -22,18 +21,19 @@ pub struct Ban {
 #[derive(Debug, Clone, Copy)]
 pub struct Outcome {
     pub verdict: Verdict,
-    /// After the attempt.
+    /// The key's last ban, after the attempt.
     pub ban: Ban,
     pub is_new_ban: bool,
 }
 
 /// The attempt passes only once the ban is over and the limit has room for it.
 #[inline(always)]
-pub fn refusal_while_banned(limit: i64, rest: Millis, wait_for_room: Millis) -> Verdict {
+fn refusal_while_banned(limit: i64, rest: Millis, wait_for_room: Millis) -> Verdict {
     Verdict::refuse(limit, 0, rest.max(wait_for_room))
 }
 
 impl Ban {
+    /// Refuses the key until the time that it has reserved.
     pub fn hold(now: UnixMillis, until: UnixMillis) -> Self {
         Self {
             began_at: now,
@@ -47,28 +47,34 @@ impl Ban {
         self.number == 0
     }
 
-    /// The time at which the key's use is reckoned: that of its last reservation, if that is still to come.
-    #[inline]
+    /// Whether the key's last reservation is still to come.
+    pub fn is_holding(self, now: UnixMillis) -> bool {
+        self.next_turn(now) > now
+    }
+
+    /// The first time at which the key can be counted: that of its last reservation, if that is still to come.
     pub fn next_turn(self, now: UnixMillis) -> UnixMillis {
-        if !self.is_hold() {
-            return now;
+        match self.rest(now) {
+            Some(rest) if self.is_hold() => now + rest,
+            _ => now,
         }
-        self.as_of(now).ends_at.max(now)
     }
 
-    /// How long it still lasts. None if it is over.
+    /// How long it still lasts, which is its whole length at most. None if it is over.
     #[inline(always)]
-    pub fn rest(self, now: UnixMillis) -> Option<Millis> {
-        (now < self.ends_at).then(|| self.ends_at.since(now))
+    fn rest(self, now: UnixMillis) -> Option<Millis> {
+        let from = now.max(self.began_at);
+        (from < self.ends_at).then(|| self.ends_at.since(from))
     }
 
-    /// From then on, the key's next ban is a first one.
+    /// From this time on, the key's next ban is a first one.
     pub fn forgotten_at(self, lengths: &[i64]) -> UnixMillis {
         let longest = lengths.iter().copied().max().unwrap_or(0);
         self.ends_at + Seconds(longest).millis()
     }
 
     /// If the clock has stepped back past its start, it is served once more from now, and no longer.
+    #[inline(always)]
     fn as_of(self, now: UnixMillis) -> Self {
         let step_back = self.began_at.since(now).max(Millis::ZERO);
         Self {
@@ -78,50 +84,47 @@ impl Ban {
         }
     }
 
-    /// Decides an attempt of a key whose last ban is this. `by_its_use` decides one as if there were no bans, at
-    /// the key's [next turn](Self::next_turn).
-    /// A limit with no `lengths` bans nobody, and goes by no earlier ban.
+    /// Decides an attempt of a key whose last ban is this. A limit with no `lengths` bans nobody, and goes by no
+    /// earlier ban. `by_its_use` decides an attempt at a given time as if there were no bans, and counts it if it passes.
     ///
-    /// A degraded refusal may be for what others have used. It bans only a key whose earlier `refusals` alone reach
-    /// the limit.
-    #[inline]
-    pub fn judge(
+    /// A degraded refusal may be for what other keys have used. So it starts a ban only if the key's earlier `refusals`
+    /// alone reach the limit.
+    #[inline(always)]
+    pub fn judge<E>(
         self,
         lengths: &[i64],
         attempt: Attempt,
         refusals: u64,
         now: UnixMillis,
-        by_its_use: impl FnOnce(Attempt) -> Result<Verdict>,
-    ) -> Result<Outcome> {
-        let ban = self.as_of(now);
-        let is_an_offence = |verdict: Verdict| {
-            !verdict.allowed && (!verdict.degraded || refusals >= attempt.limit as u64)
-        };
-        let peek = Attempt {
-            is_peek: true,
-            ..attempt
-        };
-        let verdict = match ban.rest(now) {
-            Some(rest) if ban.is_hold() => {
-                Verdict::refuse(attempt.limit, 0, rest + by_its_use(peek)?.wait)
+        by_its_use: impl FnOnce(Attempt, UnixMillis) -> Result<Verdict, E>,
+    ) -> Result<Outcome, E> {
+        let has_bans = !lengths.is_empty();
+        let verdict = match self.rest(now) {
+            Some(rest) if self.is_hold() => {
+                let wait_after_the_hold = by_its_use(attempt.as_peek(), now + rest)?.wait;
+                Verdict::refuse(attempt.limit, 0, rest + wait_after_the_hold)
             }
-            Some(rest) if !lengths.is_empty() => {
-                refusal_while_banned(attempt.limit, rest, by_its_use(peek)?.wait)
+            Some(rest) if has_bans => {
+                let wait_for_room = by_its_use(attempt.as_peek(), now)?.wait;
+                refusal_while_banned(attempt.limit, rest, wait_for_room)
             }
-            _ => match by_its_use(attempt)? {
-                refusal if is_an_offence(refusal) && !lengths.is_empty() => {
-                    return Ok(ban.followed(lengths, refusal, now));
+            _ => {
+                let verdict = by_its_use(attempt, now)?;
+                let is_to_blame = !verdict.degraded || refusals >= attempt.limit as u64;
+                if has_bans && !verdict.allowed && is_to_blame {
+                    return Ok(self.as_of(now).followed(lengths, verdict, now));
                 }
-                verdict => verdict,
-            },
+                verdict
+            }
         };
         Ok(Outcome {
             verdict,
-            ban,
+            ban: self.as_of(now),
             is_new_ban: false,
         })
     }
 
+    /// Starts the key's next ban, for `refusal`.
     fn followed(self, lengths: &[i64], refusal: Verdict, now: UnixMillis) -> Outcome {
         let earlier = if now < self.forgotten_at(lengths) {
             self.number

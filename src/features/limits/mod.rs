@@ -1,10 +1,15 @@
-//! Limits: an exact sliding log and a token bucket. They live in the store or, for a cluster, in the database.
+//! Rate limits. A [`Limit`], with or without a name, allows each key so much cost in any window of its period.
 //!
-//! A [`Rule`] allows so much cost in any window of its period, and an attempt on it gets a [`Verdict`]. The binding
-//! tries [`attempt_fast`] first, and [`attempt`] if that gives no answer. Both come to [`Log::decide`], unless the
-//! attempt is for the cluster. A [`Bucket`] serves limits that are too large for a log, on one host only. A named
-//! [`Limit`] adds bans, refunds and statistics, and may be of any size. `flood` shares the room among them all.
-//! `fixed` keeps the windows of Laravel's limiter.
+//! Every attempt is decided by two pure functions, which are given the time. `Ban::judge`, in `bans`, refuses a key
+//! that is banned. Otherwise it goes by the sliding window, `Attempt::decide` in `window`. The rest is where the state is:
+//!
+//! - `attempt` is the way in, and chooses between this host and the cluster.
+//! - `on_host` keeps the state in the store, in the record that `used` picks from `algorithms`. `overflow` shares the
+//!   room when there are more keys than fit.
+//! - `shared` keeps it in a row of the database.
+//! - `fast_path` is tried before either, and answers if the key's records are there already.
+//!
+//! A [`Bucket`] is a token bucket on one host. `fixed` keeps the fixed windows of Laravel's limiter.
 
 mod algorithms;
 mod attempt;
@@ -12,16 +17,14 @@ mod bans;
 mod client;
 mod fast_path;
 pub mod fixed;
-pub mod in_cluster;
 mod key;
 pub mod kind;
-mod named;
+mod limit;
 mod offender;
 mod on_host;
 mod operations;
 mod outcome;
 mod overflow;
-pub mod refusal;
 mod reservation;
 mod reset;
 mod rule;
@@ -32,19 +35,20 @@ pub mod suppressed;
 mod tag;
 #[cfg(test)]
 mod tests;
+mod used;
 mod verdict;
 mod window;
 
 pub use algorithms::bucket::Bucket;
 pub use algorithms::log::{Log, Mode};
-pub use attempt::{attempt, attempt_fast};
 pub use bans::MAX_BANS;
 pub use client::health::{are_clients_hidden, sample_client};
 pub use client::{Client, Trust};
-pub use key::stored_key;
-pub use named::Limit;
+pub use key::{is_kept_whole, stored_key};
+pub use limit::Limit;
 pub use reset::reset;
 pub use rule::{MAX_PERIOD, Rule};
+pub use shared::notification;
 pub use verdict::Verdict;
 
 use crate::declaration::{Feature, Moving};

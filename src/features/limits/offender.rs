@@ -2,8 +2,8 @@
 
 use super::bans::Ban;
 use super::kind::NAMED;
-use super::named::Subject;
-use super::overflow::{self, Group, Members};
+use super::limit::Subject;
+use super::overflow::{self, Group};
 use super::tag::Tag;
 use crate::error::{Error, Result};
 use crate::store::{Field, Fields, HasFields, Lifetime, Record, Step};
@@ -16,11 +16,15 @@ const BAN_BEGAN_AT: Field<UnixMillis> = Field::at(2);
 pub const BAN_ENDS_AT: Field<UnixMillis> = Field::at(3);
 const WORDS: usize = 4;
 
-/// After its last refusal, unless its ban has to be remembered for longer.
+/// How long the record is kept after the key's last refusal, unless its ban has to be remembered for longer.
 pub const KEPT_FOR: Seconds = Seconds::DAY;
 
+/// A key of a limit without a name never has one.
 #[inline(always)]
 pub(super) fn find<'a>(subject: Subject, step: &Step<'a>) -> Result<Option<Record<'a>>> {
+    if subject.limit.name.is_none() {
+        return Ok(None);
+    }
     step.find(NAMED, subject.key, Tag::Offender.number())
 }
 
@@ -39,10 +43,7 @@ pub(super) fn insert<'a>(
     step: &mut Step<'a>,
     now: UnixMillis,
 ) -> Result<Option<Record<'a>>> {
-    let group = Group {
-        members: Members::Offenders(subject.named_key),
-        period: subject.limit.period,
-    };
+    let group = Group::of_offenders(subject);
     let lifetime = Lifetime::Expires(now.second() + KEPT_FOR);
     let inserted = overflow::within_share(subject.site, step, group, |step, share| {
         let insert = || {

@@ -1,105 +1,121 @@
-//! Attempts that this host decides alone, from its store.
+//! Attempts that this host decides alone, from its store. Each is one step: the ban, the count and the statistics.
 //!
 //! `clock` gives the time. It is read under the shard's lock, so that time never runs backwards between two processes.
 
-use super::algorithms::log::{self, Log, Mode};
-use super::overflow::{self, Group, Members, Share};
+use super::algorithms::log::Mode;
+use super::bans::Ban;
+use super::limit::Subject;
+use super::overflow::{self, Group};
 use super::verdict::Verdict;
+use super::window::Attempt;
+use super::{offender, outcome, reservation, used};
 use crate::error::{Error, Result};
-use crate::site::Site;
-use crate::store::Step;
-use crate::time::UnixMillis;
+use crate::store::{HasFields, Step};
+use crate::time::{Millis, UnixMillis};
 
 pub fn attempt(
-    site: &Site,
-    log: &Log,
+    subject: Subject,
+    attempt: Attempt,
     mode: Mode,
     clock: impl Fn() -> UnixMillis,
 ) -> Result<Verdict> {
-    let group = group_of(log);
-    let outcome = site.store.step(log.key.shard(), |step| {
-        overflow::within_share(site, step, group, |step, share| {
-            admit(step, share, log, mode, clock())
-        })
+    let site = subject.site;
+    let outcome = site.store.step(subject.key.shard(), |step| {
+        decide(subject, step, attempt, mode, clock())
     });
     let verdict = match outcome {
         Ok(verdict) if verdict.degraded => {
-            overflow::report(site, group);
+            overflow::report(site, Group::of(subject));
             verdict
         }
-        Err(no_room @ (Error::Full(_) | Error::File(_))) => squeeze(site, log, no_room, clock)?,
+        Err(no_room @ (Error::Full(_) | Error::File(_))) => {
+            squeeze(subject, attempt, no_room, clock)?
+        }
         outcome => outcome?,
     };
     Ok(verdict.marked_for(site))
 }
 
-pub fn group_of(log: &Log) -> Group<'static> {
-    Group {
-        members: Members::Logs,
-        period: log.rule.period,
-    }
-}
-
-/// Decides exactly if the key has a log or may have one, and otherwise by the sketch.
-#[inline]
-pub fn admit(
-    step: &mut Step,
-    share: &Share,
-    log: &Log,
+#[inline(always)]
+fn decide<'a>(
+    subject: Subject<'a>,
+    step: &mut Step<'a>,
+    attempt: Attempt,
     mode: Mode,
     now: UnixMillis,
 ) -> Result<Verdict> {
-    if share.is_reckoned()
-        && log.find(step)?.is_none()
-        && let Some(verdict) = share.by_the_sketch(step, log.key, log.rule.attempt(), now)?
-    {
-        return Ok(verdict);
+    let offender = offender::find(subject, step)?;
+    let refusals = offender.map_or(0, |record| record.get(offender::REFUSALS));
+    let ban = offender::ban_in(offender);
+    let by_its_use = |attempt, time| admit(subject, step, attempt, mode, time);
+    let outcome = ban.judge(subject.limit.bans, attempt, refusals, now, by_its_use)?;
+    if attempt.is_peek {
+        return Ok(outcome.verdict);
     }
-    log.admit(
-        step,
-        now,
-        if share.has_room() {
-            mode
-        } else {
-            Mode::Squeeze
-        },
-    )
+    outcome::keep(subject, step, offender, outcome, now)
 }
 
-/// Returns None, having changed nothing, if the attempt needs the full path.
-#[inline(always)]
-pub fn attempt_fast<T>(
-    site: &Site,
-    log: Log,
+/// Decides by what the key has used, whatever its ban, and counts the attempt if it passes.
+fn admit<'a>(
+    subject: Subject<'a>,
+    step: &mut Step<'a>,
+    attempt: Attempt,
     mode: Mode,
-    clock: impl Fn() -> UnixMillis,
-    answer: impl Fn(Verdict) -> T,
-) -> Option<T> {
-    site.store.fast_step(
-        (log.kind, log.tag(), log::WORDS),
-        log.key,
-        #[inline(always)]
-        |step, record| {
-            let verdict = log.decide(step, record, clock(), mode).ok()?;
-            Some(answer(verdict))
-        },
-    )
+    now: UnixMillis,
+) -> Result<Verdict> {
+    overflow::within_share(subject.site, step, Group::of(subject), |step, share| {
+        used::admit(subject, step, share, attempt, mode, now)
+    })
 }
 
-/// When limits have used up their room, or the disk is full, a key that has a log goes on in the room that it has.
+/// When the store or the disk is full, a key that has a log goes on in the room that it has.
 #[cold]
 fn squeeze(
-    site: &Site,
-    log: &Log,
+    subject: Subject,
+    attempt: Attempt,
     no_room: Error,
     clock: impl Fn() -> UnixMillis,
 ) -> Result<Verdict> {
-    let verdict = site.store.step(log.key.shard(), |step| {
-        if log.find(step)?.is_none() {
+    let verdict = subject.site.store.step(subject.key.shard(), |step| {
+        if used::log_of(subject, attempt).find(step)?.is_none() {
             return Err(no_room.clone());
         }
-        log.admit(step, clock(), Mode::Squeeze)
+        decide(subject, step, attempt, Mode::Squeeze, clock())
     })?;
-    site.degrade(&no_room);
+    subject.site.degrade(&no_room);
     Ok(verdict)
+}
+
+pub fn reserve(
+    subject: Subject,
+    attempt: Attempt,
+    max_wait: Millis,
+    clock: impl Fn() -> UnixMillis,
+) -> Result<Option<UnixMillis>> {
+    subject.site.store.step(subject.key.shard(), |step| {
+        let now = clock();
+        let mut offender = offender::find(subject, step)?;
+        reservation::reserve(offender::ban_in(offender), max_wait, now, |turn| {
+            if turn > now {
+                if offender.is_none() {
+                    offender = offender::insert(subject, step, now)?;
+                }
+                let Some(record) = offender else {
+                    return Ok(Verdict::refuse(attempt.limit, 0, turn.since(now)).as_degraded());
+                };
+                offender::set_ban(subject, step, record, Ban::hold(now, turn));
+            }
+            admit(subject, step, attempt, Mode::Verdict, turn)
+        })
+    })
+}
+
+pub fn refund(subject: Subject, cost: i64) -> Result<()> {
+    subject.site.store.step(subject.key.shard(), |step| {
+        let ban = offender::ban_in(offender::find(subject, step)?);
+        if ban.is_holding(subject.now()) {
+            return Ok(());
+        }
+        used::refund(subject, step, cost)
+    })
 }

@@ -1,7 +1,8 @@
-//! Keeping what came of an attempt, whoever decided it.
+//! Storing a named limit's verdict in its statistics and the key's record of refusals, whether this host or the cluster
+//! gave it.
 
 use super::bans::Outcome;
-use super::named::Subject;
+use super::limit::Subject;
 use super::verdict::Verdict;
 use super::{offender, statistics};
 use crate::error::Result;
@@ -9,6 +10,7 @@ use crate::store::{Record, Step};
 use crate::time::UnixMillis;
 
 /// `offender` is the key's record, if it has one. The verdict is degraded if a new ban has found no room.
+#[inline(always)]
 pub(super) fn keep<'a>(
     subject: Subject<'a>,
     step: &mut Step<'a>,
@@ -17,6 +19,9 @@ pub(super) fn keep<'a>(
     now: UnixMillis,
 ) -> Result<Verdict> {
     let verdict = outcome.verdict;
+    let Some(name) = subject.limit.name else {
+        return Ok(verdict);
+    };
     if offender.is_none() && !verdict.allowed {
         offender = offender::insert(subject, step, now)?;
     }
@@ -28,8 +33,8 @@ pub(super) fn keep<'a>(
             offender::set_ban(subject, step, record, outcome.ban);
         }
     }
-    if let Some(record) = statistics::find_or_insert(subject, step, now.second())? {
-        statistics::count_verdict(subject, step, record, verdict.allowed);
+    if let Some(record) = statistics::find_or_insert(name, step, now.second())? {
+        statistics::count_verdict(step, record, verdict.allowed, subject.limit.is_shadow);
         if outcome.is_new_ban {
             statistics::count_ban(step, record);
         }

@@ -41,7 +41,7 @@ fn remove(step: &mut Step, kind: Kind, record: Record) -> Result<()> {
         // It belongs to the log of a shorter key, and only happens to be named like this one.
         Tag::Segment => Ok(()),
         Tag::Log(period) => log::remove(step, kind, record, period),
-        Tag::Refusal(_)
+        Tag::CachedRefusal(_)
         | Tag::Suppressed
         | Tag::Bucket
         | Tag::Offender

@@ -1,11 +1,11 @@
-//! What is asked of a sliding log.
+//! The checked arguments of `tally_allow()`, `tally_limit()` and `tally_notify()`.
 
-use super::verdict::Verdict;
 use super::window::Attempt;
 use crate::error::{Error, Result};
-use crate::time::{Millis, Seconds};
+use crate::time::Seconds;
 
-pub const LARGEST_LIMIT: u32 = 10_000;
+/// The largest limit that a log can hold.
+pub const MAX_EXACT_LIMIT: u32 = 10_000;
 /// Fifty years.
 pub const MAX_PERIOD: Seconds = Seconds(1_577_880_000);
 
@@ -30,7 +30,7 @@ impl Rule {
         if limit < 1 {
             return Err("$limit must be 1 or more");
         }
-        if limit > i64::from(LARGEST_LIMIT) {
+        if limit > i64::from(MAX_EXACT_LIMIT) {
             return Err("$limit must be at most 10000; for more, use tally_bucket()");
         }
         if !(1..=MAX_PERIOD.0).contains(&period) {
@@ -47,31 +47,7 @@ impl Rule {
     }
 
     #[inline(always)]
-    pub fn is_peek(self) -> bool {
-        self.cost == 0
-    }
-
     pub fn attempt(self) -> Attempt {
         Attempt::new(self.limit.into(), self.period, self.cost.into())
-    }
-
-    /// The most that may be in use for this attempt to pass.
-    #[inline(always)]
-    pub fn most_used(self) -> u32 {
-        self.limit - self.cost.max(1)
-    }
-
-    /// The verdict that allows this attempt. `used` is what was in use before it.
-    #[inline(always)]
-    pub fn allowed(self, used: u32) -> Verdict {
-        let remaining = self.limit - used - self.cost;
-        Verdict::allow(self.limit.into(), remaining.into())
-    }
-
-    /// The verdict that refuses this attempt. `used` can be over the limit, if that was higher before.
-    #[inline(always)]
-    pub fn refused(self, used: u32, wait: Millis) -> Verdict {
-        let remaining = self.limit.saturating_sub(used);
-        Verdict::refuse(self.limit.into(), remaining.into(), wait)
     }
 }

@@ -3,7 +3,6 @@
 //! A name has a record in each shard, so that an attempt counts itself under the lock that it holds already.
 
 use super::kind::STATISTICS;
-use super::named::Subject;
 use crate::error::{Error, Result};
 use crate::site::Site;
 use crate::store::{Field, Fields, HasFields, Lifetime, Record, Step};
@@ -14,47 +13,34 @@ const ALLOWED: Field<u64> = Field::at(0);
 const REFUSED: Field<u64> = Field::at(1);
 const WOULD_HAVE_REFUSED: Field<u64> = Field::at(2);
 const BANS: Field<u64> = Field::at(3);
-/// At the name's last attempt in this shard.
+/// Whether the limit was in shadow mode at its last attempt in this shard.
 const IS_SHADOW: Field<bool> = Field::at(4);
 const WORDS: usize = 5;
 const TAG: u32 = 0;
 
-/// After its last use.
+/// How long a name's record is kept after its last use.
 const KEPT_FOR: Seconds = Seconds::days(90);
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Statistics {
     pub allowed: u64,
     pub refused: u64,
-    /// In shadow mode. These are not among the allowed.
+    /// What shadow mode let through. These are not among the allowed.
     pub would_have_refused: u64,
     pub bans: u64,
 }
 
 #[inline(always)]
-pub(super) fn find_fast<'a>(subject: Subject, step: &Step<'a>) -> Option<Record<'a>> {
-    step.find_fast((STATISTICS, TAG, WORDS), step.key(subject.limit.name))
+pub(super) fn find_fast<'a>(name: &[u8], step: &Step<'a>) -> Option<Record<'a>> {
+    step.find_fast((STATISTICS, TAG, WORDS), step.key(name))
 }
 
-/// None if there is no room for it, which costs no verdict.
+/// None if there is no room for it. The attempt then gets its verdict all the same.
 pub(super) fn find_or_insert<'a>(
-    subject: Subject,
+    name: &[u8],
     step: &mut Step<'a>,
     now: UnixTime,
 ) -> Result<Option<Record<'a>>> {
-    record_of(subject.limit.name, step, now)
-}
-
-/// Counts a verdict of a limit that is no `Tally\Limit`.
-pub fn count(name: &[u8], step: &mut Step, now: UnixTime, is_allowed: bool) -> Result<()> {
-    if let Some(record) = record_of(name, step, now)? {
-        let field = if is_allowed { ALLOWED } else { REFUSED };
-        step.set(record, field, record.get(field).wrapping_add(1));
-    }
-    Ok(())
-}
-
-fn record_of<'a>(name: &[u8], step: &mut Step<'a>, now: UnixTime) -> Result<Option<Record<'a>>> {
     let key = step.key(name);
     if let Some(record) = step.find(STATISTICS, key, TAG)? {
         step.extend(record, now + KEPT_FOR);
@@ -73,14 +59,14 @@ fn record_of<'a>(name: &[u8], step: &mut Step<'a>, now: UnixTime) -> Result<Opti
 }
 
 #[inline(always)]
-pub(super) fn count_verdict(subject: Subject, step: &mut Step, record: Record, is_allowed: bool) {
-    let field = match (is_allowed, subject.limit.is_shadow) {
+pub(super) fn count_verdict(step: &mut Step, record: Record, is_allowed: bool, is_shadow: bool) {
+    let field = match (is_allowed, is_shadow) {
         (true, _) => ALLOWED,
         (false, false) => REFUSED,
         (false, true) => WOULD_HAVE_REFUSED,
     };
     step.set(record, field, record.get(field).wrapping_add(1));
-    step.set(record, IS_SHADOW, subject.limit.is_shadow);
+    step.set(record, IS_SHADOW, is_shadow);
 }
 
 pub(super) fn count_ban(step: &mut Step, record: Record) {

@@ -8,8 +8,8 @@ pub enum Tag {
     Segment,
     /// The sliding log of this period.
     Log(Seconds),
-    /// A refusal by the cluster's log of this period, remembered for a moment.
-    Refusal(Seconds),
+    /// The cached verdict of a limit without a name, for this period. It is always a refusal.
+    CachedRefusal(Seconds),
     /// The count of mail that a notification has held back.
     Suppressed,
     Bucket,
@@ -17,7 +17,7 @@ pub enum Tag {
     Offender,
     /// What the key has used of a named limit that is too large for a log.
     TimeBuckets,
-    /// What the cluster has last said of a named limit, which this host goes by for a moment.
+    /// The cached verdict of a named limit: a refusal by the cluster, or a lease from it.
     CachedVerdict,
     /// A fixed window.
     Fixed,
@@ -43,7 +43,7 @@ impl Tag {
             TIME_BUCKETS => Self::TimeBuckets,
             CACHED_VERDICT => Self::CachedVerdict,
             FIXED => Self::Fixed,
-            REFUSALS.. => Self::Refusal(Seconds((number - REFUSALS).into())),
+            REFUSALS.. => Self::CachedRefusal(Seconds((number - REFUSALS).into())),
             period => Self::Log(Seconds(period.into())),
         }
     }
@@ -53,7 +53,7 @@ impl Tag {
         match self {
             Self::Segment => SEGMENT,
             Self::Log(period) => period.0 as u32,
-            Self::Refusal(period) => REFUSALS + period.0 as u32,
+            Self::CachedRefusal(period) => REFUSALS + period.0 as u32,
             Self::Suppressed => SUPPRESSED,
             Self::Bucket => BUCKET,
             Self::Offender => OFFENDER,
@@ -75,8 +75,8 @@ mod tests {
             (Tag::Segment, 0),
             (Tag::Log(Seconds(1)), 1),
             (Tag::Log(fifty_years), 1_577_880_000),
-            (Tag::Refusal(Seconds(1)), 0x8000_0001),
-            (Tag::Refusal(fifty_years), 3_725_363_648),
+            (Tag::CachedRefusal(Seconds(1)), 0x8000_0001),
+            (Tag::CachedRefusal(fifty_years), 3_725_363_648),
             (Tag::Fixed, 0xffff_fffa),
             (Tag::CachedVerdict, 0xffff_fffb),
             (Tag::TimeBuckets, 0xffff_fffc),

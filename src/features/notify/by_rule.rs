@@ -3,7 +3,7 @@
 use super::throttle::{Action, Throttle};
 use crate::cluster::{self, SharedLog};
 use crate::error::Result;
-use crate::features::limits::{self, Log, Mode, Rule, refusal};
+use crate::features::limits::{self, Log, Mode, Rule};
 use crate::outbox::Message;
 use crate::site::Site;
 
@@ -19,7 +19,7 @@ pub fn notify(
     let log = Log {
         kind: limits::kind::NOTIFICATION,
         key: site.store.key(&key),
-        rule,
+        attempt: rule.attempt(),
     };
     let throttle = Throttle {
         site,
@@ -47,14 +47,14 @@ fn on_host(site: &Site, log: &Log, throttle: &Throttle) -> Result<Action> {
 
 /// None if the database could not decide.
 fn in_cluster(site: &Site, log: &Log, throttle: &Throttle) -> Result<Option<Action>> {
-    if refusal::recall(site, log)?.is_some() {
+    if limits::notification::cached_refusal(site, log)?.is_some() {
         throttle.count().add(1)?;
         return Ok(Some(Action::Suppress));
     }
     let verdict = throttle.count().handing_over(|suppressed| {
         cluster::decide(site, &[], |db| {
-            let mut shared = SharedLog::lock(db, log.kind, log.key.bytes, log.rule.period)?;
-            let verdict = limits::in_cluster::admit(&mut shared, log.rule);
+            let mut shared = SharedLog::lock(db, log.kind, log.key.bytes, log.attempt.period)?;
+            let verdict = limits::notification::admit(&mut shared, log.attempt);
             throttle.act_in_database(db, shared, suppressed, Action::after(verdict))?;
             Ok(verdict)
         })
@@ -62,7 +62,7 @@ fn in_cluster(site: &Site, log: &Log, throttle: &Throttle) -> Result<Option<Acti
     let Some(verdict) = verdict else {
         return Ok(None);
     };
-    limits::in_cluster::remember(site, log, verdict);
+    limits::notification::remember(site, log, verdict);
     let action = Action::after(verdict);
     throttle.announce(action);
     Ok(Some(action))

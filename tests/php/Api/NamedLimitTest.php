@@ -64,6 +64,30 @@ final class NamedLimitTest extends TestCase
     }
 
     /** @dataProvider databases */
+    public function testAKeyKeepsWhatItHasUsedWhenItsLimitChanges(string $database): void
+    {
+        $seen = $this->site($database, ['cluster' => 1])->run(static function () {
+            $ask = function (int $size, int $cost): array {
+                $verdict = (new \Tally\Limit('api', $size, 3600))->attempt('k', $cost);
+                return [$verdict->allowed, $verdict->remaining];
+            };
+            return [
+                $ask(10_000, 9000),
+                $ask(50_000, 0),
+                $ask(50_000, 500),
+                $ask(10_000, 1),
+                $ask(50_000, 20_000),
+                $ask(10_000, 1),
+                $ask(50_000, 0)
+            ];
+        });
+        $this->assertSame(
+            [[true, 1000], [true, 41_000], [true, 40_500], [true, 499], [true, 20_499], [false, 0], [true, 20_499]],
+            $seen
+        );
+    }
+
+    /** @dataProvider databases */
     public function testAPeekPreventsNoBanAndAResetKeepsToItsPeriod(string $database): void
     {
         $site = $this->site($database, ['cluster' => 1]);

@@ -43,7 +43,10 @@ fn with_this<T>(work: impl FnOnce(&Limit) -> T) -> std::result::Result<T, &'stat
         tally_this_limit(properties.as_mut_ptr());
         let properties: &Properties = properties.assume_init_ref();
         Limit {
-            name: std::slice::from_raw_parts(properties.name, properties.name_length),
+            name: Some(std::slice::from_raw_parts(
+                properties.name,
+                properties.name_length,
+            )),
             limit: properties.limit,
             period: Seconds(properties.period),
             bans: std::slice::from_raw_parts(properties.bans.as_ptr().cast(), properties.ban_count),

@@ -3,13 +3,15 @@
 //! An attempt counts as if it was made at the end of its time bucket, so it is freed late and never early. Like a log, the ring
 //! has a clock of its own that never runs backwards.
 
+use super::log::Mode;
+use crate::cluster::Admission;
 use crate::error::Result;
 use crate::features::limits::kind::NAMED;
 use crate::features::limits::tag::Tag;
 use crate::features::limits::verdict::Verdict;
 use crate::features::limits::window::{self, Attempt};
 use crate::store::{Field, Fields, HasFields, Key, Lifetime, Record, Step};
-use crate::time::{Millis, Seconds, UnixMillis};
+use crate::time::{Millis, Seconds, UnixMillis, UnixTime};
 
 /// The number of the latest time bucket that has been added to. Time buckets are numbered from 1970.
 const NEWEST: Field<i64> = Field::at(0);
@@ -24,8 +26,10 @@ const BUCKETS_A_PERIOD: i64 = 60;
 /// A time bucket is whole milliseconds, so a period of one second touches this many.
 const PLACES: i64 = 64;
 
-pub fn find<'a>(step: &Step<'a>, key: Key) -> Result<Option<Record<'a>>> {
-    step.find(NAMED, key, Tag::TimeBuckets.number())
+/// None also if all in the key's ring has expired.
+pub fn find<'a>(step: &Step<'a>, key: Key, clock: UnixMillis) -> Result<Option<Record<'a>>> {
+    let record = step.find(NAMED, key, Tag::TimeBuckets.number())?;
+    Ok(record.filter(|record| !record.lifetime().has_expired(clock.second())))
 }
 
 /// A ring, as it reads at one moment.
@@ -33,7 +37,7 @@ struct Ring<'r, R> {
     record: Option<&'r R>,
     bucket_length: i64,
     skew: Millis,
-    /// By its own clock.
+    /// The wall clock plus the skew.
     now: UnixMillis,
 }
 
@@ -52,15 +56,19 @@ impl<'r, R: HasFields> Ring<'r, R> {
         }
     }
 
+    fn bucket_of(&self, time: UnixMillis) -> i64 {
+        time.0 / self.bucket_length
+    }
+
     fn current(&self) -> i64 {
-        self.now.0 / self.bucket_length
+        self.bucket_of(self.now)
     }
 
     fn end_of(&self, bucket: i64) -> UnixMillis {
         UnixMillis((bucket + 1).saturating_mul(self.bucket_length) - 1)
     }
 
-    /// Oldest first. Some may have expired.
+    /// The numbers of the time buckets that it holds, oldest first. Some may have expired.
     fn time_buckets(&self) -> std::ops::Range<i64> {
         let end = self
             .record
@@ -68,10 +76,17 @@ impl<'r, R: HasFields> Ring<'r, R> {
         self.current() + 1 - PLACES..end
     }
 
-    fn admitted(&self) -> impl Iterator<Item = (UnixMillis, i64)> + Clone {
+    fn admitted(&self) -> impl Iterator<Item = Admission> + Clone {
         let count = |bucket| self.record.map_or(0, |record| record.get(count_of(bucket)));
-        self.time_buckets()
-            .map(move |bucket| (self.end_of(bucket), count(bucket)))
+        self.time_buckets().map(move |bucket| Admission {
+            time: self.end_of(bucket),
+            cost: count(bucket),
+        })
+    }
+
+    /// When what is added now stops counting, by the wall clock.
+    fn expires_at(&self, period: Seconds) -> UnixTime {
+        (self.end_of(self.current()) - self.skew + period.millis()).second_rounded_up()
     }
 
     fn decide(&self, attempt: Attempt) -> Verdict {
@@ -79,61 +94,75 @@ impl<'r, R: HasFields> Ring<'r, R> {
     }
 }
 
-fn count_of(bucket: i64) -> Field<i64> {
-    COUNTS.nth(bucket.rem_euclid(PLACES) as usize)
+fn place_of(bucket: i64) -> usize {
+    bucket.rem_euclid(PLACES) as usize
 }
 
-/// Decides an attempt, and counts it if it passes. `record` is the key's, if it has one.
-pub fn admit(
+fn count_of(bucket: i64) -> Field<i64> {
+    COUNTS.nth(place_of(bucket))
+}
+
+/// Decides the attempt of a key that has no ring, and gives it one if the attempt is counted. `earlier` is what the key
+/// has used so far, oldest first.
+pub fn begin(
     step: &mut Step,
     key: Key,
-    record: Option<Record>,
+    earlier: &[Admission],
     attempt: Attempt,
     clock: UnixMillis,
+    mode: Mode,
 ) -> Result<Verdict> {
-    let ring = Ring::at(record.as_ref(), attempt.period, clock);
-    let verdict = ring.decide(attempt);
-    if verdict.allowed && !attempt.is_peek {
-        add(step, key, record, attempt, clock)?;
-    } else if let Some(record) = record {
-        step.set(record, SKEW, ring.skew);
+    let ring = Ring::<Record>::at(None, attempt.period, clock);
+    let current = ring.current();
+    let horizon = clock - attempt.period.millis();
+    let live = earlier.iter().filter(|admission| admission.time > horizon);
+    let admitted = live.map(|admission| Admission {
+        time: ring.end_of(ring.bucket_of(admission.time).min(current)),
+        cost: admission.cost,
+    });
+    let verdict = attempt.decide(admitted.clone(), clock, ring.end_of(current));
+    if !mode.counts(attempt, verdict) {
+        return Ok(verdict);
     }
+
+    let mut value = Fields::<WORDS>::ZEROES
+        .with(NEWEST, current)
+        .with(LAST_LIMIT, attempt.limit);
+    let mut counts = [0_i64; PLACES as usize];
+    let earlier_costs = admitted.map(|admission| (ring.bucket_of(admission.time), admission.cost));
+    for (bucket, cost) in earlier_costs.chain([(current, attempt.cost)]) {
+        let count = &mut counts[place_of(bucket)];
+        *count = count.saturating_add(cost);
+        value = value.with(count_of(bucket), *count);
+    }
+    let lifetime = Lifetime::Expires(ring.expires_at(attempt.period));
+    step.replace(NAMED, key, Tag::TimeBuckets.number(), lifetime, &value)?;
     Ok(verdict)
 }
 
-/// Counts an attempt, whatever the limit.
-pub fn add(
+/// Decides an attempt on the key's ring, and counts it if it passes.
+pub fn admit(
     step: &mut Step,
-    key: Key,
-    record: Option<Record>,
+    record: Record,
     attempt: Attempt,
     clock: UnixMillis,
-) -> Result<()> {
-    let ring = Ring::at(record.as_ref(), attempt.period, clock);
+    mode: Mode,
+) -> Result<Verdict> {
+    let ring = Ring::at(Some(&record), attempt.period, clock);
+    let verdict = ring.decide(attempt);
+    if !mode.counts(attempt, verdict) {
+        step.set(record, SKEW, ring.skew);
+        return Ok(verdict);
+    }
     let current = ring.current();
-    let expires_at =
-        (ring.end_of(current) - ring.skew + attempt.period.millis()).second_rounded_up();
-    let Some(record) = record else {
-        let value = Fields::<WORDS>::ZEROES
-            .with(NEWEST, current)
-            .with(LAST_LIMIT, attempt.limit)
-            .with(count_of(current), attempt.cost);
-        step.insert(
-            NAMED,
-            key,
-            Tag::TimeBuckets.number(),
-            Lifetime::Expires(expires_at),
-            &value,
-        )?;
-        return Ok(());
-    };
-    // Their places hold counts that have expired, and there may be more of them than an undo list holds.
+    // The places of the time buckets that have begun since the last attempt hold expired counts. Each is cleared in a
+    // commit of its own, since there may be more of them than an undo list holds.
     let begun_since = ring.time_buckets().end.max(current + 1 - PLACES)..=current;
     for bucket in begun_since {
         step.set(record, count_of(bucket), 0);
         step.commit()?;
     }
-    step.extend(record, expires_at);
+    step.extend(record, ring.expires_at(attempt.period));
     step.set(record, SKEW, ring.skew);
     step.set(record, NEWEST, current);
     step.set(record, LAST_LIMIT, attempt.limit);
@@ -143,7 +172,7 @@ pub fn add(
         count,
         record.get(count).saturating_add(attempt.cost),
     );
-    Ok(())
+    Ok(verdict)
 }
 
 /// Takes back the latest attempts.

@@ -1,7 +1,6 @@
 //! What an operator knows a window by. Laravel's own key is mostly a hash of these.
 
-use crate::features::limits::key::stored_key;
-use crate::features::limits::named::key::{MAX_NAME_BYTES, NamedKey};
+use crate::features::limits::key::{MAX_NAME_BYTES, NamedKey, stored_key};
 use crate::time::Seconds;
 use crate::token::{self, Shape, short_hash};
 

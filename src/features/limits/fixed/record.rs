@@ -61,8 +61,11 @@ pub(super) fn keep<'a>(
         }
     }
     let is_a_verdict = answer.is_refused || (hit.by > 0 && !answer.is_unsure);
-    if is_a_verdict && !label.name.is_empty() {
-        statistics::count(label.name(), step, counter.site.now(), !answer.is_refused)?;
+    if is_a_verdict
+        && !label.name.is_empty()
+        && let Some(record) = statistics::find_or_insert(label.name(), step, counter.site.now())?
+    {
+        statistics::count_verdict(step, record, !answer.is_refused, false);
     }
     Ok(())
 }

@@ -4,8 +4,8 @@ use super::inspect::{self, Usage};
 use super::selection::Selection;
 use crate::error::Result;
 use crate::features::limits::algorithms::log::{self, Log, Mode};
-use crate::features::limits::rule::Rule;
 use crate::features::limits::tag::Tag;
+use crate::features::limits::window::Attempt;
 use crate::site::Site;
 use crate::store::{Key, Step};
 use crate::time::Seconds;
@@ -54,14 +54,10 @@ fn merge_log(step: &mut Step, key: Key, period: Seconds, usage: &Usage) -> Resul
     if let Some(record) = existing {
         log::remove(step, kind, record, period)?;
     }
-    let last_limit = log::last_limit(&usage.entry).max(1);
+    let last_limit = i64::from(log::last_limit(&usage.entry).max(1));
     for admission in admissions {
-        let rule = Rule {
-            limit: last_limit.max(admission.cost),
-            period,
-            cost: admission.cost,
-        };
-        Log { kind, key, rule }.admit(step, admission.time, Mode::Force)?;
+        let attempt = Attempt::new(last_limit.max(admission.cost), period, admission.cost);
+        Log { kind, key, attempt }.admit(step, admission.time, Mode::Force)?;
         step.commit()?;
     }
     Ok(())

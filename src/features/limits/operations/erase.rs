@@ -126,8 +126,6 @@ fn in_transaction(site: &Site, mut work: impl FnMut(&mut Db) -> Result<()>) -> R
 }
 
 fn delete(db: &mut Db, keys: &[NameAndKey]) -> Result<()> {
-    keys.iter().try_for_each(|(name, key)| match name {
-        Some(name) => shared::erase_in_database(db, name, key),
-        None => cluster::delete_key(db, key),
-    })
+    keys.iter()
+        .try_for_each(|(name, key)| shared::erase_in_database(db, name.as_deref(), key))
 }

@@ -5,11 +5,13 @@ use crate::cluster::Admission;
 use crate::error::Result;
 use crate::features::limits::algorithms::time_buckets;
 use crate::features::limits::algorithms::{bucket, log};
-use crate::features::limits::named::key::Parts;
+use crate::features::limits::key::Parts;
 use crate::features::limits::offender;
+use crate::features::limits::shared::cached_verdict;
 use crate::features::limits::tag::Tag;
+use crate::features::limits::verdict::Verdict;
 use crate::features::limits::window::Attempt;
-use crate::features::limits::{fixed, kind, refusal, suppressed};
+use crate::features::limits::{fixed, kind, suppressed};
 use crate::site::Site;
 use crate::store::{Entry, HasFields, Kind, Lifetime, Record, Step};
 use crate::time::{Seconds, UnixMillis, UnixTime};
@@ -25,7 +27,7 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// None for a record that has expired, for a segment, which counts with its log, and for a cached verdict.
+    /// None for a record that has expired, for a segment, which counts with its log, and for a named limit's cached verdict.
     fn of(step: &Step, kind: Kind, record: Record, now: UnixMillis) -> Result<Option<Self>> {
         let mut admissions = Vec::new();
         let is_in_use = match Tag::numbered(record.tag()) {
@@ -36,7 +38,11 @@ impl Usage {
                 admissions.retain(|admission| admission.time > now - period.millis());
                 !admissions.is_empty()
             }
-            Tag::Refusal(_) | Tag::Suppressed | Tag::Bucket | Tag::Offender | Tag::TimeBuckets => {
+            Tag::CachedRefusal(_)
+            | Tag::Suppressed
+            | Tag::Bucket
+            | Tag::Offender
+            | Tag::TimeBuckets => {
                 matches!(record.lifetime(), Lifetime::Expires(time) if time > now.second())
             }
         };
@@ -66,7 +72,7 @@ impl Usage {
         match self.tag() {
             Tag::Bucket => "bucket",
             Tag::Suppressed => "suppressed",
-            Tag::Refusal(_) | Tag::CachedVerdict => "cluster refusal",
+            Tag::CachedRefusal(_) | Tag::CachedVerdict => "cluster refusal",
             Tag::Offender => "ban",
             _ if self.kind == kind::NOTIFICATION => "notification",
             Tag::Log(_) | Tag::Segment | Tag::TimeBuckets | Tag::Fixed => "limit",
@@ -75,12 +81,16 @@ impl Usage {
 
     pub fn period(&self) -> Option<Seconds> {
         match self.tag() {
-            Tag::Log(period) | Tag::Refusal(period) => Some(period),
+            Tag::Log(period) | Tag::CachedRefusal(period) => Some(period),
             Tag::Offender | Tag::TimeBuckets | Tag::CachedVerdict | Tag::Fixed => {
                 Some(Parts::of(&self.listed_key)?.period)
             }
             Tag::Bucket | Tag::Suppressed | Tag::Segment => None,
         }
+    }
+
+    fn cached_refusal(&self) -> Option<Verdict> {
+        cached_verdict::refusal_in(&self.entry, self.read_at)
     }
 
     /// None unless the key is banned now.
@@ -97,12 +107,9 @@ impl Usage {
             Tag::Bucket => bucket::wait_for_a_token(&self.entry, now)?,
             Tag::TimeBuckets => time_buckets::wait(&self.entry, self.period()?, now),
             Tag::Fixed => fixed::record::window_in(&self.entry).ends_at.since(now),
-            Tag::Refusal(_) => refusal::ends_at(&self.entry).since(now),
+            Tag::CachedRefusal(_) => self.cached_refusal()?.wait,
             Tag::Log(period) => {
-                let admitted = self
-                    .admissions
-                    .iter()
-                    .map(|admission| (admission.time, admission.cost.into()));
+                let admitted = self.admissions.iter().copied();
                 Attempt::new(self.limit()?, period, 0)
                     .decide(admitted, now, now)
                     .wait
@@ -118,10 +125,9 @@ impl Usage {
         match self.tag() {
             Tag::Bucket => bucket::missing_tokens(&self.entry, self.read_at),
             Tag::Suppressed => self.entry.get(suppressed::COUNT) as i64,
-            Tag::Refusal(_) => {
-                let limit = i64::from(refusal::limit(&self.entry));
-                limit.saturating_sub(self.entry.get(refusal::REMAINING))
-            }
+            Tag::CachedRefusal(_) => self
+                .cached_refusal()
+                .map_or(0, |refusal| refusal.limit.saturating_sub(refusal.remaining)),
             Tag::Fixed => fixed::record::window_in(&self.entry).count,
             Tag::Offender => self.entry.get(offender::REFUSALS) as i64,
             Tag::TimeBuckets => self.period().map_or(0, |period| {
@@ -129,7 +135,7 @@ impl Usage {
             }),
             Tag::Log(_) | Tag::Segment | Tag::CachedVerdict => {
                 let costs = self.admissions.iter().map(|admission| admission.cost);
-                costs.map(i64::from).sum()
+                costs.sum()
             }
         }
     }
@@ -138,7 +144,7 @@ impl Usage {
     pub fn limit(&self) -> Option<i64> {
         match self.tag() {
             Tag::Bucket => bucket::last_burst(&self.entry),
-            Tag::Refusal(_) => Some(refusal::limit(&self.entry).into()),
+            Tag::CachedRefusal(_) => Some(self.cached_refusal()?.limit),
             Tag::Log(_) => Some(log::last_limit(&self.entry).into()),
             Tag::TimeBuckets => Some(self.entry.get(time_buckets::LAST_LIMIT)),
             Tag::Fixed => {

@@ -3,7 +3,6 @@
 use super::inspect::{self, Usage};
 use super::selection::Selection;
 use super::{Foremost, database_may_hold_limits};
-use crate::cluster::shared_log;
 use crate::data::Data;
 use crate::db::WaitBudget;
 use crate::error::Result;
@@ -106,10 +105,7 @@ fn of_the_cluster(site: &Site, selection: &Selection) -> Result<Vec<Line>> {
         banned_until: None,
     };
     site.database(WaitBudget::Housekeeping, |db| {
-        let logs = match name {
-            Some(name) => shared::usage_in_database(db, name, key)?,
-            None => shared_log::usage(db, key)?,
-        };
+        let logs = shared::usage_in_database(db, name, key)?;
         let mut lines = Vec::from_iter(
             logs.into_iter()
                 .map(|(period, used)| line(key, Some(period), used)),

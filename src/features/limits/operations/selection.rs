@@ -3,9 +3,9 @@
 use crate::error::Result;
 use crate::features::limits::Client;
 use crate::features::limits::fixed::{self, label};
+use crate::features::limits::key::Parts;
 use crate::features::limits::key::stored_key;
 use crate::features::limits::kind;
-use crate::features::limits::named::key::Parts;
 use crate::features::limits::tag::Tag;
 use crate::site::Site;
 use crate::store::{HasFields, Kind, Record, Step};

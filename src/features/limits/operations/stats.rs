@@ -6,7 +6,7 @@ use crate::data;
 use crate::data::Data;
 use crate::error::Result;
 use crate::features::limits::fixed;
-use crate::features::limits::named::key::Parts;
+use crate::features::limits::key::Parts;
 use crate::features::limits::tag::Tag;
 use crate::features::limits::{offender, statistics};
 use crate::site::Site;

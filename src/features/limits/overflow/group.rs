@@ -2,8 +2,9 @@
 
 use crate::error::quoted;
 use crate::features::limits::algorithms::{bucket, log};
+use crate::features::limits::key::Parts;
 use crate::features::limits::kind;
-use crate::features::limits::named::NamedKey;
+use crate::features::limits::limit::Subject;
 use crate::features::limits::tag::Tag;
 use crate::site::Site;
 use crate::store::{Kind, Record};
@@ -21,13 +22,33 @@ pub enum Members<'a> {
     Logs,
     /// The buckets that take the period to fill.
     Buckets,
-    /// What the keys of a named limit have used.
-    Named(&'a NamedKey),
-    /// Those of its keys that have been refused. They are apart, so that a flood of newcomers prevents no ban.
-    Offenders(&'a NamedKey),
+    /// What the keys of a named limit have used. It holds the prefix of their records' keys.
+    Named(&'a [u8]),
+    /// The keys of a named limit that have been refused. They are apart, so that a flood of newcomers prevents no ban.
+    Offenders(&'a [u8]),
 }
 
-impl Group<'_> {
+impl<'a> Group<'a> {
+    /// The group of the record that holds what a key has used.
+    #[inline]
+    pub fn of(subject: Subject<'a>) -> Self {
+        let members = match subject.limit.name {
+            Some(_) => Members::Named(subject.key_prefix()),
+            None => Members::Logs,
+        };
+        Self {
+            members,
+            period: subject.limit.period,
+        }
+    }
+
+    pub fn of_offenders(subject: Subject<'a>) -> Self {
+        Self {
+            members: Members::Offenders(subject.key_prefix()),
+            period: subject.limit.period,
+        }
+    }
+
     pub fn kind(self) -> Kind {
         match self.members {
             Members::Logs | Members::Buckets => kind::LIMIT,
@@ -43,31 +64,31 @@ impl Group<'_> {
     /// It begins the keys of the group's own records, which are shorter than that of any real segment.
     pub fn id(self, site: &Site) -> [u8; 4] {
         let period = self.period.0 as u32;
-        let hash_of = |key: &NamedKey| site.store.fingerprint(key.name_and_period()) as u32;
+        let hash_of = |prefix: &[u8]| site.store.fingerprint(prefix) as u32;
         let number = match self.members {
             Members::Logs => period,
             Members::Buckets => !period,
-            Members::Named(key) => hash_of(key),
-            Members::Offenders(key) => !hash_of(key),
+            Members::Named(prefix) => hash_of(prefix),
+            Members::Offenders(prefix) => !hash_of(prefix),
         };
         number.to_le_bytes()
     }
 
     /// For a record of the group's kind. `key` is room to read its key into.
     pub fn has(self, record: Record, key: &mut Vec<u8>) -> bool {
-        let mut is_of = |named: &NamedKey| {
+        let mut is_of = |prefix: &[u8]| {
             record.read_key(key);
-            key.starts_with(named.name_and_period())
+            key.starts_with(prefix)
         };
         match (self.members, Tag::numbered(record.tag())) {
-            (Members::Logs, Tag::Log(period) | Tag::Refusal(period)) => period == self.period,
+            (Members::Logs, Tag::Log(period) | Tag::CachedRefusal(period)) => period == self.period,
             (Members::Logs, Tag::Segment) => {
                 record.read_key(key);
                 log::period_of_segment(key) == Some(self.period)
             }
             (Members::Buckets, Tag::Bucket) => bucket::time_to_fill(&record) == Some(self.period),
-            (Members::Offenders(named), Tag::Offender) => is_of(named),
-            (Members::Named(named), tag) => tag != Tag::Offender && is_of(named),
+            (Members::Offenders(prefix), Tag::Offender) => is_of(prefix),
+            (Members::Named(prefix), tag) => tag != Tag::Offender && is_of(prefix),
             _ => false,
         }
     }
@@ -77,8 +98,9 @@ impl Group<'_> {
         match self.members {
             Members::Logs => format!("limits with a period of {} s", self.period),
             Members::Buckets => format!("buckets that fill in {} s", self.period),
-            Members::Named(key) | Members::Offenders(key) => {
-                format!("the limit {}", quoted(key.name()))
+            Members::Named(prefix) | Members::Offenders(prefix) => {
+                let name = Parts::of(prefix).map_or(prefix, |parts| parts.name);
+                format!("the limit {}", quoted(name))
             }
         }
     }

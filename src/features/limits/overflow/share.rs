@@ -163,12 +163,6 @@ fn take_a_census(site: &Site, step: &mut Step, group: Group, share: Record) -> R
 }
 
 impl Share<'_> {
-    /// If not, any key may have a record, and none is in a sketch.
-    #[inline]
-    pub fn is_reckoned(&self) -> bool {
-        self.record.is_some()
-    }
-
     /// Whether the group may add a record.
     #[inline]
     pub fn has_room(&self) -> bool {

@@ -5,6 +5,7 @@
 //! So an attempt counts for one to two periods.
 
 use super::group::Group;
+use crate::cluster::Admission;
 use crate::error::Result;
 use crate::features::limits::tag::Tag;
 use crate::features::limits::verdict::Verdict;
@@ -190,6 +191,7 @@ impl Counts<'_> {
             (last_turn_ended_at, self.in_last_turn),
             (self.turn_ends_at, self.in_this_turn),
         ];
+        let admitted = admitted.map(|(time, cost)| Admission { time, cost });
         attempt.decide(admitted.into_iter(), now, self.turn_ends_at)
     }
 }

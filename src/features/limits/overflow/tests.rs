@@ -1,5 +1,5 @@
 use crate::declaration::Findings;
-use crate::features::limits::{self, Bucket, Mode, Rule, Verdict};
+use crate::features::limits::{Bucket, Limit, Mode, Rule, Verdict};
 use crate::site::Site;
 use crate::sys::clock::Clock;
 use crate::testing::{TestSite, for_seeds};
@@ -15,8 +15,10 @@ fn small_site() -> TestSite {
 }
 
 fn attempt(site: &Site, key: &str, [limit, period, cost]: [i64; 3]) -> Verdict {
-    let rule = Rule::new(limit, period, cost).unwrap();
-    limits::attempt(site, key.as_bytes(), rule, Mode::Verdict, None).unwrap()
+    let attempt = Rule::new(limit, period, cost).unwrap().attempt();
+    Limit::unnamed(attempt, None)
+        .decide(site, key.as_bytes(), attempt, Mode::Verdict)
+        .unwrap()
 }
 
 /// Long keys fill the store sooner.
@@ -54,7 +56,6 @@ fn newcomers_pass_a_flooded_period_and_other_groups_stay_exact() {
             assert!(verdict.allowed && !verdict.degraded, "{number}");
         }
     }
-    assert_eq!(site.store.format(), 1);
 
     site.set_clock(Clock::frozen_at(START + Seconds(7200)));
     assert!(!attempt(&site, "new", [5, 3600, 1]).degraded);

@@ -3,8 +3,7 @@
 use super::ledger::{Answer, Lease, lease_length};
 use crate::cluster::REFUSAL_STANDS_FOR;
 use crate::error::Result;
-use crate::features::limits::kind::NAMED;
-use crate::features::limits::named::Subject;
+use crate::features::limits::limit::{Limit, Subject};
 use crate::features::limits::tag::Tag;
 use crate::features::limits::verdict::Verdict;
 use crate::features::limits::window::Attempt;
@@ -12,11 +11,11 @@ use crate::store::{Field, Fields, HasFields, Lifetime, Record, Step};
 use crate::time::{Millis, Seconds, UnixMillis};
 
 const MADE_AT: Field<UnixMillis> = Field::at(0);
-/// 0 once it has been ended.
+/// How long after `MADE_AT` it may be used. 0 once it has been ended.
 const LASTS: Field<Millis> = Field::at(1);
-/// It says nothing about an attempt with another limit.
+/// The limit that the cluster was asked about. An attempt with another has to ask again.
 const LIMIT: Field<i64> = Field::at(2);
-/// Of the cluster's verdict, less the lease.
+/// What the cluster's verdict had remaining, less the lease.
 const REMAINING: Field<i64> = Field::at(3);
 const RESET: Field<Millis> = Field::at(4);
 /// The cost that was refused, or 0 for a lease.
@@ -25,15 +24,25 @@ const WAIT: Field<Millis> = Field::at(6);
 const LEASE_ID: Field<u64> = Field::at(7);
 const LEASE_SIZE: Field<i64> = Field::at(8);
 const LEASE_LEFT: Field<i64> = Field::at(9);
-/// It changes with a reboot. After a power cut, the record may say that more is left than was.
+/// The host's id, which changes with a reboot. A lease from before one is not given back, since a power cut may have
+/// left `LEASE_LEFT` too high.
 const HOST: Field<i64> = Field::at(10);
 pub const WORDS: usize = 11;
 
 /// The coarse clock may be this far behind, so a lease is given up that much early.
 pub(super) const CLOCK_TICK: Millis = Millis(10);
 
-pub(super) fn find<'a>(subject: Subject, step: &Step<'a>) -> Result<Option<Record<'a>>> {
-    step.find(NAMED, subject.key, Tag::CachedVerdict.number())
+/// The key of a limit without a name does not hold its period, so the tag does.
+#[inline(always)]
+pub fn tag(limit: &Limit) -> u32 {
+    match limit.name {
+        Some(_) => Tag::CachedVerdict.number(),
+        None => Tag::CachedRefusal(limit.period).number(),
+    }
+}
+
+pub fn find<'a>(subject: Subject, step: &Step<'a>) -> Result<Option<Record<'a>>> {
+    step.find(subject.kind, subject.key, tag(subject.limit))
 }
 
 /// The verdict, if the cached verdict still stands and answers this attempt. Only an admission changes anything.
@@ -48,18 +57,25 @@ pub fn apply(
     if !(Millis::ZERO..record.get(LASTS)).contains(&age) || record.get(LIMIT) != attempt.limit {
         return None;
     }
-    let remaining = record.get(REMAINING);
     let verdict = if record.get(REFUSED_COST) == attempt.cost {
-        Verdict::refuse(attempt.limit, remaining, record.get(WAIT) - age)
+        refusal_in(&record, now)?
     } else if record.get(LEASE_LEFT) >= attempt.cost {
         let left = record.get(LEASE_LEFT) - attempt.spent_if_allowed();
         step.set(record, LEASE_LEFT, left);
-        Verdict::allow(attempt.limit, remaining.saturating_add(left))
+        Verdict::allow(attempt.limit, record.get(REMAINING).saturating_add(left))
     } else {
         return None;
     };
     let least_reset = Millis((verdict.remaining < attempt.limit).into());
     Some(verdict.resetting_in((record.get(RESET) - age).max(least_reset)))
+}
+
+/// The refusal that a record holds, as it reads at `now`. None for a lease.
+#[inline(always)]
+pub fn refusal_in(record: &impl HasFields, now: UnixMillis) -> Option<Verdict> {
+    let wait = record.get(WAIT) - now.since(record.get(MADE_AT));
+    let refusal = Verdict::refuse(record.get(LIMIT), record.get(REMAINING), wait);
+    (record.get(REFUSED_COST) != 0).then_some(refusal)
 }
 
 /// The size of the next lease follows this host's use of the last, so a key that is seldom used gets none.
@@ -87,7 +103,7 @@ pub(super) fn spare_to_ask_for(
     }
 }
 
-/// Returns what is left of its lease, if it had one.
+/// Ends a cached verdict, and returns what is left of its lease, if it had one.
 pub(super) fn end(subject: Subject, step: &mut Step, record: Record) -> Option<Lease> {
     let lease = Lease {
         id: record.get(LEASE_ID),
@@ -99,7 +115,7 @@ pub(super) fn end(subject: Subject, step: &mut Step, record: Record) -> Option<L
     (lease.id != 0 && record.get(HOST) == subject.site.host_id()).then_some(lease)
 }
 
-pub(super) fn keep_refusal(
+pub fn keep_refusal(
     subject: Subject,
     step: &mut Step,
     attempt: Attempt,
@@ -113,7 +129,7 @@ pub(super) fn keep_refusal(
     keep(subject, step, value, REFUSAL_STANDS_FOR)
 }
 
-/// It is kept for the period, since the next request may come at any time to give back what is left.
+/// The record is kept for a whole period, since the key's next attempt, which gives back what is left, may come that late.
 pub(super) fn keep_lease(
     subject: Subject,
     step: &mut Step,
@@ -147,9 +163,9 @@ fn keep(subject: Subject, step: &mut Step, value: Fields<WORDS>, kept_for: Secon
     }
     let lifetime = Lifetime::Expires(subject.site.now() + kept_for + Seconds(1));
     step.replace(
-        NAMED,
+        subject.kind,
         subject.key,
-        Tag::CachedVerdict.number(),
+        tag(subject.limit),
         lifetime,
         &value,
     )?;

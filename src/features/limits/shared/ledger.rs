@@ -1,33 +1,37 @@
-//! All that the cluster knows of one key of a named limit. It is pure, and is kept with postcard in a row's `log`.
+//! All that the cluster knows of one key of a limit, and the decision on that. It reads no clock and no database.
 //!
 //! A lease counts in full, as if all of it was used at its last moment, so the limit holds whatever becomes of its host.
 //! The host's next request gives back what it has not used.
 
+use crate::cluster::Admission;
 use crate::error::{Error, Result};
 use crate::features::limits::bans::{Ban, Outcome};
-use crate::features::limits::in_cluster::NODE_SKEW;
-use crate::features::limits::named::Limit;
+use crate::features::limits::limit::Limit;
 use crate::features::limits::reservation;
 use crate::features::limits::window::{self, Attempt};
 use crate::time::{Millis, Seconds, UnixMillis};
 use serde::{Deserialize, Serialize};
+use std::convert::Infallible;
 
+/// The clocks of the database's nodes may differ by this much. More shows that a clock has stepped back.
+const NODE_SKEW: Millis = Millis(5000);
 /// A lease lasts one time bucket at most, so the two together free an attempt no more than a sixtieth of the period late.
 const BUCKETS_A_PERIOD: i64 = 120;
 const MAX_LEASE: Millis = Millis(1000);
 /// A lease is at most these parts of the limit and of what is left of it, so that a host that dies wastes little.
 const PART_OF_THE_LIMIT: i64 = 100;
 const PART_OF_WHAT_IS_LEFT: i64 = 16;
-/// Of older leases, nothing can be given back.
+/// Past this many, the oldest lease is counted as wholly used.
 const MAX_OPEN_LEASES: usize = 128;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ledger {
-    /// Times and costs, oldest first.
-    admitted: Vec<(UnixMillis, i64)>,
-    /// Those whose hosts have not said how much they used, oldest first, each with the time that it counts from.
+    /// Oldest first. A limit without a name uses no other field.
+    pub admitted: Vec<Admission>,
+    /// The leases whose hosts have not said how much they used, oldest first, each with the time that it counts from.
     open_leases: Vec<(UnixMillis, Lease)>,
     ban: Ban,
+    /// The id of the last refund.
     last_refund: u64,
 }
 
@@ -72,6 +76,14 @@ fn booking_time(limit: &Limit, time: UnixMillis) -> UnixMillis {
 }
 
 impl Ledger {
+    pub fn of(admitted: Vec<Admission>) -> Self {
+        Self {
+            admitted,
+            ..Self::default()
+        }
+    }
+
+    /// Reads the `log` of a named limit's row, which is in postcard's format.
     pub fn decode(bytes: &[u8]) -> Result<Self> {
         if bytes.is_empty() {
             return Ok(Self::default());
@@ -101,16 +113,27 @@ impl Ledger {
         attempt: Attempt,
         request: Request,
         now: UnixMillis,
-    ) -> Result<Answer> {
+    ) -> Answer {
         self.book_lease_use(request.unused);
         let turn = self.ban.next_turn(now);
         let booked_at = booking_time(limit, turn);
-        let lease_booked_at = booking_time(limit, turn + lease_length(limit.period));
+        let lease_booked_at = if limit.is_exact() {
+            booked_at // Only a large limit has leases.
+        } else {
+            booking_time(limit, turn + lease_length(limit.period))
+        };
         self.undo_any_step_back(lease_booked_at + NODE_SKEW, booked_at);
 
-        let by_its_use =
-            |attempt: Attempt| Ok(attempt.decide(self.all().into_iter(), turn, booked_at));
-        let outcome = self.ban.judge(limit.bans, attempt, 0, now, by_its_use)?;
+        let by_its_use = |attempt: Attempt, time| {
+            let mut verdict = attempt.decide(self.all().into_iter(), time, booked_at);
+            if limit.is_exact() {
+                // A node whose clock is a little ahead may have booked an admission later than `time`.
+                verdict.wait = verdict.wait.min(limit.period.millis());
+                verdict.reset = verdict.reset.min(limit.period.millis());
+            }
+            Ok::<_, Infallible>(verdict)
+        };
+        let Ok(outcome) = self.ban.judge(limit.bans, attempt, 0, now, by_its_use);
         let mut lease = Lease::default();
         if !attempt.is_peek {
             self.ban = outcome.ban;
@@ -122,7 +145,7 @@ impl Ledger {
                 .min(outcome.verdict.remaining / PART_OF_WHAT_IS_LEFT);
             lease = self.open(lease_booked_at, request.spare.min(most));
         }
-        Ok(Answer { outcome, lease })
+        Answer { outcome, lease }
     }
 
     pub fn reserve(
@@ -131,18 +154,19 @@ impl Ledger {
         attempt: Attempt,
         max_wait: Millis,
         now: UnixMillis,
-    ) -> Result<Option<UnixMillis>> {
-        reservation::reserve(self.ban, max_wait, now, |turn| {
+    ) -> Option<UnixMillis> {
+        let Ok(turn) = reservation::reserve::<Infallible>(self.ban, max_wait, now, |turn| {
             if turn > now {
                 self.ban = Ban::hold(now, turn);
             }
-            let answer = self.attempt(limit, attempt, Request::default(), turn)?;
+            let answer = self.attempt(limit, attempt, Request::default(), turn);
             Ok(answer.outcome.verdict)
-        })
+        });
+        turn
     }
 
     pub fn is_held(&self, now: UnixMillis) -> bool {
-        self.ban.next_turn(now) > now
+        self.ban.is_holding(now)
     }
 
     /// Books what a host has used of its lease. Done twice, it changes nothing.
@@ -160,35 +184,37 @@ impl Ledger {
         }
     }
 
-    /// It takes nothing from an open lease, which may not have been used. `id` keeps it from being done twice in a row.
+    /// Takes back the latest admissions, and nothing of an open lease. A second refund in a row with one `id` does nothing.
     pub fn refund(&mut self, mut cost: i64, id: u64) {
         if self.admitted.is_empty() || std::mem::replace(&mut self.last_refund, id) == id {
             return;
         }
-        for (_, admitted) in self.admitted.iter_mut().rev() {
-            let taken = cost.min(*admitted);
-            *admitted -= taken;
+        for admission in self.admitted.iter_mut().rev() {
+            let taken = cost.min(admission.cost);
+            admission.cost -= taken;
             cost -= taken;
         }
-        self.admitted.retain(|&(_, cost)| cost > 0);
+        self.admitted.retain(|admission| admission.cost > 0);
     }
 
     /// All that counts against the limit, oldest first.
-    fn all(&self) -> Vec<(UnixMillis, i64)> {
+    fn all(&self) -> Vec<Admission> {
         let mut all = self.admitted.clone();
-        all.extend(
-            self.open_leases
-                .iter()
-                .map(|&(time, lease)| (time, lease.size)),
-        );
+        all.extend(self.open_leases.iter().map(|&(time, lease)| Admission {
+            time,
+            cost: lease.size,
+        }));
         all.sort();
         all
     }
 
     fn book(&mut self, time: UnixMillis, cost: i64) {
-        match self.admitted.binary_search_by_key(&time, |&(time, _)| time) {
-            Ok(position) => self.admitted[position].1 += cost,
-            Err(position) if cost > 0 => self.admitted.insert(position, (time, cost)),
+        match self
+            .admitted
+            .binary_search_by_key(&time, |admission| admission.time)
+        {
+            Ok(position) => self.admitted[position].cost += cost,
+            Err(position) if cost > 0 => self.admitted.insert(position, Admission { time, cost }),
             Err(_) => {}
         }
     }
@@ -210,15 +236,17 @@ impl Ledger {
     }
 
     fn drop_up_to(&mut self, horizon: UnixMillis) {
-        self.admitted.retain(|&(time, _)| time > horizon);
+        self.admitted.retain(|admission| admission.time > horizon);
         self.open_leases.retain(|&(time, _)| time > horizon);
     }
 
     /// What is booked later than `latest` was booked before the clock stepped back. It counts for one more period.
     fn undo_any_step_back(&mut self, latest: UnixMillis, instead: UnixMillis) {
-        let first_too_late = self.admitted.partition_point(|&(time, _)| time <= latest);
-        for (_, cost) in self.admitted.split_off(first_too_late) {
-            self.book(instead, cost);
+        let first_too_late = self
+            .admitted
+            .partition_point(|admission| admission.time <= latest);
+        for admission in self.admitted.split_off(first_too_late) {
+            self.book(instead, admission.cost);
         }
         for (time, _) in &mut self.open_leases {
             if *time > latest {

@@ -1,21 +1,24 @@
-//! Attempts on a named limit that the database decides for all hosts.
+//! Attempts that the database decides for all hosts.
 //!
-//! The database keeps a `ledger` for each key. What it says to a host is kept there for a moment, as a `cached_verdict`: a refusal,
-//! so that a flood does not reach the database, or for a large limit a *lease* of the limit to admit from, so that not every
-//! admission is a commit.
+//! The database keeps a `ledger` for each key, in a row that an attempt locks. The host keeps the answer for a moment, as
+//! a `cached_verdict`. That is a refusal, so that a flood does not reach the database, or for a large limit a *lease* of
+//! the limit to admit from, so that not every admission is a commit. The host also counts what it was allowed in its
+//! own store, so that it can go on alone if the database goes away.
 
 pub mod cached_verdict;
 pub mod ledger;
+pub mod notification;
 
+use super::algorithms::log::Mode;
 use super::bans::Outcome;
 use super::key::SHORTENED_BYTES;
-use super::kind::NAMED;
-use super::named::{Subject, on_host};
-use super::overflow;
+use super::limit::Subject;
+use super::overflow::{self, Group};
 use super::verdict::Verdict;
 use super::window::Attempt;
-use super::{offender, outcome};
-use crate::cluster::{self, shared_row, shared_row::SharedRow};
+use super::{offender, outcome, used};
+use crate::cluster::shared_row::{self, SharedRow};
+use crate::cluster::{self, admission};
 use crate::crash_point;
 use crate::db::Db;
 use crate::error::Result;
@@ -29,33 +32,31 @@ enum Prepared {
     ToAsk(Request),
 }
 
-pub(super) fn attempt(subject: Subject, attempt: Attempt) -> Result<Verdict> {
+/// None if the database could not decide.
+pub(super) fn attempt(subject: Subject, attempt: Attempt) -> Option<Verdict> {
     let site = subject.site;
     let shard = subject.key.shard();
-    let clock = || site.clock().now_millis();
     // A lease is timed from before the database books it, so it ends here no later than it does there.
-    let asked_at = clock();
-    let request = match site
+    let asked_at = subject.now();
+    let prepared = site
         .store
-        .step(shard, |step| prepare(subject, step, attempt, clock()))
-    {
-        Ok(Prepared::Decided(verdict)) => return Ok(verdict),
+        .step(shard, |step| prepare(subject, step, attempt, subject.now()));
+    let request = match prepared {
+        Ok(Prepared::Decided(verdict)) => return Some(verdict),
         Ok(Prepared::ToAsk(request)) => request,
         // The database can decide without the store.
         Err(_) => Request::default(),
     };
-    let Some(answer) = with_ledger(subject, |ledger, now| {
+    let answer = with_ledger(subject, |ledger, now| {
         ledger.attempt(subject.limit, attempt, request, now)
-    }) else {
-        return on_host::attempt(subject, attempt, clock).map(Verdict::as_degraded);
-    };
+    })?;
     crash_point!("named-limit-decided");
     if let Err(error) = site.store.step(shard, |step| {
         remember(subject, step, attempt, answer, asked_at)
     }) {
         site.fault(&error);
     }
-    Ok(answer.outcome.verdict)
+    Some(answer.outcome.verdict)
 }
 
 fn prepare<'a>(
@@ -91,11 +92,12 @@ fn give_up_the_lease(subject: Subject, step: &mut Step) -> Result<Option<ledger:
     };
     let unused = cached_verdict::end(subject, step, record);
     if let Some(lease) = unused {
-        on_host::refund(subject, step, lease.size)?;
+        used::refund(subject, step, lease.size)?;
     }
     Ok(unused)
 }
 
+/// Keeps the cluster's answer in this host's store.
 fn remember<'a>(
     subject: Subject<'a>,
     step: &mut Step<'a>,
@@ -103,21 +105,22 @@ fn remember<'a>(
     answer: Answer,
     asked_at: UnixMillis,
 ) -> Result<()> {
-    let now = subject.site.clock().now_millis();
+    let now = subject.now();
     let verdict = answer.outcome.verdict;
     if attempt.is_peek && answer.outcome.is_new_ban {
         // The attempt that follows has to reach the database, to begin that ban.
         return Ok(());
     }
     let is_admission = verdict.allowed && !attempt.is_peek;
-    overflow::within_share(subject.site, step, subject.group(), |step, share| {
+    overflow::within_share(subject.site, step, Group::of(subject), |step, share| {
         let may_keep = share.has_room() || cached_verdict::find(subject, step)?.is_some();
         // A refusal is kept only for a moment, and spares the database.
         if !verdict.allowed {
             cached_verdict::keep_refusal(subject, step, attempt, verdict, now)?;
         } else if is_admission && may_keep {
             let cost = attempt.cost + answer.lease.size;
-            on_host::count(subject, step, Attempt { cost, ..attempt }, now)?;
+            let with_the_lease = Attempt { cost, ..attempt };
+            used::admit(subject, step, share, with_the_lease, Mode::Force, now)?;
             if !subject.limit.is_exact() {
                 cached_verdict::keep_lease(subject, step, answer, asked_at)?;
             }
@@ -131,28 +134,28 @@ fn remember<'a>(
     Ok(())
 }
 
-/// None if the database is away. The time is by this host's clock.
+/// None if the database is away. Otherwise the time that was reserved, if any, by this host's clock.
 pub(super) fn reserve(
     subject: Subject,
     attempt: Attempt,
     max_wait: Millis,
 ) -> Option<Option<UnixMillis>> {
     let site = subject.site;
-    let asked_at = site.clock().now_millis();
+    let asked_at = subject.now();
     let unused = site
         .store
         .step(subject.key.shard(), |step| give_up_the_lease(subject, step));
     let (turn, decided_at) = with_ledger(subject, |ledger, now| {
         ledger.book_lease_use(unused.clone().ok().flatten());
-        Ok((ledger.reserve(subject.limit, attempt, max_wait, now)?, now))
+        (ledger.reserve(subject.limit, attempt, max_wait, now), now)
     })?;
-    // Where the two clocks agree, this changes nothing.
-    let answered_at = site.clock().now_millis() + cached_verdict::CLOCK_TICK;
+    // The database decided between the question and the answer, whatever its own clock showed.
+    let answered_at = subject.now() + cached_verdict::CLOCK_TICK;
     let decided_here_at = decided_at.max(asked_at).min(answered_at);
     Some(turn.map(|turn| decided_here_at + turn.since(decided_at)))
 }
 
-/// If the database is away, the attempts go on counting there.
+/// If the database is away, the refund is lost, and the attempts go on counting there.
 pub(super) fn refund(subject: Subject, cost: i64) {
     let store = &subject.site.store;
     let unused = store.step(subject.key.shard(), |step| give_up_the_lease(subject, step));
@@ -163,59 +166,76 @@ pub(super) fn refund(subject: Subject, cost: i64) {
         if !ledger.is_held(now) {
             ledger.refund(cost, id);
         }
-        Ok(())
     });
 }
 
 /// Runs `work` on the key's locked ledger, with the database's time. None if the database could not do that.
-fn with_ledger<T>(
-    subject: Subject,
-    work: impl Fn(&mut Ledger, UnixMillis) -> Result<T>,
-) -> Option<T> {
+fn with_ledger<T>(subject: Subject, work: impl Fn(&mut Ledger, UnixMillis) -> T) -> Option<T> {
     let limit = subject.limit;
-    let key = key_in_database(limit.name, subject.named_key.key());
+    let key = key_in_database(limit.name, subject.callers_key());
     cluster::decide(subject.site, &[], |db| {
-        let row = SharedRow::lock(db, NAMED, &key, limit.period)?;
-        let as_read = Ledger::decode(&row.log)?;
+        let row = SharedRow::lock(db, subject.kind, &key, limit.period)?;
+        let as_read = decode(limit.name, &row.log)?;
         let mut ledger = as_read.clone();
-        let answer = work(&mut ledger, row.now)?;
+        let answer = work(&mut ledger, row.now);
         if ledger != as_read {
-            row.save(db, &ledger.encode(), 0, ledger.expires_at(limit, row.now))?;
+            row.save(
+                db,
+                &encode(limit.name, &ledger),
+                0,
+                ledger.expires_at(limit, row.now),
+            )?;
         }
         Ok(answer)
     })
 }
 
-/// It is longer than any key of an unnamed limit, and so is none of those.
-fn key_in_database(name: &[u8], stored_key: &[u8]) -> Vec<u8> {
-    [&[name.len() as u8; SHORTENED_BYTES + 1], name, stored_key].concat()
+/// A named limit's is longer than any key of a limit without a name, so the two cannot be the same.
+fn key_in_database(name: Option<&[u8]>, stored_key: &[u8]) -> Vec<u8> {
+    match name {
+        Some(name) => [&[name.len() as u8; SHORTENED_BYTES + 1], name, stored_key].concat(),
+        None => stored_key.into(),
+    }
+}
+
+/// The row of a limit without a name holds only admissions, as a notification's does.
+fn decode(name: Option<&[u8]>, log: &[u8]) -> Result<Ledger> {
+    match name {
+        Some(_) => Ledger::decode(log),
+        None => Ok(Ledger::of(admission::decode(log))),
+    }
+}
+
+fn encode(name: Option<&[u8]>, ledger: &Ledger) -> Vec<u8> {
+    match name {
+        Some(_) => ledger.encode(),
+        None => admission::encode(&ledger.admitted),
+    }
 }
 
 /// If the database is away, the key stays as it is there.
 pub(super) fn reset(subject: Subject) {
-    with_ledger(subject, |ledger, _| {
-        *ledger = Ledger::default();
-        Ok(())
-    });
+    with_ledger(subject, |ledger, _| *ledger = Ledger::default());
 }
 
-/// For every period of the name.
-pub fn erase_in_database(db: &mut Db, name: &[u8], stored_key: &[u8]) -> Result<()> {
-    shared_row::delete(db, &key_in_database(name, stored_key))
+/// Deletes a key's rows, of every period. Without a name, that includes its notifications.
+pub fn erase_in_database(db: &mut Db, name: Option<&[u8]>, stored_key: &[u8]) -> Result<()> {
+    match name {
+        Some(_) => shared_row::delete(db, &key_in_database(name, stored_key)),
+        None => cluster::delete_key(db, stored_key),
+    }
 }
 
 /// For each period, what all hosts have used or hold as leases.
 pub fn usage_in_database(
     db: &mut Db,
-    name: &[u8],
+    name: Option<&[u8]>,
     stored_key: &[u8],
 ) -> Result<Vec<(Seconds, i64)>> {
     let mut usages = Vec::new();
     for row in shared_row::read_all(db, &key_in_database(name, stored_key))? {
-        usages.push((
-            row.period,
-            Ledger::decode(&row.log)?.used(row.period, row.now),
-        ));
+        let used = decode(name, &row.log)?.used(row.period, row.now);
+        usages.push((row.period, used));
     }
     Ok(usages)
 }

@@ -1,15 +1,42 @@
 use super::model::{Model, START, Traffic};
 use crate::cluster::Admission;
-use crate::features::limits::Rule;
-use crate::features::limits::in_cluster::decide;
+use crate::features::limits::shared::ledger::{Ledger, Request};
+use crate::features::limits::{Limit, Rule, Verdict};
 use crate::testing::for_seeds;
-use crate::time::{Millis, Seconds};
+use crate::time::{Millis, Seconds, UnixMillis};
 
 const ONE_A_MINUTE: Rule = Rule {
     limit: 1,
     period: Seconds::MINUTE,
     cost: 1,
 };
+
+struct Decision {
+    verdict: Verdict,
+    /// The row's admissions after the attempt.
+    log: Vec<Admission>,
+}
+
+fn decide(log: Vec<Admission>, rule: Rule, now: UnixMillis) -> Decision {
+    let mut ledger = Ledger::of(log);
+    let limit = Limit::unnamed(rule.attempt(), None);
+    let answer = ledger.attempt(&limit, rule.attempt(), Request::default(), now);
+    Decision {
+        verdict: answer.outcome.verdict,
+        log: ledger.admitted,
+    }
+}
+
+/// A ledger has one admission for each millisecond.
+fn merge_simultaneous(admissions: &mut Vec<Admission>) {
+    admissions.dedup_by(|later, earlier| {
+        let is_simultaneous = later.time == earlier.time;
+        if is_simultaneous {
+            earlier.cost += later.cost;
+        }
+        is_simultaneous
+    });
+}
 
 fn admitted_ahead_by(millis: i64) -> Admission {
     Admission {
@@ -32,8 +59,8 @@ fn it_answers_as_the_model_does_and_keeps_nothing_that_has_expired() {
 
             let decision = decide(log.clone(), rule, now);
             assert_eq!(decision.verdict, model.attempt(rule, now));
-            if decision.verdict.allowed && !rule.is_peek() {
-                model.admissions.sort();
+            if decision.verdict.allowed && rule.cost > 0 {
+                merge_simultaneous(&mut model.admissions);
                 assert_eq!(decision.log, model.admissions);
             } else {
                 assert_eq!(decision.log, log, "the row would be written for nothing");

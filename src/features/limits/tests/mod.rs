@@ -1,5 +1,11 @@
-//! The sliding log against a plain model of it, in the store and as the cluster keeps it.
+//! Limits against plain models of them, in the store and as the cluster keeps them.
 
+mod cached_refusal;
+mod changed_limit;
 mod cluster;
+mod ledger;
 mod model;
+mod named;
+mod named_model;
+mod reservation;
 mod store;

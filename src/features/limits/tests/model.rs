@@ -25,17 +25,14 @@ impl Model {
 
         if would_pass(used) {
             if cost > 0 {
-                self.admissions.push(Admission {
-                    time: now,
-                    cost: rule.cost,
-                });
+                self.admissions.push(Admission { time: now, cost });
             }
             return Verdict::allow(limit, limit - used - cost).resetting_in(self.reset(rule, now));
         }
 
         let mut left = used;
         for admission in &self.admissions {
-            left -= i64::from(admission.cost);
+            left -= admission.cost;
             if would_pass(left) {
                 let wait = (admission.time + period).since(now);
                 return Verdict::refuse(limit, (limit - used).max(0), wait)
@@ -45,7 +42,7 @@ impl Model {
         unreachable!("an empty log allows any attempt");
     }
 
-    /// Tries each expire in turn, until one leaves more of the limit.
+    /// Tries each expiry in turn, until one leaves more of the limit.
     fn reset(&self, rule: Rule, now: UnixMillis) -> Millis {
         let remaining =
             |from: usize| (i64::from(rule.limit) - total_cost(&self.admissions[from..])).max(0);
@@ -63,7 +60,7 @@ impl Model {
 
 pub fn total_cost(admissions: &[Admission]) -> i64 {
     let costs = admissions.iter().map(|admission| admission.cost);
-    costs.map(i64::from).sum()
+    costs.sum()
 }
 
 /// Checks the promise itself, with no model: no window of one period holds more than the limit.

@@ -3,7 +3,7 @@ use crate::cluster::Admission;
 use crate::error::{Error, Result};
 use crate::features::limits::operations::selection::Selection;
 use crate::features::limits::operations::{carry, inspect};
-use crate::features::limits::{Log, Mode, Rule, Verdict};
+use crate::features::limits::{Limit, Log, Mode, Rule, Verdict, fast_path};
 use crate::features::limits::{kind, on_host, reset};
 use crate::site::Site;
 use crate::store::Step;
@@ -27,17 +27,21 @@ impl<'a> Limiter<'a> {
         Log {
             kind: kind::LIMIT,
             key: self.site.store.key(self.key),
-            rule,
+            attempt: rule.attempt(),
         }
     }
 
     fn by_full_path(&self, rule: Rule, mode: Mode, now: UnixMillis) -> Result<Verdict> {
         set_clock(self.site, now);
-        on_host::attempt(self.site, &self.log(rule), mode, || now)
+        Limit::unnamed(rule.attempt(), None).with_key(self.site, self.key, |subject| {
+            on_host::attempt(subject, rule.attempt(), mode, || now)
+        })
     }
 
     fn by_fast_path(&self, rule: Rule, mode: Mode, now: UnixMillis) -> Option<Verdict> {
-        on_host::attempt_fast(self.site, self.log(rule), mode, || now, |verdict| verdict)
+        Limit::unnamed(rule.attempt(), None).with_key(self.site, self.key, |subject| {
+            fast_path::by_the_log(subject, rule.attempt(), mode, || now, |verdict| verdict)
+        })
     }
 
     /// As the binding does it.
@@ -141,7 +145,7 @@ struct Met {
 fn compare_with_the_model(rng: &mut Rng, met: &mut Met) {
     let site = TestSite::new(&[]);
     let slow = Limiter::new(&site, b"always by the full path");
-    let quick = Limiter::new(&site, b"by the shortcut first");
+    let quick = Limiter::new(&site, b"by the fast path first");
     let mut traffic = Traffic::random(rng);
     let mut model = Model::default();
     let mut clock = START;
@@ -175,7 +179,7 @@ fn compare_with_the_model(rng: &mut Rng, met: &mut Met) {
         assert_agrees(verdict, expected, mode);
 
         // Only straight after an admission is a step back sure to bring nothing back to life that had expired.
-        if expected.allowed && !rule.is_peek() && rng.u32(0..50) == 0 {
+        if expected.allowed && rule.cost > 0 && rng.u32(0..50) == 0 {
             clock = clock - random_step_back(rng, traffic.period);
             met.steps_back += 1;
         }
@@ -272,7 +276,7 @@ fn no_window_of_true_time_is_over_the_limit_however_the_clock_steps_back() {
             if verdict.allowed {
                 admitted.push(Admission {
                     time: true_time,
-                    cost: rule.cost,
+                    cost: rule.cost.into(),
                 });
             }
         }
@@ -339,7 +343,7 @@ fn a_squeezed_log_errs_only_towards_refusing() {
                     squeezed += u32::from(verdict.degraded);
                     admitted[turn].push(Admission {
                         time: now,
-                        cost: rule.cost,
+                        cost: rule.cost.into(),
                     });
                 }
                 // A log that has expired may find no room to begin again.
@@ -403,7 +407,10 @@ fn carrying_a_log_to_another_store_merges_it_once() {
             ..per_minute(1000)
         };
         limiters[count as usize % 2].attempt(rule, time).unwrap();
-        all.push(Admission { time, cost });
+        all.push(Admission {
+            time,
+            cost: cost.into(),
+        });
     }
     for _ in 0..2 {
         assert_eq!(carry::carry_all(&old_site, &new_site), Ok(1));

@@ -50,7 +50,7 @@ pub fn hand_over_and_decide(
     crash_point!("digest-settled");
 
     if let HandOver::Queued(verdict) | HandOver::Held(verdict, _) = hand_over_result {
-        limits::in_cluster::remember(site, &notification.log, verdict);
+        limits::notification::remember(site, &notification.log, verdict);
     }
     // The hand-over stands even if this fails: the receipt covers the hand-over, and a flush finds the digest.
     if let Err(error) =
@@ -89,7 +89,7 @@ fn in_database(
     call: Option<&Message>,
 ) -> Result<HandOver> {
     let (site, log) = (notification.site, notification.log);
-    let mut shared_log = SharedLog::lock(db, log.kind, log.key.bytes, log.rule.period)?;
+    let mut shared_log = SharedLog::lock(db, log.kind, log.key.bytes, log.attempt.period)?;
     let mut shared = SharedDigest::lock(db, log.key.bytes)?;
     shared_log.suppressed = shared_log.suppressed.saturating_add(suppressed);
     if let Some(own) = own {
@@ -102,7 +102,7 @@ fn in_database(
     let mut free_at = shared_log.now;
     let mut hand_over_result = HandOver::NothingHeld;
     if let Some(message) = shared.message().cloned() {
-        let verdict = limits::in_cluster::admit(&mut shared_log, log.rule);
+        let verdict = limits::notification::admit(&mut shared_log, log.attempt);
         free_at = free_at + verdict.wait;
         hand_over_result = if verdict.allowed {
             let others = shared
@@ -125,8 +125,8 @@ fn in_database(
 
     let for_other_hosts = shared_digest::Notification {
         key: log.key.bytes.into(),
-        limit: log.rule.limit,
-        period: log.rule.period,
+        limit: log.attempt.limit as u32,
+        period: log.attempt.period,
     };
     shared.save(db, &for_other_hosts, free_at)?;
     shared_log.save(db)?;

@@ -16,7 +16,7 @@ use super::count::Count;
 use super::throttle::Action;
 use crate::cluster;
 use crate::error::{Error, Result};
-use crate::features::limits::{self, Log, Rule, refusal};
+use crate::features::limits::{self, Log, Rule};
 use crate::outbox::digest::Digest;
 use crate::outbox::{self, Message};
 use crate::site::Site;
@@ -42,7 +42,7 @@ pub fn notify_or_hold(
     let key = limits::stored_key(key);
     let notification = Notification::new(site, &key, rule, cluster::applies(site, cluster_choice));
     if notification.is_shared {
-        if let Some(refusal) = refusal::recall(site, &notification.log)? {
+        if let Some(refusal) = limits::notification::cached_refusal(site, &notification.log)? {
             let held = notification.step(|step| notification.hold(step, message, refusal.wait));
             return notification.count_unless_held(held).map(|()| false);
         }
@@ -58,7 +58,7 @@ impl<'a> Notification<'a> {
         let log = Log {
             kind: limits::kind::NOTIFICATION,
             key: site.store.key(stored_key),
-            rule,
+            attempt: rule.attempt(),
         };
         Self {
             site,
@@ -75,7 +75,7 @@ impl<'a> Notification<'a> {
         Count {
             site: self.site,
             key: self.log.key,
-            period: self.log.rule.period,
+            period: self.log.attempt.period,
         }
     }
 
@@ -103,8 +103,8 @@ impl<'a> Notification<'a> {
 
     /// Gives the digest this rule, which allows a message after `wait`.
     fn stamp(&self, digest: &mut Digest, wait: Millis) {
-        digest.limit = self.log.rule.limit;
-        digest.period = self.log.rule.period;
+        digest.limit = self.log.attempt.limit as u32;
+        digest.period = self.log.attempt.period;
         digest.is_shared = self.is_shared;
         digest.free_at = (self.site.clock().now_millis() + wait).second_rounded_up();
     }

@@ -1,6 +1,6 @@
 //! The fields of a log's own record, and how each is packed into its word.
 
-use crate::features::limits::rule::LARGEST_LIMIT;
+use crate::features::limits::rule::MAX_EXACT_LIMIT;
 use crate::store::{Field, FitsWord, HasFields, Record, halves, pair};
 use crate::time::{Millis, UnixMillis};
 
@@ -76,7 +76,7 @@ impl State {
 
     /// The cost of `item` and of all that came after it.
     #[inline(always)]
-    pub fn used_from(self, item: Item) -> u32 {
+    pub fn used_from(self, item: Item) -> i64 {
         self.total.wrapping_sub(item.total_before()).into()
     }
 }
@@ -114,7 +114,7 @@ pub struct Span {
 
 impl Span {
     /// Well over what any log holds, even one that the cluster has forced past its limit.
-    const MAX_ITEMS: u32 = 5 * LARGEST_LIMIT;
+    const MAX_ITEMS: u32 = 5 * MAX_EXACT_LIMIT;
 
     pub fn empty_at(next: u32) -> Self {
         Self { first: next, next }

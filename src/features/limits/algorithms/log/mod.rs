@@ -17,13 +17,15 @@ mod segments;
 mod whole;
 
 pub use layout::WORDS;
+pub use refund::refund;
 pub use segments::period_of_segment;
 pub use whole::{admissions, last_limit, remove};
 
 use crate::error::Result;
-use crate::features::limits::rule::{LARGEST_LIMIT, Rule};
+use crate::features::limits::rule::MAX_EXACT_LIMIT;
 use crate::features::limits::tag::Tag;
 use crate::features::limits::verdict::Verdict;
+use crate::features::limits::window::Attempt;
 use crate::store::{Fields, HasFields, Key, Kind, Lifetime, Record, Step};
 use crate::time::{Millis, UnixMillis, UnixTime};
 use layout::{INLINE_ITEMS, INLINE_PLACES, Item, OLDEST, SPAN, STATE, Span, State};
@@ -33,9 +35,9 @@ use segments::Segments;
 /// The skew is kept in whole seconds. After a smaller step back, the log's clock stands still until it is caught up.
 const MIN_SKEW: Millis = Millis(1000);
 /// Past this, even `Mode::Force` logs nothing, so that what is in use never outgrows the running total's 16 bits.
-const MAX_FORCED: u32 = 3 * LARGEST_LIMIT;
-/// A skew, its fraction of a second, expired items and a lack of places each cost one try, and the next decides, unless
-/// the record is damaged.
+const MAX_FORCED: i64 = 3 * MAX_EXACT_LIMIT as i64;
+/// An attempt can meet four obstacles in a row: a skew, its fraction of a second, expired items and a lack of places.
+/// The fifth try decides, unless the record is damaged.
 const MAX_TRIES: usize = 5;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,12 +52,19 @@ pub enum Mode {
     Force,
 }
 
-/// A key's log for one period, and the attempt that is being made on it.
+impl Mode {
+    /// Whether an attempt that got this verdict is added to what its key has used.
+    pub fn counts(self, attempt: Attempt, verdict: Verdict) -> bool {
+        !attempt.is_peek && (verdict.allowed || self == Self::Force)
+    }
+}
+
+/// A key's log for one period, and the attempt that is being made on it, whose limit is `MAX_EXACT_LIMIT` at most.
 #[derive(Clone, Copy)]
 pub struct Log<'k> {
     pub kind: Kind,
     pub key: Key<'k>,
-    pub rule: Rule,
+    pub attempt: Attempt,
 }
 
 /// Why a log's own record is not enough to decide an attempt.
@@ -81,10 +90,21 @@ struct Freed {
 
 impl<'k> Log<'k> {
     /// Decides an attempt that is made when the wall clock shows `clock`, and logs it if it passes.
-    pub fn admit(&self, step: &mut Step, mut clock: UnixMillis, mode: Mode) -> Result<Verdict> {
-        let Some(record) = self.find(step)? else {
-            return self.begin(step, None, clock);
-        };
+    pub fn admit(&self, step: &mut Step, clock: UnixMillis, mode: Mode) -> Result<Verdict> {
+        match self.find(step)? {
+            Some(record) => self.admit_to(step, record, clock, mode),
+            None => self.begin(step, None, clock),
+        }
+    }
+
+    /// Like `admit`, for a log whose own record has been found.
+    pub fn admit_to(
+        &self,
+        step: &mut Step,
+        record: Record,
+        mut clock: UnixMillis,
+        mode: Mode,
+    ) -> Result<Verdict> {
         let mut degraded = false;
         for _ in 0..MAX_TRIES {
             let obstacle = match self.decide(step, record, clock, mode) {
@@ -110,14 +130,7 @@ impl<'k> Log<'k> {
                     degraded = freed.has_merged;
                 }
                 Obstacle::WaitUnknown { horizon, oldest } => {
-                    let time_until_used_is = |most| -> Result<Millis> {
-                        let blocker = self.blocker(step, record, state, oldest, most)?;
-                        Ok(blocker.time().since(horizon))
-                    };
-                    let used = state.used_from(oldest);
-                    let wait = time_until_used_is(self.rule.most_used())?;
-                    let reset = time_until_used_is(used.min(self.rule.limit).saturating_sub(1))?;
-                    return Ok(self.rule.refused(used, wait).resetting_in(reset));
+                    return self.refuse(step, record, horizon, oldest);
                 }
             }
             step.set(record, STATE, state);
@@ -134,7 +147,7 @@ impl<'k> Log<'k> {
         clock: UnixMillis,
         mode: Mode,
     ) -> std::result::Result<Verdict, Obstacle> {
-        let rule = self.rule;
+        let attempt = self.attempt;
         let mut state = record.get(STATE);
 
         let newest = record.get(INLINE_ITEMS.nth(state.inline_count.saturating_sub(1)));
@@ -143,21 +156,21 @@ impl<'k> Log<'k> {
             let by = newest.time().since(now);
             return Err(Obstacle::NewestIsAhead { by });
         }
-        let horizon = now - rule.period.millis();
+        let horizon = now - attempt.period.millis();
 
         let oldest = oldest_live_item(record, state, horizon)?;
         let used = state.used_from(oldest);
         let is_forced = mode == Mode::Force && used <= MAX_FORCED;
-        if used > rule.most_used() && !is_forced {
+        if used > attempt.max_used() && !is_forced {
             // Every item costs at least 1.
-            let waits_only_for_oldest = used == rule.most_used() + 1;
+            let waits_only_for_oldest = used == attempt.max_used() + 1;
             if mode != Mode::Allow && !waits_only_for_oldest {
                 return Err(Obstacle::WaitUnknown { horizon, oldest });
             }
-            return Ok(rule.refused(used, oldest.time().since(horizon)));
+            return Ok(attempt.refused(used, oldest.time().since(horizon)));
         }
 
-        if !rule.is_peek() {
+        if !attempt.is_peek {
             // Attempts in the same millisecond share an item, and only add to the total.
             if newest.time() != now || state.inline_count == 0 {
                 if state.inline_count == INLINE_PLACES {
@@ -168,18 +181,18 @@ impl<'k> Log<'k> {
                 step.extend(record, self.expiry_of(now - state.skew));
                 state.inline_count += 1;
             }
-            state.total = state.total.wrapping_add(rule.cost as u16);
-            state.last_limit = rule.limit;
+            state.total = state.total.wrapping_add(attempt.cost as u16);
+            state.last_limit = attempt.limit as u32;
             step.set(record, STATE, state);
         }
-        // Only a forced attempt can find more in use than its rule allows.
-        let verdict = rule.allowed(used.min(rule.most_used()));
+        // Only a forced attempt can find more in use than its limit allows.
+        let verdict = attempt.allowed(used.min(attempt.max_used()));
         Ok(verdict.resetting_in(oldest.time().since(horizon)))
     }
 
     #[inline(always)]
     pub fn tag(&self) -> u32 {
-        Tag::Log(self.rule.period).number()
+        Tag::Log(self.attempt.period).number()
     }
 
     /// The log's own record.
@@ -192,31 +205,31 @@ impl<'k> Log<'k> {
         Segments {
             kind: self.kind,
             log_key: self.key.bytes,
-            period: self.rule.period,
+            period: self.attempt.period,
         }
     }
 
     /// When a record may go whose newest item was admitted at this time on the wall clock.
     #[inline(always)]
     fn expiry_of(&self, admitted_at: UnixMillis) -> UnixTime {
-        (admitted_at + self.rule.period.millis()).second_rounded_up()
+        (admitted_at + self.attempt.period.millis()).second_rounded_up()
     }
 
-    /// Admits an attempt as the first of a new log, or of one that has wholly expired.
-    fn begin(
+    /// Decides an attempt as the first of a new log, or of one that has wholly expired.
+    pub fn begin(
         &self,
         step: &mut Step,
         expired: Option<Record>,
         clock: UnixMillis,
     ) -> Result<Verdict> {
-        let verdict = self.rule.allowed(0);
-        if self.rule.is_peek() {
+        let verdict = self.attempt.decide_first(clock);
+        if self.attempt.is_peek || !verdict.allowed {
             return Ok(verdict);
         }
         let state = State {
-            total: self.rule.cost as u16,
+            total: self.attempt.cost as u16,
             inline_count: 1,
-            last_limit: self.rule.limit,
+            last_limit: self.attempt.limit as u32,
             skew: Millis::ZERO,
         };
         let item = Item::new(clock, 0);
@@ -230,7 +243,7 @@ impl<'k> Log<'k> {
                 step.replace(self.kind, self.key, self.tag(), lifetime, &value)?;
             }
         }
-        Ok(verdict.resetting_in(self.rule.period.millis()))
+        Ok(verdict)
     }
 
     /// Frees at least one of the inline places, which are all in use. The caller then writes the state.
@@ -271,16 +284,40 @@ impl<'k> Log<'k> {
         })
     }
 
-    /// The last item that has to expire before no more than `most_used` is in use.
+    /// The refusal of an attempt that may have to wait for more than the oldest live item.
+    fn refuse(
+        &self,
+        step: &Step,
+        record: Record,
+        horizon: UnixMillis,
+        oldest: Item,
+    ) -> Result<Verdict> {
+        let attempt = self.attempt;
+        let state = record.get(STATE);
+        let time_until_used_is = |most: i64| -> Result<Option<Millis>> {
+            if most < 0 {
+                return Ok(None);
+            }
+            let blocker = self.blocker(step, record, state, oldest, most)?;
+            Ok(Some(blocker.time().since(horizon)))
+        };
+        let used = state.used_from(oldest);
+        // A cost over the limit never passes.
+        let wait = time_until_used_is(attempt.max_used())?.unwrap_or(attempt.period.millis());
+        let reset = time_until_used_is(used.min(attempt.limit) - 1)?.unwrap_or_default();
+        Ok(attempt.refused(used, wait).resetting_in(reset))
+    }
+
+    /// The last item that has to expire before no more than `max_used` is in use.
     fn blocker(
         &self,
         step: &Step,
         record: Record,
         state: State,
         oldest: Item,
-        most_used: u32,
+        max_used: i64,
     ) -> Result<Item> {
-        let may_stay = |item: Item| state.used_from(item) <= most_used;
+        let may_stay = |item: Item| state.used_from(item) <= max_used;
         let mut blocker = oldest;
         let first_to_stay = self.segments().seek(step, record, |item| {
             if !may_stay(item) && item.time() > blocker.time() {
@@ -326,7 +363,7 @@ fn move_to_front(step: &mut Step, record: Record, items: &[Item]) -> usize {
     items.len()
 }
 
-/// Makes the record of a expired log that of a new one, with one item.
+/// Makes the record of an expired log that of a new one, with one item.
 fn reuse(
     step: &mut Step,
     record: Record,

@@ -1,4 +1,4 @@
-//! Reading or removing a log as a whole, given its own record. No attempt needs these.
+//! Reading or removing a log as a whole, given its own record.
 
 use super::layout::{Item, OLDEST, SPAN, STATE, inline_items};
 use super::segments::Segments;

@@ -1,7 +1,7 @@
 //! One key of a named limit at its plainest, and random things to do to it.
 
+use crate::features::limits::Limit;
 use crate::features::limits::Verdict;
-use crate::features::limits::named::Limit;
 use crate::features::limits::window::Attempt;
 use crate::time::{Millis, Seconds, UnixMillis};
 use fastrand::Rng;
@@ -69,7 +69,7 @@ impl Model {
 
 pub fn limit_of(limit: i64, period: i64) -> Limit<'static> {
     Limit {
-        name: b"login",
+        name: Some(b"login"),
         limit,
         period: Seconds(period),
         bans: &[],

@@ -1,8 +1,9 @@
-use super::model::*;
+use super::named::attempt_at;
+use super::named_model::*;
 use crate::features::limits::Verdict;
-use crate::features::limits::named::{Limit, NamedKey, on_host};
 use crate::features::limits::shared::ledger::{Ledger, Request};
 use crate::features::limits::window::Attempt;
+use crate::features::limits::{Limit, on_host};
 use crate::sys::clock::Clock;
 use crate::testing::{TestSite, for_seeds};
 use crate::time::{Millis, Seconds, UnixMillis};
@@ -23,7 +24,6 @@ impl Place {
 
     fn attempt(&mut self, limit: &Limit, cost: i64, now: UnixMillis) -> Verdict {
         let attempt = Attempt::new(limit.limit, limit.period, cost);
-        let key = NamedKey::new(limit.name, limit.period, b"key");
         match self {
             Self::Host(site) => {
                 site.set_clock(Clock::frozen_at(now.second()));
@@ -31,12 +31,12 @@ impl Place {
                 // The fast path goes by the site's clock, which is frozen at whole seconds.
                 let is_whole = now == now.second().millis();
                 let quick = is_whole.then(|| limit.attempt_fast(site, b"key", cost));
-                let full = || on_host::attempt(limit.subject(site, &key), attempt, || now).unwrap();
+                let full = || attempt_at(site, limit, attempt, now);
                 quick.flatten().unwrap_or_else(full)
             }
             Self::Cluster(ledger) => {
                 let answer = ledger.attempt(limit, attempt, Request::default(), now);
-                answer.unwrap().outcome.verdict
+                answer.outcome.verdict
             }
         }
     }
@@ -49,14 +49,15 @@ impl Place {
         now: UnixMillis,
     ) -> Option<UnixMillis> {
         let attempt = Attempt::new(limit.limit, limit.period, cost);
-        let key = NamedKey::new(limit.name, limit.period, b"key");
         match self {
             Self::Host(site) => {
                 site.set_clock(Clock::frozen_at(now.second()));
-                on_host::reserve(limit.subject(site, &key), attempt, max_wait, || now).unwrap()
+                limit.with_key(site, b"key", |subject| {
+                    on_host::reserve(subject, attempt, max_wait, || now).unwrap()
+                })
             }
             Self::Cluster(ledger) => {
-                let turn = ledger.reserve(limit, attempt, max_wait, now).unwrap()?;
+                let turn = ledger.reserve(limit, attempt, max_wait, now)?;
                 assert!(ledger.expires_at(limit, now) >= turn + limit.period.millis());
                 Some(turn)
             }

@@ -1,4 +1,4 @@
-use super::model::*;
+use super::named_model::*;
 use crate::features::limits::shared::ledger::{Lease, Ledger, Request, lease_length};
 use crate::features::limits::window::Attempt;
 use crate::testing::for_seeds;
@@ -16,9 +16,7 @@ fn a_small_limit_answers_as_the_model_does() {
             let mut ledger = Ledger::decode(&row).unwrap();
             match random_action(rng, &limit) {
                 Action::Try(attempt) => {
-                    let answer = ledger
-                        .attempt(&limit, attempt, Request::default(), now)
-                        .unwrap();
+                    let answer = ledger.attempt(&limit, attempt, Request::default(), now);
                     assert_eq!(
                         answer.outcome.verdict,
                         model.attempt(&limit, attempt, now),
@@ -66,7 +64,7 @@ fn hosts_that_take_leases_and_die_with_them_never_exceed_the_limit() {
                     // As when an answer is lost, and the transaction is run again.
                     ledger.book_lease_use(request.unused);
                     let attempt = Attempt::new(limit.limit, limit.period, cost);
-                    let answer = ledger.attempt(&limit, attempt, request, now).unwrap();
+                    let answer = ledger.attempt(&limit, attempt, request, now);
                     if answer.outcome.verdict.allowed {
                         admitted.push((now, cost));
                         *host = Some((answer.lease, now + lease_length(limit.period)));

@@ -1,17 +1,18 @@
-use super::model::*;
+use super::named_model::*;
 use crate::features::limits::Verdict;
-use crate::features::limits::named::{Limit, NamedKey, on_host};
 use crate::features::limits::statistics::{self, Statistics};
 use crate::features::limits::window::Attempt;
+use crate::features::limits::{Limit, Mode, on_host};
 use crate::site::Site;
 use crate::sys::clock::Clock;
 use crate::testing::{TestSite, for_seeds};
 use crate::time::{Millis, Seconds, UnixMillis};
 
-fn attempt_at(site: &Site, limit: &Limit, attempt: Attempt, now: UnixMillis) -> Verdict {
+pub fn attempt_at(site: &Site, limit: &Limit, attempt: Attempt, now: UnixMillis) -> Verdict {
     site.set_clock(Clock::frozen_at(now.second()));
-    let key = NamedKey::new(limit.name, limit.period, b"key");
-    on_host::attempt(limit.subject(site, &key), attempt, || now).unwrap()
+    limit.with_key(site, b"key", |subject| {
+        on_host::attempt(subject, attempt, Mode::Verdict, || now).unwrap()
+    })
 }
 
 #[test]
@@ -163,7 +164,7 @@ fn a_flood_of_one_name_stops_neither_its_newcomers_nor_its_bans_nor_another_name
     assert_eq!(statistics::by_name(&site).unwrap()[&b"login"[..]].bans, 1);
 
     let other = Limit {
-        name: b"api",
+        name: Some(b"api"),
         ..flooded
     };
     for number in 0..500 {
