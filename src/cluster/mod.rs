@@ -45,6 +45,11 @@ pub fn is_in_use(site: &Site) -> bool {
     applies(site, None) || site.store.get(slot::IS_USED)
 }
 
+/// Whether an operator who lists or erases limits has to ask the database too.
+pub fn may_hold_limits(site: &Site) -> bool {
+    is_in_use(site) && is_possible(site)
+}
+
 pub fn tables() -> Vec<Table> {
     let mut tables = outbox::tables();
     tables.push(shared_row::table());

@@ -1,7 +1,6 @@
 //! `tally limits reset`. Unlike a page's reset, it fails if the database does, and leaves no trace of a key in the
 //! store's file.
 
-use super::database_may_hold_limits;
 use super::selection::{Selection, listed_key, name_and_key};
 use crate::cluster;
 use crate::db::{Db, WaitBudget};
@@ -84,7 +83,7 @@ fn erase_selected(
         }
     }
     let keys = Vec::from_iter(keys);
-    if database_may_hold_limits(site) {
+    if cluster::may_hold_limits(site) {
         for keys in keys.chunks(KEYS_A_TRANSACTION) {
             in_transaction(site, |db| delete(db, keys))?;
         }

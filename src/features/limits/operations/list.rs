@@ -1,8 +1,9 @@
 //! `tally limits show`.
 
+use super::foremost::Foremost;
 use super::inspect::{self, Usage};
 use super::selection::Selection;
-use super::{Foremost, database_may_hold_limits};
+use crate::cluster;
 use crate::data::Data;
 use crate::db::WaitBudget;
 use crate::error::Result;
@@ -82,7 +83,7 @@ pub fn list(
         Ok(())
     })?;
     let mut lines = lines.sorted();
-    if !only_reached && database_may_hold_limits(site) {
+    if !only_reached && cluster::may_hold_limits(site) {
         lines.extend(of_the_cluster(site, &selection)?);
     }
     Ok(Data::list(lines))

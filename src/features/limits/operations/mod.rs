@@ -2,6 +2,7 @@
 
 pub mod carry;
 mod erase;
+mod foremost;
 pub mod inspect;
 mod list;
 mod reach;
@@ -9,11 +10,9 @@ mod refused;
 pub mod selection;
 mod stats;
 
-use crate::cluster;
 use crate::declaration::Operation;
 use crate::features::limits::fixed::clear_application;
 use crate::operation;
-use crate::site::Site;
 use erase::{erase, erase_prefix};
 use list::list;
 use reach::{is_local, reach};
@@ -30,36 +29,3 @@ pub const ALL: &[Operation] = &[
     operation!("limits_reset", erase(key, name)),
     operation!("limits_reset_prefix", erase_prefix(prefix, name)),
 ];
-
-fn database_may_hold_limits(site: &Site) -> bool {
-    cluster::is_in_use(site) && cluster::is_possible(site)
-}
-
-/// Keeps the `most` items that sort first, in no more than twice their room.
-struct Foremost<T> {
-    items: Vec<T>,
-    most: usize,
-}
-
-impl<T: Ord> Foremost<T> {
-    fn new(most: usize) -> Self {
-        Self {
-            items: Vec::new(),
-            most,
-        }
-    }
-
-    fn push(&mut self, item: T) {
-        self.items.push(item);
-        if self.items.len() > self.most.saturating_mul(2) {
-            self.items.select_nth_unstable(self.most);
-            self.items.truncate(self.most);
-        }
-    }
-
-    fn sorted(mut self) -> Vec<T> {
-        self.items.sort_unstable();
-        self.items.truncate(self.most);
-        self.items
-    }
-}

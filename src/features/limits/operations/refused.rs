@@ -1,6 +1,6 @@
 //! Who is refused or banned now, for the dashboard.
 
-use super::Foremost;
+use super::foremost::Foremost;
 use super::inspect::{self, Usage};
 use super::selection::{Selection, aliases_of};
 use crate::data;

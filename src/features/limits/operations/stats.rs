@@ -1,6 +1,6 @@
 //! `tally limits stats`.
 
-use super::Foremost;
+use super::foremost::Foremost;
 use super::selection::{Selection, listed_key};
 use crate::data;
 use crate::data::Data;

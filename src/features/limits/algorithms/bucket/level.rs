@@ -4,7 +4,7 @@ use crate::store::{Field, Fields, FitsWord, HasFields, Record, Step};
 use crate::time::UnixMillis;
 
 const MISSING: Field<f64> = Field::at(0);
-/// The first release's records end after this field, and that release ignores those that follow.
+/// A record of release 0.1.0 ends after this field, and the others read as 0.
 const SINCE: Field<Since> = Field::at(1);
 /// The last attempt's burst, kept only to be shown.
 pub const BURST: Field<i64> = Field::at(2);
@@ -36,7 +36,7 @@ impl Level {
         }
     }
 
-    /// Both figures change with the second write, so a power cut never pairs one with the other's past.
+    /// Both fields change with the second write, so a power cut never pairs one with the other's past.
     pub fn write(self, step: &mut Step, record: Record) {
         step.set(record, NEXT_MISSING, self.missing);
         step.set(record, SINCE, Since::changing(self.since));

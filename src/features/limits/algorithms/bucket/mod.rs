@@ -2,26 +2,23 @@
 //!
 //! A key with no record has a full bucket, so a record expires once its bucket has filled up.
 
+mod attempt;
 mod level;
 #[cfg(test)]
 mod tests;
 
-use crate::error::{Error, Result, require};
-use crate::features::limits::key::stored_key;
+use crate::error::{Result, require};
 use crate::features::limits::kind;
-use crate::features::limits::overflow::{self, Group, Members};
 use crate::features::limits::rule::MAX_PERIOD;
 use crate::features::limits::tag::Tag;
 use crate::features::limits::verdict::Verdict;
-use crate::features::limits::window::Attempt;
-use crate::site::Site;
 use crate::store::{Entry, HasFields, Key, Lifetime, Record, Step};
 use crate::time::{Millis, Seconds, UnixMillis};
 use level::{BURST, Level, PER_SECOND, WORDS};
 
 /// Forgives the rounding in sums such as ten times 0.1.
 const ROUNDING: f64 = 1e-9;
-/// In seconds. It keeps a time in milliseconds within 64 bits.
+/// The longest time to refill, in seconds, so that it fits 64 bits as milliseconds.
 const MAX_REFILL: f64 = 1e15;
 /// Makes up for rounding down both the time of an attempt and the time that the bucket takes to fill.
 const EXPIRY_MARGIN: Seconds = Seconds(2);
@@ -63,48 +60,10 @@ impl Bucket {
         })
     }
 
-    #[inline]
-    pub fn attempt(self, site: &Site, key: &[u8]) -> Result<Verdict> {
-        let key = stored_key(key);
-        let key = site.store.key(&key);
-        let verdict = site.store.step(key.shard(), |step| {
-            let now = site.clock().now_millis();
-            match step.find(kind::LIMIT, key, Tag::Bucket.number())? {
-                Some(record) => self.admit(step, key, Some(record), now),
-                None => self.admit_a_new_key(site, step, key, now),
-            }
-        })?;
-        if verdict.degraded {
-            overflow::report(site, self.group());
-        }
-        Ok(verdict.marked_for(site))
-    }
-
-    /// With no room for it, a key gets one burst in the time that the bucket takes to fill, which is never too much.
-    #[inline(never)]
-    fn admit_a_new_key<'a>(
-        self,
-        site: &'a Site,
-        step: &mut Step<'a>,
-        key: Key,
-        now: UnixMillis,
-    ) -> Result<Verdict> {
-        let group = self.group();
-        let attempt = Attempt::new(self.burst, group.period, self.cost);
-        overflow::within_share(site, step, group, |step, share| {
-            match share.by_the_sketch(step, key, attempt, now)? {
-                Some(verdict) => Ok(verdict),
-                None => self.admit(step, key, None, now),
-            }
-        })
-    }
-
-    fn group(self) -> Group<'static> {
+    /// How long an empty bucket takes to fill, rounded up.
+    fn time_to_fill(self) -> Seconds {
         let to_fill = self.time_to_refill(self.burst as f64) + Seconds(1);
-        Group {
-            members: Members::Buckets,
-            period: to_fill.min(MAX_PERIOD),
-        }
+        to_fill.min(MAX_PERIOD)
     }
 
     /// Decides an attempt that is made at `now`, and takes its tokens if it passes.
@@ -211,7 +170,7 @@ impl Bucket {
         Millis(((lacking / self.per_second).min(MAX_REFILL) * 1000.0) as i64 + 1)
     }
 
-    /// Rounded down.
+    /// How long the bucket takes to gain these tokens, rounded down.
     #[inline(always)]
     fn time_to_refill(self, tokens: f64) -> Seconds {
         Seconds((tokens / self.per_second).min(MAX_REFILL) as i64)
@@ -240,24 +199,12 @@ impl Bucket {
             .to_fields()
             .with(BURST, self.burst)
             .with(PER_SECOND, self.per_second);
-        let inserted = step.insert(kind::LIMIT, key, Tag::Bucket.number(), lifetime, &value);
-        let Some(of_first_release) = record else {
-            inserted?;
-            return Ok(());
-        };
-        match inserted {
-            Ok(_) => step.remove(of_first_release),
-            // The shorter record serves as it is while there is no room for a longer one.
-            Err(Error::Full(_) | Error::File(_)) => {
-                step.overwrite(of_first_release, &value);
-                step.set_lifetime(of_first_release, lifetime)?;
-            }
-            Err(error) => return Err(error),
-        }
+        // A record of release 0.1.0 is shorter, and is replaced here.
+        step.replace(kind::LIMIT, key, Tag::Bucket.number(), lifetime, &value)?;
         Ok(())
     }
 
-    /// The bucket of a record's last attempt. None for a record of the first release, which does not say.
+    /// The bucket of a record's last attempt. None for a record of release 0.1.0, which does not say.
     fn last_used(entry: &impl HasFields) -> Option<Self> {
         Self::new(entry.get(BURST), entry.get(PER_SECOND), 0).ok()
     }
@@ -269,9 +216,9 @@ fn no_later_than(since: UnixMillis, now: UnixMillis) -> UnixMillis {
     since.clamp(UnixMillis(0), now)
 }
 
-/// Rounded up.
+/// How long the bucket of a record takes to fill from empty. None where its rate is not known.
 pub fn time_to_fill(record: &Record) -> Option<Seconds> {
-    Some(Bucket::last_used(record)?.group().period)
+    Some(Bucket::last_used(record)?.time_to_fill())
 }
 
 pub fn last_burst(entry: &Entry) -> Option<i64> {

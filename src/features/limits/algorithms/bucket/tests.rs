@@ -1,4 +1,5 @@
 use super::*;
+use crate::site::Site;
 use crate::sys::clock::Clock;
 use crate::testing::{TestSite, for_seeds};
 use crate::time::UnixTime;
