@@ -1,6 +1,6 @@
-//! The time by which old things may be deleted. Nothing goes on one clock's word.
+//! The time by which old things may be deleted, so that one wrong clock cannot delete too much.
 //!
-//! The trusted time is the earliest of the host's clock, the database's, and what the host's uptime allows.
+//! It is the earlier of the host's clock and the database's, and `anchor` caps how far it advances at once.
 
 mod anchor;
 pub mod slot;
@@ -9,16 +9,16 @@ use crate::db::Db;
 use crate::error::Result;
 use crate::site::Site;
 use crate::store;
-use crate::sys::{self, clock::Clock};
+use crate::sys::clock::{Clock, uptime};
 use crate::time::{Seconds, UnixTime};
-use anchor::{Anchor, EARLIEST, Uptime};
+use anchor::{Anchor, EARLIEST};
 
 /// Clocks that are this far apart are taken to agree.
 pub const TOLERANCE: Seconds = Seconds::minutes(5);
 
 /// The time to prune by. Logs what is wrong with the clocks, if anything is.
 pub fn for_pruning(site: &Site, db: &mut Db) -> Result<UnixTime> {
-    let database = of_database(site, db)?; // First, since it may vouch for a leap.
+    let database = of_database(site, db)?;
     let trusted = on_this_host(site).min(database);
     if let Some(doubt) = doubt(site) {
         site.log(&doubt);
@@ -26,7 +26,8 @@ pub fn for_pruning(site: &Site, db: &mut Db) -> Result<UnixTime> {
     Ok(trusted)
 }
 
-/// A new store has only the word of the clock that made it, so the database's last use before then is asked, once.
+/// A new store has no earlier time to cap its clock by. So, once, it takes the time of the database's last use before
+/// the store was made.
 pub fn check_creation(
     site: &Site,
     last_use_before: impl FnOnce(UnixTime) -> Result<Option<UnixTime>>,
@@ -56,20 +57,14 @@ pub fn of_database(site: &Site, db: &mut Db) -> Result<UnixTime> {
         return Ok(site.clock().now());
     };
     let time = UnixTime(db.number(&format!("SELECT {now}"), Vec::new())?);
-    // A clock that a test has frozen differs on purpose. That is news only where it could cost counts.
-    let is_news = site.clock() == Clock::REAL || site.settings.keep_days > 0;
-    let difference = if is_news {
+    // A clock that a test has frozen differs on purpose. That is reported only if counts could be deleted by it.
+    let is_reported = site.clock() == Clock::REAL || site.settings.keep_days > 0;
+    let difference = if is_reported {
         site.clock().now().since(time)
     } else {
         Seconds::ZERO
     };
-    let earlier_difference = site.store.swap(slot::CLOCK_DIFFERENCE, difference);
-    // A clock that was known to be behind the database's may leap towards it: it is being put right.
-    let made_up = difference.min(Seconds::ZERO) - earlier_difference;
-    if made_up > TOLERANCE {
-        let anchor = move_anchor(site);
-        save(site, anchor.excused(made_up, site.now()));
-    }
+    site.store.set(slot::CLOCK_DIFFERENCE, difference);
     Ok(time)
 }
 
@@ -94,25 +89,20 @@ pub fn leap(site: &Site) -> Seconds {
     site.now().since(on_this_host(site))
 }
 
-/// An operator's word that the host's clock is right.
+/// Believes the host's clock from now on, for `tally flush --trust-clock`.
 pub fn trust_the_clock(site: &Site) {
     let anchor = Anchor {
         time: site.now(),
-        uptime: uptime(site),
+        uptime: uptime(),
         leap_seen_at: None,
     };
     save(site, anchor);
     site.store.set(slot::IS_CREATION_CHECKED, true);
 }
 
-/// How far the host's clock was ahead of the database's when they were last compared. Negative if behind.
-pub fn difference(site: &Site) -> Seconds {
-    site.store.get(slot::CLOCK_DIFFERENCE)
-}
-
 /// What was last found wrong with the clocks, and the remedy. It reads only the store.
 pub fn doubt(site: &Site) -> Option<String> {
-    let difference = difference(site);
+    let difference = site.store.get(slot::CLOCK_DIFFERENCE);
     if difference.abs() > TOLERANCE {
         let side = if difference > Seconds::ZERO {
             "ahead of"
@@ -150,16 +140,9 @@ fn in_words(period: Seconds) -> String {
     format!("{rounded} {name}")
 }
 
-fn uptime(site: &Site) -> Uptime {
-    Uptime {
-        boot: site.store.fingerprint(&sys::boot_id()),
-        seconds: sys::clock::uptime(),
-    }
-}
-
 /// Two processes that do this at once write nearly the same words, so it needs no lock.
 fn move_anchor(site: &Site) -> Anchor {
-    let uptime = uptime(site);
+    let uptime = uptime();
     let earlier = saved(site).unwrap_or_else(|| first_anchor(site, uptime));
     let anchor = earlier.moved(site.now(), uptime);
     save(site, anchor);
@@ -167,7 +150,7 @@ fn move_anchor(site: &Site) -> Anchor {
 }
 
 /// For a store that has no anchor yet: the last time at which it is known to have been in use.
-fn first_anchor(site: &Site, uptime: Uptime) -> Anchor {
+fn first_anchor(site: &Site, uptime: Seconds) -> Anchor {
     let flushed_at = site.store.get(store::slot::FLUSHED_AT);
     let created_at = site.store.get(store::slot::CREATED_AT);
     let in_use_at = flushed_at
@@ -185,10 +168,7 @@ fn saved(site: &Site) -> Option<Anchor> {
     let store = &site.store;
     let anchor = Anchor {
         time: store.get(slot::TIME),
-        uptime: Uptime {
-            boot: store.get(slot::BOOT),
-            seconds: store.get(slot::UPTIME),
-        },
+        uptime: store.get(slot::UPTIME),
         leap_seen_at: store.get(slot::LEAP_SEEN_AT),
     };
     (anchor.time >= EARLIEST).then_some(anchor)
@@ -197,8 +177,7 @@ fn saved(site: &Site) -> Option<Anchor> {
 /// The time goes last, so that a process that is killed here has no uptime counted twice.
 fn save(site: &Site, anchor: Anchor) {
     let store = &site.store;
-    store.set(slot::UPTIME, anchor.uptime.seconds);
-    store.set(slot::BOOT, anchor.uptime.boot);
+    store.set(slot::UPTIME, anchor.uptime);
     store.set(slot::LEAP_SEEN_AT, anchor.leap_seen_at);
     store.set(slot::TIME, anchor.time);
 }

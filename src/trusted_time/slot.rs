@@ -1,13 +1,12 @@
-//! The trusted time's words on the board.
+//! The trusted time's words on the board. Older stores have used number 39, so it is not free.
 
 use crate::time::{Seconds, UnixTime};
 
 crate::slots! {
     /// The last time that was trusted.
     TIME: UnixTime = 37;
-    /// The machine's uptime and boot at that moment.
+    /// The machine's uptime at that moment.
     UPTIME: Seconds = 38;
-    BOOT: u64 = 39;
     /// What the clock showed when a leap that is still distrusted was first seen.
     LEAP_SEEN_AT: Option<UnixTime> = 40;
     /// How far the host's clock was last seen to be ahead of the database's.

@@ -93,19 +93,6 @@ final class PruningTest extends TestCase
         $this->assertSame(['first' => 1, 'later' => 1], $site->database->hitsByKey());
     }
 
-    public function testAClockThatCatchesUpWithTheDatabasesIsBelieved(): void
-    {
-        $site = $this->site('mysql', ['keep_days' => 30]);
-        $then = time() - 90 * self::DAY;
-        $site->run(static fn() => tally_freeze_time($then) ?? tally_hit('old') && tally_flush());
-        $this->assertHas("90 days behind the database's", $site->log());
-
-        $site->flush();
-
-        $this->assertSame(0, $site->database->keyedHits());
-        $this->assertStringNotContainsString('leapt', $site->log());
-    }
-
     public function testAWeekendOffIsBelieved(): void
     {
         $site = $this->siteWithHistory($this->site(settings: ['keep_days' => 100]));
