@@ -31,7 +31,7 @@ pub fn applies(site: &Site, choice: Option<bool>) -> bool {
     choice.unwrap_or(site.settings.cluster) && is_possible(site)
 }
 
-/// With SQLite there is only this host.
+/// Whether the database can be shared. With SQLite there is only this host.
 #[inline(always)]
 pub fn is_possible(site: &Site) -> bool {
     !matches!(
@@ -56,7 +56,7 @@ pub fn tables() -> Vec<Table> {
     tables
 }
 
-/// Those of webhooks and digests, until this host has a use for them.
+/// The tables of webhooks and of digests, each until this host has a use for it.
 pub fn unused_tables(site: &Site) -> Vec<Table> {
     let mut unused = Vec::new();
     if !outbox::channels_in_use(site).contains(&Channel::Webhooks) {
@@ -91,7 +91,7 @@ pub fn decide<T>(
     }
 }
 
-/// Deletes a key's logs and its digest.
+/// Deletes the rows of a key's limits without a name, and of its notifications.
 pub fn delete_key(db: &mut Db, key: &[u8]) -> Result<()> {
     shared_row::delete(db, key)?;
     shared_digest::delete(db, key)

@@ -88,21 +88,25 @@ impl SharedRow {
 }
 
 /// A row that was read without a lock.
-pub struct Glimpse {
+pub struct UnlockedRow {
     name: Vec<u8>,
-    /// By the database's clock.
+    /// The database's time when the row was read.
     pub now: UnixMillis,
     pub period: Seconds,
     pub log: Vec<u8>,
 }
 
 /// A key's rows, of any kind and period.
-pub fn read_all(db: &mut Db, key: &[u8]) -> Result<Vec<Glimpse>> {
+pub fn read_all(db: &mut Db, key: &[u8]) -> Result<Vec<UnlockedRow>> {
     read_where(db, "`name` = ?", vec![name_of(key)])
 }
 
 /// The rows of a kind whose `log` holds each of these parts. It reads the whole table.
-pub fn read_holding(db: &mut Db, kind: Kind, parts: &[impl AsRef<[u8]>]) -> Result<Vec<Glimpse>> {
+pub fn read_holding(
+    db: &mut Db,
+    kind: Kind,
+    parts: &[impl AsRef<[u8]>],
+) -> Result<Vec<UnlockedRow>> {
     let condition = format!(
         "`kind` = ?{}",
         " AND INSTR(`log`, ?) > 0".repeat(parts.len())
@@ -112,7 +116,7 @@ pub fn read_holding(db: &mut Db, kind: Kind, parts: &[impl AsRef<[u8]>]) -> Resu
     read_where(db, &condition, parameters)
 }
 
-/// They are deleted one by one, so that no other row is locked.
+/// Deletes the rows that `read_holding` finds, one by one, so that no other row is locked.
 pub fn delete_holding(db: &mut Db, kind: Kind, parts: &[impl AsRef<[u8]>]) -> Result<()> {
     for row in read_holding(db, kind, parts)? {
         delete_named(db, row.name[..].into())?;
@@ -120,16 +124,16 @@ pub fn delete_holding(db: &mut Db, kind: Kind, parts: &[impl AsRef<[u8]>]) -> Re
     Ok(())
 }
 
-fn read_where(db: &mut Db, condition: &str, parameters: Vec<Value>) -> Result<Vec<Glimpse>> {
+fn read_where(db: &mut Db, condition: &str, parameters: Vec<Value>) -> Result<Vec<UnlockedRow>> {
     let table = db.name(TABLE);
     if !db.has_table(&table)? {
         return Ok(Vec::new());
     }
     let now = now_in_sql();
     let select = format!("SELECT {now}, `name`, `period`, `log` FROM `{table}` WHERE {condition}");
-    let glimpse = |row| {
+    let unlocked_row = |row| {
         let [now, name, period, log] = cells(row);
-        Glimpse {
+        UnlockedRow {
             name: name.bytes(),
             now: UnixMillis(now.int()),
             period: Seconds(period.int()),
@@ -139,7 +143,7 @@ fn read_where(db: &mut Db, condition: &str, parameters: Vec<Value>) -> Result<Ve
     Ok(db
         .query(&select, parameters)?
         .into_iter()
-        .map(glimpse)
+        .map(unlocked_row)
         .collect())
 }
 

@@ -7,7 +7,7 @@ pub const LIMIT: Kind = Kind::numbered(3);
 /// The same for a notification's key, with room of its own and the outbox's reserve, so that no flood silences an alert.
 pub const NOTIFICATION: Kind = Kind::numbered(4);
 
-/// All that the keys of named limits have.
+/// The records of a named limit's keys: logs, time buckets, bans and cached verdicts.
 pub const NAMED: Kind = Kind::numbered(13);
 /// What each name has allowed and refused.
 pub const STATISTICS: Kind = Kind::numbered(14);

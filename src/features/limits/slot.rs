@@ -3,7 +3,7 @@
 use crate::time::UnixTime;
 
 crate::slots! {
-    /// Until then, some flood's sketch may have something in it.
+    /// After this time, nothing in any group's sketch counts.
     SKETCHES_UNTIL: UnixTime = 57;
     /// When a flood is next reported.
     REPORT_FLOOD_AT: UnixTime = 58;

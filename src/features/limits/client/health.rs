@@ -41,7 +41,7 @@ static USUAL_HEADERS: LazyLock<[(&str, ProxyHeader); 6]> = LazyLock::new(|| {
     ]
     .map(|name| (name, ProxyHeader::parse(name).unwrap_or_default()))
 });
-/// They write `client, balancer`, so the balancer's own address has to be trusted too.
+/// Google's load balancers write `client, balancer`, so the balancer's own address has to be trusted too.
 const GOOGLES_FRONT_ENDS: [&str; 2] = ["35.191.0.0/16", "130.211.0.0/22"];
 
 /// `client` is what [`Client::of`] made of the request.

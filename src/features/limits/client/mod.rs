@@ -118,7 +118,7 @@ impl Client {
         }
     }
 
-    /// No two clients have the same, and none has 0.
+    /// A number that no other client has, and that is never 0.
     pub fn number(self) -> u64 {
         match self.0 {
             IpAddr::V4(address) => 1 << 56 | u64::from(address.to_bits()),

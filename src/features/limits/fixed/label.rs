@@ -13,7 +13,7 @@ const SHOWN_OF_A_TOKEN: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct Label<'a> {
-    /// Of the limiter. It is empty for a key that the application counts by itself.
+    /// The name of Laravel's limiter. It is empty for a key that the application counts by itself.
     pub name: &'a [u8],
     /// The application's own value, such as an id.
     pub key: &'a [u8],
@@ -24,7 +24,7 @@ impl Label<'_> {
         &self.name[..self.name.len().min(MAX_NAME_BYTES)]
     }
 
-    /// As the key of a named limit is, so that both are listed alike.
+    /// It is stored in the form of a named limit's key, so that both are listed alike.
     pub fn stored(self, period: Seconds) -> NamedKey {
         NamedKey::new(self.name(), period, &without_tokens(self.key))
     }
@@ -54,7 +54,7 @@ pub fn without_tokens(key: &[u8]) -> Vec<u8> {
     shown
 }
 
-/// A UUID or a short random text may be one too. A number is an id.
+/// A UUID or a short random text counts as a token, and a number does not.
 fn is_a_token(word: &[u8]) -> bool {
     token::shape_of(word) != Shape::Plain && !word.iter().all(u8::is_ascii_digit)
 }

@@ -92,7 +92,7 @@ impl<'a> Counter<'a> {
         })
     }
 
-    /// Whether a hit was left to the caller within the period. If that is 0, for unknown, a day is taken.
+    /// Whether any hit was left to the caller within the period. A period of 0 is unknown, and a day stands for it.
     fn has_failed_within(&self, period: Seconds) -> bool {
         let period = if period == Seconds::ZERO {
             Seconds::DAY

@@ -10,11 +10,11 @@ use crate::store::{Field, Fields, HasFields, Key, Lifetime, Record, Step, Tail};
 use crate::time::{Seconds, UnixMillis};
 
 const COUNT: Field<i64> = Field::at(0);
-/// By this host's clock.
+/// When the window ends, by this host's clock.
 const ENDS_AT: Field<UnixMillis> = Field::at(1);
-/// 0 until a call has given one.
+/// The limit of the last hit that gave one, or 0.
 pub const LAST_LIMIT: Field<i64> = Field::at(2);
-/// It outlasts the window, as an offender's does.
+/// How often the key has been refused. The record outlasts the window for this, as an offender's does.
 pub const REFUSALS: Field<u64> = Field::at(3);
 /// When the database last refused the key.
 pub(super) const REFUSED_AT: Field<UnixMillis> = Field::at(4);

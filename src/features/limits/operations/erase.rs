@@ -97,7 +97,7 @@ fn erase_selected(
     Ok(keys.len())
 }
 
-/// Those that this host knows, and those of the given key that only other hosts have used.
+/// Erases fixed windows in the database: those that this host knows, and any others of the selected key.
 fn erase_shared_windows(
     site: &Site,
     selection: &Selection,

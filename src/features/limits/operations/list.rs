@@ -89,7 +89,7 @@ pub fn list(
     Ok(Data::list(lines))
 }
 
-/// Only for a given key, since the database holds no keys, but only their hashes.
+/// What all hosts have used. The selection must name a key, since the database holds only hashes of keys.
 fn of_the_cluster(site: &Site, selection: &Selection) -> Result<Vec<Line>> {
     let Some(key) = &selection.key else {
         return Ok(Vec::new());

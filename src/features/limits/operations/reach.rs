@@ -54,7 +54,7 @@ fn about(path: &Path) -> Option<Statx> {
     .ok()
 }
 
-/// Linux tells it from 5.8.
+/// None before Linux 5.8, which does not tell a file's mount.
 fn mount_of(about: &Statx) -> Option<u64> {
     let is_told = about.stx_mask & StatxFlags::MNT_ID.bits() != 0;
     is_told.then_some(about.stx_mnt_id)

@@ -64,7 +64,7 @@ fn times_of_room(batch: &[Usage]) -> HashMap<&[u8], UnixTime> {
         .collect()
 }
 
-/// A stretch of the list, and how long the whole is. A key that is banned is listed once, for its ban. A limit in shadow
+/// A page of the list, and how long the whole is. A key that is banned is listed once, for its ban. A limit in shadow
 /// mode refuses nobody.
 pub fn refused(site: &Site, search: Vec<u8>, skip: i64, count: i64) -> Result<Data> {
     let mut spellings = aliases_of(&search);
@@ -99,6 +99,6 @@ pub fn refused(site: &Site, search: Vec<u8>, skip: i64, count: i64) -> Result<Da
         }
         Ok(())
     })?;
-    let stretch = lines.sorted().into_iter().skip(skip as usize);
-    Ok(data! { "count" => total, "rows" => Data::list(stretch) })
+    let page = lines.sorted().into_iter().skip(skip as usize);
+    Ok(data! { "count" => total, "rows" => Data::list(page) })
 }

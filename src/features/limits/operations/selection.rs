@@ -11,18 +11,18 @@ use crate::site::Site;
 use crate::store::{HasFields, Kind, Record, Step};
 use crate::token::short_hash;
 
-/// The default is all of them.
+/// The default selects every key.
 #[derive(Default)]
 pub struct Selection {
-    /// As it is stored.
+    /// The one key that is meant, as it is stored.
     pub key: Option<Vec<u8>>,
-    /// The same, as the label of a fixed window has it.
+    /// That key, as the label of a fixed window has it.
     pub label: Option<Vec<u8>>,
     /// A named limit's key that has one of these as a word is meant too.
     pub aliases: Vec<Vec<u8>>,
     /// Only the keys of the named limit. Without it, those of every limit, named or not.
     pub name: Option<Vec<u8>>,
-    /// Of a long key, only the start can be told.
+    /// What the keys begin with. Only the first 96 bytes of a key of over 127 are stored.
     pub prefix: Vec<u8>,
 }
 

@@ -17,14 +17,14 @@ use std::collections::BTreeMap;
 /// A key's refusals, and the key.
 type Offender = (Reverse<u64>, Vec<u8>);
 
-/// For each name, its figures and the keys that it has refused most. With no keys asked for, it reads only the figures.
+/// For each name, its statistics and the keys that it has refused most. With no keys asked for, it reads only the statistics.
 pub fn stats(site: &Site, max_keys: i64) -> Result<Data> {
     let mut offenders = match usize::try_from(max_keys) {
         Ok(most @ 1..) => most_refused(site, most)?,
         _ => BTreeMap::new(),
     };
     let mut names = Vec::new();
-    for (name, figures) in statistics::by_name(site)? {
+    for (name, totals) in statistics::by_name(site)? {
         let keys = offenders
             .remove(&name)
             .map(Foremost::sorted)
@@ -32,10 +32,10 @@ pub fn stats(site: &Site, max_keys: i64) -> Result<Data> {
         let to_data = |(refusals, key): Offender| data! { "key" => Data::Bytes(key), "refused" => refusals.0 };
         names.push(data! {
             "name" => Data::Bytes(name),
-            "allowed" => figures.allowed,
-            "refused" => figures.refused,
-            "would_have_refused" => figures.would_have_refused,
-            "bans" => figures.bans,
+            "allowed" => totals.allowed,
+            "refused" => totals.refused,
+            "would_have_refused" => totals.would_have_refused,
+            "bans" => totals.bans,
             "most_refused" => Data::list(keys.into_iter().map(to_data)),
         });
     }

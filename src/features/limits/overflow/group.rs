@@ -74,7 +74,7 @@ impl<'a> Group<'a> {
         number.to_le_bytes()
     }
 
-    /// For a record of the group's kind. `key` is room to read its key into.
+    /// Whether a record of the group's kind belongs to it. `key` is a buffer to read the record's key into.
     pub fn has(self, record: Record, key: &mut Vec<u8>) -> bool {
         let mut is_of = |prefix: &[u8]| {
             record.read_key(key);
@@ -93,7 +93,7 @@ impl<'a> Group<'a> {
         }
     }
 
-    /// For a message.
+    /// What a warning calls the group.
     pub fn description(self) -> String {
         match self.members {
             Members::Logs => format!("limits with a period of {} s", self.period),

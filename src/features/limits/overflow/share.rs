@@ -1,8 +1,9 @@
 //! A group's share of one shard.
 //!
-//! Records expire without telling anybody, so what a group holds is found by a census. That grants it some pages, and a
-//! step that takes one pays from those. When they are used up there is another census, and so there is now and then for a
-//! group with no room. Any other has one page on trust, so a quiet group pays for no census during another's flood.
+//! Records expire without telling anybody, so what a group holds is found by a *census*, which reads the whole shard. A
+//! census grants the group some pages, and each page that it takes is deducted. The next census comes when the grant is
+//! used up or, for a group with no room, after a pause. A group may take one page with no grant, so a quiet group needs
+//! no census during another's flood.
 
 use super::group::Group;
 use super::sketch::{Shape, Sketch};
@@ -16,23 +17,23 @@ use crate::store::{Field, Fields, HasFields, Key, Lifetime, Record, SHARDS, Step
 use crate::sys::mapping::PAGE_BYTES;
 use crate::time::{Seconds, UnixMillis, UnixTime};
 
-/// Beyond the one on trust.
+/// The pages that the group may still take, beside the one that needs no grant.
 const PAGES_GRANTED: Field<i64> = Field::at(0);
 const IS_FULL: Field<bool> = Field::at(1);
-/// Until then, what the last census found stands.
+/// What the last census found is believed until this time.
 const NEXT_CENSUS_AT: Field<UnixTime> = Field::at(2);
 /// What the last census found free, in bytes.
 const LEFT: Field<u64> = Field::at(3);
 const SKETCH: Field<Shape> = Field::at(4);
-/// Until then something in the sketch still counts, and its shape must stay.
+/// Until this time something in the sketch still counts, so its shape must not change.
 const SKETCH_UNTIL: Field<UnixTime> = Field::at(5);
 const WORDS: usize = 6;
 
-/// Shares are reckoned once a kind has this part of `tally.max_size`.
+/// Shares apply once a kind takes `tally.max_size` divided by this.
 const CROWDED_PART: u64 = 16;
-/// The most of `tally.max_size` that a sketch takes.
+/// A sketch takes at most `tally.max_size` divided by this.
 const SKETCH_PART: u64 = 16;
-/// In a larger store the index would run out before the pages do.
+/// The most room that a kind is given, since beyond it the store's index would run out before its pages do.
 const MAX_BYTES: u64 = 512 << 20;
 /// A group that holds less of a shard has room, however little is left. A full page of records comes to more.
 const ALWAYS_ALLOWED_BYTES: u64 = PAGE_BYTES as u64 / 8 * 7;
@@ -45,7 +46,7 @@ pub struct Share<'a> {
     record: Option<Record<'a>>,
 }
 
-/// Runs `change`, and has the group pay for the pages that it takes. The step must have no uncommitted changes.
+/// Runs `change`, and deducts the pages that it takes from the group's grant. The step must have no uncommitted changes.
 #[inline]
 pub fn within_share<'a, T>(
     site: &'a Site,
@@ -56,13 +57,13 @@ pub fn within_share<'a, T>(
     let is_crowded = step.bytes_of(group.kind()) as u64 >= part_of_a_shard(site, CROWDED_PART)
         || site.now() < site.store.get(slot::SKETCHES_UNTIL);
     let record = if is_crowded {
-        step.claiming(group.decides(), |step| reviewed(site, step, group))?
+        step.claiming(group.decides(), |step| up_to_date_record(site, step, group))?
     } else {
         None
     };
 
     let bytes_before = step.bytes_of(group.kind());
-    // With no grant, a group takes only its page on trust and its sketch. Those must not depend on what others hold.
+    // With no grant, a group takes only one page and its sketch. Those must not depend on what others hold.
     let has_grant = record.is_some_and(|record| record.get(PAGES_GRANTED) > 0);
     let is_modest = group.decides() && !has_grant;
     let share = Share {
@@ -88,7 +89,11 @@ fn part_of_a_shard(site: &Site, part: u64) -> u64 {
 
 /// The share's record, after a census if one is due. None if there is no room even for that.
 #[inline(never)]
-fn reviewed<'a>(site: &Site, step: &mut Step<'a>, group: Group) -> Result<Option<Record<'a>>> {
+fn up_to_date_record<'a>(
+    site: &Site,
+    step: &mut Step<'a>,
+    group: Group,
+) -> Result<Option<Record<'a>>> {
     let now = site.now();
     let id = group.id(site);
     let key = step.key(&id);

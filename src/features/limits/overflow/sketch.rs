@@ -18,21 +18,22 @@ use crate::sys::mapping::PAGE_BYTES;
 use crate::time::{Seconds, UnixMillis, UnixTime};
 
 const COUNTERS: Field<u64> = Field::at(0);
-/// One word is the key's.
+/// A block's key takes the record's other word.
 const BLOCK_WORDS: usize = MAX_WORDS - 1;
 const COUNTERS_A_KEY: usize = 4;
 const TURNS_KEPT: u64 = 2;
 
 #[derive(Clone, Copy)]
 pub struct Shape {
-    /// For each turn, in one shard.
+    /// How many blocks each turn has, in one shard.
     blocks: u16,
     /// 8, 16, 32 or 64.
     counter_bits: u32,
 }
 
 impl Shape {
-    /// A counter can go just past the limit. One that is full stands for any count.
+    /// The shape that takes `bytes` at most, with counters just wide enough to pass `limit`. A full counter stands for any
+    /// count, so a larger limit of the same group refuses a key that has filled its counters.
     pub fn fitting(bytes: u64, limit: i64) -> Self {
         let bits = u64::BITS - (limit as u64 + 1).leading_zeros();
         let blocks = bytes / TURNS_KEPT / PAGE_BYTES as u64;
@@ -81,7 +82,7 @@ pub struct Counts<'a> {
 impl Sketch {
     pub fn of(site: &Site, group: Group, shape: Shape, key: Key, now: UnixMillis) -> Self {
         let hash = site.store.fast_digest(key);
-        // The top of the lower half has chosen the shard.
+        // The bits of the hash that chose the shard are the same for all its keys, so other bits are used.
         let below =
             |count: u32, at_bit: u32| (u32::from((hash >> at_bit) as u16) * count) >> u16::BITS;
         let counters = BLOCK_WORDS as u32 * u64::BITS / shape.counter_bits;

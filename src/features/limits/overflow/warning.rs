@@ -1,4 +1,4 @@
-//! Telling the owner of a flood.
+//! Reports a flood of keys, in the log and in health.
 
 use super::group::Group;
 use crate::declaration::{Findings, Topic};
@@ -12,7 +12,7 @@ const LAST_FLOOD: Note = Note {
     lasts: Seconds::minutes(15),
 };
 
-/// For a verdict that had to do without room. It must be called outside any step.
+/// Call it after a verdict that was degraded for lack of room, and outside any step.
 #[inline(never)]
 pub fn report(site: &Site, group: Group) {
     site.is_degraded.set(true);
@@ -28,7 +28,7 @@ pub fn report(site: &Site, group: Group) {
         group.description()
     );
     site.log(&message);
-    // A store that cannot take it has worse to report.
+    // If the store is too full even for this note, health reports that by itself.
     let _ = LAST_FLOOD.write(site, &message);
 }
 

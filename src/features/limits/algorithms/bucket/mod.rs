@@ -128,8 +128,8 @@ impl Bucket {
     /// How long it is until an attempt that is refused would pass.
     #[inline(always)]
     fn wait(self, missing: f64, elapsed: Millis) -> Seconds {
-        let most_missing = (self.burst - self.cost.max(1)) as f64;
-        let lacking = self.missing_after(missing, elapsed) - most_missing;
+        let max_missing = (self.burst - self.cost.max(1)) as f64;
+        let lacking = self.missing_after(missing, elapsed) - max_missing;
         let Seconds(estimate) = self.time_to_refill(lacking);
         // The estimate can be a second out by rounding, so the test that will decide has the last word.
         let longest = estimate + 3;

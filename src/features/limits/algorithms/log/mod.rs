@@ -40,11 +40,12 @@ const MAX_FORCED: i64 = 3 * MAX_EXACT_LIMIT as i64;
 /// The fifth try decides, unless the record is damaged.
 const MAX_TRIES: usize = 5;
 
+/// How an attempt is put to a key's record.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
-    /// Only whether the attempt passes matters, so a refusal's times may be too short.
+    /// The caller reads only `allowed`, so a refusal's wait need not be worked out, and may be too short.
     Allow,
-    /// All of the verdict matters.
+    /// The caller reads all of the verdict.
     Verdict,
     /// There is no room for a segment. The two oldest inline items become one, which errs towards refusing.
     Squeeze,
