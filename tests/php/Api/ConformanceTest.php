@@ -122,6 +122,16 @@ final class ConformanceTest extends TestCase
         $this->assertBetween(0.2, 0.8, count(array_filter($verdicts)) / count($verdicts));
     }
 
+    public function testAKeyKeepsWhatItHasUsedWhenItsLimitCrossesTenThousand(): void
+    {
+        $remaining = $this->onBoth(static function () {
+            $left = fn(int $size, int $cost): int => (new \Tally\Limit('api', $size, 3600))
+                ->attempt('k', $cost)->remaining;
+            return [$left(10_000, 9000), $left(50_000, 0), $left(50_000, 500), $left(10_000, 1)];
+        });
+        $this->assertSame([1000, 41_000, 40_500, 499], $remaining);
+    }
+
     public function testBucketsAtRatesThatFloatsCannotHold(): void
     {
         [$seed, $start] = [Machine::seed(), self::NOON];
