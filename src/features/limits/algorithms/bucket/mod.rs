@@ -199,8 +199,11 @@ impl Bucket {
             .to_fields()
             .with(BURST, self.burst)
             .with(PER_SECOND, self.per_second);
-        // A record of release 0.1.0 is shorter, and is replaced here.
-        step.replace(kind::LIMIT, key, Tag::Bucket.number(), lifetime, &value)?;
+        // A record of release 0.1.0 is shorter.
+        if let Some(shorter) = record {
+            step.remove(shorter);
+        }
+        step.insert(kind::LIMIT, key, Tag::Bucket.number(), lifetime, &value)?;
         Ok(())
     }
 
