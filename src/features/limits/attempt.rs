@@ -65,10 +65,11 @@ impl Limit<'_> {
         self.decide(site, key, self.attempt_of(cost), Mode::Verdict)
     }
 
-    /// [`Self::attempt`] by the fast path, which leaves a cost under 1 to the full one.
+    /// [`Self::attempt`] by the fast path, for `Tally\Limit`.
     #[inline(always)]
     pub fn attempt_fast(&self, site: &Site, key: &[u8], cost: i64) -> Option<Verdict> {
-        if cost < 1 {
+        // Ruling out peeks and limits without a name here lets the compiler leave out their branches.
+        if cost < 1 || self.name.is_none() {
             return None;
         }
         let attempt = self.attempt_of(cost);
