@@ -13,17 +13,29 @@ use crate::time::{Millis, UnixMillis};
 
 impl Limit<'_> {
     /// The full path, which can answer any attempt. If the database cannot decide for a cluster, this host does.
+    ///
+    /// It is inlined down to the key's record, so that a limit without a name pays nothing for bans and statistics.
+    #[inline(always)]
     pub fn decide(&self, site: &Site, key: &[u8], attempt: Attempt, mode: Mode) -> Result<Verdict> {
-        let verdict = self.with_key(site, key, |subject| {
-            let on_host = || on_host::attempt(subject, attempt, mode, || subject.now());
-            if !cluster::applies(site, self.cluster) {
-                return on_host();
-            }
-            match shared::attempt(subject, attempt) {
-                Some(verdict) => Ok(verdict),
-                None => on_host().map(Verdict::as_degraded),
-            }
-        })?;
+        let verdict = self.with_key(
+            site,
+            key,
+            #[inline(always)]
+            |subject| {
+                let is_shared = cluster::applies(site, self.cluster);
+                if is_shared && let Some(verdict) = shared::attempt(subject, attempt) {
+                    return Ok(verdict);
+                }
+                let on_host = on_host::attempt(subject, attempt, mode, || subject.now());
+                on_host.map(|verdict| {
+                    if is_shared {
+                        verdict.as_degraded()
+                    } else {
+                        verdict
+                    }
+                })
+            },
+        )?;
         Ok(self.as_shown(verdict))
     }
 

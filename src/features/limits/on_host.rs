@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::store::{HasFields, Step};
 use crate::time::{Millis, UnixMillis};
 
+#[inline(always)]
 pub fn attempt(
     subject: Subject,
     attempt: Attempt,
@@ -20,9 +21,11 @@ pub fn attempt(
     clock: impl Fn() -> UnixMillis,
 ) -> Result<Verdict> {
     let site = subject.site;
-    let outcome = site.store.step(subject.key.shard(), |step| {
-        decide(subject, step, attempt, mode, clock())
-    });
+    let outcome = site.store.step(
+        subject.key.shard(),
+        #[inline(always)]
+        |step| decide(subject, step, attempt, mode, clock()),
+    );
     let verdict = match outcome {
         Ok(verdict) if verdict.degraded => {
             overflow::report(site, Group::of(subject));
@@ -47,8 +50,14 @@ fn decide<'a>(
     let offender = offender::find(subject, step)?;
     let refusals = offender.map_or(0, |record| record.get(offender::REFUSALS));
     let ban = offender::ban_in(offender);
-    let by_its_use = |attempt, time| admit(subject, step, attempt, mode, time);
-    let outcome = ban.judge(subject.limit.bans, attempt, refusals, now, by_its_use)?;
+    let outcome = ban.judge(
+        subject.limit.bans,
+        attempt,
+        refusals,
+        now,
+        #[inline(always)]
+        |attempt, time| admit(subject, step, attempt, mode, time),
+    )?;
     if attempt.is_peek {
         return Ok(outcome.verdict);
     }
@@ -56,6 +65,7 @@ fn decide<'a>(
 }
 
 /// Decides by what the key has used, whatever its ban, and counts the attempt if it passes.
+#[inline(always)]
 fn admit<'a>(
     subject: Subject<'a>,
     step: &mut Step<'a>,
@@ -63,9 +73,13 @@ fn admit<'a>(
     mode: Mode,
     now: UnixMillis,
 ) -> Result<Verdict> {
-    overflow::within_share(subject.site, step, Group::of(subject), |step, share| {
-        used::admit(subject, step, share, attempt, mode, now)
-    })
+    overflow::within_share(
+        subject.site,
+        step,
+        Group::of(subject),
+        #[inline(always)]
+        |step, share| used::admit(subject, step, share, attempt, mode, now),
+    )
 }
 
 /// When the store or the disk is full, a key that has a log goes on in the room that it has.

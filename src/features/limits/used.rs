@@ -55,7 +55,7 @@ fn find<'a>(subject: Subject, step: &Step<'a>, now: UnixMillis) -> Result<Found<
 }
 
 /// Decides an attempt that is made at `now`, and counts it if it passes.
-#[inline]
+#[inline(always)]
 pub fn admit(
     subject: Subject,
     step: &mut Step,

@@ -47,7 +47,7 @@ pub struct Share<'a> {
 }
 
 /// Runs `change`, and deducts the pages that it takes from the group's grant. The step must have no uncommitted changes.
-#[inline]
+#[inline(always)]
 pub fn within_share<'a, T>(
     site: &'a Site,
     step: &mut Step<'a>,
