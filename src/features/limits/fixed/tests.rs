@@ -32,7 +32,7 @@ fn listed(site: &Site, value: &str) -> Vec<(String, i64)> {
     let mut lines = Vec::new();
     inspect::each(site, &selection, |usage| {
         let key = String::from_utf8_lossy(usage.name_and_key().1);
-        lines.push((key.into(), usage.used()));
+        lines.push((key.into(), usage.used));
         Ok(())
     })
     .unwrap();

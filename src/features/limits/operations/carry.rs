@@ -54,9 +54,10 @@ fn merge_log(step: &mut Step, key: Key, period: Seconds, usage: &Usage) -> Resul
     if let Some(record) = existing {
         log::remove(step, kind, record, period)?;
     }
-    let last_limit = i64::from(log::last_limit(&usage.entry).max(1));
+    let last_limit = log::last_limit(&usage.entry);
     for admission in admissions {
-        let attempt = Attempt::new(last_limit.max(admission.cost), period, admission.cost);
+        let limit = last_limit.max(admission.cost).max(1);
+        let attempt = Attempt::new(limit, period, admission.cost);
         Log { kind, key, attempt }.admit(step, admission.time, Mode::Force)?;
         step.commit()?;
     }

@@ -9,7 +9,6 @@ use crate::features::limits::key::Parts;
 use crate::features::limits::offender;
 use crate::features::limits::shared::cached_verdict;
 use crate::features::limits::tag::Tag;
-use crate::features::limits::verdict::Verdict;
 use crate::features::limits::window::Attempt;
 use crate::features::limits::{fixed, kind, suppressed};
 use crate::site::Site;
@@ -22,38 +21,71 @@ pub struct Usage {
     pub entry: Entry,
     /// For a log, the admissions that still count, those in its segments too.
     pub admissions: Vec<Admission>,
+    /// The cost that counts against the limit, a bucket's missing tokens, the mails that were held back, or an
+    /// offender's refusals.
+    pub used: i64,
+    /// The limit, or the burst, of the last attempt that left a trace.
+    pub limit: Option<i64>,
+    pub period: Option<Seconds>,
     listed_key: Vec<u8>,
     read_at: UnixMillis,
 }
 
 impl Usage {
-    /// None for a record that has expired, for a segment, which counts with its log, and for a named limit's cached verdict.
+    /// None for a record that has expired, for a segment, which counts with its log, and for a named limit's cached
+    /// verdict.
     fn of(step: &Step, kind: Kind, record: Record, now: UnixMillis) -> Result<Option<Self>> {
+        let tag = Tag::numbered(record.tag());
+        let listed_key = listed_key(kind, record);
+        let period = match tag {
+            Tag::Log(period) | Tag::CachedRefusal(period) => Some(period),
+            _ if kind::UNNAMED.contains(&kind) => None,
+            _ => Parts::of(&listed_key).map(|parts| parts.period),
+        };
+        let mut is_in_use =
+            matches!(record.lifetime(), Lifetime::Expires(time) if time > now.second());
         let mut admissions = Vec::new();
-        let is_in_use = match Tag::numbered(record.tag()) {
-            Tag::Segment | Tag::CachedVerdict => false,
-            Tag::Fixed => fixed::record::window_in(&record).is_open(now),
-            Tag::Log(period) => {
+        let (used, limit) = match (tag, period) {
+            (Tag::Log(period), _) => {
                 admissions = log::admissions(step, kind, record, period)?;
                 admissions.retain(|admission| admission.time > now - period.millis());
-                !admissions.is_empty()
+                is_in_use = !admissions.is_empty();
+                let used = admissions.iter().map(|admission| admission.cost).sum();
+                (used, Some(log::last_limit(&record)))
             }
-            Tag::CachedRefusal(_)
-            | Tag::Suppressed
-            | Tag::Bucket
-            | Tag::Offender
-            | Tag::TimeBuckets => {
-                matches!(record.lifetime(), Lifetime::Expires(time) if time > now.second())
+            (Tag::TimeBuckets, Some(period)) => {
+                let used = time_buckets::used(&record, period, now);
+                (used, Some(record.get(time_buckets::LAST_LIMIT)))
             }
+            (Tag::Fixed, _) => {
+                let window = fixed::record::window_in(&record);
+                is_in_use = window.is_open(now);
+                let limit = record.get(fixed::record::LAST_LIMIT);
+                (window.count, (limit > 0).then_some(limit))
+            }
+            (Tag::CachedRefusal(_), _) => match cached_verdict::refusal_in(&record, now) {
+                Some(refusal) => (
+                    refusal.limit.saturating_sub(refusal.remaining),
+                    Some(refusal.limit),
+                ),
+                None => return Ok(None),
+            },
+            (Tag::Bucket, _) => (
+                bucket::missing_tokens(&record, now),
+                bucket::last_burst(&record),
+            ),
+            (Tag::Offender, _) => (record.get(offender::REFUSALS) as i64, None),
+            (Tag::Suppressed, _) => (record.get(suppressed::COUNT) as i64, None),
+            (Tag::Segment | Tag::CachedVerdict | Tag::TimeBuckets, _) => return Ok(None),
         };
-        if !is_in_use {
-            return Ok(None);
-        }
-        Ok(Some(Self {
+        Ok(is_in_use.then(|| Self {
             kind,
             entry: record.copy(),
             admissions,
-            listed_key: listed_key(kind, record),
+            used,
+            limit,
+            period,
+            listed_key,
             read_at: now,
         }))
     }
@@ -79,20 +111,6 @@ impl Usage {
         }
     }
 
-    pub fn period(&self) -> Option<Seconds> {
-        match self.tag() {
-            Tag::Log(period) | Tag::CachedRefusal(period) => Some(period),
-            Tag::Offender | Tag::TimeBuckets | Tag::CachedVerdict | Tag::Fixed => {
-                Some(Parts::of(&self.listed_key)?.period)
-            }
-            Tag::Bucket | Tag::Suppressed | Tag::Segment => None,
-        }
-    }
-
-    fn cached_refusal(&self) -> Option<Verdict> {
-        cached_verdict::refusal_in(&self.entry, self.read_at)
-    }
-
     /// None unless the key is banned now.
     pub fn banned_until(&self) -> Option<UnixTime> {
         let ends_at = self.entry.get(offender::BAN_ENDS_AT);
@@ -105,53 +123,18 @@ impl Usage {
         let wait = match self.tag() {
             Tag::Offender => return self.banned_until(),
             Tag::Bucket => bucket::wait_for_a_token(&self.entry, now)?,
-            Tag::TimeBuckets => time_buckets::wait(&self.entry, self.period()?, now),
+            Tag::TimeBuckets => time_buckets::wait(&self.entry, self.period?, now),
             Tag::Fixed => fixed::record::window_in(&self.entry).ends_at.since(now),
-            Tag::CachedRefusal(_) => self.cached_refusal()?.wait,
+            Tag::CachedRefusal(_) => cached_verdict::refusal_in(&self.entry, now)?.wait,
             Tag::Log(period) => {
                 let admitted = self.admissions.iter().copied();
-                Attempt::new(self.limit()?, period, 0)
+                Attempt::new(self.limit?, period, 0)
                     .decide(admitted, now, now)
                     .wait
             }
             Tag::Suppressed | Tag::Segment | Tag::CachedVerdict => return None,
         };
         Some((now + wait).second_rounded_up())
-    }
-
-    /// The cost that counts against the limit, a bucket's missing tokens, the mails that were held back, or an
-    /// offender's refusals.
-    pub fn used(&self) -> i64 {
-        match self.tag() {
-            Tag::Bucket => bucket::missing_tokens(&self.entry, self.read_at),
-            Tag::Suppressed => self.entry.get(suppressed::COUNT) as i64,
-            Tag::CachedRefusal(_) => self
-                .cached_refusal()
-                .map_or(0, |refusal| refusal.limit.saturating_sub(refusal.remaining)),
-            Tag::Fixed => fixed::record::window_in(&self.entry).count,
-            Tag::Offender => self.entry.get(offender::REFUSALS) as i64,
-            Tag::TimeBuckets => self.period().map_or(0, |period| {
-                time_buckets::used(&self.entry, period, self.read_at)
-            }),
-            Tag::Log(_) | Tag::Segment | Tag::CachedVerdict => {
-                let costs = self.admissions.iter().map(|admission| admission.cost);
-                costs.sum()
-            }
-        }
-    }
-
-    /// The limit, or the burst, of the last attempt that left a trace.
-    pub fn limit(&self) -> Option<i64> {
-        match self.tag() {
-            Tag::Bucket => bucket::last_burst(&self.entry),
-            Tag::CachedRefusal(_) => Some(self.cached_refusal()?.limit),
-            Tag::Log(_) => Some(log::last_limit(&self.entry).into()),
-            Tag::TimeBuckets => Some(self.entry.get(time_buckets::LAST_LIMIT)),
-            Tag::Fixed => {
-                Some(self.entry.get(fixed::record::LAST_LIMIT)).filter(|&limit| limit > 0)
-            }
-            Tag::Suppressed | Tag::Segment | Tag::Offender | Tag::CachedVerdict => None,
-        }
     }
 }
 

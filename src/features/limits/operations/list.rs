@@ -35,14 +35,14 @@ impl Line {
             return None;
         }
         let (name, key) = usage.name_and_key();
-        let (used, limit) = (usage.used(), usage.limit());
+        let Usage { used, limit, .. } = *usage;
         Some(Self {
             has_some_left: banned_until.is_none() && limit.is_none_or(|limit| used < limit),
             used: Reverse(used),
             name: name.map(Vec::from),
             key: key.into(),
             kind: usage.name(),
-            period: usage.period(),
+            period: usage.period,
             limit,
             banned_until,
         })

@@ -33,8 +33,8 @@ impl Line {
             name: name.map(Vec::from),
             key: key.into(),
             kind: usage.name(),
-            period: usage.period(),
-            limit: usage.limit(),
+            period: usage.period,
+            limit: usage.limit,
         }
     }
 }
@@ -53,7 +53,7 @@ impl From<Line> for Data {
 }
 
 fn has_none_left(usage: &Usage) -> bool {
-    usage.limit().is_some_and(|limit| usage.used() >= limit)
+    usage.limit.is_some_and(|limit| usage.used >= limit)
 }
 
 /// When each key that has none left gets some, by the key of its records.

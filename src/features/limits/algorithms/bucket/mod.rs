@@ -12,7 +12,7 @@ use crate::features::limits::kind;
 use crate::features::limits::rule::MAX_PERIOD;
 use crate::features::limits::tag::Tag;
 use crate::features::limits::verdict::Verdict;
-use crate::store::{Entry, HasFields, Key, Lifetime, Record, Step};
+use crate::store::{HasFields, Key, Lifetime, Record, Step};
 use crate::time::{Millis, Seconds, UnixMillis};
 use level::{BURST, Level, PER_SECOND, WORDS};
 
@@ -224,12 +224,12 @@ pub fn time_to_fill(record: &Record) -> Option<Seconds> {
     Some(Bucket::last_used(record)?.time_to_fill())
 }
 
-pub fn last_burst(entry: &Entry) -> Option<i64> {
+pub fn last_burst(entry: &impl HasFields) -> Option<i64> {
     Some(Bucket::last_used(entry)?.burst)
 }
 
 /// The tokens that a bucket lacks at `now`. Where its rate is not known, those that it lacked after its last attempt.
-pub fn missing_tokens(entry: &Entry, now: UnixMillis) -> i64 {
+pub fn missing_tokens(entry: &impl HasFields, now: UnixMillis) -> i64 {
     match Bucket::last_used(entry) {
         Some(bucket) => bucket.burst - bucket.whole_tokens(missing_at(bucket, entry, now)),
         None => Level::of(entry).missing.ceil() as i64,
@@ -237,12 +237,12 @@ pub fn missing_tokens(entry: &Entry, now: UnixMillis) -> i64 {
 }
 
 /// How long it is until a bucket has one whole token more. None where its rate is not known.
-pub fn wait_for_a_token(entry: &Entry, now: UnixMillis) -> Option<Millis> {
+pub fn wait_for_a_token(entry: &impl HasFields, now: UnixMillis) -> Option<Millis> {
     let bucket = Bucket::last_used(entry)?;
     Some(bucket.time_to_a_token(missing_at(bucket, entry, now)))
 }
 
-fn missing_at(bucket: Bucket, entry: &Entry, now: UnixMillis) -> f64 {
+fn missing_at(bucket: Bucket, entry: &impl HasFields, now: UnixMillis) -> f64 {
     let level = Level::of(entry);
     let elapsed = now.since(no_later_than(level.since, now));
     bucket.missing_after(level.missing, elapsed)

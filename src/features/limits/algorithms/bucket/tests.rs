@@ -1,5 +1,6 @@
 use super::*;
 use crate::site::Site;
+use crate::store::Entry;
 use crate::sys::clock::Clock;
 use crate::testing::{TestSite, for_seeds};
 use crate::time::UnixTime;

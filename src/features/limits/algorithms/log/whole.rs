@@ -4,7 +4,7 @@ use super::layout::{Item, OLDEST, SPAN, STATE, inline_items};
 use super::segments::Segments;
 use crate::cluster::Admission;
 use crate::error::Result;
-use crate::store::{Entry, HasFields, Kind, Record, Step};
+use crate::store::{HasFields, Kind, Record, Step};
 use crate::time::Seconds;
 
 /// What a log holds, oldest first, with times on the wall clock. Some of it may have expired.
@@ -40,8 +40,8 @@ pub fn admissions(step: &Step, kind: Kind, log: Record, period: Seconds) -> Resu
 }
 
 /// The limit of the last attempt that was logged.
-pub fn last_limit(log: &Entry) -> u32 {
-    log.get(STATE).last_limit
+pub fn last_limit(log: &impl HasFields) -> i64 {
+    log.get(STATE).last_limit.into()
 }
 
 /// Removes a log and its segments. It commits after each, since there may be more than an undo list holds.
