@@ -55,10 +55,10 @@ impl Verdict {
         }
     }
 
-    /// A stand-in for the store knows only one user's attempts, and none from before it, so its verdicts are degraded.
+    /// A stand-in or an interim store knows only some of the attempts, so its verdicts are degraded.
     #[inline]
     pub fn marked_for(self, site: &Site) -> Self {
-        if site.stand_in.is_none() {
+        if site.has_own_store() {
             return self;
         }
         site.is_degraded.set(true);
