@@ -135,7 +135,7 @@ fn cached<Q: ListQuery>(address: &Address) -> Result<(Header, Q::Answer)> {
 }
 
 /// One process at a time runs a query. Other queries do not wait for it.
-fn wait_for_a_turn<'a>(address: &Address<'a>, budget: WaitBudget) -> Result<Held<'a>> {
+pub fn wait_for_a_turn<'a>(address: &Address<'a>, budget: WaitBudget) -> Result<Held<'a>> {
     let turn = address.site.wait_for_job_lock(&address.key, budget)?;
     let why = "another process is still at the same long read of the database";
     turn.ok_or_else(|| Error::database(Failure::Slow, why))

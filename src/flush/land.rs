@@ -46,15 +46,19 @@ pub fn write(site: &Site, budget: WaitBudget, deltas: &Deltas, batch: &Batch) ->
 }
 
 pub fn acknowledge(site: &Site, deltas: &Deltas, batch: &Batch) -> Result<()> {
+    write_through(site, deltas, batch);
+    batch.remove_records(&site.store)
+}
+
+pub fn write_through(site: &Site, deltas: &Deltas, batch: &Batch) {
     site.store.advance_flush_sequence(deltas.kind);
-    for write_through in deltas.write_through {
-        if write_through(site, batch.id, &batch.entries).is_err() {
+    for add_to_entries in deltas.write_through {
+        if add_to_entries(site, batch.id, &batch.entries).is_err() {
             site.store.invalidate_cache(deltas.kind);
         }
     }
     crash_point!("flush-absorbed");
     site.store.advance_flush_sequence(deltas.kind);
-    batch.remove_records(&site.store)
 }
 
 fn tell_of_trouble(site: &Site, deltas: &Deltas, landing: &Landing) {

@@ -1,11 +1,13 @@
 //! A whole feature, written against Tally's public items alone: it counts the bytes that are downloaded of each file.
 //! CONTRIBUTING.md walks through it.
 
+use serde::{Deserialize, Serialize};
+use tally::cache::{KeyQuery, per_key};
 use tally::db::{ColumnType, Db, Table, TableName, WaitBudget};
 use tally::declaration::{Feature, Findings, Topic};
 use tally::error::Result;
-use tally::flush::read::{Following, Read};
 use tally::flush::{Deltas, export_rows, prune_nothing};
+use tally::settings::Settings;
 use tally::site::Site;
 use tally::store::{Entry, Field, Fields, HasFields, Kind, KindInfo, Lifetime};
 use tally::{operation, values};
@@ -41,19 +43,13 @@ static DELTAS: Deltas = Deltas {
     name: "downloads",
     kind: DOWNLOADS,
     hits: None,
-    tables: |_| vec![table()],
+    tables: Downloaded::tables,
     write,
     describe: |entry| format!("{} bytes", entry.get(BYTES)),
     export,
     prune: prune_nothing,
-    following: Following::NONE,
+    write_through: &[per_key::write_through::<Downloaded>],
 };
-
-fn table() -> Table {
-    Table::of(TABLE)
-        .key("file", ColumnType::VarBinary(512))
-        .column("count", ColumnType::Count)
-}
 
 fn value_of(bytes: i64) -> Fields<1> {
     Fields::ZEROES.with(BYTES, bytes)
@@ -76,20 +72,37 @@ fn download(site: &Site, file: Vec<u8>, bytes: i64) -> Result<bool> {
 }
 
 fn downloaded(site: &Site, file: Vec<u8>) -> Result<i64> {
-    let read = Read {
-        site,
-        about: &DELTAS,
-        deltas: &|| site.store.entries_of(DOWNLOADS, &file),
-        query: &|db, _| stored_bytes(db, &file),
-    };
-    let view = read.cached(WaitBudget::Page, &file)?;
-    let unflushed = view.unflushed.iter().map(|entry| entry.get(BYTES));
-    Ok(unflushed.fold(view.stored, i64::saturating_add))
+    per_key::get(site, WaitBudget::Page, &Downloaded, &file)
 }
 
-fn stored_bytes(db: &mut Db, file: &[u8]) -> Result<i64> {
-    let sql = format!("SELECT `count` FROM `{}` WHERE `file` = ?", db.name(TABLE));
-    db.number(&sql, values![file])
+/// The cached query for a file's bytes.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Downloaded;
+
+impl KeyQuery for Downloaded {
+    type Answer = i64;
+
+    const DELTAS: Kind = DOWNLOADS;
+    const TOPIC: u8 = b'b';
+
+    fn tables(_: &Settings) -> Vec<Table> {
+        let table = Table::of(TABLE)
+            .key("file", ColumnType::VarBinary(512))
+            .column("count", ColumnType::Count);
+        vec![table]
+    }
+
+    fn load(&self, _: &Site, db: &mut Db, files: &[&[u8]], _: &[Entry]) -> Result<Vec<i64>> {
+        let sql = format!("SELECT `count` FROM `{}` WHERE `file` = ?", db.name(TABLE));
+        let stored_bytes = |&file: &&[u8]| db.number(&sql, values![file]);
+        files.iter().map(stored_bytes).collect()
+    }
+
+    fn apply(&self, _: &Site, bytes: &mut i64, deltas: &[Entry]) {
+        for delta in deltas {
+            *bytes = bytes.saturating_add(delta.get(BYTES));
+        }
+    }
 }
 
 fn write(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {

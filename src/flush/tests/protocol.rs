@@ -21,8 +21,9 @@ fn die_in_a_flush(site: &Site, rng: &mut Rng) {
     }
     land::write(site, WaitBudget::Full, &DELTAS, &batch).unwrap();
     if rng.bool() {
+        land::write_through(site, &DELTAS, &batch);
         batch.entries.truncate(rng.usize(..=batch.entries.len()));
-        land::acknowledge(site, &DELTAS, &batch).unwrap();
+        batch.remove_records(&site.store).unwrap();
     }
 }
 

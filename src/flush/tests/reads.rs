@@ -1,7 +1,7 @@
 //! Reads beside a flush.
 
 use super::tallies::{DELTAS, KIND, add, flush, seal, stored_total, total, total_by};
-use crate::db::WaitBudget;
+use crate::db::{Db, WaitBudget};
 use crate::flush::{land, write_once};
 use crate::testing::TestSite;
 use std::cell::Cell;
@@ -26,14 +26,16 @@ fn a_flush_between_the_copy_of_the_deltas_and_the_query_is_not_counted_twice() {
 }
 
 #[test]
-fn a_figure_that_is_cached_asks_the_database_nothing_and_takes_in_new_hits() {
+fn a_count_that_is_cached_asks_the_database_nothing_and_takes_in_new_hits() {
     let site = TestSite::new(&[]);
     add(&site, "page", 1);
     flush(&site).unwrap();
     assert_eq!(total(&site), 1);
 
     add(&site, "page", 10);
-    assert_eq!(total_by(&site, &|_, _| Ok(1000)), 11);
+    let edit = |db: &mut Db| db.execute("UPDATE tally_tallies SET `count` = 1000", Vec::new());
+    site.database(WaitBudget::Full, edit).unwrap();
+    assert_eq!(total(&site), 11);
 }
 
 #[test]
@@ -55,7 +57,7 @@ fn a_batch_that_is_sealed_and_written_during_a_read_is_not_counted_twice() {
 }
 
 #[test]
-fn a_figure_that_was_read_just_before_a_commit_does_not_dip_at_the_acknowledgement() {
+fn a_count_that_was_read_just_before_a_commit_does_not_dip_at_the_acknowledgement() {
     let site = TestSite::new(&[]);
     add(&site, "page", 10);
     let batch = seal(&site, 10);

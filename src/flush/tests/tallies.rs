@@ -1,13 +1,15 @@
 //! The least that the flush needs of a feature: a count by key, and a table for it.
 
+use crate::cache::{KeyQuery, Read, per_key};
 use crate::db::{ColumnType, Db, Table, TableName, WaitBudget};
 use crate::error::{Error, Failure, Result};
 use crate::flush::batch::{Batch, Sealer};
-use crate::flush::read::{Following, Read};
 use crate::flush::{Deltas, Flusher, Report, prune_nothing};
+use crate::settings::Settings;
 use crate::site::Site;
 use crate::store::{Entry, Field, Fields, HasFields, Kind, Lifetime};
 use crate::values;
+use serde::{Deserialize, Serialize};
 
 pub const KIND: Kind = Kind::numbered(40);
 pub const TABLE: TableName = TableName("tally_tallies");
@@ -27,7 +29,7 @@ pub static DELTAS: Deltas = Deltas {
     describe: |_| String::new(),
     export: |_, _, _| Ok(Vec::new()),
     prune: prune_nothing,
-    following: Following::NONE,
+    write_through: &[per_key::write_through::<Total>],
 };
 
 /// It fails after it has written, so that a part which is not rolled back counts twice.
@@ -62,7 +64,7 @@ pub fn flush(site: &Site) -> Result<Report> {
 /// Seals up to `most` deltas, as a flusher does that then dies.
 pub fn seal(site: &Site, most: usize) -> Batch {
     let mut sealer = Sealer::new(&site.store, KIND, most);
-    sealer.survey().unwrap();
+    sealer.begin().unwrap();
     sealer.seal()
 }
 
@@ -79,21 +81,49 @@ pub fn deltas(site: &Site) -> Vec<Entry> {
     site.store.entries(KIND).unwrap()
 }
 
-/// All keys together, as a page reads them.
-pub fn total(site: &Site) -> i64 {
-    total_by(site, &|db, _| stored_total(db))
+/// The query for all keys together.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Total;
+
+impl KeyQuery for Total {
+    type Answer = i64;
+
+    const DELTAS: Kind = KIND;
+    const TOPIC: u8 = b't';
+    const IS_SITE_WIDE: bool = true;
+
+    fn tables(settings: &Settings) -> Vec<Table> {
+        (DELTAS.tables)(settings)
+    }
+
+    fn load(&self, _: &Site, db: &mut Db, _: &[&[u8]], _: &[Entry]) -> Result<Vec<i64>> {
+        Ok(vec![stored_total(db)?])
+    }
+
+    fn apply(&self, _: &Site, total: &mut i64, deltas: &[Entry]) {
+        *total += deltas.iter().map(|delta| delta.get(COUNT)).sum::<i64>();
+    }
 }
 
+/// All keys together, as a page reads them.
+pub fn total(site: &Site) -> i64 {
+    site.restart_waiting();
+    let total = per_key::get(site, WaitBudget::Page, &Total, b"").unwrap();
+    assert!(!site.is_degraded.get());
+    total
+}
+
+/// The same from a snapshot, in which `query` gives the database's part.
 pub fn total_by(site: &Site, query: &dyn Fn(&mut Db, &[Entry]) -> Result<i64>) -> i64 {
     site.restart_waiting();
     let read = Read {
         site,
-        about: &DELTAS,
+        kind: KIND,
+        tables: Total::tables,
         deltas: &|| site.store.entries(KIND),
         query,
     };
-    let view = read.cached(WaitBudget::Page, b"total").unwrap();
-    assert!(!view.is_stale);
-    let unflushed = view.unflushed.iter().map(|entry| entry.get(COUNT));
-    view.stored + unflushed.sum::<i64>()
+    let mut snapshot = read.snapshot(WaitBudget::Page).unwrap();
+    Total.apply(site, &mut snapshot.stored, &snapshot.unflushed);
+    snapshot.stored
 }

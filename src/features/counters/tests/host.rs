@@ -1,11 +1,11 @@
 //! A host whose requests a test plays, on a database that it may share.
 
+use crate::cache::refresh;
 use crate::db::{Db, Row, WaitBudget};
 use crate::declaration::Keys;
 use crate::error::Result;
 use crate::features::counters::deltas::{HIT_DELTAS, SITE_HIT_DELTAS};
 use crate::features::counters::{self, Days};
-use crate::flush::read::upkeep;
 use crate::operate::{self, FEATURES};
 use crate::site::Site;
 use crate::sys::clock::Clock;
@@ -77,9 +77,7 @@ impl Host {
     /// Does the reads that were left for after the response. Returns whether the request was degraded.
     pub fn end_request(&self) -> bool {
         let site: &Site = &self.site;
-        if upkeep::is_due(site) {
-            upkeep::run(site, FEATURES.deltas(), WaitBudget::Housekeeping).unwrap();
-        }
+        refresh::run_postponed(site, WaitBudget::Housekeeping).unwrap();
         site.restart_waiting();
         site.forget_request();
         site.is_degraded.replace(false)

@@ -13,7 +13,7 @@ struct Model(BTreeMap<(String, Day), i64>);
 
 impl Model {
     fn hit(&mut self, host: &Host, rng: &mut Rng) {
-        // Enough keys that most are beyond a survey's reach, with many ties, and now and then a leap.
+        // Enough keys that most are not named in a list's bounds, with many ties, and now and then a leap.
         let key = format!("k{}", rng.usize(..400));
         let by = if rng.usize(..150) == 0 {
             40

@@ -1,15 +1,14 @@
 //! What a page asks the database, and what it leaves to others.
 
 use super::host::{Host, INTERVAL, database};
+use crate::cache::list;
 use crate::db::WaitBudget;
-use crate::error::Result;
-use crate::features::counters::kind::HITS;
-use crate::features::counters::{self, Days};
+use crate::features::counters::top::{Scope, Top};
+use crate::features::counters::{self, Days, KeyHits, Search};
 use crate::flush;
 use crate::operate::{FEATURES, housekeeping};
 use crate::site::LAST_LOSS;
 use crate::site::kind::CACHE;
-use crate::store::{Lifetime, Record, Step};
 use crate::sys::clock::Clock;
 use crate::time::{Day, Seconds};
 
@@ -35,7 +34,7 @@ fn a_flush_sends_no_reader_to_the_database() {
 }
 
 #[test]
-fn on_one_host_a_look_keeps_figures_fresh_until_it_is_time_to_notice_a_persons_edit() {
+fn on_one_host_a_poll_keeps_counts_fresh_until_it_is_time_to_notice_a_persons_edit() {
     let database = database();
     let host = Host::of_pages(&database, &[]);
     host.load(1, 1);
@@ -56,7 +55,7 @@ fn on_one_host_a_look_keeps_figures_fresh_until_it_is_time_to_notice_a_persons_e
 }
 
 #[test]
-fn one_request_undertakes_a_figure_that_is_due_and_the_others_show_it_meanwhile() {
+fn one_request_claims_the_refresh_of_a_stale_count_and_the_others_show_it_meanwhile() {
     let database = database();
     let host = Host::of_pages(&database, &[]);
     let other = Host::of_pages(&database, &[]);
@@ -76,7 +75,7 @@ fn one_request_undertakes_a_figure_that_is_due_and_the_others_show_it_meanwhile(
 }
 
 #[test]
-fn a_request_sees_its_own_hit_in_a_list_that_was_reviewed_before_it() {
+fn a_request_sees_its_own_hit_in_a_list_that_was_ranked_before_it() {
     for is_flushed_between in [false, true] {
         let database = database();
         let host = Host::of_pages(&database, &[]);
@@ -132,9 +131,9 @@ fn a_page_that_cannot_have_its_turn_is_degraded_and_a_worker_reads_the_list_for_
     host.site.set_clock(Clock::REAL);
     host.load(3, 1);
     let busy_worker = host.site.neighbour();
-    let turn = busy_worker
-        .store
-        .hold(flush::slot::READING, std::time::Duration::ZERO);
+    let query = Top::<KeyHits>::new(1, Scope::of_search(Days::ALL, Search::default()));
+    let turn =
+        list::wait_for_a_turn(&list::address(&busy_worker, &query), WaitBudget::Page).unwrap();
 
     assert_eq!(host.top(1, Days::ALL), []);
     drop(turn);
@@ -174,7 +173,7 @@ fn a_flood_of_reads_keeps_to_the_caches_share_and_evicts_no_list_and_no_note() {
 }
 
 #[test]
-fn a_key_with_more_figures_than_a_step_can_change_stays_right() {
+fn a_key_with_more_entries_than_a_step_can_change_stays_right() {
     let database = database();
     let host = Host::of_pages(&database, &[]);
     let since = |days_ago| Days {
@@ -194,34 +193,7 @@ fn a_key_with_more_figures_than_a_step_can_change_stays_right() {
 }
 
 #[test]
-fn a_total_does_not_dip_when_the_first_release_acknowledges_a_batch_after_the_read() {
-    let database = database();
-    let host = Host::of_pages(&database, &[]);
-    let store = &host.site.store;
-    host.hit("a", 5);
-    let key = store.key(b"a");
-    let change_the_delta = |change: fn(&mut Step, Record) -> Result<()>| {
-        store.step(key.shard(), |step| {
-            let delta = step.all(HITS)?[0];
-            change(step, delta)
-        })
-    };
-    change_the_delta(|step, delta| step.set_lifetime(delta, Lifetime::Sealed(77))).unwrap();
-    host.sql("INSERT INTO tally_hits VALUES (CAST('a' AS BLOB), date('now'), 5)");
-    host.sql("INSERT INTO tally_batches VALUES (77, 12345, strftime('%s'))");
-    store.invalidate_cache(HITS);
-
-    assert_eq!(host.hits("a"), 5);
-    change_the_delta(|step, delta| {
-        step.remove(delta);
-        Ok(())
-    })
-    .unwrap();
-    assert_eq!(host.hits("a"), 5);
-}
-
-#[test]
-fn a_request_reads_what_it_has_undertaken_even_while_a_flusher_does_all_other_work() {
+fn a_request_refreshes_what_it_has_claimed_even_while_a_flusher_does_all_other_work() {
     let database = database();
     let host = Host::of_pages(&database, &[]);
     host.load(1, 1);
@@ -248,8 +220,8 @@ fn a_page_does_not_look_up_a_whole_backlog_of_keys_that_could_all_lead() {
 
     assert_eq!(host.top(1, Days::ALL), [pair("k300", 300)]);
     assert!(host.end_request());
-    let figures = host.site.store.entries(CACHE).unwrap().len();
-    assert!(figures < 2500, "{figures}");
+    let entries = host.site.store.entries(CACHE).unwrap().len();
+    assert!(entries < 2500, "{entries}");
 }
 
 #[test]
@@ -259,27 +231,8 @@ fn a_change_whose_maker_was_killed_before_it_could_tell_its_own_host_shows_withi
     host.load(1, 1);
     assert_eq!(host.hits("k1"), 1);
     host.sql("DELETE FROM tally_hits");
-    host.on_database(flush::read::others::announce);
+    host.on_database(flush::batch_ids::announce);
 
     host.wait(INTERVAL * 2);
     assert_eq!(host.hits("k1"), 0);
-}
-
-#[test]
-fn one_flush_of_another_host_has_figures_read_again_once() {
-    let database = database();
-    let host = Host::of_pages(&database, &[]);
-    let other = Host::of_pages(&database, &[]);
-    let revision_after_a_look = || {
-        host.on_database(|db| flush::read::others::look(&host.site, db));
-        host.site.store.get(flush::slot::REVISION)
-    };
-    for flushes in 1..3 {
-        other.hit("a", 1);
-        other.flush();
-        assert_eq!(
-            [revision_after_a_look(), revision_after_a_look()],
-            [flushes; 2]
-        );
-    }
 }

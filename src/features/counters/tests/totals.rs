@@ -6,7 +6,9 @@ use crate::features::counters::totals_table::{build_in_housekeeping, is_build_du
 use crate::features::counters::{self, Days};
 use crate::flush;
 use crate::site::last_start;
+use crate::sys::clock::Deadline;
 use crate::time::Seconds;
+use std::time::Duration;
 
 fn wrong_totals(host: &Host) -> usize {
     let sums = "SELECT name, SUM(`count`) FROM tally_hits GROUP BY name";
@@ -20,7 +22,7 @@ fn leader(host: &Host) -> (String, i64) {
 }
 
 #[test]
-fn a_persons_edits_are_corrected_a_piece_at_a_time() {
+fn a_rebuild_corrects_a_persons_edits() {
     let database = database();
     let host = Host::new(false, &database, &[]);
     host.load(600, 100);
@@ -30,40 +32,28 @@ fn a_persons_edits_are_corrected_a_piece_at_a_time() {
     host.sql("UPDATE tally_hits SET `count` = 9 WHERE name = CAST('k1' AS BLOB)");
     host.sql("DELETE FROM tally_hits WHERE name = CAST('k99' AS BLOB)");
     host.sql("INSERT INTO tally_hits VALUES (CAST('new' AS BLOB), '2020-01-01', 7)");
-    let wrong_at_first = wrong_totals(&host);
-    host.flush();
-    assert!((1..wrong_at_first).contains(&wrong_totals(&host)));
-    for _ in 0..3 {
-        host.wait(Seconds::MINUTE);
-        host.hit("k5", 1);
-        host.flush();
-    }
+    assert_eq!(wrong_totals(&host), 4);
+    rebuild(&host.site).unwrap();
     assert_eq!(wrong_totals(&host), 0);
 }
 
 #[test]
-fn rows_that_are_loaded_behind_the_totals_back_are_noticed_by_the_next_list() {
+fn the_first_list_of_all_time_is_right_and_has_the_totals_built() {
     let database = database();
     let host = Host::of_pages(&database, &[]);
-    host.hit("a", 1);
-    host.flush();
     host.load(600, 100);
 
     assert_eq!(leader(&host), ("k600".into(), 60_000));
     assert!(is_build_due(&host.site));
     while is_build_due(&host.site) {
-        build_in_housekeeping(
-            &host.site,
-            WaitBudget::Housekeeping,
-            last_start(WaitBudget::Housekeeping),
-        )
-        .unwrap();
+        let budget = WaitBudget::Housekeeping;
+        build_in_housekeeping(&host.site, budget, last_start(budget)).unwrap();
     }
     assert_eq!(wrong_totals(&host), 0);
 }
 
 #[test]
-fn a_list_from_the_totals_breaks_ties_by_key_and_has_what_the_first_release_wrote_lately() {
+fn a_list_from_the_totals_breaks_ties_by_key() {
     let database = database();
     let host = Host::new(false, &database, &[]);
     host.load(600, 100);
@@ -71,11 +61,6 @@ fn a_list_from_the_totals_breaks_ties_by_key_and_has_what_the_first_release_wrot
     rebuild(&host.site).unwrap();
     assert_eq!(leader(&host), ("k1".into(), 100));
     assert!(!host.end_request());
-
-    host.sql("INSERT INTO tally_hits VALUES (CAST('k99' AS BLOB), date('now'), 5)");
-    host.sql("INSERT INTO tally_batches VALUES (1, 12345, strftime('%s') + 1)");
-    host.wait(Seconds::minutes(2));
-    assert_eq!(leader(&host), ("k99".into(), 105));
 }
 
 #[test]
@@ -132,26 +117,23 @@ fn a_list_whose_leaders_a_person_has_deleted_is_degraded_until_the_totals_are_bu
 
     assert_eq!(host.top(1, Days::ALL), []);
     assert!(host.end_request());
-    while is_build_due(&host.site) {
-        build_in_housekeeping(
-            &host.site,
-            WaitBudget::Housekeeping,
-            last_start(WaitBudget::Housekeeping),
-        )
-        .unwrap();
-    }
+    rebuild(&host.site).unwrap();
     host.wait(Seconds::minutes(3));
     assert_eq!(leader(&host), ("k750".into(), 75_000));
     assert!(!host.end_request());
 }
 
 #[test]
-fn a_forgotten_key_does_not_stay_as_the_place_of_the_check() {
+fn a_forgotten_key_does_not_stay_as_the_place_of_a_build() {
     let database = database();
     let host = Host::new(false, &database, &[]);
     host.load(600, 100);
-    rebuild(&host.site).unwrap();
-    host.flush();
+    build_in_housekeeping(
+        &host.site,
+        WaitBudget::Full,
+        Deadline::after(Duration::ZERO),
+    )
+    .unwrap();
     let place = || host.sql("SELECT `after` FROM tally_totals_check")[0][0].bytes();
     let key = place();
     host.forget(b"k99");
