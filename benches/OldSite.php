@@ -26,9 +26,9 @@ final class OldSite
     }
 
     /** With memory in proportion to such a table, which is 800 MB. */
-    public static function server(): MysqlServer
+    public static function server(bool $isShared = false): MysqlServer
     {
-        return (new MysqlServer(['--innodb-buffer-pool-size=1G', '--innodb-log-file-size=256M']))->start();
+        return (new MysqlServer(['--innodb-buffer-pool-size=1G', '--innodb-log-file-size=256M'], $isShared))->start();
     }
 
     private static function compare(string $database, callable $newSite): void

@@ -4,9 +4,6 @@ declare(strict_types=1);
 
 namespace Tests\Bench;
 
-use Tests\Support\MysqlServer;
-use Tests\Support\Site;
-
 /** The cost of a read. */
 final class Reads
 {
@@ -41,7 +38,7 @@ final class Reads
             'apcu' => new Snippet(500_000, 'apcu_fetch($key)'),
             'fifty' => new Snippet(10_000, 'tally_hits_many($fifty)'),
             'apcu fifty' => new Snippet(10_000, 'apcu_fetch($fifty)'),
-            // A round takes long enough to have its share of the reviews, of which there is one a second.
+            // A round takes long enough to have its share of the rankings, of which there is one a second.
             'top' => new Snippet(500_000, 'tally_top(10)'),
             'apcu top' => new Snippet(50_000, 'apcu_fetch("top")')
         ]);
@@ -59,9 +56,12 @@ final class Reads
     {
         $site = Peers::site();
         $site->run(static fn() => times(51, fn($n) => tally_hit("k$n")) && tally_flush());
-        $withTheLogin = self::statementsOf($site, static fn() => tally_hits_many(times(50, fn($n) => "k$n")));
+        $withTheLogin = DatabaseWork::statementsOf(
+            $site,
+            static fn() => tally_hits_many(times(50, fn($n) => "k$n"))
+        );
         $site->run(static fn() => tally_forget('k50'));
-        $afterOneRead = self::statementsOf(
+        $afterOneRead = DatabaseWork::statementsOf(
             $site,
             static fn() => [tally_hits('k50'), tally_hits_many(times(50, fn($n) => "k$n"))]
         );
@@ -70,16 +70,5 @@ final class Reads
         foreach ($counts as $measure => $count) {
             Table::row($measure, "$count statements", target: 'at most 5', isMet: $count <= 5);
         }
-    }
-
-    private static function statementsOf(Site $site, \Closure $page): int
-    {
-        $root = MysqlServer::shared()->open('mysql');
-        $root->pdo()->exec("TRUNCATE general_log; SET GLOBAL log_output = 'TABLE', general_log = 1");
-        $site->run($page);
-        $root->pdo()->exec('SET GLOBAL general_log = 0');
-        $isTallys = "user_host LIKE '{$site->database->name}[%'";
-        $isAStatement = "command_type IN ('Query', 'Execute')";
-        return $root->number("SELECT COUNT(*) FROM general_log WHERE $isTallys AND $isAStatement");
     }
 }

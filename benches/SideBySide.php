@@ -26,12 +26,7 @@ final class SideBySide
 
     public static function lastRelease(): void
     {
-        $choose = function (Site $ours, Site $peer): array {
-            $peer->hasTally = false;
-            $peer->extensions[] = Machine::ROOT . '/target/last-release/libtally.so';
-            return [$ours, $peer];
-        };
-        self::compare($choose, 'the last release', 1.05);
+        self::compare(fn(Site $ours, Site $peer) => [$ours, $peer->onRelease('0.2.0')], 'the last release', 1.05);
     }
 
     public static function threaded(): void

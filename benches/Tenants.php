@@ -17,10 +17,10 @@ final class Tenants
     private const DAYS_AGO = '1 + r * 121 + (k * 7919 + r * 31) % 121';
     private const HITS = '1 + (k * 104729 + r * 7) % 50 + CASE WHEN k % 97 = 0 THEN k % 5003 ELSE 0 END';
 
-    /** Tenants are numbered from 0. */
+    /** Tenants are numbered from 0. A tenant's keys are its prefix and two digits. */
     public static function prefix(int $tenant): string
     {
-        return sprintf('t%05d:', $tenant);
+        return sprintf('t%05d:/page/', $tenant);
     }
 
     /** The site has no `tally_hits` yet. */
