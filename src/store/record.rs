@@ -263,6 +263,11 @@ impl<'a> Record<'a> {
         read_bytes(self.key, self.shape.key_bytes(), buffer);
     }
 
+    /// The number of the page that it is on.
+    pub fn page(self) -> u32 {
+        self.place.page()
+    }
+
     /// The room that it takes.
     pub fn bytes(self) -> usize {
         self.shape.granules() * GRANULE_WORDS * size_of::<u64>()
