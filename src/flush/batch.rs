@@ -9,6 +9,8 @@ pub struct Batch {
     /// Below 2^63, as a lifetime and a `BIGINT` need.
     pub id: u64,
     pub entries: Vec<Entry>,
+    /// No other batch of its kind is in the store. One can be, after a shard had to be passed over.
+    pub is_alone: bool,
 }
 
 impl Batch {
@@ -126,6 +128,7 @@ impl<'a> Sealer<'a> {
         let mut batch = Batch {
             id: sys::random() >> 1,
             entries: Vec::new(),
+            is_alone: self.error.is_none(),
         };
         while let Some(shard) = self.next_shard_for(&batch) {
             let sealing = self
@@ -174,8 +177,13 @@ fn into_batches(sealed: Vec<Entry>) -> Vec<Batch> {
             by_id.entry(id).or_default().push(entry);
         }
     }
-    let batches = by_id.into_iter().map(|(id, entries)| Batch { id, entries });
-    batches.collect()
+    let is_alone = by_id.len() == 1;
+    let batch = |(id, entries)| Batch {
+        id,
+        entries,
+        is_alone,
+    };
+    by_id.into_iter().map(batch).collect()
 }
 
 fn seal_shard(step: &mut Step, kind: Kind, batch: &mut Batch) -> Result<()> {

@@ -51,13 +51,17 @@ pub fn acknowledge(site: &Site, deltas: &Deltas, batch: &Batch) -> Result<()> {
 }
 
 pub fn write_through(site: &Site, deltas: &Deltas, batch: &Batch) {
+    // A cached entry can note only one batch that it includes.
+    if !batch.is_alone {
+        site.store.invalidate_cache(deltas.kind);
+    }
     site.store.advance_flush_sequence(deltas.kind);
     for add_to_entries in deltas.write_through {
         if add_to_entries(site, batch.id, &batch.entries).is_err() {
             site.store.invalidate_cache(deltas.kind);
         }
     }
-    crash_point!("flush-absorbed");
+    crash_point!("flush-written-through");
     site.store.advance_flush_sequence(deltas.kind);
 }
 

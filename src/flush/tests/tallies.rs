@@ -64,8 +64,11 @@ pub fn flush(site: &Site) -> Result<Report> {
 /// Seals up to `most` deltas, as a flusher does that then dies.
 pub fn seal(site: &Site, most: usize) -> Batch {
     let mut sealer = Sealer::new(&site.store, KIND, most);
-    sealer.begin().unwrap();
-    sealer.seal()
+    let is_alone = sealer.begin().unwrap().is_empty();
+    Batch {
+        is_alone,
+        ..sealer.seal()
+    }
 }
 
 pub fn stored_total(db: &mut Db) -> Result<i64> {

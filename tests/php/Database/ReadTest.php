@@ -75,8 +75,8 @@ final class ReadTest extends TestCase
      *           ["flush-committing:2"]
      *           ["flush-written"]
      *           ["flush-written:2"]
-     *           ["flush-absorbed"]
-     *           ["flush-absorbed:2"]
+     *           ["flush-written-through"]
+     *           ["flush-written-through:2"]
      *           ["flush-record-acknowledged:3"]
      *           ["word-written:9"]
      */

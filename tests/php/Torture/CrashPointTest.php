@@ -33,7 +33,7 @@ final class CrashPointTest extends TestCase
         'flush-id-inserted',
         'flush-committing',
         'flush-written',
-        'flush-absorbed',
+        'flush-written-through',
         'flush-acknowledged',
         'read-answered',
         'sketches-merged',

@@ -23,7 +23,7 @@ final class PowerLossTest extends TestCase
             'flush-record-acknowledged' => 800,
             'flush-acknowledged' => 8,
             'flush-finished' => 2,
-            'flush-absorbed' => 2,
+            'flush-written-through' => 2,
             'sketches-merged' => 2,
             'mail-sent' => 4,
             'page-claimed' => 400,

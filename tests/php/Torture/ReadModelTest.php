@@ -38,7 +38,7 @@ final class ReadModelTest extends TestCase
         'flush-record-sealed',
         'flush-committing',
         'flush-written',
-        'flush-absorbed',
+        'flush-written-through',
         'flush-record-acknowledged',
         'word-written'
     ];
