@@ -17,8 +17,14 @@ pub struct Memo<'a>(Address<'a>);
 
 pub struct Remembered<T> {
     pub value: T,
-    /// It is under a second old.
-    pub is_fresh: bool,
+    /// How long ago it passed its TTL. It is negative until then.
+    pub overdue: Millis,
+}
+
+impl<T> Remembered<T> {
+    pub fn is_fresh(&self) -> bool {
+        self.overdue < Millis::ZERO
+    }
 }
 
 impl<'a> Memo<'a> {
@@ -26,21 +32,23 @@ impl<'a> Memo<'a> {
         Self(Address::of_list(site, deltas, topic, query))
     }
 
-    /// None if there is none, or if it may lack a change that this request has made to a key and not noted.
+    /// None if there is none, or if it is older than this request's list of the keys that it has changed. The caller
+    /// could not then add the request's own changes to it.
     pub fn get<T: DeserializeOwned>(&self) -> Result<Option<Remembered<T>>> {
         let site = self.0.site;
         let own_keys_noted_since = site.own_keys_noted_since();
         let Some((header, (began_at, value))) = self.0.load::<(UnixMillis, T)>()? else {
             return Ok(None);
         };
+        let now = site.clock().now_millis();
         // Under a frozen clock it would never grow old.
         let is_usable = site.clock() == Clock::REAL
             && header.generation == self.0.generation
-            && began_at > own_keys_noted_since;
-        let age = site.clock().now_millis().since(began_at);
-        // A slow one must not be followed by another at once.
-        let is_fresh = (Millis::ZERO..TTL + Millis(header.cost_micros / 1000)).contains(&age);
-        Ok(is_usable.then_some(Remembered { value, is_fresh }))
+            && began_at > own_keys_noted_since
+            && began_at <= now;
+        // The TTL runs from the end of the work, or slow work would be repeated without a pause.
+        let overdue = now.since(began_at + Millis(header.cost_micros / 1000) + TTL);
+        Ok(is_usable.then_some(Remembered { value, overdue }))
     }
 
     /// Runs `work`, and saves what it returns.

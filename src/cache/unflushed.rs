@@ -5,7 +5,7 @@
 
 use super::address::{decode, encode};
 use super::list::ListQuery;
-use super::memo::{Memo, Remembered};
+use super::memo::Memo;
 use super::slot;
 use crate::db::WaitBudget;
 use crate::error::Result;
@@ -17,9 +17,11 @@ use std::time::{Duration, Instant};
 const TOPIC: u8 = b'u';
 /// A few thousand deltas.
 const MAX_BYTES_OF_A_SMALL_BACKLOG: u64 = 512 << 10;
+/// A page does not show a scan that is more overdue than this, as after a quiet spell, if it may scan again.
+const MAX_OVERDUE: Millis = Millis(1000);
 /// Renewals for all lists together take one part in this many of a core.
 const PARTS_OF_A_CORE: u32 = 20;
-/// They may save up their share for this long, so that the lists of one page all get their turn.
+/// The share of a core that went unused in this last while can still be spent, so that several lists are renewed at once.
 const MAX_SAVED_UP: Millis = Millis(1000);
 /// A timer that is further ahead shows that the clock has stepped back.
 const MAX_PAUSE: Millis = Millis(60_000);
@@ -31,17 +33,17 @@ pub fn get<Q: ListQuery>(site: &Site, budget: WaitBudget, query: &Q) -> Result<Q
         return query.scan(site);
     }
     let memo = Memo::new(site, Q::DELTAS, TOPIC, query);
-    let Some(Remembered { value, is_fresh }) = memo.get()? else {
+    let Some(last) = memo.get()? else {
         return memo.renew(|| query.scan(site));
     };
-    if is_fresh || !may_renew(site) {
-        return Ok(value);
+    if last.is_fresh() || !may_renew(site) {
+        return Ok(last.value);
     }
-    if !site.runtime.is_web {
+    if !site.runtime.is_web || last.overdue > MAX_OVERDUE {
         return renew(site, &memo, query);
     }
     site.postpone(renew_after_the_response::<Q>, encode(query), b"");
-    Ok(value)
+    Ok(last.value)
 }
 
 fn may_renew(site: &Site) -> bool {
@@ -75,7 +77,7 @@ fn renew_after_the_response<Q: ListQuery>(
     };
     let memo = Memo::new(site, Q::DELTAS, TOPIC, &query);
     let remembered = memo.get::<Q::Unflushed>()?;
-    if may_renew(site) && !remembered.is_some_and(|remembered| remembered.is_fresh) {
+    if may_renew(site) && !remembered.is_some_and(|remembered| remembered.is_fresh()) {
         renew(site, &memo, &query)?;
     }
     Ok(())

@@ -28,7 +28,7 @@ pub fn list<R: Ranked>(site: &Site, query: &Top<R>) -> Result<Vec<Leader>> {
     let memo = Memo::new(site, R::DELTAS, TOPIC, query);
     let sequence = site.store.flush_sequence(R::DELTAS);
     let mut winners = match memo.get::<Winners>()? {
-        Some(last) if last.is_fresh && last.value.sequence == sequence => {
+        Some(last) if last.is_fresh() && last.value.sequence == sequence => {
             with_current_counts(site, query, last.value)?
         }
         _ => memo.renew(|| rank_anew(site, query, sequence))?,
