@@ -103,7 +103,8 @@ pub fn top(
 ) -> Result<Vec<Leader>> {
     let scope = Scope {
         days,
-        prefix: prefix.into(),
+        // One byte too many is enough to match no key.
+        prefix: prefix[..prefix.len().min(MAX_KEY_BYTES + 1)].into(),
         search: Search::default(),
     };
     top::list::<KeyHits>(site, budget, length, scope)
