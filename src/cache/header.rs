@@ -13,7 +13,7 @@ const RELOAD_AFTER: Seconds = Seconds::minutes(10);
 const TTL_TO_COST: i64 = 50;
 /// Under half of `KEPT_FOR`, so that an entry is refreshed before it is dropped.
 const MAX_TTL: Seconds = Seconds::minutes(25);
-/// For a process that read the clock just before another read the database.
+/// An entry may seem to be this far in the future, since a process reads the clock once, at the start of a call.
 pub const CLOCK_SLACK: Seconds = Seconds(1);
 
 const GENERATION: Field<u64> = Field::at(0);

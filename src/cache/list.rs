@@ -102,7 +102,7 @@ pub fn get<Q: ListQuery>(site: &Site, budget: WaitBudget, query: &Q) -> Result<Q
         return outcome;
     };
     site.degrade(&error);
-    // A request that was short of time says nothing about the next.
+    // If this request had used up its time before, the failure is not noted, since another request may well succeed.
     if had_time {
         refresh::note_failure(address, &error, started.elapsed(), &Body::blank(query))?;
     }

@@ -193,7 +193,7 @@ fn load<Q: KeyQuery>(
     let had_time = site.has_time_to_wait();
     let started = Instant::now();
     let outcome = read.until_accepted(budget, |snapshot| save(site, query, keys, snapshot));
-    // A request that was short of time says nothing about the next.
+    // If this request had used up its time before, the failure is not noted, since another request may well succeed.
     if had_time && let Err(error) = &outcome {
         let blank = (query, Q::Answer::default());
         for key in keys {
@@ -218,7 +218,7 @@ fn save<Q: KeyQuery>(
             ..Header::loaded(site, address.generation, snapshot.cost / keys.len() as u32)
         };
         let body = encode(&(query, &*answer));
-        // The flusher advances the sequence before it looks for entries. So it finds this one, or is seen here.
+        // The flusher advances the sequence before it writes through. So either it finds this entry, or this check fails.
         let is_current = address.step(|step| {
             let is_current = site.store.flush_sequence(Q::DELTAS) == snapshot.sequence;
             // A header notes one batch. There are more only while a shard cannot be acknowledged.

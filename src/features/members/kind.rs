@@ -9,5 +9,5 @@ pub const SESSION_MOVE: Kind = Kind::numbered(8);
 
 pub const ALL: &[KindInfo] = &[
     KindInfo::of_deltas(MEMBER, "members"),
-    KindInfo::new(SESSION_MOVE, "session marks", "let them expire, in 30 days"),
+    KindInfo::new(SESSION_MOVE, "session moves", "let them expire, in 30 days"),
 ];

@@ -11,7 +11,8 @@ pub struct Bounds {
     named: Vec<Leader>,
     /// No other key comes before this in a list. With 0 hits, no other key has any.
     floor: Leader,
-    /// `tally_totals` says that more keys than a list is long have this many hits. 0 if the bounds are not from there.
+    /// By `tally_totals`, the list's last key has at least this many hits. If it has fewer, the totals are too high.
+    /// 0 if the bounds are not from that table.
     assured: i64,
 }
 
@@ -67,7 +68,7 @@ impl Bounds {
             .fold(self.floor.hits, i64::max)
     }
 
-    /// With as many hits as the floor, an earlier key would have come before it.
+    /// Ties go by key. So a key that sorts before the floor's has fewer hits, or it would have been named.
     #[inline]
     fn if_unnamed(&self, key: &[u8]) -> i64 {
         let is_earlier = key < &self.floor.key[..];

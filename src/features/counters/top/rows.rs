@@ -72,7 +72,8 @@ fn is_cheaper_by_day(db: &mut Db, table: &str, scope: &Scope) -> Result<bool> {
     Ok(rows_on_the_days.saturating_mul(cost_by_day) < rows_of_the_keys)
 }
 
-/// The database adds up each key's rows. A condition on the days in `WHERE` would leave a piece without a bound.
+/// The database adds up each key's rows. The days are not in `WHERE`, since one statement could then go through any
+/// number of rows before it finds enough keys.
 fn by_key(db: &mut Db, table: &str, scope: &Scope, count: usize) -> Result<Bounds> {
     let (hits, days) = if scope.days == Days::ALL {
         ("`count`".into(), Vec::new())

@@ -1,7 +1,7 @@
 //! How far a build has come, which all hosts share in the one row of `tally_totals_check`.
 //!
 //! A piece is compared in a snapshot, which locks nothing. Its corrections are then added in a transaction that also
-//! takes the next turn. If another host has taken that, or a key has been forgotten meanwhile, they are dropped.
+//! raises `turn`, the row's version. If another host has raised it, or a key has been forgotten meanwhile, they are dropped.
 
 use super::piece::Piece;
 use super::write::{correct, if_usable};

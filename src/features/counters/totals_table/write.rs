@@ -33,7 +33,7 @@ pub fn correct(db: &mut Db, changes: &[(Vec<u8>, i64)]) -> Result<()> {
     let keys: Vec<_> = lowered.map(|(key, _)| Value::from(&key[..])).collect();
     for keys in keys.chunks(KEYS_A_DELETE) {
         let names = placeholders(keys.len());
-        // Spelled so, the count's index cannot tempt the database away from the keys.
+        // With `+ 0`, the database goes by the primary key, and not by the index of counts.
         let sql = format!("DELETE FROM `{table}` WHERE `name` IN ({names}) AND `count` + 0 = 0");
         if_usable(db.execute(&sql, keys.to_vec()))?;
     }
