@@ -44,11 +44,11 @@ pub struct TestSite {
 impl TestSite {
     /// `settings` are named without their `tally.`.
     pub fn new(settings: &[(&str, &str)]) -> Self {
-        Self::with_visitors(false, settings)
+        Self::with_runtime(false, settings)
     }
 
     /// With `is_web`, the site is opened as by a web worker.
-    pub fn with_visitors(is_web: bool, settings: &[(&str, &str)]) -> Self {
+    pub fn with_runtime(is_web: bool, settings: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let mut raw = Raw::default().with("dir", folder.path().display());
         for (name, value) in settings {

@@ -14,7 +14,7 @@ pub use store::store;
 
 use tally::features::expiry::document::Document;
 use tally::features::expiry::{self, address, date};
-use tally::features::members::session::Figures;
+use tally::features::members::session::Statistics;
 use tally::features::members::session::format::Session;
 use tally::settings::{DEFAULTS, Raw, Settings};
 
@@ -76,16 +76,17 @@ pub fn session(bytes: &[u8]) {
     for (member_key, hits_key) in [("memberid", "hits"), ("a/memberid", "a/hits")] {
         let keys = format!("{member_key},timestamp,{hits_key}");
         let names = Settings::new(Raw::default().with("session_keys", keys)).members;
-        let Ok(Some(_)) = Figures::read(&session.entries(), &names) else {
+        let Ok(Some(_)) = Statistics::read(&session.entries(), &names) else {
             continue;
         };
         let zeroed = session.zeroed(hits_key, RECEIPT);
         assert!(zeroed.len() >= bytes.len());
         let again = Session::parse(&zeroed).expect("a zeroed session can be read");
-        let figures = Figures::read(&again.entries(), &names).expect("and so can its figures");
-        let figures = figures.expect("it is still a member's");
-        assert_eq!(figures.hits, 0);
-        assert_eq!(figures.receipt, Some(RECEIPT));
+        let statistics =
+            Statistics::read(&again.entries(), &names).expect("and so can its statistics");
+        let statistics = statistics.expect("it is still a member's");
+        assert_eq!(statistics.hits, 0);
+        assert_eq!(statistics.receipt, Some(RECEIPT));
     }
 }
 

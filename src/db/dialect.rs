@@ -121,9 +121,9 @@ impl Dialect {
     }
 
     /// Has the database check a statement without running it.
-    pub(super) fn rehearsal_of(self, sql: &str) -> String {
+    pub(super) fn dry_run_of(self, sql: &str) -> String {
         match self {
-            Self::MySql => format!("PREPARE `rehearsal` FROM '{}'", sql.replace('\'', "''")),
+            Self::MySql => format!("PREPARE `dry_run` FROM '{}'", sql.replace('\'', "''")),
             Self::Sqlite => format!("EXPLAIN {sql}"),
         }
     }
@@ -142,10 +142,10 @@ mod tests {
     }
 
     #[test]
-    fn a_rehearsed_statement_keeps_its_quotes() {
+    fn a_dry_run_keeps_its_quotes() {
         assert_eq!(
-            MySql.rehearsal_of("UPDATE `t` SET `a` = 'x'"),
-            "PREPARE `rehearsal` FROM 'UPDATE `t` SET `a` = ''x'''"
+            MySql.dry_run_of("UPDATE `t` SET `a` = 'x'"),
+            "PREPARE `dry_run` FROM 'UPDATE `t` SET `a` = ''x'''"
         );
     }
 

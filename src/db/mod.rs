@@ -107,7 +107,7 @@ impl Db {
     }
 
     /// Resets a kept connection for its next caller.
-    pub fn take_up(&mut self, wait: Wait) {
+    pub fn reuse(&mut self, wait: Wait) {
         self.wait = wait;
         self.may_have_committed = false;
         self.known_columns.clear();
@@ -165,7 +165,7 @@ impl Db {
 
     /// A dry run: fails as the statement would for a missing right or column, but runs, locks and logs nothing.
     pub fn dry_run(&mut self, sql: &str) -> Result<()> {
-        self.command(&self.dialect.rehearsal_of(sql))
+        self.command(&self.dialect.dry_run_of(sql))
     }
 
     /// Checkpoints SQLite, so that its write-ahead log is empty.

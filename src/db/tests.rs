@@ -189,7 +189,7 @@ fn a_transaction_lands_whole_or_not_at_all() {
         for _ in 0..30 {
             let ids: Vec<i64> = (0..rng.usize(..5)).map(|_| rng.i64(0..10)).collect();
             let fails = rng.bool();
-            db.take_up(db.wait);
+            db.reuse(db.wait);
             let outcome = db.transaction(|db| {
                 for id in &ids {
                     add(db, *id, 1)?;
@@ -241,7 +241,7 @@ fn a_transaction_is_tried_again_only_for_what_may_pass() {
 fn a_transaction_that_always_loses_gives_up() {
     let scratch = Scratch::new();
     let mut db = scratch.connect();
-    db.take_up(Wait::for_each_answer(BRIEF));
+    db.reuse(Wait::for_each_answer(BRIEF));
     let outcome: Result<()> =
         db.transaction(|_| Err(Error::database(Failure::Conflict, "planned")));
     assert_eq!(failure_of(&outcome), Some(Failure::Conflict));
@@ -258,7 +258,7 @@ fn with_no_time_to_roll_back_the_connection_is_closed() {
     });
     assert_eq!(failure_of(&outcome), Some(Failure::OutOfTime));
     assert!(!db.is_connected());
-    db.take_up(Wait::for_each_answer(AMPLE));
+    db.reuse(Wait::for_each_answer(AMPLE));
     assert_eq!(failure_of(&add(&mut db, 1, 1)), Some(Failure::Away));
     assert!(counts(&mut scratch.connect()).is_empty());
 }
@@ -301,16 +301,16 @@ fn anothers_lock_is_blamed_only_after_a_fair_wait() {
     let mut db = scratch.connect();
     holder.command("BEGIN IMMEDIATE").unwrap();
 
-    db.take_up(Wait::for_each_answer(BRIEF));
+    db.reuse(Wait::for_each_answer(BRIEF));
     let outcome = db.transaction(|db| add(db, 1, 1));
     assert_eq!(failure_of(&outcome), Some(Failure::Locked));
 
-    db.take_up(Wait::for_each_answer(AMPLE));
+    db.reuse(Wait::for_each_answer(AMPLE));
     db.wait.end = Some(Deadline::after(BRIEF));
     assert_eq!(failure_of(&add(&mut db, 1, 1)), Some(Failure::OutOfTime));
 
     holder.command("COMMIT").unwrap();
-    db.take_up(Wait::for_each_answer(AMPLE));
+    db.reuse(Wait::for_each_answer(AMPLE));
     assert_eq!(add(&mut db, 1, 1), Ok(()));
 }
 
@@ -318,7 +318,7 @@ fn anothers_lock_is_blamed_only_after_a_fair_wait() {
 fn a_slow_read_is_stopped_and_costs_nothing_else() {
     let scratch = Scratch::new();
     let mut db = scratch.connect();
-    db.take_up(Wait::for_each_answer(BRIEF));
+    db.reuse(Wait::for_each_answer(BRIEF));
     assert_eq!(db.number(ENDLESS, Vec::new()), Err(too_slow("up")));
     assert_eq!(db.number("SELECT 7", Vec::new()), Ok(7));
 }
@@ -354,7 +354,7 @@ fn each_refusal_has_its_failure_and_keeps_the_connection() {
 }
 
 #[test]
-fn a_rehearsal_changes_nothing_and_names_the_table_that_lacks_a_column() {
+fn a_dry_run_changes_nothing_and_names_the_table_that_lacks_a_column() {
     let scratch = Scratch::new();
     let mut db = scratch.connect();
     add(&mut db, 1, 1).unwrap();
@@ -473,7 +473,7 @@ fn the_log_is_emptied_unless_a_reader_needs_it() {
     let while_reading = reader.snapshot(|reader| {
         counts(reader);
         add(&mut db, 1, 1)?;
-        db.take_up(Wait::for_each_answer(BRIEF));
+        db.reuse(Wait::for_each_answer(BRIEF));
         db.empty_the_log()
     });
     assert!(matches!(while_reading, Err(Error::Busy(_))));

@@ -48,7 +48,7 @@ pub struct Feature {
     pub health_in_depth: fn(&Site, &mut Db, &mut Findings) -> Result<()>,
     /// Its health checks that read only the store.
     pub health_of_store: fn(&Site, &mut Findings),
-    pub chore: Option<Chore>,
+    pub task: Option<Task>,
     /// Runs after a flush that has succeeded, for work on what the feature derives from its tables.
     pub after_flush: fn(&Site, WaitBudget) -> Result<()>,
     /// Runs before queued messages are sent: by a flush, whether or not it could write, and by a script as it ends.
@@ -74,7 +74,7 @@ impl Feature {
             health: |_, _, _| Ok(()),
             health_in_depth: |_, _, _| Ok(()),
             health_of_store: |_, _| {},
-            chore: None,
+            task: None,
             after_flush: |_, _| Ok(()),
             before_sending: |_| {},
             forget: |_, _| Ok(0),
@@ -85,7 +85,7 @@ impl Feature {
 
 /// A feature's periodic task, which housekeeping runs when it is due.
 #[derive(Clone, Copy)]
-pub struct Chore {
+pub struct Task {
     /// Asked at the end of every request that has used Tally, so it should read a slot or two and no more.
     pub is_due: fn(&Site) -> bool,
     /// It starts nothing new once the deadline has passed.
@@ -145,7 +145,7 @@ pub struct Features {
     list: Vec<&'static Feature>,
     kinds: &'static [KindInfo],
     deltas: Vec<&'static Deltas>,
-    chores: Vec<Chore>,
+    tasks: Vec<Task>,
 }
 
 impl Features {
@@ -154,13 +154,13 @@ impl Features {
         require_no_clash(&list)?;
         let mut kinds = Vec::new();
         let mut deltas = Vec::new();
-        let mut chores = Vec::new();
+        let mut tasks = Vec::new();
         for feature in &list {
             kinds.extend_from_slice(feature.kinds);
             deltas.extend_from_slice(feature.deltas);
-            chores.extend(feature.chore);
+            tasks.extend(feature.task);
         }
-        if chores.len() > MAX_TASKS {
+        if tasks.len() > MAX_TASKS {
             return Err(Error::Internal(format!(
                 "over {MAX_TASKS} features have housekeeping tasks"
             )));
@@ -170,7 +170,7 @@ impl Features {
             list,
             kinds: kinds.leak(),
             deltas,
-            chores,
+            tasks,
         })
     }
 
@@ -189,8 +189,8 @@ impl Features {
     }
 
     #[inline]
-    pub fn chores(&self) -> &[Chore] {
-        &self.chores
+    pub fn tasks(&self) -> &[Task] {
+        &self.tasks
     }
 
     pub fn operation(&self, name: &str) -> Option<&'static Operation> {

@@ -122,7 +122,7 @@ pub fn settings_changed() {
 /// PHP has set or restored its time zone.
 pub extern "C" fn zone_changed() {
     state().has_set_zone.set(true);
-    review_zone();
+    recheck_zone();
 }
 
 /// For the end of every request, whether or not it has called Tally.
@@ -130,16 +130,16 @@ pub extern "C" fn zone_changed() {
 pub fn forget_zone_and_response() {
     state().is_response_finished.set(false);
     if state().has_set_zone.take() {
-        review_zone();
+        recheck_zone();
     }
 }
 
 #[cold]
-fn review_zone() {
+fn recheck_zone() {
     let workers = [current(), state().latest.get()];
     for mut worker in workers.into_iter().flatten() {
         // SAFETY: as in `with_worker`. No call of Tally's sets the zone.
-        unsafe { worker.as_mut() }.review_zone();
+        unsafe { worker.as_mut() }.recheck_zone();
     }
 }
 
@@ -203,7 +203,7 @@ fn choose_worker() -> NonNull<Worker> {
     state().latest.set(Some(worker));
     set_current(Some(worker));
     state().have_settings_changed.set(false);
-    review_zone();
+    recheck_zone();
     if known.len() > MAX_WORKERS {
         let longest_unused = known.remove(0);
         // Closing its site may write to PHP's log.

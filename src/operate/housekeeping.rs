@@ -23,8 +23,8 @@ pub struct Due {
     mail: bool,
     alerts: bool,
     refreshes: bool,
-    /// One bit for each of the features' chores, by its position.
-    chores: u64,
+    /// One bit for each of the features' tasks, by its position.
+    tasks: u64,
 }
 
 /// What this request should do, if anything. With nothing due it reads a few shared words and no more.
@@ -65,10 +65,10 @@ fn fingerprint_of_webhooks(site: &Site) -> u64 {
 
 #[inline(always)]
 fn besides_flush(site: &Site, features: &Features) -> Due {
-    let mut chores = 0;
-    for (position, chore) in features.chores().iter().enumerate() {
-        if (chore.is_due)(site) {
-            chores |= 1 << position;
+    let mut tasks = 0;
+    for (position, task) in features.tasks().iter().enumerate() {
+        if (task.is_due)(site) {
+            tasks |= 1 << position;
         }
     }
     Due {
@@ -78,7 +78,7 @@ fn besides_flush(site: &Site, features: &Features) -> Due {
             || cluster::outbox::is_waiting(site),
         alerts: alerts::is_due(site),
         refreshes: site.has_postponed(),
-        chores,
+        tasks,
     }
 }
 
@@ -138,12 +138,12 @@ impl Due {
         mail: false,
         alerts: false,
         refreshes: false,
-        chores: 0,
+        tasks: 0,
     };
 
     #[inline]
     fn is_any(&self) -> bool {
-        self.flush || self.mail || self.alerts || self.refreshes || self.chores != 0
+        self.flush || self.mail || self.alerts || self.refreshes || self.tasks != 0
     }
 
     /// Never fails: what goes wrong is counted and logged. A part that would start late is left to the next request.
@@ -162,11 +162,11 @@ impl Due {
         if self.refreshes && !late.passed() {
             refresh(site, budget);
         }
-        for (position, chore) in features.chores().iter().enumerate() {
-            let is_due = self.chores & 1 << position != 0;
+        for (position, task) in features.tasks().iter().enumerate() {
+            let is_due = self.tasks & 1 << position != 0;
             if is_due
                 && !late.passed()
-                && let Err(error) = (chore.run)(site, budget, last_start(budget))
+                && let Err(error) = (task.run)(site, budget, last_start(budget))
             {
                 report(site, &error);
             }

@@ -25,7 +25,7 @@ const SIDE: Field<Side> = Field::at(1);
 const LIMIT: Field<u64> = Field::at(2);
 const PERIOD: Field<Seconds> = Field::at(3);
 const FREE_AT: Field<UnixTime> = Field::at(4);
-const LOOK_AT: Field<UnixTime> = Field::at(5);
+const CHECK_AT: Field<UnixTime> = Field::at(5);
 const IS_SHARED: Field<bool> = Field::at(6);
 const HANDED_OVER: Field<u64> = Field::at(7);
 const HOST: Field<i64> = Field::at(8);
@@ -44,7 +44,7 @@ pub struct Digest {
     /// When the limit was last known to allow the next message.
     pub free_at: UnixTime,
     /// When there is next something to do for it.
-    pub look_at: UnixTime,
+    pub check_at: UnixTime,
     /// The cluster decides when it goes. The fields below serve only then.
     pub is_shared: bool,
     /// So many of the calls are known to be counted in the database.
@@ -61,7 +61,7 @@ impl Digest {
     /// One that stands for no call yet. It has to be saved with a message.
     pub fn new(site: &Site) -> Self {
         Self {
-            look_at: UnixTime(i64::MAX),
+            check_at: UnixTime(i64::MAX),
             serial: site.store.draw(slot::DIGEST_SERIAL),
             ..Self::default()
         }
@@ -99,7 +99,7 @@ impl Digest {
             }
             None => drop(step.insert(DIGEST, key, TAG, Lifetime::Kept, &self.value())?),
         }
-        TIMER.bring_forward(site, self.look_at);
+        TIMER.bring_forward(site, self.check_at);
         Ok(())
     }
 
@@ -127,7 +127,7 @@ impl Digest {
             limit: record.get(LIMIT) as u32,
             period: record.get(PERIOD),
             free_at: record.get(FREE_AT),
-            look_at: record.get(LOOK_AT),
+            check_at: record.get(CHECK_AT),
             is_shared: record.get(IS_SHARED),
             handed_over: record.get(HANDED_OVER),
             offered: record.get(OFFERED),
@@ -143,7 +143,7 @@ impl Digest {
             .with(LIMIT, self.limit.into())
             .with(PERIOD, self.period)
             .with(FREE_AT, self.free_at)
-            .with(LOOK_AT, self.look_at)
+            .with(CHECK_AT, self.check_at)
             .with(IS_SHARED, self.is_shared)
             .with(HANDED_OVER, self.handed_over)
             .with(OFFERED, self.offered)

@@ -135,7 +135,7 @@ impl Site {
             .take()
             .filter(|kept| kept.used.elapsed() < MAX_IDLE)?;
         let mut db = kept.db.take_if(|db| db.wait.answer == wait.answer)?;
-        db.take_up(wait);
+        db.reuse(wait);
         Some(db)
     }
 

@@ -159,7 +159,7 @@ impl Worker {
     }
 
     /// To be called when the runtime's time zone may have changed.
-    pub fn review_zone(&mut self) {
+    pub fn recheck_zone(&mut self) {
         self.check_again();
     }
 

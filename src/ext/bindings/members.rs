@@ -109,6 +109,6 @@ fn field_value(name: &[u8], value: &Zval) -> Result<Value> {
 }
 
 fn describe(member: Member) -> AsArray {
-    let figures = data! { "hits" => member.hits, "seen" => member.seen };
-    AsArray(figures.and(Data::map(member.fields)))
+    let statistics = data! { "hits" => member.hits, "seen" => member.seen };
+    AsArray(statistics.and(Data::map(member.fields)))
 }

@@ -49,7 +49,7 @@ pub use search::Search;
 pub use tables::HITS as HITS_TABLE;
 pub use transfer::CountsFile;
 
-use crate::declaration::{Chore, Feature, Moving};
+use crate::declaration::{Feature, Moving, Task};
 
 pub static FEATURE: Feature = Feature {
     kinds: kind::ALL,
@@ -59,7 +59,7 @@ pub static FEATURE: Feature = Feature {
     more_tables: tables::beside_the_deltas,
     operations: operations::ALL,
     health: totals_table::report_a_build,
-    chore: Some(Chore {
+    task: Some(Task {
         is_due: totals_table::is_build_due,
         run: totals_table::build_in_housekeeping,
     }),

@@ -51,7 +51,7 @@ pub use operations::run_now;
 pub use write::DELTAS;
 
 use crate::cluster;
-use crate::declaration::{Chore, Feature, Moving};
+use crate::declaration::{Feature, Moving, Task};
 use text::{text, tidy};
 
 pub static FEATURE: Feature = Feature {
@@ -64,7 +64,7 @@ pub static FEATURE: Feature = Feature {
     sends_mail: |site| !site.settings.expiry.hosts.is_empty(),
     operations: operations::ALL,
     health: health::check,
-    chore: Some(Chore {
+    task: Some(Task {
         is_due: run::is_due,
         run: run::run_in_housekeeping,
     }),

@@ -19,7 +19,7 @@ pub fn export(site: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
         return Ok(Vec::new());
     }
     let table = MembersTable::inspect(&site.settings, db)?;
-    let columns = format!("`{}`, {}", names.id_column, table.figures());
+    let columns = format!("`{}`, {}", names.id_column, table.statistics());
     let mut entries = Vec::new();
     for row in export_rows(db, &names.table, &columns, offset)? {
         let [id, hits, seen, fields @ ..] = &row[..] else {

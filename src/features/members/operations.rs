@@ -1,7 +1,7 @@
 //! What the `tally` command and the dashboard ask of member statistics.
 
 use super::health;
-use super::session::{Harvest, SessionFiles};
+use super::session::{Collection, SessionFiles};
 use super::table::MembersTable;
 use crate::data::Data;
 use crate::db::{Db, WaitBudget};
@@ -40,21 +40,21 @@ fn has_no_members(site: &Site) -> bool {
 fn collect_sessions(site: &Site, save_path: String, idle_seconds: Option<i64>) -> Result<Data> {
     const REFUSED: i64 = -1;
     let max_idle = Seconds(idle_seconds.unwrap_or(REFUSED));
-    let harvest = Harvest::collect(site, &SessionFiles::new(&save_path)?, max_idle)?;
-    if let Some(first) = harvest.messages.first() {
+    let collection = Collection::run(site, &SessionFiles::new(&save_path)?, max_idle)?;
+    if let Some(first) = collection.messages.first() {
         let _ = LAST_LOSS.write(site, first); // The command prints it, but perhaps only to cron.
     }
-    let messages = harvest
+    let messages = collection
         .messages
         .iter()
         .cloned()
-        .chain(harvest.about_other_files());
+        .chain(collection.about_other_files());
     Ok(data! {
-        "removed" => harvest.removed,
-        "hits" => harvest.hits,
-        "in_use" => harvest.in_use,
-        "faults" => harvest.faults,
+        "removed" => collection.removed,
+        "hits" => collection.hits,
+        "in_use" => collection.in_use,
+        "faults" => collection.faults,
         "messages" => Data::list(messages),
-        "passed_over" => harvest.passed_over,
+        "passed_over" => collection.passed_over,
     })
 }

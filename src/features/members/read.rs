@@ -111,7 +111,7 @@ fn stored_row(db: &mut Db, table: &MembersTable, id: &Id) -> Result<Option<Membe
     let mut parameters = Vec::new();
     let sql = format!(
         "SELECT {} FROM `{}` WHERE {} LIMIT 1",
-        table.figures(),
+        table.statistics(),
         table.names.table,
         table.id.is_any_of([&id], &mut parameters)
     );

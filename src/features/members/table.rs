@@ -140,15 +140,15 @@ impl<'a> MembersTable<'a> {
     }
 
     /// SQL for hits, the reading of last-seen, and each listed field.
-    pub(super) fn figures(&self) -> String {
+    pub(super) fn statistics(&self) -> String {
         let or_null = |name: &str| self.column(name).map_or("NULL".into(), Column::quoted);
         let hits = match &self.names.hits_column {
             Some(name) => or_null(name),
             None => "0".into(),
         };
-        let mut figures = vec![hits, self.seen.reading()];
-        figures.extend(self.names.fields.iter().map(|name| or_null(name)));
-        figures.join(", ")
+        let mut statistics = vec![hits, self.seen.reading()];
+        statistics.extend(self.names.fields.iter().map(|name| or_null(name)));
+        statistics.join(", ")
     }
 }
 

@@ -10,11 +10,11 @@ use crate::site::Site;
 pub fn call(site: &Site, message: &Message, decide: impl FnOnce() -> Result<bool>) -> Result<bool> {
     // The room may have been freed since a webhook was found to be full.
     if message.to.iter().any(|to| room::is_full(site, to)) {
-        room::review(site);
+        room::recount(site);
     }
     let is_queued = decide()?;
     if is_queued && message.goes_by(Channel::Webhooks) {
-        room::review(site);
+        room::recount(site);
     }
     let is_mail_stuck = outbox::is_mail_stuck(site) && message.goes_by(Channel::Mail);
     let is_stuck = is_mail_stuck || (is_queued && webhook::is_any_stuck(site, message));

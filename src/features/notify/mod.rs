@@ -25,7 +25,7 @@ pub static FEATURE: Feature = Feature {
     is_set_up: |_| false,
     sends_mail: |site| site.settings.admin_email.iter().any(Recipient::is_address),
     more_tables: || vec![shared_digest::table()],
-    chore: Some(digest::CHORE),
+    task: Some(digest::TASK),
     after_flush: digest::release_for_other_hosts,
     before_sending: digest::release_before_sending,
     ..Feature::named("notify")

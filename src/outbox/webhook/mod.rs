@@ -49,7 +49,7 @@ pub fn dispatch(site: &Site, occasion: Occasion) {
     if site.settings.webhooks.is_empty() || !is_time {
         return;
     }
-    room::review(site);
+    room::recount(site);
     if !TIMER.has_records(site) {
         return;
     }

@@ -19,7 +19,7 @@ const WHOLE: u64 = 1 << 20;
 const RECOUNT_AT: u64 = 8;
 
 /// Works out which webhooks are full. To be called, outside any step, after messages may have come or gone.
-pub fn review(site: &Site) {
+pub fn recount(site: &Site) {
     let store = &site.store;
     let used = (store.fill(kind::WEBHOOK) * WHOLE as f64) as u64;
     let free = WHOLE.saturating_sub(used);

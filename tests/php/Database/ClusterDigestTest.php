@@ -67,7 +67,7 @@ final class ClusterDigestTest extends TestCase
     public function testAHandOverThatIsKilledAfterItsCommitCountsOnce(): void
     {
         [$host] = $this->hosts(1);
-        $this->assertKilled($host->crashingAt('digest-settled:3')->start(self::failing('a', 10)));
+        $this->assertKilled($host->crashingAt('digest-decided:3')->start(self::failing('a', 10)));
         $this->assertSame(9, $host->database->number('SELECT held FROM tally_digests'));
         $this->assertSame(8, $host->status()['outbox']['held']);
         // Not even with the database away does the host send what may have been counted there.

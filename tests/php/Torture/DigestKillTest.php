@@ -18,7 +18,7 @@ final class DigestKillTest extends TestCase
     /** Crash points, each with the most visits to let pass. */
     private const POINTS = [
         'digest-released' => 1,
-        'digest-settled' => 2,
+        'digest-decided' => 2,
         'cluster-row-locked' => 2,
         'mail-queued' => 1,
         'mail-fetched' => 1,

@@ -7,7 +7,7 @@ use crate::ext::php::value::{bytes_of, int_of};
 use crate::ext::php::{self, ini};
 use crate::ext::state::{pending_moves, quietly, with_site};
 use crate::features::members::session::{
-    Figures, FileIdentity, Harvest, Move, Pending, RECEIPT_KEY, SessionFiles, Source, path,
+    Collection, FileIdentity, Move, Pending, RECEIPT_KEY, SessionFiles, Source, Statistics, path,
 };
 use crate::site::Site;
 use crate::time::Seconds;
@@ -63,7 +63,7 @@ fn flush_stored(site: &Site, id: &[u8], files: Result<SessionFiles>) -> Result<u
 
 /// With no open session nothing can be moved. That is a fault only if `$_SESSION` has a member.
 fn flush_closed(site: &Site) -> Result<u64> {
-    match Figures::read(&session_array::entries(), &site.settings.members) {
+    match Statistics::read(&session_array::entries(), &site.settings.members) {
         Ok(None) => Ok(0),
         _ => Err(Error::Loss(
             "tally_session_flush() needs an open session; call it before the session is closed"
@@ -77,7 +77,7 @@ fn flush_current(site: &Site, id: &[u8], files: Option<SessionFiles>) -> Result<
     let hits_key = &names.session_keys.hits;
     let session = session_array::entries();
     let unusable = |why| Error::Loss(format!("the current session was not flushed: {why}"));
-    let Some(figures) = Figures::read(&session, names).map_err(unusable)? else {
+    let Some(statistics) = Statistics::read(&session, names).map_err(unusable)? else {
         return Ok(0);
     };
     let hits_in_session = path::find(&session, hits_key).map_err(unusable)?;
@@ -90,7 +90,7 @@ fn flush_current(site: &Site, id: &[u8], files: Option<SessionFiles>) -> Result<
     let source = Source {
         id,
         file: file_identity,
-        figures: &figures,
+        statistics: &statistics,
         last_used: site.now(),
     };
     let moved = Move::begin(site, &source, unsaved)?;
@@ -164,15 +164,15 @@ fn max_lifetime() -> Result<i64> {
 }
 
 fn collect_in(site: &Site, files: &SessionFiles, max_idle: i64) -> Result<u64> {
-    let harvest =
-        Harvest::collect(site, files, Seconds(max_idle)).map_err(Error::outside_the_store)?;
-    let mut messages = harvest.messages.clone();
+    let collection =
+        Collection::run(site, files, Seconds(max_idle)).map_err(Error::outside_the_store)?;
+    let mut messages = collection.messages.clone();
     // Other files are expected beside sessions, since PHP's default folder is the system's temporary one.
-    if !harvest.has_met_a_session {
-        messages.extend(harvest.about_other_files());
+    if !collection.has_met_a_session {
+        messages.extend(collection.about_other_files());
     }
     for message in messages {
         site.fault(&Error::Loss(message));
     }
-    Ok(harvest.removed)
+    Ok(collection.removed)
 }

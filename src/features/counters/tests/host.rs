@@ -32,7 +32,7 @@ impl Host {
         let url = format!("sqlite:{}/site.sqlite", database.path().display());
         let settings = [settings, &[("database", &url)]].concat();
         let host = Self {
-            site: TestSite::with_visitors(is_web, &settings),
+            site: TestSite::with_runtime(is_web, &settings),
         };
         host.set_time(Clock::REAL.now());
         host.on_database(|db| {

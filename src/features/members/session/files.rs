@@ -1,9 +1,9 @@
 //! The folder in which PHP's `files` handler stores sessions. Root may run this in a folder that the web user writes
 //! to, so no link is followed and only regular files are opened.
 
-use super::figures::Figures;
 use super::format::Session;
 use super::moving::{FileIdentity, Move};
+use super::statistics::Statistics;
 use super::stored::{StoredSession, is_id};
 use crate::error::{Error, Result, quoted, require};
 use crate::site::Site;
@@ -83,9 +83,10 @@ impl SessionFiles {
         if let Ok(Some(stored)) = self.open(id)
             && let Ok(bytes) = stored.read()
             && let Ok(session) = Session::parse(&bytes)
-            && let Ok(Some(figures)) = Figures::read(&session.entries(), &site.settings.members)
+            && let Ok(Some(statistics)) =
+                Statistics::read(&session.entries(), &site.settings.members)
         {
-            let is_untouched = figures.hits > 0 && figures.receipt != Some(moved.receipt);
+            let is_untouched = statistics.hits > 0 && statistics.receipt != Some(moved.receipt);
             return is_untouched && self.identity(id) == file;
         }
         false

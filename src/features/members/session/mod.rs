@@ -9,19 +9,19 @@
 //! Whoever finds such a record looks for its receipt in the session. If it is there the hits are new. If not, the
 //! recorded number of them have moved already.
 
-mod figures;
+mod collection;
 mod files;
 pub mod format;
-mod harvest;
 mod moving;
 pub mod path;
 mod pending;
 mod serialized;
+mod statistics;
 mod stored;
 
-pub use figures::{Figures, RECEIPT_KEY};
+pub use collection::Collection;
 pub use files::SessionFiles;
-pub use harvest::Harvest;
 pub use moving::{FileIdentity, Move, Source};
 pub use pending::Pending;
 pub use serialized::Scalar;
+pub use statistics::{RECEIPT_KEY, Statistics};

@@ -1,7 +1,7 @@
 //! The store's side of a move: parts 1 and 3 of the protocol in `mod.rs`.
 
-use super::figures::Figures;
 use super::serialized::Scalar;
+use super::statistics::Statistics;
 use crate::crash_point;
 use crate::db::Value;
 use crate::error::{Error, Result};
@@ -44,7 +44,7 @@ impl FileIdentity {
 pub struct Source<'a> {
     pub id: &'a [u8],
     pub file: FileIdentity,
-    pub figures: &'a Figures<'a>,
+    pub statistics: &'a Statistics<'a>,
     pub last_used: UnixTime,
 }
 
@@ -63,15 +63,15 @@ pub struct Move {
 impl Move {
     /// `unsaved` is an earlier move of this request, which has zeroed the session in memory only.
     pub fn begin(site: &Site, source: &Source, unsaved: Option<&Self>) -> Result<Self> {
-        let figures = source.figures;
+        let statistics = source.statistics;
         let now = site.now();
-        let seen = figures.seen.unwrap_or(source.last_used).min(now);
+        let seen = statistics.seen.unwrap_or(source.last_used).min(now);
         let mut this = Self {
             hits: 0,
             receipt: new_receipt(),
             moved_in_all: 0,
             key: Sha256::digest(source.id)[..KEY_BYTES].to_vec(),
-            shard: site.store.key(figures.member.key()).shard(),
+            shard: site.store.key(statistics.member.key()).shard(),
         };
         let unsaved = unsaved.filter(|earlier| earlier.shard == this.shard);
         crash_point!("session-read");
@@ -80,20 +80,20 @@ impl Move {
             let moved_before;
             if let Some(earlier) = unsaved {
                 moved_before = earlier.moved_in_all;
-                this.hits = figures.hits;
+                this.hits = statistics.hits;
             } else {
                 moved_before = this.moved_but_not_zeroed(step, source)?;
-                this.hits = figures.hits.saturating_sub(moved_before);
+                this.hits = statistics.hits.saturating_sub(moved_before);
             }
             this.moved_in_all = moved_before.saturating_add(this.hits);
             let hits = this.hits;
-            hit::add(step, &figures.member, Visits { hits, seen }, now)?;
+            hit::add(step, &statistics.member, Visits { hits, seen }, now)?;
             this.write_record(step, source.file, now)
         })?;
         crash_point!("session-marked");
 
-        for (column, value) in &figures.fields {
-            if let Err(error) = keep_field(site, &figures.member, column, *value, seen) {
+        for (column, value) in &statistics.fields {
+            if let Err(error) = keep_field(site, &statistics.member, column, *value, seen) {
                 site.degrade(&error);
             }
         }
@@ -122,7 +122,7 @@ impl Move {
         let Some(record) = self.find_record(step)? else {
             return Ok(0);
         };
-        let was_zeroed = source.figures.receipt == Some(record.get(RECEIPT));
+        let was_zeroed = source.statistics.receipt == Some(record.get(RECEIPT));
         let is_of_this_file = FileIdentity(record.get(FILE)) == source.file;
         if was_zeroed || !is_of_this_file {
             return Ok(0);

@@ -1,8 +1,8 @@
 //! One session file of PHP's `files` handler, and part 2 of a move (see `mod.rs`), which zeroes its hits.
 
-use super::figures::Figures;
 use super::format::Session;
 use super::moving::{FileIdentity, Move, Source};
+use super::statistics::Statistics;
 use crate::crash_point;
 use crate::error::{Error, Result};
 use crate::site::Site;
@@ -98,14 +98,15 @@ impl StoredSession {
         let names = &site.settings.members;
         let bytes = self.read()?;
         let session = Session::parse(&bytes).map_err(|why| self.error(why))?;
-        let figures = Figures::read(&session.entries(), names).map_err(|why| self.error(why))?;
-        let Some(figures) = figures else {
+        let statistics =
+            Statistics::read(&session.entries(), names).map_err(|why| self.error(why))?;
+        let Some(statistics) = statistics else {
             return Ok(None);
         };
         let source = Source {
             id: self.id.as_bytes(),
             file: FileIdentity::of(locked),
-            figures: &figures,
+            statistics: &statistics,
             last_used: UnixTime(locked.mtime()),
         };
         let moved = Move::begin(site, &source, None)?;

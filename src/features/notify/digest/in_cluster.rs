@@ -47,7 +47,7 @@ pub fn hand_over_and_decide(
     let Some(hand_over_result) = hand_over_result else {
         return Ok(None);
     };
-    crash_point!("digest-settled");
+    crash_point!("digest-decided");
 
     if let HandOver::Queued(verdict) | HandOver::Held(verdict, _) = hand_over_result {
         limits::notification::remember(site, &notification.log, verdict);
@@ -152,7 +152,7 @@ fn take_note(
         _ => (Millis::ZERO, None),
     };
     notification.stamp(&mut digest, wait);
-    digest.look_at = notification.next_look(digest);
+    digest.check_at = notification.next_check(digest);
     match last_message.filter(|_| digest.pending() == 0) {
         Some(message) => digest.save_with(site, step, key, &message.encode_whole()),
         None => digest.save(site, step, key),

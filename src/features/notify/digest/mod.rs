@@ -10,7 +10,7 @@ mod release;
 #[cfg(test)]
 mod tests;
 
-pub use release::{CHORE, release_before_sending, release_for_other_hosts};
+pub use release::{TASK, release_before_sending, release_for_other_hosts};
 
 use super::count::Count;
 use super::throttle::Action;
@@ -85,7 +85,7 @@ impl<'a> Notification<'a> {
         let mut digest = Digest::find(step, self.log.key)?.unwrap_or_else(|| Digest::new(site));
         digest.held = digest.held.saturating_add(1);
         self.stamp(&mut digest, wait);
-        digest.look_at = digest.look_at.min(self.next_look(digest));
+        digest.check_at = digest.check_at.min(self.next_check(digest));
         if self.is_shared {
             site.owe(outbox::slot::DELIVERING); // A script hands its calls over as it ends.
         }
@@ -110,7 +110,7 @@ impl<'a> Notification<'a> {
     }
 
     /// The cluster is to hear of held calls soon, since any host may be the one that sends the digest.
-    fn next_look(&self, digest: Digest) -> UnixTime {
+    fn next_check(&self, digest: Digest) -> UnixTime {
         if self.is_shared && digest.pending() > 0 {
             return digest
                 .free_at

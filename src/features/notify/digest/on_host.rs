@@ -46,7 +46,7 @@ pub fn release(notification: &Notification) -> Result<()> {
         let verdict = log.admit(step, site.clock().now_millis(), Mode::Verdict)?;
         if !verdict.allowed {
             notification.stamp(&mut digest, verdict.wait);
-            digest.look_at = notification.next_look(digest);
+            digest.check_at = notification.next_check(digest);
             return digest.save(site, step, log.key);
         }
         let others =

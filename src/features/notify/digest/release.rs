@@ -3,7 +3,7 @@
 use super::{Notification, in_cluster, on_host};
 use crate::cluster::{self, shared_digest};
 use crate::db::WaitBudget;
-use crate::declaration::Chore;
+use crate::declaration::Task;
 use crate::error::Result;
 use crate::features::limits::Rule;
 use crate::outbox::digest::{self, Digest, TIMER};
@@ -16,7 +16,7 @@ const TRY_AGAIN_AFTER: Seconds = Seconds(5);
 /// A digest's times are rounded up to a second, and the limit's are not.
 const ROUNDING: Seconds = Seconds(1);
 
-pub const CHORE: Chore = Chore {
+pub const TASK: Task = Task {
     is_due: |site| TIMER.is_due(site),
     run: |site, _, last_start| {
         release_each(site, last_start, |digest| is_due(digest, site.now()));
@@ -52,7 +52,7 @@ pub fn release_for_other_hosts(site: &Site, budget: WaitBudget) -> Result<()> {
 
 /// One that waits for longer than its period was held before the clock stepped back.
 fn is_due(digest: Digest, now: UnixTime) -> bool {
-    digest.look_at <= now || digest.look_at > now + digest.period + TRY_AGAIN_AFTER + ROUNDING
+    digest.check_at <= now || digest.check_at > now + digest.period + TRY_AGAIN_AFTER + ROUNDING
 }
 
 /// One digest's trouble does not keep the others waiting.
@@ -60,7 +60,7 @@ fn release_each(site: &Site, last_start: Deadline, is_wanted: impl Fn(Digest) ->
     TIMER.pause(site);
     for (key, digest) in digest::list(site) {
         if !is_wanted(digest) || last_start.passed() {
-            TIMER.bring_forward(site, digest.look_at);
+            TIMER.bring_forward(site, digest.check_at);
         } else if let Err(error) = release(site, &key, digest) {
             site.fault(&error);
         }
@@ -93,7 +93,7 @@ fn put_off(notification: &Notification) -> Result<()> {
     let (site, key) = (notification.site, notification.log.key);
     notification.step(|step| match Digest::find(step, key)? {
         Some(mut digest) => {
-            digest.look_at = site.now() + TRY_AGAIN_AFTER;
+            digest.check_at = site.now() + TRY_AGAIN_AFTER;
             digest.save(site, step, key)
         }
         None => Ok(()),

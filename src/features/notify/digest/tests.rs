@@ -1,6 +1,6 @@
 //! Digests on one host, against a model.
 
-use super::{CHORE, notify_or_hold};
+use super::{TASK, notify_or_hold};
 use crate::db::WaitBudget;
 use crate::features::limits::{self, Rule};
 use crate::features::notify::notify;
@@ -18,8 +18,8 @@ fn pass(site: &Site, seconds: i64) {
 }
 
 fn keep_house(site: &Site) {
-    if (CHORE.is_due)(site) {
-        (CHORE.run)(site, WaitBudget::Full, last_start(WaitBudget::Full)).unwrap();
+    if (TASK.is_due)(site) {
+        (TASK.run)(site, WaitBudget::Full, last_start(WaitBudget::Full)).unwrap();
     }
 }
 

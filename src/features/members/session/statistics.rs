@@ -11,7 +11,7 @@ use crate::time::UnixTime;
 pub const RECEIPT_KEY: &str = "tally_move";
 
 #[derive(Debug)]
-pub struct Figures<'a> {
+pub struct Statistics<'a> {
     pub member: Id<'a>,
     pub seen: Option<UnixTime>,
     pub hits: u64,
@@ -20,7 +20,7 @@ pub struct Figures<'a> {
     pub fields: Vec<(String, Scalar<'a>)>,
 }
 
-impl<'a> Figures<'a> {
+impl<'a> Statistics<'a> {
     /// None for a visitor who is no member.
     pub fn read<N: Node<'a>>(
         session: &Entries<'a, N>,

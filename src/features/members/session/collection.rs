@@ -18,7 +18,7 @@ const MOVES_A_SYNC: usize = 1000;
 
 /// The outcome of one garbage collection.
 #[derive(Default)]
-pub struct Harvest {
+pub struct Collection {
     pub removed: u64,
     pub hits: u64,
     pub in_use: u64,
@@ -30,18 +30,18 @@ pub struct Harvest {
     pub has_met_a_session: bool,
 }
 
-impl Harvest {
+impl Collection {
     /// Empties and removes every session that has been idle for longer than `max_idle`.
-    pub fn collect(site: &Site, files: &SessionFiles, max_idle: Seconds) -> Result<Self> {
+    pub fn run(site: &Site, files: &SessionFiles, max_idle: Seconds) -> Result<Self> {
         require(max_idle >= Seconds::ZERO, "$maxIdle must be 0 or more")?;
         let root = files.root()?;
         let mut collector = Collector {
             site,
             idle_before: trusted_time::idle_before(site, max_idle),
-            harvest: Self::default(),
+            collection: Self::default(),
         };
         collector.collect_folder(&root, files.levels)?;
-        Ok(collector.harvest)
+        Ok(collector.collection)
     }
 
     pub fn about_other_files(&self) -> Option<String> {
@@ -65,7 +65,7 @@ impl Harvest {
 struct Collector<'a> {
     site: &'a Site,
     idle_before: UnixTime,
-    harvest: Harvest,
+    collection: Collection,
 }
 
 impl Collector<'_> {
@@ -76,7 +76,7 @@ impl Collector<'_> {
         for name in listing.names() {
             match self.collect_name(folder, &name?, levels) {
                 Ok(moved) => unfinished.extend(moved),
-                Err(error) => self.harvest.note_fault(&error),
+                Err(error) => self.collection.note_fault(&error),
             }
             if unfinished.len() >= MOVES_A_SYNC {
                 self.finish(&listing, std::mem::take(&mut unfinished))?;
@@ -88,7 +88,7 @@ impl Collector<'_> {
     /// Deals with whatever has this name. Returns the move that is left to finish, if it began one.
     fn collect_name(&mut self, folder: &Folder, name: &str, levels: usize) -> Result<Option<Move>> {
         let id = name.strip_prefix(PREFIX);
-        self.harvest.has_met_a_session |= id.is_some();
+        self.collection.has_met_a_session |= id.is_some();
 
         let is_next_level = levels > 0 && name.len() == 1 && is_id(name.as_bytes());
         if is_next_level {
@@ -108,7 +108,7 @@ impl Collector<'_> {
                 quoted(name.as_bytes())
             ))),
             None => {
-                self.harvest.passed_over += 1;
+                self.collection.passed_over += 1;
                 Ok(None)
             }
         }
@@ -121,17 +121,17 @@ impl Collector<'_> {
         let locked = match stored.lock(Duration::ZERO)? {
             Some(file) if UnixTime(file.mtime()) < self.idle_before && !is_removed(&file) => file,
             _ => {
-                self.harvest.in_use += 1;
+                self.collection.in_use += 1;
                 return Ok(None);
             }
         };
         let moved = stored.empty(self.site, &locked)?;
         if let Some(moved) = &moved {
-            self.harvest.hits += moved.hits;
+            self.collection.hits += moved.hits;
         }
         folder.remove(name)?;
         crash_point!("session-removed");
-        self.harvest.removed += 1;
+        self.collection.removed += 1;
         Ok(moved)
     }
 
