@@ -9,7 +9,8 @@ use crate::sys::clock::Clock;
 use crate::time::{Millis, UnixMillis};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use std::time::Instant;
+use std::ops::Range;
+use std::time::Duration;
 
 const TTL: Millis = Millis(1000);
 
@@ -37,17 +38,17 @@ impl<'a> Memo<'a> {
     pub fn get<T: DeserializeOwned>(&self) -> Result<Option<Remembered<T>>> {
         let site = self.0.site;
         let own_keys_noted_since = site.own_keys_noted_since();
-        let Some((header, (began_at, value))) = self.0.load::<(UnixMillis, T)>()? else {
+        let Some((header, (work, value))) = self.0.load::<(Range<UnixMillis>, T)>()? else {
             return Ok(None);
         };
         let now = site.clock().now_millis();
         // Under a frozen clock it would never grow old.
         let is_usable = site.clock() == Clock::REAL
             && header.generation == self.0.generation
-            && began_at > own_keys_noted_since
-            && began_at <= now;
+            && work.start > own_keys_noted_since
+            && work.end <= now;
         // The TTL runs from the end of the work, or slow work would be repeated without a pause.
-        let overdue = now.since(began_at + Millis(header.cost_micros / 1000) + TTL);
+        let overdue = now.since(work.end + TTL);
         Ok(is_usable.then_some(Remembered { value, overdue }))
     }
 
@@ -55,10 +56,11 @@ impl<'a> Memo<'a> {
     pub fn renew<T: Serialize>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let site = self.0.site;
         let began_at = site.clock().now_millis();
-        let started = Instant::now();
         let value = work()?;
-        let header = Header::loaded(site, self.0.generation, started.elapsed());
-        self.0.save(header, &(began_at, &value))?;
+        let ended_at = site.clock().now_millis();
+        // It costs the database nothing, so it is evicted before any list.
+        let header = Header::loaded(site, self.0.generation, Duration::ZERO);
+        self.0.save(header, &(began_at..ended_at, &value))?;
         Ok(value)
     }
 }

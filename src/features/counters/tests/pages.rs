@@ -1,7 +1,7 @@
 //! What a page asks the database, and what it leaves to others.
 
 use super::host::{Host, INTERVAL, database};
-use crate::cache::list;
+use crate::cache::{self, list};
 use crate::db::WaitBudget;
 use crate::features::counters::top::{Scope, Top};
 use crate::features::counters::{self, Days, KeyHits, Search};
@@ -235,4 +235,49 @@ fn a_change_whose_maker_was_killed_before_it_could_tell_its_own_host_shows_withi
 
     host.wait(INTERVAL * 2);
     assert_eq!(host.hits("k1"), 0);
+}
+
+#[test]
+fn the_fast_path_has_the_site_total_over_minutes_and_flushes() {
+    let database = database();
+    let host = Host::of_pages(&database, &[]);
+    assert_eq!(host.hits(""), 0);
+    for minute in 1..8 {
+        host.hit("", 3);
+        if minute % 3 == 0 {
+            host.flush();
+        }
+        let total = counters::hits_if_fresh(&host.site, b"", Days::ALL);
+        assert_eq!(total, Some(3 * minute));
+        host.wait(Seconds::MINUTE);
+        assert_eq!(host.hits(""), 3 * minute);
+        host.end_request();
+    }
+}
+
+#[test]
+fn a_flood_of_cheap_lists_does_not_evict_a_costly_one() {
+    let database = database();
+    let host = Host::of_pages(&database, &[("max_size", "4M")]);
+    host.load(400, 100);
+    let list_of = |prefix: &str| {
+        counters::top(
+            &host.site,
+            WaitBudget::Page,
+            1,
+            Days::ALL,
+            prefix.as_bytes(),
+        )
+        .unwrap();
+        host.end_request();
+    };
+    list_of("");
+    for number in 0..3000 {
+        list_of(&format!("none {number}"));
+    }
+    assert!(host.site.store.bytes_of(cache::kind::LISTS) < 1 << 20);
+
+    let heavy_reads = host.site.store.get(cache::slot::HEAVY_READS);
+    list_of("");
+    assert_eq!(host.site.store.get(cache::slot::HEAVY_READS), heavy_reads);
 }
