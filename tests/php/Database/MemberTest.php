@@ -2,6 +2,7 @@
 
 namespace Tests\Database;
 
+use Tests\Support\MysqlServer;
 use Tests\Support\Site;
 use Tests\Support\TestCase;
 
@@ -128,5 +129,17 @@ final class MemberTest extends TestCase
         $this->assertExit(1, $site->with(['members_table' => 'forum.users'])->command('flush'));
         $site->flush();
         $this->assertSame(1, $site->database->number('SELECT hits FROM members'));
+    }
+
+    public function testAFlushOfOneMemberLeavesAnotherCached(): void
+    {
+        $site = $this->members('member_id INT PRIMARY KEY, timestamp INT, hits INT', '(1, 100, 10), (2, 100, 20)');
+        $read = static fn() => tally_member(1);
+        $this->assertSame(['hits' => 10, 'seen' => 100], $site->run($read));
+        $site->run(static fn() => tally_member_hit(2) && tally_flush());
+
+        $statements = MysqlServer::shared()->count('Com_select');
+        $this->assertSame(['hits' => 10, 'seen' => 100], $site->run($read));
+        $this->assertSame($statements, MysqlServer::shared()->count('Com_select'));
     }
 }

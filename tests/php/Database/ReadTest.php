@@ -5,7 +5,7 @@ namespace Tests\Database;
 use Tests\Support\MysqlServer;
 use Tests\Support\TestCase;
 
-/** Reads of many keys, and cached figures beside flushers that die. */
+/** Reads of many keys, and cached counts beside flushers that die. */
 final class ReadTest extends TestCase
 {
     /**
@@ -80,13 +80,13 @@ final class ReadTest extends TestCase
      *           ["flush-record-acknowledged:3"]
      *           ["word-written:9"]
      */
-    public function testCachedFiguresNeitherDipNorDoubleWhereverAFlusherDies(string $plan): void
+    public function testCachedCountsNeitherDipNorDoubleWhereverAFlusherDies(string $plan): void
     {
         $site = $this->site();
         $hitAndRead = static function () {
             times(5, fn($n) => tally_hit("k$n", $n + 1) && tally_hit());
-            $figures = [tally_hits(), tally_recent_hits(), ...array_column(tally_top(), 'hits')];
-            return tally_degraded() ? [] : $figures;
+            $counts = [tally_hits(), tally_recent_hits(), ...array_column(tally_top(), 'hits')];
+            return tally_degraded() ? [] : $counts;
         };
         $after = fn(int $rounds) => array_map(fn($hits) => $hits * $rounds, [5, 5, 5, 4, 3, 2, 1]);
         $this->assertSame($after(1), $site->run($hitAndRead));
@@ -109,7 +109,7 @@ final class ReadTest extends TestCase
         $this->assertSame(1, $site->status()['reads']['heavy']);
     }
 
-    public function testADeltaThatIsSetAsideLeavesTheCachedFigure(): void
+    public function testADeltaThatIsSetAsideLeavesTheCachedCount(): void
     {
         $site = $this->site('mysql');
         $site->database->pdo()->exec(

@@ -29,15 +29,15 @@ final class TotalsTest extends TestCase
     }
 
     /** @dataProvider databases */
-    public function testAFlushCorrectsWhatAPersonHasChanged(string $database): void
+    public function testARebuildCorrectsWhatAPersonHasChanged(string $database): void
     {
         $site = $this->site($database);
         $site->run(static fn() => times(3, fn($n) => tally_hit("k$n", $n + 1)) && tally_flush() && tally_top());
         $site->database->pdo()->exec(
             'DELETE FROM tally_hits WHERE `count` = 3; UPDATE tally_hits SET `count` = 50 WHERE `count` = 1'
         );
-        // The totals are checked twice an interval at most.
-        $list = $site->run(static fn() => tally_freeze_time(time() + 30) ?? tally_flush() ? tally_top() : []);
+        $this->assertExit(0, $site->command('rebuild'));
+        $list = $site->run(static fn() => tally_top());
         $this->assertTotalsAreRight($site);
         $this->assertSame([50, 2], array_column($list, 'hits'));
     }
@@ -56,7 +56,7 @@ final class TotalsTest extends TestCase
     }
 
     /** @dataProvider databases */
-    public function testAHitOrAForgetDuringACheckIsNeitherLostNorBroughtBack(string $database): void
+    public function testAHitOrAForgetDuringARebuildIsNeitherLostNorBroughtBack(string $database): void
     {
         $site = $this->site($database);
         $site->run(static fn() => tally_hit('kept') && tally_hit('forgotten') && tally_flush());
