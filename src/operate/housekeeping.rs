@@ -148,6 +148,8 @@ impl Due {
 
     /// Never fails: what goes wrong is counted and logged. A part that would start late is left to the next request.
     pub fn run(self, site: &Site, features: &Features, budget: WaitBudget) {
+        // A visitor who has just waited for a query in vain is not kept waiting for it again.
+        let may_refresh = budget != WaitBudget::Page || site.has_time_to_wait();
         let length = time_budget::length(site, budget);
         let _time_budget = site.begin_time_budget(length);
         let late = Deadline::after(length / 3);
@@ -159,7 +161,7 @@ impl Due {
         } else if self.flush {
             flush(site, features, budget);
         }
-        if self.refreshes && !late.passed() {
+        if self.refreshes && may_refresh && !late.passed() {
             refresh(site, budget);
         }
         for (position, task) in features.tasks().iter().enumerate() {
