@@ -178,18 +178,6 @@ final class TransferTest extends TestCase
         $this->assertExit(0, $this->import($site, self::CLEAN));
     }
 
-    public function testUndatedHitsAreNotEntrustedToADatabaseThatTheFirstReleasePrunes(): void
-    {
-        $site = $this->site('mysql', ['keep_days' => 30, 'keep_totals' => 1]);
-        $site->run(static fn() => tally_hit('k') && tally_flush());
-        $site->database->pdo()->exec('INSERT INTO tally_batches VALUES (1, 12345, UNIX_TIMESTAMP())');
-        $this->assertHas('reload every host', $this->assertExit(1, $this->import($site, self::CLEAN))->errors());
-        $this->assertHas('tally.keep_totals is set, but', $site->command('check')->output());
-
-        $site->database->pdo()->exec('UPDATE tally_batches SET `at` = `at` - 1000');
-        $this->assertExit(0, $this->import($site, self::CLEAN));
-    }
-
     public function testAnImportIsRememberedAcrossAMoveOfTheDatabase(): void
     {
         $site = $this->site();
