@@ -20,7 +20,7 @@ pub const SIDE_FILES: [&str; 3] = ["-journal", "-wal", "-shm"];
 /// The name of `SaturatingSum` in SQL.
 pub const SUM: &str = "tally_sum";
 /// How many of SQLite's own instructions run between two looks at the deadline.
-const INSTRUCTIONS_A_LOOK: i32 = 10_000;
+const INSTRUCTIONS_A_CHECK: i32 = 10_000;
 
 /// A database that is the application's, whose way of journalling is left as it is.
 pub fn open_path(path: &Path, wait: Wait) -> Result<Connection> {
@@ -147,7 +147,7 @@ fn rows_of(
     deadline: Deadline,
 ) -> rusqlite::Result<Vec<Row>> {
     // The first bounds the statement's own work, and the second its wait for another connection's lock.
-    connection.progress_handler(INSTRUCTIONS_A_LOOK, Some(move || deadline.passed()));
+    connection.progress_handler(INSTRUCTIONS_A_CHECK, Some(move || deadline.passed()));
     connection.busy_timeout(deadline.left())?;
 
     let mut statement = connection.prepare_cached(sql)?;
