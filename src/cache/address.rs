@@ -11,6 +11,9 @@ use crate::store::{Glance, Key, Kind, Step};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+/// Most queries and answers fit, so their encoding does not have to grow.
+const USUAL_BYTES: usize = 64;
+
 #[derive(Clone, Copy)]
 pub struct Address<'a> {
     pub(super) site: &'a Site,
@@ -139,7 +142,7 @@ impl<'a> Address<'a> {
 }
 
 pub(super) fn encode(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(value).unwrap_or_default()
+    postcard::to_extend(value, Vec::with_capacity(USUAL_BYTES)).unwrap_or_default()
 }
 
 pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {

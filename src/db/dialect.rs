@@ -72,10 +72,10 @@ impl Dialect {
         }
     }
 
-    /// A column's bytes or text, spelled so that the database uses no index of the column for them.
+    /// A column, spelled so that the database uses no index of it.
     pub fn without_its_index(self, column: &str) -> String {
         match self {
-            Self::MySql => format!("CONCAT({column})"),
+            Self::MySql => format!("COALESCE({column})"),
             Self::Sqlite => format!("+{column}"),
         }
     }

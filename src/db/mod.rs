@@ -125,6 +125,18 @@ impl Db {
         Ok(self.run(sql, parameters)?.rows)
     }
 
+    /// Like [`Self::query`], for an answer of many rows that need not be kept.
+    pub fn each_row(
+        &mut self,
+        sql: &str,
+        parameters: Vec<Value>,
+        mut visit: impl FnMut(&Row),
+    ) -> Result<()> {
+        let rows = self.run_visiting(sql, parameters, Some(&mut visit))?.rows;
+        rows.iter().for_each(visit);
+        Ok(())
+    }
+
     /// The first column of the first row, or 0.
     pub fn number(&mut self, sql: &str, parameters: Vec<Value>) -> Result<i64> {
         let cell = self.first_cell(sql, parameters)?;
@@ -180,12 +192,23 @@ impl Db {
         Ok(())
     }
 
-    /// Every statement passes through here.
     fn run(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Answer> {
+        self.run_visiting(sql, parameters, None)
+    }
+
+    /// Every statement passes through here. SQLite gives its rows to `visit` if there is one, and not to the answer.
+    fn run_visiting(
+        &mut self,
+        sql: &str,
+        parameters: Vec<Value>,
+        visit: Option<&mut dyn FnMut(&Row)>,
+    ) -> Result<Answer> {
         let wait = self.wait;
         let outcome = wait.within_budget(|| match &mut self.connection {
             Some(Connection::MySql(connection)) => connection.run(sql, parameters, wait),
-            Some(Connection::Sqlite(connection)) => sqlite::run(connection, sql, &parameters, wait),
+            Some(Connection::Sqlite(connection)) => {
+                sqlite::run(connection, sql, &parameters, wait, visit)
+            }
             None => Err(Error::database(
                 Failure::Away,
                 "the connection to the database was lost",

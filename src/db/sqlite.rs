@@ -120,7 +120,13 @@ fn away(message: impl ToString) -> Error {
     Error::database(Failure::Away, message.to_string())
 }
 
-pub fn run(connection: &Connection, sql: &str, parameters: &[Value], wait: Wait) -> Result<Answer> {
+pub fn run(
+    connection: &Connection,
+    sql: &str,
+    parameters: &[Value],
+    wait: Wait,
+    mut visit: Option<&mut dyn FnMut(&Row)>,
+) -> Result<Answer> {
     // SQLite would keep such text, where MySQL refuses it.
     if parameters.iter().any(is_broken_text) {
         return Err(Error::database(
@@ -128,7 +134,12 @@ pub fn run(connection: &Connection, sql: &str, parameters: &[Value], wait: Wait)
             "a value for a text column is not UTF-8",
         ));
     }
-    let rows = rows_of(connection, sql, parameters, wait.deadline())
+    let mut rows = Vec::new();
+    let take = |row: &mut Row| match &mut visit {
+        Some(visit) => visit(row),
+        None => rows.push(std::mem::take(row)),
+    };
+    step_through(connection, sql, parameters, wait.deadline(), take)
         .map_err(|cause| refusal(connection, sql, &cause))?;
     Ok(Answer {
         rows,
@@ -140,12 +151,14 @@ fn is_broken_text(value: &Value) -> bool {
     matches!(value, Value::Text(bytes) if str::from_utf8(bytes).is_err())
 }
 
-fn rows_of(
+/// A row that `visit` leaves in place is overwritten by the next, which saves allocating it.
+fn step_through(
     connection: &Connection,
     sql: &str,
     parameters: &[Value],
     deadline: Deadline,
-) -> rusqlite::Result<Vec<Row>> {
+    mut visit: impl FnMut(&mut Row),
+) -> rusqlite::Result<()> {
     // The first bounds the statement's own work, and the second its wait for another connection's lock.
     connection.progress_handler(INSTRUCTIONS_A_CHECK, Some(move || deadline.passed()));
     connection.busy_timeout(deadline.left())?;
@@ -154,15 +167,19 @@ fn rows_of(
     let columns = statement.column_count();
     let parameters = parameters.iter().map(to_sqlite).map(ToSqlOutput::Borrowed);
     let mut results = statement.query(rusqlite::params_from_iter(parameters))?;
-    let mut rows = Vec::new();
+    let mut row = Row::new();
     while let Some(result) = results.next()? {
-        let mut row = Row::with_capacity(columns);
-        for column in 0..columns {
-            row.push(from_sqlite(result.get_ref(column)?));
+        row.resize(columns, Value::Null);
+        for (column, cell) in row.iter_mut().enumerate() {
+            match (cell, result.get_ref(column)?) {
+                (Value::Blob(room), ValueRef::Blob(bytes))
+                | (Value::Text(room), ValueRef::Text(bytes)) => bytes.clone_into(room),
+                (cell, value) => *cell = from_sqlite(value),
+            }
         }
-        rows.push(row);
+        visit(&mut row);
     }
-    Ok(rows)
+    Ok(())
 }
 
 fn to_sqlite(value: &Value) -> ValueRef<'_> {

@@ -86,6 +86,21 @@ impl KeyRange {
         values![&self.first[..], &self.last[..]]
     }
 
+    /// Roughly how many rows of a table are in the range.
+    pub fn estimate_rows(&self, db: &mut Db, table: TableName) -> Result<i64> {
+        db.estimate_rows(&db.name(table), "`name` BETWEEN ? AND ?", self.parameters())
+    }
+
+    /// The range's first `count` keys in a table. A server skips from each to the next.
+    pub fn first_keys(&self, db: &mut Db, table: TableName, count: usize) -> Result<Vec<Vec<u8>>> {
+        let sql = format!(
+            "SELECT `name` FROM `{}` WHERE `name` BETWEEN ? AND ? GROUP BY `name` ORDER BY `name` LIMIT {count}",
+            db.name(table)
+        );
+        let rows = db.query(&sql, self.parameters())?;
+        Ok(rows.iter().flatten().map(Value::bytes).collect())
+    }
+
     /// The key of the row that follows the range's first `rows` in a table. None if it has no more than those.
     pub fn key_past(&self, db: &mut Db, table: TableName, rows: usize) -> Result<Option<Vec<u8>>> {
         let table = db.name(table);

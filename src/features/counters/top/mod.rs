@@ -10,6 +10,7 @@
 
 mod bounds;
 mod leader;
+mod plan;
 mod query;
 mod ranking;
 mod rows;

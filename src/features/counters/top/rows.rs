@@ -1,28 +1,23 @@
 //! Finding the keys that lead in the database.
 //!
-//! The rows are read in pieces, each a short statement, so that none holds up the writers of an SQLite file or meets a
-//! server's timeout. They come by the index of keys or by that of days, whichever leads through fewer.
+//! In SQLite each statement reads only a piece of the rows, since it holds up the writers of the file.
 
 use super::bounds::Bounds;
 use super::leader::Leader;
+use super::plan::{self, Plan};
 use super::running_sums::RunningSums;
 use super::scope::Scope;
+use crate::cache::per_key::KEYS_A_QUERY;
 use crate::db::{Db, Dialect, Row, TableName, Value, cells};
 use crate::error::Result;
+use crate::features::counters::day_table::sums_of_keys;
 use crate::features::counters::days::Days;
 use crate::features::counters::tables::TOTALS;
 use crate::values;
 
-const ROWS_A_PIECE: i64 = 10_000;
-/// With ten years of rows each, they still make a short statement.
-const KEYS_IN_THE_FIRST_PIECE: i64 = 16;
-/// On a server, a row that is reached by its day costs about as much as this many that are read in key order.
-const COST_BY_DAY_ON_A_SERVER: i64 = 5;
-/// Adding up by day takes room for each key, and this many take 17 MB. Past it, the rows are read by key.
-const MAX_KEYS_BY_DAY: usize = 900_000;
-
-const IN_THE_KEYS: &str = "`name` BETWEEN ? AND ?";
-const ON_THE_DAYS: &str = "`day` BETWEEN ? AND ?";
+const ROWS_A_PIECE: usize = 10_000;
+/// Adding up by day takes room for each key, and this many take 36 MB. Past it, the rows are read by key.
+const MAX_KEYS_BY_DAY: usize = 1_800_000;
 
 /// For a table of `name`, `day` and `count`. It names `count` keys.
 pub fn leaders_in_rows(
@@ -31,129 +26,148 @@ pub fn leaders_in_rows(
     scope: &Scope,
     count: usize,
 ) -> Result<Bounds> {
-    let table = &db.name(table);
-    if is_cheaper_by_day(db, table, scope)?
-        && let Some(bounds) = by_day(db, table, scope, count)?
-    {
-        return Ok(bounds);
+    match plan::choose(db, table, scope)? {
+        Plan::ByKey => by_key(db, table, scope, count),
+        Plan::ByDay => by_day(db, table, scope, count),
+        Plan::BySeeks => by_seeks(db, table, scope, count),
     }
-    by_key(db, table, scope, count)
 }
 
 /// For a list of all time. It names `count` keys.
 pub fn leaders_in_totals(db: &mut Db, scope: &Scope, count: usize) -> Result<Bounds> {
-    let table = &db.name(TOTALS);
     let bounds = if scope.prefix.is_empty() && scope.search.is_empty() {
-        by_total(db, table, count)?
+        by_total(db, count)?
     } else {
-        by_key(db, table, scope, count)?
+        by_key(db, TOTALS, scope, count)?
     };
     Ok(bounds.to_be_checked())
 }
 
-fn is_cheaper_by_day(db: &mut Db, table: &str, scope: &Scope) -> Result<bool> {
-    if scope.days == Days::ALL {
-        return Ok(false);
-    }
-    // SQLite keeps rows in the order in which they were written, which is by day.
-    let cost_by_day = match db.dialect() {
-        Dialect::Sqlite if scope.prefix.is_empty() => return Ok(true),
-        Dialect::Sqlite => 1,
-        Dialect::MySql => COST_BY_DAY_ON_A_SERVER,
-    };
-    let rows_of_the_keys = match scope.prefix[..] {
-        [] => db.estimate_rows(table, "TRUE", Vec::new())?,
-        _ => db.estimate_rows(table, IN_THE_KEYS, scope.keys().parameters())?,
-    };
-    if rows_of_the_keys <= ROWS_A_PIECE {
-        return Ok(false);
-    }
-    let rows_on_the_days = db.estimate_rows(table, ON_THE_DAYS, scope.days.parameters())?;
-    Ok(rows_on_the_days.saturating_mul(cost_by_day) < rows_of_the_keys)
-}
-
-/// The database adds up each key's rows. The days are not in `WHERE`, since one statement could then go through any
-/// number of rows before it finds enough keys.
-fn by_key(db: &mut Db, table: &str, scope: &Scope, count: usize) -> Result<Bounds> {
-    let (hits, days) = if scope.days == Days::ALL {
-        ("`count`".into(), Vec::new())
+/// The database adds up each key's rows, and sends only the keys that beat the leaders so far.
+fn by_key(db: &mut Db, table: TableName, scope: &Scope, count: usize) -> Result<Bounds> {
+    let dialect = db.dialect();
+    let (on_the_days, days) = if scope.days == Days::ALL {
+        (String::new(), Vec::new())
     } else {
-        let hits = format!("CASE WHEN {ON_THE_DAYS} THEN `count` ELSE 0 END");
-        (hits, scope.days.parameters())
+        let day = dialect.without_its_index("`day`");
+        (
+            format!("AND {day} BETWEEN ? AND ?"),
+            scope.days.parameters(),
+        )
     };
     let sql = format!(
-        "SELECT `name`, {}, COUNT(*) FROM `{table}` WHERE {IN_THE_KEYS} GROUP BY `name` ORDER BY `name` LIMIT ?",
-        db.dialect().sum_of(&hits)
+        "SELECT `name`, {} AS `hits` FROM `{}` WHERE `name` BETWEEN ? AND ? {on_the_days} \
+         GROUP BY `name` HAVING `hits` > ? ORDER BY `name` LIMIT {ROWS_A_PIECE}",
+        dialect.sum_of("`count`"),
+        db.name(table)
     );
     let mut sums = RunningSums::new(count);
     let mut rest = scope.keys();
-    let mut keys_a_piece = KEYS_IN_THE_FIRST_PIECE;
     loop {
-        let parameters = [days.clone(), rest.parameters(), values![keys_a_piece]];
-        let piece = db.query(&sql, parameters.concat())?;
-        let mut rows = 0;
-        for row in &piece {
-            let [key, hits, rows_of_the_key] = cells_in(row);
-            rows += rows_of_the_key.int();
-            if scope.covers(key.as_bytes()) {
-                sums.offer(key.as_bytes(), hits.int());
-            }
-        }
-        let Some(last) = piece.get(keys_a_piece as usize - 1) else {
-            return Ok(sums.into_bounds());
+        let end = match dialect {
+            Dialect::Sqlite => rest.key_past(db, table, ROWS_A_PIECE)?,
+            Dialect::MySql => None,
         };
-        rest = rest.after(last[0].as_bytes());
-        // The next keys may have many more rows than these, so a piece grows only by steps.
-        keys_a_piece = (keys_a_piece * ROWS_A_PIECE / rows.max(1)).clamp(1, keys_a_piece * 8);
+        let keys = rest.clone().up_to(end.as_deref());
+        let parameters = [
+            keys.parameters(),
+            days.clone(),
+            values![sums.hits_to_beat()],
+        ];
+        let piece = leaders_in(db.query(&sql, parameters.concat())?);
+        for leader in piece.iter().filter(|leader| scope.covers(&leader.key)) {
+            sums.offer(&leader.key, leader.hits);
+        }
+        let last_of_a_full_piece = piece.get(ROWS_A_PIECE - 1).map(|last| &last.key);
+        match last_of_a_full_piece.or(end.as_ref()) {
+            Some(key) => rest = rest.after(key),
+            None => return Ok(sums.into_bounds()),
+        }
     }
 }
 
-/// The rows come as they are, and are added up here. None if they have too many keys.
-fn by_day(db: &mut Db, table: &str, scope: &Scope, count: usize) -> Result<Option<Bounds>> {
+fn by_seeks(db: &mut Db, table: TableName, scope: &Scope, count: usize) -> Result<Bounds> {
+    let mut sums = RunningSums::new(count);
+    let mut rest = scope.keys();
+    loop {
+        let piece = rest.first_keys(db, table, KEYS_A_QUERY)?;
+        let keys = Vec::from_iter(
+            piece
+                .iter()
+                .map(Vec::as_slice)
+                .filter(|key| scope.covers(key)),
+        );
+        if !keys.is_empty() {
+            for (key, hits) in keys.iter().zip(sums_of_keys(db, table, &keys, scope.days)?) {
+                sums.offer(key, hits);
+            }
+        }
+        match piece.get(KEYS_A_QUERY - 1) {
+            Some(key) => rest = rest.after(key),
+            None => return Ok(sums.into_bounds()),
+        }
+    }
+}
+
+/// The rows come as they are, and are added up here.
+fn by_day(db: &mut Db, table: TableName, scope: &Scope, count: usize) -> Result<Bounds> {
+    let name = db.name(table);
     let dialect = db.dialect();
     let place = dialect.tie_breaker_of_an_index("`name`");
     let select = |condition: &str, order: &str| {
         format!(
-            "SELECT `name`, `count`, `day`, {place} FROM `{table}` WHERE {condition} ORDER BY {order} LIMIT {ROWS_A_PIECE}"
+            "SELECT `name`, `count`, `day`, {place} FROM `{name}` WHERE {condition} ORDER BY {order} LIMIT {ROWS_A_PIECE}"
         )
     };
     let in_order = format!("`day`, {place}");
-    let first_days = select(ON_THE_DAYS, &in_order);
+    let first_days = select("`day` BETWEEN ? AND ?", &in_order);
     let rest_of_a_day = select(&format!("`day` = ? AND {place} > ?"), place);
     let later_days = select("`day` > ? AND `day` <= ?", &in_order);
 
     let mut sums = RunningSums::new(count);
-    // The day and place of the last row, if the piece was full.
-    let mut add_up = |piece: Vec<Row>| {
-        for row in &piece {
-            let [key, hits] = cells_in(row);
-            if scope.covers(key.as_bytes()) {
-                sums.add(key.as_bytes(), hits.int());
-            }
-        }
-        let last = piece.into_iter().nth(ROWS_A_PIECE as usize - 1);
-        let end = last.map(|row| {
-            let [_, _, day, place] = cells(row);
-            (day.text(), dialect.as_stored_bytes(place))
-        });
-        (end, sums.keys())
-    };
-    let (mut end, mut keys) = add_up(db.query(&first_days, scope.days.parameters())?);
+    let mut end = add_piece(db, &first_days, scope.days.parameters(), scope, &mut sums)?;
     while let Some((day, place)) = end {
-        if keys > MAX_KEYS_BY_DAY {
-            return Ok(None);
+        if sums.keys() > MAX_KEYS_BY_DAY {
+            return by_key(db, table, scope, count);
         }
-        (end, keys) = add_up(db.query(&rest_of_a_day, values![&*day, place])?);
+        end = add_piece(db, &rest_of_a_day, values![&*day, place], scope, &mut sums)?;
         if end.is_none() {
-            (end, keys) = add_up(db.query(&later_days, values![day, scope.days.last.to_string()])?);
+            let days = values![day, scope.days.last.to_string()];
+            end = add_piece(db, &later_days, days, scope, &mut sums)?;
         }
     }
-    Ok(Some(sums.into_bounds()))
+    Ok(sums.into_bounds())
+}
+
+/// Adds up rows of a name, a count, a day and a place in that day. If the piece is full, returns its last day and place.
+fn add_piece(
+    db: &mut Db,
+    sql: &str,
+    parameters: Vec<Value>,
+    scope: &Scope,
+    sums: &mut RunningSums,
+) -> Result<Option<(String, Value)>> {
+    let dialect = db.dialect();
+    let mut rows = 0;
+    let mut end = None;
+    db.each_row(sql, parameters, |row| {
+        let [key, hits, day, place] = &row[..] else {
+            return;
+        };
+        if scope.covers(key.as_bytes()) {
+            sums.add(key.as_bytes(), hits.int());
+        }
+        rows += 1;
+        if rows == ROWS_A_PIECE {
+            end = Some((day.text(), dialect.as_stored_bytes(place.clone())));
+        }
+    })?;
+    Ok(end)
 }
 
 /// An index gives one direction only, so the keys that tie for the last place are asked for apart.
-fn by_total(db: &mut Db, table: &str, count: usize) -> Result<Bounds> {
-    let select = format!("SELECT `name`, `count` FROM `{table}`");
+fn by_total(db: &mut Db, count: usize) -> Result<Bounds> {
+    let select = format!("SELECT `name`, `count` FROM `{}`", db.name(TOTALS));
     let sql = format!("{select} ORDER BY `count` DESC LIMIT {count}");
     let mut leaders = leaders_in(db.query(&sql, Vec::new())?);
     if let Some(fewest) = leaders.get(count - 1).map(|last| last.hits) {
@@ -175,8 +189,4 @@ fn leaders_in(rows: Vec<Row>) -> Vec<Leader> {
         }
     };
     rows.into_iter().map(leader).collect()
-}
-
-fn cells_in<const COUNT: usize>(row: &Row) -> [&Value; COUNT] {
-    std::array::from_fn(|position| row.get(position).unwrap_or(&Value::Null))
 }

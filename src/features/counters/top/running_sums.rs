@@ -55,6 +55,12 @@ impl RunningSums {
         }
     }
 
+    /// A key that sorts after all that have come so far needs more hits than this, to be among the leaders.
+    pub fn hits_to_beat(&mut self) -> i64 {
+        self.cut();
+        self.bar.hits
+    }
+
     pub fn into_bounds(mut self) -> Bounds {
         self.cut();
         Bounds::of_leaders(self.leaders, self.count)

@@ -26,7 +26,9 @@ impl Scope {
     /// Whether the key can be on the list.
     #[inline]
     pub fn covers(&self, key: &[u8]) -> bool {
-        !key.is_empty() && key.starts_with(&self.prefix) && self.search.finds(key)
+        // Comparing with an empty slice is slow on some processors.
+        let has_the_prefix = self.prefix.is_empty() || key.starts_with(&self.prefix);
+        has_the_prefix && !key.is_empty() && self.search.finds(key)
     }
 
     pub fn keys(&self) -> KeyRange {

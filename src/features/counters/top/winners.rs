@@ -71,6 +71,9 @@ fn admit_own_keys<R: Ranked>(site: &Site, query: &Top<R>, winners: &mut Winners)
     let leaders = &mut winners.leaders;
     let is_listed = |key: &[u8]| leaders.iter().any(|leader| leader.key == key);
     let keys = site.own_keys(R::DELTAS, |key| query.scope.covers(key) && !is_listed(key));
+    if keys.is_empty() {
+        return Ok(());
+    }
 
     // The deltas come first: one that is flushed meanwhile is then in the bounds, or has changed the flush sequence.
     let days = query.scope.days;

@@ -23,8 +23,8 @@ const RETRY_AFTER: Seconds = Seconds::MINUTE;
 /// A flush that a script has asked for goes on with the build for this long.
 const MAX_BUILD_IN_A_FLUSH: Duration = Duration::from_secs(30);
 const WAIT_FOR_ANOTHER: Duration = Duration::from_secs(40);
-/// Up to here, a list of all time is added up from the rows, which is exact whoever has written them.
-const FEW_ROWS: usize = 50_000;
+/// Up to about here, a list of all time is added up from the rows, which is exact whoever has written them.
+const FEW_ROWS: i64 = 50_000;
 /// Up to here, a page adds them up while the totals are not built.
 const MAX_ROWS_FOR_A_PAGE: usize = 500_000;
 
@@ -32,7 +32,7 @@ const MAX_ROWS_FOR_A_PAGE: usize = 500_000;
 ///
 /// It fails if the totals are still to be built, and the rows are too many for the caller's time.
 pub fn is_to_be_used(site: &Site, db: &mut Db, keys: &KeyRange) -> Result<bool> {
-    if keys.key_past(db, HITS, FEW_ROWS)?.is_none() {
+    if keys.estimate_rows(db, HITS)? <= FEW_ROWS {
         return Ok(false);
     }
     if is_built(db)? {
