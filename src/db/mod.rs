@@ -28,7 +28,7 @@ pub use column_type::ColumnType;
 pub use dialect::Dialect;
 pub use schema::unless_missing;
 pub use sqlite::{EMBEDDED_FILE, SIDE_FILES};
-pub use statement::placeholders;
+pub use statement::{bytes_literal, placeholders};
 pub use table::Table;
 pub use table_name::TableName;
 pub use transaction::Exclusion;

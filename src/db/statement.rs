@@ -8,6 +8,12 @@ pub fn placeholders(count: usize) -> String {
     vec!["?"; count].join(",")
 }
 
+/// Bytes of any kind, written into a statement in place of a parameter.
+pub fn bytes_literal(bytes: &[u8]) -> String {
+    let hex = String::from_iter(bytes.iter().map(|byte| format!("{byte:02x}")));
+    format!("x'{hex}'")
+}
+
 /// A statement that costs nothing, and fails or waits only if the table is missing, forbidden or locked.
 pub fn read_of_no_rows(table: &str) -> String {
     format!("SELECT 1 FROM `{table}` LIMIT 0")

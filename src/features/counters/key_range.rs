@@ -1,7 +1,7 @@
 //! A range of keys, for SQL.
 
 use super::record::MAX_KEY_BYTES;
-use crate::db::{Db, TableName, Value, cells};
+use crate::db::{Db, TableName, Value, bytes_literal, cells};
 use crate::declaration::Keys;
 use crate::error::Result;
 use crate::flush::{Deltas, rejected};
@@ -93,11 +93,14 @@ impl KeyRange {
 
     /// The range's first `count` keys in a table. A server skips from each to the next.
     pub fn first_keys(&self, db: &mut Db, table: TableName, count: usize) -> Result<Vec<Vec<u8>>> {
+        // It has no parameters, because MariaDB goes through every row when a prepared statement runs again.
         let sql = format!(
-            "SELECT `name` FROM `{}` WHERE `name` BETWEEN ? AND ? GROUP BY `name` ORDER BY `name` LIMIT {count}",
-            db.name(table)
+            "SELECT `name` FROM `{}` WHERE `name` BETWEEN {} AND {} GROUP BY `name` ORDER BY `name` LIMIT {count}",
+            db.name(table),
+            bytes_literal(&self.first),
+            bytes_literal(&self.last)
         );
-        let rows = db.query(&sql, self.parameters())?;
+        let rows = db.query(&sql, Vec::new())?;
         Ok(rows.iter().flatten().map(Value::bytes).collect())
     }
 

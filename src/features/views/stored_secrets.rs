@@ -2,7 +2,7 @@
 
 use super::page::has_a_secret;
 use crate::data::Data;
-use crate::db::{Db, WaitBudget, cells};
+use crate::db::{Db, WaitBudget};
 use crate::declaration::{Context, Findings, Keys, Topic};
 use crate::error::Result;
 use crate::features::counters::{HIT_DELTAS, HITS_TABLE, KeyRange};
@@ -22,21 +22,15 @@ struct Found {
 }
 
 fn find(db: &mut Db, deadline: Option<Deadline>) -> Result<Found> {
-    let table = db.name(HITS_TABLE);
-    let sql = format!(
-        "SELECT `name` FROM `{table}` WHERE `name` BETWEEN ? AND ? GROUP BY `name` ORDER BY `name` LIMIT {KEYS_A_QUERY}"
-    );
     let mut found = Found {
         keys: Vec::new(),
-        is_whole: !db.has_table(&table)?,
+        is_whole: !db.has_table(&db.name(HITS_TABLE))?,
     };
     let mut rest = KeyRange::beginning_with(b"/");
     while !found.is_whole && !deadline.is_some_and(Deadline::passed) {
-        let rows = db.query(&sql, rest.parameters())?;
-        found.is_whole = rows.len() < KEYS_A_QUERY;
-        for row in rows {
-            let [key] = cells(row);
-            let key = key.bytes();
+        let keys = rest.first_keys(db, HITS_TABLE, KEYS_A_QUERY)?;
+        found.is_whole = keys.len() < KEYS_A_QUERY;
+        for key in keys {
             rest = rest.after(&key);
             if has_a_secret(&key) {
                 found.keys.push(key);

@@ -16,12 +16,12 @@ final class ListTest extends TestCase
             'many keys on SQLite' => ['sqlite', 12_345, 12],
             'many days on SQLite' => ['sqlite', 173, 800],
             'many keys on MariaDB' => ['mysql', 12_345, 12],
-            'many days on MariaDB' => ['mysql', 173, 800]
+            'many days on MariaDB' => ['mysql', 273, 800]
         ];
     }
 
     /**
-     * The short ranges are read by day, and the long ones by key.
+     * Between them, the shapes and the ranges have each of the plans chosen.
      *
      * @dataProvider shapes
      * @group mariadb
@@ -59,6 +59,17 @@ final class ListTest extends TestCase
         $list = $site->run(static fn() => tally_top(10, $from, prefix: '/page/0123'));
         $this->assertCount(10, $list);
         $this->assertBetween(300, 2000, MysqlServer::shared()->count('Rows_read') - $before);
+    }
+
+    /** @group mariadb */
+    public function testAMonthOfAnOldSiteIsReadWithoutItsOtherDays(): void
+    {
+        $site = (new History(keys: 450, days: 1000))->loadInto($this->site('mysql'));
+        $from = gmdate('Y-m-d', time() - 30 * 86_400);
+
+        $before = MysqlServer::shared()->count('Rows_read');
+        $this->assertCount(10, $site->run(static fn() => tally_top(10, $from)));
+        $this->assertBetween(450 * 30, 450 * 40, MysqlServer::shared()->count('Rows_read') - $before);
     }
 
     /** @group fpm */
