@@ -50,6 +50,10 @@ impl AtomicU64 {
         self.update(ordering, |earlier| earlier | value)
     }
 
+    pub fn fetch_and(&self, value: u64, ordering: Ordering) -> u64 {
+        self.update(ordering, |earlier| earlier & value)
+    }
+
     pub fn fetch_min(&self, value: u64, ordering: Ordering) -> u64 {
         self.update(ordering, |earlier| earlier.min(value))
     }

@@ -151,7 +151,13 @@ final class ViewTest extends TestCase
         $request = self::REQUEST;
         $this->assertKilled($site->crashingAt('view-begun')->start(static fn() => tally_view(null, $request)));
         // The site's hits and the page's come first, so the third batch is of visitors, and the fourth of referrers.
-        $points = ['sketches-merged', 'flush-committing:3', 'flush-written:3', 'flush-written-through:3', 'flush-written:4'];
+        $points = [
+            'sketches-merged',
+            'flush-committing:3',
+            'flush-written:3',
+            'flush-written-through:3',
+            'flush-written:4'
+        ];
         foreach ($points as $round => $point) {
             $view = static fn() => times(
                 $round + 1,

@@ -18,31 +18,31 @@ const COST_OF_A_SEEK: i64 = 100;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Plan {
     /// Through all rows of the keys. It suits keys with few rows each, and a range that has most of the days.
-    ByKey,
+    KeyScan,
     /// Through all rows of the days. It suits a short range.
-    ByDay,
+    DayScan,
     /// From key to key, and straight to each one's days. It suits keys with years of rows each.
-    BySeeks,
+    Seeks,
 }
 
 pub fn choose(db: &mut Db, table: TableName, scope: &Scope) -> Result<Plan> {
     let is_sqlite = db.dialect() == Dialect::Sqlite;
     if scope.days == Days::ALL {
-        return Ok(Plan::ByKey);
+        return Ok(Plan::KeyScan);
     }
     // SQLite keeps rows in the order in which they were written, which is by day.
     if is_sqlite && scope.prefix.is_empty() {
-        return Ok(Plan::ByDay);
+        return Ok(Plan::DayScan);
     }
     let keys = scope.keys();
     let of_the_keys = keys.estimate_rows(db, table)?;
     if of_the_keys <= FEW_ROWS {
-        return Ok(Plan::ByKey);
+        return Ok(Plan::KeyScan);
     }
     let name = db.name(table);
     let on_the_days = db.estimate_rows(&name, "`day` BETWEEN ? AND ?", scope.days.parameters())?;
     if is_sqlite {
-        let (_, plan) = (of_the_keys, Plan::ByKey).min((on_the_days, Plan::ByDay));
+        let (_, plan) = (of_the_keys, Plan::KeyScan).min((on_the_days, Plan::DayScan));
         return Ok(plan);
     }
 
@@ -55,9 +55,9 @@ pub fn choose(db: &mut Db, table: TableName, scope: &Scope) -> Result<Plan> {
     };
     let seeks = of_the_keys / rows_a_key(db, table, keys)?;
     let after_the_seeks = (of_the_keys as f64 * share_of_the_days) as i64;
-    let (_, plan) = (of_the_keys, Plan::ByKey)
-        .min((on_the_days * COST_OF_A_ROW_BY_DAY, Plan::ByDay))
-        .min((seeks * COST_OF_A_SEEK + after_the_seeks, Plan::BySeeks));
+    let (_, plan) = (of_the_keys, Plan::KeyScan)
+        .min((on_the_days * COST_OF_A_ROW_BY_DAY, Plan::DayScan))
+        .min((seeks * COST_OF_A_SEEK + after_the_seeks, Plan::Seeks));
     Ok(plan)
 }
 

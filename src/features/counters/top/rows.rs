@@ -27,9 +27,9 @@ pub fn leaders_in_rows(
     count: usize,
 ) -> Result<Bounds> {
     match plan::choose(db, table, scope)? {
-        Plan::ByKey => by_key(db, table, scope, count),
-        Plan::ByDay => by_day(db, table, scope, count),
-        Plan::BySeeks => by_seeks(db, table, scope, count),
+        Plan::KeyScan => by_key(db, table, scope, count),
+        Plan::DayScan => by_day(db, table, scope, count),
+        Plan::Seeks => by_seeks(db, table, scope, count),
     }
 }
 
