@@ -78,7 +78,7 @@ pub fn store(bytes: &[u8]) {
     store.tidy(); // A copy is rebuilt when it is opened, so the rest of the damage comes after that.
     patch(late);
     exercise(&store);
-    let _ = (store.entries(DELTAS), store.tidy(), store.verify());
+    let _ = (store.copies(DELTAS), store.tidy(), store.verify());
     store.repair().expect("any store can be repaired");
     assert_eq!(store.verify().expect("a verdict").1, Vec::<String>::new());
 }

@@ -13,7 +13,7 @@ use crate::db::{Db, Table, WaitBudget};
 use crate::error::{Error, Failure, Result};
 use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::{Entry, Kind, Step};
+use crate::store::{Kind, RecordCopy, Step};
 use crate::sys::lock::Held;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -40,7 +40,7 @@ pub trait ListQuery: Serialize + DeserializeOwned + Clone {
     fn load(&self, site: &Site, db: &mut Db) -> Result<Self::Answer>;
 
     /// Adds deltas that have landed, which are in key order.
-    fn apply(&self, site: &Site, answer: &mut Self::Answer, deltas: &[Entry]);
+    fn apply(&self, site: &Site, answer: &mut Self::Answer, deltas: &[RecordCopy]);
 
     /// Adds up two answers.
     fn join(&self, one: Self::Answer, other: Self::Answer) -> Self::Answer;
@@ -213,7 +213,7 @@ fn load<Q: ListQuery>(address: &Address, budget: WaitBudget, query: &Q) -> Resul
 }
 
 /// Adds a batch that has landed to every cached list. The flusher calls it before it removes the deltas.
-pub fn write_through<Q: ListQuery>(site: &Site, _: u64, batch: &[Entry]) -> Result<()> {
+pub fn write_through<Q: ListQuery>(site: &Site, _: u64, batch: &[RecordCopy]) -> Result<()> {
     for address in all_lists(site, Q::DELTAS)? {
         update(&address, |entry: Option<(Header, Body<Q>)>| {
             let (mut header, mut body) = entry?;
@@ -249,7 +249,7 @@ fn all_lists(site: &Site, deltas: Kind) -> Result<Vec<Address<'_>>> {
     Ok(addresses)
 }
 
-fn beginning_with<'a>(batch: &'a [Entry], prefix: &[u8]) -> &'a [Entry] {
+fn beginning_with<'a>(batch: &'a [RecordCopy], prefix: &[u8]) -> &'a [RecordCopy] {
     let rest = &batch[batch.partition_point(|delta| *delta.key < *prefix)..];
     &rest[..rest.partition_point(|delta| delta.key.starts_with(prefix))]
 }

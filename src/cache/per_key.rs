@@ -10,7 +10,7 @@ use crate::error::{Error, Failure, Result};
 use crate::settings::Settings;
 use crate::site::Site;
 use crate::site::kind::CACHE;
-use crate::store::{Entry, Kind, SHARDS, Step};
+use crate::store::{Kind, RecordCopy, SHARDS, Step};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::collections::{BTreeMap, BTreeSet};
@@ -43,14 +43,14 @@ pub trait KeyQuery: Serialize + DeserializeOwned + PartialEq {
         site: &Site,
         db: &mut Db,
         keys: &[&[u8]],
-        deltas: &[Entry],
+        deltas: &[RecordCopy],
     ) -> Result<Vec<Self::Answer>>;
 
     /// Changes an answer as flushing these deltas of its key would.
-    fn apply(&self, site: &Site, answer: &mut Self::Answer, deltas: &[Entry]);
+    fn apply(&self, site: &Site, answer: &mut Self::Answer, deltas: &[RecordCopy]);
 
     /// False if the answer lacks something that `apply` needs for these deltas. It is then loaded again.
-    fn can_apply(&self, _answer: &Self::Answer, _deltas: &[Entry]) -> bool {
+    fn can_apply(&self, _answer: &Self::Answer, _deltas: &[RecordCopy]) -> bool {
         true
     }
 
@@ -162,17 +162,17 @@ fn cached<Q: KeyQuery>(address: &Address, query: &Q, key: &[u8]) -> Result<(Head
 }
 
 /// The live ones come last, since they are the latest.
-fn deltas_of<Q: KeyQuery>(site: &Site, keys: &[&[u8]]) -> Result<Vec<Entry>> {
+fn deltas_of<Q: KeyQuery>(site: &Site, keys: &[&[u8]]) -> Result<Vec<RecordCopy>> {
     let mut deltas = if Q::IS_SITE_WIDE {
-        site.store.entries(Q::DELTAS)?
+        site.store.copies(Q::DELTAS)?
     } else {
-        site.store.entries_of_all(Q::DELTAS, keys)?
+        site.store.copies_of_all(Q::DELTAS, keys)?
     };
     deltas.sort_by_key(|delta| delta.batch().is_none());
     Ok(deltas)
 }
 
-fn key_of<Q: KeyQuery>(delta: &Entry) -> &[u8] {
+fn key_of<Q: KeyQuery>(delta: &RecordCopy) -> &[u8] {
     if Q::IS_SITE_WIDE { b"" } else { &delta.key }
 }
 
@@ -230,7 +230,7 @@ fn save<Q: KeyQuery>(
         if !is_current {
             return Ok(None);
         }
-        let is_of_the_key = |delta: &mut Entry| key_of::<Q>(delta) == *key;
+        let is_of_the_key = |delta: &mut RecordCopy| key_of::<Q>(delta) == *key;
         let deltas = Vec::from_iter(snapshot.unflushed.extract_if(.., is_of_the_key));
         query.apply(site, answer, &deltas);
     }
@@ -260,7 +260,7 @@ fn refresh<Q: KeyQuery>(
 }
 
 /// Adds a batch that has landed to the entries of its keys. The flusher calls it before it removes the deltas.
-pub fn write_through<Q: KeyQuery>(site: &Site, batch_id: u64, batch: &[Entry]) -> Result<()> {
+pub fn write_through<Q: KeyQuery>(site: &Site, batch_id: u64, batch: &[RecordCopy]) -> Result<()> {
     let mut by_shard = vec![Vec::new(); SHARDS];
     for deltas in batch.chunk_by(|one, next| key_of::<Q>(one) == key_of::<Q>(next)) {
         let key = site.store.key(key_of::<Q>(&deltas[0]));
@@ -295,7 +295,7 @@ fn add_batch<Q: KeyQuery>(
     step: &mut Step,
     address: &Address,
     batch_id: u64,
-    deltas: &[Entry],
+    deltas: &[RecordCopy],
 ) -> Result<()> {
     let Some((mut header, body)) = address.read(step)? else {
         return Ok(());

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::flush::{self, batch_ids};
 use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::{BackOffScope, Entry, Kind};
+use crate::store::{BackOffScope, Kind, RecordCopy};
 use std::time::{Duration, Instant};
 
 const MAX_TRIES: u32 = 8;
@@ -25,9 +25,9 @@ pub struct Read<'a, S> {
     /// Those that are created if the query misses one.
     pub tables: fn(&Settings) -> Vec<Table>,
     /// Copies the deltas that bear on the answer, sealed ones too.
-    pub deltas: &'a dyn Fn() -> Result<Vec<Entry>>,
+    pub deltas: &'a dyn Fn() -> Result<Vec<RecordCopy>>,
     /// Asks the database, inside a snapshot. It is given those deltas.
-    pub query: &'a dyn Fn(&mut Db, &[Entry]) -> Result<S>,
+    pub query: &'a dyn Fn(&mut Db, &[RecordCopy]) -> Result<S>,
 }
 
 /// What the database held at one instant.
@@ -35,7 +35,7 @@ pub struct Snapshot<S> {
     /// What the query returned.
     pub stored: S,
     /// The deltas that `stored` lacks.
-    pub unflushed: Vec<Entry>,
+    pub unflushed: Vec<RecordCopy>,
     /// The batches that are in `stored`, and whose deltas were still in the store.
     pub landed: Vec<u64>,
     /// The flush sequence while it was taken.
@@ -46,7 +46,7 @@ pub struct Snapshot<S> {
 
 impl<S> Snapshot<S> {
     /// Whether `stored` lacks this delta.
-    pub fn lacks(&self, delta: &Entry) -> bool {
+    pub fn lacks(&self, delta: &RecordCopy) -> bool {
         delta.batch().is_none_or(|id| !self.landed.contains(&id))
     }
 }

@@ -1,14 +1,14 @@
 //! Batches in the store. Sealing stamps a delta with the batch's id, after which new hits start a new record.
 
 use crate::error::{Error, Result};
-use crate::store::{Entry, Kind, Lifetime, Record, SHARDS, Step, Store};
+use crate::store::{Kind, Lifetime, Record, RecordCopy, SHARDS, Step, Store};
 use crate::{crash_point, sys};
 use std::collections::BTreeMap;
 
 pub struct Batch {
     /// Below 2^63, as a lifetime and a `BIGINT` need.
     pub id: u64,
-    pub entries: Vec<Entry>,
+    pub copies: Vec<RecordCopy>,
     /// No other batch of its kind is in the store. One can be, after a shard had to be passed over.
     pub is_alone: bool,
 }
@@ -16,7 +16,7 @@ pub struct Batch {
 impl Batch {
     /// Key order makes the database's work sequential, and keeps two hosts from deadlocking.
     pub fn sort(&mut self) {
-        self.entries
+        self.copies
             .sort_unstable_by(|one, other| (&one.key, one.tag).cmp(&(&other.key, other.tag)));
     }
 
@@ -24,13 +24,13 @@ impl Batch {
     /// A shard that fails does not hold back the others.
     pub fn remove_records(&self, store: &Store) -> Result<()> {
         let mut by_shard = vec![Vec::new(); SHARDS];
-        for entry in &self.entries {
-            by_shard[store.key(&entry.key).shard()].push(entry);
+        for copy in &self.copies {
+            by_shard[store.key(&copy.key).shard()].push(copy);
         }
         let mut outcome = Ok(());
-        for (shard, entries) in by_shard.iter().enumerate() {
-            if !entries.is_empty() {
-                let removed = store.step(shard, |step| remove_originals(step, entries));
+        for (shard, copies) in by_shard.iter().enumerate() {
+            if !copies.is_empty() {
+                let removed = store.step(shard, |step| remove_originals(step, copies));
                 outcome = outcome.and(removed);
             }
         }
@@ -38,9 +38,9 @@ impl Batch {
     }
 }
 
-fn remove_originals(step: &mut Step, entries: &[&Entry]) -> Result<()> {
-    for entry in entries {
-        if let Some(record) = step.original(entry)? {
+fn remove_originals(step: &mut Step, copies: &[&RecordCopy]) -> Result<()> {
+    for copy in copies {
+        if let Some(record) = step.original(copy)? {
             step.remove(record);
             step.commit()?;
             crash_point!("flush-record-acknowledged");
@@ -70,7 +70,7 @@ struct UnsealedShard {
 #[derive(Default)]
 struct Contents {
     live_deltas: usize,
-    sealed: Vec<Entry>,
+    sealed: Vec<RecordCopy>,
 }
 
 impl<'a> Sealer<'a> {
@@ -127,7 +127,7 @@ impl<'a> Sealer<'a> {
     pub fn seal(&mut self) -> Batch {
         let mut batch = Batch {
             id: sys::random() >> 1,
-            entries: Vec::new(),
+            copies: Vec::new(),
             is_alone: self.error.is_none(),
         };
         while let Some(shard) = self.next_shard_for(&batch) {
@@ -143,7 +143,7 @@ impl<'a> Sealer<'a> {
 
     /// A batch takes whole shards only, so that nothing recorded before the flush is passed over for something newer.
     fn next_shard_for(&mut self, batch: &Batch) -> Option<UnsealedShard> {
-        let taken = batch.entries.len();
+        let taken = batch.copies.len();
         self.unsealed
             .pop_if(|next| taken == 0 || taken + next.live_deltas <= self.max_deltas)
     }
@@ -170,17 +170,17 @@ fn contents(step: &Step, kind: Kind) -> Result<Contents> {
     Ok(contents)
 }
 
-fn into_batches(sealed: Vec<Entry>) -> Vec<Batch> {
-    let mut by_id = BTreeMap::<u64, Vec<Entry>>::new();
-    for entry in sealed {
-        if let Some(id) = entry.batch() {
-            by_id.entry(id).or_default().push(entry);
+fn into_batches(sealed: Vec<RecordCopy>) -> Vec<Batch> {
+    let mut by_id = BTreeMap::<u64, Vec<RecordCopy>>::new();
+    for copy in sealed {
+        if let Some(id) = copy.batch() {
+            by_id.entry(id).or_default().push(copy);
         }
     }
     let is_alone = by_id.len() == 1;
-    let batch = |(id, entries)| Batch {
+    let batch = |(id, copies)| Batch {
         id,
-        entries,
+        copies,
         is_alone,
     };
     by_id.into_iter().map(batch).collect()
@@ -193,7 +193,7 @@ fn seal_shard(step: &mut Step, kind: Kind, batch: &mut Batch) -> Result<()> {
         }
         step.set_lifetime(record, Lifetime::Sealed(batch.id))?;
         step.commit()?;
-        batch.entries.push(record.copy());
+        batch.copies.push(record.copy());
         crash_point!("flush-record-sealed");
     }
     Ok(())

@@ -5,7 +5,7 @@ use super::tables::BATCHES;
 use crate::db::{Db, Value, cells, placeholders, unless_missing};
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::Entry;
+use crate::store::RecordCopy;
 use crate::sys::clock::Clock;
 use crate::time::{Seconds, UnixTime};
 use crate::{sys, values};
@@ -54,9 +54,9 @@ pub fn has_landed(db: &mut Db, id: u64) -> Result<bool> {
 }
 
 /// Of the batches that these deltas are sealed in, those that have landed.
-pub fn landed_among(db: &mut Db, entries: &[Entry]) -> Result<Vec<u64>> {
+pub fn landed_among(db: &mut Db, copies: &[RecordCopy]) -> Result<Vec<u64>> {
     let table = db.name(BATCHES);
-    let ids: BTreeSet<u64> = entries.iter().filter_map(Entry::batch).collect();
+    let ids: BTreeSet<u64> = copies.iter().filter_map(RecordCopy::batch).collect();
     if ids.is_empty() {
         return Ok(Vec::new());
     }

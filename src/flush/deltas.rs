@@ -5,7 +5,7 @@ use crate::db::{Db, Row, Table};
 use crate::error::Result;
 use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::{Entry, Field, Kind};
+use crate::store::{Field, Kind, RecordCopy};
 use crate::sys::clock::Deadline;
 use crate::time::UnixTime;
 
@@ -20,11 +20,11 @@ pub struct Deltas {
     pub hits: Option<Field<i64>>,
     pub tables: fn(&Settings) -> Vec<Table>,
     /// Applies deltas, given in key order, inside the batch's transaction. Returns how many had no row to go to.
-    pub write: fn(&Site, &mut Db, &[Entry]) -> Result<u64>,
+    pub write: fn(&Site, &mut Db, &[RecordCopy]) -> Result<u64>,
     /// A delta in words.
-    pub describe: fn(&Entry) -> String,
+    pub describe: fn(&RecordCopy) -> String,
     /// Reads up to `EXPORT_ROWS` rows of an SQLite database, from an offset on, as the deltas that would make them.
-    pub export: fn(&Site, &mut Db, usize) -> Result<Vec<Entry>>,
+    pub export: fn(&Site, &mut Db, usize) -> Result<Vec<RecordCopy>>,
     /// Deletes rows that are too old to keep.
     pub prune: fn(&Site, &mut Db, Pruning) -> Result<()>,
     /// One for each type of query about this kind that is cached.
@@ -32,7 +32,7 @@ pub struct Deltas {
 }
 
 /// Adds a batch that has landed to cached entries. It is given the batch's id, and its deltas in key order.
-pub type WriteThrough = fn(&Site, u64, &[Entry]) -> Result<()>;
+pub type WriteThrough = fn(&Site, u64, &[RecordCopy]) -> Result<()>;
 
 impl Deltas {
     /// Its own tables and those of the flush.

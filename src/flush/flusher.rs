@@ -186,7 +186,7 @@ impl<'a> Flusher<'a> {
     }
 
     fn land(&self, deltas: &Deltas, batch: Batch, report: &mut Report) -> Result<()> {
-        if !batch.entries.is_empty() {
+        if !batch.copies.is_empty() {
             report.add(land(self.site, self.budget, deltas, batch)?);
         }
         Ok(())

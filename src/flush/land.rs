@@ -20,7 +20,7 @@ pub fn land(site: &Site, budget: WaitBudget, deltas: &Deltas, mut batch: Batch) 
     batch.sort();
     let landing = write(site, budget, deltas, &batch)?;
     crash_point!("flush-written");
-    if !landing.is_whole(batch.entries.len()) {
+    if !landing.is_whole(batch.copies.len()) {
         site.store.invalidate_cache(deltas.kind);
     }
     acknowledge(site, deltas, &batch)?;
@@ -33,7 +33,7 @@ pub fn write(site: &Site, budget: WaitBudget, deltas: &Deltas, batch: &Batch) ->
     site.store.advance_flush_sequence(deltas.kind);
     let try_once = || {
         site.database(budget, |db| {
-            write_once(site, db, deltas, (batch.id, site.host_id()), &batch.entries)
+            write_once(site, db, deltas, (batch.id, site.host_id()), &batch.copies)
         })
     };
     match try_once() {
@@ -57,7 +57,7 @@ pub fn write_through(site: &Site, deltas: &Deltas, batch: &Batch) {
     }
     site.store.advance_flush_sequence(deltas.kind);
     for add_to_entries in deltas.write_through {
-        if add_to_entries(site, batch.id, &batch.entries).is_err() {
+        if add_to_entries(site, batch.id, &batch.copies).is_err() {
             site.store.invalidate_cache(deltas.kind);
         }
     }

@@ -6,7 +6,7 @@ use super::deltas::Deltas;
 use crate::db::{Db, Row, Value, cells, unless_missing};
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::Entry;
+use crate::store::RecordCopy;
 use crate::time::UnixTime;
 use crate::{sys, values};
 
@@ -20,7 +20,7 @@ pub struct Rejected {
     pub at: UnixTime,
     /// The name of its [`Deltas`], which a newer release may have given.
     pub kind_name: String,
-    pub entry: Entry,
+    pub copy: RecordCopy,
     pub reason: String,
 }
 
@@ -31,7 +31,7 @@ impl Rejected {
             id: id.int(),
             at: UnixTime(at.int()),
             kind_name: kind_name.text(),
-            entry: Entry::new(key.bytes(), tag.int() as u32, words_of(&value.bytes())),
+            copy: RecordCopy::new(key.bytes(), tag.int() as u32, words_of(&value.bytes())),
             reason: reason.text(),
         }
     }
@@ -50,7 +50,7 @@ pub(super) fn set_aside(
     site: &Site,
     db: &mut Db,
     deltas: &Deltas,
-    entry: &Entry,
+    copy: &RecordCopy,
     reason: &str,
 ) -> Result<()> {
     let id = sys::random() >> (u64::BITS - ID_BITS);
@@ -58,9 +58,9 @@ pub(super) fn set_aside(
         id as i64,
         site.now().0,
         deltas.name,
-        &entry.key[..],
-        i64::from(entry.tag),
-        &bytes_of(&entry.value)[..],
+        &copy.key[..],
+        i64::from(copy.tag),
+        &bytes_of(&copy.value)[..],
         reason
     ];
     db.insert(&db.name(TABLE), &COLUMNS, [row].into_iter(), "")
@@ -101,18 +101,18 @@ pub fn stretch(db: &mut Db, skip: u64, count: u64) -> Result<Vec<Rejected>> {
 }
 
 /// The latest deltas that were set aside for one key, oldest first.
-pub fn of_key(db: &mut Db, deltas: &Deltas, key: &[u8]) -> Result<Vec<Entry>> {
+pub fn of_key(db: &mut Db, deltas: &Deltas, key: &[u8]) -> Result<Vec<RecordCopy>> {
     const MOST: usize = 20;
     let sql = format!(
         "{} WHERE `name` = ? AND `feature` = ? ORDER BY `at` DESC LIMIT {MOST}",
         select_all(db)
     );
     let newest_first = db.query(&sql, values![key, deltas.name])?;
-    let mut entries = Vec::new();
+    let mut copies = Vec::new();
     for row in newest_first.into_iter().rev() {
-        entries.push(Rejected::from_row(row).entry);
+        copies.push(Rejected::from_row(row).copy);
     }
-    Ok(entries)
+    Ok(copies)
 }
 
 pub fn count(db: &mut Db) -> Result<i64> {
@@ -135,7 +135,7 @@ pub fn replay(site: &Site, db: &mut Db, deltas: &Deltas, rejected: &Rejected) ->
     db.transaction(|db| {
         let was_there = delete(db, rejected.id)? == 1;
         if was_there {
-            (deltas.write)(site, db, std::slice::from_ref(&rejected.entry))?;
+            (deltas.write)(site, db, std::slice::from_ref(&rejected.copy))?;
         }
         Ok(())
     })?;

@@ -6,7 +6,7 @@ use crate::crash_point;
 use crate::db::{Db, Exclusion};
 use crate::error::{Error, Failure, Result};
 use crate::site::Site;
-use crate::store::Entry;
+use crate::store::RecordCopy;
 
 /// What became of a batch's deltas. Nothing is counted for a batch that had landed before.
 #[derive(Default)]
@@ -33,7 +33,7 @@ pub fn write_once(
     db: &mut Db,
     deltas: &Deltas,
     (id, host): (u64, i64),
-    entries: &[Entry],
+    copies: &[RecordCopy],
 ) -> Result<Landing> {
     let warnings = weaknesses(site, db, deltas)?;
     let exclusion = if warnings.is_empty() {
@@ -56,8 +56,8 @@ pub fn write_once(
         exclusion,
     };
     let write = |db: &mut Db| match exclusion {
-        Exclusion::Transaction => writer.write_in_a_transaction(db, entries),
-        Exclusion::NamedLock => writer.write_row_by_row(db, entries),
+        Exclusion::Transaction => writer.write_in_a_transaction(db, copies),
+        Exclusion::NamedLock => writer.write_row_by_row(db, copies),
     };
     let landing = db.with_tables(tables, |db| db.with_exclusion(exclusion, write))?;
     Ok(Landing {
@@ -95,7 +95,7 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn write_in_a_transaction(&self, db: &mut Db, entries: &[Entry]) -> Result<Landing> {
+    fn write_in_a_transaction(&self, db: &mut Db, copies: &[RecordCopy]) -> Result<Landing> {
         let mut landing = Landing::default();
         match batch_ids::insert(db, self.id, self.host) {
             Ok(()) => {}
@@ -103,33 +103,33 @@ impl Writer<'_> {
             Err(error) => return Err(error),
         }
         crash_point!("flush-id-inserted");
-        self.apply(db, entries, &mut landing)?;
+        self.apply(db, copies, &mut landing)?;
         crash_point!("flush-committing");
         Ok(landing)
     }
 
     /// Nothing can be undone, so each statement holds one row, and the id goes last: a cut repeats rows and loses none.
-    fn write_row_by_row(&self, db: &mut Db, entries: &[Entry]) -> Result<Landing> {
+    fn write_row_by_row(&self, db: &mut Db, copies: &[RecordCopy]) -> Result<Landing> {
         let mut landing = Landing::default();
         if batch_ids::has_landed(db, self.id)? {
             return Ok(landing);
         }
-        for one_entry in entries.chunks(1) {
-            self.apply(db, one_entry, &mut landing)?;
+        for one_copy in copies.chunks(1) {
+            self.apply(db, one_copy, &mut landing)?;
         }
         batch_ids::insert(db, self.id, self.host)?;
         Ok(landing)
     }
 
     /// Halves what the database rejects for its content, until the deltas at fault stand alone and can be set aside.
-    fn apply(&self, db: &mut Db, entries: &[Entry], landing: &mut Landing) -> Result<()> {
+    fn apply(&self, db: &mut Db, copies: &[RecordCopy], landing: &mut Landing) -> Result<()> {
         let can_roll_back = self.exclusion == Exclusion::Transaction;
         if can_roll_back {
             db.execute("SAVEPOINT part", Vec::new())?;
         }
-        let rejection = match (self.deltas.write)(self.site, db, entries) {
+        let rejection = match (self.deltas.write)(self.site, db, copies) {
             Ok(dropped) => {
-                landing.written += entries.len() as u64;
+                landing.written += copies.len() as u64;
                 landing.dropped += dropped;
                 return Ok(());
             }
@@ -139,13 +139,13 @@ impl Writer<'_> {
         if can_roll_back {
             db.execute("ROLLBACK TO SAVEPOINT part", Vec::new())?;
         }
-        if let [entry] = entries {
+        if let [copy] = copies {
             let reason = rejection.to_string();
-            rejected::set_aside(self.site, db, self.deltas, entry, &reason)?;
+            rejected::set_aside(self.site, db, self.deltas, copy, &reason)?;
             landing.rejections.push(reason);
             return Ok(());
         }
-        for half in entries.chunks(entries.len().div_ceil(2)) {
+        for half in copies.chunks(copies.len().div_ceil(2)) {
             self.apply(db, half, landing)?;
         }
         Ok(())

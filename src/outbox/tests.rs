@@ -6,7 +6,7 @@ use super::{Backlog, Channel, Delivery, Message, Occasion, Progress, deliver};
 use crate::db::WaitBudget;
 use crate::settings::Recipient;
 use crate::site::Site;
-use crate::store::{Entry, Lifetime, SHARDS};
+use crate::store::{Lifetime, RecordCopy, SHARDS};
 use crate::sys::clock::{Clock, Deadline};
 use crate::testing::{SENDMAIL, TestSite, for_seeds};
 use crate::time::{Seconds, UnixTime};
@@ -82,9 +82,9 @@ fn subjects_received(site: &Site) -> Vec<String> {
 }
 
 fn records(site: &Site) -> Vec<(Vec<u8>, u32, Vec<u64>)> {
-    let parts = |entry: Entry| (entry.key, entry.tag, entry.value);
-    let entries = site.store.entries(MAIL).unwrap();
-    let mut records: Vec<_> = entries.into_iter().map(parts).collect();
+    let parts = |copy: RecordCopy| (copy.key, copy.tag, copy.value);
+    let copies = site.store.copies(MAIL).unwrap();
+    let mut records: Vec<_> = copies.into_iter().map(parts).collect();
     records.sort();
     records
 }

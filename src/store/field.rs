@@ -150,7 +150,7 @@ impl<const WORDS: usize> Deref for Fields<WORDS> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::Entry;
+    use crate::store::RecordCopy;
 
     const BALANCE: Field<i64> = Field::at(0);
     const SEEN: Field<Option<UnixTime>> = Field::at(1);
@@ -163,20 +163,20 @@ mod tests {
             let value = Fields::<2>::ZEROES.with(BALANCE, -7).with_tail(NAME, &name);
             assert_eq!(value.len(), NAME.value_words(length));
 
-            let entry = Entry::new(Vec::new(), 0, value);
-            assert_eq!(entry.get(BALANCE), -7);
-            assert_eq!(entry.get(SEEN), None);
-            assert_eq!(entry.tail(NAME), name);
+            let copy = RecordCopy::new(Vec::new(), 0, value);
+            assert_eq!(copy.get(BALANCE), -7);
+            assert_eq!(copy.get(SEEN), None);
+            assert_eq!(copy.tail(NAME), name);
         }
     }
 
     #[test]
     fn a_value_that_is_too_short_or_claims_too_much_reads_as_far_as_it_goes() {
-        let short = Entry::new(Vec::new(), 0, vec![5]);
+        let short = RecordCopy::new(Vec::new(), 0, vec![5]);
         assert_eq!(short.get(SEEN), None);
         assert_eq!(short.tail(NAME), b"");
 
-        let boastful = Entry::new(
+        let boastful = RecordCopy::new(
             Vec::new(),
             0,
             vec![0, 0, u64::MAX, u64::from_le_bytes(*b"12345678")],

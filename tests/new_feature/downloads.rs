@@ -9,7 +9,7 @@ use tally::error::Result;
 use tally::flush::{Deltas, export_rows, prune_nothing};
 use tally::settings::Settings;
 use tally::site::Site;
-use tally::store::{Entry, Field, Fields, HasFields, Kind, KindInfo, Lifetime};
+use tally::store::{Field, Fields, HasFields, Kind, KindInfo, Lifetime, RecordCopy};
 use tally::{operation, values};
 
 pub static FEATURE: Feature = Feature {
@@ -45,7 +45,7 @@ static DELTAS: Deltas = Deltas {
     hits: None,
     tables: Downloaded::tables,
     write,
-    describe: |entry| format!("{} bytes", entry.get(BYTES)),
+    describe: |delta| format!("{} bytes", delta.get(BYTES)),
     export,
     prune: prune_nothing,
     write_through: &[per_key::write_through::<Downloaded>],
@@ -92,36 +92,36 @@ impl KeyQuery for Downloaded {
         vec![table]
     }
 
-    fn load(&self, _: &Site, db: &mut Db, files: &[&[u8]], _: &[Entry]) -> Result<Vec<i64>> {
+    fn load(&self, _: &Site, db: &mut Db, files: &[&[u8]], _: &[RecordCopy]) -> Result<Vec<i64>> {
         let sql = format!("SELECT `count` FROM `{}` WHERE `file` = ?", db.name(TABLE));
         let stored_bytes = |&file: &&[u8]| db.number(&sql, values![file]);
         files.iter().map(stored_bytes).collect()
     }
 
-    fn apply(&self, _: &Site, bytes: &mut i64, deltas: &[Entry]) {
+    fn apply(&self, _: &Site, bytes: &mut i64, deltas: &[RecordCopy]) {
         for delta in deltas {
             *bytes = bytes.saturating_add(delta.get(BYTES));
         }
     }
 }
 
-fn write(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
-    let row = |entry: &Entry| values![&entry.key[..], entry.get(BYTES)];
-    db.add_counts(&db.name(TABLE), &["file", "count"], entries.iter().map(row))?;
+fn write(_: &Site, db: &mut Db, deltas: &[RecordCopy]) -> Result<u64> {
+    let row = |delta: &RecordCopy| values![&delta.key[..], delta.get(BYTES)];
+    db.add_counts(&db.name(TABLE), &["file", "count"], deltas.iter().map(row))?;
     Ok(0)
 }
 
-fn export(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
-    let mut entries = Vec::new();
+fn export(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<RecordCopy>> {
+    let mut deltas = Vec::new();
     for row in export_rows(db, &db.name(TABLE), "`file`, `count`", offset)? {
         let [file, bytes] = tally::db::cells(row);
-        entries.push(Entry::new(
+        deltas.push(RecordCopy::new(
             file.bytes(),
             TAG,
             value_of(bytes.int()).to_vec(),
         ));
     }
-    Ok(entries)
+    Ok(deltas)
 }
 
 fn health(site: &Site, _: &mut Db, findings: &mut Findings) -> Result<()> {

@@ -71,7 +71,7 @@ fn its_deltas_are_flushed_to_its_table_and_read_with_it() {
     let sql = "SELECT `count` FROM `tally_downloads`";
     let flushed = site.database(WaitBudget::Full, |db| db.number(sql, Vec::new()));
     assert_eq!(flushed, Ok(120));
-    assert!(site.store.entries(downloads::DOWNLOADS).unwrap().is_empty());
+    assert!(site.store.copies(downloads::DOWNLOADS).unwrap().is_empty());
 
     program.download(3);
     let total = program.run("downloaded", &[Given::Bytes(b"a.zip")]);

@@ -9,7 +9,7 @@ use crate::db::{Db, Table, TableName, WaitBudget};
 use crate::error::Result;
 use crate::settings::Settings;
 use crate::site::{FiledDay, Site};
-use crate::store::{Entry, FitsWord, Glance, HasFields, Kind};
+use crate::store::{FitsWord, Glance, HasFields, Kind, RecordCopy};
 use crate::time::Day;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,7 +25,7 @@ pub trait Counts: Clone + PartialEq {
     /// Those that are created if a query misses one.
     fn tables(settings: &Settings) -> Vec<Table>;
 
-    fn day_of(delta: &Entry) -> FiledDay {
+    fn day_of(delta: &RecordCopy) -> FiledDay {
         record::day_of(delta)
     }
 
@@ -124,12 +124,18 @@ impl<C: Counts> KeyQuery for Total<C> {
         C::tables(settings)
     }
 
-    fn load(&self, _: &Site, db: &mut Db, keys: &[&[u8]], _: &[Entry]) -> Result<Vec<Word<i64>>> {
+    fn load(
+        &self,
+        _: &Site,
+        db: &mut Db,
+        keys: &[&[u8]],
+        _: &[RecordCopy],
+    ) -> Result<Vec<Word<i64>>> {
         let totals = C::stored_totals(db, keys, self.days())?;
         Ok(totals.into_iter().map(Word).collect())
     }
 
-    fn apply(&self, _: &Site, Word(total): &mut Word<i64>, deltas: &[Entry]) {
+    fn apply(&self, _: &Site, Word(total): &mut Word<i64>, deltas: &[RecordCopy]) {
         *total = total.saturating_add(total_of::<C>(deltas, self.days()));
     }
 
@@ -140,7 +146,7 @@ impl<C: Counts> KeyQuery for Total<C> {
 }
 
 /// What those of the deltas that are on these days add up to.
-pub fn total_of<C: Counts>(deltas: &[Entry], days: Days) -> i64 {
+pub fn total_of<C: Counts>(deltas: &[RecordCopy], days: Days) -> i64 {
     let on_the_days = deltas
         .iter()
         .filter(|delta| days.contains(C::day_of(delta)));
@@ -174,7 +180,7 @@ impl<C: Counts> KeyQuery for ByDay<C> {
         _: &Site,
         db: &mut Db,
         keys: &[&[u8]],
-        _: &[Entry],
+        _: &[RecordCopy],
     ) -> Result<Vec<Self::Answer>> {
         let Self(days, _) = *self;
         let mut answers = Vec::new();
@@ -188,7 +194,7 @@ impl<C: Counts> KeyQuery for ByDay<C> {
         Ok(answers)
     }
 
-    fn apply(&self, _: &Site, counts: &mut Self::Answer, deltas: &[Entry]) {
+    fn apply(&self, _: &Site, counts: &mut Self::Answer, deltas: &[RecordCopy]) {
         let Self(days, _) = *self;
         for delta in deltas {
             let day = C::day_of(delta);

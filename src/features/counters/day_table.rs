@@ -6,7 +6,7 @@ use crate::db::{Db, Row, TableName, Value, cells, placeholders};
 use crate::error::Result;
 use crate::flush::export_rows;
 use crate::site::{FiledDay, Site};
-use crate::store::{Entry, Kind};
+use crate::store::{Kind, RecordCopy};
 use crate::time::Day;
 use crate::values;
 use std::collections::BTreeMap;
@@ -25,35 +25,35 @@ pub fn add_to_days(
     db: &mut Db,
     kind: Kind,
     table: TableName,
-    entries: &[Entry],
+    deltas: &[RecordCopy],
 ) -> Result<()> {
     // A batch has many deltas and few days, so each day is spelled once.
     let mut spellings = BTreeMap::new();
-    let mut rows = Vec::with_capacity(entries.len());
-    for entry in entries {
-        let day = place(site, kind, day_of(entry))?;
+    let mut rows = Vec::with_capacity(deltas.len());
+    for delta in deltas {
+        let day = place(site, kind, day_of(delta))?;
         let spelling = spellings
             .entry(day)
             .or_insert_with(|| Value::from(day.to_string()));
         rows.push([
-            Value::from(&entry.key[..]),
+            Value::from(&delta.key[..]),
             spelling.clone(),
-            Value::from(count(entry)),
+            Value::from(count(delta)),
         ]);
     }
     db.add_counts(&db.name(table), &["name", "day", "count"], rows.into_iter())
 }
 
-pub fn export_days(db: &mut Db, table: TableName, offset: usize) -> Result<Vec<Entry>> {
-    let mut entries = Vec::new();
+pub fn export_days(db: &mut Db, table: TableName, offset: usize) -> Result<Vec<RecordCopy>> {
+    let mut deltas = Vec::new();
     for row in export_rows(db, &db.name(table), "`name`, `day`, `count`", offset)? {
         let [key, day, count] = cells(row);
         if let Some(day) = Day::parse(&day.bytes()) {
             let value = value_of(count.int()).to_vec();
-            entries.push(Entry::new(key.bytes(), tag_of(day.into()), value));
+            deltas.push(RecordCopy::new(key.bytes(), tag_of(day.into()), value));
         }
     }
-    Ok(entries)
+    Ok(deltas)
 }
 
 /// One sum for each key.

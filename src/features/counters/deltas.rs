@@ -14,7 +14,7 @@ use crate::db::{Db, cells};
 use crate::error::{Result, quoted};
 use crate::flush::{Deltas, export_rows};
 use crate::site::{FiledDay, Site};
-use crate::store::Entry;
+use crate::store::RecordCopy;
 use crate::time::Day;
 use crate::values;
 use std::collections::BTreeMap;
@@ -54,16 +54,16 @@ pub static HIT_DELTAS: Deltas = Deltas {
     ],
 };
 
-fn write_site_hits(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
+fn write_site_hits(site: &Site, db: &mut Db, deltas: &[RecordCopy]) -> Result<u64> {
     let mut days = BTreeMap::new();
     let mut minutes = Vec::new();
-    for entry in entries {
-        let SiteKey { minute, day } = SiteKey::of(entry);
+    for delta in deltas {
+        let SiteKey { minute, day } = SiteKey::of(delta);
         if day != SiteKey::NO_DAY {
-            sums::add(&mut days, place(site, kind::SITE_HITS, day)?, count(entry));
+            sums::add(&mut days, place(site, kind::SITE_HITS, day)?, count(delta));
         }
         if minute != SiteKey::NO_MINUTE {
-            minutes.push(values![minute.0, count(entry)]);
+            minutes.push(values![minute.0, count(delta)]);
         }
     }
     // The date goes as the text `Ymd`, which a DATE, an INT and a CHAR(8) column all take.
@@ -75,48 +75,48 @@ fn write_site_hits(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
     Ok(NONE_DROPPED)
 }
 
-fn describe_site_hits(entry: &Entry) -> String {
+fn describe_site_hits(delta: &RecordCopy) -> String {
     format!(
         "{} site hits on {}",
-        count(entry),
-        SiteKey::of(entry).day.roughly()
+        count(delta),
+        SiteKey::of(delta).day.roughly()
     )
 }
 
 /// The two tables are copied apart: days with no minute, and minutes with no day.
-fn export_site_hits(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
-    let mut entries = Vec::new();
+fn export_site_hits(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<RecordCopy>> {
+    let mut deltas = Vec::new();
     for row in export_rows(db, &db.name(DAYS_OF_SITE), "`date`, `count`", offset)? {
         let [date, count] = cells(row);
         if let Some(day) = Day::parse(&date.bytes()) {
-            entries.push(site_entry(SiteKey::NO_MINUTE, day.into(), count.int()));
+            deltas.push(site_entry(SiteKey::NO_MINUTE, day.into(), count.int()));
         }
     }
     for row in export_rows(db, &db.name(MINUTES), "`minute`, `count`", offset)? {
         let [minute, count] = cells(row);
         let minute = Minute(minute.int());
-        entries.push(site_entry(minute, SiteKey::NO_DAY, count.int()));
+        deltas.push(site_entry(minute, SiteKey::NO_DAY, count.int()));
     }
-    Ok(entries)
+    Ok(deltas)
 }
 
-pub fn site_entry(minute: Minute, day: FiledDay, count: i64) -> Entry {
+pub fn site_entry(minute: Minute, day: FiledDay, count: i64) -> RecordCopy {
     let key = SiteKey { minute, day };
-    Entry::new(key.to_bytes().into(), SITE_TAG, value_of(count).to_vec())
+    RecordCopy::new(key.to_bytes().into(), SITE_TAG, value_of(count).to_vec())
 }
 
-fn write_hits(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
-    add_to_days(site, db, kind::HITS, HITS, entries)?;
+fn write_hits(site: &Site, db: &mut Db, deltas: &[RecordCopy]) -> Result<u64> {
+    add_to_days(site, db, kind::HITS, HITS, deltas)?;
     site.store.set(slot::USES_KEYS, true);
-    totals_table::add(db, sums::by_key(entries))?;
+    totals_table::add(db, sums::by_key(deltas))?;
     Ok(NONE_DROPPED)
 }
 
-fn describe_hits(entry: &Entry) -> String {
-    let key = quoted(&entry.key);
+fn describe_hits(delta: &RecordCopy) -> String {
+    let key = quoted(&delta.key);
     format!(
         "{} hits of {key} on {}",
-        count(entry),
-        day_of(entry).roughly()
+        count(delta),
+        day_of(delta).roughly()
     )
 }

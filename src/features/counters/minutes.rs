@@ -8,7 +8,7 @@ use crate::db::{Db, Table, WaitBudget, cells};
 use crate::error::{Result, require};
 use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::{Entry, Kind};
+use crate::store::{Kind, RecordCopy};
 use crate::time::{Seconds, UnixTime};
 use crate::values;
 use serde::{Deserialize, Serialize};
@@ -71,7 +71,7 @@ impl KeyQuery for RecentMinutes {
         site: &Site,
         db: &mut Db,
         _: &[&[u8]],
-        _: &[Entry],
+        _: &[RecordCopy],
     ) -> Result<Vec<Self::Answer>> {
         let table = db.name(MINUTES);
         let sql = format!(
@@ -85,7 +85,7 @@ impl KeyQuery for RecentMinutes {
         Ok(vec![minutes])
     }
 
-    fn apply(&self, _: &Site, minutes: &mut Self::Answer, deltas: &[Entry]) {
+    fn apply(&self, _: &Site, minutes: &mut Self::Answer, deltas: &[RecordCopy]) {
         for delta in deltas {
             let minute = SiteKey::of(delta).minute;
             match minutes.binary_search_by_key(&minute, |&(other, _)| other) {

@@ -6,7 +6,7 @@
 //! | `HITS` | The counter's key | The day | [`COUNT`] |
 
 use crate::site::FiledDay;
-use crate::store::{Entry, Field, Fields, HasFields, halves, pair};
+use crate::store::{Field, Fields, HasFields, RecordCopy, halves, pair};
 use crate::time::{Seconds, UnixTime};
 use serde::{Deserialize, Serialize};
 
@@ -21,8 +21,8 @@ pub fn value_of(count: i64) -> Fields<VALUE_WORDS> {
     Fields::ZEROES.with(COUNT, count)
 }
 
-pub fn count(entry: &Entry) -> i64 {
-    entry.get(COUNT)
+pub fn count(delta: &RecordCopy) -> i64 {
+    delta.get(COUNT)
 }
 
 #[inline(always)]
@@ -31,8 +31,8 @@ pub fn tag_of(day: FiledDay) -> u32 {
 }
 
 /// For a delta of `HITS`.
-pub fn day_of(entry: &Entry) -> FiledDay {
-    FiledDay(entry.tag as i32)
+pub fn day_of(delta: &RecordCopy) -> FiledDay {
+    FiledDay(delta.tag as i32)
 }
 
 /// Whole minutes since 1970 began in UTC.
@@ -67,8 +67,8 @@ impl SiteKey {
     }
 
     /// For a delta of `SITE_HITS`.
-    pub fn of(entry: &Entry) -> Self {
-        Self::from_bytes(entry.key.first_chunk().copied().unwrap_or_default())
+    pub fn of(delta: &RecordCopy) -> Self {
+        Self::from_bytes(delta.key.first_chunk().copied().unwrap_or_default())
     }
 
     #[inline(always)]
@@ -93,7 +93,7 @@ mod tests {
         };
         assert_eq!(key.to_bytes(), [0xff, 0xff, 0xff, 0xfe, 1, 2, 3, 4]);
 
-        let entry = Entry::new(key.to_bytes().into(), SITE_TAG, Vec::new());
-        assert_eq!(SiteKey::of(&entry), key);
+        let delta = RecordCopy::new(key.to_bytes().into(), SITE_TAG, Vec::new());
+        assert_eq!(SiteKey::of(&delta), key);
     }
 }

@@ -14,7 +14,7 @@ use crate::db::{Db, Table, TableName, WaitBudget};
 use crate::error::Result;
 use crate::settings::Settings;
 use crate::site::{FiledDay, Site};
-use crate::store::{Entry, Glance, HasFields, Kind};
+use crate::store::{Glance, HasFields, Kind, RecordCopy};
 use crate::time::Day;
 use crate::values;
 
@@ -30,7 +30,7 @@ impl Counts for SiteHits {
         tables::of_site_hits()
     }
 
-    fn day_of(delta: &Entry) -> FiledDay {
+    fn day_of(delta: &RecordCopy) -> FiledDay {
         SiteKey::of(delta).day
     }
 

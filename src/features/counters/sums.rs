@@ -1,7 +1,7 @@
 //! Adding up counts. A sum stops at the largest `i64`, and never overflows.
 
 use super::record::count;
-use crate::store::Entry;
+use crate::store::RecordCopy;
 use std::collections::BTreeMap;
 
 pub fn total(counts: impl IntoIterator<Item = i64>) -> i64 {
@@ -15,7 +15,7 @@ pub fn add<K: Ord>(sums: &mut BTreeMap<K, i64>, key: K, count: i64) {
 }
 
 /// Each key's hits, for deltas that are in key order.
-pub fn by_key(deltas: &[Entry]) -> impl Iterator<Item = (&[u8], i64)> {
+pub fn by_key(deltas: &[RecordCopy]) -> impl Iterator<Item = (&[u8], i64)> {
     let same_keys = deltas.chunk_by(|one, next| one.key == next.key);
     same_keys.map(|same| (&same[0].key[..], total(same.iter().map(count))))
 }

@@ -8,7 +8,7 @@ use crate::db::Db;
 use crate::error::{Result, quoted};
 use crate::flush::{Deltas, prune_nothing};
 use crate::site::Site;
-use crate::store::Entry;
+use crate::store::RecordCopy;
 use crate::time::UnixTime;
 use crate::trusted_time;
 
@@ -24,7 +24,7 @@ pub static DELTAS: Deltas = Deltas {
     write_through: &[],
 };
 
-fn write(site: &Site, db: &mut Db, deltas: &[Entry]) -> Result<u64> {
+fn write(site: &Site, db: &mut Db, deltas: &[RecordCopy]) -> Result<u64> {
     // A time leaves its row for lying in the future only if both clocks say so.
     let now = trusted_time::of_database(site, db)?.max(site.clock().now());
     for delta in deltas {
@@ -33,7 +33,7 @@ fn write(site: &Site, db: &mut Db, deltas: &[Entry]) -> Result<u64> {
     Ok(0)
 }
 
-fn merge_into_row(db: &mut Db, delta: &Entry, now: UnixTime) -> Result<()> {
+fn merge_into_row(db: &mut Db, delta: &RecordCopy, now: UnixTime) -> Result<()> {
     let changes = layout::changes_in(delta);
     let changed = &changes.event;
     let name = Name::new(uid_of(&delta.key), &changed.spelling)?;
@@ -45,29 +45,29 @@ fn merge_into_row(db: &mut Db, delta: &Entry, now: UnixTime) -> Result<()> {
     Ok(())
 }
 
-fn describe(delta: &Entry) -> String {
+fn describe(delta: &RecordCopy) -> String {
     let event = quoted(&layout::event_in(delta).spelling);
     let uid = uid_of(&delta.key);
     format!("changes to the event {event} of user {uid}")
 }
 
 /// Some of the rows, each as a delta that would recreate it.
-fn export(db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
+fn export(db: &mut Db, offset: usize) -> Result<Vec<RecordCopy>> {
     let mut deltas = Vec::new();
     for owned in sql::some_from(db, offset)? {
         let value = layout::delta_value(&owned.event);
-        deltas.push(Entry::new(owned.key()?, TAG, value));
+        deltas.push(RecordCopy::new(owned.key()?, TAG, value));
     }
     Ok(deltas)
 }
 
 /// A sealed delta is older than the live one of its key, and so is applied before it.
-pub fn put_sealed_first(deltas: &mut [Entry]) {
+pub fn put_sealed_first(deltas: &mut [RecordCopy]) {
     deltas.sort_by_key(|delta| delta.batch().is_none());
 }
 
 /// An event with these deltas applied, in order.
-pub fn applied(mut event: Option<Event>, deltas: &[Entry], now: UnixTime) -> Option<Event> {
+pub fn applied(mut event: Option<Event>, deltas: &[RecordCopy], now: UnixTime) -> Option<Event> {
     for delta in deltas {
         event = Some(Event::merged(event, &layout::changes_in(delta), now));
     }

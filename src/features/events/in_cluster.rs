@@ -40,7 +40,7 @@ pub fn decide<T>(
     mut work: impl FnMut(&mut Db, UnixTime) -> Result<Decision<T>>,
 ) -> Option<T> {
     // What this host decided alone, in an outage, has to be in the row before the row decides.
-    let unflushed = site.store.entries_of(kind::EVENT_DELTA, name.key()).ok()?;
+    let unflushed = site.store.copies_of(kind::EVENT_DELTA, name.key()).ok()?;
     if !unflushed.is_empty()
         && let Err(error) = flush_events(site)
     {

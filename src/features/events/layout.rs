@@ -80,7 +80,7 @@ pub fn reset_delta(step: &mut Step, delta: Record, now: UnixTime) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::Entry;
+    use crate::store::RecordCopy;
 
     #[test]
     fn a_record_has_the_words_that_it_was_released_with() {
@@ -101,7 +101,7 @@ mod tests {
             [0, 0, 0, 0, 0, 0, 0, 0, 99, 0]
         );
 
-        let changes = changes_in(&Entry::new(Vec::new(), TAG, value));
+        let changes = changes_in(&RecordCopy::new(Vec::new(), TAG, value));
         assert_eq!(changes.event, event);
         assert_eq!(changes.reset_at, Some(UnixTime(99)));
     }

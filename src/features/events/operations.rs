@@ -12,7 +12,7 @@ use crate::declaration::Operation;
 use crate::error::Result;
 use crate::flush::Flusher;
 use crate::site::Site;
-use crate::store::Entry;
+use crate::store::RecordCopy;
 use crate::time::Seconds;
 use crate::{data, operation};
 use std::collections::BTreeMap;
@@ -43,8 +43,8 @@ fn all_by_key(site: &Site) -> Result<BTreeMap<Vec<u8>, Event>> {
         site,
         kind: kind::EVENT_DELTA,
         tables: DELTAS.tables,
-        deltas: &|| site.store.entries(kind::EVENT_DELTA),
-        query: &|db: &mut Db, _: &[Entry]| sql::all(db),
+        deltas: &|| site.store.copies(kind::EVENT_DELTA),
+        query: &|db: &mut Db, _: &[RecordCopy]| sql::all(db),
     };
     let mut snapshot = read.snapshot(WaitBudget::Housekeeping)?;
     let mut events = BTreeMap::new();

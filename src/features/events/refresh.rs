@@ -11,7 +11,7 @@ use crate::db::{Db, WaitBudget};
 use crate::error::Result;
 use crate::flush::rejected;
 use crate::site::Site;
-use crate::store::{Entry, Key, Step};
+use crate::store::{Key, RecordCopy, Step};
 use crate::time::UnixTime;
 
 /// Runs `act` in one step, on a replica that is fresh or, if the database cannot be read, on what there is.
@@ -47,7 +47,7 @@ pub fn with_replica<'a, T>(
 #[cold]
 pub(super) fn refresh(site: &Site, name: &Name, budget: WaitBudget) -> Result<()> {
     let key = site.store.key(name.key());
-    let query = |db: &mut Db, _: &[Entry]| {
+    let query = |db: &mut Db, _: &[RecordCopy]| {
         let event = sql::find(db, name)?;
         let set_aside = rejected::of_key(db, &DELTAS, key.bytes)?;
         Ok(deltas::applied(event, &set_aside, site.now()))
@@ -56,7 +56,7 @@ pub(super) fn refresh(site: &Site, name: &Name, budget: WaitBudget) -> Result<()
         site,
         kind: kind::EVENT_DELTA,
         tables: DELTAS.tables,
-        deltas: &|| site.store.entries_of(kind::EVENT_DELTA, key.bytes),
+        deltas: &|| site.store.copies_of(kind::EVENT_DELTA, key.bytes),
         query: &query,
     };
     read.until_accepted(budget, |snapshot| {
@@ -78,7 +78,7 @@ fn deltas_missing_from(
     snapshot: &Snapshot<Option<Event>>,
     step: &Step,
     key: Key,
-) -> Result<Vec<Entry>> {
+) -> Result<Vec<RecordCopy>> {
     let mut missing = Vec::new();
     for record in step.with_key(key)? {
         if record.is(kind::EVENT_DELTA) {

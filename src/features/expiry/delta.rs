@@ -5,7 +5,7 @@ use super::seen::{self, Cap, SeenMarker};
 use super::tables::Page;
 use crate::error::{Error, Result, quoted};
 use crate::site::Site;
-use crate::store::{Entry, Field, Fields, HasFields, Lifetime, Tail};
+use crate::store::{Field, Fields, HasFields, Lifetime, RecordCopy, Tail};
 use crate::time::{Day, LocalTime};
 use std::time::UNIX_EPOCH;
 use url::{Position, Url};
@@ -91,25 +91,25 @@ fn value_of(page: &ExpiredPage, now: LocalTime) -> Vec<u64> {
 }
 
 /// When the first of these pages was seen.
-pub fn first_seen(entries: &[Entry]) -> Option<LocalTime> {
-    entries.iter().map(|entry| entry.get(SEEN_AT)).min()
+pub fn first_seen(deltas: &[RecordCopy]) -> Option<LocalTime> {
+    deltas.iter().map(|delta| delta.get(SEEN_AT)).min()
 }
 
 /// The pages of these deltas, under the addresses at which they were seen, the first seen first.
-pub fn pages(entries: &[Entry]) -> Vec<Page> {
-    let mut entries: Vec<&Entry> = entries.iter().collect();
-    entries.sort_by_key(|entry| entry.get(ORDER));
-    entries.into_iter().map(page_of).collect()
+pub fn pages(deltas: &[RecordCopy]) -> Vec<Page> {
+    let mut deltas: Vec<&RecordCopy> = deltas.iter().collect();
+    deltas.sort_by_key(|delta| delta.get(ORDER));
+    deltas.into_iter().map(page_of).collect()
 }
 
-fn page_of(entry: &Entry) -> Page {
-    let hints = entry.tail(HINTS);
+fn page_of(delta: &RecordCopy) -> Page {
+    let hints = delta.tail(HINTS);
     let hints = String::from_utf8_lossy(&hints);
     let (owner, message) = hints.split_once('\n').unwrap_or_default();
     Page {
-        url: String::from_utf8_lossy(&entry.key).into(),
+        url: String::from_utf8_lossy(&delta.key).into(),
         owner: owner.into(),
-        date: entry.get(EXPIRY_DATE).to_string(),
+        date: delta.get(EXPIRY_DATE).to_string(),
         message: message.into(),
     }
 }

@@ -26,7 +26,7 @@ pub fn list(site: &Site) -> Result<Data> {
 /// The pages in the live table, then those that have not been flushed to it.
 pub fn live_pages(site: &Site, db: &mut Db) -> Result<Vec<Page>> {
     // The store is read first, so that a page that is flushed meanwhile is not missed.
-    let unflushed = delta::pages(&site.store.entries(kind::EXPIRED_PAGE)?);
+    let unflushed = delta::pages(&site.store.copies(kind::EXPIRED_PAGE)?);
     let mut pages = tables::read_all(db, LIVE)?;
     pages.extend(spellings::as_listed(unflushed));
     tables::drop_repeats(&mut pages);

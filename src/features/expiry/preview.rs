@@ -51,7 +51,7 @@ pub fn preview(site: &Site) -> Result<Report> {
 
 /// The state that a real run would give a site that has none. A real run flushes first, so unflushed pages count.
 fn first_state(site: &Site) -> Result<State> {
-    let unflushed = site.store.entries(kind::EXPIRED_PAGE)?;
+    let unflushed = site.store.copies(kind::EXPIRED_PAGE)?;
     Ok(match delta::first_seen(&unflushed) {
         Some(time) => State::finished(Week::of(time)),
         None => State::first(site.local_now()),
@@ -76,7 +76,7 @@ fn read_next_recheck(site: &Site, db: &mut Db, if_missing: State) -> Result<Next
 fn pages_to_move(site: &Site, db: &mut Db) -> Result<Vec<Page>> {
     let live = live_pages(site, db)?;
     let mut spellings = Spellings::read(db)?;
-    for page in delta::pages(&site.store.entries(kind::EXPIRED_PAGE)?) {
+    for page in delta::pages(&site.store.copies(kind::EXPIRED_PAGE)?) {
         spellings.add(page.url);
     }
     Ok(spellings.as_seen(live))

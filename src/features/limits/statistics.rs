@@ -75,15 +75,15 @@ pub(super) fn count_ban(step: &mut Step, record: Record) {
 
 pub fn by_name(site: &Site) -> Result<BTreeMap<Vec<u8>, Statistics>> {
     let mut names = BTreeMap::<_, Statistics>::new();
-    for entry in site.store.entries(STATISTICS)? {
-        let sum = names.entry(entry.key.clone()).or_default();
+    for copy in site.store.copies(STATISTICS)? {
+        let sum = names.entry(copy.key.clone()).or_default();
         for (total, field) in [
             (&mut sum.allowed, ALLOWED),
             (&mut sum.refused, REFUSED),
             (&mut sum.would_have_refused, WOULD_HAVE_REFUSED),
             (&mut sum.bans, BANS),
         ] {
-            *total = total.saturating_add(entry.get(field));
+            *total = total.saturating_add(copy.get(field));
         }
     }
     Ok(names)

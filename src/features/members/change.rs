@@ -3,7 +3,7 @@
 use super::field::MemberField;
 use super::record::{self, HITS, SEEN};
 use super::seen;
-use crate::store::{Entry, HasFields};
+use crate::store::{HasFields, RecordCopy};
 use crate::time::UnixTime;
 use std::collections::BTreeMap;
 
@@ -18,11 +18,11 @@ pub struct Change {
 
 impl Change {
     /// Of two values for a field, the one added last stays.
-    pub fn add(&mut self, entry: &Entry, now: UnixTime) {
-        if !record::is_field(entry) {
-            self.hits = self.hits.saturating_add(entry.get(HITS));
-            self.seen = seen::latest(self.seen, entry.get(SEEN), now);
-        } else if let Some(field) = MemberField::of(entry) {
+    pub fn add(&mut self, delta: &RecordCopy, now: UnixTime) {
+        if !record::is_field(delta) {
+            self.hits = self.hits.saturating_add(delta.get(HITS));
+            self.seen = seen::latest(self.seen, delta.get(SEEN), now);
+        } else if let Some(field) = MemberField::of(delta) {
             self.fields.insert(field.column.clone(), field);
         }
     }

@@ -10,7 +10,7 @@ use super::{kind, table};
 use crate::cache::{list, per_key};
 use crate::error::quoted;
 use crate::flush::{Deltas, prune_nothing};
-use crate::store::{Entry, HasFields};
+use crate::store::{HasFields, RecordCopy};
 
 pub static DELTAS: Deltas = Deltas {
     name: "members",
@@ -27,14 +27,14 @@ pub static DELTAS: Deltas = Deltas {
     ],
 };
 
-fn describe(entry: &Entry) -> String {
-    let member = quoted(&record::member_of(entry).value().bytes());
-    match MemberField::of(entry) {
+fn describe(delta: &RecordCopy) -> String {
+    let member = quoted(&record::member_of(delta).value().bytes());
+    match MemberField::of(delta) {
         Some(field) => {
             let value = quoted(&field.value.bytes());
             format!("{} = {value} for the member {member}", field.column)
         }
-        None if record::is_field(entry) => format!("a field of the member {member}"),
-        None => format!("{} hits of the member {member}", entry.get(HITS)),
+        None if record::is_field(delta) => format!("a field of the member {member}"),
+        None => format!("{} hits of the member {member}", delta.get(HITS)),
     }
 }

@@ -7,7 +7,7 @@ use crate::db::Value;
 use crate::error::{Error, Result, quoted};
 use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::{Entry, Fields, HasFields, Lifetime};
+use crate::store::{Fields, HasFields, Lifetime, RecordCopy};
 use crate::time::UnixTime;
 
 const MAX_BYTES: usize = 3500;
@@ -59,11 +59,11 @@ impl MemberField {
     }
 
     /// None for a delta of visits, and for a field that cannot be read.
-    pub(super) fn of(entry: &Entry) -> Option<Self> {
-        if !record::is_field(entry) {
+    pub(super) fn of(delta: &RecordCopy) -> Option<Self> {
+        if !record::is_field(delta) {
             return None;
         }
-        let bytes = entry.tail(FIELD_BYTES);
+        let bytes = delta.tail(FIELD_BYTES);
         let ((column, value), rest) = postcard::take_from_bytes(&bytes).ok()?;
         Some(Self {
             column,

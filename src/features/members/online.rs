@@ -10,7 +10,7 @@ use crate::db::{Db, Table, WaitBudget, cells};
 use crate::error::{Result, require};
 use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::{Entry, HasFields, Kind};
+use crate::store::{HasFields, Kind, RecordCopy};
 use crate::time::{Seconds, UnixTime};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
@@ -33,7 +33,7 @@ pub fn online(site: &Site, seconds: Seconds) -> Result<Vec<(Id<'static>, UnixTim
     // The deltas come first: one that is flushed meanwhile is then in the database's answer.
     let mut sightings = unflushed::get(site, WaitBudget::Page, &query)?;
     for key in site.own_keys(kind::MEMBER, |_| true) {
-        sightings.extend(sightings_in(&site.store.entries_of(kind::MEMBER, &key)?));
+        sightings.extend(sightings_in(&site.store.copies_of(kind::MEMBER, &key)?));
     }
     sightings.extend(list::get(site, WaitBudget::Page, &query)?);
     let period = query.period(site);
@@ -66,7 +66,7 @@ impl ListQuery for SeenWithin {
         stored_sightings(site, db, &self.period(site))
     }
 
-    fn apply(&self, site: &Site, stored: &mut Vec<Sighting>, deltas: &[Entry]) {
+    fn apply(&self, site: &Site, stored: &mut Vec<Sighting>, deltas: &[RecordCopy]) {
         let period = self.period(site);
         let landed = sightings_in(deltas).filter(|(_, seen)| period.contains(seen));
         *stored = self.join(std::mem::take(stored), landed.collect());
@@ -97,9 +97,9 @@ impl ListQuery for SeenWithin {
     }
 }
 
-fn sightings_in(deltas: &[Entry]) -> impl Iterator<Item = Sighting> {
-    let visits = deltas.iter().filter(|entry| !record::is_field(entry));
-    visits.map(|entry| (record::member_of(entry).value().bytes(), entry.get(SEEN)))
+fn sightings_in(deltas: &[RecordCopy]) -> impl Iterator<Item = Sighting> {
+    let visits = deltas.iter().filter(|delta| !record::is_field(delta));
+    visits.map(|delta| (record::member_of(delta).value().bytes(), delta.get(SEEN)))
 }
 
 fn stored_sightings(

@@ -10,7 +10,7 @@ use crate::db::{Db, Table, Value, WaitBudget};
 use crate::error::Result;
 use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::{Entry, Kind};
+use crate::store::{Kind, RecordCopy};
 use crate::time::UnixTime;
 use serde::{Deserialize, Serialize};
 
@@ -71,7 +71,7 @@ impl KeyQuery for OneMember {
         site: &Site,
         db: &mut Db,
         keys: &[&[u8]],
-        _: &[Entry],
+        _: &[RecordCopy],
     ) -> Result<Vec<Self::Answer>> {
         let table = MembersTable::inspect(&site.settings, db)?;
         let ids = keys
@@ -80,9 +80,9 @@ impl KeyQuery for OneMember {
         ids.map(|id| stored_row(db, &table, &id)).collect()
     }
 
-    fn apply(&self, site: &Site, row: &mut Self::Answer, deltas: &[Entry]) {
+    fn apply(&self, site: &Site, row: &mut Self::Answer, deltas: &[RecordCopy]) {
         let is_of_the_member =
-            |delta: &&Entry| record::visits_tag(&record::member_of(delta)) == self.visits_tag;
+            |delta: &&RecordCopy| record::visits_tag(&record::member_of(delta)) == self.visits_tag;
         let mut deltas = deltas.iter().filter(is_of_the_member).peekable();
         if deltas.peek().is_none() {
             return;

@@ -6,7 +6,7 @@
 //! | A field | [`field_tag`] | [`FIELD_BYTES`] |
 
 use super::id::Id;
-use crate::store::{Entry, Field, Fields, Tail};
+use crate::store::{Field, Fields, RecordCopy, Tail};
 use crate::time::UnixTime;
 
 pub const HITS: Field<i64> = Field::at(0);
@@ -39,8 +39,8 @@ pub fn field_tag(id: &Id, column_hash: u64) -> u32 {
     (column_hash as u32) << COLUMN_SHIFT | IS_FIELD | visits_tag(id)
 }
 
-pub fn is_field(entry: &Entry) -> bool {
-    is_tag_of_a_field(entry.tag)
+pub fn is_field(delta: &RecordCopy) -> bool {
+    is_tag_of_a_field(delta.tag)
 }
 
 pub fn is_tag_of_a_field(tag: u32) -> bool {
@@ -48,8 +48,8 @@ pub fn is_tag_of_a_field(tag: u32) -> bool {
 }
 
 /// The member whose delta this is.
-pub fn member_of(entry: &Entry) -> Id<'_> {
-    member_with(&entry.key, entry.tag)
+pub fn member_of(delta: &RecordCopy) -> Id<'_> {
+    member_with(&delta.key, delta.tag)
 }
 
 /// The member whose deltas have this key, and this tag among others.
@@ -69,9 +69,9 @@ mod tests {
         let name = Id::parse(b"eight by").unwrap();
         let number = Id::Number(*b"eight by");
         for id in [name, number] {
-            let entry = |tag| Entry::new(id.key().into(), tag, Vec::new());
-            let visits = entry(visits_tag(&id));
-            let field = entry(field_tag(&id, u64::MAX));
+            let delta = |tag| RecordCopy::new(id.key().into(), tag, Vec::new());
+            let visits = delta(visits_tag(&id));
+            let field = delta(field_tag(&id, u64::MAX));
             assert!(!is_field(&visits) && is_field(&field));
             assert_eq!(member_of(&visits), id);
             assert_eq!(member_of(&field), id);

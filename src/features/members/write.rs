@@ -10,28 +10,28 @@ use super::update::{self, Update};
 use crate::db::{Db, Value};
 use crate::error::{Error, Failure, Result};
 use crate::site::Site;
-use crate::store::{Entry, HasFields};
+use crate::store::{HasFields, RecordCopy};
 use crate::time::UnixTime;
 use crate::trusted_time;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Returns how many members have no row.
-pub fn write(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
+pub fn write(site: &Site, db: &mut Db, deltas: &[RecordCopy]) -> Result<u64> {
     let table = MembersTable::inspect(&site.settings, db)?;
     // The later clock, so that a host that is behind does not reject a correct time as too far ahead.
     let now = trusted_time::of_database(site, db)?.max(site.now());
 
     let mut changes = BTreeMap::<Value, Change>::new();
     let mut impossible_ids = BTreeSet::new();
-    for entry in entries {
-        if record::is_field(entry) && MemberField::of(entry).is_none() {
+    for delta in deltas {
+        if record::is_field(delta) && MemberField::of(delta).is_none() {
             let why = "a newer Tally recorded this field; upgrade Tally, and retry it";
             return Err(Error::database(Failure::Content, why));
         }
-        if let Some(id) = table.id.bind(&record::member_of(entry)) {
-            changes.entry(id).or_default().add(entry, now);
+        if let Some(id) = table.id.bind(&record::member_of(delta)) {
+            changes.entry(id).or_default().add(delta, now);
         } else {
-            impossible_ids.insert(&entry.key);
+            impossible_ids.insert(&delta.key);
         }
     }
     let fields = changes.values().flat_map(|change| change.fields.keys());
@@ -43,7 +43,7 @@ pub fn write(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
     let found = rows::find(db, &table, changes, now)?;
     let cells = table.seen.cells(db, &fresh_times(&found, now))?;
     if let Err(error) = update_rows(site, db, &table, &found, &cells, now) {
-        if error.failure() != Some(Failure::Content) || !is_hits_alone(&table, entries) {
+        if error.failure() != Some(Failure::Content) || !is_hits_alone(&table, deltas) {
             return Err(error);
         }
         // A last-seen time that the column cannot hold must not cost the hits.
@@ -64,11 +64,11 @@ fn add_missing_rows(
 }
 
 /// Whether the flush has split a rejected batch down to one delta, and that delta has hits to write.
-fn is_hits_alone(table: &MembersTable, entries: &[Entry]) -> bool {
-    let [entry] = entries else {
+fn is_hits_alone(table: &MembersTable, deltas: &[RecordCopy]) -> bool {
+    let [delta] = deltas else {
         return false;
     };
-    table.names.hits_column.is_some() && !record::is_field(entry) && entry.get(HITS) > 0
+    table.names.hits_column.is_some() && !record::is_field(delta) && delta.get(HITS) > 0
 }
 
 /// The last-seen times that are to be written.

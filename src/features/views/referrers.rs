@@ -11,15 +11,15 @@ use crate::features::counters::{self, COUNT, Counts, Days, Search, Total, day_of
 use crate::flush::{Deltas, Pruning};
 use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::{Entry, Fields, HasFields, Kind, Lifetime, Step};
+use crate::store::{Fields, HasFields, Kind, Lifetime, RecordCopy, Step};
 
 pub static DELTAS: Deltas = Deltas {
     name: "referrers",
     kind: kind::REFERRERS,
     hits: None,
     tables: Referrers::tables,
-    write: |site, db, entries| {
-        counters::add_to_days(site, db, kind::REFERRERS, tables::REFERRERS, entries)?;
+    write: |site, db, deltas| {
+        counters::add_to_days(site, db, kind::REFERRERS, tables::REFERRERS, deltas)?;
         Ok(0)
     },
     describe,
@@ -80,12 +80,12 @@ pub fn add(site: &Site, host: &[u8], asker: Asker) -> Result<Entrance> {
     })
 }
 
-fn describe(entry: &Entry) -> String {
+fn describe(delta: &RecordCopy) -> String {
     format!(
         "{} hits from {} on {}",
-        entry.get(COUNT),
-        quoted(&entry.key),
-        day_of(entry).roughly()
+        delta.get(COUNT),
+        quoted(&delta.key),
+        day_of(delta).roughly()
     )
 }
 

@@ -16,13 +16,13 @@ use std::time::Duration;
 /// Does a flusher's work up to a random point: after the seal, after the write, or part of the acknowledgement.
 fn die_in_a_flush(site: &Site, rng: &mut Rng) {
     let mut batch = seal(site, rng.usize(1..20));
-    if batch.entries.is_empty() || rng.usize(..3) == 0 {
+    if batch.copies.is_empty() || rng.usize(..3) == 0 {
         return;
     }
     land::write(site, WaitBudget::Full, &DELTAS, &batch).unwrap();
     if rng.bool() {
         land::write_through(site, &DELTAS, &batch);
-        batch.entries.truncate(rng.usize(..=batch.entries.len()));
+        batch.copies.truncate(rng.usize(..=batch.copies.len()));
         batch.remove_records(&site.store).unwrap();
     }
 }
@@ -71,7 +71,7 @@ fn only_the_deltas_that_the_database_rejects_are_set_aside() {
         assert_eq!(flushed_total(&site), good_total);
 
         let rows = site.database(WaitBudget::Full, |db| rejected::list(db, None));
-        let mut set_aside: Vec<_> = rows.unwrap().into_iter().map(|row| row.entry.key).collect();
+        let mut set_aside: Vec<_> = rows.unwrap().into_iter().map(|row| row.copy.key).collect();
         set_aside.sort();
         bad_keys.sort();
         assert_eq!(set_aside, bad_keys);

@@ -64,7 +64,7 @@ fn a_count_that_was_read_just_before_a_commit_does_not_dip_at_the_acknowledgemen
     site.store.invalidate_cache(KIND);
     assert_eq!(total(&site), 10);
 
-    let write = |db: &mut _| write_once(&site, db, &DELTAS, (batch.id, 0), &batch.entries);
+    let write = |db: &mut _| write_once(&site, db, &DELTAS, (batch.id, 0), &batch.copies);
     site.database(WaitBudget::Full, write).unwrap();
     land::acknowledge(&site, &DELTAS, &batch).unwrap();
     assert_eq!(total(&site), 10);

@@ -7,7 +7,7 @@ use crate::flush::batch::{Batch, Sealer};
 use crate::flush::{Deltas, Flusher, Report, prune_nothing};
 use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::{Entry, Field, Fields, HasFields, Kind, Lifetime};
+use crate::store::{Field, Fields, HasFields, Kind, Lifetime, RecordCopy};
 use crate::values;
 use serde::{Deserialize, Serialize};
 
@@ -33,12 +33,12 @@ pub static DELTAS: Deltas = Deltas {
 };
 
 /// It fails after it has written, so that a part which is not rolled back counts twice.
-fn write(_: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
-    let row = |entry: &Entry| values![&entry.key[..], entry.get(COUNT)];
-    db.add_counts(&db.name(TABLE), &["name", "count"], entries.iter().map(row))?;
-    if entries
+fn write(_: &Site, db: &mut Db, deltas: &[RecordCopy]) -> Result<u64> {
+    let row = |delta: &RecordCopy| values![&delta.key[..], delta.get(COUNT)];
+    db.add_counts(&db.name(TABLE), &["name", "count"], deltas.iter().map(row))?;
+    if deltas
         .iter()
-        .any(|entry| entry.key.starts_with(BAD.as_bytes()))
+        .any(|delta| delta.key.starts_with(BAD.as_bytes()))
     {
         return Err(Error::database(Failure::Content, "a bad key"));
     }
@@ -80,8 +80,8 @@ pub fn flushed_total(site: &Site) -> i64 {
     site.database(WaitBudget::Full, stored_total).unwrap()
 }
 
-pub fn deltas(site: &Site) -> Vec<Entry> {
-    site.store.entries(KIND).unwrap()
+pub fn deltas(site: &Site) -> Vec<RecordCopy> {
+    site.store.copies(KIND).unwrap()
 }
 
 /// The query for all keys together.
@@ -99,11 +99,11 @@ impl KeyQuery for Total {
         (DELTAS.tables)(settings)
     }
 
-    fn load(&self, _: &Site, db: &mut Db, _: &[&[u8]], _: &[Entry]) -> Result<Vec<i64>> {
+    fn load(&self, _: &Site, db: &mut Db, _: &[&[u8]], _: &[RecordCopy]) -> Result<Vec<i64>> {
         Ok(vec![stored_total(db)?])
     }
 
-    fn apply(&self, _: &Site, total: &mut i64, deltas: &[Entry]) {
+    fn apply(&self, _: &Site, total: &mut i64, deltas: &[RecordCopy]) {
         *total += deltas.iter().map(|delta| delta.get(COUNT)).sum::<i64>();
     }
 }
@@ -117,13 +117,13 @@ pub fn total(site: &Site) -> i64 {
 }
 
 /// The same from a snapshot, in which `query` gives the database's part.
-pub fn total_by(site: &Site, query: &dyn Fn(&mut Db, &[Entry]) -> Result<i64>) -> i64 {
+pub fn total_by(site: &Site, query: &dyn Fn(&mut Db, &[RecordCopy]) -> Result<i64>) -> i64 {
     site.restart_waiting();
     let read = Read {
         site,
         kind: KIND,
         tables: Total::tables,
-        deltas: &|| site.store.entries(KIND),
+        deltas: &|| site.store.copies(KIND),
         query,
     };
     let mut snapshot = read.snapshot(WaitBudget::Page).unwrap();

@@ -87,7 +87,7 @@ fn deltas_of<'a>(kinds: &[&'a Deltas], row: &rejected::Rejected) -> Option<&'a D
 
 fn show(kinds: &[&Deltas], row: &rejected::Rejected) -> Data {
     let what = match deltas_of(kinds, row) {
-        Some(deltas) => (deltas.describe)(&row.entry),
+        Some(deltas) => (deltas.describe)(&row.copy),
         None => row.kind_name.clone(),
     };
     data! { "id" => row.id, "at" => row.at, "what" => what, "reason" => &*row.reason }

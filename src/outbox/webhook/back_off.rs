@@ -46,19 +46,19 @@ pub struct BackOff {
 
 impl BackOff {
     pub fn read(site: &Site, name: &str, target: &Target) -> Result<Self> {
-        let entries = site.store.entries_of(BACK_OFF, name.as_bytes())?;
+        let copies = site.store.copies_of(BACK_OFF, name.as_bytes())?;
         let address = fingerprint(site, target);
-        let Some(entry) = entries.iter().find(|entry| entry.get(ADDRESS) == address) else {
+        let Some(copy) = copies.iter().find(|copy| copy.get(ADDRESS) == address) else {
             return Ok(Self::default());
         };
         Ok(Self {
-            failures: entry.get(FAILURES),
-            retry_at: entry.get(RETRY_AT),
-            wait: entry.get(WAIT),
-            was_told_to_wait: entry.get(WAS_TOLD_TO_WAIT),
-            is_blocked: entry.get(IS_BLOCKED),
-            posted_at: entry.get(POSTED_AT),
-            error: String::from_utf8_lossy(&entry.tail(ERROR)).into(),
+            failures: copy.get(FAILURES),
+            retry_at: copy.get(RETRY_AT),
+            wait: copy.get(WAIT),
+            was_told_to_wait: copy.get(WAS_TOLD_TO_WAIT),
+            is_blocked: copy.get(IS_BLOCKED),
+            posted_at: copy.get(POSTED_AT),
+            error: String::from_utf8_lossy(&copy.tail(ERROR)).into(),
         })
     }
 

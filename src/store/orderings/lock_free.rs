@@ -57,7 +57,7 @@ fn a_reader_that_misses_an_acknowledged_delta_sees_the_new_flush_sequence() {
         let read_deltas = move |site: &Site| {
             let has_delta = site
                 .store
-                .entries_of(KIND, KEY)
+                .copies_of(KIND, KEY)
                 .is_ok_and(|deltas| deltas.len() == 1);
             has_delta || site.store.flush_sequence(KIND) != earlier_sequence
         };

@@ -9,7 +9,7 @@ mod ending;
 
 use super::record::{Key, Lifetime, Record, Shape};
 use super::shard::Shard;
-use super::{Entry, Kind, Store};
+use super::{Kind, RecordCopy, Store};
 use crate::error::Result;
 use crate::sys::lock::Taken;
 use crate::sys::mapping::PAGE_BYTES;
@@ -140,11 +140,11 @@ impl<'a> Step<'a> {
         Ok(records)
     }
 
-    /// The record of which `entry` is a copy, if it is still there with the same lifetime.
-    pub fn original(&self, entry: &Entry) -> Result<Option<Record<'a>>> {
-        let page = self.shard.store.page(entry.place.page())?;
+    /// The record of which this is a copy, if it is still there with the same lifetime.
+    pub fn original(&self, copy: &RecordCopy) -> Result<Option<Record<'a>>> {
+        let page = self.shard.store.page(copy.place.page())?;
         let is_the_same =
-            |record: &Record| record.lifetime() == entry.lifetime && record.has_key(&entry.key);
-        Ok(Record::at(page, entry.place).filter(is_the_same))
+            |record: &Record| record.lifetime() == copy.lifetime && record.has_key(&copy.key);
+        Ok(Record::at(page, copy.place).filter(is_the_same))
     }
 }

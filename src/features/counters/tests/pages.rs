@@ -220,8 +220,8 @@ fn a_page_does_not_look_up_a_whole_backlog_of_keys_that_could_all_lead() {
 
     assert_eq!(host.top(1, Days::ALL), [pair("k300", 300)]);
     assert!(host.end_request());
-    let entries = host.site.store.entries(CACHE).unwrap().len();
-    assert!(entries < 2500, "{entries}");
+    let deltas = host.site.store.copies(CACHE).unwrap().len();
+    assert!(deltas < 2500, "{deltas}");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::features::counters::counts::{Counts, total_of};
 use crate::features::counters::record::COUNT;
 use crate::settings::Settings;
 use crate::site::{FiledDay, Site};
-use crate::store::{Entry, HasFields, Kind};
+use crate::store::{HasFields, Kind, RecordCopy};
 use serde::{Deserialize, Serialize};
 use std::marker::PhantomData;
 
@@ -80,7 +80,7 @@ impl<R: Ranked> ListQuery for Top<R> {
         R::leaders(site, db, &self.scope, self.length + SPARE_LEADERS)
     }
 
-    fn apply(&self, _: &Site, bounds: &mut Bounds, deltas: &[Entry]) {
+    fn apply(&self, _: &Site, bounds: &mut Bounds, deltas: &[RecordCopy]) {
         let gains = deltas
             .chunk_by(|one, next| one.key == next.key)
             .filter(|same| self.scope.covers(&same[0].key))

@@ -82,7 +82,7 @@ fn admit_own_keys<R: Ranked>(site: &Site, query: &Top<R>, winners: &mut Winners)
         match Total::<R>::on(days).if_fresh(site, &key) {
             Some(hits) => leaders.push(Leader { key, hits }),
             None => {
-                let hits = total_of::<R>(&site.store.entries_of(R::DELTAS, &key)?, days);
+                let hits = total_of::<R>(&site.store.copies_of(R::DELTAS, &key)?, days);
                 candidates.push(Leader { key, hits });
             }
         }

@@ -13,7 +13,7 @@ use crate::features::counters::record::{SiteKey, tag_of, value_of};
 use crate::features::counters::tables::{self, IMPORTS};
 use crate::flush::batch_ids;
 use crate::site::Site;
-use crate::store::Entry;
+use crate::store::RecordCopy;
 use crate::sys::progress::Progress;
 use crate::{crash_point, data, values};
 use siphasher::sip::SipHasher13;
@@ -153,7 +153,11 @@ fn write_next(site: &Site, summary: &Summary, done: u64, mut rows: Vec<Row>) -> 
         if key.is_empty() {
             of_site.push(site_entry(SiteKey::NO_MINUTE, day.into(), hits));
         } else {
-            of_keys.push(Entry::new(key, tag_of(day.into()), value_of(hits).to_vec()));
+            of_keys.push(RecordCopy::new(
+                key,
+                tag_of(day.into()),
+                value_of(hits).to_vec(),
+            ));
         }
     }
     site.database(WaitBudget::Full, |db| {

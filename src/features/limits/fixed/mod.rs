@@ -124,9 +124,9 @@ pub fn clear_application(site: &Site, application: Vec<u8>) -> Result<()> {
     if cluster::applies(site, None) {
         cluster::decide(site, &[], |db| Terms::of_application(application).erase(db));
     }
-    for entry in site.store.entries(FIXED)? {
-        if entry.key.starts_with(&application) {
-            remove_all(site, &entry.key, &[FIXED])?;
+    for copy in site.store.copies(FIXED)? {
+        if copy.key.starts_with(&application) {
+            remove_all(site, &copy.key, &[FIXED])?;
         }
     }
     Ok(())

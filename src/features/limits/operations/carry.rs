@@ -16,7 +16,7 @@ pub fn carry_all(from: &Site, to: &Site) -> Result<u64> {
     let mut count = 0;
     inspect::each(from, &Selection::default(), |usage| {
         count += 1;
-        let key = to.store.key(&usage.entry.key);
+        let key = to.store.key(&usage.copy.key);
         to.store.step(key.shard(), |step| match usage.tag() {
             Tag::Log(period) => merge_log(step, key, period, &usage),
             _ => insert_if_missing(step, key, &usage),
@@ -26,9 +26,9 @@ pub fn carry_all(from: &Site, to: &Site) -> Result<u64> {
 }
 
 fn insert_if_missing(step: &mut Step, key: Key, usage: &Usage) -> Result<()> {
-    let entry = &usage.entry;
-    if step.find(usage.kind, key, entry.tag)?.is_none() {
-        step.insert(usage.kind, key, entry.tag, entry.lifetime, &entry.value)?;
+    let copy = &usage.copy;
+    if step.find(usage.kind, key, copy.tag)?.is_none() {
+        step.insert(usage.kind, key, copy.tag, copy.lifetime, &copy.value)?;
     }
     Ok(())
 }
@@ -36,7 +36,7 @@ fn insert_if_missing(step: &mut Step, key: Key, usage: &Usage) -> Result<()> {
 /// An admission is taken to have been carried already if the log has one of the same millisecond.
 fn merge_log(step: &mut Step, key: Key, period: Seconds, usage: &Usage) -> Result<()> {
     let kind = usage.kind;
-    let existing = step.find(kind, key, usage.entry.tag)?;
+    let existing = step.find(kind, key, usage.copy.tag)?;
     let mut admissions = match existing {
         Some(record) => log::admissions(step, kind, record, period)?,
         None => Vec::new(),
@@ -54,7 +54,7 @@ fn merge_log(step: &mut Step, key: Key, period: Seconds, usage: &Usage) -> Resul
     if let Some(record) = existing {
         log::remove(step, kind, record, period)?;
     }
-    let last_limit = log::last_limit(&usage.entry);
+    let last_limit = log::last_limit(&usage.copy);
     for admission in admissions {
         let limit = last_limit.max(admission.cost).max(1);
         let attempt = Attempt::new(limit, period, admission.cost);

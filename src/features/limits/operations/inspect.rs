@@ -12,13 +12,13 @@ use crate::features::limits::tag::Tag;
 use crate::features::limits::window::Attempt;
 use crate::features::limits::{fixed, kind, suppressed};
 use crate::site::Site;
-use crate::store::{Entry, HasFields, Kind, Lifetime, Record, Step};
+use crate::store::{HasFields, Kind, Lifetime, Record, RecordCopy, Step};
 use crate::time::{Seconds, UnixMillis, UnixTime};
 
 /// One record of a key that is in use.
 pub struct Usage {
     pub kind: Kind,
-    pub entry: Entry,
+    pub copy: RecordCopy,
     /// For a log, the admissions that still count, those in its segments too.
     pub admissions: Vec<Admission>,
     /// The cost that counts against the limit, a bucket's missing tokens, the mails that were held back, or an
@@ -80,7 +80,7 @@ impl Usage {
         };
         Ok(is_in_use.then(|| Self {
             kind,
-            entry: record.copy(),
+            copy: record.copy(),
             admissions,
             used,
             limit,
@@ -91,7 +91,7 @@ impl Usage {
     }
 
     pub fn tag(&self) -> Tag {
-        Tag::numbered(self.entry.tag)
+        Tag::numbered(self.copy.tag)
     }
 
     /// The limit's name if it has one, and the caller's key.
@@ -113,7 +113,7 @@ impl Usage {
 
     /// None unless the key is banned now.
     pub fn banned_until(&self) -> Option<UnixTime> {
-        let ends_at = self.entry.get(offender::BAN_ENDS_AT);
+        let ends_at = self.copy.get(offender::BAN_ENDS_AT);
         (self.tag() == Tag::Offender && ends_at > self.read_at).then(|| ends_at.second_rounded_up())
     }
 
@@ -122,10 +122,10 @@ impl Usage {
         let now = self.read_at;
         let wait = match self.tag() {
             Tag::Offender => return self.banned_until(),
-            Tag::Bucket => bucket::wait_for_a_token(&self.entry, now)?,
-            Tag::TimeBuckets => time_buckets::wait(&self.entry, self.period?, now),
-            Tag::Fixed => fixed::record::window_in(&self.entry).ends_at.since(now),
-            Tag::CachedRefusal(_) => cached_verdict::refusal_in(&self.entry, now)?.wait,
+            Tag::Bucket => bucket::wait_for_a_token(&self.copy, now)?,
+            Tag::TimeBuckets => time_buckets::wait(&self.copy, self.period?, now),
+            Tag::Fixed => fixed::record::window_in(&self.copy).ends_at.since(now),
+            Tag::CachedRefusal(_) => cached_verdict::refusal_in(&self.copy, now)?.wait,
             Tag::Log(period) => {
                 let admitted = self.admissions.iter().copied();
                 Attempt::new(self.limit?, period, 0)

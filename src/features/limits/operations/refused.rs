@@ -60,7 +60,7 @@ fn has_none_left(usage: &Usage) -> bool {
 fn times_of_room(batch: &[Usage]) -> HashMap<&[u8], UnixTime> {
     let used_up = batch.iter().filter(|usage| has_none_left(usage));
     used_up
-        .filter_map(|usage| Some((&usage.entry.key[..], usage.refused_until()?)))
+        .filter_map(|usage| Some((&usage.copy.key[..], usage.refused_until()?)))
         .collect()
 }
 
@@ -80,10 +80,10 @@ pub fn refused(site: &Site, search: Vec<u8>, skip: i64, count: i64) -> Result<Da
     let mut lines = Foremost::new(skip.saturating_add(count) as usize);
     inspect::each_batch(site, &Selection::default(), |batch| {
         let bans = batch.iter().filter(|usage| usage.banned_until().is_some());
-        let banned: HashSet<_> = bans.map(|usage| &usage.entry.key).collect();
+        let banned: HashSet<_> = bans.map(|usage| &usage.copy.key).collect();
         let times_of_room = times_of_room(&batch);
         for usage in &batch {
-            let record_key = &usage.entry.key;
+            let record_key = &usage.copy.key;
             let (name, key) = usage.name_and_key();
             let is_a_ban = usage.banned_until().is_some();
             let is_refused = is_a_ban || (has_none_left(usage) && !banned.contains(record_key));

@@ -59,7 +59,7 @@ fn a_limit_that_keeps_changing_is_never_exceeded_and_frees_an_attempt_at_most_a_
 fn a_key_has_one_record_and_gets_a_log_again_once_its_time_buckets_have_expired() {
     let site = TestSite::new(&[]);
     let [small, large] = [10_000, 50_000].map(|size| limit_of(size, 60));
-    let record_count = || site.store.entries(NAMED).unwrap().len();
+    let record_count = || site.store.copies(NAMED).unwrap().len();
     for count in 0..90 {
         attempt_at(&site, &small, small.attempt_of(100), START + Millis(count));
     }

@@ -79,7 +79,7 @@ fn sweep(site: &Site, now: UnixMillis) {
 }
 
 fn record_count(site: &Site) -> usize {
-    site.store.entries(kind::LIMIT).unwrap().len()
+    site.store.copies(kind::LIMIT).unwrap().len()
 }
 
 fn per_minute(limit: u32) -> Rule {

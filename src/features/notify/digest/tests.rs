@@ -118,7 +118,7 @@ fn any_number_of_held_calls_take_the_records_of_one_and_a_reset_takes_those() {
         )
         .unwrap();
     }
-    assert_eq!(site.store.entries(DIGEST).unwrap().len(), 2);
+    assert_eq!(site.store.copies(DIGEST).unwrap().len(), 2);
     limits::reset(&site, b"key", None).unwrap();
     assert!(!site.store.holds(DIGEST));
 }

@@ -11,7 +11,7 @@ use crate::features::views::kind;
 use crate::features::views::tables::{self, SKETCHES, VISITORS};
 use crate::flush::{Deltas, Pruning, export_rows};
 use crate::site::Site;
-use crate::store::Entry;
+use crate::store::RecordCopy;
 use crate::time::Day;
 use crate::{crash_point, values};
 use std::collections::BTreeMap;
@@ -35,20 +35,20 @@ pub static DELTAS: Deltas = Deltas {
     ],
 };
 
-fn write(site: &Site, db: &mut Db, entries: &[Entry]) -> Result<u64> {
+fn write(site: &Site, db: &mut Db, deltas: &[RecordCopy]) -> Result<u64> {
     let mut sketches = BTreeMap::<Day, BTreeMap<&[u8], Sketch>>::new();
     let mut bare_counts = Vec::new();
-    for entry in entries {
-        let day = counters::place(site, kind::VISITORS, day_of(entry))?;
-        match bare_count(entry) {
+    for delta in deltas {
+        let day = counters::place(site, kind::VISITORS, day_of(delta))?;
+        match bare_count(delta) {
             0 => {
                 let of_the_day = sketches.entry(day).or_default();
                 of_the_day
-                    .entry(&entry.key)
+                    .entry(&delta.key)
                     .or_default()
-                    .merge(&sketch_of(entry));
+                    .merge(&sketch_of(delta));
             }
-            count => bare_counts.push(values![&entry.key[..], day.to_string(), count]),
+            count => bare_counts.push(values![&delta.key[..], day.to_string(), count]),
         }
     }
     for (day, by_key) in sketches {
@@ -101,40 +101,40 @@ fn add_to_counts(db: &mut Db, rows: Vec<Vec<Value>>) -> Result<()> {
     )
 }
 
-fn describe(entry: &Entry) -> String {
-    let count = bare_count(entry) + sketch_of(entry).visitors();
+fn describe(delta: &RecordCopy) -> String {
+    let count = bare_count(delta) + sketch_of(delta).visitors();
     format!(
         "{count} visitors of {} on {}",
-        quoted(&entry.key),
-        day_of(entry).roughly()
+        quoted(&delta.key),
+        day_of(delta).roughly()
     )
 }
 
 /// A sketch stands for its share of the day's count, and a bare count for any rest.
-fn export(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<Entry>> {
+fn export(_: &Site, db: &mut Db, offset: usize) -> Result<Vec<RecordCopy>> {
     let table = db.name(VISITORS);
     let columns = format!(
         "`name`, `day`, `count`, \
          (SELECT `sketch` FROM `{}` AS s WHERE s.`name` = `{table}`.`name` AND s.`day` = `{table}`.`day`)",
         db.name(SKETCHES)
     );
-    let mut entries = Vec::new();
+    let mut deltas = Vec::new();
     for row in export_rows(db, &table, &columns, offset)? {
         let [key, day, count, sketch] = cells(row);
         let Some(day) = Day::parse(&day.bytes()) else {
             continue;
         };
-        let entry = |value| Entry::new(key.bytes(), tag_of(day.into()), value);
+        let delta = |value| RecordCopy::new(key.bytes(), tag_of(day.into()), value);
         let mut rest = count.int();
         if let Some(sketch) = Sketch::from_bytes(&sketch.bytes()) {
             rest = rest.saturating_sub(sketch.visitors());
-            entries.push(entry(value_of(&sketch)));
+            deltas.push(delta(value_of(&sketch)));
         }
         if rest != 0 {
-            entries.push(entry(vec![rest as u64]));
+            deltas.push(delta(vec![rest as u64]));
         }
     }
-    Ok(entries)
+    Ok(deltas)
 }
 
 fn prune(site: &Site, db: &mut Db, pruning: Pruning) -> Result<()> {

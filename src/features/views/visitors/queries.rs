@@ -10,7 +10,7 @@ use crate::features::counters::{self, Days, day_of, sums};
 use crate::features::views::{kind, tables};
 use crate::settings::Settings;
 use crate::site::Site;
-use crate::store::{Entry, Kind};
+use crate::store::{Kind, RecordCopy};
 use crate::time::Day;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -33,20 +33,20 @@ impl KeyQuery for Total {
         site: &Site,
         db: &mut Db,
         keys: &[&[u8]],
-        deltas: &[Entry],
+        deltas: &[RecordCopy],
     ) -> Result<Vec<Self::Answer>> {
         let totals = counters::sums_of_keys(db, tables::VISITORS, keys, self.0)?;
         let sketches = Sketches::read(site, db, keys, self.0, deltas)?;
         Ok(totals.into_iter().zip(sketches).collect())
     }
 
-    fn apply(&self, _: &Site, (total, sketches): &mut Self::Answer, deltas: &[Entry]) {
+    fn apply(&self, _: &Site, (total, sketches): &mut Self::Answer, deltas: &[RecordCopy]) {
         for delta in on_the_days(deltas, self.0) {
             *total = total.saturating_add(sketches.merge(delta));
         }
     }
 
-    fn can_apply(&self, (_, sketches): &Self::Answer, deltas: &[Entry]) -> bool {
+    fn can_apply(&self, (_, sketches): &Self::Answer, deltas: &[RecordCopy]) -> bool {
         on_the_days(deltas, self.0).all(|delta| sketches.cover(delta))
     }
 }
@@ -69,7 +69,7 @@ impl KeyQuery for ByDay {
         site: &Site,
         db: &mut Db,
         keys: &[&[u8]],
-        deltas: &[Entry],
+        deltas: &[RecordCopy],
     ) -> Result<Vec<Self::Answer>> {
         let mut counts = Vec::new();
         for key in keys {
@@ -80,18 +80,18 @@ impl KeyQuery for ByDay {
         Ok(counts.into_iter().zip(sketches).collect())
     }
 
-    fn apply(&self, _: &Site, (counts, sketches): &mut Self::Answer, deltas: &[Entry]) {
+    fn apply(&self, _: &Site, (counts, sketches): &mut Self::Answer, deltas: &[RecordCopy]) {
         for delta in on_the_days(deltas, self.0) {
             sums::add(counts, day_of(delta).roughly(), sketches.merge(delta));
         }
     }
 
-    fn can_apply(&self, (_, sketches): &Self::Answer, deltas: &[Entry]) -> bool {
+    fn can_apply(&self, (_, sketches): &Self::Answer, deltas: &[RecordCopy]) -> bool {
         on_the_days(deltas, self.0).all(|delta| sketches.cover(delta))
     }
 }
 
-fn on_the_days(deltas: &[Entry], days: Days) -> impl Iterator<Item = &Entry> {
+fn on_the_days(deltas: &[RecordCopy], days: Days) -> impl Iterator<Item = &RecordCopy> {
     deltas
         .iter()
         .filter(move |delta| days.contains(day_of(delta)))

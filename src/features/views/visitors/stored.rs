@@ -7,7 +7,7 @@ use crate::error::{Error, Failure, Result};
 use crate::features::counters::{Days, day_of};
 use crate::features::views::tables::SKETCHES;
 use crate::site::Site;
-use crate::store::Entry;
+use crate::store::RecordCopy;
 use crate::time::Day;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -27,7 +27,7 @@ impl Sketches {
         db: &mut Db,
         keys: &[&[u8]],
         days: Days,
-        deltas: &[Entry],
+        deltas: &[RecordCopy],
     ) -> Result<Vec<Self>> {
         let days_of_deltas = deltas.iter().map(|delta| day_of(delta).roughly());
         let first = days_of_deltas
@@ -47,13 +47,13 @@ impl Sketches {
     }
 
     /// Whether they can tell which of a delta's visitors the database has counted already.
-    pub fn cover(&self, delta: &Entry) -> bool {
+    pub fn cover(&self, delta: &RecordCopy) -> bool {
         self.first_day
             .is_some_and(|first| first <= day_of(delta).roughly())
     }
 
     /// Returns how many visitors the delta adds to its day.
-    pub fn merge(&mut self, delta: &Entry) -> i64 {
+    pub fn merge(&mut self, delta: &RecordCopy) -> i64 {
         let sketch = self.by_day.entry(day_of(delta).roughly()).or_default();
         sketch.merge(&sketch_of(delta))
     }

@@ -101,13 +101,13 @@ impl FitsWord for Since {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::Entry;
+    use crate::store::RecordCopy;
 
     #[test]
     fn a_level_that_was_cut_off_while_changing_reads_as_the_new_one() {
         let missing_with = |since: Since| {
             let value = vec![1f64.to_bits(), since.to_word(), 0, 0, 2f64.to_bits()];
-            let level = Level::of(&Entry::new(Vec::new(), 0, value));
+            let level = Level::of(&RecordCopy::new(Vec::new(), 0, value));
             assert_eq!(level.since, UnixMillis(77));
             level.missing
         };

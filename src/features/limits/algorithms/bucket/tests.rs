@@ -1,6 +1,6 @@
 use super::*;
 use crate::site::Site;
-use crate::store::Entry;
+use crate::store::RecordCopy;
 use crate::sys::clock::Clock;
 use crate::testing::{TestSite, for_seeds};
 use crate::time::UnixTime;
@@ -71,8 +71,8 @@ fn attempt(site: &Site, bucket: Bucket, now: UnixMillis) -> Verdict {
     verdict.unwrap()
 }
 
-fn entries(site: &Site) -> Vec<Entry> {
-    site.store.entries(kind::LIMIT).unwrap()
+fn copies(site: &Site) -> Vec<RecordCopy> {
+    site.store.copies(kind::LIMIT).unwrap()
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn a_peek_at_a_full_bucket_takes_no_room() {
     let site = TestSite::new(&[]);
     let verdict = attempt(&site, Bucket::new(5, 1.0, 0).unwrap(), START);
     assert_eq!(verdict, Verdict::allow(5, 5));
-    assert!(entries(&site).is_empty());
+    assert!(copies(&site).is_empty());
 }
 
 #[test]
@@ -150,7 +150,7 @@ fn a_record_of_the_first_release_is_read_and_then_lengthened() {
     let now = START + Millis(500);
     let verdict = attempt(&site, Bucket::new(10, 1.0, 1).unwrap(), now);
     assert_eq!(verdict, Verdict::allow(10, 3).resetting_in(Millis(1000)));
-    let [long] = &entries(&site)[..] else {
+    let [long] = &copies(&site)[..] else {
         panic!("the short record is still there");
     };
     assert_eq!(last_burst(long), Some(10));

@@ -1,4 +1,4 @@
-//! An entry: a copy of a record, which outlives the lock.
+//! A copy of a record, which outlives the lock.
 
 use super::record::{Lifetime, Place, Record};
 use super::words::Word;
@@ -6,7 +6,7 @@ use super::{HasFields, Kind, Store};
 use crate::error::Result;
 
 #[derive(Debug, Clone)]
-pub struct Entry {
+pub struct RecordCopy {
     pub key: Vec<u8>,
     pub tag: u32,
     pub lifetime: Lifetime,
@@ -14,7 +14,7 @@ pub struct Entry {
     pub(super) place: Place,
 }
 
-impl Entry {
+impl RecordCopy {
     /// A delta that comes from somewhere other than the store.
     pub fn new(key: Vec<u8>, tag: u32, value: Vec<u64>) -> Self {
         Self {
@@ -32,7 +32,7 @@ impl Entry {
     }
 }
 
-impl HasFields for Entry {
+impl HasFields for RecordCopy {
     fn length(&self) -> usize {
         self.value.len()
     }
@@ -43,8 +43,8 @@ impl HasFields for Entry {
 }
 
 impl Record<'_> {
-    pub fn copy(self) -> Entry {
-        Entry {
+    pub fn copy(self) -> RecordCopy {
+        RecordCopy {
             key: self.key(),
             tag: self.tag(),
             lifetime: self.lifetime(),
@@ -56,29 +56,29 @@ impl Record<'_> {
 
 impl Store {
     /// Copies of all records of a kind. Each shard is seen at one instant, but not all at the same one.
-    pub fn entries(&self, kind: Kind) -> Result<Vec<Entry>> {
-        let mut entries = Vec::new();
+    pub fn copies(&self, kind: Kind) -> Result<Vec<RecordCopy>> {
+        let mut copies = Vec::new();
         for shard in self.shards_with(kind) {
-            let mut copies = self.step(shard, |step| {
+            let mut of_the_shard = self.step(shard, |step| {
                 let records = step.all(kind)?;
                 Ok(records.into_iter().map(Record::copy).collect())
             })?;
-            entries.append(&mut copies);
+            copies.append(&mut of_the_shard);
         }
-        Ok(entries)
+        Ok(copies)
     }
 
-    /// Like `entries_of`, for several keys.
-    pub fn entries_of_all(&self, kind: Kind, keys: &[&[u8]]) -> Result<Vec<Entry>> {
-        let mut entries = Vec::new();
+    /// Like `copies_of`, for several keys.
+    pub fn copies_of_all(&self, kind: Kind, keys: &[&[u8]]) -> Result<Vec<RecordCopy>> {
+        let mut copies = Vec::new();
         for key in keys {
-            entries.extend(self.entries_of(kind, key)?);
+            copies.extend(self.copies_of(kind, key)?);
         }
-        Ok(entries)
+        Ok(copies)
     }
 
     /// Copies of the records of a kind that have this key, sealed ones too.
-    pub fn entries_of(&self, kind: Kind, key: &[u8]) -> Result<Vec<Entry>> {
+    pub fn copies_of(&self, kind: Kind, key: &[u8]) -> Result<Vec<RecordCopy>> {
         let key = self.key(key);
         self.step(key.shard(), |step| {
             let mut records = step.with_key(key)?;
