@@ -104,7 +104,7 @@ fn a_store_is_left_alone_until_the_last_old_process_has_gone() {
         assert!(!interim.is_current(Clock::REAL.now()));
         let store = scratch.open(KINDS).unwrap();
         assert_eq!((store.is_interim(), store.format()), (false, 2));
-        assert_eq!(store.entries(OLD_KIND).unwrap().len(), 1);
+        assert_eq!(store.copies(OLD_KIND).unwrap().len(), 1);
     }
 }
 
@@ -143,7 +143,7 @@ fn a_release_that_knows_no_kind_keeps_the_records_of_all_through_repair_and_rebo
     ignorant.erase_free_room().unwrap();
     assert_eq!(ignorant.verify().unwrap(), (44 * 600, Vec::new()));
     for kind in kinds() {
-        assert_eq!(ignorant.entries(kind).unwrap().len(), 600, "{kind:?}");
+        assert_eq!(ignorant.copies(kind).unwrap().len(), 600, "{kind:?}");
     }
     assert_eq!(ignorant.take_notices(), Vec::<String>::new());
 }

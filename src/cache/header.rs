@@ -103,7 +103,7 @@ impl Header {
         if since_loaded < interval {
             return Freshness::Fresh;
         }
-        let ttl = interval.max(self.pause());
+        let ttl = interval.max(self.min_ttl());
         if since_loaded < ttl {
             Freshness::Fresh
         } else if !self.is_refreshed_in_the_background(site) {
@@ -130,7 +130,7 @@ impl Header {
 
     /// The shortest time between two runs of its query.
     #[inline(always)]
-    pub fn pause(self) -> Seconds {
+    pub fn min_ttl(self) -> Seconds {
         Seconds(self.cost_micros / (1_000_000 / TTL_TO_COST)).clamp(Seconds::ZERO, MAX_TTL)
     }
 
@@ -141,8 +141,8 @@ impl Header {
     }
 
     /// Makes it stale at once. No poll can confirm it afterwards.
-    pub fn expire(&mut self) {
-        self.retry_at = self.retry_at.max(self.loaded_at + self.pause());
+    pub fn make_stale(&mut self) {
+        self.retry_at = self.retry_at.max(self.loaded_at + self.min_ttl());
         self.loaded_at = UnixTime::EPOCH;
     }
 

@@ -113,8 +113,8 @@ pub fn get<Q: ListQuery>(site: &Site, budget: WaitBudget, query: &Q) -> Result<Q
 }
 
 /// Makes the cached answer stale, since it has turned out not to be enough.
-pub fn expire<Q: ListQuery>(site: &Site, query: &Q) -> Result<()> {
-    address(site, query).change_header(Header::expire)?;
+pub fn make_stale<Q: ListQuery>(site: &Site, query: &Q) -> Result<()> {
+    address(site, query).change_header(Header::make_stale)?;
     Ok(())
 }
 
@@ -200,7 +200,7 @@ fn load<Q: ListQuery>(address: &Address, budget: WaitBudget, query: &Q) -> Resul
         let meanwhile = entry.and_then(|(_, body)| body.meanwhile);
         if meanwhile.is_none() {
             // The entry was evicted, with whatever the flusher had collected in it.
-            header.expire();
+            header.make_stale();
         }
         answer = query.join(loaded.clone(), meanwhile.unwrap_or_default());
         let body = Body {
@@ -226,7 +226,7 @@ pub fn write_through<Q: ListQuery>(site: &Site, _: u64, batch: &[RecordCopy]) ->
                 body.query.apply(site, meanwhile, deltas);
             }
             if Q::WRITERS == Writers::TheApplicationToo {
-                header.expire();
+                header.make_stale();
             }
             Some((header, body))
         })?;

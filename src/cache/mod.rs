@@ -10,8 +10,11 @@
 //!    that it affects, and notes its id there.
 //! 3. **Reading.** A count is the entry plus all of the key's deltas, except those of the batch that the entry notes.
 //!
-//! So each hit is counted once, wherever the flusher is or dies, and a flush sends no reader to the database. If this
-//! host changes rows in any other way, it starts a new cache generation, and entries of the old one count as missing.
+//! So each hit is counted once, wherever the flusher is or dies, and a flush sends no reader to the database.
+//!
+//! If this host changes rows in any other way, it starts a new cache generation, and entries of the old one count as
+//! missing. So does a flusher that cannot tell just what its batch has added, as when a killed one had committed it
+//! (`flush::land`).
 //!
 //! # How other hosts' changes arrive
 //!

@@ -211,7 +211,7 @@ fn save<Q: KeyQuery>(
     mut snapshot: Snapshot<Vec<Q::Answer>>,
 ) -> Result<Option<Vec<Q::Answer>>> {
     crash_point!("read-answered");
-    for (key, answer) in keys.iter().zip(&mut snapshot.stored) {
+    for (key, answer) in keys.iter().zip(&mut snapshot.in_database) {
         let address = address(site, query, key);
         let header = Header {
             landed: snapshot.landed.first().copied().unwrap_or(0),
@@ -234,7 +234,7 @@ fn save<Q: KeyQuery>(
         let deltas = Vec::from_iter(snapshot.unflushed.extract_if(.., is_of_the_key));
         query.apply(site, answer, &deltas);
     }
-    Ok(Some(snapshot.stored))
+    Ok(Some(snapshot.in_database))
 }
 
 /// Refreshes the stale entries that this request claimed, after its response has been sent.
@@ -310,7 +310,7 @@ fn add_batch<Q: KeyQuery>(
         header = Header::default();
     }
     if Q::WRITERS == Writers::TheApplicationToo {
-        header.expire();
+        header.make_stale();
     }
     header.landed = batch_id;
     query.apply(address.site, &mut answer, deltas);

@@ -101,7 +101,7 @@ pub(super) fn note_failure(
         if error.failure() == Some(Failure::Slow) {
             let cost = duration.max(site.timeout()).as_micros() as i64;
             header.cost_micros = header.cost_micros.max(cost);
-            pause = pause.max(header.pause());
+            pause = pause.max(header.min_ttl());
         }
         header.has_failed = true;
         header.retry_at = site.clock().now() + pause;

@@ -1,8 +1,9 @@
 //! Reading rows and deltas so that no hit is in both or in neither, while a flush runs.
 //!
 //! A reader copies its deltas, and then takes the rows and the ids of those deltas' batches from one snapshot. The
-//! flusher advances the flush sequence before it writes a batch, and again before it removes the deltas. If the
-//! sequence is the same afterwards, no other batch can have landed or vanished, and otherwise the reader tries again.
+//! flusher advances the flush sequence before it writes a batch, before the write-through, and before it removes the
+//! deltas. A new cache generation changes it too. If the sequence is the same afterwards, no other batch can have
+//! landed or vanished, and otherwise the reader tries again.
 
 use crate::db::{Db, Table, WaitBudget};
 use crate::error::{Error, Result};
@@ -33,10 +34,10 @@ pub struct Read<'a, S> {
 /// What the database held at one instant.
 pub struct Snapshot<S> {
     /// What the query returned.
-    pub stored: S,
-    /// The deltas that `stored` lacks.
+    pub in_database: S,
+    /// The deltas that `in_database` lacks.
     pub unflushed: Vec<RecordCopy>,
-    /// The batches that are in `stored`, and whose deltas were still in the store.
+    /// The batches that are in `in_database`, and whose deltas were still in the store.
     pub landed: Vec<u64>,
     /// The flush sequence while it was taken.
     pub sequence: u64,
@@ -45,7 +46,7 @@ pub struct Snapshot<S> {
 }
 
 impl<S> Snapshot<S> {
-    /// Whether `stored` lacks this delta.
+    /// Whether `in_database` lacks this delta.
     pub fn lacks(&self, delta: &RecordCopy) -> bool {
         delta.batch().is_none_or(|id| !self.landed.contains(&id))
     }
@@ -85,7 +86,7 @@ impl<S> Read<'_, S> {
             let landed = batch_ids::landed_among(db, &deltas)?;
             let started = Instant::now();
             Ok(Snapshot {
-                stored: (self.query)(db, &deltas)?,
+                in_database: (self.query)(db, &deltas)?,
                 cost: started.elapsed(),
                 unflushed: Vec::new(),
                 landed,

@@ -20,7 +20,7 @@ pub fn land(site: &Site, budget: WaitBudget, deltas: &Deltas, mut batch: Batch) 
     batch.sort();
     let landing = write(site, budget, deltas, &batch)?;
     crash_point!("flush-written");
-    if !landing.is_whole(batch.copies.len()) {
+    if !landing.can_be_written_through(batch.copies.len()) {
         site.store.invalidate_cache(deltas.kind);
     }
     acknowledge(site, deltas, &batch)?;

@@ -22,7 +22,7 @@ pub struct Landing {
 impl Landing {
     /// Whether the tables are known to have gained just this many deltas. If not, the cache cannot be kept in step: some
     /// were set aside, or had landed before, or could be read while they were half written.
-    pub fn is_whole(&self, deltas: usize) -> bool {
+    pub fn can_be_written_through(&self, deltas: usize) -> bool {
         self.written == deltas as u64 && self.warnings.is_empty()
     }
 }
@@ -99,6 +99,7 @@ impl Writer<'_> {
         let mut landing = Landing::default();
         match batch_ids::insert(db, self.id, self.host) {
             Ok(()) => {}
+            // It has landed before, and its flusher died or missed the answer to its commit.
             Err(error) if error.failure() == Some(Failure::Duplicate) => return Ok(landing),
             Err(error) => return Err(error),
         }

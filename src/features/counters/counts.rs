@@ -30,7 +30,7 @@ pub trait Counts: Clone + PartialEq {
     }
 
     /// One sum for each key, from the database.
-    fn stored_totals(db: &mut Db, keys: &[&[u8]], days: Days) -> Result<Vec<i64>> {
+    fn totals_in_database(db: &mut Db, keys: &[&[u8]], days: Days) -> Result<Vec<i64>> {
         sums_of_keys(db, Self::TABLE, keys, days)
     }
 
@@ -131,7 +131,7 @@ impl<C: Counts> KeyQuery for Total<C> {
         keys: &[&[u8]],
         _: &[RecordCopy],
     ) -> Result<Vec<Word<i64>>> {
-        let totals = C::stored_totals(db, keys, self.days())?;
+        let totals = C::totals_in_database(db, keys, self.days())?;
         Ok(totals.into_iter().map(Word).collect())
     }
 

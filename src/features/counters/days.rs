@@ -40,15 +40,16 @@ impl Days {
         Ok(days)
     }
 
-    /// A hit that has no day yet is taken by its day in UTC. [`Self::note_doubt`] tells of that.
+    /// A hit that has no day yet is taken by its day in UTC. [`Self::degrade_if_in_doubt`] tells of that.
     #[inline(always)]
     pub fn contains(self, day: FiledDay) -> bool {
         (self.first..=self.last).contains(&day.roughly())
     }
 
-    /// While the zone is bad, only a read of all days can be right. While hits are left out, only one of other days can.
+    /// Marks the request as degraded if a read of these days may be wrong. With a bad time zone, hits may be on the wrong
+    /// day, which matters unless all days are read. If a full store has refused hits today, today's count is too low.
     #[inline(always)]
-    pub fn note_doubt(self, site: &Site) {
+    pub fn degrade_if_in_doubt(self, site: &Site) {
         if (site.settings.zone.is_err() && self != Self::ALL)
             || (is_today_incomplete(site) && self.contains(site.filed_today()))
         {

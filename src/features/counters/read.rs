@@ -44,7 +44,7 @@ impl Ranked for KeyHits {
 /// The fast path. After None, the caller uses [`hits`].
 #[inline(always)]
 pub fn hits_if_fresh(site: &Site, key: &[u8], days: Days) -> Option<i64> {
-    days.note_doubt(site);
+    days.degrade_if_in_doubt(site);
     match key.len() {
         0 => site_hits::total_if_fresh(site, days),
         1..=MAX_KEY_BYTES => Total::<KeyHits>::on(days).if_fresh(site, key),
@@ -65,7 +65,7 @@ pub fn hits_of_many(
     keys: &[&[u8]],
     days: Days,
 ) -> Result<Vec<i64>> {
-    days.note_doubt(site);
+    days.degrade_if_in_doubt(site);
     let is_a_key = |key: &&[u8]| (1..=MAX_KEY_BYTES).contains(&key.len());
     let proper_keys = Vec::from_iter(keys.iter().copied().filter(is_a_key));
     let mut totals = Total::<KeyHits>::on(days).of_each(site, budget, &proper_keys)?;
@@ -86,7 +86,7 @@ pub fn by_day(
     key: &[u8],
     days: Days,
 ) -> Result<BTreeMap<Day, i64>> {
-    days.note_doubt(site);
+    days.degrade_if_in_doubt(site);
     match key {
         [] => per_key::get(site, budget, &ByDay::<SiteHits>::on(days), key),
         _ => per_key::get(site, budget, &ByDay::<KeyHits>::on(days), key),

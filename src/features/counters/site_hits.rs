@@ -34,7 +34,7 @@ impl Counts for SiteHits {
         SiteKey::of(delta).day
     }
 
-    fn stored_totals(db: &mut Db, _: &[&[u8]], days: Days) -> Result<Vec<i64>> {
+    fn totals_in_database(db: &mut Db, _: &[&[u8]], days: Days) -> Result<Vec<i64>> {
         let sum = db.dialect().sum_of("`count`");
         let table = db.name(DAYS_OF_SITE);
         let sql = format!("SELECT {sum} FROM `{table}` WHERE `date` BETWEEN ? AND ?");

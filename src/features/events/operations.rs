@@ -48,7 +48,7 @@ fn all_by_key(site: &Site) -> Result<BTreeMap<Vec<u8>, Event>> {
     };
     let mut snapshot = read.snapshot(WaitBudget::Housekeeping)?;
     let mut events = BTreeMap::new();
-    for owned in snapshot.stored {
+    for owned in snapshot.in_database {
         events.insert(owned.key()?, owned.event);
     }
     deltas::put_sealed_first(&mut snapshot.unflushed);

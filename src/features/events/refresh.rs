@@ -66,7 +66,7 @@ pub(super) fn refresh(site: &Site, name: &Name, budget: WaitBudget) -> Result<()
                 return Ok(None);
             }
             let unflushed = deltas_missing_from(&snapshot, step, key)?;
-            let event = deltas::applied(snapshot.stored.clone(), &unflushed, site.now());
+            let event = deltas::applied(snapshot.in_database.clone(), &unflushed, site.now());
             let mut replica = Replica::find(site, step, name, key)?;
             replica.install(step, event.as_ref(), site.now())?;
             Ok(Some(()))

@@ -1,6 +1,6 @@
 //! What a caller can do with a key of a limit. Each method chooses between this host and the cluster.
 
-use super::algorithms::log::Mode;
+use super::algorithms::Mode;
 use super::limit::Limit;
 use super::rule::MAX_PERIOD;
 use super::verdict::Verdict;

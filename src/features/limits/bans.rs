@@ -1,4 +1,4 @@
-//! The rules of bans. [`Ban::judge`] decides every attempt: on a host, on its fast path and in a cluster. It is pure.
+//! The rules of bans. [`Ban::judge`] applies them on a host, on its fast path and in a cluster. It stores nothing.
 //!
 //! A *hold* is kept as a ban whose number is 0. It refuses a key until its last [reservation](super::reservation).
 
@@ -85,7 +85,7 @@ impl Ban {
     }
 
     /// Decides an attempt of a key whose last ban is this. A limit with no `lengths` bans nobody, and goes by no
-    /// earlier ban. `by_its_use` decides an attempt at a given time as if there were no bans, and counts it if it passes.
+    /// earlier ban. `by_the_window` decides an attempt at a given time as if there were no bans, and counts it if it passes.
     ///
     /// A degraded refusal may be for what other keys have used. So it starts a ban only if the key's earlier `refusals`
     /// alone reach the limit.
@@ -96,23 +96,23 @@ impl Ban {
         attempt: Attempt,
         refusals: u64,
         now: UnixMillis,
-        by_its_use: impl FnOnce(Attempt, UnixMillis) -> Result<Verdict, E>,
+        by_the_window: impl FnOnce(Attempt, UnixMillis) -> Result<Verdict, E>,
     ) -> Result<Outcome, E> {
         let has_bans = !lengths.is_empty();
         let verdict = match self.rest(now) {
             Some(rest) if self.is_hold() => {
-                let wait_after_the_hold = by_its_use(attempt.as_peek(), now + rest)?.wait;
+                let wait_after_the_hold = by_the_window(attempt.as_peek(), now + rest)?.wait;
                 Verdict::refuse(attempt.limit, 0, rest + wait_after_the_hold)
             }
             Some(rest) if has_bans => {
-                let wait_for_room = by_its_use(attempt.as_peek(), now)?.wait;
+                let wait_for_room = by_the_window(attempt.as_peek(), now)?.wait;
                 refusal_while_banned(attempt.limit, rest, wait_for_room)
             }
             _ => {
-                let verdict = by_its_use(attempt, now)?;
+                let verdict = by_the_window(attempt, now)?;
                 let is_to_blame = !verdict.degraded || refusals >= attempt.limit as u64;
                 if has_bans && !verdict.allowed && is_to_blame {
-                    return Ok(self.as_of(now).followed(lengths, verdict, now));
+                    return Ok(self.as_of(now).start_next(lengths, verdict, now));
                 }
                 verdict
             }
@@ -125,7 +125,7 @@ impl Ban {
     }
 
     /// Starts the key's next ban, for `refusal`.
-    fn followed(self, lengths: &[i64], refusal: Verdict, now: UnixMillis) -> Outcome {
+    fn start_next(self, lengths: &[i64], refusal: Verdict, now: UnixMillis) -> Outcome {
         let earlier = if now < self.forgotten_at(lengths) {
             self.number
         } else {

@@ -1,7 +1,8 @@
 //! Attempts that need no wait, and only records that are there already. None means that nothing has changed, and that
 //! the attempt needs the full path.
 
-use super::algorithms::log::{self, Mode, Obstacle};
+use super::algorithms::Mode;
+use super::algorithms::log::{self, Obstacle};
 use super::bans::Ban;
 use super::limit::{Limit, Subject};
 use super::shared::cached_verdict;

@@ -1,13 +1,13 @@
 //! Rate limits. A [`Limit`], with or without a name, allows each key so much cost in any window of its period.
 //!
-//! Every attempt is decided by two pure functions, which are given the time. `Ban::judge`, in `bans`, refuses a key
-//! that is banned. Otherwise it goes by the sliding window, `Attempt::decide` in `window`. The rest is where the state is:
+//! The rule is two functions, which read neither the clock nor the store. `Ban::judge`, in `bans`, refuses a key that is
+//! banned. Otherwise it goes by the sliding window, `Attempt::decide` in `window`. The rest is where the state is:
 //!
 //! - `attempt` is the way in, and chooses between this host and the cluster.
-//! - `on_host` keeps the state in the store, in the record that `used` picks from `algorithms`. `overflow` shares the
-//!   room when there are more keys than fit.
-//! - `shared` keeps it in a row of the database.
-//! - `fast_path` is tried before either, and answers if the key's records are there already.
+//! - `on_host` keeps the state in the store, in the record that `used` picks from `algorithms`. A log has a quicker way
+//!   to the window's answer. `overflow` shares the room when there are more keys than fit.
+//! - `shared` keeps it in a row of the database, and goes by the database's last answer for a moment.
+//! - `fast_path` is tried before either. It answers from a key's log or cached verdict, and never from time buckets.
 //!
 //! A [`Bucket`] is a token bucket on one host. `fixed` keeps the fixed windows of Laravel's limiter.
 
@@ -39,8 +39,9 @@ mod used;
 mod verdict;
 mod window;
 
+pub use algorithms::Mode;
 pub use algorithms::bucket::Bucket;
-pub use algorithms::log::{Log, Mode};
+pub use algorithms::log::Log;
 pub use bans::MAX_BANS;
 pub use client::health::{are_clients_hidden, sample_client};
 pub use client::{Client, Trust};

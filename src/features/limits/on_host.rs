@@ -2,7 +2,7 @@
 //!
 //! `clock` gives the time. It is read under the shard's lock, so that time never runs backwards between two processes.
 
-use super::algorithms::log::Mode;
+use super::algorithms::Mode;
 use super::bans::Ban;
 use super::limit::Subject;
 use super::overflow::{self, Group};
@@ -32,11 +32,11 @@ pub fn attempt(
             verdict
         }
         Err(no_room @ (Error::Full(_) | Error::File(_))) => {
-            squeeze(subject, attempt, no_room, clock)?
+            with_no_room(subject, attempt, no_room, clock)?
         }
         outcome => outcome?,
     };
-    Ok(verdict.marked_for(site))
+    Ok(verdict.degraded_on_a_partial_store(site))
 }
 
 #[inline(always)]
@@ -61,7 +61,7 @@ fn decide<'a>(
     if attempt.is_peek {
         return Ok(outcome.verdict);
     }
-    outcome::keep(subject, step, offender, outcome, now)
+    outcome::save(subject, step, offender, outcome, now)
 }
 
 /// Decides by what the key has used, whatever its ban, and counts the attempt if it passes.
@@ -84,7 +84,7 @@ fn admit<'a>(
 
 /// When the store or the disk is full, a key that has a log goes on in the room that it has.
 #[cold]
-fn squeeze(
+fn with_no_room(
     subject: Subject,
     attempt: Attempt,
     no_room: Error,
@@ -94,7 +94,7 @@ fn squeeze(
         if used::log_of(subject, attempt).find(step)?.is_none() {
             return Err(no_room.clone());
         }
-        decide(subject, step, attempt, Mode::Squeeze, clock())
+        decide(subject, step, attempt, Mode::NoRoom, clock())
     })?;
     subject.site.degrade(&no_room);
     Ok(verdict)

@@ -11,7 +11,7 @@ use crate::time::UnixMillis;
 
 /// `offender` is the key's record, if it has one. The verdict is degraded if a new ban has found no room.
 #[inline(always)]
-pub(super) fn keep<'a>(
+pub(super) fn save<'a>(
     subject: Subject<'a>,
     step: &mut Step<'a>,
     mut offender: Option<Record<'a>>,

@@ -4,7 +4,8 @@
 //! limit changes. A log that meets a larger limit is turned into time buckets. Those serve a limit of any size, so the
 //! key then stays with them until they expire.
 
-use super::algorithms::log::{self, Log, Mode};
+use super::algorithms::Mode;
+use super::algorithms::log::{self, Log};
 use super::algorithms::time_buckets;
 use super::limit::Subject;
 use super::overflow::Share;
@@ -72,7 +73,7 @@ pub fn admit(
             return Ok(verdict);
         }
         if !share.has_room() {
-            mode = Mode::Squeeze;
+            mode = Mode::NoRoom;
         }
     }
     let log = log_of(subject, attempt);
@@ -82,7 +83,7 @@ pub fn admit(
         Found::Log(record) if is_exact => log.admit_to(step, record, now, mode),
         Found::Nothing => time_buckets::begin(step, subject.key, &[], attempt, now, mode),
         Found::TimeBuckets(record) => time_buckets::admit(step, record, attempt, now, mode),
-        Found::Log(record) if mode == Mode::Squeeze => stay_in_the_log(log, step, record, now),
+        Found::Log(record) if mode == Mode::NoRoom => stay_in_the_log(log, step, record, now),
         Found::Log(record) => move_to_time_buckets(log, step, record, now, mode),
     }
 }
@@ -114,7 +115,7 @@ fn stay_in_the_log(
     now: UnixMillis,
 ) -> Result<Verdict> {
     let limit = std::mem::replace(&mut log.attempt.limit, MAX_EXACT_LIMIT.into());
-    let verdict = log.admit_to(step, record, now, Mode::Squeeze)?;
+    let verdict = log.admit_to(step, record, now, Mode::NoRoom)?;
     Ok(Verdict { limit, ..verdict }.as_degraded())
 }
 

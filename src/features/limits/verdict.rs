@@ -57,7 +57,7 @@ impl Verdict {
 
     /// A stand-in or an interim store knows only some of the attempts, so its verdicts are degraded.
     #[inline]
-    pub fn marked_for(self, site: &Site) -> Self {
+    pub fn degraded_on_a_partial_store(self, site: &Site) -> Self {
         if site.has_own_store() {
             return self;
         }

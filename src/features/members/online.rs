@@ -66,10 +66,10 @@ impl ListQuery for SeenWithin {
         stored_sightings(site, db, &self.period(site))
     }
 
-    fn apply(&self, site: &Site, stored: &mut Vec<Sighting>, deltas: &[RecordCopy]) {
+    fn apply(&self, site: &Site, in_database: &mut Vec<Sighting>, deltas: &[RecordCopy]) {
         let period = self.period(site);
         let landed = sightings_in(deltas).filter(|(_, seen)| period.contains(seen));
-        *stored = self.join(std::mem::take(stored), landed.collect());
+        *in_database = self.join(std::mem::take(in_database), landed.collect());
     }
 
     fn join(&self, mut one: Vec<Sighting>, other: Vec<Sighting>) -> Vec<Sighting> {

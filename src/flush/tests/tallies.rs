@@ -127,6 +127,6 @@ pub fn total_by(site: &Site, query: &dyn Fn(&mut Db, &[RecordCopy]) -> Result<i6
         query,
     };
     let mut snapshot = read.snapshot(WaitBudget::Page).unwrap();
-    Total.apply(site, &mut snapshot.stored, &snapshot.unflushed);
-    snapshot.stored
+    Total.apply(site, &mut snapshot.in_database, &snapshot.unflushed);
+    snapshot.in_database
 }

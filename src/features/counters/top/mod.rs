@@ -45,7 +45,7 @@ pub fn list<R: Ranked>(
     if length == 0 || scope.prefix.len() > MAX_KEY_BYTES {
         return Ok(Vec::new());
     }
-    scope.days.note_doubt(site);
+    scope.days.degrade_if_in_doubt(site);
     let query = Top::<R>::new(length as usize, scope);
     match budget {
         WaitBudget::Page => winners::list(site, &query),

@@ -21,7 +21,7 @@ pub struct Ranking {
 /// What one pass makes of the bounds.
 struct Pass {
     leaders: Vec<Leader>,
-    stored: Bounds,
+    in_database: Bounds,
     /// Why a key that the bounds do not name could belong on the list.
     doubt: Option<Doubt>,
 }
@@ -37,7 +37,7 @@ enum Doubt {
 pub fn rank<R: Ranked>(site: &Site, budget: WaitBudget, query: &Top<R>) -> Result<Ranking> {
     let mut pass = Pass::over(site, budget, query, &unflushed::get(site, budget, query)?)?;
     if pass.doubt == Some(Doubt::FloorTooHigh) {
-        list::expire(site, query)?;
+        list::make_stale(site, query)?;
     }
     // A page goes on with its list, whose query is repeated after some response. Anybody else tries again now.
     let has_a_visitor = site.runtime.is_web && budget == WaitBudget::Page;
@@ -50,7 +50,7 @@ pub fn rank<R: Ranked>(site: &Site, budget: WaitBudget, query: &Top<R>) -> Resul
         .leaders
         .get(query.length - 1)
         .map_or(0, |last| last.hits);
-    if last_count < pass.stored.assured() && !site.is_degraded.get() {
+    if last_count < pass.in_database.assured() && !site.is_degraded.get() {
         site.degrade(&Error::Notice(TOTALS_TOO_HIGH.into()));
     }
     match pass.doubt {
@@ -59,7 +59,7 @@ pub fn rank<R: Ranked>(site: &Site, budget: WaitBudget, query: &Top<R>) -> Resul
         None => {}
     }
     Ok(Ranking {
-        ceiling: pass.stored.of_any_but(&pass.leaders),
+        ceiling: pass.in_database.of_any_but(&pass.leaders),
         leaders: pass.leaders,
     })
 }
@@ -72,8 +72,8 @@ impl Pass {
         query: &Top<R>,
         in_store: &Bounds,
     ) -> Result<Self> {
-        let stored = list::get(site, budget, query)?;
-        let together = stored.plus(in_store, usize::MAX);
+        let in_database = list::get(site, budget, query)?;
+        let together = in_database.plus(in_store, usize::MAX);
         let mut candidates = together.named().to_vec();
         candidates.sort_unstable();
         // The likeliest come first. Their counts raise the bar, which mostly rules out all the rest.
@@ -83,7 +83,7 @@ impl Pass {
             admit(site, budget, query, candidates, &mut leaders)?;
         }
         let to_beat = bar(&leaders, query.length);
-        let doubt = if stored.may_hide_one_before(to_beat) {
+        let doubt = if in_database.may_hide_one_before(to_beat) {
             Some(Doubt::FloorTooHigh)
         } else if together.may_hide_one_before(to_beat) {
             Some(Doubt::TooManyUnflushed)
@@ -92,7 +92,7 @@ impl Pass {
         };
         Ok(Self {
             leaders,
-            stored,
+            in_database,
             doubt,
         })
     }

@@ -96,9 +96,11 @@ fn admit_own_keys<R: Ranked>(site: &Site, query: &Top<R>, winners: &mut Winners)
         return Ok(());
     }
 
-    let stored = cache::list::get(site, WaitBudget::Page, query)?;
+    let in_database = cache::list::get(site, WaitBudget::Page, query)?;
     for candidate in &mut candidates {
-        candidate.hits = candidate.hits.saturating_add(stored.of(&candidate.key));
+        candidate.hits = candidate
+            .hits
+            .saturating_add(in_database.of(&candidate.key));
     }
     admit(site, WaitBudget::Page, query, candidates, leaders)
 }

@@ -4,4 +4,7 @@
 
 pub mod bucket;
 pub mod log;
+mod mode;
 pub mod time_buckets;
+
+pub use mode::Mode;

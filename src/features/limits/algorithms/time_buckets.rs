@@ -3,7 +3,7 @@
 //! An attempt counts as if it was made at the end of its time bucket, so it is freed late and never early. Like a log, the ring
 //! has a clock of its own that never runs backwards.
 
-use super::log::Mode;
+use super::Mode;
 use crate::cluster::Admission;
 use crate::error::Result;
 use crate::features::limits::kind::NAMED;

@@ -3,7 +3,8 @@
 use super::inspect::{self, Usage};
 use super::selection::Selection;
 use crate::error::Result;
-use crate::features::limits::algorithms::log::{self, Log, Mode};
+use crate::features::limits::algorithms::Mode;
+use crate::features::limits::algorithms::log::{self, Log};
 use crate::features::limits::tag::Tag;
 use crate::features::limits::window::Attempt;
 use crate::site::Site;

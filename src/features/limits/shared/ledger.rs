@@ -2,6 +2,8 @@
 //!
 //! A lease counts in full, as if all of it was used at its last moment, so the limit holds whatever becomes of its host.
 //! The host's next request gives back what it has not used.
+//!
+//! The limit is no part of the row's key, so a key keeps what it has used when its limit changes.
 
 use crate::cluster::Admission;
 use crate::error::{Error, Result};
@@ -15,7 +17,8 @@ use std::convert::Infallible;
 
 /// The clocks of the database's nodes may differ by this much. More shows that a clock has stepped back.
 const NODE_SKEW: Millis = Millis(5000);
-/// A lease lasts one time bucket at most, so the two together free an attempt no more than a sixtieth of the period late.
+/// Twice as many as on a host, since a lease lasts up to one more bucket. So here too an attempt is freed no more than a
+/// sixtieth of the period late.
 const BUCKETS_A_PERIOD: i64 = 120;
 const MAX_LEASE: Millis = Millis(1000);
 /// A lease is at most these parts of the limit and of what is left of it, so that a host that dies wastes little.
@@ -38,6 +41,7 @@ pub struct Ledger {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lease {
     pub id: u64,
+    /// How much it allows. In a lease that is given back, how much is left.
     pub size: i64,
 }
 
@@ -47,7 +51,7 @@ pub struct Request {
     /// What is left of its last lease.
     pub unused: Option<Lease>,
     /// The size of the lease that it would like.
-    pub spare: i64,
+    pub wanted: i64,
 }
 
 #[derive(Clone, Copy)]
@@ -124,7 +128,7 @@ impl Ledger {
         };
         self.undo_any_step_back(lease_booked_at + NODE_SKEW, booked_at);
 
-        let by_its_use = |attempt: Attempt, time| {
+        let by_the_window = |attempt: Attempt, time| {
             let mut verdict = attempt.decide(self.all().into_iter(), time, booked_at);
             if limit.is_exact() {
                 // A node whose clock is a little ahead may have booked an admission later than `time`.
@@ -133,7 +137,7 @@ impl Ledger {
             }
             Ok::<_, Infallible>(verdict)
         };
-        let Ok(outcome) = self.ban.judge(limit.bans, attempt, 0, now, by_its_use);
+        let Ok(outcome) = self.ban.judge(limit.bans, attempt, 0, now, by_the_window);
         let mut lease = Lease::default();
         if !attempt.is_peek {
             self.ban = outcome.ban;
@@ -143,7 +147,7 @@ impl Ledger {
             self.book(booked_at, attempt.cost);
             let most = (limit.limit / PART_OF_THE_LIMIT)
                 .min(outcome.verdict.remaining / PART_OF_WHAT_IS_LEFT);
-            lease = self.open(lease_booked_at, request.spare.min(most));
+            lease = self.open(lease_booked_at, request.wanted.min(most));
         }
         Answer { outcome, lease }
     }

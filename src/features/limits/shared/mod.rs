@@ -9,7 +9,7 @@ pub mod cached_verdict;
 pub mod ledger;
 pub mod notification;
 
-use super::algorithms::log::Mode;
+use super::algorithms::Mode;
 use super::bans::Outcome;
 use super::key::SHORTENED_BYTES;
 use super::limit::Subject;
@@ -69,9 +69,9 @@ fn prepare<'a>(
         return Ok(Prepared::ToAsk(Request::default()));
     };
     let Some(verdict) = cached_verdict::apply(step, record, attempt, now) else {
-        let spare = cached_verdict::spare_to_ask_for(subject, record, attempt, now);
+        let wanted = cached_verdict::lease_to_ask_for(subject, record, attempt, now);
         let unused = give_up_the_lease(subject, step)?;
-        return Ok(Prepared::ToAsk(Request { unused, spare }));
+        return Ok(Prepared::ToAsk(Request { unused, wanted }));
     };
     if attempt.is_peek {
         return Ok(Prepared::Decided(verdict));
@@ -82,7 +82,7 @@ fn prepare<'a>(
         ban: offender::ban_in(offender),
         is_new_ban: false,
     };
-    outcome::keep(subject, step, offender, outcome, now).map(Prepared::Decided)
+    outcome::save(subject, step, offender, outcome, now).map(Prepared::Decided)
 }
 
 /// Ends this host's cached verdict, and returns what is left of its lease.
@@ -129,7 +129,7 @@ fn remember<'a>(
     })?;
     if !attempt.is_peek {
         let offender = offender::find(subject, step)?;
-        outcome::keep(subject, step, offender, answer.outcome, now)?;
+        outcome::save(subject, step, offender, answer.outcome, now)?;
     }
     Ok(())
 }

@@ -59,7 +59,7 @@ fn hosts_that_take_leases_and_die_with_them_never_exceed_the_limit() {
                 _ => {
                     let request = Request {
                         unused: host.take().map(|(lease, _)| lease),
-                        spare: rng.i64(0..1000),
+                        wanted: rng.i64(0..1000),
                     };
                     // As when an answer is lost, and the transaction is run again.
                     ledger.book_lease_use(request.unused);

@@ -313,8 +313,8 @@ fn fill_up(site: &Site) {
 }
 
 #[test]
-fn a_squeezed_log_errs_only_towards_refusing() {
-    let mut squeezed = 0;
+fn a_log_with_no_room_errs_only_towards_refusing() {
+    let mut with_no_room = 0;
     for_seeds(2, |rng| {
         let site = TestSite::new(&[("max_size", "4M")]);
         let keys = [5, 6, 12, 40, 150].map(|limit: u8| [limit; 100]);
@@ -340,7 +340,7 @@ fn a_squeezed_log_errs_only_towards_refusing() {
             let rule = Traffic { limit, period }.rule(rng);
             match Limiter::new(&site, &keys[turn]).attempt(rule, now) {
                 Ok(verdict) if verdict.allowed => {
-                    squeezed += u32::from(verdict.degraded);
+                    with_no_room += u32::from(verdict.degraded);
                     admitted[turn].push(Admission {
                         time: now,
                         cost: rule.cost.into(),
@@ -357,7 +357,7 @@ fn a_squeezed_log_errs_only_towards_refusing() {
             assert!(total_cost(admitted) > limit.into(), "{limit} was shut out");
         }
     });
-    assert!(squeezed > 200, "only {squeezed} were squeezed");
+    assert!(with_no_room > 200, "only {with_no_room} had no room");
 }
 
 #[test]

@@ -48,7 +48,7 @@ pub fn visitors_if_fresh(site: &Site, key: &[u8], days: Days) -> Option<i64> {
     if key.len() > MAX_KEY_BYTES {
         return Some(0);
     }
-    days.note_doubt(site);
+    days.degrade_if_in_doubt(site);
     let key = site.store.key(key);
     let address = address_of_merged(site, key, days);
     let total = site.store.step(
@@ -127,7 +127,7 @@ pub fn at_most_views(visitors: i64, views: i64) -> i64 {
 
 /// The days that have any.
 pub fn visitors_by_day(site: &Site, key: &[u8], days: Days) -> Result<BTreeMap<Day, i64>> {
-    days.note_doubt(site);
+    days.degrade_if_in_doubt(site);
     let (counts, _) = per_key::get(site, WaitBudget::Page, &ByDay(days), key)?;
     Ok(counts)
 }

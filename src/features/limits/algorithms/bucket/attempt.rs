@@ -27,7 +27,7 @@ impl Bucket {
         if verdict.degraded {
             overflow::report(site, self.group());
         }
-        Ok(verdict.marked_for(site))
+        Ok(verdict.degraded_on_a_partial_store(site))
     }
 
     /// With no room for it, a key gets one burst in the time that the bucket takes to fill, which is never too much.

@@ -21,6 +21,7 @@ pub use refund::refund;
 pub use segments::period_of_segment;
 pub use whole::{admissions, last_limit, remove};
 
+use super::Mode;
 use crate::error::Result;
 use crate::features::limits::rule::MAX_EXACT_LIMIT;
 use crate::features::limits::tag::Tag;
@@ -39,26 +40,6 @@ const MAX_FORCED: i64 = 3 * MAX_EXACT_LIMIT as i64;
 /// An attempt can meet four obstacles in a row: a skew, its fraction of a second, expired items and a lack of places.
 /// The fifth try decides, unless the record is damaged.
 const MAX_TRIES: usize = 5;
-
-/// How an attempt is put to a key's record.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
-    /// The caller reads only `allowed`, so a refusal's wait need not be worked out, and may be too short.
-    Allow,
-    /// The caller reads all of the verdict.
-    Verdict,
-    /// There is no room for a segment. The two oldest inline items become one, which errs towards refusing.
-    Squeeze,
-    /// The cluster has allowed the attempt, so it is logged whatever the limit.
-    Force,
-}
-
-impl Mode {
-    /// Whether an attempt that got this verdict is added to what its key has used.
-    pub fn counts(self, attempt: Attempt, verdict: Verdict) -> bool {
-        !attempt.is_peek && (verdict.allowed || self == Self::Force)
-    }
-}
 
 /// A key's log for one period, and the attempt that is being made on it, whose limit is `MAX_EXACT_LIMIT` at most.
 #[derive(Clone, Copy)]
@@ -268,7 +249,7 @@ impl<'k> Log<'k> {
             });
         }
 
-        if mode == Mode::Squeeze {
+        if mode == Mode::NoRoom {
             // It has the cost of both, and the time of the later.
             let merged = Item::new(second.time(), oldest.total_before());
             return Ok(Freed {
