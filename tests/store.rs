@@ -76,9 +76,9 @@ fn steps_happen_wholly_or_not_at_all_whichever_handle_makes_them() {
         if now % 5000 == 0 {
             store.tidy();
             model.retain(|_, (_, expire)| *expire > now);
-            let entries = store.entries(LIMIT).unwrap().into_iter();
-            let stored: BTreeMap<_, _> = entries
-                .map(|entry| ((entry.key, entry.tag), entry.value))
+            let copies = store.copies(LIMIT).unwrap().into_iter();
+            let stored: BTreeMap<_, _> = copies
+                .map(|copy| ((copy.key, copy.tag), copy.value))
                 .collect();
             assert!(
                 stored
@@ -183,7 +183,7 @@ fn the_next_user_rolls_back_a_step_whose_holder_never_finished() {
     for values in [&[2][..], &[2, 3]] {
         let died = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| write(values, false)));
         assert!(died.is_err());
-        assert_eq!(store.entries(HITS).unwrap()[0].value, [1]);
+        assert_eq!(store.copies(HITS).unwrap()[0].value, [1]);
     }
 }
 
