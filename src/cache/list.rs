@@ -112,9 +112,11 @@ pub fn get<Q: ListQuery>(site: &Site, budget: WaitBudget, query: &Q) -> Result<Q
     Ok(cached::<Q>(address)?.1)
 }
 
-/// Makes the cached answer stale, since it has turned out not to be enough.
+/// Makes the cached answer stale, since it has turned out not to be enough. A page claims its refresh.
 pub fn make_stale<Q: ListQuery>(site: &Site, query: &Q) -> Result<()> {
-    address(site, query).change_header(Header::make_stale)?;
+    let address = &address(site, query);
+    address.change_header(Header::make_stale)?;
+    unless_missing(address, query)?;
     Ok(())
 }
 

@@ -3,6 +3,7 @@
 namespace Tests\Database;
 
 use Tests\Support\History;
+use Tests\Support\Machine;
 use Tests\Support\MysqlServer;
 use Tests\Support\TestCase;
 use Tests\Support\WebServer;
@@ -70,6 +71,26 @@ final class ListTest extends TestCase
         $before = MysqlServer::shared()->count('Rows_read');
         $this->assertCount(10, $site->run(static fn() => tally_top(10, $from)));
         $this->assertBetween(450 * 30, 450 * 40, MysqlServer::shared()->count('Rows_read') - $before);
+    }
+
+    /** @group fpm */
+    public function testAListThatIsSeldomReadKeepsItsLeadersThroughFlushesOfALongTail(): void
+    {
+        $site = $this->site();
+        $page = '<?php echo implode(" ", array_column(tally_top(2), "key"));';
+        $server = WebServer::fpm($site->with(['auto_flush' => 3600]), ['top.php' => $page]);
+        $site->run(static fn() => [times(500, fn($n) => tally_hit("k$n")), tally_hit('a', 20), tally_hit('b', 19)]);
+        $site->flush();
+        $this->assertSame('a b', $server->body('/top.php'));
+
+        // The riser's flush is early, so its bound ends below those of the later keys.
+        $site->run(static fn() => times(15, fn($flush) => [
+            $flush === 2 && tally_hit('riser', 21),
+            times(500, fn($n) => tally_hit("tail $flush $n", 3)),
+            tally_flush()
+        ]));
+        $this->assertSame('riser a', $server->body('/top.php'));
+        Machine::waitFor('the refresh', fn() => $site->status()['reads']['heavy'] === 2);
     }
 
     /** @group fpm */

@@ -42,8 +42,12 @@ pub fn choose(db: &mut Db, table: TableName, scope: &Scope) -> Result<Plan> {
     let name = db.name(table);
     let on_the_days = db.estimate_rows(&name, "`day` BETWEEN ? AND ?", scope.days.parameters())?;
     if is_sqlite {
-        let (_, plan) = (of_the_keys, Plan::KeyScan).min((on_the_days, Plan::DayScan));
-        return Ok(plan);
+        // They are equal if both are too many to count. By day, the cost then does not grow with the site's age.
+        return Ok(if of_the_keys < on_the_days {
+            Plan::KeyScan
+        } else {
+            Plan::DayScan
+        });
     }
 
     let in_the_table = db.estimate_rows(&name, "TRUE", Vec::new())?;

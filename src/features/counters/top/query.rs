@@ -1,6 +1,6 @@
 //! A list as the cache knows it: bounds for the database's rows, and bounds for the store's deltas.
 
-use super::bounds::Bounds;
+use super::bounds::{Bounds, Room};
 use super::rows::leaders_in_rows;
 use super::running_sums::RunningSums;
 use super::scope::Scope;
@@ -48,8 +48,11 @@ impl<R: Ranked> Top<R> {
     }
 
     /// There is room for keys that flushes bring near the list.
-    fn max_named(&self) -> usize {
-        self.length + 2 * SPARE_LEADERS
+    fn room(&self) -> Room {
+        Room {
+            by_hits: self.length,
+            by_bound: 2 * SPARE_LEADERS,
+        }
     }
 
     /// Bounds that name the `count` keys with most hits in the store.
@@ -86,11 +89,11 @@ impl<R: Ranked> ListQuery for Top<R> {
             .filter(|same| self.scope.covers(&same[0].key))
             .map(|same| (&same[0].key[..], total_of::<R>(same, self.scope.days)))
             .filter(|&(_, gain)| gain > 0);
-        bounds.raise(gains, self.max_named());
+        bounds.raise(gains, self.room());
     }
 
     fn join(&self, one: Bounds, other: Bounds) -> Bounds {
-        one.plus(&other, self.max_named())
+        one.plus(&other, self.room())
     }
 
     fn scan(&self, site: &Site) -> Result<Bounds> {

@@ -1,6 +1,6 @@
 //! Working out a list from the bounds, and the exact counts of the keys that could be on it.
 
-use super::bounds::Bounds;
+use super::bounds::{Bounds, Room};
 use super::leader::{Leader, bar, sort_and_cut};
 use super::query::{Ranked, Top};
 use crate::cache::{list, unflushed};
@@ -22,26 +22,21 @@ pub struct Ranking {
 struct Pass {
     leaders: Vec<Leader>,
     in_database: Bounds,
-    /// Why a key that the bounds do not name could belong on the list.
-    doubt: Option<Doubt>,
-}
-
-#[derive(PartialEq, Eq)]
-enum Doubt {
     /// Flushes have raised the floor of the database's bounds to the end of the list.
-    FloorTooHigh,
+    is_floor_too_high: bool,
     /// More unflushed keys are within reach of the list than were picked.
-    TooManyUnflushed,
+    has_too_many_unflushed: bool,
 }
 
 pub fn rank<R: Ranked>(site: &Site, budget: WaitBudget, query: &Top<R>) -> Result<Ranking> {
     let mut pass = Pass::over(site, budget, query, &unflushed::get(site, budget, query)?)?;
-    if pass.doubt == Some(Doubt::FloorTooHigh) {
+    if pass.is_floor_too_high {
         list::make_stale(site, query)?;
     }
-    // A page goes on with its list, whose query is repeated after some response. Anybody else tries again now.
+    // A page shows the stale list, whose query is repeated after its response. Anybody else tries again now.
     let has_a_visitor = site.runtime.is_web && budget == WaitBudget::Page;
-    if pass.doubt.is_some() && !has_a_visitor && !site.is_degraded.get() {
+    let may_lack_keys = pass.is_floor_too_high || pass.has_too_many_unflushed;
+    if may_lack_keys && !has_a_visitor && !site.is_degraded.get() {
         let all_unflushed = query.unflushed_leaders(site, usize::MAX)?;
         pass = Pass::over(site, budget, query, &all_unflushed)?;
     }
@@ -53,10 +48,8 @@ pub fn rank<R: Ranked>(site: &Site, budget: WaitBudget, query: &Top<R>) -> Resul
     if last_count < pass.in_database.assured() && !site.is_degraded.get() {
         site.degrade(&Error::Notice(TOTALS_TOO_HIGH.into()));
     }
-    match pass.doubt {
-        Some(Doubt::FloorTooHigh) if has_a_visitor => {}
-        Some(_) => site.is_degraded.set(true),
-        None => {}
+    if pass.has_too_many_unflushed || (pass.is_floor_too_high && !has_a_visitor) {
+        site.is_degraded.set(true);
     }
     Ok(Ranking {
         ceiling: pass.in_database.of_any_but(&pass.leaders),
@@ -73,8 +66,8 @@ impl Pass {
         in_store: &Bounds,
     ) -> Result<Self> {
         let in_database = list::get(site, budget, query)?;
-        let together = in_database.plus(in_store, usize::MAX);
-        let mut candidates = together.named().to_vec();
+        let together = in_database.plus(in_store, Room::FOR_ALL);
+        let mut candidates = Vec::from_iter(together.named().cloned());
         candidates.sort_unstable();
         // The likeliest come first. Their counts raise the bar, which mostly rules out all the rest.
         let rest = candidates.split_off(query.length.min(candidates.len()));
@@ -83,17 +76,18 @@ impl Pass {
             admit(site, budget, query, candidates, &mut leaders)?;
         }
         let to_beat = bar(&leaders, query.length);
-        let doubt = if in_database.may_hide_one_before(to_beat) {
-            Some(Doubt::FloorTooHigh)
-        } else if together.may_hide_one_before(to_beat) {
-            Some(Doubt::TooManyUnflushed)
+        let is_floor_too_high = in_database.may_hide_one_before(to_beat);
+        let without_a_high_floor = if is_floor_too_high {
+            in_store
         } else {
-            None
+            &together
         };
+        let has_too_many_unflushed = without_a_high_floor.may_hide_one_before(to_beat);
         Ok(Self {
             leaders,
             in_database,
-            doubt,
+            is_floor_too_high,
+            has_too_many_unflushed,
         })
     }
 }

@@ -101,7 +101,7 @@ mod tests {
                 Vec::from_iter(sums.into_iter().map(|(key, hits)| Leader { key, hits }));
             expected.sort();
             expected.truncate(count);
-            let mut named = running.into_bounds().named().to_vec();
+            let mut named = Vec::from_iter(running.into_bounds().named().cloned());
             named.sort();
             assert_eq!(named, expected);
         });
