@@ -7,7 +7,7 @@ use super::snapshot::{Read, Snapshot};
 use crate::crash_point;
 use crate::db::{Db, Table, WaitBudget};
 use crate::error::{Error, Failure, Result};
-use crate::settings::Settings;
+use crate::settings::{Database, Settings};
 use crate::site::Site;
 use crate::site::kind::CACHE;
 use crate::store::{Kind, RecordCopy, SHARDS, Step};
@@ -18,6 +18,8 @@ use std::time::Instant;
 
 /// With ten years of rows each, this many keys are added up well within a page's time.
 pub const KEYS_A_QUERY: usize = 200;
+/// A query holds up the writers of an application's SQLite file. With ten years of rows each, this many take 50 ms.
+const KEYS_A_QUERY_IN_A_SHARED_FILE: usize = 12;
 /// Copying a key's deltas and its entry takes microseconds, so a flush seldom comes between even once.
 const MAX_TRIES: u32 = 16;
 
@@ -97,7 +99,7 @@ pub fn get_many<'k, Q: KeyQuery>(
         }
     }
     // What one query has loaded stays cached if the next one fails, so a long list gets further with each page.
-    for keys in missing.chunks(KEYS_A_QUERY) {
+    for keys in missing.chunks(keys_a_query(site)) {
         let loaded = match load(site, budget, query, keys) {
             Err(error) if budget == WaitBudget::Page => last_known(site, query, keys, &error)?,
             outcome => outcome?,
@@ -105,6 +107,13 @@ pub fn get_many<'k, Q: KeyQuery>(
         answers.extend(keys.iter().copied().zip(loaded));
     }
     Ok(answers)
+}
+
+fn keys_a_query(site: &Site) -> usize {
+    match site.settings.database {
+        Ok(Database::Sqlite(_)) => KEYS_A_QUERY_IN_A_SHARED_FILE,
+        _ => KEYS_A_QUERY,
+    }
 }
 
 fn unless_missing<Q: KeyQuery>(site: &Site, query: &Q, key: &[u8]) -> Result<Option<Q::Answer>> {
@@ -253,7 +262,7 @@ fn refresh<Q: KeyQuery>(
             needed.push(&key[..]);
         }
     }
-    for keys in needed.chunks(KEYS_A_QUERY) {
+    for keys in needed.chunks(keys_a_query(site)) {
         load(site, budget, &query, keys)?;
     }
     Ok(())
