@@ -12,7 +12,7 @@ namespace Tally\Dashboard;
 final class Paging
 {
     /** The extension ranks no more keys than this. */
-    public const LONGEST_LIST = 10_000;
+    public const MAX_LIST = 10_000;
     private const ROWS_A_PAGE = 25;
 
     private function __construct(public readonly int $skip, public readonly int $count)
@@ -22,7 +22,7 @@ final class Paging
     public static function at(Address $address): self
     {
         if ($address->text('csv') !== '') {
-            return self::first(self::LONGEST_LIST);
+            return self::first(self::MAX_LIST);
         }
         return new self($address->skip(), self::ROWS_A_PAGE);
     }

@@ -13,7 +13,7 @@ use Tally\Text;
  */
 final class Table
 {
-    private const LONGEST_NARROW_NAME = 40;
+    private const MAX_NARROW_NAME_BYTES = 40;
 
     /**
      * @param list<string> $headings
@@ -55,7 +55,7 @@ final class Table
             $texts = array_filter($row, static fn (string|int|Link|null $cell): bool => !self::isFigure($cell));
             $first = $row[0] ?? null;
             $name = $first instanceof Link ? $first->text : (string) $first;
-            if (count($texts) > 2 || count($row) > 3 || strlen($name) > self::LONGEST_NARROW_NAME) {
+            if (count($texts) > 2 || count($row) > 3 || strlen($name) > self::MAX_NARROW_NAME_BYTES) {
                 return true;
             }
         }

@@ -54,6 +54,7 @@ pub fn totals_check() -> Table {
         .key("id", ColumnType::Int)
         .column("turn", ColumnType::BigInt)
         .column("after", KEY)
+        // Nothing reads it, but existing tables have it and need a value for it.
         .column("lap_began", ColumnType::BigInt)
         .column("checked_since", ColumnType::BigInt)
         .kept_unless_asked()

@@ -19,7 +19,7 @@ final class Serve
 {
     private const DEFAULT_PORT = 8787;
     private const SECRET_BYTES = 12;
-    private const LONGEST_REQUEST = 16384;
+    private const MAX_REQUEST_BYTES = 16384;
     private const MAX_IDLE_CLIENTS = 32;
     /** How long any wait on a socket may last, so that a signal to stop is seen soon. */
     private const WAIT_SECONDS = 1;
@@ -95,7 +95,7 @@ final class Serve
     private static function answer($client, string $secretPath, Dashboard $dashboard): void
     {
         stream_set_timeout($client, self::WAIT_SECONDS);
-        $request = (string) stream_get_line($client, self::LONGEST_REQUEST, "\r\n\r\n");
+        $request = (string) stream_get_line($client, self::MAX_REQUEST_BYTES, "\r\n\r\n");
         $words = explode(' ', $request, 3);
         $target = explode('?', $words[1] ?? '', 2);
         if ($words[0] === 'GET' && hash_equals($secretPath, rtrim($target[0], '/'))) {

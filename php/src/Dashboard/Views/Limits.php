@@ -31,7 +31,7 @@ final class Limits extends View
             . $this->refused($list)->html('Nobody.')
             . Html::actions(...$links)
             . Html::note('These are the figures of this host. `tally limits reset KEY` lets a key in again.');
-        if ($list->int('count') > Paging::LONGEST_LIST) {
+        if ($list->int('count') > Paging::MAX_LIST) {
             $refused .= Html::note('The file has the first 10,000.');
         }
         return Html::section('Named limits', $names)

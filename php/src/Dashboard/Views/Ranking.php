@@ -31,7 +31,7 @@ abstract class Ranking extends View
         $paging = Paging::at($this->address);
         $search = $this->address->text('find');
         $table = $this->rows($period, $search, $paging);
-        $isCutOff = $table->hasMore && $paging->end() >= Paging::LONGEST_LIST;
+        $isCutOff = $table->hasMore && $paging->end() >= Paging::MAX_LIST;
 
         $html = Forms::search($this->address, "Find {$this->name()}");
         $html .= $table->html(match (true) {
