@@ -1,6 +1,7 @@
 //! What waits in the store for a flush.
 
 use crate::declaration::Features;
+use crate::flush::Deltas;
 use crate::outbox;
 use crate::site::Site;
 use crate::store::{HasFields, Store, slot};
@@ -17,27 +18,38 @@ pub struct Backlog {
 
 impl Backlog {
     pub fn of(site: &Site, features: &Features) -> Self {
-        let store = &site.store;
         let mut backlog = Self::default();
+        let interim = site.store.open_leftover_interim(&site.folder);
+        backlog.error = interim.as_ref().err().map(ToString::to_string);
+        let interim = interim.ok().flatten();
         for deltas in features.deltas() {
-            let mut records = 0;
-            for shard in store.shards_with(deltas.kind) {
-                let counted = store.step(shard, |step| {
-                    for record in step.all(deltas.kind)? {
-                        records += 1;
-                        if let Some(hits) = deltas.hits {
-                            backlog.hits = backlog.hits.saturating_add(record.get(hits));
-                        }
-                    }
-                    Ok(())
-                });
-                if let Err(error) = counted {
-                    backlog.error = Some(error.to_string());
-                }
+            let mut records = backlog.count(&site.store, deltas);
+            if let Some(interim) = &interim {
+                records += backlog.count(interim, deltas);
             }
             backlog.records.push((deltas.name, records));
         }
         backlog
+    }
+
+    /// Adds the hits of one kind of delta, and returns how many records it has.
+    fn count(&mut self, store: &Store, deltas: &Deltas) -> u64 {
+        let mut records = 0;
+        for shard in store.shards_with(deltas.kind) {
+            let counted = store.step(shard, |step| {
+                for record in step.all(deltas.kind)? {
+                    records += 1;
+                    if let Some(hits) = deltas.hits {
+                        self.hits = self.hits.saturating_add(record.get(hits));
+                    }
+                }
+                Ok(())
+            });
+            if let Err(error) = counted {
+                self.error = Some(error.to_string());
+            }
+        }
+        records
     }
 
     pub fn total_records(&self) -> u64 {
@@ -55,8 +67,7 @@ pub fn exists_in(store: &Store, features: &Features) -> bool {
 /// None if no record waits.
 pub fn age(site: &Site) -> Option<Seconds> {
     let store = &site.store;
-    let mut kinds = store.kinds().iter();
-    if !kinds.any(|info| info.is_delta && store.holds(info.kind)) {
+    if !store.has_deltas() {
         return None;
     }
     let since = store

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::flush::Flusher;
 use crate::outbox;
 use crate::site::{IfMissing, Site, last_start};
-use crate::store::INTERIM_FILE_NAME;
+use crate::store::{INTERIM_FILE_NAME, Text};
 use std::time::Duration;
 
 /// Flushes its deltas, and moves its messages to the site's store. The file goes once no process has it open.
@@ -17,6 +17,8 @@ pub(super) fn empty(site: &Site, features: &Features, budget: WaitBudget) -> Res
     };
     // Asked first, since a worker may record something and then leave.
     let is_unused = store.is_alone();
+    // The site's store may have been moved to another database since.
+    store.set_text(Text::DATABASE, &site.store.text(Text::DATABASE));
     let mut interim = Site::open_own(site.settings.clone(), site.runtime, IfMissing::Fail)?;
     interim.store = store;
     interim.set_clock(site.clock());

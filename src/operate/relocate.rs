@@ -3,6 +3,7 @@
 //! Every part can be killed and run again. An embedded SQLite database is first renamed with a random id, from
 //! which the ids of its batches are derived, so each of its rows lands once.
 
+use super::interim;
 use super::neighbours::other_stores;
 use crate::data::Data;
 use crate::db::{Db, EMBEDDED_FILE, SIDE_FILES, Wait, WaitBudget};
@@ -122,6 +123,7 @@ fn move_store(site: &Site, features: &Features, from: &Source, moved: &mut Moved
     let flusher = Flusher::new(&source, WaitBudget::Full)?;
     moved.rows += copy_retired_databases(&source, features)?;
     bind_store(&source, identity)?;
+    interim::empty(&source, features, WaitBudget::Full)?;
     let flushed = flusher.flush(features.deltas(), None)?;
     moved.backlog += flushed.written.iter().map(|(_, count)| count).sum::<u64>();
 

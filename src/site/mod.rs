@@ -69,6 +69,11 @@ impl Site {
         self.owed_jobs.set(self.owed_jobs.get() & !bit_of(job_lock));
     }
 
+    /// Whether reads miss hits that lie out of this process's sight.
+    fn sees_only_part(&self) -> bool {
+        self.store.is_split(&self.folder) || self.lacks_embedded_database()
+    }
+
     /// Whether reads miss rows, since the embedded database was left behind in the site's own folder.
     fn lacks_embedded_database(&self) -> bool {
         if self.stand_in.is_none() || !matches!(self.settings.database, Ok(Database::Embedded)) {

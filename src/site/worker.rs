@@ -193,7 +193,7 @@ impl Worker {
     }
 
     pub fn is_degraded(&self) -> bool {
-        let is_degraded = |site: &Site| site.is_degraded.get() || site.lacks_embedded_database();
+        let is_degraded = |site: &Site| site.is_degraded.get() || site.sees_only_part();
         self.is_degraded || self.site.as_ref().is_some_and(is_degraded)
     }
 

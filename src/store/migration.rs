@@ -58,6 +58,17 @@ impl Store {
         Self::open_file(folder, INTERIM_FILE_NAME, self.opening()).map(Some)
     }
 
+    /// Whether some of the site's deltas may be in the other one of its own store and an interim store.
+    pub fn is_split(&self, folder: &Folder) -> bool {
+        if self.may_be_split.get() && !self.is_interim() {
+            let leftover = self.open_leftover_interim(folder);
+            let is_drained =
+                leftover.is_ok_and(|store| !store.is_some_and(|store| store.has_deltas()));
+            self.may_be_split.set(!is_drained);
+        }
+        self.may_be_split.get()
+    }
+
     /// False, with nothing changed, while a process of 0.1.0 has the store open.
     fn migrate(&self) -> bool {
         if !self.lock_out_old_processes() {

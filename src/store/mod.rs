@@ -88,6 +88,8 @@ pub struct Store {
     notices: RefCell<Vec<String>>,
     /// In an interim store, the site's own, which cannot be migrated yet.
     unmigrated: Option<Box<Store>>,
+    /// False once it is known that no deltas are left in an interim store beside this one.
+    may_be_split: Cell<bool>,
     /// Decides what has expired.
     pub clock: Cell<Clock>,
     pub path: PathBuf,
@@ -100,6 +102,12 @@ impl Store {
             bytes,
             hash: rapidhash_v3_inline::<true, true, false>(bytes, &self.secrets),
         }
+    }
+
+    /// Whether any record waits for a flush.
+    pub fn has_deltas(&self) -> bool {
+        let mut kinds = self.kinds.iter();
+        kinds.any(|info| info.is_delta && self.holds(info.kind))
     }
 
     fn take_seed(&mut self, seed: u64) {

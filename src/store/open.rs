@@ -141,6 +141,7 @@ impl Store {
             kinds: opening.kinds,
             notices: Default::default(),
             unmigrated: None,
+            may_be_split: true.into(),
             clock: Default::default(),
             path: path.into(),
         })

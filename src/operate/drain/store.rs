@@ -26,9 +26,7 @@ pub fn drain(site: &Site, features: &Features, ending: Ending, deadline: Deadlin
         flushers::note_that_requests_have_ended(site);
     }
     let _time_budget = site.begin_time_budget(deadline.left());
-    if let Err(error) = interim::empty(site, features, WaitBudget::Housekeeping) {
-        site.fault(&error);
-    }
+    let emptied = interim::empty(site, features, WaitBudget::Housekeeping);
     let may_lose_folder = ending.may_lose_folder(site);
     // An SQLite database is no safer than the store, and no other host reads it.
     let is_leaving = may_lose_folder && cluster::is_possible(site);
@@ -51,7 +49,7 @@ pub fn drain(site: &Site, features: &Features, ending: Ending, deadline: Deadlin
     }
     let records = Backlog::of(site, features).total_records();
     let messages = waiting_messages(site);
-    let cause = match saved {
+    let cause = match saved.and(emptied) {
         Err(error) if records > 0 || is_leaving && messages > 0 => error.to_string(),
         _ if messages > 0 && may_lose_folder => unsent,
         _ => return Ok(()),

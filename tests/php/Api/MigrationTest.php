@@ -54,6 +54,49 @@ final class MigrationTest extends TestCase
         $this->assertStringNotContainsString('reload PHP', $site->command('check')->output());
     }
 
+    public function testACountThatLacksTheHitsOfTheOtherStoreIsDegraded(): void
+    {
+        $site = $this->site();
+        $old = self::startOldProcess($site);
+        $read = static fn() => [tally_hits('/page'), tally_degraded()];
+        $site->run(static fn() => tally_hit('/page', 7));
+        $this->assertSame([7, true], $site->run($read));
+
+        $old->stop();
+        $this->assertSame([0, true], $site->run($read));
+        $this->assertSame(7, $site->status()['backlog']['hits']);
+        $site->flush();
+        $this->assertSame([7, false], $site->run($read));
+    }
+
+    public function testAKeyIsNotForgottenWhileItsHitsCouldComeBack(): void
+    {
+        $site = $this->site();
+        $old = self::startOldProcess($site);
+        $site->run(static fn() => tally_hit('/page', 7));
+        $this->assertHas('has not finished', $site->command('forget', '/page')->errors());
+        $old->stop();
+        $this->assertHas('has not finished', $site->command('forget', '/page')->errors());
+
+        $site->flush();
+        $site->run(static fn() => [tally_forget('/page'), tally_flush()]);
+        $this->assertSame([], $site->database->hitsByKey());
+    }
+
+    /** @group mariadb */
+    public function testAMoveCarriesWhatWasRecordedMeanwhile(): void
+    {
+        $site = $this->site();
+        $old = self::startOldProcess($site);
+        $site->run(static fn() => tally_hit('/page', 7));
+        $old->stop();
+
+        $server = $this->site('mysql');
+        $moved = $site->with(['database' => $server->settings['database']]);
+        $this->assertSame(0, $moved->command('move')->wait());
+        $this->assertSame(['/page' => 7], $server->database->hitsByKey());
+    }
+
     /**
      * @dataProvider databases
      * @group fpm
