@@ -23,7 +23,7 @@ final class Check
     public static function rule(int $limit, int $period): void
     {
         self::that($limit >= 1, '$limit must be 1 or more');
-        self::that($limit <= 10_000, '$limit must be at most 10000; for more, use Tally\Limit');
+        self::that($limit <= 10_000, '$limit must be at most 10000; for more, use Tally\Limit or tally_bucket()');
         self::period($period);
     }
 

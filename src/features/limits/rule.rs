@@ -31,7 +31,9 @@ impl Rule {
             return Err("$limit must be 1 or more");
         }
         if limit > i64::from(MAX_EXACT_LIMIT) {
-            return Err("$limit must be at most 10000; for more, use Tally\\Limit");
+            return Err(
+                "$limit must be at most 10000; for more, use Tally\\Limit or tally_bucket()",
+            );
         }
         if !(1..=MAX_PERIOD.0).contains(&period) {
             return Err("$period must be from 1 second to 50 years");
