@@ -6,6 +6,7 @@ mod connection;
 mod faults;
 mod forget;
 pub mod kind;
+mod moment;
 mod notes;
 mod open;
 mod request;
@@ -16,8 +17,8 @@ mod timer;
 mod waiting;
 mod worker;
 
-pub use calendar::FiledDay;
 pub use faults::{LAST_LOSS, LAST_SLOW_READ};
+pub use moment::FiledDay;
 pub use notes::Note;
 pub use open::IfMissing;
 pub use runtime::Runtime;
@@ -30,7 +31,7 @@ use crate::db::EMBEDDED_FILE;
 use crate::settings::{Database, Settings};
 use crate::store::{JobLock, Store};
 use crate::sys::{self, folder::Folder};
-use calendar::Moment;
+use moment::Moment;
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 

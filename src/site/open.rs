@@ -1,6 +1,6 @@
 //! Opening a site: in its own folder if that can be used, and otherwise in a stand-in.
 
-use super::calendar::Moment;
+use super::moment::Moment;
 use super::{Runtime, Site, StandIn, request, waiting};
 use crate::error::{Error, Result};
 use crate::settings::Settings;

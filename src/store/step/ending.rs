@@ -1,18 +1,12 @@
 //! How a step ends: by a commit, by rolling back, or by being dropped halfway.
 
-use super::Step;
+use super::{Retry, Step};
 use crate::crash_point;
 use crate::error::{Error, Result};
 use crate::store::record::{Place, Shape};
 use crate::store::sweep::Swept;
 use crate::store::words::Word;
 use crate::sys::lock::{ABANDONED, UNLOCKED};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Retry {
-    IfItMayHelp,
-    Never,
-}
 
 impl Step<'_> {
     /// Commits what has been done so far and keeps the lock. A step holds 64 changes at most between commits.

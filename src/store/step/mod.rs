@@ -13,7 +13,12 @@ use super::{Kind, RecordCopy, Store};
 use crate::error::Result;
 use crate::sys::lock::Taken;
 use crate::sys::mapping::PAGE_BYTES;
-use ending::Retry;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Retry {
+    IfItMayHelp,
+    Never,
+}
 
 /// Holding one is holding the lock.
 pub struct Step<'a> {
