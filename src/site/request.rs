@@ -1,11 +1,10 @@
 //! What a site remembers of the current request, for the sake of its reads and of tests.
 
-use super::Site;
+use super::{Site, slot};
 use crate::data::Data;
 use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::store::Kind;
-use crate::time::UnixMillis;
 use std::cell::{Cell, RefCell};
 
 const MAX_OWN_KEYS: usize = 256;
@@ -30,15 +29,15 @@ struct OwnKeys {
     bytes: Vec<u8>,
     /// The kind of each key's delta, and where the key ends.
     ends: Vec<(Kind, usize)>,
-    /// Changes from before this time are not among the keys.
-    noted_since: UnixMillis,
+    /// How many memos had been begun when the noting began. Earlier changes are not among the keys.
+    noted_since: u64,
 }
 
 impl OwnKeys {
-    fn start_afresh(&mut self, now: UnixMillis) {
+    fn start_afresh(&mut self, memos_begun: u64) {
         self.bytes.clear();
         self.ends.clear();
-        self.noted_since = now;
+        self.noted_since = memos_begun;
     }
 }
 
@@ -82,12 +81,12 @@ impl Site {
             .set(own.ends.len() < MAX_OWN_KEYS);
     }
 
-    /// All that this request has changed after this time is among its own keys. If it has had to stop noting them, it
-    /// starts afresh now.
-    pub fn own_keys_noted_since(&self) -> UnixMillis {
+    /// All that this request has changed since this many memos were begun is among its own keys. If it has had to stop
+    /// noting them, it starts afresh now.
+    pub fn own_keys_noted_since(&self) -> u64 {
         let mut own = self.request.own_keys.borrow_mut();
         if !self.request.is_noting_keys.replace(true) {
-            own.start_afresh(self.clock().now_millis());
+            own.start_afresh(self.store.get(slot::MEMOS_BEGUN));
         }
         own.noted_since
     }
@@ -156,7 +155,7 @@ impl Site {
         self.request.postponed.borrow_mut().clear();
         if self.runtime.is_web {
             let mut own = self.request.own_keys.borrow_mut();
-            own.start_afresh(UnixMillis::default());
+            own.start_afresh(0);
             self.request.is_noting_keys.set(true);
         }
     }

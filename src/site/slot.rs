@@ -17,6 +17,8 @@ crate::slots! {
     REFUSED_AT: UnixTime = 34;
     /// Log lines from after a response wait for a request that can log them.
     HAS_UNHEARD_LINES: bool = 35;
+    /// How many of the cache's memos have been begun. It tells which came after a request's changes, as no clock could.
+    MEMOS_BEGUN: u64 = 53;
 }
 
 pub const LAST_FAULT: Text = Text::numbered(3);
