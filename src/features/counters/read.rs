@@ -67,8 +67,12 @@ pub fn hits_of_many(
 ) -> Result<Vec<i64>> {
     days.degrade_if_in_doubt(site);
     let is_a_key = |key: &&[u8]| (1..=MAX_KEY_BYTES).contains(&key.len());
+    let total = Total::<KeyHits>::on(days);
+    if keys.iter().all(is_a_key) {
+        return total.of_each(site, budget, keys);
+    }
     let proper_keys = Vec::from_iter(keys.iter().copied().filter(is_a_key));
-    let mut totals = Total::<KeyHits>::on(days).of_each(site, budget, &proper_keys)?;
+    let mut totals = total.of_each(site, budget, &proper_keys)?;
     for (position, key) in keys.iter().enumerate() {
         match key.len() {
             0 => totals.insert(position, site_hits::total(site, budget, days)?),
