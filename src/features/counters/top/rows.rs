@@ -150,6 +150,7 @@ fn add_piece(
     let dialect = db.dialect();
     let mut rows = 0;
     let mut end = None;
+    sums.make_room_for(ROWS_A_PIECE);
     db.each_row(sql, parameters, |row| {
         let [key, hits, day, place] = &row[..] else {
             return;

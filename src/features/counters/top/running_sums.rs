@@ -36,6 +36,11 @@ impl RunningSums {
         self.sums.len()
     }
 
+    /// Growing takes tens of milliseconds for a million keys, so a caller does it while it holds no lock.
+    pub fn make_room_for(&mut self, keys: usize) {
+        self.sums.reserve(keys);
+    }
+
     pub fn add(&mut self, key: &[u8], hits: i64) {
         let hash = rapidhash_v3_seeded(key, &self.secrets);
         let sum = self.sums.entry(hash).or_default();
