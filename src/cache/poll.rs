@@ -6,12 +6,8 @@ use super::header::{CLOCK_SLACK, Header, KEPT_FOR};
 use super::slot;
 use crate::db::WaitBudget;
 use crate::error::Result;
-use crate::flush::batch_ids;
+use crate::flush::batch_ids::OthersBatches;
 use crate::store::BackOffScope;
-use crate::time::Seconds;
-
-/// A batch is dated as its transaction begins, and can be seen only once that has ended.
-const MAX_TRANSACTION: Seconds = Seconds::minutes(2);
 
 /// Whether a poll that finds nothing would confirm an entry.
 pub fn can_confirm(address: &Address, header: Header) -> bool {
@@ -39,21 +35,19 @@ pub fn confirm(address: &Address) -> Result<Header> {
 /// Asks whether another host has written since the last poll, unless that was within half a flush interval.
 pub fn run_if_due(address: &Address, budget: WaitBudget) -> Result<()> {
     let site = address.site;
-    let period = match site.now().since(site.store.get(slot::POLLED_AT)) {
-        period if period < -CLOCK_SLACK => KEPT_FOR,
-        period if period * 2 < site.settings.flush_interval() => return Ok(()),
-        // No entry is older than this.
-        period => period.min(KEPT_FOR),
+    let last_count = match site.now().since(site.store.get(slot::POLLED_AT)) {
+        age if age < -CLOCK_SLACK || age >= KEPT_FOR => OthersBatches::default(),
+        age if age * 2 < site.settings.flush_interval() => return Ok(()),
+        _ => site.store.get(slot::OTHERS_BATCHES),
     };
-    let have_others_written =
-        site.with_back_off(BackOffScope::Reads(address.deltas), budget, || {
-            site.database(budget, |db| {
-                batch_ids::have_others_written(site, db, period + MAX_TRANSACTION)
-            })
-        })?;
+    // No entry is older than `KEPT_FOR`, so earlier batches are of no interest.
+    let recount = || site.database(budget, |db| last_count.recount(site, db, KEPT_FOR));
+    let (have_others_written, count) =
+        site.with_back_off(BackOffScope::Reads(address.deltas), budget, recount)?;
     if have_others_written {
         site.store.set(slot::OTHERS_WROTE_AT, site.clock().now());
     }
+    site.store.set(slot::OTHERS_BATCHES, count);
     site.store.set(slot::POLLED_AT, site.now());
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The cache's words and job lock on the board.
 
+use crate::flush::batch_ids::OthersBatches;
 use crate::store::JobLock;
 use crate::time::{UnixMillis, UnixTime};
 
@@ -10,6 +11,8 @@ crate::slots! {
     POLLED_AT: UnixTime = 100;
     /// When a poll last found any.
     OTHERS_WROTE_AT: UnixTime = 101;
+    /// What the last poll counted.
+    OTHERS_BATCHES: OthersBatches = 104;
     /// Until this time, scans of a large backlog have used up their share of a core.
     NEXT_SCAN_AT: UnixMillis = 102;
 }

@@ -5,7 +5,7 @@ use super::tables::BATCHES;
 use crate::db::{Db, Value, cells, placeholders, unless_missing};
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::RecordCopy;
+use crate::store::{FitsWord, RecordCopy, halves, pair};
 use crate::sys::clock::Clock;
 use crate::time::{Seconds, UnixTime};
 use crate::{sys, values};
@@ -19,16 +19,53 @@ const OTHERS_KEPT_FOR: Seconds = Seconds::days(400);
 /// The `host` of an empty batch that only tells of a change. Every host takes it for another's, and may delete it.
 const NO_WRITER: i64 = 0;
 
-/// Whether another host has landed a batch in the last `period`, or any host has announced a change.
-pub fn have_others_written(site: &Site, db: &mut Db, period: Seconds) -> Result<bool> {
-    let table = db.name(BATCHES);
-    let now = match db.dialect().server_seconds() {
-        Some(sql) => sql.into(),
-        None => Clock::REAL.now().to_string(),
-    };
-    let sql =
-        format!("SELECT 1 FROM `{table}` WHERE `at` >= {now} - {period} AND `host` <> ? LIMIT 1");
-    Ok(unless_missing(db.number(&sql, values![site.host_id()]))? == Some(1))
+/// A batch is dated as its transaction begins, and can be seen only once that has ended.
+const MAX_TRANSACTION: Seconds = Seconds::minutes(2);
+
+/// How many batches other hosts have landed since a time of the database's, with the changes that any host has announced.
+#[derive(Clone, Copy, Default)]
+pub struct OthersBatches {
+    pub since: UnixTime,
+    pub count: i64,
+}
+
+impl OthersBatches {
+    /// Whether there are more by now, and what to compare with next time. This count is no older than `max_age`.
+    pub fn recount(self, site: &Site, db: &mut Db, max_age: Seconds) -> Result<(bool, Self)> {
+        let table = db.name(BATCHES);
+        let now = match db.dialect().server_seconds() {
+            Some(sql) => sql.into(),
+            None => Clock::REAL.now().to_string(),
+        };
+        let next_since = format!("{now} - {MAX_TRANSACTION}");
+        // The last condition is for a clock that has stepped back.
+        let sql = format!(
+            "SELECT COUNT(*), {next_since}, SUM(`at` >= {next_since}) FROM `{table}` \
+             WHERE `host` <> ? AND `at` >= {next_since} - {max_age} AND (`at` >= ? OR `at` >= {next_since})"
+        );
+        let rows = unless_missing(db.query(&sql, values![site.host_id(), self.since.0]))?;
+        let [count, since, next_count] =
+            cells(rows.into_iter().flatten().next().unwrap_or_default());
+        let next = Self {
+            since: UnixTime(since.int()),
+            count: next_count.int(),
+        };
+        Ok((count.int() != self.count, next))
+    }
+}
+
+impl FitsWord for OthersBatches {
+    fn from_word(word: u64) -> Self {
+        let (since, count) = halves(word);
+        Self {
+            since: UnixTime(since.into()),
+            count: count.into(),
+        }
+    }
+
+    fn to_word(self) -> u64 {
+        pair(self.since.0 as u32, self.count as u32)
+    }
 }
 
 /// Tells every host of a change that is no flush, so that they load their cached entries again. It belongs in that

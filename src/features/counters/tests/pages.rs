@@ -55,6 +55,33 @@ fn on_one_host_a_poll_keeps_counts_fresh_until_it_is_time_to_notice_a_persons_ed
 }
 
 #[test]
+fn polls_confirm_a_count_again_soon_after_each_flush_of_another_host() {
+    let database = database();
+    let host = Host::of_pages(&database, &[]);
+    let other = Host::of_pages(&database, &[]);
+    host.load(1, 1);
+    assert_eq!(host.hits("k1"), 1);
+    let after_an_interval = || {
+        host.wait(INTERVAL);
+        host.hits("k1");
+        host.end_request();
+        host.hits("k1")
+    };
+    for round in 1..4 {
+        other.hit("k1", 10);
+        other.flush();
+        assert_eq!(after_an_interval(), 1 + 10 * round);
+        // It was loaded in the second of the poll that found the flush, and so for all it knows before that.
+        assert_eq!(after_an_interval(), 1 + 10 * round);
+
+        // This edit would show if the count was loaded again.
+        host.sql("UPDATE tally_hits SET `count` = `count` + 500");
+        assert_eq!(after_an_interval(), 1 + 10 * round);
+        host.sql("UPDATE tally_hits SET `count` = `count` - 500");
+    }
+}
+
+#[test]
 fn one_request_claims_the_refresh_of_a_stale_count_and_the_others_show_it_meanwhile() {
     let database = database();
     let host = Host::of_pages(&database, &[]);
