@@ -76,10 +76,16 @@ impl<'a> Address<'a> {
         &self,
         glance: Glance,
     ) -> Option<(Header, [u64; COUNT])> {
+        let (header, words) = self.words(glance)?;
+        (self.freshness(header) == Freshness::Fresh).then_some((header, words))
+    }
+
+    /// The same, however old the entry is.
+    #[inline(always)]
+    pub fn words<const COUNT: usize>(&self, glance: Glance) -> Option<(Header, [u64; COUNT])> {
         let form = (self.kind, self.tag, record::value_words(COUNT));
         let record = glance.find(form, self.site.store.key(&self.key))?;
-        let header = Header::of(&record);
-        (self.freshness(header) == Freshness::Fresh).then(|| (header, record::words(record)))
+        Some((Header::of(&record), record::words(record)))
     }
 
     /// None if nothing is cached that decodes as a `T`.

@@ -56,23 +56,43 @@ impl<C: Counts> Total<C> {
         *days
     }
 
-    /// For a fast path: the cached total if it is fresh, with the header that says which batch it includes.
+    /// For a fast path: the total in a cached entry, with the header that says which batch it includes.
     #[inline(always)]
-    pub fn flushed_if_fresh(&self, address: &Address, glance: Glance) -> Option<(i64, Header)> {
-        let (header, [days, total]) = address.fresh_words(glance)?;
+    pub fn flushed(&self, (header, [days, total]): (Header, [u64; 2])) -> Option<(i64, Header)> {
         (days == self.days().to_word()).then_some((total as i64, header))
     }
 
     /// The fast path. None if the total takes more than a glance at the key's shard.
     #[inline(always)]
     pub fn if_fresh(&self, site: &Site, key: &[u8]) -> Option<i64> {
+        self.at_a_glance(
+            site,
+            key,
+            #[inline(always)]
+            |address, glance| address.fresh_words(glance),
+        )
+    }
+
+    /// The total by the key's cached entry, however old that is. 0 if there is none.
+    pub fn last_known(&self, site: &Site, key: &[u8]) -> i64 {
+        let total = self.at_a_glance(site, key, |address, glance| address.words(glance));
+        total.unwrap_or(0)
+    }
+
+    #[inline(always)]
+    fn at_a_glance(
+        &self,
+        site: &Site,
+        key: &[u8],
+        entry: impl Fn(&Address, Glance) -> Option<(Header, [u64; 2])>,
+    ) -> Option<i64> {
         let key = site.store.key(key);
         let address = Address::of_key(site, C::DELTAS, Self::TOPIC, key, self.tag(site));
         site.store.glance(
             address.shard,
             #[inline(always)]
             |glance| {
-                let (mut total, header) = self.flushed_if_fresh(&address, glance)?;
+                let (mut total, header) = self.flushed(entry(&address, glance)?)?;
                 glance.each(
                     (C::DELTAS, VALUE_WORDS),
                     key,

@@ -78,7 +78,7 @@ pub fn total_if_fresh(site: &Site, days: Days) -> Option<i64> {
     let (mut total, header) = store.glance(
         address.shard,
         #[inline(always)]
-        |glance| query.flushed_if_fresh(&address, glance),
+        |glance| query.flushed(address.fresh_words(glance)?),
     )?;
     let mut shards = store.get(slot::SHARDS_WITH_SITE_HITS);
     while shards != 0 {

@@ -140,6 +140,37 @@ fn a_request_sees_its_own_key_draw_level_whether_or_not_its_count_is_cached() {
 }
 
 #[test]
+fn a_list_has_a_key_whose_count_shows_another_hosts_flush_before_the_lists_query_does() {
+    let half = Seconds(INTERVAL.0 / 2);
+    for (is_web, wait) in [
+        (false, Seconds::ZERO),
+        (true, Seconds::ZERO),
+        (true, INTERVAL),
+    ] {
+        let database = database();
+        let host = Host::new(is_web, &database, &[]);
+        let other = Host::of_pages(&database, &[]);
+        host.load(300, 1);
+        assert_eq!(host.top(1, Days::ALL), [pair("k300", 300)]);
+        for key in ["k2", "k250"] {
+            other.hit(key, 1000);
+        }
+        other.flush();
+        host.wait(half);
+
+        // The list's query has named this key.
+        assert_eq!(host.hits("k250"), 1250);
+        assert_eq!(host.top(1, Days::ALL), [pair("k250", 1250)]);
+
+        // Only the store names this one, and its count may be stale by now.
+        assert_eq!(host.hits("k2"), 1002);
+        host.wait(wait);
+        host.hit("k2", 500);
+        assert_eq!(host.top(1, Days::ALL), [pair("k2", 1502)]);
+    }
+}
+
+#[test]
 fn a_request_with_more_hits_than_it_notes_still_sees_them_all() {
     let database = database();
     let host = Host::of_pages(&database, &[]);

@@ -1,7 +1,7 @@
 //! Working out a list from the bounds, and the exact counts of the keys that could be on it.
 
 use super::bounds::{Bounds, Room};
-use super::leader::{Leader, bar, sort_and_cut};
+use super::leader::{self, Leader, bar, sort_and_cut};
 use super::query::{Ranked, Top};
 use crate::cache::{list, unflushed};
 use crate::db::WaitBudget;
@@ -93,6 +93,8 @@ impl Pass {
 }
 
 /// Looks up each candidate whose bound could put it on the list, and puts it there if its count does.
+///
+/// A key's cached count may have a flush of another host that the bounds still lack, so that can qualify it too.
 pub fn admit<R: Ranked>(
     site: &Site,
     budget: WaitBudget,
@@ -100,9 +102,14 @@ pub fn admit<R: Ranked>(
     mut candidates: Vec<Leader>,
     leaders: &mut Vec<Leader>,
 ) -> Result<()> {
-    candidates.retain(|candidate| candidate.rank() < bar(leaders, query.length));
+    let total = Total::<R>::on(query.scope.days);
+    let to_beat = bar(leaders, query.length);
+    candidates.retain(|Leader { key, hits }| {
+        leader::rank(key, *hits) < to_beat
+            || leader::rank(key, total.last_known(site, key)) < to_beat
+    });
     let keys = Vec::from_iter(candidates.iter().map(|candidate| &candidate.key[..]));
-    let totals = Total::<R>::on(query.scope.days).of_each(site, budget, &keys)?;
+    let totals = total.of_each(site, budget, &keys)?;
     for (candidate, hits) in candidates.into_iter().zip(totals) {
         leaders.push(Leader { hits, ..candidate });
     }

@@ -77,9 +77,10 @@ fn admit_own_keys<R: Ranked>(site: &Site, query: &Top<R>, winners: &mut Winners)
 
     // The deltas come first: one that is flushed meanwhile is then in the bounds, or has changed the flush sequence.
     let days = query.scope.days;
+    let total = Total::<R>::on(days);
     let mut candidates = Vec::new();
     for key in keys {
-        match Total::<R>::on(days).if_fresh(site, &key) {
+        match total.if_fresh(site, &key) {
             Some(hits) => leaders.push(Leader { key, hits }),
             None => {
                 let hits = total_of::<R>(&site.store.copies_of(R::DELTAS, &key)?, days);
@@ -90,7 +91,10 @@ fn admit_own_keys<R: Ranked>(site: &Site, query: &Top<R>, winners: &mut Winners)
     sort_and_cut(leaders, query.length);
     if !winners.is_degraded && winners.sequence == site.store.flush_sequence(R::DELTAS) {
         let (Reverse(to_reach), _) = bar(leaders, query.length);
-        candidates.retain(|candidate| candidate.hits.saturating_add(winners.ceiling) >= to_reach);
+        candidates.retain(|Leader { key, hits }| {
+            hits.saturating_add(winners.ceiling) >= to_reach
+                || total.last_known(site, key) >= to_reach
+        });
     }
     if candidates.is_empty() {
         return Ok(());
