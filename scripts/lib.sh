@@ -81,6 +81,11 @@ need_frameworks() {
     need_unpacked "$TOOLS/$1" scripts/unpack-frameworks "$1"
 }
 
+need_valkey() {
+    need patchelf
+    need_unpacked "$TOOLS/valkey-8" scripts/unpack-valkey
+}
+
 # Installs packages of conda-forge into a folder in $TOOLS, unless they are there already.
 need_from_conda() {
     local folder=$TOOLS/$1

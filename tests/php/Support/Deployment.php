@@ -3,13 +3,21 @@
 namespace Tests\Support;
 
 /**
- * nginx as a balancer before three containers. Each is a php-fpm master with a /var/lib of its own, and no setting of
+ * nginx as a balancer before containers. Each is a php-fpm master with a /var/lib of its own, and no setting of
  * Tally's but the database and, if the site sets it, the cluster. The folder above the document root is a volume that
  * they share.
  */
 final class Deployment
 {
-    private const KEPT_SETTINGS = ['database', 'cluster', 'error_log', 'log_errors', 'include_path', 'zend_extension'];
+    private const KEPT_SETTINGS = [
+        'database',
+        'cluster',
+        'cluster_store',
+        'error_log',
+        'log_errors',
+        'include_path',
+        'zend_extension'
+    ];
 
     public readonly int $port;
     private readonly Site $site;
@@ -17,20 +25,31 @@ final class Deployment
     /** @var array<int, array{Process, string}> Each master, and the folder that it sees as /var/lib. */
     private array $containers = [];
 
-    public function __construct(Site $site, private readonly string $root)
-    {
+    /**
+     * @param int $workers Of each container.
+     * @param int $later How many of the containers, the last ones, wait for `start`.
+     * @param array $settings More for php.ini, as a Site takes them.
+     */
+    public function __construct(
+        Site $site,
+        private readonly string $root,
+        int $containers = 3,
+        private readonly int $workers = 2,
+        int $later = 0,
+        array $settings = []
+    ) {
         $this->site = clone $site;
-        $this->site->settings = array_intersect_key($site->settings, array_flip(self::KEPT_SETTINGS));
+        $this->site->settings = $settings + array_intersect_key($site->settings, array_flip(self::KEPT_SETTINGS));
         $this->folder = Machine::folder('deployment');
         $this->port = Machine::port();
-        array_map($this->start(...), [0, 1, 2]);
+        array_map($this->start(...), range(0, $containers - $later - 1));
+        $upstream = fn(int $number) => "server unix:$this->folder/$number max_fails=0;";
+        $upstreams = implode("\n", array_map($upstream, range(0, $containers - 1)));
 
         // A visitor's made-up address stands in for that of the connection. The balancer passes it on as any would.
         Nginx::start($this->folder, $this->port, <<<CONFIG
             upstream containers {
-                server unix:$this->folder/0 max_fails=0;
-                server unix:$this->folder/1 max_fails=0;
-                server unix:$this->folder/2 max_fails=0;
+                $upstreams
             }
             server {
                 listen 127.0.0.1:$this->port;
@@ -59,7 +78,7 @@ final class Deployment
             CONFIG);
     }
 
-    private function start(int $number): void
+    public function start(int $number): void
     {
         $lib = Machine::folder('container');
         Process::run(['install', '-d', '-g', 'www-data', '-m', '3771', "$lib/tally"]);
@@ -74,7 +93,7 @@ final class Deployment
             listen=$socket
             listen.mode=0666
             pm=static
-            pm.max_children=2
+            pm.max_children=$this->workers
             clear_env=no
             CONFIG);
         $volume = dirname($this->root);
@@ -102,6 +121,12 @@ final class Deployment
         $hadAStore = $this->remove($number, $signal);
         $this->start($number);
         return $hadAStore;
+    }
+
+    /** Starts wrk on a page. It goes straight to the server that chooses a container. */
+    public function load(string $path, int $connections, int $seconds): Load
+    {
+        return new Load("http://127.0.0.5:$this->port$path", $connections, $seconds);
     }
 
     /** Sends a request, and returns the function that waits for its status and body. A form makes it a POST. */
