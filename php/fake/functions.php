@@ -186,13 +186,14 @@ function tally_window(
     string $label,
     bool $hasLooked,
     ?int $now,
+    ?bool $cluster = null,
 ): ?array {
     $site = Site::current();
     $window = $site->windows[$application][$key] ??= new Tally\Fake\Window();
     return $window->hit($by, $period, $limit, $now ?? $site->clock->millis());
 }
 
-function tally_window_clear(string $application, string $key): void
+function tally_window_clear(string $application, string $key, ?bool $cluster = null): void
 {
     unset(Site::current()->windows[$application][$key]);
 }

@@ -13,8 +13,8 @@ final class Settings
 {
     public const OF_APPLICATIONS = [
         'database', 'table_prefix', 'site', 'auto_flush', 'busy_load', 'timezone', 'keep_days', 'keep_totals',
-        'fail_open', 'trusted_proxies', 'proxy_header', 'secret', 'cluster', 'smtp', 'mail_from', 'webhooks',
-        'admin_email', 'alert_email', 'members_table', 'members_id_column', 'members_seen_column',
+        'fail_open', 'trusted_proxies', 'proxy_header', 'secret', 'cluster', 'cluster_store', 'smtp', 'mail_from',
+        'webhooks', 'admin_email', 'alert_email', 'members_table', 'members_id_column', 'members_seen_column',
         'members_seen_format', 'members_hits_column', 'members_fields', 'session_keys', 'expiry_hosts',
         'expiry_owner_domains', 'expiry_exclude', 'expiry_webmaster', 'expiry_clear',
     ];

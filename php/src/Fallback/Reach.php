@@ -14,15 +14,17 @@ final class Reach
 {
     /**
      * @param ?string $fault Why Tally's limits cannot be relied on.
-     * @param bool $isCluster They are kept in the database, for all hosts.
-     * @param bool $coversAllHosts They are, and the database answered when it was last asked.
+     * @param bool $isCluster They are always shared, through the database or a `cluster_store`.
+     * @param bool $coversAllHosts They are, and that server answered when it was last asked.
      * @param bool $isApplications No application that has another database shares them.
+     * @param bool $canShare A call can ask for them to be shared through the database.
      */
     private function __construct(
         public readonly ?string $fault,
         public readonly bool $isCluster = false,
         public readonly bool $coversAllHosts = false,
         public readonly bool $isApplications = false,
+        public readonly bool $canShare = false,
     ) {
     }
 
@@ -33,7 +35,10 @@ final class Reach
             return new self('the tally extension is not loaded');
         }
         try {
-            /** @var array{fault: ?string, is_cluster: bool, is_database_away: bool, is_applications?: bool} $site */
+            /**
+             * @var array{fault: ?string, is_cluster: bool, is_database_away: bool, is_applications?: bool,
+             *     can_share?: bool} $site
+             */
             $site = tally_admin('limits_reach');
         } catch (\Tally\Exception $failure) {
             return new self($failure->getMessage());
@@ -41,8 +46,13 @@ final class Reach
         } catch (\ValueError) {
             return new self('the tally extension is older than the library');
         }
-        $coversAllHosts = $site['is_cluster'] && !$site['is_database_away'];
-        return new self($site['fault'], $site['is_cluster'], $coversAllHosts, $site['is_applications'] ?? false);
+        return new self(
+            $site['fault'],
+            isCluster: $site['is_cluster'],
+            coversAllHosts: $site['is_cluster'] && !$site['is_database_away'],
+            isApplications: $site['is_applications'] ?? false,
+            canShare: $site['can_share'] ?? false,
+        );
     }
 
     /** Whether all who share this file or folder also share Tally's limits. A volume may be mounted on many hosts. */

@@ -11,7 +11,7 @@ use Tally\Supply\Settings;
 use Tally\Supply\Url;
 
 /**
- * Tells Tally of the application's database, mail server, zone, proxies and key.
+ * Tells Tally of the application's database, limiter's Redis, mail server, zone, proxies and key.
  *
  * @internal
  */
@@ -27,6 +27,7 @@ final class ApplicationSettings
         $this->config = $config;
         $this->settings = new Settings();
         $this->readDatabase();
+        $this->readRedis();
         $this->settings->mail($this->mailServer(), (string) $config->get('mail.from.address'));
         $this->settings->zone((string) $config->get('app.timezone') ?: date_default_timezone_get());
         $this->settings->secret((string) $config->get('app.key'));
@@ -39,10 +40,35 @@ final class ApplicationSettings
         /** @var array<string, scalar|list<string>|null> $overrides */
         $overrides = $this->config->get('tally.settings') ?? [];
         $overrides += $this->lastSeen();
-        if ($this->app->runningInConsole() && $this->app->runningUnitTests()) {
+        if ($this->isATest()) {
             $this->settings->supplyForTests($overrides);
         } else {
             $this->settings->supply($overrides);
+        }
+    }
+
+    private function isATest(): bool
+    {
+        return $this->app->runningInConsole() && $this->app->runningUnitTests();
+    }
+
+    /** Only Tally's throttle has a reason to share Laravel's Redis, and `'always'` has said that there is one host. */
+    private function readRedis(): void
+    {
+        /** @var mixed $throttle */
+        $throttle = $this->config->get('tally.throttle', true);
+        $isChosen = $this->config->get('tally.settings.cluster_store') !== null;
+        if (!$throttle || $throttle === 'always' || $isChosen || $this->isATest()) {
+            return;
+        }
+        // Most applications have another cache, and load no class for this.
+        $store = (string) ($this->config->get('cache.limiter') ?? $this->config->get('cache.default'));
+        $isRedis = $this->config->get("cache.stores.$store.driver") === 'redis';
+        $found = $isRedis ? LimitersRedis::find($this->config, $this->app->version()) : null;
+        if ($found !== null) {
+            $key = (string) $this->config->get('app.key');
+            $this->settings->redis($found->connection->redis, $found->connection->prefixes[0], $key);
+            $this->app->instance(LimitersRedis::class, $found);
         }
     }
 

@@ -11,6 +11,7 @@ use Illuminate\Cache\FileStore;
 use Illuminate\Contracts\Cache\Store;
 use Illuminate\Contracts\Config\Repository as Config;
 use Illuminate\Contracts\Foundation\Application;
+use Illuminate\Database\Connection;
 use Illuminate\Database\SQLiteConnection;
 use Illuminate\Support\Facades\Log;
 use Tally\Fallback\Notice;
@@ -19,22 +20,27 @@ use Tally\Fallback\Reach;
 /**
  * Decides whether Tally may count in the place of a cache, and under which name, so that applications stay apart.
  *
+ * A place that `isShared` is in the database even while there is one host. Any other goes by the site's settings.
+ *
+ * @psalm-type Place = array{name: string, isShared: bool}
  * @internal
  */
 final class Scope
 {
     private const IN_MEMORY = ':memory:';
+    private const ON_A_DATABASE_SERVER = ':server:';
     private const ELSEWHERE = '';
     private const OCTANE_STORE = 'Laravel\Octane\Cache\OctaneStore';
     private const ID_IN_THE_CACHE = 'tally:limiter';
 
-    /** @var array<string, string|false|null> By the cache's location, which a package for tenants may change. */
-    private array $names = [];
+    /** @var array<string, Place|false|null> By the cache's location, which a package for tenants may change. */
+    private array $places = [];
     /** Each test has an application of its own, and starts with its limits unused. */
     private readonly ?string $testId;
     /** The application has said that no other host shares its cache. */
     private readonly bool $isOneHost;
     private readonly string $appKey;
+    private readonly ?LimitersRedis $handedRedis;
 
     public function __construct()
     {
@@ -44,19 +50,30 @@ final class Scope
         $config = $app->make('config');
         $this->isOneHost = $config->get('tally.throttle') === 'always';
         $this->appKey = (string) $config->get('app.key');
+        /** @var ?LimitersRedis $redis */
+        $redis = $app->bound(LimitersRedis::class) ? $app->make(LimitersRedis::class) : null;
+        $this->handedRedis = $redis;
         $isATest = $app->runningInConsole() && $app->runningUnitTests();
         $this->testId = $isATest ? bin2hex(random_bytes(8)) : null;
     }
 
-    /** Null if Laravel's own limiter is in charge. */
-    public function of(Store $cache): ?string
+    /** @return ?Place Null if Laravel's own limiter is in charge. */
+    public function of(Store $cache): ?array
     {
         $location = self::locationOf($cache);
         if ($this->testId !== null && function_exists('tally_window')) {
-            return $location === self::ELSEWHERE && !$this->isOneHost ? null : $this->testId . self::idIn($cache);
+            $isLaravels = self::isRemote($location) && !$this->isOneHost;
+            return $isLaravels ? null : ['name' => $this->testId . self::idIn($cache), 'isShared' => false];
         }
-        $name = $this->names[$location] ??= $this->nameAt($location);
-        return is_string($name) ? $name . $cache->getPrefix() : null;
+        if ($this->handedRedis?->isBehind($cache) === false) {
+            return null;
+        }
+        $place = $this->places[$location] ??= $this->placeAt($location);
+        if (!is_array($place)) {
+            return null;
+        }
+        $place['name'] .= ($place['isShared'] ? self::tenantOf($cache) : '') . $cache->getPrefix();
+        return $place;
     }
 
     /** Says once in the application's log that Laravel's own limiter has taken over. */
@@ -68,12 +85,13 @@ final class Scope
         }
     }
 
-    /** False if the cache is shared more widely than Tally's limits are. Null if those cannot be used just now. */
-    private function nameAt(string $location): string|false|null
+    /** @return Place|false|null False if the cache is shared more widely. Null if Tally cannot be used just now. */
+    private function placeAt(string $location): array|false|null
     {
-        $isSettled = $location === self::IN_MEMORY || ($location === self::ELSEWHERE && $this->isOneHost);
+        $place = ['name' => "$this->appKey\0", 'isShared' => false];
+        $isSettled = $location === self::IN_MEMORY || (self::isRemote($location) && $this->isOneHost);
         if ($isSettled && extension_loaded('tally') && function_exists('tally_window')) {
-            return "$this->appKey\0";
+            return $place;
         }
         $reach = Reach::now();
         if ($reach->fault !== null) {
@@ -81,9 +99,13 @@ final class Scope
             return null;
         }
         if ($reach->isCluster) {
-            return "$this->appKey\0";
+            return $place;
         }
-        if ($location === self::ELSEWHERE) {
+        // Laravel's counts would outlive a lone container, and would hold on a new host from its first request.
+        if ($location === self::ON_A_DATABASE_SERVER && $reach->canShare && $reach->isApplications) {
+            return ['isShared' => true] + $place;
+        }
+        if (self::isRemote($location)) {
             return false;
         }
         $path = realpath($location) ?: $location;
@@ -94,7 +116,25 @@ final class Scope
         // With its own database, the store tells it from a copy, and the release's folder may change.
         $release = base_path();
         $isInRelease = $reach->isApplications && str_starts_with($location, "$release/");
-        return "$this->appKey\0" . ($isInRelease ? substr($location, strlen($release)) : $path) . "\0";
+        $place['name'] .= ($isInRelease ? substr($location, strlen($release)) : $path) . "\0";
+        return $place;
+    }
+
+    private static function isRemote(string $location): bool
+    {
+        return $location === self::ELSEWHERE || $location === self::ON_A_DATABASE_SERVER;
+    }
+
+    /** A package for tenants may give each a database, a schema or tables of its own, with a cache in them. */
+    private static function tenantOf(Store $cache): string
+    {
+        $database = $cache instanceof DatabaseStore ? $cache->getConnection() : null;
+        if (!$database instanceof Connection) {
+            return '';
+        }
+        /** @var mixed $schema */
+        $schema = $database->getConfig('search_path') ?? $database->getConfig('schema');
+        return serialize([$database->getDatabaseName(), $schema, $database->getTablePrefix()]);
     }
 
     /** A subclass may keep its entries anywhere. */
@@ -111,7 +151,7 @@ final class Scope
     private static function fileOf(object $database): string
     {
         if (!$database instanceof SQLiteConnection) {
-            return self::ELSEWHERE;
+            return self::ON_A_DATABASE_SERVER;
         }
         $name = $database->getDatabaseName();
         return $name === self::IN_MEMORY || str_starts_with($name, '/') ? $name : base_path($name);

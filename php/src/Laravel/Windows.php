@@ -12,6 +12,7 @@ use Tally\Fallback\Reach;
 /**
  * An application's counts, as Tally keeps them: a fixed window for each of Laravel's keys.
  *
+ * @psalm-import-type Place from Scope
  * @psalm-type Window = array{count: int, seconds: int, refused: bool, unsure: bool}
  * @internal
  */
@@ -75,14 +76,16 @@ final class Windows
     public function hit(string $key, int $by, int $period = 0, ?int $limit = null): ?array
     {
         $this->writes += $by === 0 ? 0 : 1;
-        $scope = $this->scope->of($this->cache->getStore());
-        if ($scope === null) {
+        $place = $this->scope->of($this->cache->getStore());
+        if ($place === null) {
             return null;
         }
+        $scope = $place['name'];
+        $cluster = self::clusterArgument($place);
         [$name, $value] = $this->labels[$key] ?? ['', $key];
         $cleanKey = $this->clean($key);
         $now = self::timeOfATest();
-        $window = tally_window($scope, $cleanKey, $by, $period, $limit, $name, $value, false, $now);
+        $window = tally_window($scope, $cleanKey, $by, $period, $limit, $name, $value, false, $now, ...$cluster);
         if ($window !== null && $window['unsure']) {
             // Laravel may have counted, before Tally was installed or while it could not.
             $theirs = (int) $this->own->attempts($key);
@@ -91,7 +94,7 @@ final class Windows
             }
             if ($theirs !== 0 || ($by !== 0 && !$window['refused'])) {
                 $rest = $limit === null ? null : $limit - max(0, $theirs);
-                $window = tally_window($scope, $cleanKey, $by, $period, $rest, $name, $value, true, $now);
+                $window = tally_window($scope, $cleanKey, $by, $period, $rest, $name, $value, true, $now, ...$cluster);
                 $window = $window === null ? null : ['count' => $window['count'] + $theirs] + $window;
             }
         }
@@ -104,9 +107,9 @@ final class Windows
     public function clear(string $key): void
     {
         $this->writes++;
-        $scope = $this->scope->of($this->cache->getStore());
-        if ($scope !== null) {
-            tally_window_clear($scope, $this->clean($key));
+        $place = $this->scope->of($this->cache->getStore());
+        if ($place !== null) {
+            tally_window_clear($place['name'], $this->clean($key), ...self::clusterArgument($place));
         }
     }
 
@@ -114,10 +117,21 @@ final class Windows
     {
         // A deployment's build clears the cache too, and must not leave a log that only it can write.
         $isUsable = Reach::now()->fault === null;
-        $scope = $isUsable ? $this->scope->of($this->cache->getStore()) : null;
-        if ($scope !== null) {
-            tally_admin('limits_clear_application', [$scope]);
+        $place = $isUsable ? $this->scope->of($this->cache->getStore()) : null;
+        if ($place !== null) {
+            tally_admin('limits_clear_application', [$place['name'], ...self::clusterArgument($place)]);
         }
+    }
+
+    /**
+     * An extension that is older than the library takes no such argument, and has no place that needs it.
+     *
+     * @param Place $place
+     * @return list<true>
+     */
+    private static function clusterArgument(array $place): array
+    {
+        return $place['isShared'] ? [true] : [];
     }
 
     /** Laravel cleans a key once or twice, by the method. A third time would change nothing. */

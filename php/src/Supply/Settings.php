@@ -27,6 +27,16 @@ final class Settings
         $this->settings['table_prefix'] = $isPlain ? $prefix : 't' . substr(md5($prefix), 0, 12) . '_';
     }
 
+    /**
+     * @param string $prefix The application's own, which an ACL may hold all its keys to.
+     * @param string $identity Tells the application from others, and is the same on all its hosts and releases.
+     */
+    public function redis(Redis $redis, string $prefix, #[\SensitiveParameter] string $identity): void
+    {
+        $id = substr(hash('sha256', "tally.prefix $identity"), 0, 12);
+        $this->settings['cluster_store'] = $redis->url("{$prefix}tally:$id:");
+    }
+
     /** A relay takes mail only from the application's own address. */
     public function mail(?string $url, string $from): void
     {
@@ -89,11 +99,17 @@ final class Settings
         if (($overrides['database'] ?? null) === '') {
             unset($found['site']);
         }
-        tally_configure($overrides + $found);
+        try {
+            tally_configure($overrides + $found);
+            // @mago-expect analysis:avoid-catching-error An extension that is older than the library takes no Redis.
+        } catch (\ValueError) {
+            unset($found['cluster_store']);
+            tally_configure($overrides + $found);
+        }
     }
 
     /**
-     * An application's tests get an embedded database of their own, and not its mail server.
+     * An application's tests get an embedded database of their own, and neither its Redis nor its mail server.
      *
      * @param array<string, scalar|list<string>|null> $overrides
      */
@@ -102,6 +118,7 @@ final class Settings
         if (extension_loaded('tally')) {
             tally_admin('note_a_test');
         }
+        unset($this->settings['cluster_store'], $overrides['cluster_store']);
         $site = ($this->settings['site'] ?? 'application') . '-tests';
         $this->supply(['site' => $site, 'database' => '', 'smtp' => ''] + $overrides);
     }

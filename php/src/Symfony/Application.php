@@ -26,7 +26,7 @@ final class Application
         $this->id = substr(hash_hmac('sha256', self::class, $identity), 0, 8);
     }
 
-    /** A cluster has none. Its database holds only hashes, so `tally limits reset` has to know a key whole. */
+    /** A cluster has none. Its server holds only hashes, so `tally limits reset` has to know a key whole. */
     public function keySuffix(): string
     {
         return $this->keySuffix ??= Reach::now()->isCluster ? '' : "|$this->id";

@@ -11,7 +11,8 @@ use Tally\Supply\Settings;
 use Tally\Supply\Url;
 
 /**
- * Tells Tally of the application's database, mail server, zone, proxies and secret. SettingsPass has found them.
+ * Tells Tally of the application's database, limiters' Redis, mail server, zone, proxies and secret.
+ * SettingsPass and StoragePass have found them.
  *
  * @internal
  */
@@ -19,8 +20,11 @@ final class ApplicationSettings
 {
     public const OVERRIDES = 'tally.settings';
     public const DATABASE = 'tally.database';
+    public const REDIS = 'tally.redis';
     public const MAILERS = 'tally.mailers';
     public const SENDER = 'tally.sender';
+
+    private const VERSION = 'Symfony\Component\HttpKernel\Kernel::VERSION';
 
     public function __construct(private readonly ContainerInterface $container)
     {
@@ -30,6 +34,7 @@ final class ApplicationSettings
     {
         $settings = new Settings();
         $this->readDatabase($settings);
+        $this->readRedis($settings);
         $settings->mail($this->mailServer(), (string) $this->parameter(self::SENDER));
         $settings->zone(date_default_timezone_get());
         $settings->secret((string) $this->parameter('kernel.secret'));
@@ -69,6 +74,22 @@ final class ApplicationSettings
         $url = Url::ofDatabase($config + $doctrines, $folder);
         // The project's folder may be a release's, so the site is named after the database.
         $settings->database($url, pathinfo((string) parse_url($url, PHP_URL_PATH), PATHINFO_FILENAME));
+    }
+
+    private function readRedis(Settings $settings): void
+    {
+        /** @var ?array{dsn: ?string, options: array<mixed>} $connection */
+        $connection = $this->parameter(self::REDIS);
+        if ($connection === null) {
+            return;
+        }
+        $sendsTheUser = version_compare((string) constant(self::VERSION), '6.4', '>=');
+        $redis = RedisDsn::read((string) $connection['dsn'], $connection['options'], $sendsTheUser);
+        if ($redis !== null) {
+            // The seed, which keeps Symfony's own keys apart, is by default the folder of one release.
+            $identity = (string) $this->parameter('kernel.secret') ?: (string) $this->parameter('cache.prefix.seed');
+            $settings->redis($redis, '', $identity);
+        }
     }
 
     /** That of the default transport. Of a group such as `failover(…)`, the first that is SMTP. */

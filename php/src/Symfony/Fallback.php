@@ -72,17 +72,30 @@ final class Fallback
         return !self::isFaked() && !$this->isWithin(Reach::now());
     }
 
+    /** Whether Tally's limits are shared in the storage's place, where Symfony's may have begun windows before. */
+    public function isReplaced(): bool
+    {
+        return Reach::now()->isCluster;
+    }
+
+    /** Whether Symfony's limiter has yet to finish a window of this key. */
+    public function hasOpenWindow(string $id, int $limit, string $key): bool
+    {
+        return $this->isReplaced() && (new OpenWindows(($this->storage)(), $limit))->has("$id-$key");
+    }
+
     /** Ends the application's keys. */
     public function keySuffix(): string
     {
         return $this->application->keySuffix();
     }
 
-    public function factory(string $id, int $limit, int $period): RateLimiterFactory
+    public function factory(string $id, int $limit, int $period, bool $beginsWindows = true): RateLimiterFactory
     {
         $config = ['id' => $id, 'policy' => $this->policy, 'limit' => $limit, 'interval' => "$period seconds"];
         $locks = $this->locks === null ? null : ($this->locks)();
-        return new RateLimiterFactory($config, ($this->storage)(), $locks);
+        $storage = ($this->storage)();
+        return new RateLimiterFactory($config, $beginsWindows ? $storage : new OpenWindows($storage, $limit), $locks);
     }
 
     /** A test that has loaded the fake expects Tally\Testing::reset() to clear its limits. */

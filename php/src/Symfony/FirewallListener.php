@@ -52,19 +52,24 @@ final class FirewallListener implements EventSubscriberInterface
         if ($this->fallback->hasTakenOver()) {
             return [$this->withSymfonys()];
         }
-        return $this->fallback->isMoreShared() ? [$this->withSymfonys(), $this->withTallys] : [$this->withTallys];
+        return match (true) {
+            $this->fallback->isMoreShared() => [$this->withSymfonys(), $this->withTallys],
+            $this->fallback->isReplaced() => [$this->withSymfonys(beginsWindows: false), $this->withTallys],
+            default => [$this->withTallys],
+        };
     }
 
-    private function withSymfonys(): LoginThrottlingListener
+    private function withSymfonys(bool $beginsWindows = true): LoginThrottlingListener
     {
         $name = $this->firewall->name;
         $maxAttempts = $this->limiter->maxAttempts();
+        $maxOfAnAddress = LoginLimiter::NAMES_AN_ADDRESS * $maxAttempts;
         $interval = $this->limiter->interval();
         // Symfony 5.4 takes no secret.
         // @mago-expect analysis:too-many-arguments
         $limiter = new DefaultLoginRateLimiter(
-            $this->fallback->factory("_login_global_$name", LoginLimiter::NAMES_AN_ADDRESS * $maxAttempts, $interval),
-            $this->fallback->factory("_login_local_$name", $maxAttempts, $interval),
+            $this->fallback->factory("_login_global_$name", $maxOfAnAddress, $interval, $beginsWindows),
+            $this->fallback->factory("_login_local_$name", $maxAttempts, $interval, $beginsWindows),
             // It only hashes the keys, and must not be empty.
             $this->firewall->application->secret ?: $name,
         );

@@ -83,7 +83,7 @@ final class Limiter implements LimiterInterface
             return $this->symfonys()->consume($tokens);
         }
         $answer = $this->answer($verdict, $tokens);
-        if (!$answer->isAccepted() || !$this->isSymfonysMoreShared()) {
+        if (!$answer->isAccepted() || !$this->countsInSymfonysToo()) {
             return $answer;
         }
         $shared = $this->symfonys()->consume($tokens);
@@ -113,13 +113,23 @@ final class Limiter implements LimiterInterface
 
     private function needsSymfonys(): bool
     {
-        return $this->fallback?->hasTakenOver() === true || $this->isSymfonysMoreShared();
+        return $this->fallback?->hasTakenOver() === true || $this->countsInSymfonysToo();
     }
 
     /** An application that gives `$cluster` has said how widely the limit holds. */
-    private function isSymfonysMoreShared(): bool
+    private function countsInSymfonysToo(): bool
     {
-        return $this->cluster === null && $this->fallback?->isMoreShared() === true;
+        if ($this->cluster !== null || $this->fallback === null) {
+            return false;
+        }
+        return $this->fallback->isMoreShared()
+            || $this->fallback->hasOpenWindow($this->symfonysId(), $this->limit, $this->ownKey);
+    }
+
+    /** With the length, no name and key can pass for another pair. */
+    private function symfonysId(): string
+    {
+        return "tally-$this->period-" . strlen($this->name) . "-$this->name";
     }
 
     private function symfonys(): LimiterInterface
@@ -130,8 +140,6 @@ final class Limiter implements LimiterInterface
                 . " Symfony's own limiter would take over.",
             );
         }
-        // With the length, no name and key can pass for another pair.
-        $id = "tally-$this->period-" . strlen($this->name) . "-$this->name";
-        return $this->fallback->factory($id, $this->limit, $this->period)->create($this->ownKey);
+        return $this->fallback->factory($this->symfonysId(), $this->limit, $this->period)->create($this->ownKey);
     }
 }
