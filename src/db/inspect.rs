@@ -1,7 +1,7 @@
 //! Asks the database about the columns of an existing table.
 
 use super::failure::no_value_for;
-use super::{Column, Db, Dialect, postgres, statement};
+use super::{Column, Db, Dialect, statement};
 use crate::error::Result;
 use crate::values;
 
@@ -29,7 +29,7 @@ const MYSQL_UNIQUE: &str = "SELECT COUNT(*) FROM information_schema.statistics \
      GROUP BY index_name HAVING COUNT(*) = 1 AND MIN(column_name) = ?";
 const POSTGRES_UNIQUE: &str = "SELECT COUNT(*) FROM pg_index \
      JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0] \
-     WHERE indrelid = CAST(quote_ident(?) AS regclass) AND attname = ? \
+     WHERE indrelid = CAST(? AS regclass) AND attname = ? \
      AND indisunique AND indnkeyatts = 1 AND indpred IS NULL";
 
 /// 1 if a session that sets nothing, as the application's may, is outside strict mode.
@@ -44,7 +44,9 @@ impl Db {
         let rows = match self.dialect {
             Dialect::Sqlite => return self.sqlite_columns(table),
             Dialect::MySql => self.query(&format!("SHOW COLUMNS FROM `{table}`"), Vec::new())?,
-            Dialect::Postgres => self.query(POSTGRES_COLUMNS, values![postgres::quoted(table)])?,
+            Dialect::Postgres => {
+                self.query(POSTGRES_COLUMNS, values![self.postgres_name(table)])?
+            }
         };
         let describe = match self.dialect {
             Dialect::MySql => Column::of_mysql,
@@ -86,10 +88,10 @@ impl Db {
 
     /// Whether an index keeps any two rows from having the same value there.
     pub fn is_unique(&mut self, table: &str, column: &Column) -> Result<bool> {
-        let sql = match self.dialect {
-            Dialect::MySql => MYSQL_UNIQUE,
-            Dialect::Postgres => POSTGRES_UNIQUE,
-            Dialect::Sqlite => SQLITE_UNIQUE,
+        let (sql, table) = match self.dialect {
+            Dialect::MySql => (MYSQL_UNIQUE, table.into()),
+            Dialect::Postgres => (POSTGRES_UNIQUE, self.postgres_name(table)),
+            Dialect::Sqlite => (SQLITE_UNIQUE, table.into()),
         };
         Ok(self.number(sql, values![table, column.name.as_str()])? > 0)
     }

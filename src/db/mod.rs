@@ -16,6 +16,7 @@ mod failure;
 mod inspect;
 mod mysql;
 mod postgres;
+mod qualify;
 mod route;
 mod schema;
 mod sqlite;
@@ -58,6 +59,9 @@ pub struct Db {
     dialect: Dialect,
     /// `tally.table_prefix`.
     prefix: String,
+    /// On PostgreSQL, the schema of every table but `members_table`.
+    schema: Option<String>,
+    members_table: String,
     pub wait: Wait,
     /// A cache of a server's tables' columns. It is cleared for each new caller.
     known_columns: HashMap<String, Vec<Column>>,
@@ -81,6 +85,8 @@ impl Db {
             address: connection.address(),
             connection: Some(connection),
             prefix: String::new(),
+            schema: qualify::schema_of(database),
+            members_table: String::new(),
             wait,
             known_columns: HashMap::new(),
             may_have_committed: false,
@@ -207,7 +213,8 @@ impl Db {
         parameters: Vec<Value>,
         visit: Option<&mut dyn FnMut(&Row)>,
     ) -> Result<Answer> {
-        self.exchange(|connection, wait| connection.run(sql, parameters, wait, visit))
+        let qualified = self.qualified(sql);
+        self.exchange(|connection, wait| connection.run(&qualified, parameters, wait, visit))
             .map_err(|error| naming_the_table(error, sql))
     }
 

@@ -121,7 +121,9 @@ impl Site {
         }
         let first_address = self.store.get(slot::DATABASE_ADDRESS) as usize;
         let db = Db::connect(database, &self.folder, wait, first_address)?;
-        let mut db = db.with_prefix(&self.settings.table_prefix);
+        let mut db = db
+            .with_prefix(&self.settings.table_prefix)
+            .with_members_table(&self.settings.members.table);
         self.store.set(slot::DATABASE_ADDRESS, db.address as u64);
         let outcome = work(&mut db);
         self.keep(db);

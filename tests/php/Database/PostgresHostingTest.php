@@ -142,6 +142,25 @@ final class PostgresHostingTest extends TestCase
         $this->assertHas("add schema=$name", $this->flushTo($site->database->url));
     }
 
+    public function testOnlyTheMembersTableIsFoundFurtherAlongTheSearchPath(): void
+    {
+        $other = $this->site('postgresql');
+        $database = $other->database;
+        $other->run(static fn() => tally_hit('k', 5) && tally_flush());
+        $database->pdo()->exec(
+            'CREATE SCHEMA shop;
+            CREATE TABLE members (member_id INT PRIMARY KEY, timestamp BIGINT, hits INT);
+            INSERT INTO members VALUES (7, 0, 0)'
+        );
+        $shop = new Site(['database' => "$database->url?schema=shop,public"], $database);
+
+        $this->assertSame(0, $shop->run(static fn() => tally_hits('k')));
+        $shop->run(static fn() => tally_hit('k', 2) && tally_member_hit(7) && tally_flush());
+
+        $counts = 'SELECT a.count, b.count, hits FROM public.tally_hits a, shop.tally_hits b, members';
+        $this->assertSame([[5, 2, 1]], $database->rows($counts));
+    }
+
     /** The pooler has one connection to the server, which the application gets next. */
     public function testNothingIsLeftOnASessionBehindPgBouncer(): void
     {
