@@ -3,6 +3,7 @@
 namespace Tests\Api;
 
 use Tally\Supply\Url;
+use Tally\Symfony\RedisDsn;
 use Tests\Support\Machine;
 use Tests\Support\TestCase;
 
@@ -90,6 +91,30 @@ final class SupplyTest extends TestCase
         $this->assertNull(Url::ofMailServer(['driver' => 'log']));
         $this->assertNull(Url::ofMailServer(['url' => 'smtp://mail?verify_peer=0']));
         $this->assertNull(Url::ofMailServer(['url' => 'ses+api://key:secret@default'] + $smtp));
+    }
+
+    public function testADsnOfSymfonysBecomesAUrlThatTheExtensionTakes(): void
+    {
+        $urls = [
+            'redis://a' => 'redis://a:6379/0?',
+            'valkey://p%40ss@[::1]:7/2?timeout=1' => 'redis://:p%40ss@[::1]:7/2?',
+            'redis://ann:p:w@a/?dbindex=3' => 'redis://ann:p%3Aw@a:6379/3?',
+            'redis://a?auth[]=ann&auth[]=pw' => 'redis://ann:pw@a:6379/0?',
+            'redis://pw@/run/a.sock/4' => 'redis://:pw@localhost/4?socket=%2Frun%2Fa.sock&',
+            'redis:?host[/run/a.sock:]' => 'redis://localhost/0?socket=%2Frun%2Fa.sock&',
+            'redis:pw@?host[a]&host[b:7001]&redis_cluster=1' => 'redis://:pw@a:6379,b:7001/0?',
+            'valkeys://a?ssl[verify_peer]=0' => 'rediss://a:6379/0?ssl-mode=required&',
+            'rediss://a?ssl[verify_peer_name]=false' => 'rediss://a:6379/0?ssl-mode=verify-ca&',
+        ];
+        foreach ($urls as $dsn => $start) {
+            $url = RedisDsn::read($dsn, [])->url('a b:');
+            $this->assertSame("{$start}prefix=a%20b%3A", $url);
+            $this->assertSame([], $this->problemsOf(['cluster_store' => $url]), $dsn);
+        }
+        $left = ['redis:?host[a]&host[b]', 'redis://a?redis_sentinel=main', 'rediss://a?ssl[peer_name]=b', 'redis:'];
+        foreach ($left as $dsn) {
+            $this->assertNull(RedisDsn::read($dsn, []), $dsn);
+        }
     }
 
     private function problemsOf(array $settings): array

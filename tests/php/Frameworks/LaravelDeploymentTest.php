@@ -11,6 +11,7 @@ final class LaravelDeploymentTest extends TestCase
 {
     private const ANN = '198.51.100.1';
     private const BOB = '198.51.100.2';
+    private const CY = '198.51.100.3';
     private const NUMBERS = ['/fleet/numbers'];
     private const NAMED = ['/fleet/named'];
     private const GUESS = ['/fleet/login', ['email' => 'ann@example.org', 'password' => 'guess']];
@@ -64,33 +65,41 @@ final class LaravelDeploymentTest extends TestCase
         return $answers;
     }
 
-    /**
-     * @testWith ["redis"]
-     *           ["database"]
-     *           ["file"]
-     */
-    public function testNoLimitLetsMoreThroughThanWithoutTally(string $cache): void
+    private function assertExactUnderRacingRequests(Deployment $deployment): void
     {
-        $app = (new Laravel($this->site('mysql')))->useCache($cache);
-        $this->assertSame(self::RIGHT_ANSWERS, self::visit(self::deploy($app), self::ANN));
+        foreach ([self::NUMBERS, self::NAMED] as $request) {
+            $pending = array_map(fn() => $deployment->send(self::CY, ...$request), range(1, 60));
+            $responses = array_map(fn($response) => $response(), $pending);
+            $this->assertSame([200 => 10, 429 => 50], self::statuses($responses));
+        }
+    }
+
+    /**
+     * @testWith ["redis", true]
+     *           ["database", true]
+     *           ["file", false]
+     */
+    public function testWithNoSettingsNoLimitLetsMoreThroughThanWithoutTally(string $cache, bool $isTallys): void
+    {
+        $app = (new Laravel($this->site('mysql', ['database' => ''])))->useCache($cache);
+        $deployment = self::deploy($app);
+        if ($isTallys) {
+            $this->assertExactUnderRacingRequests($deployment);
+        }
+        $this->assertSame(self::RIGHT_ANSWERS, self::visit($deployment, self::ANN));
+        $this->assertSame(0, $app->cacheEntries());
         $this->assertSame('', $app->site->log());
 
         $app->site->hasTally = false;
         $this->assertSame(self::RIGHT_ANSWERS, self::visit(self::deploy($app), self::BOB));
+        $this->assertSame($isTallys, $app->cacheEntries() > 0);
     }
 
-    public function testInAClusterTallyIsInChargeAndExactUnderRacingRequests(): void
+    public function testInAClusterTallyIsInChargeOfAnyCache(): void
     {
-        $app = (new Laravel($this->site('mysql', ['cluster' => 1])))->useCache('database');
-        $deployment = self::deploy($app);
-
-        foreach ([self::NUMBERS, self::NAMED] as $request) {
-            $pending = array_map(fn() => $deployment->send(self::ANN, ...$request), range(1, 60));
-            $responses = array_map(fn($response) => $response(), $pending);
-            $this->assertSame([200 => 10, 429 => 50], self::statuses($responses));
-        }
-        $this->assertSame(self::RIGHT_ANSWERS, self::visit($deployment, self::BOB));
-        $this->assertSame(0, $app->site->database->number('SELECT COUNT(*) FROM cache'));
+        $app = new Laravel($this->site('mysql', ['cluster' => 1]));
+        $this->assertExactUnderRacingRequests(self::deploy($app));
+        $this->assertSame([], glob("$app->folder/storage/cache/*"));
         $this->assertSame('', $app->site->log());
     }
 }

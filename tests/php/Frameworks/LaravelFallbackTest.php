@@ -25,16 +25,17 @@ final class LaravelFallbackTest extends TestCase
     }
 
     /**
-     * @testWith ["redis", 0]
-     *           ["database", 0]
-     *           ["redis", 1]
+     * @testWith ["redis", {"cluster": 0}, false]
+     *           ["database", {"cluster": 0, "database": ""}, false]
+     *           ["database", {}, false]
+     *           ["redis", {}, true]
      */
-    public function testThreeHostsThatShareACacheShareALimit(string $cache, int $cluster): void
+    public function testThreeHostsThatShareACacheShareALimit(string $cache, array $settings, bool $isTallys): void
     {
-        $app = $this->application($cache, ['cluster' => $cluster]);
+        $app = $this->application($cache, $settings);
         $this->assertSame(10, self::admitted($app, $app->onAnotherHost(), $app->onAnotherHost()));
-        $statistics = $app->site->command('limits', 'stats', '--json')->json();
-        $this->assertSame($cluster ? ['throttle:ten'] : [], array_column($statistics, 'name'));
+        $statistics = $app->artisan('tally', 'limits', 'stats', '--json')->json();
+        $this->assertSame($isTallys ? ['throttle:ten'] : [], array_column($statistics, 'name'));
         $this->assertSame('', $app->site->log());
     }
 
@@ -49,9 +50,13 @@ final class LaravelFallbackTest extends TestCase
         }
     }
 
-    public function testAClusterIsClearedFromAnyHostAndSparedAFlood(): void
+    /**
+     * @testWith ["redis"]
+     *           ["database"]
+     */
+    public function testASharedCountIsClearedFromAnyHostAndItsServerIsSparedAFlood(string $cache): void
     {
-        $app = $this->application('redis', ['cluster' => 1]);
+        $app = $this->application($cache, ['database' => '']);
         $web = $app->serve();
         $useUp = fn() => array_map(fn() => $web->get('/ten', ['X-User: 7'])['status'], range(1, 11));
         $tenAndARefusal = [...array_fill(0, 10, 200), 429];
@@ -60,24 +65,28 @@ final class LaravelFallbackTest extends TestCase
         $elsewhere = $app->onAnotherHost();
         $elsewhere->run(static fn() => Illuminate\Support\Facades\RateLimiter::clear(md5('ten7')));
         $this->assertSame($tenAndARefusal, $useUp());
-        $desk = $elsewhere->site;
-        $this->assertSame([10], array_column($desk->command('limits', 'show', 7, '--json')->json(), 'used'));
-        $this->assertSame([], $desk->command('limits', 'show', 7, '--name', 'throttle:api', '--json')->json());
-        $this->assertSame(['reset' => true], $desk->command('limits', 'reset', 7, '--json')->json());
+        $limits = fn(string ...$words) => $elsewhere->artisan('tally', 'limits', '--json', ...$words)->json();
+        $this->assertSame([10], array_column($limits('show', '7'), 'used'));
+        $this->assertSame([], $limits('show', '7', '--name', 'throttle:api'));
+        $this->assertSame(['reset' => true], $limits('reset', '7'));
         $this->assertSame($tenAndARefusal, $useUp());
-        $this->assertExit(0, $desk->php(["$app->folder/artisan.php", 'cache:clear']));
+        $this->assertExit(0, $elsewhere->artisan('cache:clear'));
         $this->assertSame($tenAndARefusal, $useUp());
 
-        $commits = fn() => $app->site->database->rows("SHOW GLOBAL STATUS LIKE 'Com_commit'")[0][1];
-        $before = $commits();
+        $commands = fn() => $cache === 'redis'
+            ? $app->redis->count('total_commands_processed')
+            : $app->site->database->rows("SHOW GLOBAL STATUS LIKE 'Questions'")[0][1];
+        $before = $commands();
         $flood = $app->run(static fn() => App\Visit::statuses(300, '/ten', user: '7'));
         $this->assertSame([429 => 300], array_count_values($flood));
-        $this->assertBetween(10, 60, $commits() - $before);
+        $this->assertBetween(10, 150, $commands() - $before);
+        $this->assertSame(0, $app->cacheEntries());
     }
 
     public function testWithTheClustersDatabaseAwayTheSharedCacheCounts(): void
     {
         $app = $this->application('redis', ['cluster' => 1]);
+        $app->configure('tally', ['settings' => ['cluster_store' => '']]);
         $app->site->settings['database'] = $this->deadDatabase();
         $hosts = [$app->onAnotherHost(), $app->onAnotherHost(), $app->onAnotherHost()];
         $this->assertSame(10, self::admitted(...$hosts));
@@ -86,15 +95,18 @@ final class LaravelFallbackTest extends TestCase
 
     public function testHitsThatLaravelCountedDuringAnOutageStillCountAfterIt(): void
     {
-        $app = $this->application('redis', ['cluster' => 1]);
+        $app = $this->application('redis');
         $admit = fn(int $count) => $app->run(static function () use ($count) {
             return count(array_keys(App\Visit::statuses($count, '/ten'), 200));
         });
         $this->assertSame(2, $admit(2));
-        $database = $app->site->database->pdo();
-        $database->exec('ALTER TABLE tally_limits RENAME COLUMN log TO away');
+        $allowKeys = fn(string $keys) => $app->redis->client()->acl('SETUSER', 'default', 'resetkeys', $keys);
+        $allowKeys('~[^t]*');
         $this->assertSame(5, $admit(5));
-        $database->exec('ALTER TABLE tally_limits RENAME COLUMN away TO log');
+        $this->assertHas(self::TAKEN_OVER, $app->site->log());
+        $allowKeys('~*');
+        $isBack = static fn() => !tally_limit('any', 1000, 1)->degraded;
+        Machine::waitFor('the host to ask the server again', fn() => $app->run($isBack));
         $this->assertSame(3, $admit(10));
     }
 
@@ -139,6 +151,29 @@ final class LaravelFallbackTest extends TestCase
         }));
     }
 
+    public function testTenantsWhoseRedisOrDatabaseIsTheirOwnStayApart(): void
+    {
+        $app = $this->application('database', ['database' => '']);
+        $app->site->database->pdo()->exec('CREATE TABLE ann_cache LIKE cache');
+        $this->assertSame([[200, 420], [200, 420]], $app->run(static function () {
+            $central = App\Visit::statuses(2, '/own');
+            app('db')->connection()->setTablePrefix('ann_');
+            return [$central, App\Visit::statuses(2, '/own')];
+        }));
+        $this->assertSame(0, $app->site->database->number('SELECT COUNT(*) FROM ann_cache'));
+
+        $app->useCache('redis');
+        $this->assertSame([[200, 420], [200, 420]], $app->run(static function () {
+            $central = App\Visit::statuses(2, '/own');
+            app('redis')->connection()->client()->setOption(Redis::OPT_PREFIX, 'ann:');
+            return [$central, App\Visit::statuses(2, '/own')];
+        }));
+        $this->assertSame([200, 420], $app->run(static function () {
+            config(['database.redis.default.database' => 2]);
+            return App\Visit::statuses(2, '/own');
+        }));
+    }
+
     public function testKeysThatFindNoRoomAreCountedInTheCache(): void
     {
         $app = $this->application('array', ['max_size' => '4M']);
@@ -165,6 +200,9 @@ final class LaravelFallbackTest extends TestCase
         $app->useCache('database');
         $this->assertSame(['tally' => ['rate_limiter' => 'Laravel']], $who());
         $app->setThrottle('always');
+        $this->assertSame(['tally' => ['rate_limiter' => 'Tally']], $who());
+        $app->setThrottle(true);
+        $app->site->settings['database'] = '';
         $this->assertSame(['tally' => ['rate_limiter' => 'Tally']], $who());
     }
 }

@@ -2,6 +2,7 @@
 
 namespace Tests\Frameworks;
 
+use Tests\Support\Authority;
 use Tests\Support\Browser;
 use Tests\Support\Database;
 use Tests\Support\Frameworks;
@@ -9,9 +10,11 @@ use Tests\Support\Laravel;
 use Tests\Support\Machine;
 use Tests\Support\MysqlServer;
 use Tests\Support\PostgresServer;
+use Tests\Support\RedisServer;
 use Tests\Support\Site;
 use Tests\Support\SmtpServer;
 use Tests\Support\TestCase;
+use Tests\Support\ValkeyCluster;
 use Tests\Support\WebServer;
 
 /** What the provider tells Tally of the application. */
@@ -66,6 +69,131 @@ final class LaravelSettingsTest extends TestCase
         $this->assertExit(0, $this->app->site->command('notify', 'ann@example.org'));
         $this->assertSame(['shop@example.org', 'shop@example.org'], array_column($smtp->mails(), 'from'));
         $this->assertSame('', $this->app->site->log());
+    }
+
+    private function useRedis(array $redis): void
+    {
+        $database = ['driver' => 'mysql', 'url' => $this->app->site->database->url];
+        $config = ['default' => 'own', 'connections' => ['own' => $database], 'redis' => $redis];
+        $this->app->configure('database', $config);
+    }
+
+    public function testTheLimitersRedisIsReachedAsLaravelReachesItAndKeepsApplicationsApart(): void
+    {
+        $authority = new Authority();
+        $server = RedisServer::withTls(...$authority->issue('localhost', 'subjectAltName=DNS:localhost'));
+        $server->client()->acl('SETUSER', 'default', '>' . RedisServer::PASSWORD, 'resetkeys', '~shop:*');
+        $this->app->useCache('redis');
+        $this->useRedis([
+            'options' => ['prefix' => 'shop:'],
+            'default' => [
+                'url' => 'rediss://:' . rawurlencode(RedisServer::PASSWORD) . "@localhost:$server->tlsPort/3",
+                'context' => ['stream' => ['cafile' => $authority->certificate]],
+            ],
+        ]);
+        $visit = static fn() => [App\Visit::statuses(2, '/own'), tally_allow('k', 1, 60)];
+        $this->assertSame([[200, 420], true], $this->app->run($visit));
+        $this->assertSame([[420, 420], false], $this->app->on($this->anotherHost())->run($visit));
+        $other = $this->app->on($this->anotherHost());
+        $other->site->environment['APP_KEY'] = str_repeat('o', 32);
+        $this->assertSame([[200, 420], true], $other->run($visit));
+
+        $client = new \Redis();
+        $client->connect($server->socket);
+        $client->auth(RedisServer::PASSWORD);
+        $client->select(3);
+        $this->assertNotEmpty($client->keys('*'));
+        $this->assertSame([], preg_grep('/^shop:tally:\w{12}:/', $client->keys('*'), PREG_GREP_INVERT));
+        $this->assertSame('', $this->app->site->log());
+    }
+
+    public function testTheLimitersRedisMayBeACluster(): void
+    {
+        $cluster = new ValkeyCluster();
+        $this->app->useCache('redis');
+        $this->useRedis(['clusters' => ['default' => [['host' => '127.0.0.1', 'port' => $cluster->nodes[0]->port]]]]);
+        $visit = static fn() => array_map(fn($user) => App\Visit::statuses(6, '/ten', user: "$user"), range(1, 9));
+        $this->assertSame(array_fill(0, 9, [200, 200, 200, 200, 200, 200]), $this->app->run($visit));
+        $elsewhere = $this->app->on($this->anotherHost());
+        $this->assertSame(array_fill(0, 9, [200, 200, 200, 200, 429, 429]), $elsewhere->run($visit));
+        $keys = array_merge(...array_map(fn($node) => $node->keys(), $cluster->nodes));
+        $this->assertSame([], preg_grep('/^tally:/', $keys, PREG_GREP_INVERT));
+        $this->assertSame('', $this->app->site->log());
+    }
+
+    private function anotherHost(): Site
+    {
+        $host = Site::bare()->for($this->app->site->database);
+        $host->settings = $this->app->site->settings;
+        $host->environment = $this->app->site->environment;
+        $host->extensions = $this->app->site->extensions;
+        return $host;
+    }
+
+    public function testOnlyTheRedisOfTallysThrottleIsHandedOver(): void
+    {
+        $this->app->useCache('redis');
+        $isShared = function (array $config, array $environment = []): bool {
+            $app = $this->app->on(clone $this->app->site)->configure('tally', $config);
+            $app->site->environment = $environment + $app->site->environment;
+            return $app->run(static fn() => tally_admin('limits_reach')['is_cluster']);
+        };
+        $this->assertTrue($isShared(['settings' => ['cluster_store' => null]]));
+        $this->assertFalse($isShared(['settings' => ['cluster_store' => '']]));
+        $this->assertFalse($isShared(['throttle' => false]));
+        $this->assertFalse($isShared(['throttle' => 'always']));
+        $this->assertFalse($isShared([], ['CACHE_DRIVER' => 'file']));
+        $this->assertFalse($isShared([], ['APP_ENV' => 'testing']));
+    }
+
+    public function testEachWayToWriteARedisBecomesAUrlOrIsLeftToLaravel(): void
+    {
+        $stock = ['url' => null, 'host' => 'a', 'username' => null, 'password' => null, 'port' => '6379'];
+        $login = ['username' => 'ann', 'password' => 'p@:/ %41'];
+        $nodes = [['host' => 'a', 'port' => 7000, 'database' => 1], ['url' => 'tls://b:7001']];
+        $predis = ['client' => 'predis'];
+        $cases = [
+            ['redis://a:6379/1?prefix=', ['default' => ['database' => '1'] + $stock]],
+            ['redis://ann:p%40%3A%2F%20%2541@a:6379/0?prefix=', ['default' => $login + $stock]],
+            ['redis://a:6379/0?prefix=', ['default' => ['username' => 'ann'] + $stock]],
+            ['redis://ann:pw@[::1]:6379/0?prefix=', ['default' => ['host' => '::1', 'password' => ['ann', 'pw']]]],
+            ['redis://:007@b:1/2?prefix=', ['default' => ['url' => 'redis://:007@b:1?database=2'] + $stock]],
+            ['redis://localhost/0?socket=%2Fs&prefix=', ['default' => ['host' => '/s', 'port' => 0]]],
+            ['rediss://a:6379/0?prefix=own', ['default' => ['host' => 'tls://a', 'prefix' => 'own']]],
+            [
+                'rediss://ann:pw@a:6379/0?ssl-mode=required&prefix=',
+                ['default' => ['context' => ['auth' => ['ann', 'pw'], 'stream' => ['verify_peer' => false]]] + $stock],
+            ],
+            [
+                'rediss://:pw@a:7000,b:7001/0?prefix=%7Bs%7D',
+                ['clusters' => ['default' => $nodes, 'options' => ['password' => 'pw', 'prefix' => '{s}']]],
+            ],
+            ['redis://localhost/0?socket=%2Fs&prefix=', ['default' => ['scheme' => 'unix', 'path' => '/s']] + $predis],
+            [
+                'rediss://:pw@a:6379/0?ssl-ca=%2Fca&prefix=',
+                [
+                    'default' => ['scheme' => 'tls', 'ssl' => ['cafile' => '/ca']] + $stock,
+                    'options' => ['cluster' => 'redis', 'parameters' => ['password' => 'pw']],
+                ] + $predis,
+            ],
+            [
+                'rediss://a:7000,b:7001/0?prefix=',
+                ['clusters' => ['default' => $nodes], 'options' => ['cluster' => 'redis']] + $predis,
+            ],
+            [null, ['clusters' => ['default' => $nodes]] + $predis],
+            [null, ['default' => ['tcp://a:26379', 'options' => ['replication' => 'sentinel']]] + $predis],
+            [null, ['client' => 'phpredis-sentinel', 'default' => $stock]],
+            [null, ['default' => ['context' => ['stream' => ['peer_fingerprint' => 'ab']]] + $stock]],
+            [null, ['default' => ['url' => 'redis://:pw@:a'] + $stock]],
+            [null, ['another' => $stock]],
+        ];
+        $configs = array_column($cases, 1);
+        $urls = $this->app->run(static fn() => array_map(function ($redis) {
+            config(['cache.limiter' => 'redis', 'database.redis' => $redis]);
+            $connection = Tally\Laravel\LimitersRedis::find(app('config'), '13.0')?->connection;
+            return $connection?->redis->url($connection->prefixes[0]);
+        }, $configs));
+        $this->assertSame(array_column($cases, 0), $urls);
     }
 
     public function testTallyBelievesTheProxiesThatLaravelDoes(): void

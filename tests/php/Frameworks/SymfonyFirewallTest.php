@@ -36,6 +36,12 @@ final class SymfonyFirewallTest extends TestCase
         return count(array_keys($answers, 'wrong', true));
     }
 
+    /** Three that remember no refusal. */
+    private static function newHosts(Site $site, string $name): array
+    {
+        return array_map(fn(int $number) => $site->with(['site' => "$name-$number"]), [1, 2, 3]);
+    }
+
     public function testTheFirewallsFiguresHoldForEachNameForTheAddressAndForTheOwnersBrowser(): void
     {
         $site = Symfony::install($this->site(), Symfony::throttling(self::THREE_IN_15));
@@ -145,20 +151,22 @@ final class SymfonyFirewallTest extends TestCase
         $site = Symfony::install($this->site('mysql'), ...$settings);
         $site->extensions = [...$site->extensions, ...RedisServer::EXTENSIONS];
         $this->assertSame(3, self::answeredBy(Symfony::hosts($site)));
+        $this->assertSame([], preg_grep('/^tally:\w{12}:/', $redis->keys(), PREG_GREP_INVERT), 'Tally alone counts');
         $this->assertSame(['in'], array_unique($site->run(static function () {
             $kernel = kernel();
             return times(16, fn() => $kernel->logIn('bob', 'right', from: '203.0.113.10'));
         })), 'logins that succeed use nothing up');
 
-        // Redis still refuses her, but is no longer asked.
-        $this->assertSame(3, self::answeredBy(Symfony::hosts($site->with(['cluster' => 1]))));
+        $redis->client()->flushAll();
+        $this->assertSame(['wrong', 'wrong'], self::guess($site->with(['site' => 'before', 'cluster' => 0]), 2));
+        $this->assertSame(1, self::answeredBy(self::newHosts($site, 'after')), 'what Symfony has counted holds');
         $this->assertStringNotContainsString(self::NOTICE, $site->log());
 
-        // Each host learns from its first guess that the database is away.
-        $hosts = Symfony::hosts($site->with(['cluster' => 1, 'database' => $this->deadDatabase()]));
-        $hosts = array_map(fn($host) => $host->with(['site' => "{$host->settings['site']}-alone"]), $hosts);
+        // Each host learns from its first guess that Tally's server is away.
+        $redis->client()->flushAll();
+        $hosts = self::newHosts($site->with(['cluster_store' => 'redis://127.0.0.1:' . Machine::port()]), 'alone');
         array_map(fn($host) => self::guess($host, 1, 'cy'), $hosts);
-        $this->assertSame(0, self::answeredBy($hosts), 'Redis is asked again');
+        $this->assertSame(3, self::answeredBy($hosts), 'Symfony counts again');
     }
 
     public function testSymfonysOwnIsAskedOnlyIfItsStorageMayBeShared(): void

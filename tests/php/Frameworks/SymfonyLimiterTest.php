@@ -155,7 +155,7 @@ final class SymfonyLimiterTest extends TestCase
         $redis = new RedisServer();
         $locks = Machine::folder('locks');
         $site = Symfony::install(
-            $this->site(),
+            $this->site(settings: ['cluster' => 0]),
             Symfony::cacheOn($redis),
             "framework: {lock: 'flock://$locks'}",
             'framework: {cache: {pools: {local: {adapter: cache.adapter.array}}}}',
@@ -189,6 +189,17 @@ final class SymfonyLimiterTest extends TestCase
         };
         $this->assertHas('SlidingWindow', $site->run($stored));
         $this->assertNotEmpty(glob("$locks/*"), "Symfony's limiter takes the application's lock");
+
+        // Once Tally has that Redis, Symfony finishes its windows and begins no more.
+        $symfonys = $redis->keys();
+        $handedOver = Symfony::hosts($site->with(['cluster' => 'auto', 'dir' => Machine::folder('stores')]));
+        $this->assertSame([0, 2, 0, 2, true], $handedOver[0]->run($take));
+        $takeAnother = static function () {
+            $limiter = kernel()->getContainer()->get('limiter.shared')->create('another');
+            return $limiter->consume()->isAccepted();
+        };
+        $this->assertSame([true, true, false], array_map(fn($host) => $host->run($takeAnother), $handedOver));
+        $this->assertSame([], array_diff(preg_grep('/^tally:/', $redis->keys(), PREG_GREP_INVERT), $symfonys));
     }
 
     public function testWithoutTallySymfonysOwnTakesOverOrTheErrorSaysWhy(): void

@@ -4,6 +4,7 @@ namespace Tests\Frameworks;
 
 use Tests\Support\MysqlServer;
 use Tests\Support\Process;
+use Tests\Support\RedisServer;
 use Tests\Support\Site;
 use Tests\Support\SmtpServer;
 use Tests\Support\Symfony;
@@ -71,6 +72,33 @@ final class SymfonySettingsTest extends TestCase
         $own = ['users', 'tally_sheets', 'app_site_hits_archive'];
         $all = [...$own, ...$created[1], 'public.app_tally_hits'];
         $this->assertSame($own, $site->run(static fn() => array_filter($all, new \Tally\Symfony\SchemaFilter(''))));
+    }
+
+    public function testTheLimitersRedisIsHandedOverUnlessTheyHaveSeveral(): void
+    {
+        $redis = RedisServer::withPassword();
+        $dsn = 'redis://' . rawurlencode(RedisServer::PASSWORD) . "@127.0.0.1:$redis->port";
+        $cache = fn(string $dsn, string $adapter = 'redis') => "framework: {cache: {app: cache.adapter.$adapter, "
+            . "default_redis_provider: '$dsn'}}";
+        $site = Symfony::install($this->site(), $cache('%env(REDIS_URL)%', 'redis_tag_aware'));
+        $allow = static fn() => kernel() && tally_allow('k', 1, 60);
+        $this->assertTrue($site->run($allow), 'with no such variable');
+        $site->environment['REDIS_URL'] = "$dsn/2";
+        $this->assertSame([true, false, false], array_map(fn($host) => $host->run($allow), Symfony::hosts($site)));
+        $this->assertNotEmpty($redis->keys(2));
+
+        $written = $cache(str_replace('%', '%%', "$dsn/2"));
+        $other = Symfony::install($this->site(), $written, 'framework: {secret: other}');
+        $this->assertSame([true, false, false], array_map(fn($host) => $host->run($allow), Symfony::hosts($other)));
+
+        $isShared = static fn() => kernel() && tally_admin('limits_reach')['is_cluster'];
+        $this->assertFalse(Symfony::install(
+            $this->site(),
+            $written,
+            "framework: {cache: {pools: {own: {adapter: cache.adapter.redis, provider: 'redis://$redis->socket'}}}}",
+            'framework: {rate_limiter: {a: {policy: no_limit, limit: 1, lock_factory: ~, cache_pool: own}}}',
+            'services: {limiter.a: {class: Tally\Symfony\LimiterFactory, arguments: [a, 1, 60]}}',
+        )->run($isShared));
     }
 
     public function testAUrlWithoutADatabaseShowsNoPassword(): void

@@ -6,6 +6,8 @@ namespace Tests\Support;
 final class Laravel
 {
     public readonly string $folder;
+    /** Only once the cache is in Redis. */
+    public RedisServer $redis;
 
     public function __construct(public Site $site)
     {
@@ -27,7 +29,8 @@ final class Laravel
         $this->site->environment['CACHE_DRIVER'] = $store;
         if ($store === 'redis') {
             $this->site->extensions = [...$this->site->extensions, ...RedisServer::EXTENSIONS];
-            $this->site->environment['REDIS_SOCKET'] = (new RedisServer())->socket;
+            $this->redis = new RedisServer();
+            $this->site->environment['REDIS_SOCKET'] = $this->redis->socket;
         }
         if ($store === 'sqlite') {
             $file = "$this->folder/storage/database.sqlite";
@@ -35,6 +38,14 @@ final class Laravel
             chown($file, 'www-data');
         }
         return $this;
+    }
+
+    /** How many entries Laravel itself has in its cache on Redis or MariaDB. */
+    public function cacheEntries(): int
+    {
+        return isset($this->redis)
+            ? count(preg_grep('/^tally:/', $this->redis->keys(), PREG_GREP_INVERT))
+            : $this->site->database->number('SELECT COUNT(*) FROM cache');
     }
 
     /** The same application on another host, which has a store of its own. */

@@ -30,6 +30,7 @@ final class Provider extends \Illuminate\Support\ServiceProvider
         RateLimiter::for('two', fn() => [Limit::perDay(50_000)->by('day'), Limit::perMinute(1)->by('minute')]);
         RateLimiter::for('own', fn() => Limit::perHour(1)->response($slowDown));
         RateLimiter::for('roomy', fn($request) => Limit::perMinute(1_000_000)->by($request->ip()));
+        RateLimiter::for('hourly', fn($request) => Limit::perHour(1000)->by($request->user()?->id));
         RateLimiter::for('ten', fn($request) => Limit::perMinute(10)->by($request->user()?->id ?? $request->ip()));
         RateLimiter::for('login', fn($request) => Limit::perMinute(5)->by("$request->email|{$request->ip()}"));
         RateLimiter::for('token', fn($request) => Limit::perMinute(1)->by($request->bearerToken()));
