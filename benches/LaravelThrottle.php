@@ -5,8 +5,8 @@ declare(strict_types=1);
 namespace Tests\Bench;
 
 use Tests\Support\Laravel;
+use Tests\Support\PostgresServer;
 use Tests\Support\Process;
-use Tests\Support\RedisServer;
 use Tests\Support\WebServer;
 
 /**
@@ -17,23 +17,29 @@ use Tests\Support\WebServer;
 final class LaravelThrottle
 {
     private const ROUNDS = 500;
+    private const USERS = 200;
     private const NONE = '';
     private const PLAIN = 'throttle:1000000,1';
     private const NAMED = 'throttle:roomy';
     private const NEW_KEYS = 'throttle:ten';
+    private const BY_USER = 'throttle:hourly';
     private const FLOOR = 'App\FindsTheKey';
     private const ON_REDIS = "Laravel's own on Redis";
 
     public static function run(): void
     {
+        self::onOneHost();
+        self::onThreeHosts();
+    }
+
+    private static function onOneHost(): void
+    {
         $added = self::addedTimes([
             'theirs' => self::serve('redis', throttle: false),
             'socket' => self::serve('redis on a socket', throttle: false),
-            'database' => self::serve('database', throttle: false),
             'always' => self::serve('redis', throttle: 'always'),
             'file' => self::serve('file', throttle: true),
-            'left' => self::serve('redis', throttle: true),
-            'cluster' => self::serve('database', throttle: true, settings: ['cluster' => 1]),
+            'left' => self::serve('redis', throttle: true, settings: ['cluster' => 0]),
         ]);
         $titles = [
             self::PLAIN => '`' . self::PLAIN . '`',
@@ -52,23 +58,87 @@ final class LaravelThrottle
         $times = $added[self::NAMED];
         Table::atMost('added by a named limiter', $times['always'], "Laravel's on a socket", $times['socket'], null);
         Table::atMost('the same, when Laravel counts', $times['left'], self::ON_REDIS, $times['theirs'], null);
-        Table::atMost('the same, in a cluster', $times['cluster'], "Laravel's on MariaDB", $times['database'], null);
-        Table::atMost('the same, in a cluster', $times['cluster'], self::ON_REDIS, $times['theirs'], null);
+    }
+
+    /** Users take turns, each under the limit, and so do the hosts. The first pass begins their windows. */
+    public static function onThreeHosts(int $passes = 5): void
+    {
+        foreach (['Valkey', 'MariaDB', 'PostgreSQL'] as $server) {
+            $ours = self::sharing($server, throttle: true);
+            $theirs = self::sharing($server, throttle: false);
+            $fleets = ['ours' => self::threeHosts($ours), 'theirs' => self::threeHosts($theirs)];
+            $first = self::addedByUsersInTurn($fleets, from: 0, passes: 1);
+            $later = self::addedByUsersInTurn($fleets, from: self::USERS, passes: $passes);
+            if (str_contains($ours->site->log(), 'taken over')) {
+                throw new \RuntimeException($ours->site->log());
+            }
+            $peer = "Laravel's own on $server";
+            Table::atMost("added on three hosts that share $server", $later['ours'], $peer, $later['theirs'], 0.5);
+            Table::atMost('the same, as a window begins', $first['ours'], $peer, $first['theirs'], null);
+        }
+    }
+
+    /** An application whose cache is on this server, and that has no setting of Tally's. */
+    private static function sharing(string $server, bool $throttle): Laravel
+    {
+        $app = self::application($server === 'Valkey' ? 'redis' : 'database', $throttle, ['database' => '']);
+        if ($server === 'PostgreSQL') {
+            $database = PostgresServer::shared()->create();
+            $database->pdo()->exec('CREATE TABLE cache (key VARCHAR(255) PRIMARY KEY, value TEXT, expiration INT)');
+            $connection = ['driver' => 'pgsql', 'url' => $database->url, 'charset' => 'utf8'];
+            $app->configure('database', ['default' => 'own', 'connections' => ['own' => $connection]]);
+            $app->site->extensions[] = 'pdo_pgsql';
+        }
+        return $app;
+    }
+
+    /** @return list<WebServer> */
+    private static function threeHosts(Laravel $app): array
+    {
+        return array_map(fn() => self::start($app->onAnotherHost()), range(1, 3));
+    }
+
+    /** By fleet, the median of the seconds that the throttle added. */
+    private static function addedByUsersInTurn(array $fleets, int $from, int $passes): array
+    {
+        $added = [];
+        $order = [self::NONE, self::BY_USER];
+        for ($turn = $from; $turn < $from + $passes * self::USERS; $turn++) {
+            $user = $turn % self::USERS;
+            foreach ($fleets as $name => $hosts) {
+                $web = $hosts[$turn % count($hosts)];
+                self::time($web, self::NONE, $user);
+                shuffle($order);
+                $times = array_combine($order, array_map(fn($one) => self::time($web, $one, $user), $order));
+                $added[$name][] = $times[self::BY_USER] - $times[self::NONE];
+            }
+        }
+        return array_map(Table::median(...), $added);
+    }
+
+    private static function serve(string $cache, bool|string $throttle, array $settings = []): WebServer
+    {
+        return self::start(self::application($cache, $throttle, $settings));
+    }
+
+    private static function start(Laravel $app): WebServer
+    {
+        return Frameworks::serveAsInProduction($app->site, $app->serve(workers: 1));
     }
 
     /** Redis is on loopback, as Laravel's settings have it, unless a socket is asked for. */
-    private static function serve(string $cache, bool|string $throttle, array $settings = []): WebServer
+    private static function application(string $cache, bool|string $throttle, array $settings): Laravel
     {
         $site = Frameworks::site();
         $site->settings = $settings + $site->settings;
         $app = (new Laravel($site))->useCache(strtok($cache, ' '));
         if ($cache === 'redis') {
-            $address = ['REDIS_SOCKET' => '127.0.0.1', 'REDIS_PORT' => (string) (new RedisServer())->port];
+            $address = ['REDIS_SOCKET' => '127.0.0.1', 'REDIS_PORT' => (string) $app->redis->port];
             $site->environment = $address + $site->environment;
         }
         $app->setThrottle($throttle);
         Process::run(['composer', 'dump-autoload', '--optimize', '--no-interaction'], cwd: $app->folder);
-        return Frameworks::serveAsInProduction($site, $app->serve(workers: 1));
+        return $app;
     }
 
     /** By middleware and set-up, the median of the seconds that it added in each round. */
@@ -90,10 +160,10 @@ final class LaravelThrottle
         return array_map(fn($bySetUp) => array_map(Table::median(...), $bySetUp), $added);
     }
 
-    private static function time(WebServer $web, string $middleware, int $round): float
+    private static function time(WebServer $web, string $middleware, int $user): float
     {
         $path = '/timed?' . http_build_query(['through' => array_filter([$middleware])]);
-        $headers = $middleware === self::NEW_KEYS ? ["X-User: $round"] : [];
+        $headers = in_array($middleware, [self::NEW_KEYS, self::BY_USER], true) ? ["X-User: $user"] : [];
         $started = hrtime(true);
         $web->body($path, $headers);
         return (hrtime(true) - $started) / 1e9;
