@@ -49,7 +49,7 @@ pub enum Error {
 }
 
 /// What a database error means for the statement that met it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Failure {
     /// The server cannot be used. A commit that was under way may have landed.
     Away,

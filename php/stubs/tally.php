@@ -272,12 +272,13 @@ namespace {
         string $name,
         string $label,
         bool $hasLooked,
-        ?int $now
+        ?int $now,
+        ?bool $cluster = null
     ): ?array {
     }
 
     /** @internal For the Laravel integration of the same release. */
-    function tally_window_clear(string $application, string $key): void
+    function tally_window_clear(string $application, string $key, ?bool $cluster = null): void
     {
     }
 

@@ -1,5 +1,6 @@
 //! An admission, and how the list of them is written in the row of a notification or of a limit without a name.
 
+use super::swap::VERSION_BYTES;
 use crate::time::UnixMillis;
 use serde::{Deserialize, Serialize};
 
@@ -12,11 +13,13 @@ pub struct Admission {
 
 /// Each admission is a little-endian word, with the cost in this many low bits and the time above them.
 const COST_BITS: u32 = u16::BITS;
+/// The year 2248, in Unix milliseconds.
+const FAR_FUTURE: i64 = 1 << 43;
 
 pub fn encode(admissions: &[Admission]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(8 * admissions.len());
     for admission in admissions {
-        let word = admission.time.0 << COST_BITS | admission.cost;
+        let word = admission.time.0 << COST_BITS | admission.cost.min(u16::MAX.into());
         bytes.extend_from_slice(&word.to_le_bytes());
     }
     bytes
@@ -34,6 +37,12 @@ pub fn decode(bytes: &[u8]) -> Vec<Admission> {
         });
     }
     admissions
+}
+
+/// Whether [`encode`] may have written these bytes.
+pub fn is_valid(bytes: &[u8]) -> bool {
+    let is_plausible = |admission: &Admission| (0..FAR_FUTURE).contains(&admission.time.0);
+    [0, VERSION_BYTES].contains(&(bytes.len() % 8)) && decode(bytes).iter().all(is_plausible)
 }
 
 #[cfg(test)]

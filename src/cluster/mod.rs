@@ -1,23 +1,34 @@
-//! Decisions that the database makes for all hosts, each in one transaction and by the database's clock.
+//! What hosts share: limits, in a [`BackEnd`], and notifications and counted events, in the database.
 //!
-//! A feature asks [`applies`] whether a call is the cluster's to decide, and then runs its transaction with
-//! [`decide`]. If the database cannot answer, the feature decides on this host alone, and the answer is degraded.
+//! A limit asks [`back_end`] where its keys are, and changes one by compare-and-swap, with [`BackEnd::update`].
+//! A notification or an event asks [`applies`], and runs a transaction with [`decide`], since it changes several rows.
+//! If there is no answer, the feature decides on this host alone, and is degraded.
 
 pub mod admission;
+mod back_end;
+pub mod hosts;
+mod last_seen;
 pub mod outbox;
+mod pool;
 pub mod shared_digest;
 pub mod shared_log;
-pub mod shared_row;
+mod shared_row;
 pub mod slot;
+pub mod swap;
+mod update;
+pub mod valkey;
 
 pub use admission::Admission;
+pub use back_end::BackEnd;
+pub use last_seen::KINDS;
 pub use shared_log::SharedLog;
+pub use update::Decision;
 
 use crate::db::{Db, Table, WaitBudget};
 use crate::error::Result;
 use crate::flush::Pruning;
 use crate::outbox::Channel;
-use crate::settings::Database;
+use crate::settings::{Database, Sharing};
 use crate::site::Site;
 use crate::store::BackOffScope;
 use crate::time::Seconds;
@@ -25,10 +36,53 @@ use crate::time::Seconds;
 /// How long a refusal is repeated without asking, and so how long a reset takes to show on other hosts.
 pub const REFUSAL_STANDS_FOR: Seconds = Seconds(4);
 
-/// Whether the database decides a call. `choice` is the call's `$cluster`, and None leaves it to `tally.cluster`.
+/// `choice` is a call's `$cluster`, and None leaves it to `tally.cluster`. `span` is how long its attempts count.
 #[inline(always)]
-pub fn applies(site: &Site, choice: Option<bool>) -> bool {
-    choice.unwrap_or(site.settings.cluster) && is_possible(site)
+fn is_wanted(site: &Site, choice: Option<bool>, span: impl Fn() -> Seconds) -> bool {
+    match (choice, site.settings.cluster) {
+        (Some(choice), _) => choice,
+        (None, Sharing::Auto) => hosts::are_several(site, span),
+        (None, sharing) => sharing == Sharing::On,
+    }
+}
+
+/// Whether the database decides a notification or an event. It may ask the database for other hosts.
+#[inline(always)]
+pub fn applies(site: &Site, choice: Option<bool>, span: Seconds) -> bool {
+    is_wanted(site, choice, || span) && is_possible(site)
+}
+
+/// Like [`applies`], for a limit. None if this host decides it.
+#[inline(always)]
+pub fn back_end(site: &Site, choice: Option<bool>, span: impl Fn() -> Seconds) -> Option<BackEnd> {
+    if !is_wanted(site, choice, span) {
+        return None;
+    }
+    let back_end = possible_back_end(site)?;
+    if back_end == BackEnd::Valkey && !site.store.get(slot::HAS_USED_VALKEY) {
+        begin_carrying(site);
+        site.store.set(slot::HAS_USED_VALKEY, true);
+    }
+    Some(back_end)
+}
+
+/// Whether [`back_end`] is sure to give None. It asks nobody, and so suits a fast path.
+#[inline(always)]
+pub fn is_on_host(site: &Site, choice: Option<bool>, span: impl FnOnce() -> Seconds) -> bool {
+    match (choice, site.settings.cluster) {
+        (Some(false), _) | (None, Sharing::Off) => true,
+        (None, Sharing::Auto) => hosts::is_alone(site, span),
+        _ => possible_back_end(site).is_none(),
+    }
+}
+
+/// Where limits are kept if they are shared.
+#[inline(always)]
+pub fn possible_back_end(site: &Site) -> Option<BackEnd> {
+    match site.settings.cluster_store {
+        Ok(None) => is_possible(site).then_some(BackEnd::Database),
+        _ => Some(BackEnd::Valkey),
+    }
 }
 
 /// Whether the database can be shared. With SQLite there is only this host.
@@ -40,14 +94,43 @@ pub fn is_possible(site: &Site) -> bool {
     )
 }
 
-/// Whether the database may hold limits to prune, or mail to fetch.
-pub fn is_in_use(site: &Site) -> bool {
-    applies(site, None) || site.store.get(slot::IS_USED)
+/// Whether limits are shared now, unless a call says otherwise. It asks nobody.
+pub fn is_sharing(site: &Site) -> bool {
+    match site.settings.cluster {
+        Sharing::Off => false,
+        Sharing::Auto => hosts::has_company(site),
+        Sharing::On => possible_back_end(site).is_some(),
+    }
 }
 
-/// Whether an operator who lists or erases limits has to ask the database too.
-pub fn may_hold_limits(site: &Site) -> bool {
-    is_in_use(site) && is_possible(site)
+/// Whether the database may hold limits to prune, or mail to fetch.
+pub fn is_in_use(site: &Site) -> bool {
+    (is_sharing(site) && is_possible(site)) || site.store.get(slot::IS_USED)
+}
+
+/// Those that an operator who lists or erases limits has to ask.
+pub fn back_ends_in_use(site: &Site) -> Vec<BackEnd> {
+    let mut back_ends = Vec::new();
+    if is_in_use(site) && is_possible(site) {
+        back_ends.push(BackEnd::Database);
+    }
+    let has_valkey = possible_back_end(site) == Some(BackEnd::Valkey);
+    if has_valkey && (is_sharing(site) || site.store.get(slot::HAS_USED_VALKEY)) {
+        back_ends.push(BackEnd::Valkey);
+    }
+    back_ends
+}
+
+/// Has the limits and the events carry what this host has decided alone to where all hosts see it.
+#[cold]
+fn begin_carrying(site: &Site) {
+    let store = &site.store;
+    store.set(slot::HAS_EVENTS_TO_CARRY, is_possible(site));
+    if !store.get(slot::IS_CARRYING) {
+        store.set(slot::WAS_SHARED_BEFORE, store.get(slot::IS_USED));
+        store.set(slot::CARRIED_UP_TO, 0);
+        store.set(slot::IS_CARRYING, true);
+    }
 }
 
 pub fn tables() -> Vec<Table> {
@@ -73,28 +156,31 @@ pub fn unused_tables(site: &Site) -> Vec<Table> {
 pub fn decide<T>(
     site: &Site,
     more_tables: &[Table],
-    mut work: impl FnMut(&mut Db) -> Result<T>,
+    work: impl FnMut(&mut Db) -> Result<T>,
 ) -> Option<T> {
-    site.store.set(slot::IS_USED, true);
-    let all_tables = || [&tables(), more_tables].concat();
-    let decision = site.with_back_off(BackOffScope::Decisions, WaitBudget::Page, || {
-        site.database(WaitBudget::Page, |db| {
-            db.with_tables(all_tables, |db| db.transaction(&mut work))
-        })
-    });
-    match decision {
-        Ok(decision) => Some(decision),
-        Err(error) => {
-            site.degrade(&error);
-            None
-        }
-    }
+    let decision = in_a_transaction(site, WaitBudget::Page, more_tables, work);
+    decision.inspect_err(|error| site.degrade(error)).ok()
 }
 
-/// Deletes the rows of a key's limits without a name, and of its notifications.
-pub fn delete_key(db: &mut Db, key: &[u8]) -> Result<()> {
-    shared_row::delete(db, key)?;
-    shared_digest::delete(db, key)
+fn in_a_transaction<T>(
+    site: &Site,
+    budget: WaitBudget,
+    more_tables: &[Table],
+    mut work: impl FnMut(&mut Db) -> Result<T>,
+) -> Result<T> {
+    site.store.set(slot::IS_USED, true);
+    let all_tables = || [&tables(), more_tables].concat();
+    site.with_back_off(BackOffScope::Decisions, budget, || {
+        site.database(budget, |db| {
+            db.with_tables(all_tables, |db| db.transaction(&mut work))
+        })
+    })
+}
+
+/// Deletes the rows of a key's limits, and of its notifications.
+fn delete_key(db: &mut Db, name: swap::Name) -> Result<()> {
+    shared_row::delete(db, name)?;
+    shared_digest::delete(db, name)
 }
 
 /// Deletes the shared logs and digests that have expired.

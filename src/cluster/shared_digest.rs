@@ -4,7 +4,7 @@
 //! so a hand-over can be repeated after a kill, or made by two processes at once, and counts each call once.
 
 use super::shared_log::SUPPRESSED_KEPT;
-use super::shared_row::name_of;
+use super::swap::{Name, name_of};
 use crate::db::{ColumnType, Db, Table, TableName, Value, cells};
 use crate::error::{Error, Failure, Result};
 use crate::flush::Pruning;
@@ -60,7 +60,7 @@ impl SharedDigest {
     /// Locks the row, which is inserted empty if it is missing.
     pub fn lock(db: &mut Db, key: &[u8]) -> Result<Self> {
         let table = db.name(TABLE);
-        let name = name_of(key);
+        let name = Value::from(&name_of(key)[..]);
         let on_duplicate = db.dialect().locking_existing_row(&["name"]);
         let insert = format!("INSERT INTO `{table}` VALUES (?, 0, 0, '', '', '') {on_duplicate}");
         db.execute(&insert, vec![name.clone()])?;
@@ -199,10 +199,10 @@ pub fn due(db: &mut Db) -> Result<Vec<Notification>> {
     Ok(rows.into_iter().filter_map(read).collect())
 }
 
-pub fn delete(db: &mut Db, key: &[u8]) -> Result<()> {
+pub fn delete(db: &mut Db, name: Name) -> Result<()> {
     let table = db.name(TABLE);
     let delete = format!("DELETE FROM `{table}` WHERE `name` = ?");
-    let outcome = db.recovering(|db| db.execute(&delete, vec![name_of(key)]));
+    let outcome = db.recovering(|db| db.execute(&delete, values![&name[..]]));
     unless_unused(outcome.map(drop))
 }
 
@@ -234,7 +234,7 @@ mod tests {
     fn a_hand_over_counts_once_however_often_and_late_it_comes() {
         let site = mail_site();
         let mut row = SharedDigest {
-            name: name_of(b"key"),
+            name: Value::Null,
             held: 0,
             message: None,
             receipts: Vec::new(),

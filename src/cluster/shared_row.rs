@@ -1,21 +1,19 @@
-//! One key's row of `tally_limits`. What its `log` holds is up to the kind of limit.
+//! The table `tally_limits`, with a row for each shared value. What its `log` holds is up to the kind of limit.
 //!
-//! Every admission rewrites this one row. That is what makes two Galera nodes that admit at once conflict,
-//! so that one of them tries again.
+//! A limit swaps its row in one statement. A notification locks its own, in the transaction that queues its message.
+//! Either way an admission rewrites the row, which is what makes two Galera nodes that admit at once conflict.
 
-use crate::db::{ColumnType, Db, Table, TableName, Value, cells};
+use super::swap::{Address, Entry, GRACE, Name, Reply, Swap};
+use crate::db::{ColumnType, Db, Dialect, Table, TableName, Value, cells, unless_missing};
 use crate::error::{Error, Failure, Result};
 use crate::flush::Pruning;
 use crate::store::Kind;
 use crate::time::{Seconds, UnixMillis};
 use crate::{crash_point, values};
-use sha2::{Digest, Sha256};
 
-const TABLE: TableName = TableName("tally_limits");
+pub(super) const TABLE: TableName = TableName("tally_limits");
 const PRIMARY_KEY: &[&str] = &["name", "kind", "period"];
-const HAS_PRIMARY_KEY: &str = "`name` = ? AND `kind` = ? AND `period` = ?";
-/// How long a row is kept after all in it has stopped counting.
-const GRACE: Seconds = Seconds::MINUTE;
+pub(super) const HAS_PRIMARY_KEY: &str = "`name` = ? AND `kind` = ? AND `period` = ?";
 
 pub(super) fn table() -> Table {
     Table::of(TABLE)
@@ -27,6 +25,98 @@ pub(super) fn table() -> Table {
         .column("lapses", ColumnType::BigInt)
         .primary_key(PRIMARY_KEY)
         .indexed("lapses")
+}
+
+pub(super) fn primary_key(address: Address) -> Vec<Value> {
+    values![&address.name[..], i64::from(address.kind), address.period.0]
+}
+
+/// Makes a swap, or without one reads the value.
+pub(super) fn exchange(db: &mut Db, address: Address, swap: Option<&Swap>) -> Result<Reply> {
+    db.require_writable()?;
+    db.with_tables(
+        || vec![table()],
+        |db| {
+            let Some(swap) = swap else {
+                return read(db, address);
+            };
+            match write(db, address, swap) {
+                Ok(Some(reply)) => Ok(reply),
+                Err(error) if !has_lost_a_race(&error) => Err(error),
+                _ => read(db, address),
+            }
+        },
+    )
+}
+
+fn has_lost_a_race(error: &Error) -> bool {
+    matches!(
+        error.failure(),
+        Some(Failure::Duplicate | Failure::Conflict)
+    )
+}
+
+fn read(db: &mut Db, address: Address) -> Result<Reply> {
+    let (table, now) = (db.name(TABLE), now_in_sql(db));
+    let row = format!("FROM `{table}` WHERE {HAS_PRIMARY_KEY}");
+    let select = match db.dialect() {
+        Dialect::Postgres => format!("SELECT {now}, (SELECT `log` {row})"),
+        // The lock ends with the statement. It has a proxy ask the primary, and waits out a swap that is under way.
+        _ => format!("SELECT {now}, MAX(`log`) {row} FOR UPDATE"),
+    };
+    let rows = db.query_bare(&select, primary_key(address))?;
+    let [now, log] = cells(rows.concat());
+    Ok(found(&now, &log))
+}
+
+/// None if the swap has failed, and the database has not said what is there.
+fn write(db: &mut Db, address: Address, swap: &Swap) -> Result<Option<Reply>> {
+    let (table, now) = (db.name(TABLE), now_in_sql(db));
+    let is_postgres = db.dialect() == Dialect::Postgres;
+    let key = primary_key(address);
+    let new = values![&swap.value[..], swap.kept_until.0];
+    let in_time = values![swap.earliest.0, swap.latest.0];
+    let is_in_time = format!("{now} BETWEEN ? AND ?");
+    let (change, mut parameters) = match &swap.expected {
+        Some(expected) => (
+            format!(
+                "UPDATE `{table}` SET `log` = ?, `lapses` = GREATEST(`lapses`, ?) \
+                 WHERE {HAS_PRIMARY_KEY} AND `log` = ? AND {is_in_time}"
+            ),
+            [new, key.clone(), values![&expected[..]], in_time].concat(),
+        ),
+        None if is_postgres => (
+            format!(
+                "INSERT INTO `{table}` SELECT ?, ?, ?, ?, 0, ? WHERE {is_in_time} ON CONFLICT DO NOTHING"
+            ),
+            [key.clone(), new, in_time].concat(),
+        ),
+        None => (
+            format!("INSERT INTO `{table}` SELECT ?, ?, ?, ?, 0, ? FROM DUAL WHERE {is_in_time}"),
+            [key.clone(), new, in_time].concat(),
+        ),
+    };
+    if !is_postgres {
+        let is_stored = db.execute(&change, parameters)? == 1;
+        return Ok(is_stored.then_some(Reply::Stored));
+    }
+    let select = format!(
+        "WITH swapped AS ({change} RETURNING 1) \
+         SELECT EXISTS (SELECT FROM swapped), {now}, (SELECT `log` FROM `{table}` WHERE {HAS_PRIMARY_KEY})"
+    );
+    parameters.extend(key);
+    let [is_stored, now, log] = cells(db.query_bare(&select, parameters)?.concat());
+    Ok(Some(match is_stored.int() {
+        0 => found(&now, &log),
+        _ => Reply::Stored,
+    }))
+}
+
+fn found(now: &Value, log: &Value) -> Reply {
+    Reply::Found {
+        value: (*log != Value::Null).then(|| log.bytes()),
+        now: UnixMillis(now.int()),
+    }
 }
 
 /// A row that the current transaction has locked, as it was read.
@@ -42,7 +132,7 @@ impl SharedRow {
     /// Locks the row, which is inserted empty if it is missing.
     pub fn lock(db: &mut Db, kind: Kind, key: &[u8], period: Seconds) -> Result<Self> {
         let table = db.name(TABLE);
-        let primary_key = values![name_of(key), i64::from(kind.number()), period.0];
+        let primary_key = primary_key(Address::new(kind, key, period));
 
         // Inserting first takes the row's lock whether or not it existed, without locking the gap around it.
         let on_duplicate = db.dialect().locking_existing_row(PRIMARY_KEY);
@@ -88,75 +178,37 @@ impl SharedRow {
     }
 }
 
-/// A row that was read without a lock.
-pub struct UnlockedRow {
-    name: Vec<u8>,
-    /// The database's time when the row was read.
-    pub now: UnixMillis,
-    pub period: Seconds,
-    pub log: Vec<u8>,
+pub(super) fn read_all(db: &mut Db, name: Name) -> Result<Vec<Entry>> {
+    read_where(db, "`name` = ?", values![&name[..]])
 }
 
-/// A key's rows, of any kind and period.
-pub fn read_all(db: &mut Db, key: &[u8]) -> Result<Vec<UnlockedRow>> {
-    read_where(db, "`name` = ?", vec![name_of(key)])
-}
-
-/// The rows of a kind whose `log` holds each of these parts. It reads the whole table.
-pub fn read_holding(
-    db: &mut Db,
-    kind: Kind,
-    parts: &[impl AsRef<[u8]>],
-) -> Result<Vec<UnlockedRow>> {
-    let condition = format!(
-        "`kind` = ?{}",
-        " AND POSITION(? IN `log`) > 0".repeat(parts.len())
-    );
+pub(super) fn search(db: &mut Db, kind: Kind, parts: &[&[u8]]) -> Result<Vec<Entry>> {
+    let holds_each = " AND POSITION(? IN `log`) > 0".repeat(parts.len());
     let mut parameters = values![i64::from(kind.number())];
-    parameters.extend(parts.iter().map(|part| Value::from(part.as_ref())));
-    read_where(db, &condition, parameters)
+    parameters.extend(parts.iter().map(|&part| Value::from(part)));
+    read_where(db, &format!("`kind` = ?{holds_each}"), parameters)
 }
 
-/// Deletes the rows that `read_holding` finds, one by one, so that no other row is locked.
-pub fn delete_holding(db: &mut Db, kind: Kind, parts: &[impl AsRef<[u8]>]) -> Result<()> {
-    for row in read_holding(db, kind, parts)? {
-        delete_named(db, row.name[..].into())?;
-    }
-    Ok(())
-}
-
-fn read_where(db: &mut Db, condition: &str, parameters: Vec<Value>) -> Result<Vec<UnlockedRow>> {
-    let table = db.name(TABLE);
-    if !db.has_table(&table)? {
-        return Ok(Vec::new());
-    }
-    let now = now_in_sql(db);
+fn read_where(db: &mut Db, condition: &str, parameters: Vec<Value>) -> Result<Vec<Entry>> {
+    let (table, now) = (db.name(TABLE), now_in_sql(db));
     let select = format!("SELECT {now}, `name`, `period`, `log` FROM `{table}` WHERE {condition}");
-    let unlocked_row = |row| {
+    let rows = unless_missing(db.query(&select, parameters))?.unwrap_or_default();
+    let entry = |row| {
         let [now, name, period, log] = cells(row);
-        UnlockedRow {
-            name: name.bytes(),
-            now: UnixMillis(now.int()),
+        Some(Entry {
+            name: name.as_bytes().try_into().ok()?,
             period: Seconds(period.int()),
-            log: log.bytes(),
-        }
+            value: log.bytes(),
+            now: UnixMillis(now.int()),
+        })
     };
-    Ok(db
-        .query(&select, parameters)?
-        .into_iter()
-        .map(unlocked_row)
-        .collect())
+    Ok(rows.into_iter().filter_map(entry).collect())
 }
 
-/// Deletes all of a key's rows in this table.
-pub fn delete(db: &mut Db, key: &[u8]) -> Result<()> {
-    delete_named(db, name_of(key))
-}
-
-fn delete_named(db: &mut Db, name: Value) -> Result<()> {
+pub(super) fn delete(db: &mut Db, name: Name) -> Result<()> {
     let table = db.name(TABLE);
     let delete = format!("DELETE FROM `{table}` WHERE `name` = ?");
-    db.execute(&delete, vec![name])?;
+    db.execute(&delete, values![&name[..]])?;
     Ok(())
 }
 
@@ -169,11 +221,6 @@ pub(super) fn prune(db: &mut Db, pruning: Pruning) -> Result<()> {
         values![now.0],
         pruning.deadline,
     )
-}
-
-/// The table holds a key's hash, and never the key.
-pub(super) fn name_of(key: &[u8]) -> Value {
-    Sha256::digest(key)[..].into()
 }
 
 /// Logs are shared only on a server, since with SQLite there is only one host.

@@ -20,20 +20,20 @@ impl Connection {
         first_address: usize,
     ) -> Result<Self> {
         match database {
-            Database::Server(server) => {
-                wait.within_budget(|| Self::to_a_server(server, wait, first_address))
-            }
+            Database::Server(server) => Self::to_a_server(server, wait, first_address),
             Database::Embedded => Ok(Self::Sqlite(sqlite::open_embedded(folder, wait)?)),
             Database::Sqlite(path) => Ok(Self::Sqlite(sqlite::open_path(path, wait)?)),
         }
     }
 
-    fn to_a_server(server: &Server, wait: Wait, first_address: usize) -> Result<Self> {
-        Ok(match &server.engine {
-            Engine::MySql => Self::MySql(mysql::connect(server, wait, first_address)?.into()),
-            Engine::Postgres(options) => {
-                Self::Postgres(postgres::connect(server, options, wait, first_address)?.into())
-            }
+    pub fn to_a_server(server: &Server, wait: Wait, first_address: usize) -> Result<Self> {
+        wait.within_budget(|| {
+            Ok(match &server.engine {
+                Engine::MySql => Self::MySql(mysql::connect(server, wait, first_address)?.into()),
+                Engine::Postgres(options) => {
+                    Self::Postgres(postgres::connect(server, options, wait, first_address)?.into())
+                }
+            })
         })
     }
 
@@ -53,11 +53,28 @@ impl Connection {
         }
     }
 
+    /// Where Tally's tables are. None unless the database is PostgreSQL.
+    pub fn schema(&self) -> Option<String> {
+        match self {
+            Self::Postgres(connection) => Some(connection.schema.clone()),
+            _ => None,
+        }
+    }
+
     pub fn require_writable(&self) -> Result<()> {
         match self {
             Self::MySql(connection) => connection.require_writable(),
             Self::Postgres(connection) => connection.require_writable(),
             Self::Sqlite(_) => Ok(()),
+        }
+    }
+
+    /// Whether it still waits for an answer that its caller has given up on.
+    pub fn is_cut_off(&self) -> bool {
+        match self {
+            Self::MySql(connection) => connection.is_cut_off(),
+            Self::Postgres(connection) => connection.is_cut_off,
+            Self::Sqlite(_) => false,
         }
     }
 

@@ -39,12 +39,13 @@ pub use sqlite::{EMBEDDED_FILE, SIDE_FILES};
 pub use statement::placeholders;
 pub use table::Table;
 pub use table_name::TableName;
+pub use tls::tls_client;
 pub use transaction::Exclusion;
 pub use value::{Row, Value, cells};
 pub use wait::{Wait, WaitBudget};
 
 use crate::error::{Error, Failure, Result};
-use crate::settings::Database;
+use crate::settings::{Database, Server};
 use crate::sys::folder::Folder;
 use crate::time::UnixTime;
 use connection::Connection;
@@ -80,17 +81,27 @@ impl Db {
         first_address: usize,
     ) -> Result<Self> {
         let connection = Connection::open(database, folder, wait, first_address)?;
-        Ok(Self {
+        Ok(Self::on(connection, wait))
+    }
+
+    /// Like [`Self::connect`], for a caller that has no store.
+    pub fn connect_to(server: &Server, wait: Wait, first_address: usize) -> Result<Self> {
+        let connection = Connection::to_a_server(server, wait, first_address)?;
+        Ok(Self::on(connection, wait))
+    }
+
+    fn on(connection: Connection, wait: Wait) -> Self {
+        Self {
             dialect: connection.dialect(),
             address: connection.address(),
+            schema: connection.schema(),
             connection: Some(connection),
             prefix: String::new(),
-            schema: qualify::schema_of(database),
             members_table: String::new(),
             wait,
             known_columns: HashMap::new(),
             may_have_committed: false,
-        })
+        }
     }
 
     pub fn with_prefix(mut self, prefix: &str) -> Self {
@@ -125,6 +136,17 @@ impl Db {
 
     pub fn query(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Vec<Row>> {
         Ok(self.run(sql, parameters)?.rows)
+    }
+
+    /// Like [`Self::query`], for a short statement that is sent often and never in a transaction. PostgreSQL gets it
+    /// without the commands that set its limits and its search path.
+    pub fn query_bare(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Vec<Row>> {
+        let qualified = self.qualified(sql);
+        let answer = self.exchange(|connection, wait| match connection {
+            Connection::Postgres(postgres) => postgres.run_bare(&qualified, &parameters, wait),
+            other => other.run(sql, parameters, wait, None),
+        });
+        Ok(answer.map_err(|error| naming_the_table(error, sql))?.rows)
     }
 
     /// Like [`Self::query`], for an answer of many rows that need not be kept.
@@ -231,8 +253,7 @@ impl Db {
             is_lost = failure_of(&outcome) == Some(Failure::Away);
             outcome
         });
-        let is_cut_off = self.mysql().is_some_and(|mysql| mysql.is_cut_off());
-        if is_lost || is_cut_off {
+        if is_lost || connection.is_cut_off() {
             self.disconnect();
         }
         outcome

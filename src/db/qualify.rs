@@ -3,19 +3,7 @@
 //! The path itself stays whole, for the members table and for the application's types, operators and triggers.
 
 use super::{Db, postgres, statement};
-use crate::settings::{Database, Engine};
 use std::borrow::Cow;
-
-/// Where Tally's tables are. None unless the database is PostgreSQL.
-pub fn schema_of(database: &Database) -> Option<String> {
-    let Database::Server(server) = database else {
-        return None;
-    };
-    match &server.engine {
-        Engine::Postgres(options) => Some(options.schema().into()),
-        Engine::MySql => None,
-    }
-}
 
 impl Db {
     /// Names the one table that may be anywhere on the search path.

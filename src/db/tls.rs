@@ -4,18 +4,18 @@ use super::failure::unreachable;
 use super::route::Tcp;
 use crate::error::Result;
 use crate::net::tls::{Check, Client, Identity, Trust, read_authorities};
-use crate::settings::{ClientCertificate, Server, Tls};
+use crate::settings::{ClientCertificate, Options, Server, Tls};
 use std::io;
 
 /// The files are read each time, so a renewed certificate needs no restart.
 pub fn client(server: &Server, tcp: &Tcp, place: &str) -> Result<Client> {
-    read_files(server, tcp).map_err(|cause| unreachable(place, cause))
+    tls_client(&server.options, tcp.host, tcp.tls).map_err(|cause| unreachable(place, cause))
 }
 
-fn read_files(server: &Server, tcp: &Tcp) -> io::Result<Client> {
-    let options = &server.options;
+/// For any server whose URL has these options.
+pub fn tls_client(options: &Options, host: &str, mode: Tls) -> io::Result<Client> {
     let trust = Trust {
-        check: match tcp.tls {
+        check: match mode {
             Tls::Disabled | Tls::Preferred | Tls::Required => Check::Nothing,
             Tls::VerifyCa => Check::Authority,
             Tls::VerifyIdentity => Check::AuthorityAndName,
@@ -30,5 +30,5 @@ fn read_files(server: &Server, tcp: &Tcp) -> io::Result<Client> {
         }
         None => None,
     };
-    Client::new(tcp.host, trust, identity)
+    Client::new(host, trust, identity)
 }

@@ -19,6 +19,7 @@ impl Topic {
     pub const FOLDER: Self = Self::new(10, "folder", "Check the folder");
     pub const NO_STORE: Self = Self::new(20, "store", "No store");
     pub const DATABASE_AWAY: Self = Self::new(30, "database", "Database away");
+    pub const CLUSTER_STORE: Self = Self::new(35, "valkey", "Valkey away");
     pub const DATABASE_LOCKED: Self = Self::new(40, "database", "Database locked");
     pub const FLUSH_FAILING: Self = Self::new(50, "flush", "Flushes failing");
     pub const NOT_FLUSHING: Self = Self::new(60, "flush", "Not flushing");

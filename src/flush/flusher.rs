@@ -34,6 +34,11 @@ impl<'a> Flusher<'a> {
             WaitBudget::Full => WAIT_FOR_ANOTHER,
             _ => Duration::ZERO,
         };
+        Self::waiting(site, budget, wait)
+    }
+
+    /// Like [`Self::new`], and says how long to wait for another.
+    pub fn waiting(site: &'a Site, budget: WaitBudget, wait: Duration) -> Result<Self> {
         let Some(job_lock) = site.store.hold(slot::FLUSHING, wait) else {
             return Err(Error::Busy("flushing"));
         };

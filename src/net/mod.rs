@@ -1,8 +1,8 @@
 //! Every wait for the network: name look-ups, connects, handshakes and answers. Each ends at a deadline.
 //!
 //! A socket's own timeouts start again with every byte, so a server that trickles bytes would outlast them. The
-//! database and mail therefore run on a [`Driver`], which gives up on a whole exchange, and HTTP runs on a transport
-//! that gives each read only the time that is left.
+//! database and mail therefore run on a [`Driver`], which gives up on a whole exchange, and HTTP and Valkey run on a
+//! [`Socket`], which gives each read only the time that is left.
 
 mod driver;
 pub mod http;
@@ -12,6 +12,7 @@ pub mod tls;
 
 pub use driver::Driver;
 pub use lookup::addresses;
+pub use socket::{Socket, connect_locally};
 
 use crate::sys::clock::Deadline;
 use std::io;

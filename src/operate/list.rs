@@ -69,8 +69,12 @@ static CORE: [Feature; 8] = [
         ..Feature::named("outbox")
     },
     Feature {
+        kinds: cluster::KINDS,
         slots: cluster::slot::NUMBERS,
-        job_locks: &[cluster::slot::FETCHING],
+        job_locks: &[cluster::slot::FETCHING, cluster::slot::CARRYING],
+        health_of_store: cluster::valkey::last_known,
+        task: Some(cluster::hosts::TASK),
+        after_flush: cluster::hosts::beat_after_a_flush,
         more_tables: cluster::tables,
         // Its tables are looked at whenever a cluster is in use, as every feature's are.
         is_set_up: |_| false,

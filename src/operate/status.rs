@@ -53,7 +53,7 @@ pub fn status(site: &Site, features: &Features, health: Findings) -> Data {
         "database" => store.text(Text::DATABASE),
         "database_error" => database_error,
         "move" => PendingMove::of(&site.settings).map(move_status),
-        "cluster" => cluster::applies(site, None),
+        "cluster" => cluster::is_sharing(site),
         "problems" => Data::list(problems),
         "store" => data! {
             "path" => store.path.display().to_string(),

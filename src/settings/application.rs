@@ -56,6 +56,10 @@ impl Settings {
         if let Ok(database) = &self.database {
             files.extend(database.files().into_iter().map(|file| ("database", file)));
         }
+        if let Ok(Some(store)) = &self.cluster_store {
+            let of_tls = store.options.files().into_iter();
+            files.extend(of_tls.map(|file| ("cluster_store", file)));
+        }
         if let Ok(Some(Smtp { ca: Some(ca), .. })) = &self.smtp {
             files.push(("smtp", Path::new(ca)));
         }

@@ -5,6 +5,7 @@
 
 mod addresses;
 mod application;
+mod cluster;
 mod config_file;
 mod database;
 mod expiry;
@@ -27,7 +28,8 @@ mod webhooks;
 mod zone;
 
 pub use addresses::mailboxes;
-pub use database::{ClientCertificate, Database, Engine, Postgres, Server, Tls};
+pub use cluster::{ClusterStore, Sharing};
+pub use database::{ClientCertificate, Database, Engine, Node, Options, Postgres, Server, Tls};
 pub use expiry::Expiry;
 pub use identity::Identity;
 pub use members::{Members, SeenFormat, SessionKeys};
@@ -87,7 +89,10 @@ pub struct Settings {
     pub proxies: Proxies,
     /// None means the random secret in the store.
     pub secret: Option<Secret>,
-    pub cluster: bool,
+    /// It is `Auto` only with a database server, and no `cluster_store`.
+    pub cluster: Sharing,
+    /// A bad address has no default: each host decides alone meanwhile, and its verdicts are degraded.
+    pub cluster_store: Result<Option<ClusterStore>>,
     pub testing: bool,
     /// These are the settings of [`Self::for_a_test`], whose messages go nowhere.
     pub is_sandbox: bool,
@@ -169,7 +174,13 @@ impl Settings {
             proxies = Proxies::default();
         }
         let secret = Secret::read(&mut reader, &database);
-        let cluster = reader.read("cluster", switch);
+        let cluster_store =
+            reader.read_secret("cluster_store", |url, _| ClusterStore::parse(url, &site));
+        let cluster = match reader.read("cluster", Sharing::parse) {
+            Sharing::Auto if !matches!(cluster_store, Ok(None)) => Sharing::On,
+            Sharing::Auto if !matches!(database, Ok(Database::Server(_))) => Sharing::Off,
+            as_given => as_given,
+        };
         // The extension acts on this one as PHP starts. It is read here so that a bad value is reported.
         reader.read("legacy_names", switch);
         let testing = reader.read("testing", switch);
@@ -197,6 +208,7 @@ impl Settings {
             proxies,
             secret,
             cluster,
+            cluster_store,
             testing,
             is_sandbox: false,
             smtp,
@@ -212,7 +224,12 @@ impl Settings {
     /// The same settings, with a store and an SQLite database of their own in `folder`.
     pub fn for_a_test(&self, folder: &Path) -> Self {
         let mut raw = self.raw.clone().with("dir", folder.display());
-        for shared in ["config", "database", "database_password_file"] {
+        for shared in [
+            "config",
+            "database",
+            "database_password_file",
+            "cluster_store",
+        ] {
             raw = raw.with(shared, "");
         }
         Self {
@@ -259,6 +276,7 @@ impl Settings {
             let text = self.raw.get(name);
             let value = match name {
                 "database" | "smtp" => url::masked(text),
+                "cluster_store" => url::masked_with_its_user(text),
                 "webhooks" => self.webhooks.shown(),
                 _ if may_be_secret(name, text) => "***".into(),
                 _ => text.into(),
@@ -314,6 +332,7 @@ impl Settings {
 pub fn may_be_secret(name: &str, text: &str) -> bool {
     match name {
         "database" | "smtp" => url::masked(text) != text,
+        "cluster_store" => url::masked_with_its_user(text) != text,
         "secret" | "webhooks" => !text.is_empty(),
         "admin_email" | "alert_email" | "expiry_webmaster" => text.contains("://"),
         _ => false,

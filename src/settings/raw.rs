@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// Each name without its `tally.`, and its default.
-pub const DEFAULTS: [(&str, &str); 38] = [
+pub const DEFAULTS: [(&str, &str); 39] = [
     ("database", ""),
     ("database_password_file", ""),
     ("table_prefix", ""),
@@ -24,7 +24,8 @@ pub const DEFAULTS: [(&str, &str); 38] = [
     ("trusted_proxies", "private"),
     ("proxy_header", "X-Forwarded-For"),
     ("secret", ""),
-    ("cluster", "0"),
+    ("cluster", "auto"),
+    ("cluster_store", ""),
     ("legacy_names", "1"),
     ("testing", "0"),
     ("smtp", ""),

@@ -2,6 +2,7 @@
 
 use super::raw::{Raw, Source, first_word, names};
 use super::spelling::nearest_name;
+use super::values::switch;
 use crate::error::{Error, Result, quoted};
 use std::rc::Rc;
 
@@ -108,9 +109,14 @@ impl Raw {
         }
         // So is a sender that comes with a mail server.
         let keeps_sender = supplied.get("smtp").is_some() && self.source("smtp") == Source::Server;
+        // A server that has turned sharing on for its own database has chosen where limits are kept.
+        let keeps_limits = has_own && switch(self.get("cluster")) == Ok(true);
         for (name, text) in supplied.pairs() {
-            let is_kept =
-                (keeps_place && PLACE.contains(name)) || (keeps_sender && *name == "mail_from");
+            let is_kept = match *name {
+                "mail_from" => keeps_sender,
+                "cluster_store" => keeps_limits,
+                _ => keeps_place && PLACE.contains(name),
+            };
             if self.source(name) == Source::Default && !is_kept {
                 self.set(name, text.clone(), Source::Application);
             }
@@ -231,6 +237,16 @@ mod tests {
             Settings::new(server().or_supplied(&unusable)).problems,
             [""; 0]
         );
+    }
+
+    #[test]
+    fn limits_stay_in_a_database_that_the_server_has_shared_them_in() {
+        let redis = supplied(&[("cluster_store", "redis://cache")]);
+        for (cluster, store) in [("1", ""), ("auto", "redis://cache")] {
+            let server = Raw::default().with("database", URL);
+            let raw = server.with("cluster", cluster).or_supplied(&redis);
+            assert_eq!(raw.get("cluster_store"), store);
+        }
     }
 
     #[test]

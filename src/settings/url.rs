@@ -1,4 +1,4 @@
-//! What the URLs of the database and the mail server have in common: a login, hosts, a path and options.
+//! What the URLs of servers have in common: a login, hosts, a path and options.
 
 use super::values::Parsed;
 use percent_encoding::percent_decode_str;
@@ -8,9 +8,10 @@ const BYTE_ORDER_MARK: char = '\u{feff}';
 /// A longer word is more likely part of a password than the name of an option.
 const MAX_OPTION_NAME_BYTES: usize = 40;
 /// Of the database and the mail server, in lower case and without `-` or `_`. Some are only known to be refused.
-const FREE_TEXT_OPTIONS: [&str; 17] = [
+const FREE_TEXT_OPTIONS: [&str; 18] = [
     "applicationname",
     "host",
+    "prefix",
     "socket",
     "socketpath",
     "unixsocket",
@@ -55,6 +56,14 @@ impl Login {
     /// For a URL that has it as an option.
     pub(super) fn set_password(&mut self, password: String) {
         self.password = password;
+    }
+
+    /// In a Redis URL, `secret@host` gives a password.
+    pub(super) fn with_lone_name_as_password(mut self) -> Self {
+        if self.password.is_empty() && self.user != "default" {
+            self.password = std::mem::take(&mut self.user);
+        }
+        self
     }
 
     pub fn has_password(&self) -> bool {
@@ -176,6 +185,18 @@ pub fn masked(text: &str) -> String {
             format!("{scheme}://{}@{}", masked_login(login), masked_query(place))
         }
         None => format!("{scheme}://{}", masked_query(rest)),
+    }
+}
+
+/// Like [`masked`], where a login without a `:` may be a password.
+pub fn masked_with_its_user(text: &str) -> String {
+    let masked = masked(text);
+    let Some((scheme, rest)) = masked.split_once("://") else {
+        return masked;
+    };
+    match split_login(rest) {
+        Some((login, place)) if !login.contains(':') => format!("{scheme}://***@{place}"),
+        _ => masked,
     }
 }
 

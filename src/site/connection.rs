@@ -11,7 +11,7 @@ use crate::time::Seconds;
 use std::time::{Duration, Instant};
 
 /// After a failure, pages leave the database alone for this long, and then one of them tries it.
-pub(super) const BACK_OFF: Seconds = Seconds(5);
+pub const BACK_OFF: Seconds = Seconds(5);
 /// Less than the server's `wait_timeout` for Tally's sessions.
 const MAX_IDLE: Duration = Duration::from_secs(8);
 
@@ -60,6 +60,17 @@ impl Site {
         budget: WaitBudget,
         work: impl FnMut(&mut Db) -> Result<T>,
     ) -> Result<T> {
+        self.reaching_database(budget, |database, wait| {
+            self.on_a_connection(database, wait, work)
+        })
+    }
+
+    /// Like [`Self::database`], with the same back-off and wait budget, for a caller that finds its own connection.
+    pub fn reaching_database<T>(
+        &self,
+        budget: WaitBudget,
+        reach: impl FnOnce(&Database, Wait) -> Result<T>,
+    ) -> Result<T> {
         let database = self.own_database()?;
         let wait = self.wait(budget)?;
         let store = &self.store;
@@ -74,7 +85,7 @@ impl Site {
         }
         let started = Instant::now();
         // A panic drops the connection, which undoes its transaction. What is left is an outage like any other.
-        let outcome = unless_it_panics(|| self.on_a_connection(database, wait, work));
+        let outcome = unless_it_panics(|| reach(database, wait));
         let outcome =
             outcome.unwrap_or_else(|panic| Err(Error::database(Failure::Away, panic.to_string())));
         self.spend(budget, started.elapsed());
@@ -103,7 +114,7 @@ impl Site {
     }
 
     /// Uses the connection that is kept, or else a new one.
-    fn on_a_connection<T>(
+    pub fn on_a_connection<T>(
         &self,
         database: &Database,
         wait: Wait,
@@ -152,7 +163,7 @@ impl Site {
         }
     }
 
-    /// No connection outlives a request.
+    /// A site's own connection does not outlive a request.
     #[inline]
     pub fn disconnect(&self) {
         if self.connection.borrow().is_some() {

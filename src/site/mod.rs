@@ -17,10 +17,12 @@ mod timer;
 mod waiting;
 mod worker;
 
+pub use connection::BACK_OFF;
 pub use faults::{LAST_LOSS, LAST_SLOW_READ};
 pub use moment::FiledDay;
 pub use notes::Note;
 pub use open::{IfMissing, has_store, is_barred, usable_dir};
+pub use request::Refresh;
 pub use runtime::Runtime;
 pub use stand_in::StandIn;
 pub use timer::Timer;
@@ -46,6 +48,8 @@ pub struct Site {
     pub is_degraded: Cell<bool>,
     /// Lets `tally move` flush the store to a database that it does not belong to.
     pub is_moving: bool,
+    /// The process serves one request or job after another: it is a web worker, or has called `tally_tick()`.
+    pub is_long_lived: Cell<bool>,
     /// The time of the current call.
     now: Cell<Moment>,
     /// One bit for each job lock that this process has made work for.

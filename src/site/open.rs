@@ -141,6 +141,7 @@ impl Site {
             runtime,
             is_degraded: Cell::new(false),
             is_moving: false,
+            is_long_lived: Cell::new(runtime.is_web),
             now: Cell::new(now),
             owed_jobs: Cell::new(0),
             connection: RefCell::default(),

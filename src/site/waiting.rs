@@ -89,7 +89,7 @@ impl Site {
     }
 
     /// Fails at once if the time is used up.
-    pub(super) fn wait(&self, budget: WaitBudget) -> Result<Wait> {
+    pub fn wait(&self, budget: WaitBudget) -> Result<Wait> {
         let answer = budget.timeout(self.timeout());
         let end = match self.waiting.time_budget_end.get() {
             None if budget == WaitBudget::Page => {
@@ -117,7 +117,7 @@ impl Site {
     }
 
     /// A script may make any number of quick calls, since no visitor waits for it.
-    pub(super) fn spend(&self, budget: WaitBudget, waited: Duration) {
+    pub fn spend(&self, budget: WaitBudget, waited: Duration) {
         let has_time_budget = self.waiting.time_budget_end.get().is_some();
         let counts = self.runtime.is_web || waited > self.timeout() / 10;
         if budget == WaitBudget::Page && !has_time_budget && counts {

@@ -38,6 +38,12 @@ impl Clock {
     }
 }
 
+/// The real time to the millisecond, for comparing with another machine's.
+pub fn precise_now() -> UnixMillis {
+    let time = clock_gettime(ClockId::Realtime);
+    UnixMillis(time.tv_sec * 1000 + i64::from(time.tv_nsec as u32 / 1_000_000))
+}
+
 /// How long ago the machine started, sleep included. Setting the clock does not move it.
 pub fn uptime() -> Seconds {
     Seconds(rustix::system::sysinfo().uptime)

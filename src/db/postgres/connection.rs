@@ -1,6 +1,6 @@
 //! A connection that is logged in, and the state of its transaction.
 //!
-//! Every statement runs in a transaction, since only there can its time be limited. After an error PostgreSQL refuses
+//! A statement runs in a transaction, since only there can its time be limited. After an error PostgreSQL refuses
 //! all else in that transaction, and answers a `COMMIT` with success although it rolls back.
 
 use super::failure::losing_the_connection;
@@ -24,6 +24,11 @@ pub struct Connection {
     pub is_read_only: bool,
     /// The command that sets the search path. Empty if the URL names none.
     search_path: String,
+    /// Where Tally's tables are.
+    pub schema: String,
+    /// A bare statement has timed out.
+    pub is_cut_off: bool,
+    may_run_bare: bool,
     transaction: Transaction,
     /// Commands that go out with the next statement, which saves their round trips.
     queued: String,
@@ -43,6 +48,9 @@ impl Connection {
             address,
             is_read_only: false,
             search_path,
+            schema: String::new(),
+            is_cut_off: false,
+            may_run_bare: false,
             transaction: Transaction::None,
             queued: String::new(),
         }
@@ -76,6 +84,21 @@ impl Connection {
         if let (Err(error), false) = (&outcome, is_alone) {
             self.transaction = Transaction::Aborted(error.clone());
         }
+        outcome
+    }
+
+    /// The server puts no limit on a bare statement, and goes on waiting for a lock after the client has left. So a
+    /// connection sends one only once the last has gone well, and a long lock leaves no more waiters than there were
+    /// connections.
+    pub fn run_bare(&mut self, sql: &str, parameters: &[Value], wait: Wait) -> Result<Answer> {
+        let outcome = if self.may_run_bare {
+            let answer = self.link.exchange_bare(sql, parameters, wait.deadline());
+            self.is_cut_off = answer.is_err();
+            answer.flatten()
+        } else {
+            self.run(sql, parameters, wait)
+        };
+        self.may_run_bare = outcome.is_ok();
         outcome
     }
 

@@ -4,7 +4,7 @@ use super::failure::{losing_the_connection, of_statement, refusal};
 use super::{syntax, wire};
 use crate::db::failure::unreachable;
 use crate::db::{Answer, Row, Value};
-use crate::error::Result;
+use crate::error::{Error, Failure, Result};
 use crate::net::Driver;
 use crate::sys::clock::Deadline;
 use futures_util::TryStreamExt;
@@ -70,6 +70,19 @@ impl Link {
         prelude.map_err(|cause| losing_the_connection(refusal(&self.place, &cause)))?;
         let outcome = answer.and_then(|answer| commit.and(Ok(answer)));
         outcome.map_err(|cause| of_statement(&self.place, request.sql, &cause))
+    }
+
+    /// Sends the statement alone. The outer error is a timeout, for which a lock is the likeliest cause.
+    pub fn exchange_bare(
+        &self,
+        sql: &str,
+        parameters: &[Value],
+        deadline: Deadline,
+    ) -> Result<Result<Answer>> {
+        let answer = self.until(deadline, self.query(sql, parameters));
+        let answer =
+            answer.map_err(|silence| Error::database(Failure::Locked, silence.to_string()))?;
+        Ok(answer.map_err(|cause| of_statement(&self.place, sql, &cause)))
     }
 
     async fn query(

@@ -50,6 +50,7 @@ pub fn connect(
         require_version(place, version.int())?;
         require_schema(place, postgres, &schema)?;
         connection.is_read_only = is_read_only.int() != 0;
+        connection.schema = schema.text();
         Ok(connection)
     };
     let is_read_only = |connection: &Connection| connection.is_read_only;

@@ -50,7 +50,11 @@ php_functions! {
                 state::or_fault(on_tick);
             }
         }
-        quietly(|_| Ok(()), |_| ())?;
+        let note_the_tick = |site: &Site| {
+            site.is_long_lived.set(true);
+            Ok(())
+        };
+        quietly(note_the_tick, |_| ())?;
         state::or_fault(|| {
             state::find_in_used(housekeeping_if_due);
             Ok(())

@@ -63,17 +63,18 @@ php_functions! {
         label: &[u8],
         has_looked: bool,
         now: Option<i64>,
+        cluster: Option<bool> = None,
     ) -> Result<Option<AsArray>> {
         let period = Seconds(period).clamp(Seconds::ZERO, MAX_PERIOD);
         let doubt = if has_looked { Doubt::None } else { Doubt::IfNoWindow };
         let hit = Hit { by, period, limit, doubt };
         let label = Label { name, key: label };
-        let count = |site: &Site| Counter::new(site, application, key, now.map(UnixMillis)).hit(hit, label);
+        let count = |site: &Site| Counter::new(site, application, key, now.map(UnixMillis), cluster).hit(hit, label);
         Ok(quietly(count, |_| None)?.map(window_as_array))
     }
 
-    fn tally_window_clear(application: &[u8], key: &[u8]) -> Result<()> {
-        quietly(|site| Counter::new(site, application, key, None).clear(), |_| ())
+    fn tally_window_clear(application: &[u8], key: &[u8], cluster: Option<bool> = None) -> Result<()> {
+        quietly(|site| Counter::new(site, application, key, None, cluster).clear(), |_| ())
     }
 
     fn tally_client(server: Option<&ZendHashTable> = None, cloudflare: bool = false) -> Result<String> {

@@ -18,7 +18,8 @@ pub fn init(site: &Site, name: &Name, limit: i64, period: i64) -> Result<()> {
         return Ok(());
     }
     let period = Seconds(period);
-    if cluster::applies(site, None) && in_cluster::init(site, name, limit, period) == Outcome::Done
+    if cluster::applies(site, None, Seconds::ZERO)
+        && in_cluster::init(site, name, limit, period) == Outcome::Done
     {
         return Ok(());
     }
@@ -29,7 +30,7 @@ pub fn init(site: &Site, name: &Name, limit: i64, period: i64) -> Result<()> {
 
 /// Forgets an event's times.
 pub fn reset(site: &Site, name: &Name) -> Result<()> {
-    if cluster::applies(site, None)
+    if cluster::applies(site, None, Seconds::ZERO)
         && in_cluster::change(site, name, |event, _| event.reset()) == Outcome::Done
     {
         return Ok(());
@@ -40,7 +41,8 @@ pub fn reset(site: &Site, name: &Name) -> Result<()> {
 /// Records that an event happens now. Returns whether there is such an event.
 #[inline]
 pub fn shift(site: &Site, name: &Name) -> Result<bool> {
-    if cluster::applies(site, None) && in_cluster::change(site, name, Event::shift) == Outcome::Done
+    if cluster::applies(site, None, Seconds::ZERO)
+        && in_cluster::change(site, name, Event::shift) == Outcome::Done
     {
         return Ok(true);
     }
@@ -50,7 +52,7 @@ pub fn shift(site: &Site, name: &Name) -> Result<bool> {
 /// The answer that PHP is given. It is None for a limit that five times cannot tell.
 #[inline]
 pub fn is_reached(site: &Site, name: &Name) -> Result<Option<bool>> {
-    if cluster::applies(site, None) {
+    if cluster::applies(site, None, Seconds::ZERO) {
         in_cluster::refresh_unless_reached(site, name);
     }
     let reached = match glance(site, name, |replica| replica.is_reached()) {

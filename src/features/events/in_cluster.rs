@@ -8,14 +8,27 @@ use super::times::{NEVER, Reached};
 use super::{kind, sql};
 use crate::cluster::{self, REFUSAL_STANDS_FOR};
 use crate::db::{Db, WaitBudget};
+use crate::declaration::Task;
 use crate::error::Result;
 use crate::flush::Flusher;
-use crate::site::Site;
+use crate::settings::Sharing;
+use crate::site::{Refresh, Site};
 use crate::store::BackOffScope;
 use crate::time::{Seconds, UnixTime};
+use std::time::Duration;
 
 /// Two clocks that agree can still read this far apart, since they do not tick together.
 const TICK: Seconds = Seconds(1);
+const WAIT_FOR_A_FLUSH: Duration = Duration::from_millis(100);
+
+/// A host that has learned of others flushes its events at once, however busy it is.
+pub(super) const TASK: Task = Task {
+    is_due: |site| site.store.get(cluster::slot::HAS_EVENTS_TO_CARRY),
+    run: |site, budget, _| {
+        site.store.set(cluster::slot::HAS_EVENTS_TO_CARRY, false);
+        flush_events(site, budget)
+    },
+};
 
 /// What came of asking the database to change an event.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,7 +55,7 @@ pub fn decide<T>(
     // What this host decided alone, in an outage, has to be in the row before the row decides.
     let unflushed = site.store.copies_of(kind::EVENT_DELTA, name.key()).ok()?;
     if !unflushed.is_empty()
-        && let Err(error) = flush_events(site)
+        && let Err(error) = flush_events(site, WaitBudget::Page)
     {
         site.degrade(&error);
         return None;
@@ -63,11 +76,18 @@ pub fn decide<T>(
     Some(decision.answer)
 }
 
-fn flush_events(site: &Site) -> Result<()> {
-    site.with_back_off(BackOffScope::Decisions, WaitBudget::Page, || {
-        Flusher::new(site, WaitBudget::Page)?.flush_only(&DELTAS)
-    })?;
-    Ok(())
+fn flush_events(site: &Site, budget: WaitBudget) -> Result<()> {
+    site.with_back_off(BackOffScope::Decisions, budget, || {
+        Flusher::waiting(site, budget, WAIT_FOR_A_FLUSH)?.flush_only(&DELTAS)
+    })
+}
+
+/// For a rare change that this host has made alone. A host that joins before the next flush then finds it in the row.
+pub fn share_after_the_response(site: &Site) {
+    if site.settings.cluster == Sharing::Auto && site.settings.auto_flush != 0 {
+        let flush: Refresh = |site, budget, _, _| flush_events(site, budget);
+        site.postpone(flush, Vec::new(), b"");
+    }
 }
 
 /// A row's times are by the database's clock, and a replica is judged by this host's.

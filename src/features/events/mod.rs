@@ -33,6 +33,7 @@ pub static FEATURE: Feature = Feature {
     kinds: kind::ALL,
     deltas: &[&DELTAS],
     operations: operations::ALL,
+    task: Some(in_cluster::TASK),
     moving: Moving {
         after: refresh::outdate_replicas,
         ..Moving::NOTHING

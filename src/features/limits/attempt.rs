@@ -6,13 +6,13 @@ use super::rule::MAX_PERIOD;
 use super::verdict::Verdict;
 use super::window::Attempt;
 use super::{fast_path, on_host, reset, shared};
-use crate::cluster;
+use crate::cluster::{self, BackEnd};
 use crate::error::{Result, require};
 use crate::site::Site;
-use crate::time::{Millis, UnixMillis};
+use crate::time::{Millis, Seconds, UnixMillis};
 
 impl Limit<'_> {
-    /// The full path, which can answer any attempt. If the database cannot decide for a cluster, this host does.
+    /// The full path, which can answer any attempt. If a cluster's back end does not answer, this host decides.
     ///
     /// It is inlined down to the key's record, so that a limit without a name pays nothing for bans and statistics.
     #[inline(always)]
@@ -22,17 +22,16 @@ impl Limit<'_> {
             key,
             #[inline(always)]
             |subject| {
-                let is_shared = cluster::applies(site, self.cluster);
-                if is_shared && let Some(verdict) = shared::attempt(subject, attempt) {
+                let back_end = self.back_end(site);
+                if let Some(back_end) = back_end
+                    && let Some(verdict) = shared::attempt(subject, back_end, attempt)
+                {
                     return Ok(verdict);
                 }
                 let on_host = on_host::attempt(subject, attempt, mode, || subject.now());
-                on_host.map(|verdict| {
-                    if is_shared {
-                        verdict.as_degraded()
-                    } else {
-                        verdict
-                    }
+                on_host.map(|verdict| match back_end {
+                    Some(_) => verdict.as_degraded(),
+                    None => verdict,
                 })
             },
         )?;
@@ -57,7 +56,7 @@ impl Limit<'_> {
             #[inline(always)]
             |subject| {
                 let answer = |verdict| answer(self.as_shown(verdict));
-                if cluster::applies(site, self.cluster) {
+                if !cluster::is_on_host(site, self.cluster, || self.span()) {
                     return fast_path::by_the_cached_verdict(subject, attempt).map(answer);
                 }
                 fast_path::by_the_log(
@@ -114,8 +113,8 @@ impl Limit<'_> {
         let max_wait = Millis((max_wait.unwrap_or(longest).min(longest) * 1000.0) as i64);
         let attempt = self.attempt_of(cost);
         self.with_key(site, key, |subject| {
-            if cluster::applies(site, self.cluster)
-                && let Some(turn) = shared::reserve(subject, attempt, max_wait)
+            if let Some(back_end) = self.back_end(site)
+                && let Some(turn) = shared::reserve(subject, back_end, attempt, max_wait)
             {
                 return Ok(turn);
             }
@@ -127,8 +126,10 @@ impl Limit<'_> {
     pub fn refund(&self, site: &Site, key: &[u8], cost: i64) -> Result<()> {
         require_cost(cost)?;
         self.with_key(site, key, |subject| {
-            if cost > 0 && cluster::applies(site, self.cluster) {
-                shared::refund(subject, cost);
+            if cost > 0
+                && let Some(back_end) = self.back_end(site)
+            {
+                shared::refund(subject, back_end, cost);
             }
             on_host::refund(subject, cost)
         })
@@ -137,11 +138,24 @@ impl Limit<'_> {
     /// Clears what the key has used, its ban and its record of bans.
     pub fn reset(&self, site: &Site, key: &[u8]) -> Result<()> {
         self.with_key(site, key, |subject| {
-            if cluster::applies(site, self.cluster) {
-                shared::reset(subject);
+            if let Some(back_end) = self.back_end(site) {
+                shared::reset(subject, back_end);
             }
             reset::remove_all(site, subject.key.bytes, &[subject.kind])
         })
+    }
+
+    /// None if this host decides.
+    #[inline(always)]
+    fn back_end(&self, site: &Site) -> Option<BackEnd> {
+        cluster::back_end(site, self.cluster, || self.span())
+    }
+
+    /// How long an attempt or a ban can count.
+    #[inline(always)]
+    fn span(&self) -> Seconds {
+        let longest_ban = self.bans.iter().copied().max().unwrap_or(0);
+        self.period.max(Seconds(longest_ban))
     }
 }
 

@@ -22,7 +22,7 @@ pub struct Limit<'a> {
     pub bans: &'a [i64],
     /// It allows everything, and counts what it would have refused.
     pub is_shadow: bool,
-    /// Whether the database decides for all hosts. None leaves that to `tally.cluster`.
+    /// Whether all hosts share it. None leaves that to `tally.cluster`.
     pub cluster: Option<bool>,
 }
 

@@ -6,7 +6,7 @@
 //! - `attempt` is the way in, and chooses between this host and the cluster.
 //! - `on_host` keeps the state in the store, in the record that `used` picks from `algorithms`. A log has a quicker way
 //!   to the window's answer. `overflow` shares the room when there are more keys than fit.
-//! - `shared` keeps it in a row of the database, and goes by the database's last answer for a moment.
+//! - `shared` keeps it in the cluster's back end, and goes by the last answer for a moment.
 //! - `fast_path` is tried before either. It answers from a key's log or cached verdict, and never from time buckets.
 //!
 //! A [`Bucket`] is a token bucket on one host. `fixed` keeps the fixed windows of Laravel's limiter.
@@ -62,6 +62,8 @@ pub static FEATURE: Feature = Feature {
         client::health::check_health(site, findings);
     },
     operations: operations::ALL,
+    task: Some(shared::joining::TASK),
+    after_flush: shared::joining::carry_if_due,
     moving: Moving {
         carry_records: Some(operations::carry::carry_all),
         ..Moving::NOTHING

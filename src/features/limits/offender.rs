@@ -29,7 +29,7 @@ pub(super) fn find<'a>(subject: Subject, step: &Step<'a>) -> Result<Option<Recor
 }
 
 #[inline(always)]
-pub(super) fn ban_in(record: Option<Record>) -> Ban {
+pub(super) fn ban_in(record: Option<impl HasFields>) -> Ban {
     record.map_or_else(Ban::default, |record| Ban {
         began_at: record.get(BAN_BEGAN_AT),
         ends_at: record.get(BAN_ENDS_AT),

@@ -4,7 +4,8 @@ use super::algorithms::log;
 use super::key::stored_key;
 use super::kind;
 use super::tag::Tag;
-use crate::cluster;
+use crate::cluster::{self, BackEnd, swap::name_of};
+use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::outbox::digest;
 use crate::site::Site;
@@ -14,8 +15,15 @@ use crate::store::{Kind, Record, Step};
 pub fn reset(site: &Site, key: &[u8], cluster_choice: Option<bool>) -> Result<()> {
     site.forget_in_messages(key);
     let key = stored_key(key);
-    if cluster::applies(site, cluster_choice) {
-        cluster::decide(site, &[], |db| cluster::delete_key(db, &key));
+    // The key may have any period.
+    let span = site.store.get(cluster::slot::LONGEST_SPAN);
+    let of_limits = cluster::back_end(site, cluster_choice, || span);
+    let of_messages = cluster::applies(site, cluster_choice, span).then_some(BackEnd::Database);
+    let others = of_messages.filter(|_| of_messages != of_limits);
+    for back_end in of_limits.into_iter().chain(others) {
+        if let Err(error) = back_end.delete(site, WaitBudget::Page, &[name_of(&key)]) {
+            site.degrade(&error);
+        }
     }
     remove_all(site, &key, &kind::UNNAMED)
 }

@@ -37,12 +37,15 @@ pub fn admin_message(site: &Site) -> Result<bool> {
         message: &mail,
     };
     super::call(site, &mail, || {
-        if cluster::applies(site, None)
+        if cluster::applies(site, None, Seconds::ZERO)
             && let Some(action) = in_cluster(site, &name, &throttle)?
         {
             return Ok(action == Action::Send);
         }
         let action = on_host(site, &name, &throttle)?;
+        if action == Action::Send {
+            events::in_cluster::share_after_the_response(site);
+        }
         Ok(action == Action::Send)
     })
 }

@@ -27,7 +27,7 @@ pub fn notify(
         period: rule.period,
         message,
     };
-    if cluster::applies(site, cluster_choice)
+    if cluster::applies(site, cluster_choice, rule.period)
         && let Some(action) = in_cluster(site, &log, &throttle)?
     {
         return Ok(action == Action::Send);

@@ -47,6 +47,13 @@ pub fn drain(site: &Site, features: &Features, ending: Ending, deadline: Deadlin
         // The first error is the cause. Later ones may only say that time is short.
         saved = save().or(saved);
     }
+    // A heartbeat that stays costs only speed, so no more time goes on a database that has failed.
+    if is_leaving
+        && saved.is_ok()
+        && let Err(error) = cluster::hosts::leave(site)
+    {
+        site.fault(&error);
+    }
     let records = Backlog::of(site, features).total_records();
     let messages = waiting_messages(site);
     let cause = match saved.and(emptied) {

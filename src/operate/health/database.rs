@@ -1,13 +1,14 @@
 //! Whether the database answers, is the right one, and holds anything that waits for a person.
 
 use super::{Caller, Probed, tables};
+use crate::cluster;
 use crate::db::Db;
 use crate::declaration::Features;
 use crate::declaration::{Findings, Topic};
 use crate::error::{Failure, Result};
 use crate::flush::rejected;
 use crate::operate::slot;
-use crate::settings::Database;
+use crate::settings::{Database, Sharing};
 use crate::site;
 use crate::site::{LAST_SLOW_READ, Site};
 use crate::trusted_time;
@@ -33,6 +34,7 @@ pub fn last_known(site: &Site, findings: &mut Findings) {
 
 pub fn probe(site: &Site, features: &Features, caller: Caller) -> Probed {
     let mut findings = Findings::default();
+    cluster::valkey::probe(site, &mut findings);
     let Err(error) = site.try_database(|db| look(site, features, caller, db, &mut findings)) else {
         return Probed::Found(findings);
     };
@@ -62,7 +64,7 @@ fn look(
              database; set tally.database and run `tally move`",
         );
     }
-    if !db.dialect().is_server() && site.settings.cluster {
+    if site.settings.cluster == Sharing::On && cluster::possible_back_end(site).is_none() {
         findings.warn(
             Topic::WRONG_DATABASE,
             "tally.cluster is on, but with SQLite that means this host alone; set tally.database to a server that all \

@@ -65,8 +65,13 @@ impl Probe {
 
     fn last_result(self, site: &Site) -> Option<LastProbe> {
         let last: LastProbe = self.note().read(site)?;
-        let was_an_outage =
-            last.findings.has(&Topic::DATABASE_AWAY) || last.findings.has(&Topic::DATABASE_LOCKED);
+        let outages = [
+            Topic::DATABASE_AWAY,
+            Topic::DATABASE_LOCKED,
+            Topic::CLUSTER_STORE,
+        ];
+        let faults = last.findings.faults();
+        let was_an_outage = faults.iter().any(|fault| outages.contains(&fault.topic));
         let is_stale = was_an_outage && site.now().since(last.at) >= OUTAGE_FINDING_TTL;
         (!is_stale).then_some(last)
     }

@@ -39,6 +39,7 @@ pub fn problems(settings: &Settings, findings: &mut Findings) {
     for problem in &settings.problems {
         let is_this = |error: &Error| error.to_string() == *problem;
         let has_no_default = settings.database.as_ref().is_err_and(is_this)
+            || settings.cluster_store.as_ref().is_err_and(is_this)
             || settings.zone.as_ref().is_err_and(is_this);
         let level = if has_no_default {
             Level::Critical

@@ -4,9 +4,9 @@ mod options;
 mod postgres;
 mod server;
 
-pub use options::{ClientCertificate, Tls};
+pub use options::{ClientCertificate, Options, Tls};
 pub use postgres::Postgres;
-pub use server::{Engine, Server};
+pub use server::{Engine, Node, Server};
 
 use super::values::{Parsed, digest, path};
 use options::USUAL_TIMEOUT;

@@ -96,7 +96,7 @@ const HARMLESS: [&str; 34] = [
 ];
 
 impl Options {
-    pub(super) fn parse(given: Vec<(String, String)>) -> Parsed<Self> {
+    pub(in crate::settings) fn parse(given: Vec<(String, String)>) -> Parsed<Self> {
         let mut options = Self {
             socket: None,
             tls: None,
@@ -153,7 +153,7 @@ impl Options {
         Ok(())
     }
 
-    pub(super) fn files(&self) -> Vec<&Path> {
+    pub(in crate::settings) fn files(&self) -> Vec<&Path> {
         let mut files = Vec::from_iter(self.ca.as_deref());
         match &self.client_certificate {
             Some(ClientCertificate::Pkcs12(file)) => files.push(file),

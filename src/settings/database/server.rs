@@ -40,7 +40,7 @@ pub enum Engine {
     Postgres(Postgres),
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Node {
     pub host: String,
     pub port: u16,

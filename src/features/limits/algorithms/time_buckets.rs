@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::features::limits::kind::NAMED;
 use crate::features::limits::tag::Tag;
 use crate::features::limits::verdict::Verdict;
-use crate::features::limits::window::{self, Attempt};
+use crate::features::limits::window::Attempt;
 use crate::store::{Field, Fields, HasFields, Key, Lifetime, Record, Step};
 use crate::time::{Millis, Seconds, UnixMillis, UnixTime};
 
@@ -193,8 +193,14 @@ pub fn wait(record: &impl HasFields, period: Seconds, clock: UnixMillis) -> Mill
     Ring::at(Some(record), period, clock).decide(peek).wait
 }
 
-/// The cost that still counts.
-pub fn used(record: &impl HasFields, period: Seconds, clock: UnixMillis) -> i64 {
+/// What still counts, oldest first, with times on the wall clock.
+pub fn admissions(record: &impl HasFields, period: Seconds, clock: UnixMillis) -> Vec<Admission> {
     let ring = Ring::at(Some(record), period, clock);
-    window::used(ring.admitted(), period, ring.now)
+    let on_the_wall_clock = ring.admitted().map(|admission| Admission {
+        time: admission.time - ring.skew,
+        cost: admission.cost,
+    });
+    let counts =
+        |admission: &Admission| admission.cost > 0 && admission.time > clock - period.millis();
+    on_the_wall_clock.filter(counts).collect()
 }

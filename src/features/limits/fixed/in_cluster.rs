@@ -1,17 +1,20 @@
-//! Fixed windows that the database keeps for all hosts.
+//! Fixed windows that all hosts share.
 //!
-//! A window's row holds its count and its end, and then the hashes by which an operator can find it.
+//! A window's value holds its count and its end, and then the hashes by which an operator can find it.
 
 use super::rule::{Answer, Hit, Window};
-use super::{Counter, Label, ShortDigest, digest, label, record};
-use crate::cluster::{self, shared_row, shared_row::SharedRow};
-use crate::db::Db;
+use super::{Counter, DIGEST_BYTES, Label, ShortDigest, digest, label, record};
+use crate::cluster::swap::{Address, Entry, VERSION_BYTES};
+use crate::cluster::{BackEnd, Decision};
+use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::features::limits::kind::FIXED;
-use crate::store::{HasFields, Step};
+use crate::features::limits::shared::foreign_value;
+use crate::site::Site;
+use crate::store::{HasFields, Record, Step};
 use crate::time::{Millis, Seconds, UnixMillis};
 
-/// A key that this host has refused so often is a flood, and the database is asked about it only once in `FLOOD_PAUSE`.
+/// A key that this host has refused so often is a flood, and the back end is asked about it only once in `FLOOD_PAUSE`.
 /// Any other is let in as soon as it has been cleared.
 const FLOOD_REFUSALS: u64 = 20;
 const FLOOD_PAUSE: Millis = Millis(1000);
@@ -19,80 +22,161 @@ const WINDOW_BYTES: usize = 16;
 /// The period is no part of a window's identity.
 const ANY_PERIOD: Seconds = Seconds::ZERO;
 
-/// None if the database could not decide.
-pub(super) fn hit(counter: &Counter, hit: Hit, label: Label) -> Result<Option<Answer>> {
-    let site = counter.site;
-    let key = site.store.key(counter.record_key());
-    // The database can decide without the store.
-    let repeated = site.store.step(key.shard(), |step| {
-        refuse_a_flood(counter, step, hit, label)
-    });
-    if let Ok(Some(refusal)) = repeated {
-        return Ok(Some(refusal));
-    }
-    let Some(answer) = cluster::decide(site, &[], |db| decide(counter, db, hit, label)) else {
-        return Ok(None);
-    };
-    let copied = site.store.step(key.shard(), |step| {
-        record::keep(
-            counter,
-            step,
-            record::find(step, key)?,
-            (hit, answer),
-            label,
-        )?;
-        if answer.is_refused
-            && let Some(copy) = record::find(step, key)?
-        {
-            step.set(copy, record::REFUSED_AT, counter.now());
-        }
-        Ok(())
-    });
-    if let Err(error) = copied {
-        site.fault(&error);
-    }
-    Ok(Some(answer))
+/// What this host's record says before the back end is asked.
+enum Prepared {
+    Refused(Answer),
+    /// With the hits that this host has counted alone, which now go into the shared window.
+    ToAsk(Window),
 }
 
-fn refuse_a_flood(
+/// None if the back end did not answer.
+pub(super) fn hit(counter: &Counter, back_end: BackEnd, hit: Hit, label: Label) -> Option<Answer> {
+    let own = match with_copy(counter, |step, copy| {
+        prepare(counter, step, copy, hit, label)
+    }) {
+        Ok(Prepared::Refused(refusal)) => return Some(refusal),
+        Ok(Prepared::ToAsk(own)) => own,
+        // The shared window can decide without the store.
+        Err(_) => Window::NONE,
+    };
+    let answer = update(counter, back_end, |value, now| {
+        decide(counter, value, own, (hit, label), now)
+    });
+    let kept = with_copy(counter, |step, copy| match (answer, copy) {
+        (Some(answer), _) => keep_copy(counter, step, copy, (hit, answer), label),
+        (None, Some(copy)) if own != Window::NONE => {
+            step.set(copy, record::IS_SHARED, false);
+            Ok(())
+        }
+        (None, _) => Ok(()),
+    });
+    if let Err(error) = kept {
+        counter.site.fault(&error);
+    }
+    answer
+}
+
+/// If the back end is away, the window stays as it is there.
+pub(super) fn clear(counter: &Counter, back_end: BackEnd) {
+    update(counter, back_end, |value, now| {
+        let change = (parts_of(value)?.0 != Window::NONE).then(|| (Vec::new(), now));
+        Ok(Decision { answer: (), change })
+    });
+}
+
+fn update<T>(
     counter: &Counter,
-    step: &mut Step,
+    back_end: BackEnd,
+    rule: impl Fn(&[u8], UnixMillis) -> Result<Decision<T>>,
+) -> Option<T> {
+    let address = Address::new(FIXED, counter.record_key(), ANY_PERIOD);
+    let answer = back_end.update(counter.site, WaitBudget::Page, address, rule);
+    answer.inspect_err(|error| counter.site.degrade(error)).ok()
+}
+
+fn with_copy<'a, T>(
+    counter: &Counter<'a>,
+    work: impl Fn(&mut Step<'a>, Option<Record<'a>>) -> Result<T>,
+) -> Result<T> {
+    let store = &counter.site.store;
+    let key = store.key(counter.record_key());
+    store.step(key.shard(), |step| work(step, record::find(step, key)?))
+}
+
+fn prepare<'a>(
+    counter: &Counter,
+    step: &mut Step<'a>,
+    copy: Option<Record<'a>>,
     hit: Hit,
     label: Label,
-) -> Result<Option<Answer>> {
-    let Some(copy) = record::find(step, counter.site.store.key(counter.record_key()))? else {
-        return Ok(None);
+) -> Result<Prepared> {
+    let Some(copy) = copy else {
+        return Ok(Prepared::ToAsk(Window::NONE));
     };
+    let window = record::window_in(&copy);
+    if !copy.get(record::IS_SHARED) {
+        step.set(copy, record::IS_SHARED, true);
+        return Ok(Prepared::ToAsk(window));
+    }
     let now = counter.now();
     let is_recent = (Millis::ZERO..FLOOD_PAUSE).contains(&now.since(copy.get(record::REFUSED_AT)));
-    let answer = record::window_in(&copy).hit(hit, now);
+    let answer = window.hit(hit, now);
     if !(answer.is_refused && is_recent && copy.get(record::REFUSALS) >= FLOOD_REFUSALS) {
-        return Ok(None);
+        return Ok(Prepared::ToAsk(Window::NONE));
     }
     record::keep(counter, step, Some(copy), (hit, answer), label)?;
-    Ok(Some(answer))
+    mark_as_shared(counter, step)?;
+    Ok(Prepared::Refused(answer))
 }
 
-fn decide(counter: &Counter, db: &mut Db, hit: Hit, label: Label) -> Result<Answer> {
-    let row = SharedRow::lock(db, FIXED, counter.record_key(), ANY_PERIOD)?;
-    let now = counter.frozen_at.unwrap_or(row.now);
-    let before = window_in(&row.log);
-    let answer = before.hit(hit, now);
-    let terms = if before.is_open(now) && label.name.is_empty() {
-        row.log[WINDOW_BYTES..].to_vec()
-    } else {
-        Terms::of_window(counter, label).0.concat()
-    };
-    let Window { count, ends_at } = answer.window;
-    let log = [&count.to_le_bytes()[..], &ends_at.0.to_le_bytes(), &terms].concat();
-    if log != row.log && (before.is_open(now) || answer.window.is_open(now)) {
-        row.save(db, &log, 0, row.now + answer.time_left())?;
+fn keep_copy<'a>(
+    counter: &Counter,
+    step: &mut Step<'a>,
+    earlier: Option<Record<'a>>,
+    (hit, answer): (Hit, Answer),
+    label: Label,
+) -> Result<()> {
+    record::keep(counter, step, earlier, (hit, answer), label)?;
+    if let Some(copy) = mark_as_shared(counter, step)?
+        && answer.is_refused
+    {
+        step.set(copy, record::REFUSED_AT, counter.now());
     }
-    Ok(answer)
+    Ok(())
 }
 
-fn window_in(log: &[u8]) -> Window {
-    match log.as_chunks().0 {
+/// Keeping an answer may have written the record anew.
+fn mark_as_shared<'a>(counter: &Counter, step: &mut Step<'a>) -> Result<Option<Record<'a>>> {
+    let copy = record::find(step, step.key(counter.record_key()))?;
+    if let Some(copy) = copy {
+        step.set(copy, record::IS_SHARED, true);
+    }
+    Ok(copy)
+}
+
+fn decide(
+    counter: &Counter,
+    value: &[u8],
+    own: Window,
+    (hit, label): (Hit, Label),
+    back_ends_time: UnixMillis,
+) -> Result<Decision<Answer>> {
+    let now = counter.frozen_at.unwrap_or(back_ends_time);
+    let (before, terms_before) = parts_of(value)?;
+    let own = Window {
+        ends_at: now + own.ends_at.since(counter.now()),
+        ..own
+    };
+    let answer = before.joined_with(own, now).hit(hit, now);
+    let terms = if before.is_open(now) && label.name.is_empty() {
+        terms_before.to_vec()
+    } else {
+        Terms::of_window(counter, label).0
+    };
+    let is_changed = answer.window != before || terms != terms_before;
+    let matters = before.is_open(now) || answer.window.is_open(now);
+    let Window { count, ends_at } = answer.window;
+    let value = [
+        &count.to_le_bytes(),
+        &ends_at.0.to_le_bytes(),
+        terms.as_flattened(),
+    ]
+    .concat();
+    let change = (is_changed && matters).then(|| (value, back_ends_time + answer.time_left()));
+    Ok(Decision { answer, change })
+}
+
+/// A value's window, and its terms.
+fn parts_of(value: &[u8]) -> Result<(Window, &[ShortDigest])> {
+    if ![0, VERSION_BYTES].contains(&(value.len() % DIGEST_BYTES)) {
+        return Err(foreign_value());
+    }
+    let (terms, _version) = value.get(WINDOW_BYTES..).unwrap_or_default().as_chunks();
+    Ok((window_in(value), terms))
+}
+
+fn window_in(value: &[u8]) -> Window {
+    match value.as_chunks().0 {
         &[count, ends_at, ..] => Window {
             count: i64::from_le_bytes(count),
             ends_at: UnixMillis(i64::from_le_bytes(ends_at)),
@@ -101,7 +185,7 @@ fn window_in(log: &[u8]) -> Window {
     }
 }
 
-/// Search terms, as hashes. A row stores those of its window, and a search finds the rows that have all of its own.
+/// Search terms, as hashes. A value has those of its window, and a search finds the values that have all of its own.
 pub struct Terms(Vec<ShortDigest>);
 
 impl Terms {
@@ -126,26 +210,31 @@ impl Terms {
         )
     }
 
-    pub fn erase(&self, db: &mut Db) -> Result<()> {
-        shared_row::delete_holding(db, FIXED, &self.0)
+    /// The counts of the open windows that they find.
+    pub fn counts(&self, site: &Site, back_end: BackEnd) -> Result<Vec<i64>> {
+        let count = |entry: Entry| {
+            let window = window_in(&entry.value);
+            window.is_open(entry.now).then_some(window.count)
+        };
+        Ok(self
+            .find(site, back_end)?
+            .into_iter()
+            .filter_map(count)
+            .collect())
+    }
+
+    pub fn erase(&self, site: &Site, back_end: BackEnd) -> Result<()> {
+        let names = Vec::from_iter(self.find(site, back_end)?.iter().map(|entry| entry.name));
+        back_end.delete(site, WaitBudget::Housekeeping, &names)
+    }
+
+    fn find(&self, site: &Site, back_end: BackEnd) -> Result<Vec<Entry>> {
+        let parts = Vec::from_iter(self.0.iter().map(|term| &term[..]));
+        back_end.search(site, FIXED, &parts)
     }
 }
 
 /// A name must not pass for a value.
 fn name_term(name: &[u8]) -> ShortDigest {
     digest(name).map(|byte| !byte)
-}
-
-pub fn erase_in_database(db: &mut Db, record_key: &[u8]) -> Result<()> {
-    shared_row::delete(db, record_key)
-}
-
-/// The counts of the open windows that these terms find.
-pub fn find_in_database(db: &mut Db, terms: &Terms) -> Result<Vec<i64>> {
-    let mut counts = Vec::new();
-    for row in shared_row::read_holding(db, FIXED, &terms.0)? {
-        let window = window_in(&row.log);
-        counts.extend(window.is_open(row.now).then_some(window.count));
-    }
-    Ok(counts)
 }

@@ -1,7 +1,7 @@
 //! Fixed windows, which Laravel's `RateLimiter` counts in: a key's first hit begins one, and its count ends with it.
 //!
 //! Laravel reads and clears a key without saying its limit or its period, so a window is found by its key alone. What
-//! Tally cannot keep, for lack of room or of the database, Laravel keeps in its cache.
+//! Tally cannot keep, for lack of room or of the back end, Laravel keeps in its cache.
 
 mod in_cluster;
 pub mod label;
@@ -10,14 +10,14 @@ mod rule;
 #[cfg(test)]
 mod tests;
 
-pub use in_cluster::{Terms, erase_in_database, find_in_database};
+pub use in_cluster::Terms;
 pub use label::Label;
 pub use rule::{Answer, Doubt, Hit};
 
 use super::kind::FIXED;
 use super::reset::remove_all;
 use super::slot;
-use crate::cluster;
+use crate::cluster::{self, BackEnd};
 use crate::error::Result;
 use crate::site::Site;
 use crate::time::{Seconds, UnixMillis};
@@ -32,36 +32,41 @@ pub struct Counter<'a> {
     site: &'a Site,
     /// The digests of the application's name, and of the key.
     id: [ShortDigest; 2],
-    /// A test's time, in place of the host's or the database's.
+    /// A test's time, in place of the host's or the back end's.
     frozen_at: Option<UnixMillis>,
+    /// None if this host keeps the window.
+    back_end: Option<BackEnd>,
 }
 
 impl<'a> Counter<'a> {
+    /// `cluster_choice` says whether all hosts share the window. None leaves that to `tally.cluster`.
     pub fn new(
         site: &'a Site,
         application: &[u8],
         key: &[u8],
         frozen_at: Option<UnixMillis>,
+        cluster_choice: Option<bool>,
     ) -> Self {
         Self {
             site,
             id: [digest(application), digest(key)],
             frozen_at,
+            back_end: back_end_of(site, cluster_choice),
         }
     }
 
     /// None if the caller has to count the key itself.
     pub fn hit(&self, mut hit: Hit, label: Label) -> Result<Option<Answer>> {
-        if !is_usable(self.site) {
+        // A stand-in for the store knows only one user's hits. That does not matter where they are shared.
+        if self.site.stand_in.is_some() && self.back_end.is_none() {
             return Ok(None);
         }
         if hit.doubt != Doubt::None && self.has_failed_within(hit.period) {
             hit.doubt = Doubt::Always;
         }
-        let answer = if cluster::applies(self.site, None) {
-            in_cluster::hit(self, hit, label)
-        } else {
-            self.hit_on_host(hit, label).map(Some)
+        let answer = match self.back_end {
+            Some(back_end) => Ok(in_cluster::hit(self, back_end, hit, label)),
+            None => self.hit_on_host(hit, label).map(Some),
         };
         if !matches!(answer, Ok(Some(_))) {
             self.site
@@ -72,10 +77,8 @@ impl<'a> Counter<'a> {
     }
 
     pub fn clear(&self) -> Result<()> {
-        if cluster::applies(self.site, None) {
-            cluster::decide(self.site, &[], |db| {
-                erase_in_database(db, self.record_key())
-            });
+        if let Some(back_end) = self.back_end {
+            in_cluster::clear(self, back_end);
         }
         remove_all(self.site, self.record_key(), &[FIXED])
     }
@@ -113,16 +116,22 @@ impl<'a> Counter<'a> {
     }
 }
 
-/// A stand-in for the store knows only one user's hits. That does not matter where the database decides.
-pub fn is_usable(site: &Site) -> bool {
-    site.stand_in.is_none() || cluster::applies(site, None)
+#[inline]
+fn back_end_of(site: &Site, cluster_choice: Option<bool>) -> Option<BackEnd> {
+    cluster::back_end(site, cluster_choice, || Seconds::ZERO)
 }
 
 /// Ends all the windows of an application.
-pub fn clear_application(site: &Site, application: Vec<u8>) -> Result<()> {
+pub fn clear_application(
+    site: &Site,
+    application: Vec<u8>,
+    cluster_choice: Option<bool>,
+) -> Result<()> {
     let application = digest(&application);
-    if cluster::applies(site, None) {
-        cluster::decide(site, &[], |db| Terms::of_application(application).erase(db));
+    if let Some(back_end) = back_end_of(site, cluster_choice)
+        && let Err(error) = Terms::of_application(application).erase(site, back_end)
+    {
+        site.degrade(&error);
     }
     for copy in site.store.copies(FIXED)? {
         if copy.key.starts_with(&application) {

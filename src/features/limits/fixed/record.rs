@@ -1,4 +1,4 @@
-//! The record of a fixed window. In a cluster it is this host's copy of the database's last answer.
+//! The record of a fixed window. In a cluster it is this host's copy of the shared window.
 
 use super::rule::{Answer, Hit, Window};
 use super::{Counter, Label};
@@ -16,10 +16,12 @@ const ENDS_AT: Field<UnixMillis> = Field::at(1);
 pub const LAST_LIMIT: Field<i64> = Field::at(2);
 /// How often the key has been refused. The record outlasts the window for this, as an offender's does.
 pub const REFUSALS: Field<u64> = Field::at(3);
-/// When the database last refused the key.
+/// When the shared window last refused the key.
 pub(super) const REFUSED_AT: Field<UnixMillis> = Field::at(4);
 const HAS_NAME: Field<bool> = Field::at(5);
-const WORDS: usize = 6;
+/// The shared window has these hits. Otherwise this host has counted them alone.
+pub(super) const IS_SHARED: Field<bool> = Field::at(6);
+const WORDS: usize = 7;
 pub const LABEL: Tail = Tail::at(WORDS);
 
 pub(super) fn find<'a>(step: &Step<'a>, key: Key) -> Result<Option<Record<'a>>> {

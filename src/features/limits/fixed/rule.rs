@@ -51,6 +51,18 @@ impl Window {
         self.count != 0 && now < self.ends_at
     }
 
+    /// The hits of both, until the later end.
+    pub fn joined_with(self, other: Self, now: UnixMillis) -> Self {
+        match (self.is_open(now), other.is_open(now)) {
+            (_, false) => self,
+            (false, true) => other,
+            (true, true) => Self {
+                count: self.count.saturating_add(other.count),
+                ends_at: self.ends_at.max(other.ends_at),
+            },
+        }
+    }
+
     pub fn hit(self, hit: Hit, now: UnixMillis) -> Answer {
         let is_open = self.is_open(now);
         let before = if is_open { self } else { Self::NONE };

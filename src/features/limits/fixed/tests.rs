@@ -23,7 +23,7 @@ fn one_a_minute() -> Hit {
 }
 
 fn hit(site: &Site, application: &str, key: &str, hit: Hit, label: Label) -> Option<Answer> {
-    let counter = Counter::new(site, application.as_bytes(), key.as_bytes(), None);
+    let counter = Counter::new(site, application.as_bytes(), key.as_bytes(), None, None);
     counter.hit(hit, label).unwrap_or(None)
 }
 
@@ -64,7 +64,7 @@ fn a_window_in_the_store_counts_from_its_first_hit_until_its_end() {
                 ends_at.since(now)
             };
 
-            let counter = Counter::new(&site, b"shop", &key, Some(now));
+            let counter = Counter::new(&site, b"shop", &key, Some(now), None);
             let answer = counter.hit(hit, UNNAMED).unwrap().unwrap();
             assert_eq!(
                 (answer.window.count, answer.is_refused, answer.time_left()),
@@ -86,7 +86,7 @@ fn applications_are_apart_and_are_cleared_apart() {
         ["shop", "blog", "shop", "blog"].map(is_refused),
         [false, false, true, true]
     );
-    clear_application(&site, "shop".into()).unwrap();
+    clear_application(&site, "shop".into(), None).unwrap();
     assert_eq!(["shop", "blog"].map(is_refused), [false, true]);
 }
 

@@ -1,22 +1,19 @@
-//! `tally limits reset`. Unlike a page's reset, it fails if the database does, and leaves no trace of a key in the
+//! `tally limits reset`. Unlike a page's reset, it fails if the back end does, and leaves no trace of a key in the
 //! store's file.
 
 use super::selection::{Selection, listed_key, name_and_key};
-use crate::cluster;
-use crate::db::{Db, WaitBudget};
+use crate::cluster::{self, swap::name_of};
+use crate::db::WaitBudget;
 use crate::declaration::MAX_ARGUMENT_BYTES;
 use crate::error::{Result, require};
-use crate::features::limits::fixed::{self, Terms};
+use crate::features::limits::fixed::Terms;
 use crate::features::limits::kind;
 use crate::features::limits::reset::remove_all;
 use crate::features::limits::shared;
 use crate::features::limits::statistics;
 use crate::outbox::digest;
 use crate::site::Site;
-use crate::store::Kind;
 use std::collections::BTreeSet;
-
-const KEYS_A_TRANSACTION: usize = 500;
 
 /// A limit's name if it has one, and a stored key.
 type NameAndKey = (Option<Vec<u8>>, Vec<u8>);
@@ -46,7 +43,7 @@ pub fn erase(site: &Site, key: &[u8], name: Option<Vec<u8>>) -> Result<()> {
     Ok(())
 }
 
-/// Returns the number of keys. The database holds only hashes, so it loses just those keys that this store knows.
+/// Returns the number of keys. A back end holds only hashes, so it loses just those keys that this store knows.
 pub fn erase_prefix(site: &Site, prefix: Vec<u8>, name: Option<Vec<u8>>) -> Result<usize> {
     require(
         !prefix.is_empty() || name.is_some(),
@@ -58,7 +55,7 @@ pub fn erase_prefix(site: &Site, prefix: Vec<u8>, name: Option<Vec<u8>>) -> Resu
     erase_selected(site, &Selection::new(None, name, prefix), BTreeSet::new())
 }
 
-/// `keys` are erased in the database, beside those that the store has. Returns how many they are in all.
+/// `keys` are erased in the back end, beside those that the store has. Returns how many they are in all.
 fn erase_selected(
     site: &Site,
     selection: &Selection,
@@ -82,12 +79,16 @@ fn erase_selected(
             records.insert((kind::NOTIFICATION, key));
         }
     }
-    let keys = Vec::from_iter(keys);
-    if cluster::may_hold_limits(site) {
-        for keys in keys.chunks(KEYS_A_TRANSACTION) {
-            in_transaction(site, |db| delete(db, keys))?;
+    let shared_name = |(name, key): &NameAndKey| shared::shared_name(name.as_deref(), key);
+    let mut names = Vec::from_iter(keys.iter().map(shared_name));
+    let windows = records.iter().filter(|(kind, _)| *kind == kind::FIXED);
+    names.extend(windows.map(|(_, record_key)| name_of(record_key)));
+    for back_end in cluster::back_ends_in_use(site) {
+        back_end.delete(site, WaitBudget::Housekeeping, &names)?;
+        // Other hosts may have windows of the key that this one does not know.
+        for label in selection.labels() {
+            Terms::of_value(selection.name.as_deref(), label).erase(site, back_end)?;
         }
-        erase_shared_windows(site, selection, &records)?;
     }
     for (kind, record_key) in records {
         remove_all(site, &record_key, &[kind])?;
@@ -95,36 +96,4 @@ fn erase_selected(
     site.store.erase_free_room()?;
     site.store.sync()?;
     Ok(keys.len())
-}
-
-/// Erases fixed windows in the database: those that this host knows, and any others of the selected key.
-fn erase_shared_windows(
-    site: &Site,
-    selection: &Selection,
-    records: &BTreeSet<(Kind, Vec<u8>)>,
-) -> Result<()> {
-    let windows = Vec::from_iter(records.iter().filter(|(kind, _)| *kind == kind::FIXED));
-    for windows in windows.chunks(KEYS_A_TRANSACTION) {
-        in_transaction(site, |db| {
-            windows
-                .iter()
-                .try_for_each(|(_, key)| fixed::erase_in_database(db, key))
-        })?;
-    }
-    for label in selection.labels() {
-        let terms = Terms::of_value(selection.name.as_deref(), label);
-        in_transaction(site, |db| terms.erase(db))?;
-    }
-    Ok(())
-}
-
-fn in_transaction(site: &Site, mut work: impl FnMut(&mut Db) -> Result<()>) -> Result<()> {
-    site.database(WaitBudget::Housekeeping, |db| {
-        db.with_tables(cluster::tables, |db| db.transaction(&mut work))
-    })
-}
-
-fn delete(db: &mut Db, keys: &[NameAndKey]) -> Result<()> {
-    keys.iter()
-        .try_for_each(|(name, key)| shared::erase_in_database(db, name.as_deref(), key))
 }

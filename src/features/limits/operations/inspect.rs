@@ -9,7 +9,7 @@ use crate::features::limits::key::Parts;
 use crate::features::limits::offender;
 use crate::features::limits::shared::cached_verdict;
 use crate::features::limits::tag::Tag;
-use crate::features::limits::window::Attempt;
+use crate::features::limits::window::{self, Attempt};
 use crate::features::limits::{fixed, kind, suppressed};
 use crate::site::Site;
 use crate::store::{HasFields, Kind, Lifetime, Record, RecordCopy, Step};
@@ -19,7 +19,7 @@ use crate::time::{Seconds, UnixMillis, UnixTime};
 pub struct Usage {
     pub kind: Kind,
     pub copy: RecordCopy,
-    /// For a log, the admissions that still count, those in its segments too.
+    /// For a log or time buckets, the admissions that still count.
     pub admissions: Vec<Admission>,
     /// The cost that counts against the limit, a bucket's missing tokens, the mails that were held back, or an
     /// offender's refusals.
@@ -54,7 +54,8 @@ impl Usage {
                 (used, Some(log::last_limit(&record)))
             }
             (Tag::TimeBuckets, Some(period)) => {
-                let used = time_buckets::used(&record, period, now);
+                admissions = time_buckets::admissions(&record, period, now);
+                let used = window::used(admissions.iter().copied(), period, now);
                 (used, Some(record.get(time_buckets::LAST_LIMIT)))
             }
             (Tag::Fixed, _) => {

@@ -3,11 +3,10 @@
 use super::foremost::Foremost;
 use super::inspect::{self, Usage};
 use super::selection::Selection;
-use crate::cluster;
+use crate::cluster::{self, BackEnd};
 use crate::data::Data;
-use crate::db::WaitBudget;
 use crate::error::Result;
-use crate::features::limits::fixed::{self, Terms};
+use crate::features::limits::fixed::Terms;
 use crate::features::limits::shared;
 use crate::features::limits::tag::Tag;
 use crate::site::Site;
@@ -83,14 +82,16 @@ pub fn list(
         Ok(())
     })?;
     let mut lines = lines.sorted();
-    if !only_reached && cluster::may_hold_limits(site) {
-        lines.extend(of_the_cluster(site, &selection)?);
+    if !only_reached {
+        for back_end in cluster::back_ends_in_use(site) {
+            lines.extend(of_the_cluster(site, back_end, &selection)?);
+        }
     }
     Ok(Data::list(lines))
 }
 
-/// What all hosts have used. The selection must name a key, since the database holds only hashes of keys.
-fn of_the_cluster(site: &Site, selection: &Selection) -> Result<Vec<Line>> {
+/// What all hosts have used. The selection must name a key, since a back end holds only hashes of keys.
+fn of_the_cluster(site: &Site, back_end: BackEnd, selection: &Selection) -> Result<Vec<Line>> {
     let Some(key) = &selection.key else {
         return Ok(Vec::new());
     };
@@ -105,16 +106,13 @@ fn of_the_cluster(site: &Site, selection: &Selection) -> Result<Vec<Line>> {
         limit: None,
         banned_until: None,
     };
-    site.database(WaitBudget::Housekeeping, |db| {
-        let logs = shared::usage_in_database(db, name, key)?;
-        let mut lines = Vec::from_iter(
-            logs.into_iter()
-                .map(|(period, used)| line(key, Some(period), used)),
-        );
-        for label in selection.labels() {
-            let counts = fixed::find_in_database(db, &Terms::of_value(name, label))?;
-            lines.extend(counts.into_iter().map(|used| line(label, None, used)));
-        }
-        Ok(lines)
-    })
+    let mut lines = Vec::new();
+    for (period, used) in shared::usage(site, back_end, name, key)? {
+        lines.push(line(key, Some(period), used));
+    }
+    for label in selection.labels() {
+        let counts = Terms::of_value(name, label).counts(site, back_end)?;
+        lines.extend(counts.into_iter().map(|used| line(label, None, used)));
+    }
+    Ok(lines)
 }

@@ -25,7 +25,11 @@ pub const ALL: &[Operation] = &[
     operation!("limits_stats", stats(max_keys)).for_pages(),
     operation!("limits_reach", reach()).for_pages(),
     operation!("limits_is_local", is_local(path)).for_pages(),
-    operation!("limits_clear_application", clear_application(application)).for_pages(),
+    operation!(
+        "limits_clear_application",
+        clear_application(application, cluster)
+    )
+    .for_pages(),
     operation!("limits_reset", erase(key, name)),
     operation!("limits_reset_prefix", erase_prefix(prefix, name)),
 ];

@@ -4,9 +4,8 @@ use crate::cluster;
 use crate::data;
 use crate::data::Data;
 use crate::error::Result;
-use crate::features::limits::fixed;
+use crate::settings::Sharing;
 use crate::site::Site;
-use crate::store::BackOffScope;
 use rustix::fs::{AtFlags, CWD, Statx, StatxFlags, statx};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -18,12 +17,15 @@ const WRITABLE_BY_OTHERS: u16 = 0o022;
 static ROOT_MOUNT: LazyLock<Option<u64>> = LazyLock::new(|| mount_of(&about(Path::new("/"))?));
 
 pub fn reach(site: &Site) -> Result<Data> {
-    let stand_in = site.stand_in.as_ref().filter(|_| !fixed::is_usable(site));
+    let back_end = cluster::possible_back_end(site);
+    let is_cluster = site.settings.cluster == Sharing::On && back_end.is_some();
+    let stand_in = site.stand_in.as_ref().filter(|_| !is_cluster);
     Ok(data! {
         "fault" => stand_in.map(|stand_in| stand_in.advice(&site.settings)),
         "is_applications" => site.settings.as_supplied().raw.has_supplied(&["database"]),
-        "is_cluster" => cluster::applies(site, None),
-        "is_database_away" => site.is_blocked(BackOffScope::Decisions),
+        "is_cluster" => is_cluster,
+        "can_share" => site.settings.cluster != Sharing::Off && cluster::is_possible(site),
+        "is_database_away" => back_end.is_some_and(|back_end| back_end.is_away(site)),
     })
 }
 

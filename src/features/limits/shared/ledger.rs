@@ -3,10 +3,9 @@
 //! A lease counts in full, as if all of it was used at its last moment, so the limit holds whatever becomes of its host.
 //! The host's next request gives back what it has not used.
 //!
-//! The limit is no part of the row's key, so a key keeps what it has used when its limit changes.
+//! The limit is no part of the ledger's address, so a key keeps what it has used when its limit changes.
 
 use crate::cluster::Admission;
-use crate::error::{Error, Result};
 use crate::features::limits::bans::{Ban, Outcome};
 use crate::features::limits::limit::Limit;
 use crate::features::limits::reservation;
@@ -26,6 +25,9 @@ const PART_OF_THE_LIMIT: i64 = 100;
 const PART_OF_WHAT_IS_LEFT: i64 = 16;
 /// Past this many, the oldest lease is counted as wholly used.
 const MAX_OPEN_LEASES: usize = 128;
+/// Past this many admissions, those of each sixtieth of the period become one, so that a ledger stays small.
+pub const MAX_ADMISSIONS: usize = 100;
+const MERGED_A_PERIOD: i64 = 60;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ledger {
@@ -87,14 +89,12 @@ impl Ledger {
         }
     }
 
-    /// Reads the `log` of a named limit's row, which is in postcard's format.
-    pub fn decode(bytes: &[u8]) -> Result<Self> {
+    /// Reads a named limit's value, which is in postcard's format. None if it is not.
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
         if bytes.is_empty() {
-            return Ok(Self::default());
+            return Some(Self::default());
         }
-        let unreadable =
-            |_| Error::Notice("a row of tally_limits cannot be read; reset its key".into());
-        postcard::from_bytes(bytes).map_err(unreadable)
+        postcard::from_bytes(bytes).ok()
     }
 
     pub fn encode(&self) -> Vec<u8> {
@@ -145,6 +145,9 @@ impl Ledger {
         if outcome.verdict.allowed && !attempt.is_peek {
             self.drop_up_to(now - limit.period.millis());
             self.book(booked_at, attempt.cost);
+            if limit.is_exact() {
+                self.merge_if_long(limit.period);
+            }
             let most = (limit.limit / PART_OF_THE_LIMIT)
                 .min(outcome.verdict.remaining / PART_OF_WHAT_IS_LEFT);
             lease = self.open(lease_booked_at, request.wanted.min(most));
@@ -199,6 +202,49 @@ impl Ledger {
             cost -= taken;
         }
         self.admitted.retain(|admission| admission.cost > 0);
+    }
+
+    /// Adds what a host has allowed by itself, oldest first.
+    pub fn take_in(&mut self, own: &[Admission], period: Seconds) {
+        for admission in own {
+            self.book(admission.time, admission.cost);
+        }
+        self.merge_if_long(period);
+    }
+
+    /// Like [`Self::take_in`], for a ledger that may have some of them already. It adds only as many of the oldest as
+    /// it lacks.
+    pub fn top_up(&mut self, own: &[Admission], period: Seconds, now: UnixMillis) {
+        let mut lacking = window::used(own.iter().copied(), period, now) - self.used(period, now);
+        let mut oldest = own.to_vec();
+        for admission in &mut oldest {
+            admission.cost = admission.cost.min(lacking).max(0);
+            lacking -= admission.cost;
+        }
+        self.take_in(&oldest, period);
+    }
+
+    /// The ban that ends later stands.
+    pub fn take_in_ban(&mut self, ban: Ban) {
+        if ban.ends_at > self.ban.ends_at {
+            self.ban = ban;
+        }
+    }
+
+    /// An admission moves forward to the last of its sixtieth, so it is freed late and never early.
+    fn merge_if_long(&mut self, period: Seconds) {
+        if self.admitted.len() <= MAX_ADMISSIONS {
+            return;
+        }
+        let length = period.millis().0 / MERGED_A_PERIOD;
+        self.admitted.dedup_by(|later, earlier| {
+            let are_neighbours = later.time.0 / length == earlier.time.0 / length;
+            if are_neighbours {
+                earlier.time = later.time;
+                earlier.cost = earlier.cost.saturating_add(later.cost);
+            }
+            are_neighbours
+        });
     }
 
     /// All that counts against the limit, oldest first.

@@ -1,11 +1,12 @@
-//! Attempts that the database decides for all hosts.
+//! Attempts on a limit that all hosts share.
 //!
-//! The database keeps a `ledger` for each key, in a row that an attempt locks. The host keeps the answer for a moment, as
-//! a `cached_verdict`. That is a refusal, so that a flood does not reach the database, or for a large limit a *lease* of
-//! the limit to admit from, so that not every admission is a commit. The host also counts what it was allowed in its
-//! own store, so that it can go on alone if the database goes away.
+//! A back end keeps a `ledger` for each key. The host decides on it, and swaps in the result. It keeps the answer for a
+//! moment, as a `cached_verdict`. That is a refusal, so that a flood does not reach the back end, or for a large limit
+//! a *lease* of the limit to admit from. The host also counts what it was allowed in its own store, so that it can go
+//! on alone if the back end goes away. `joining` is for a host that has decided alone until now.
 
 pub mod cached_verdict;
+pub mod joining;
 pub mod ledger;
 pub mod notification;
 
@@ -16,27 +17,34 @@ use super::limit::Subject;
 use super::overflow::{self, Group};
 use super::verdict::Verdict;
 use super::window::Attempt;
-use super::{offender, outcome, used};
-use crate::cluster::shared_row::{self, SharedRow};
-use crate::cluster::{self, admission};
+use super::{offender, on_host, outcome, used};
+use crate::cluster::swap::{Address, Name, name_of};
+use crate::cluster::{BackEnd, Decision, admission};
 use crate::crash_point;
-use crate::db::Db;
-use crate::error::Result;
+use crate::db::WaitBudget;
+use crate::error::{Error, Result};
+use crate::site::Site;
 use crate::store::Step;
 use crate::time::{Millis, Seconds, UnixMillis};
 use ledger::{Answer, Ledger, Request};
 
-/// What the store says before the database is asked.
+/// What the store says before the back end is asked.
 enum Prepared {
     Decided(Verdict),
     ToAsk(Request),
 }
 
-/// None if the database could not decide.
-pub(super) fn attempt(subject: Subject, attempt: Attempt) -> Option<Verdict> {
+/// None if the back end did not answer.
+pub(super) fn attempt(subject: Subject, back_end: BackEnd, attempt: Attempt) -> Option<Verdict> {
     let site = subject.site;
+    if joining::is_under_way(site) {
+        let on_host = |attempt| on_host::attempt(subject, attempt, Mode::Verdict, || subject.now());
+        if on_host(attempt.as_peek()).is_ok_and(|verdict| !verdict.allowed) {
+            return on_host(attempt).ok();
+        }
+    }
     let shard = subject.key.shard();
-    // A lease is timed from before the database books it, so it ends here no later than it does there.
+    // A lease is timed from before it is booked, so it ends here no later than it does there.
     let asked_at = subject.now();
     let prepared = site
         .store
@@ -44,10 +52,10 @@ pub(super) fn attempt(subject: Subject, attempt: Attempt) -> Option<Verdict> {
     let request = match prepared {
         Ok(Prepared::Decided(verdict)) => return Some(verdict),
         Ok(Prepared::ToAsk(request)) => request,
-        // The database can decide without the store.
+        // The ledger can decide without the store.
         Err(_) => Request::default(),
     };
-    let answer = with_ledger(subject, |ledger, now| {
+    let answer = with_ledger(subject, back_end, |ledger, now| {
         ledger.attempt(subject.limit, attempt, request, now)
     })?;
     crash_point!("named-limit-decided");
@@ -108,16 +116,16 @@ fn remember<'a>(
     let now = subject.now();
     let verdict = answer.outcome.verdict;
     if attempt.is_peek && answer.outcome.is_new_ban {
-        // The attempt that follows has to reach the database, to begin that ban.
+        // The attempt that follows has to reach the back end, to begin that ban.
         return Ok(());
     }
-    let is_admission = verdict.allowed && !attempt.is_peek;
+    let is_to_copy = verdict.allowed && !attempt.is_peek && joining::may_copy(subject.site);
     overflow::within_share(subject.site, step, Group::of(subject), |step, share| {
         let may_keep = share.has_room() || cached_verdict::find(subject, step)?.is_some();
-        // A refusal is kept only for a moment, and spares the database.
+        // A refusal is kept only for a moment, and spares the back end.
         if !verdict.allowed {
             cached_verdict::keep_refusal(subject, step, attempt, verdict, now)?;
-        } else if is_admission && may_keep {
+        } else if is_to_copy && may_keep {
             let cost = attempt.cost + answer.lease.size;
             let with_the_lease = Attempt { cost, ..attempt };
             used::admit(subject, step, share, with_the_lease, Mode::Force, now)?;
@@ -134,9 +142,10 @@ fn remember<'a>(
     Ok(())
 }
 
-/// None if the database is away. Otherwise the time that was reserved, if any, by this host's clock.
+/// None if the back end is away. Otherwise the time that was reserved, if any, by this host's clock.
 pub(super) fn reserve(
     subject: Subject,
+    back_end: BackEnd,
     attempt: Attempt,
     max_wait: Millis,
 ) -> Option<Option<UnixMillis>> {
@@ -145,23 +154,23 @@ pub(super) fn reserve(
     let unused = site
         .store
         .step(subject.key.shard(), |step| give_up_the_lease(subject, step));
-    let (turn, decided_at) = with_ledger(subject, |ledger, now| {
+    let (turn, decided_at) = with_ledger(subject, back_end, |ledger, now| {
         ledger.book_lease_use(unused.clone().ok().flatten());
         (ledger.reserve(subject.limit, attempt, max_wait, now), now)
     })?;
-    // The database decided between the question and the answer, whatever its own clock showed.
+    // It was decided between the question and the answer, whatever the back end's clock showed.
     let answered_at = subject.now() + cached_verdict::CLOCK_TICK;
     let decided_here_at = decided_at.max(asked_at).min(answered_at);
     Some(turn.map(|turn| decided_here_at + turn.since(decided_at)))
 }
 
-/// If the database is away, the refund is lost, and the attempts go on counting there.
-pub(super) fn refund(subject: Subject, cost: i64) {
+/// If the back end is away, the refund is lost, and the attempts go on counting there.
+pub(super) fn refund(subject: Subject, back_end: BackEnd, cost: i64) {
     let store = &subject.site.store;
     let unused = store.step(subject.key.shard(), |step| give_up_the_lease(subject, step));
-    // A transaction whose commit was not answered may be run again, and must not refund twice.
+    // After a swap whose answer was lost, it may be run again, and must not refund twice.
     let id = crate::sys::random();
-    with_ledger(subject, |ledger, now| {
+    with_ledger(subject, back_end, |ledger, now| {
         ledger.book_lease_use(unused.clone().ok().flatten());
         if !ledger.is_held(now) {
             ledger.refund(cost, id);
@@ -169,41 +178,47 @@ pub(super) fn refund(subject: Subject, cost: i64) {
     });
 }
 
-/// Runs `work` on the key's locked ledger, with the database's time. None if the database could not do that.
-fn with_ledger<T>(subject: Subject, work: impl Fn(&mut Ledger, UnixMillis) -> T) -> Option<T> {
-    let limit = subject.limit;
-    let key = key_in_database(limit.name, subject.callers_key());
-    cluster::decide(subject.site, &[], |db| {
-        let row = SharedRow::lock(db, subject.kind, &key, limit.period)?;
-        let as_read = decode(limit.name, &row.log)?;
+/// Runs `work` on the key's ledger, with the back end's time. None if that did not answer, which is counted and logged.
+fn with_ledger<T>(
+    subject: Subject,
+    back_end: BackEnd,
+    work: impl Fn(&mut Ledger, UnixMillis) -> T,
+) -> Option<T> {
+    let Subject { site, limit, .. } = subject;
+    let key = shared_key(limit.name, subject.callers_key());
+    let address = Address::new(subject.kind, &key, limit.period);
+    let answer = back_end.update(site, WaitBudget::Page, address, |value, now| {
+        let as_read = decode(limit.name, value)?;
         let mut ledger = as_read.clone();
-        let answer = work(&mut ledger, row.now);
-        if ledger != as_read {
-            row.save(
-                db,
-                &encode(limit.name, &ledger),
-                0,
-                ledger.expires_at(limit, row.now),
-            )?;
-        }
-        Ok(answer)
-    })
+        let answer = work(&mut ledger, now);
+        let change = || (encode(limit.name, &ledger), ledger.expires_at(limit, now));
+        let change = (ledger != as_read).then(change);
+        Ok(Decision { answer, change })
+    });
+    answer.inspect_err(|error| site.degrade(error)).ok()
 }
 
 /// A named limit's is longer than any key of a limit without a name, so the two cannot be the same.
-fn key_in_database(name: Option<&[u8]>, stored_key: &[u8]) -> Vec<u8> {
+fn shared_key(name: Option<&[u8]>, stored_key: &[u8]) -> Vec<u8> {
     match name {
         Some(name) => [&[name.len() as u8; SHORTENED_BYTES + 1], name, stored_key].concat(),
         None => stored_key.into(),
     }
 }
 
-/// The row of a limit without a name holds only admissions, as a notification's does.
-fn decode(name: Option<&[u8]>, log: &[u8]) -> Result<Ledger> {
-    match name {
-        Some(_) => Ledger::decode(log),
-        None => Ok(Ledger::of(admission::decode(log))),
-    }
+/// The value of a limit without a name holds only admissions, as a notification's does.
+fn decode(name: Option<&[u8]>, value: &[u8]) -> Result<Ledger> {
+    let ledger = match name {
+        Some(_) => Ledger::decode(value),
+        None => admission::is_valid(value).then(|| Ledger::of(admission::decode(value))),
+    };
+    ledger.ok_or_else(foreign_value)
+}
+
+pub(super) fn foreign_value() -> Error {
+    let message = "a shared limit has a value that Tally did not write, so each host decides that key alone; \
+                   `tally limits reset` removes it";
+    Error::Loss(message.into())
 }
 
 fn encode(name: Option<&[u8]>, ledger: &Ledger) -> Vec<u8> {
@@ -213,29 +228,28 @@ fn encode(name: Option<&[u8]>, ledger: &Ledger) -> Vec<u8> {
     }
 }
 
-/// If the database is away, the key stays as it is there.
-pub(super) fn reset(subject: Subject) {
-    with_ledger(subject, |ledger, _| *ledger = Ledger::default());
+/// If the back end is away, the key stays as it is there.
+pub(super) fn reset(subject: Subject, back_end: BackEnd) {
+    with_ledger(subject, back_end, |ledger, _| *ledger = Ledger::default());
 }
 
-/// Deletes a key's rows, of every period. Without a name, that includes its notifications.
-pub fn erase_in_database(db: &mut Db, name: Option<&[u8]>, stored_key: &[u8]) -> Result<()> {
-    match name {
-        Some(_) => shared_row::delete(db, &key_in_database(name, stored_key)),
-        None => cluster::delete_key(db, stored_key),
-    }
+/// What a back end knows a key by, whatever its period. Without a limit's name, that includes its notifications.
+pub fn shared_name(name: Option<&[u8]>, stored_key: &[u8]) -> Name {
+    name_of(&shared_key(name, stored_key))
 }
 
 /// For each period, what all hosts have used or hold as leases.
-pub fn usage_in_database(
-    db: &mut Db,
+pub fn usage(
+    site: &Site,
+    back_end: BackEnd,
     name: Option<&[u8]>,
     stored_key: &[u8],
 ) -> Result<Vec<(Seconds, i64)>> {
     let mut usages = Vec::new();
-    for row in shared_row::read_all(db, &key_in_database(name, stored_key))? {
-        let used = decode(name, &row.log)?.used(row.period, row.now);
-        usages.push((row.period, used));
+    for entry in back_end.read_all(site, shared_name(name, stored_key))? {
+        let used = decode(name, &entry.value)?.used(entry.period, entry.now);
+        usages.push((entry.period, used));
     }
+    usages.sort();
     Ok(usages)
 }

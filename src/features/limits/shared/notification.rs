@@ -1,8 +1,8 @@
 //! The parts of a cluster's attempt that a notification uses. It runs a transaction of its own between them, which
 //! also queues its message.
 
-use super::cached_verdict;
 use super::ledger::{Ledger, Request};
+use super::{cached_verdict, joining};
 use crate::cluster::SharedLog;
 use crate::error::Result;
 use crate::features::limits::algorithms::Mode;
@@ -15,7 +15,15 @@ use crate::store::Step;
 
 /// A refusal of this very attempt that is recent enough to be repeated without asking the database.
 pub fn cached_refusal(site: &Site, log: &Log) -> Result<Option<Verdict>> {
+    let is_joining = joining::is_under_way(site);
     in_a_step(site, log, |subject, step| {
+        if is_joining {
+            let attempt = log.attempt.as_peek();
+            let verdict = Log { attempt, ..*log }.admit(step, subject.now(), Mode::Verdict)?;
+            if !verdict.allowed {
+                return Ok(Some(verdict));
+            }
+        }
         let record = cached_verdict::find(subject, step)?;
         let now = subject.now();
         Ok(record.and_then(|record| cached_verdict::apply(step, record, log.attempt, now)))
@@ -38,6 +46,9 @@ pub fn admit(shared: &mut SharedLog, attempt: Attempt) -> Verdict {
 /// Keeps the cluster's verdict in this host's store. The verdict stands even if that fails.
 pub fn remember(site: &Site, log: &Log, verdict: Verdict) {
     let kept = in_a_step(site, log, |subject, step| {
+        if verdict.allowed && !joining::may_copy(site) {
+            return Ok(());
+        }
         if verdict.allowed {
             return log.admit(step, subject.now(), Mode::Force).map(drop);
         }

@@ -1,6 +1,6 @@
 use super::model::{Model, START, Traffic};
 use crate::cluster::Admission;
-use crate::features::limits::shared::ledger::{Ledger, Request};
+use crate::features::limits::shared::ledger::{Ledger, MAX_ADMISSIONS, Request};
 use crate::features::limits::{Limit, Rule, Verdict};
 use crate::testing::for_seeds;
 use crate::time::{Millis, Seconds, UnixMillis};
@@ -56,6 +56,9 @@ fn it_answers_as_the_model_does_and_keeps_nothing_that_has_expired() {
             traffic.maybe_change_limit(rng);
             now = traffic.next_time(rng, now, &model.admissions);
             let rule = traffic.rule(rng);
+            if log.len() == MAX_ADMISSIONS {
+                break; // A longer one is merged.
+            }
 
             let decision = decide(log.clone(), rule, now);
             assert_eq!(decision.verdict, model.attempt(rule, now));

@@ -1,5 +1,8 @@
 use super::named_model::*;
-use crate::features::limits::shared::ledger::{Lease, Ledger, Request, lease_length};
+use crate::cluster::Admission;
+use crate::features::limits::shared::ledger::{
+    Lease, Ledger, MAX_ADMISSIONS, Request, lease_length,
+};
 use crate::features::limits::window::Attempt;
 use crate::testing::for_seeds;
 use crate::time::{Millis, UnixMillis};
@@ -7,7 +10,8 @@ use crate::time::{Millis, UnixMillis};
 #[test]
 fn a_small_limit_answers_as_the_model_does() {
     for_seeds(60, |rng| {
-        let limit = random_exact_limit(rng);
+        let mut limit = random_exact_limit(rng);
+        limit.limit = limit.limit.min(MAX_ADMISSIONS as i64);
         let mut model = Model::default();
         let mut row = Vec::new();
         let mut now = START;
@@ -32,6 +36,54 @@ fn a_small_limit_answers_as_the_model_does() {
             row = ledger.encode();
         }
     });
+}
+
+#[test]
+fn a_long_ledger_stays_small_and_frees_an_attempt_at_most_a_sixtieth_late() {
+    let mut refusals = 0;
+    for_seeds(10, |rng| {
+        let limit = limit_of(rng.i64(150..700), rng.choice([1, 7, 3600]).unwrap());
+        let period = limit.period.millis();
+        let mut ledger = Ledger::default();
+        let mut admitted = Vec::new();
+        let mut now = START;
+        for _ in 0..3000 {
+            now = now + Millis(rng.i64(0..=period.0 * 2 / limit.limit));
+            let attempt = Attempt::new(limit.limit, limit.period, rng.i64(1..=2));
+            let answer = ledger.attempt(&limit, attempt, Request::default(), now);
+            if answer.outcome.verdict.allowed {
+                admitted.push((now, attempt.cost));
+                assert!(cost_within(&admitted, period, now) <= limit.limit);
+            } else {
+                let longer = period + Millis(period.0 / 60);
+                assert!(cost_within(&admitted, longer, now) > attempt.max_used());
+                refusals += 1;
+            }
+            assert!(ledger.encode().len() < 900);
+        }
+    });
+    assert!(refusals > 1000, "{refusals}");
+}
+
+#[test]
+fn a_hosts_own_attempts_are_added_unless_the_ledger_may_have_them() {
+    let period = limit_of(9, 60).period;
+    let at = |millis, cost| Admission {
+        time: START - Millis(millis),
+        cost,
+    };
+    let own = [at(900, 2), at(500, 3)];
+    let shared = Ledger::of(vec![at(501, 4)]);
+
+    let mut added = shared.clone();
+    added.take_in(&own, period);
+    assert_eq!(added.used(period, START), 9);
+
+    let mut topped_up = shared;
+    for _ in 0..2 {
+        topped_up.top_up(&own, period, START);
+        assert_eq!(topped_up.admitted, [at(900, 1), at(501, 4)]);
+    }
 }
 
 #[test]

@@ -40,7 +40,8 @@ pub fn notify_or_hold(
     cluster_choice: Option<bool>,
 ) -> Result<bool> {
     let key = limits::stored_key(key);
-    let notification = Notification::new(site, &key, rule, cluster::applies(site, cluster_choice));
+    let is_shared = cluster::applies(site, cluster_choice, rule.period);
+    let notification = Notification::new(site, &key, rule, is_shared);
     if notification.is_shared {
         if let Some(refusal) = limits::notification::cached_refusal(site, &notification.log)? {
             let held = notification.step(|step| notification.hold(step, message, refusal.wait));
