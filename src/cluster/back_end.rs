@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::site::Site;
 use crate::store::{BackOffScope, Kind, Slot};
 use crate::time::Millis;
+use std::time::Duration;
 
 const NAMES_A_TRANSACTION: usize = 500;
 
@@ -47,6 +48,13 @@ impl BackEnd {
     pub(super) fn answers_a_failed_swap(self, site: &Site) -> bool {
         let dialect = Dialect::of_the_server(site.settings.database.as_ref().ok());
         self == Self::Valkey || dialect == Dialect::Postgres
+    }
+
+    pub(super) fn timeout(self, site: &Site) -> Duration {
+        match (self, &site.settings.cluster_store) {
+            (Self::Valkey, Ok(Some(store))) => store.options.timeout,
+            _ => site.timeout(),
+        }
     }
 
     pub(super) fn clock_offset(self) -> Slot<Millis> {

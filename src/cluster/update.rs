@@ -37,7 +37,7 @@ impl BackEnd {
         address: Address,
         rule: impl Fn(&[u8], UnixMillis) -> Result<Decision<T>>,
     ) -> Result<T> {
-        let deadline = site.deadline_after(budget.timeout(site.timeout()));
+        let deadline = site.deadline_after(budget.timeout(self.timeout(site)));
         let mut turn = None;
         let mut races = 0;
         let (mut value, mut is_a_guess) = match self.guess(site, address) {

@@ -90,14 +90,19 @@ impl Site {
 
     /// Fails at once if the time is used up.
     pub fn wait(&self, budget: WaitBudget) -> Result<Wait> {
-        let answer = budget.timeout(self.timeout());
+        self.wait_with(budget, self.timeout())
+    }
+
+    /// Like [`Self::wait`], for a server with another `timeout`. What the request has spent counts for both.
+    pub fn wait_with(&self, budget: WaitBudget, timeout: Duration) -> Result<Wait> {
+        let answer = budget.timeout(timeout);
         let end = match self.waiting.time_budget_end.get() {
             None if budget == WaitBudget::Page => {
                 Some(Deadline::after(allowance(answer, self.spent())))
             }
             end => end,
         };
-        if end.is_some_and(|end| end.left() < self.timeout() / 100) {
+        if end.is_some_and(|end| end.left() < timeout / 100) {
             return Err(Wait::used_up());
         }
         let retries_locks = self.waiting.time_budget_end.get().is_none();

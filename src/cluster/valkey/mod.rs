@@ -177,13 +177,8 @@ fn with_back_off<T>(
     outcome
 }
 
-/// A request has one allowance for the database and for Valkey together.
 fn wait_for(site: &Site, budget: WaitBudget) -> Result<Wait> {
-    let answer = budget.timeout(settings_of(site)?.options.timeout);
-    Ok(Wait {
-        answer: answer.min(budget.timeout(site.timeout())),
-        ..site.wait(budget)?
-    })
+    site.wait_with(budget, settings_of(site)?.options.timeout)
 }
 
 fn settings_of(site: &Site) -> Result<&ClusterStore> {
