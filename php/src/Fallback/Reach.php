@@ -18,6 +18,7 @@ final class Reach
      * @param bool $coversAllHosts They are, and that server answered when it was last asked.
      * @param bool $isApplications No application that has another database shares them.
      * @param bool $canShare A call can ask for them to be shared through the database.
+     * @param bool $isRedisSupplied They are in a Redis that the application has named.
      */
     private function __construct(
         public readonly ?string $fault,
@@ -25,6 +26,7 @@ final class Reach
         public readonly bool $coversAllHosts = false,
         public readonly bool $isApplications = false,
         public readonly bool $canShare = false,
+        public readonly bool $isRedisSupplied = false,
     ) {
     }
 
@@ -36,8 +38,8 @@ final class Reach
         }
         try {
             /**
-             * @var array{fault: ?string, is_cluster: bool, is_database_away: bool, is_applications?: bool,
-             *     can_share?: bool} $site
+             * @var array{fault: ?string, is_cluster: bool, is_database_away: bool, is_applications: bool,
+             *     can_share: bool, is_redis_supplied: bool} $site
              */
             $site = tally_admin('limits_reach');
         } catch (\Tally\Exception $failure) {
@@ -50,8 +52,9 @@ final class Reach
             $site['fault'],
             isCluster: $site['is_cluster'],
             coversAllHosts: $site['is_cluster'] && !$site['is_database_away'],
-            isApplications: $site['is_applications'] ?? false,
-            canShare: $site['can_share'] ?? false,
+            isApplications: $site['is_applications'],
+            canShare: $site['can_share'],
+            isRedisSupplied: $site['is_redis_supplied'],
         );
     }
 

@@ -20,9 +20,9 @@ use Tally\Fallback\Reach;
 /**
  * Decides whether Tally may count in the place of a cache, and under which name, so that applications stay apart.
  *
- * A place that `isShared` is in the database even while there is one host. Any other goes by the site's settings.
+ * A place whose `cluster` is true is in the database even for one host. Any other goes by the site's settings.
  *
- * @psalm-type Place = array{name: string, isShared: bool}
+ * @psalm-type Place = array{name: string, cluster: ?true}
  * @internal
  */
 final class Scope
@@ -63,7 +63,7 @@ final class Scope
         $location = self::locationOf($cache);
         if ($this->testId !== null && function_exists('tally_window')) {
             $isLaravels = self::isRemote($location) && !$this->isOneHost;
-            return $isLaravels ? null : ['name' => $this->testId . self::idIn($cache), 'isShared' => false];
+            return $isLaravels ? null : ['name' => $this->testId . self::idIn($cache), 'cluster' => null];
         }
         if ($this->handedRedis?->isBehind($cache) === false) {
             return null;
@@ -72,7 +72,7 @@ final class Scope
         if (!is_array($place)) {
             return null;
         }
-        $place['name'] .= ($place['isShared'] ? self::tenantOf($cache) : '') . $cache->getPrefix();
+        $place['name'] .= ($place['cluster'] === true ? self::tenantOf($cache) : '') . $cache->getPrefix();
         return $place;
     }
 
@@ -88,7 +88,7 @@ final class Scope
     /** @return Place|false|null False if the cache is shared more widely. Null if Tally cannot be used just now. */
     private function placeAt(string $location): array|false|null
     {
-        $place = ['name' => "$this->appKey\0", 'isShared' => false];
+        $place = ['name' => "$this->appKey\0", 'cluster' => null];
         $isSettled = $location === self::IN_MEMORY || (self::isRemote($location) && $this->isOneHost);
         if ($isSettled && extension_loaded('tally') && function_exists('tally_window')) {
             return $place;
@@ -103,7 +103,7 @@ final class Scope
         }
         // Laravel's counts would outlive a lone container, and would hold on a new host from its first request.
         if ($location === self::ON_A_DATABASE_SERVER && $reach->canShare && $reach->isApplications) {
-            return ['isShared' => true] + $place;
+            return ['cluster' => true] + $place;
         }
         if (self::isRemote($location)) {
             return false;

@@ -12,7 +12,6 @@ use Tally\Fallback\Reach;
 /**
  * An application's counts, as Tally keeps them: a fixed window for each of Laravel's keys.
  *
- * @psalm-import-type Place from Scope
  * @psalm-type Window = array{count: int, seconds: int, refused: bool, unsure: bool}
  * @internal
  */
@@ -80,12 +79,11 @@ final class Windows
         if ($place === null) {
             return null;
         }
-        $scope = $place['name'];
-        $cluster = self::clusterArgument($place);
+        ['name' => $scope, 'cluster' => $cluster] = $place;
         [$name, $value] = $this->labels[$key] ?? ['', $key];
         $cleanKey = $this->clean($key);
         $now = self::timeOfATest();
-        $window = tally_window($scope, $cleanKey, $by, $period, $limit, $name, $value, false, $now, ...$cluster);
+        $window = tally_window($scope, $cleanKey, $by, $period, $limit, $name, $value, false, $now, $cluster);
         if ($window !== null && $window['unsure']) {
             // Laravel may have counted, before Tally was installed or while it could not.
             $theirs = (int) $this->own->attempts($key);
@@ -94,7 +92,7 @@ final class Windows
             }
             if ($theirs !== 0 || ($by !== 0 && !$window['refused'])) {
                 $rest = $limit === null ? null : $limit - max(0, $theirs);
-                $window = tally_window($scope, $cleanKey, $by, $period, $rest, $name, $value, true, $now, ...$cluster);
+                $window = tally_window($scope, $cleanKey, $by, $period, $rest, $name, $value, true, $now, $cluster);
                 $window = $window === null ? null : ['count' => $window['count'] + $theirs] + $window;
             }
         }
@@ -109,7 +107,7 @@ final class Windows
         $this->writes++;
         $place = $this->scope->of($this->cache->getStore());
         if ($place !== null) {
-            tally_window_clear($place['name'], $this->clean($key), ...self::clusterArgument($place));
+            tally_window_clear($place['name'], $this->clean($key), $place['cluster']);
         }
     }
 
@@ -119,19 +117,8 @@ final class Windows
         $isUsable = Reach::now()->fault === null;
         $place = $isUsable ? $this->scope->of($this->cache->getStore()) : null;
         if ($place !== null) {
-            tally_admin('limits_clear_application', [$place['name'], ...self::clusterArgument($place)]);
+            tally_admin('limits_clear_application', [$place['name'], $place['cluster']]);
         }
-    }
-
-    /**
-     * An extension that is older than the library takes no such argument, and has no place that needs it.
-     *
-     * @param Place $place
-     * @return list<true>
-     */
-    private static function clusterArgument(array $place): array
-    {
-        return $place['isShared'] ? [true] : [];
     }
 
     /** Laravel cleans a key once or twice, by the method. A third time would change nothing. */

@@ -99,13 +99,7 @@ final class Settings
         if (($overrides['database'] ?? null) === '') {
             unset($found['site']);
         }
-        try {
-            tally_configure($overrides + $found);
-            // @mago-expect analysis:avoid-catching-error An extension that is older than the library takes no Redis.
-        } catch (\ValueError) {
-            unset($found['cluster_store']);
-            tally_configure($overrides + $found);
-        }
+        tally_configure($overrides + $found);
     }
 
     /**

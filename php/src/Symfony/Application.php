@@ -26,10 +26,18 @@ final class Application
         $this->id = substr(hash_hmac('sha256', self::class, $identity), 0, 8);
     }
 
-    /** A cluster has none. Its server holds only hashes, so `tally limits reset` has to know a key whole. */
+    /**
+     * A cluster has none. Its server holds only hashes, so `tally limits reset` has to know a key whole.
+     * But applications that each have a Redis may still share the store, which remembers refusals.
+     */
     public function keySuffix(): string
     {
-        return $this->keySuffix ??= Reach::now()->isCluster ? '' : "|$this->id";
+        if ($this->keySuffix === null) {
+            $reach = Reach::now();
+            $isApart = $reach->isCluster && ($reach->isApplications || !$reach->isRedisSupplied);
+            $this->keySuffix = $isApart ? '' : "|$this->id";
+        }
+        return $this->keySuffix;
     }
 
     private static function secretIn(ContainerBagInterface $parameters): string

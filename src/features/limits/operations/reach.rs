@@ -23,6 +23,7 @@ pub fn reach(site: &Site) -> Result<Data> {
     Ok(data! {
         "fault" => stand_in.map(|stand_in| stand_in.advice(&site.settings)),
         "is_applications" => site.settings.as_supplied().raw.has_supplied(&["database"]),
+        "is_redis_supplied" => site.settings.raw.has_supplied(&["cluster_store"]),
         "is_cluster" => is_cluster,
         "can_share" => site.settings.cluster != Sharing::Off && cluster::is_possible(site),
         "is_database_away" => back_end.is_some_and(|back_end| back_end.is_away(site)),
