@@ -7,11 +7,11 @@
 use super::shared_row::{self, HAS_PRIMARY_KEY, TABLE, now_in_sql, primary_key};
 use super::swap::{Address, Name};
 use super::{begin_carrying, slot};
-use crate::db::{Db, WaitBudget, unless_missing};
+use crate::db::{Db, Value, WaitBudget, unless_missing};
 use crate::declaration::Task;
 use crate::error::{Error, Failure, Result};
 use crate::settings::Sharing;
-use crate::site::Site;
+use crate::site::{BACK_OFF, Site};
 use crate::store::BackOffScope;
 use crate::sys::clock::Clock;
 use crate::time::{Millis, Seconds, UnixTime};
@@ -59,7 +59,7 @@ pub fn are_several(site: &Site, span: impl Fn() -> Seconds) -> bool {
     true
 }
 
-/// A host that cannot ask takes itself to be alone until its next heartbeat.
+/// A host that cannot ask takes itself to be alone until its next heartbeat, which then comes soon.
 #[cold]
 fn ask_before_deciding(site: &Site) {
     let is_new = || site.store.get(slot::COMPANY_AT) == NOT_ASKED;
@@ -68,6 +68,10 @@ fn ask_before_deciding(site: &Site) {
         // One worker asks, and those that come meanwhile wait for its answer.
         let _turn = site.wait_for_job_lock(b"\0first heartbeat", budget);
         let asked = if is_new() { beat(site, budget) } else { Ok(()) };
+        if asked.is_err() {
+            let soon = Clock::REAL.now() + BACK_OFF;
+            site.store.bring_forward(slot::HEARTBEAT_AT, soon);
+        }
         if is_new() {
             site.store.set(slot::COMPANY_AT, NEVER);
         }
@@ -182,7 +186,7 @@ fn remove(site: &Site, db: &mut Db) -> Result<()> {
     Ok(())
 }
 
-fn row_of(host: i64) -> Vec<crate::db::Value> {
+fn row_of(host: i64) -> Vec<Value> {
     primary_key(Address {
         name: HEARTBEATS,
         kind: 0,

@@ -27,8 +27,8 @@ crate::slots! {
     /// How far each back end's clock is ahead of this host's.
     DATABASE_AHEAD_BY: Millis = 117;
     VALKEY_AHEAD_BY: Millis = 118;
-    /// Until this time workers do without the pool, which did not answer.
-    POOL_RETRY_AT: UnixTime = 119;
+    /// Part of the name of the pool's socket. It changes when a pool does not answer.
+    POOL_GENERATION: u64 = 119;
     HAS_USED_VALKEY: bool = 120;
     /// Until this time pages do not try Valkey. Unset unless the last try failed.
     VALKEY_RETRY_AT: UnixTime = 121;

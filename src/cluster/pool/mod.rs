@@ -13,8 +13,7 @@ use crate::error::{Error, Failure, Result};
 use crate::net::{self, Socket};
 use crate::settings::{Database, Server};
 use crate::site::{self, Site};
-use crate::sys::clock::{Clock, Deadline};
-use crate::time::Seconds;
+use crate::sys::clock::Deadline;
 use rustix::net::sockopt::socket_peercred;
 use rustix::net::{Shutdown, SocketAddrUnix};
 use serde::de::DeserializeOwned;
@@ -25,7 +24,6 @@ use std::time::Duration;
 
 /// A pool greets at once, however busy its connections are. One that has not by now is in a process that was stopped.
 const MAX_WAIT_FOR_A_GREETING: Duration = Duration::from_millis(500);
-const STOPPED_POOL_BACK_OFF: Seconds = Seconds(30);
 /// A pool may end under a worker, and so may the next.
 const TRIES: usize = 3;
 
@@ -53,12 +51,7 @@ pub fn exchange(
     let Database::Server(server) = database else {
         return None;
     };
-    let may_try = store.is_due(
-        slot::POOL_RETRY_AT,
-        Clock::REAL.now(),
-        STOPPED_POOL_BACK_OFF,
-    );
-    if !site.is_long_lived.get() || !may_try {
+    if !site.is_long_lived.get() {
         return None;
     }
     let deadline = wait.deadline();
@@ -69,11 +62,15 @@ pub fn exchange(
             time_left: deadline.left(),
             first_node: store.get(site::slot::DATABASE_ADDRESS) as usize,
         };
-        let mut socket = match hand_in(site, server, &request) {
+        let generation = store.get(slot::POOL_GENERATION);
+        let name = name_of_the_socket(site, generation);
+        let mut socket = match hand_in(site, server, &name, &request) {
             Ok(socket) => socket,
             Err(cause) if cause.kind() == io::ErrorKind::TimedOut => {
-                let retry_at = Clock::REAL.now() + STOPPED_POOL_BACK_OFF;
-                store.set(slot::POOL_RETRY_AT, retry_at);
+                // All workers go on to a pool of another name, unless this one only had too little time.
+                if wait.is_fair(request.time_left) {
+                    store.set(slot::POOL_GENERATION, generation.wrapping_add(1));
+                }
                 return None;
             }
             Err(_) => continue,
@@ -94,13 +91,17 @@ pub fn exchange(
 }
 
 /// Gives the request to the pool, which is started if there is none.
-fn hand_in(site: &Site, server: &Server, request: &Request) -> io::Result<Socket<OwnedFd>> {
-    let name = name_of_the_socket(site);
+fn hand_in(
+    site: &Site,
+    server: &Server,
+    name: &str,
+    request: &Request,
+) -> io::Result<Socket<OwnedFd>> {
     let address = SocketAddrUnix::new_abstract_name(name.as_bytes())?;
     let deadline = Deadline::after(MAX_WAIT_FOR_A_GREETING.min(request.time_left / 2));
     let stream = net::connect_locally(&address, deadline).or_else(|_| {
         // Another worker may have been quicker, and its pool does as well.
-        let _ = server::start(&name, server, &site.settings.table_prefix);
+        let _ = server::start(name, server, &site.settings.table_prefix);
         net::connect_locally(&address, deadline)
     })?;
     require_same_user(&stream)?;
@@ -111,11 +112,11 @@ fn hand_in(site: &Site, server: &Server, request: &Request) -> io::Result<Socket
 }
 
 /// It is an abstract name, which leaves no file behind. Workers share a pool only if all that goes into it is the same.
-fn name_of_the_socket(site: &Site) -> String {
+fn name_of_the_socket(site: &Site, generation: u64) -> String {
     let setting = |name| site.settings.raw.get(name);
     let user = rustix::process::geteuid().as_raw();
     let url = ["database", "database_password_file", "table_prefix"].map(setting);
-    let all = format!("{} {user} {url:?}", env!("CARGO_PKG_VERSION"));
+    let all = format!("{} {generation} {user} {url:?}", env!("CARGO_PKG_VERSION"));
     let digest = u128::from_le_bytes(site.store.digest(all.as_bytes()));
     format!("tally-{digest:032x}")
 }
