@@ -65,7 +65,7 @@ final class Health
     private static function database(Report $status): string
     {
         $database = $status->text('database');
-        return $status->flag('cluster') ? "$database, deciding for the cluster" : $database;
+        return $status->flag('cluster') ? "$database; limits are shared with other hosts" : $database;
     }
 
     private static function fill(Report $store): string
