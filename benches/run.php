@@ -42,6 +42,7 @@ $benchmarks = [
     'disk' => ['Write-back' => WriteBack::run(...)],
     'keys' => ['Keys' => MillionKeys::run(...)],
     'cluster' => ['Cluster' => Cluster::run(...)] + $onPostgres['cluster'],
+    'shared' => ['Shared limits' => SharedLimits::run(...), 'Reads on three hosts' => SharedReads::run(...)],
     'limits' => ['Limits' => Limits::run(...)],
     'notify' => ['Notifications' => Notifications::run(...)],
     'frameworks' => ['Frameworks' => Frameworks::run(...)],
