@@ -17,21 +17,31 @@ final class ValkeyOutageTest extends TestCase
     /** The timeout is 1 s. The rest is for a busy machine. */
     private const MAX_WAIT = 2.0;
 
-    public function testARestart(): void
+    /** The short run leaves restarts to Valkey/TroubleTest. */
+    public static function outages(): array
+    {
+        $outages = ['fail-overs' => [self::failOver(...)], 'restarts' => [self::restart(...)]];
+        return array_slice($outages, 0, Machine::scale(1, 2));
+    }
+
+    /** @return array{string, \Closure} The URL of a new Valkey, and the function that restarts it. */
+    private static function restart(): array
     {
         $valkey = new RedisServer();
-        $this->assertLimitsSurvive('restarts', $valkey->url(), function (Workers $workers) use ($valkey) {
+        $outage = function (Workers $workers) use ($valkey) {
             $valkey->kill();
             self::waitForADegradedVerdict($workers);
             $valkey->start();
-        });
+        };
+        return [$valkey->url(), $outage];
     }
 
-    public function testAClusterThatFailsOver(): void
+    /** @return array{string, \Closure} The URL of a new Cluster, and the function that kills its busiest master. */
+    private static function failOver(): array
     {
         $cluster = new ValkeyCluster(hasReplicas: true);
         $dead = null;
-        $this->assertLimitsSurvive('fail-overs', $cluster->url(), function (Workers $workers) use ($cluster, &$dead) {
+        $outage = function (Workers $workers) use ($cluster, &$dead) {
             // The last master to die comes back as a replica, so that its successor can be replaced too.
             $dead?->start();
             $cluster->waitUntilSound();
@@ -41,11 +51,14 @@ final class ValkeyOutageTest extends TestCase
             $dead->kill();
             self::waitForADegradedVerdict($workers);
             Machine::waitFor('a new master', fn() => count($cluster->masters()) === count($masters));
-        });
+        };
+        return [$cluster->url(), $outage];
     }
 
-    private function assertLimitsSurvive(string $outages, string $url, \Closure $outage): void
+    /** @dataProvider outages */
+    public function testWaitsAreBoundedAndLimitsAreExactAgain(\Closure $setUp): void
     {
+        [$url, $outage] = $setUp();
         $workers = new Workers(SharedStore::hostsOn($url, 3), Rule::quickToFill(), ticking: Machine::scale(1, 4));
         Machine::waitFor('full windows', fn() => $workers->history()->neverFilled() === []);
         $rounds = Machine::scale(1, 8);
@@ -66,7 +79,7 @@ final class ValkeyOutageTest extends TestCase
         Machine::report(sprintf(
             '%d %s: %d calls, %d degraded; the longest took %.2f s, and the last degraded came %.1f s after a kill',
             $rounds,
-            $outages,
+            $this->dataName(),
             count($history->calls),
             $history->count(fn(Call $call) => $call->isDegraded),
             $history->longestWait(),

@@ -37,17 +37,21 @@ final class TroubleTest extends TestCase
     /** They are one test so that their back-offs of 5 s run side by side. */
     public function testAHostDecidesAloneAfterOneWaitSaysSoAndComesBack(): void
     {
-        $hosts = [];
+        $cases = [];
         foreach (self::troubles() as $name => [$begin, $end]) {
             $server = new RedisServer();
             [$host] = SharedStore::hostsOn($server->url(), 1);
             $this->assertSame([[true, false], [true, false]], self::twoAttempts($host)[0], $name);
             $begin($server);
             $this->assertDecidesAlone($host, $name);
-            $end($server);
-            $hosts[$name] = $host;
+            $cases[$name] = [$host, $host->startCommand('check'), fn() => $end($server)];
         }
-        foreach ($hosts as $name => $host) {
+        foreach ($cases as $name => [, $check, $end]) {
+            $this->assertSame(2, $check->wait(seconds: 8), $name);
+            $this->assertHas('Valkey', $check->output());
+            $end();
+        }
+        foreach ($cases as $name => [$host]) {
             $isBack = fn() => !$host->run(static fn() => tally_limit('probe', 9999, 1)->degraded);
             Machine::waitFor("the Valkey that was $name", fn() => usleep(100_000) ?? $isBack(), seconds: 10);
             $this->assertTrue($host->run(static fn() => tally_allow('afterwards', 1, 600)), $name);
@@ -69,9 +73,6 @@ final class TroubleTest extends TestCase
 
         $this->assertHas('Valkey', self::criticalFindings($host));
         $this->assertHas('Valkey', $host->log());
-        $check = $host->startCommand('check');
-        $this->assertSame(2, $check->wait(seconds: 8), $name);
-        $this->assertHas('Valkey', $check->output());
     }
 
     /** Whether each was allowed and degraded, and the seconds that both took. */
