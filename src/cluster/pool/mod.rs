@@ -55,22 +55,28 @@ pub fn exchange(
         return None;
     }
     let deadline = wait.deadline();
-    for _ in 0..TRIES {
+    let generation = store.get(slot::POOL_GENERATION);
+    let name = name_of_the_socket(site, generation);
+    // All workers then go on to a pool of another name.
+    let abandon_the_name = || store.set(slot::POOL_GENERATION, generation.wrapping_add(1));
+    for tries in 1..=TRIES {
         let request = Request {
             address,
             swap: swap.cloned(),
             time_left: deadline.left(),
             first_node: store.get(site::slot::DATABASE_ADDRESS) as usize,
         };
-        let generation = store.get(slot::POOL_GENERATION);
-        let name = name_of_the_socket(site, generation);
         let mut socket = match hand_in(site, server, &name, &request) {
             Ok(socket) => socket,
             Err(cause) if cause.kind() == io::ErrorKind::TimedOut => {
-                // All workers go on to a pool of another name, unless this one only had too little time.
                 if wait.is_fair(request.time_left) {
-                    store.set(slot::POOL_GENERATION, generation.wrapping_add(1));
+                    abandon_the_name();
                 }
+                return None;
+            }
+            // A forked child or another user has it.
+            Err(cause) if cause.kind() == io::ErrorKind::AddrInUse && tries == TRIES => {
+                abandon_the_name();
                 return None;
             }
             Err(_) => continue,
@@ -100,9 +106,9 @@ fn hand_in(
     let address = SocketAddrUnix::new_abstract_name(name.as_bytes())?;
     let deadline = Deadline::after(MAX_WAIT_FOR_A_GREETING.min(request.time_left / 2));
     let stream = net::connect_locally(&address, deadline).or_else(|_| {
-        // Another worker may have been quicker, and its pool does as well.
-        let _ = server::start(name, server, &site.settings.table_prefix);
-        net::connect_locally(&address, deadline)
+        // If it cannot start one, another worker may have been quicker.
+        let started = server::start(name, server, &site.settings.table_prefix);
+        net::connect_locally(&address, deadline).map_err(|cause| started.err().unwrap_or(cause))
     })?;
     require_same_user(&stream)?;
     let mut socket = Socket { stream, deadline };
@@ -124,7 +130,7 @@ fn name_of_the_socket(site: &Site, generation: u64) -> String {
 /// Any user of the machine can connect to an abstract name, or take it.
 fn require_same_user(socket: impl AsFd) -> io::Result<()> {
     if socket_peercred(socket)?.uid != rustix::process::geteuid() {
-        return Err(io::ErrorKind::PermissionDenied.into());
+        return Err(io::ErrorKind::AddrInUse.into());
     }
     Ok(())
 }

@@ -18,8 +18,8 @@ use std::os::unix::net::{SocketAddr, UnixListener};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-/// Twenty hosts then take at most 80 of the 100 connections that PostgreSQL allows by default.
-const MAX_CONNECTIONS: usize = 4;
+/// With one more for its flush, each of twenty hosts then takes 4 of the 100 that PostgreSQL allows by default.
+const MAX_CONNECTIONS: usize = 3;
 /// Less than the server's `wait_timeout` for Tally's sessions.
 const MAX_IDLE: Duration = Duration::from_secs(8);
 /// Only a new connection finds out that a name leads to another server, or that the server has become a replica.

@@ -49,8 +49,13 @@ final class PoolTest extends TestCase
         return count(glob("/proc/$process->pid/task/*"));
     }
 
+    private static function socketsOf(int $pid): array
+    {
+        return preg_grep('/^socket:/', array_map(fn($link) => (string) @readlink($link), glob("/proc/$pid/fd/*")));
+    }
+
     /** @group quick */
-    public function testManyWorkersShareFourConnections(): void
+    public function testManyWorkersShareThreeConnections(): void
     {
         $this->startOwner();
         $allowed = Site::race([$this->host], 12, static fn() => array_sum(times(20, function ($job) {
@@ -58,7 +63,7 @@ final class PoolTest extends TestCase
             return tally_allow("k$job", 5, 60);
         })));
         $this->assertSame(100, array_sum($allowed));
-        $this->assertBetween(2, 4, $this->link->connections());
+        $this->assertBetween(2, 3, $this->link->connections());
         $this->assertSame('', $this->host->log());
     }
 
@@ -85,7 +90,22 @@ final class PoolTest extends TestCase
         $this->assertTrue($this->attempt()[0]);
         $this->assertGreaterThan(1, self::threadsOf($owner));
         Machine::waitFor('the pool to end', fn() => self::threadsOf($owner) === 1, 12);
-        $this->assertSame([], preg_grep('/^socket:/', array_map(readlink(...), glob("/proc/$owner->pid/fd/*"))));
+        $this->assertSame([], array_diff(self::socketsOf($owner->pid), self::socketsOf(getmypid())));
+    }
+
+    public function testAForkedChildThatOutlivesItsPoolCostsOneWait(): void
+    {
+        $parent = $this->host->start(static function () {
+            tally_tick();
+            tally_allow('owner', 9, 60);
+            $child = pcntl_fork();
+            $child === 0 ? sleep(10) : print $child;
+        });
+        $parent->wait();
+        $before = $this->link->connections();
+        $this->host->run(static fn() => times(20, fn($job) => tally_tick() ?? tally_allow("k$job", 1, 60)));
+        posix_kill((int) $parent->output(), SIGKILL);
+        $this->assertBetween(1, 4, $this->link->connections() - $before);
     }
 
     public function testALockedTableCostsOneWaitAndIsNoOutage(): void

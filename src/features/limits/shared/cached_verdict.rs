@@ -79,8 +79,6 @@ pub fn refusal_in(record: &impl HasFields, now: UnixMillis) -> Option<Verdict> {
 }
 
 /// The size of the next lease follows this host's use of the last, so a key that is seldom used gets none.
-///
-/// Only one worker asks for it. Those that come while it waits find the cached verdict ended, and ask for their own attempts alone.
 pub(super) fn lease_to_ask_for(
     subject: Subject,
     record: Record,
