@@ -1,23 +1,23 @@
 //! `tally.cluster=auto`: how a host learns that others use its database.
 //!
 //! Once a store has had something to decide, it leaves a *heartbeat* at each flush, and once an interval. That is a row
-//! of `tally_limits`, so a host that can find others can also share limits with them. A heartbeat stands for a day,
-//! since an idle host runs no code, and a drain removes it.
+//! of `tally_limits`, so a host that can find others can also share limits with them. A heartbeat stands for a day at
+//! least, since an idle host runs no code. A host that stops takes its own back, unless it has shared something.
 
 use super::shared_row::{self, HAS_PRIMARY_KEY, TABLE, now_in_sql, primary_key};
 use super::swap::{Address, Name};
 use super::{begin_carrying, slot};
-use crate::db::{Db, Value, WaitBudget, unless_missing};
+use crate::db::{Db, Value, WaitBudget};
 use crate::declaration::Task;
 use crate::error::{Error, Failure, Result};
 use crate::settings::Sharing;
-use crate::site::{BACK_OFF, Site};
+use crate::site::Site;
 use crate::store::BackOffScope;
 use crate::sys::clock::Clock;
-use crate::time::{Millis, Seconds, UnixTime};
+use crate::time::{Millis, Seconds, UnixMillis, UnixTime};
 use crate::values;
 
-/// No key has this hash. The row's `period` is the host's id.
+/// No key has this hash. The row's `period` is the host's id, and its `suppressed` is when it beat.
 const HEARTBEATS: Name = [0; _];
 const STANDS_FOR: Seconds = Seconds::DAY;
 /// Values of `COMPANY_AT`.
@@ -59,28 +59,29 @@ pub fn are_several(site: &Site, span: impl Fn() -> Seconds) -> bool {
     true
 }
 
-/// A host that cannot ask takes itself to be alone until its next heartbeat, which then comes soon.
+/// Until the database has answered, a new host cannot know that it is alone. So its decisions go to the database too,
+/// and are degraded if that is away.
 #[cold]
 fn ask_before_deciding(site: &Site) {
     let is_new = || site.store.get(slot::COMPANY_AT) == NOT_ASKED;
     let budget = WaitBudget::Page;
-    let asked = if is_new() {
-        // One worker asks, and those that come meanwhile wait for its answer.
-        let _turn = site.wait_for_job_lock(b"\0first heartbeat", budget);
-        let asked = if is_new() { beat(site, budget) } else { Ok(()) };
-        if asked.is_err() {
-            let soon = Clock::REAL.now() + BACK_OFF;
-            site.store.bring_forward(slot::HEARTBEAT_AT, soon);
-        }
-        if is_new() {
-            site.store.set(slot::COMPANY_AT, NEVER);
-        }
-        asked
-    } else {
-        beat_if_due(site, budget)
-    };
-    if let Err(error) = asked {
-        site.degrade(&error);
+    if !is_new() {
+        return beat_if_due(site, budget).unwrap_or_else(|error| site.fault(&error));
+    }
+    // One worker asks, and those that come meanwhile wait for its answer. In an outage the back-off sees to that.
+    let is_away = site.is_blocked(BackOffScope::Decisions);
+    let _turn = (!is_away).then(|| site.wait_for_job_lock(b"\0first heartbeat", budget));
+    if !is_new() {
+        return;
+    }
+    // An earlier release did not note when it copied a shared attempt.
+    if site.store.get(slot::IS_USED) && site.store.get(slot::COPIED_AT) == UnixMillis(0) {
+        site.store.set(slot::COPIED_AT, site.clock().now_millis());
+    }
+    let asked = beat(site, budget).inspect_err(|error| site.degrade(error));
+    let may_pass = asked.is_err_and(|error| error.failure().is_some_and(Failure::passes));
+    if is_new() && !may_pass {
+        site.store.set(slot::COMPANY_AT, NEVER);
     }
 }
 
@@ -135,7 +136,7 @@ fn beat(site: &Site, budget: WaitBudget) -> Result<()> {
     };
     // The other host may have gone on deciding for an interval after its heartbeat.
     let seen_at = site.now() - age.seconds_rounded_up() + site.settings.flush_interval();
-    if !has_company(site) {
+    if !has_company(site) && site.now() <= seen_at + STANDS_FOR {
         begin_carrying(site);
     }
     store.set(slot::COMPANY_AT, seen_at.max(store.get(slot::COMPANY_AT)));
@@ -151,29 +152,40 @@ fn exchange(site: &Site, db: &mut Db) -> Result<Option<Millis>> {
         remove(site, db)?;
         site.store.set(slot::HEARTBEAT_ID, host);
     }
-    let ends_at = format!("{now} + {}", STANDS_FOR.millis());
-    let update = format!("UPDATE `{table}` SET `lapses` = {ends_at} WHERE {HAS_PRIMARY_KEY}");
+    let lasts = STANDS_FOR.max(site.store.get(slot::LONGEST_SPAN));
+    let ends_at = format!("{now} + {}", lasts.millis());
+    let update = format!(
+        "UPDATE `{table}` SET `suppressed` = {now}, `lapses` = {ends_at} WHERE {HAS_PRIMARY_KEY}"
+    );
     if db.execute(&update, row_of(host))? == 0 {
         let unless_there = db.dialect().keeping_existing_row("period");
         let insert =
-            format!("INSERT INTO `{table}` VALUES (?, ?, ?, '', 0, {ends_at}) {unless_there}");
+            format!("INSERT INTO `{table}` VALUES (?, ?, ?, '', {now}, {ends_at}) {unless_there}");
         db.execute(&insert, row_of(host))?;
     }
-    let select =
-        format!("SELECT MAX(`lapses`) - {now} FROM `{table}` WHERE `name` = ? AND `period` <> ?");
-    let left = Millis(db.number(&select, values![&HEARTBEATS[..], host])?);
-    Ok((left > Millis::ZERO).then(|| (STANDS_FOR.millis() - left).max(Millis::ZERO)))
+    let select = format!(
+        "SELECT {now} - MAX(`suppressed`) FROM `{table}` WHERE `name` = ? AND `period` <> ? AND `lapses` > {now}"
+    );
+    let age = db.first_cell(&select, values![&HEARTBEATS[..], host])?;
+    let age = age.filter(|age| *age != Value::Null);
+    Ok(age.map(|age| Millis(age.int().max(0))))
 }
 
-/// For a host that stops, and whose store may go with it. Should the store stay, its next request beats again.
-pub fn leave(site: &Site) -> Result<()> {
-    if site.store.get(slot::HEARTBEAT_ID) == 0 {
-        return Ok(());
+/// For a host that stops, and whose store may go with it. Returns whether it has company.
+///
+/// If so, its heartbeat stays, and leads whoever comes next to what the hosts have shared.
+pub fn leave(site: &Site) -> Result<bool> {
+    if !is_beating(site) {
+        return Ok(false);
     }
+    let budget = WaitBudget::Housekeeping;
+    beat(site, budget)?;
+    // Should the store stay, its next request beats again.
     site.store.make_due(slot::HEARTBEAT_AT);
-    site.database(WaitBudget::Housekeeping, |db| {
-        unless_missing(remove(site, db)).map(drop)
-    })
+    if is_alone(site, || site.store.get(slot::LONGEST_SPAN)) {
+        site.database(budget, |db| remove(site, db))?;
+    }
+    Ok(has_company(site))
 }
 
 fn remove(site: &Site, db: &mut Db) -> Result<()> {

@@ -60,7 +60,9 @@ pub fn back_end(site: &Site, choice: Option<bool>, span: impl Fn() -> Seconds) -
     }
     let back_end = possible_back_end(site)?;
     if back_end == BackEnd::Valkey && !site.store.get(slot::HAS_USED_VALKEY) {
-        begin_carrying(site);
+        if is_sharing(site) {
+            begin_carrying(site);
+        }
         site.store.set(slot::HAS_USED_VALKEY, true);
     }
     Some(back_end)
@@ -127,7 +129,6 @@ fn begin_carrying(site: &Site) {
     let store = &site.store;
     store.set(slot::HAS_EVENTS_TO_CARRY, is_possible(site));
     if !store.get(slot::IS_CARRYING) {
-        store.set(slot::WAS_SHARED_BEFORE, store.get(slot::IS_USED));
         store.set(slot::CARRIED_UP_TO, 0);
         store.set(slot::IS_CARRYING, true);
     }

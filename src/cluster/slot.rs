@@ -1,7 +1,7 @@
 //! The cluster's words and job locks on the board.
 
 use crate::store::JobLock;
-use crate::time::{Millis, Seconds, UnixTime};
+use crate::time::{Millis, Seconds, UnixMillis, UnixTime};
 
 crate::slots! {
     /// Mail that this host queued in the database waits to be fetched.
@@ -19,8 +19,8 @@ crate::slots! {
     LONGEST_SPAN: Seconds = 112;
     /// What this host decided alone has yet to be carried into the shared limits.
     IS_CARRYING: bool = 113;
-    /// The database may have some of it already.
-    WAS_SHARED_BEFORE: bool = 114;
+    /// When an attempt that the database had allowed was last copied into this host's logs.
+    COPIED_AT: UnixMillis = 114;
     /// The fingerprint of the last record that has been carried.
     CARRIED_UP_TO: u64 = 115;
     CARRY_AT: UnixTime = 116;

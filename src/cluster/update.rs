@@ -1,7 +1,7 @@
 //! Changes one shared value: decide on what this host last saw, swap, and decide again if another host was quicker.
 
 use super::BackEnd;
-use super::last_seen;
+use super::last_seen::{self, Seen};
 use super::swap::{Address, GRACE, Reply, Swap, VERSION_BYTES};
 use crate::db::WaitBudget;
 use crate::error::{Error, Failure, Result};
@@ -12,8 +12,8 @@ use std::time::Duration;
 
 /// A decision that was made before the back end had told its time stands only if that time is this near.
 const CLOCK_TOLERANCE: Millis = Millis(100);
-/// For a decision that follows an answer, and so has the right time.
-const ANY_DELAY: Millis = Seconds::DAY.millis();
+/// One that follows an answer has the right time, and stands however long it takes to arrive.
+const NO_CHECK_OF_THE_CLOCK: Millis = Seconds::days(365).millis();
 /// Where a wrong guess costs more than a read, a value that was seen longer ago is read again.
 const LIKELY_UNCHANGED_FOR: Millis = Millis(20);
 /// After losing this many races, a host's workers take turns at the key, so that each host has one in the race.
@@ -40,9 +40,11 @@ impl BackEnd {
         let deadline = site.deadline_after(budget.timeout(self.timeout(site)));
         let mut turn = None;
         let mut races = 0;
-        let (mut value, mut is_a_guess) = match self.guess(site, address) {
-            Some(value) => (value, true),
-            None => (self.read(site, budget, address)?, false),
+        let seen = last_seen::find(site, address);
+        let mut is_a_guess = self.is_worth_a_guess(site, seen.as_ref());
+        let mut value = match is_a_guess {
+            true => seen.and_then(|seen| seen.value),
+            false => self.read(site, budget, address)?,
         };
         loop {
             let now = precise_now() + site.store.get(self.clock_offset());
@@ -83,14 +85,10 @@ impl BackEnd {
         }
     }
 
-    /// What is likely to be there. None if it is cheaper to read it.
-    fn guess(self, site: &Site, address: Address) -> Option<Option<Vec<u8>>> {
-        let seen = last_seen::find(site, address);
-        if self.answers_a_failed_swap(site) {
-            return Some(seen.and_then(|seen| seen.value));
-        }
-        let recent = seen.filter(|seen| precise_now().since(seen.at) < LIKELY_UNCHANGED_FOR);
-        recent.map(|seen| seen.value)
+    /// Whether to begin with what was seen, or with no value if nothing was, and not with a read.
+    fn is_worth_a_guess(self, site: &Site, seen: Option<&Seen>) -> bool {
+        let is_recent = |seen: &Seen| precise_now().since(seen.at) < LIKELY_UNCHANGED_FOR;
+        self.answers_a_failed_swap(site) || seen.is_some_and(is_recent)
     }
 
     fn read(self, site: &Site, budget: WaitBudget, address: Address) -> Result<Option<Vec<u8>>> {
@@ -131,7 +129,7 @@ fn swap_of(
     let tolerance = if is_a_guess {
         CLOCK_TOLERANCE
     } else {
-        ANY_DELAY
+        NO_CHECK_OF_THE_CLOCK
     };
     Swap {
         expected,

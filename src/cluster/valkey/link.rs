@@ -59,7 +59,13 @@ impl Link {
             is_used: None,
         };
         for answer in link.ask_all(&greeting(store)?, deadline)? {
-            answer.extract_error()?;
+            // The server's own words may repeat the password.
+            answer.extract_error().map_err(|refusal| {
+                let code = refusal.code().unwrap_or_default();
+                io::Error::other(format!(
+                    "it refuses the login or the database's number ({code})"
+                ))
+            })?;
         }
         Ok(link)
     }

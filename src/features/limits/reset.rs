@@ -9,7 +9,7 @@ use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::outbox::digest;
 use crate::site::Site;
-use crate::store::{Kind, Record, Step};
+use crate::store::{Kind, Record, RecordCopy, Step};
 
 /// Clears a key's logs, its bucket and its notifications. `cluster_choice` is the call's `$cluster`.
 pub fn reset(site: &Site, key: &[u8], cluster_choice: Option<bool>) -> Result<()> {
@@ -41,6 +41,17 @@ pub fn remove_all(site: &Site, record_key: &[u8], kinds: &[Kind]) -> Result<()> 
             }
         }
         Ok(())
+    })
+}
+
+/// Removes the record that this is a copy of, as it is now.
+pub fn remove_one(site: &Site, kind: Kind, copy: &RecordCopy) -> Result<()> {
+    let key = site.store.key(&copy.key);
+    site.store.step(key.shard(), |step| {
+        match step.find(kind, key, copy.tag)? {
+            Some(record) => remove(step, kind, record),
+            None => Ok(()),
+        }
     })
 }
 

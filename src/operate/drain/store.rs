@@ -5,6 +5,7 @@ use crate::cluster;
 use crate::db::WaitBudget;
 use crate::declaration::Features;
 use crate::error::{Error, Failure, Result};
+use crate::features::limits;
 use crate::flush::Flusher;
 use crate::operate::backlog::Backlog;
 use crate::operate::{application, flushers, interim};
@@ -50,7 +51,7 @@ pub fn drain(site: &Site, features: &Features, ending: Ending, deadline: Deadlin
     // A heartbeat that stays costs only speed, so no more time goes on a database that has failed.
     if is_leaving
         && saved.is_ok()
-        && let Err(error) = cluster::hosts::leave(site)
+        && let Err(error) = leave_the_cluster(site)
     {
         site.fault(&error);
     }
@@ -74,6 +75,14 @@ fn flush(site: &Site, features: &Features, deadline: Deadline) -> Result<()> {
         return Err(Error::database(Failure::OutOfTime, "time ran out"));
     }
     application::collect(site, features, WaitBudget::Housekeeping)
+}
+
+/// The host that takes this one's place may have started already, and gets what this one has allowed alone.
+fn leave_the_cluster(site: &Site) -> Result<()> {
+    if cluster::hosts::leave(site)? {
+        limits::carry_into_the_cluster(site, WaitBudget::Housekeeping)?;
+    }
+    Ok(())
 }
 
 /// No script waits for a database to come back, or an outage would have cron's jobs pile up.

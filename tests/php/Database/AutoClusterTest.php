@@ -49,8 +49,9 @@ final class AutoClusterTest extends TestCase
         $use = static fn() => [
             tally_limit('k', 10, 3600, 3)->remaining,
             (new \Tally\Limit('small', 10, 3600))->attempt('k', 3)->remaining,
-            (new \Tally\Limit('large', 30_000, 3600))->attempt('k', 9000)->remaining,
-            tally_window('app', 'k', 3, 3600, 10, '', 'k', true, null)['count'],
+            // A lease takes a little more.
+            (int) round((new \Tally\Limit('large', 30_000, 3600))->attempt('k', 9000)->remaining, -3),
+            tally_window('app', 'k', 3, 3600, 20, '', 'k', true, null)['count'],
             tally_notify('n', 2, 3600, 'a@example.org', 'Disk')
         ];
         $this->assertSame([7, 7, 21_000, 3, true], $first->run($use));
@@ -60,7 +61,8 @@ final class AutoClusterTest extends TestCase
 
         $first->flush();
         $first->flush();
-        $this->assertSame([1, 1, 3000, 9, false], $first->run($use));
+        $this->assertSame([1, 1, 3000, 9, false], $second->run($use));
+        $this->assertSame([1, 1, 3000, 12, false], $first->run($use));
         $this->assertGreaterThan(
             3500,
             $second->run(static fn() => (new \Tally\Limit('login', 1, 1, [3600]))->attempt('eve')->retryAfter)
@@ -81,6 +83,47 @@ final class AutoClusterTest extends TestCase
                 ['shared', 'own']
             ))
         );
+    }
+
+    public function testAKeyThatIsUsedBeforeItsTurnToBeCarriedCountsOnce(): void
+    {
+        [$first, $second] = $this->hosts(2);
+        $first->run(static fn() => times(1500, fn($n) => tally_allow("k$n", 5, 3600, 4)));
+        $valkey = ['cluster_store' => 'redis://127.0.0.1:' . (new RedisServer())->port];
+        $left = static fn() => array_unique(times(1500, fn($n) => tally_limit("k$n", 5, 3600, 0)->remaining));
+        $this->assertSame([5], $second->with($valkey)->run($left));
+        $this->assertSame([1], $first->with($valkey)->run(static function () {
+            tally_tick(); // It has no housekeeping before its next tick.
+            return array_unique(times(100, fn($n) => tally_allow("k$n", 5, 3600, 2) ? 0 : 1));
+        }));
+        $first->with($valkey)->flush();
+        $this->assertSame([1], $second->with($valkey)->run($left));
+    }
+
+    public function testANewHostThatCannotAskSaysSoUntilItCan(): void
+    {
+        [$fleet, $new] = $this->hosts(2);
+        $link = (new Link(DatabaseServer::shared()->port))->set('refusing');
+        $new = self::through($link, $new);
+        $fleet->run(static fn() => tally_allow('k', 5, 3600));
+        $isDegraded = static fn() => tally_limit('k', 5, 3600)->degraded;
+        $this->assertSame([true, true], [$new->run($isDegraded), $new->run($isDegraded)]);
+        $link->set('sound');
+        $new->command('check');
+        $this->assertSame([false, true], [$new->run($isDegraded), $new->status()['cluster']]);
+    }
+
+    /** @group fpm */
+    public function testWhatHostsHaveUsedOutlivesARollingDeployAndTheirStop(): void
+    {
+        [$old, $new, $next] = $this->hosts(3, ['auto_flush' => 60]);
+        $pages = ['index.php' => '<?php echo tally_limit("k", 9, 3600)->remaining;'];
+        [$oldWeb, $newWeb] = [WebServer::fpm($old, $pages), WebServer::fpm($new, $pages)];
+        $this->assertSame(['8', '8'], [$oldWeb->body('/index.php'), $newWeb->body('/index.php')]);
+        $oldWeb->php->signal(SIGQUIT)->wait();
+        $this->assertSame('6', $newWeb->body('/index.php'));
+        $newWeb->php->signal(SIGQUIT)->wait();
+        $this->assertSame(5, $next->run(static fn() => tally_limit('k', 9, 3600)->remaining));
     }
 
     public function testAHostThatIsTooBusyToFlushStillHandsOverItsEvents(): void
@@ -138,7 +181,7 @@ final class AutoClusterTest extends TestCase
     {
         [$dead, $host] = $this->hosts(2);
         $dead->run(static fn() => tally_allow('k', 1, 60));
-        $dead->database->rows('UPDATE tally_limits SET lapses = lapses - 86400001');
+        $dead->database->rows('UPDATE tally_limits SET lapses = lapses - 86400001, suppressed = suppressed - 86400001');
         $this->assertFalse($host->run(static fn() => tally_allow('k', 1, 60) && tally_status()['cluster']));
     }
 

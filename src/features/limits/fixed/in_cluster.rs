@@ -29,12 +29,11 @@ enum Prepared {
     ToAsk(Window),
 }
 
-/// None if the back end did not answer.
-pub(super) fn hit(counter: &Counter, back_end: BackEnd, hit: Hit, label: Label) -> Option<Answer> {
+pub(super) fn hit(counter: &Counter, back_end: BackEnd, hit: Hit, label: Label) -> Result<Answer> {
     let own = match with_copy(counter, |step, copy| {
         prepare(counter, step, copy, hit, label)
     }) {
-        Ok(Prepared::Refused(refusal)) => return Some(refusal),
+        Ok(Prepared::Refused(refusal)) => return Ok(refusal),
         Ok(Prepared::ToAsk(own)) => own,
         // The shared window can decide without the store.
         Err(_) => Window::NONE,
@@ -42,13 +41,13 @@ pub(super) fn hit(counter: &Counter, back_end: BackEnd, hit: Hit, label: Label) 
     let answer = update(counter, back_end, |value, now| {
         decide(counter, value, own, (hit, label), now)
     });
-    let kept = with_copy(counter, |step, copy| match (answer, copy) {
-        (Some(answer), _) => keep_copy(counter, step, copy, (hit, answer), label),
-        (None, Some(copy)) if own != Window::NONE => {
+    let kept = with_copy(counter, |step, copy| match (&answer, copy) {
+        (&Ok(answer), _) => keep_copy(counter, step, copy, (hit, answer), label),
+        (Err(_), Some(copy)) if own != Window::NONE => {
             step.set(copy, record::IS_SHARED, false);
             Ok(())
         }
-        (None, _) => Ok(()),
+        (Err(_), _) => Ok(()),
     });
     if let Err(error) = kept {
         counter.site.fault(&error);
@@ -56,22 +55,20 @@ pub(super) fn hit(counter: &Counter, back_end: BackEnd, hit: Hit, label: Label) 
     answer
 }
 
-/// If the back end is away, the window stays as it is there.
-pub(super) fn clear(counter: &Counter, back_end: BackEnd) {
+pub(super) fn clear(counter: &Counter, back_end: BackEnd) -> Result<()> {
     update(counter, back_end, |value, now| {
         let change = (parts_of(value)?.0 != Window::NONE).then(|| (Vec::new(), now));
         Ok(Decision { answer: (), change })
-    });
+    })
 }
 
 fn update<T>(
     counter: &Counter,
     back_end: BackEnd,
     rule: impl Fn(&[u8], UnixMillis) -> Result<Decision<T>>,
-) -> Option<T> {
+) -> Result<T> {
     let address = Address::new(FIXED, counter.record_key(), ANY_PERIOD);
-    let answer = back_end.update(counter.site, WaitBudget::Page, address, rule);
-    answer.inspect_err(|error| counter.site.degrade(error)).ok()
+    back_end.update(counter.site, WaitBudget::Page, address, rule)
 }
 
 fn with_copy<'a, T>(

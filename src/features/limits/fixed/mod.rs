@@ -65,7 +65,10 @@ impl<'a> Counter<'a> {
             hit.doubt = Doubt::Always;
         }
         let answer = match self.back_end {
-            Some(back_end) => Ok(in_cluster::hit(self, back_end, hit, label)),
+            Some(back_end) => {
+                let answer = in_cluster::hit(self, back_end, hit, label);
+                Ok(answer.inspect_err(|error| self.site.degrade(error)).ok())
+            }
             None => self.hit_on_host(hit, label).map(Some),
         };
         if !matches!(answer, Ok(Some(_))) {
@@ -77,8 +80,10 @@ impl<'a> Counter<'a> {
     }
 
     pub fn clear(&self) -> Result<()> {
-        if let Some(back_end) = self.back_end {
-            in_cluster::clear(self, back_end);
+        if let Some(back_end) = self.back_end
+            && let Err(error) = in_cluster::clear(self, back_end)
+        {
+            self.site.degrade(&error);
         }
         remove_all(self.site, self.record_key(), &[FIXED])
     }
@@ -119,6 +124,26 @@ impl<'a> Counter<'a> {
 #[inline]
 fn back_end_of(site: &Site, cluster_choice: Option<bool>) -> Option<BackEnd> {
     cluster::back_end(site, cluster_choice, || Seconds::ZERO)
+}
+
+/// Adds a window that this host has counted alone to the shared one, as its next hit would.
+pub(super) fn carry(site: &Site, back_end: BackEnd, record_key: &[u8], label: Label) -> Result<()> {
+    let (&[application, key], []) = record_key.as_chunks() else {
+        return Ok(());
+    };
+    let counter = Counter {
+        site,
+        id: [application, key],
+        frozen_at: None,
+        back_end: Some(back_end),
+    };
+    let read = Hit {
+        by: 0,
+        period: Seconds::ZERO,
+        limit: None,
+        doubt: Doubt::None,
+    };
+    in_cluster::hit(&counter, back_end, read, label).map(drop)
 }
 
 /// Ends all the windows of an application.

@@ -28,6 +28,10 @@ pub(super) fn find<'a>(step: &Step<'a>, key: Key) -> Result<Option<Record<'a>>> 
     step.find(FIXED, key, Tag::Fixed.number())
 }
 
+pub fn is_shared(record: &impl HasFields) -> bool {
+    record.get(IS_SHARED)
+}
+
 pub fn window_in(record: &impl HasFields) -> Window {
     Window {
         count: record.get(COUNT),

@@ -139,6 +139,21 @@ impl Usage {
     }
 }
 
+/// What is in use of one kind's records with this key.
+pub fn of_key(site: &Site, kind: Kind, record_key: &[u8]) -> Result<Vec<Usage>> {
+    let key = site.store.key(record_key);
+    let now = site.clock().now_millis();
+    site.store.step(key.shard(), |step| {
+        let mut usages = Vec::new();
+        for record in step.with_key(key)? {
+            if record.is(kind) {
+                usages.extend(Usage::of(step, kind, record, now)?);
+            }
+        }
+        Ok(usages)
+    })
+}
+
 /// Visits all of a selection that is in use. No lock is held during a visit.
 pub fn each(
     site: &Site,

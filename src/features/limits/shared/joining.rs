@@ -1,9 +1,9 @@
-//! A host that begins to share its limits carries what it has allowed alone, and its bans, into the ledgers.
+//! A host that begins to share its limits carries what it has allowed alone, and its bans, into the back end.
 //!
-//! Housekeeping does that key by key. Until it is done, the host also refuses what its own logs refuse, and adds nothing
-//! to them, so they hold only what the ledgers lack.
+//! Housekeeping goes through the keys in the order of their fingerprints. A key that is used before its turn is carried
+//! at once, and its log is removed, so that its turn finds nothing. Until all are done the host copies no shared attempt
+//! into its logs, which so hold only what the ledgers lack.
 
-use super::ledger::Ledger;
 use super::{decode, encode, shared_key};
 use crate::cluster::swap::Address;
 use crate::cluster::{self, Admission, BackEnd, Decision, slot};
@@ -11,51 +11,96 @@ use crate::db::WaitBudget;
 use crate::declaration::Task;
 use crate::error::{Error, Result};
 use crate::features::limits::bans::Ban;
-use crate::features::limits::kind::{LIMIT, NAMED, NOTIFICATION};
-use crate::features::limits::offender;
+use crate::features::limits::kind::{FIXED, LIMIT, NAMED, NOTIFICATION};
+use crate::features::limits::limit::Subject;
 use crate::features::limits::operations::inspect::{self, Usage};
 use crate::features::limits::operations::selection::Selection;
 use crate::features::limits::tag::Tag;
+use crate::features::limits::{fixed, offender, reset};
 use crate::site::{BACK_OFF, Site, last_start};
-use crate::store::Lifetime;
+use crate::store::{Kind, Lifetime};
 use crate::sys::clock::Clock;
-use crate::time::{Millis, Seconds, UnixMillis};
+use crate::time::{Seconds, UnixMillis};
+use std::collections::BTreeMap;
 use std::time::Duration;
+
+/// The process that is carrying a key may have been stopped.
+const MAX_WAIT_FOR_A_KEY: Duration = Duration::from_millis(100);
 
 pub const TASK: Task = Task {
     is_due,
     run: |site, budget, _| carry_if_due(site, budget),
 };
 
-/// For a decision. A script carries all at once, since it has no housekeeping and no visitor waits for it.
-#[inline]
-pub fn is_under_way(site: &Site) -> bool {
-    if may_copy(site) {
-        return false;
-    }
-    let has_records = |kind| site.store.shards_with(kind).next().is_some();
-    if ![LIMIT, NAMED, NOTIFICATION].into_iter().any(has_records) {
-        site.store.set(slot::IS_CARRYING, false);
-    } else if !site.is_long_lived.get()
-        && let Err(error) = carry_if_due(site, WaitBudget::Page)
-    {
-        site.fault(&error);
-    }
-    !may_copy(site)
+/// The records of one key and period: its log or time buckets and its ban, or its fixed window.
+struct Item {
+    kind: Kind,
+    record_key: Vec<u8>,
+    period: Seconds,
 }
 
-/// Whether what a ledger has allowed may go into this host's logs too.
 #[inline]
-pub fn may_copy(site: &Site) -> bool {
-    !site.store.get(slot::IS_CARRYING)
+fn is_carrying(site: &Site) -> bool {
+    site.store.get(slot::IS_CARRYING)
 }
 
 #[inline]
 fn is_due(site: &Site) -> bool {
-    !may_copy(site)
+    is_carrying(site)
         && site
             .store
             .is_due(slot::CARRY_AT, Clock::REAL.now(), BACK_OFF)
+}
+
+/// Whether an attempt that a ledger has allowed is to go into this host's log too. If so, that is noted.
+pub fn begin_a_copy(site: &Site) -> bool {
+    if is_carrying(site) {
+        return false;
+    }
+    site.store.set(slot::COPIED_AT, site.clock().now_millis());
+    true
+}
+
+/// To be called before a key's ledger is used.
+#[inline]
+pub fn carry_first(subject: Subject) -> Result<()> {
+    if is_carrying(subject.site) {
+        return carry_out_of_turn(subject);
+    }
+    Ok(())
+}
+
+#[cold]
+fn carry_out_of_turn(subject: Subject) -> Result<()> {
+    let site = subject.site;
+    let has_records = |kind| site.store.shards_with(kind).next().is_some();
+    let is_empty = ![LIMIT, NAMED, NOTIFICATION, FIXED]
+        .into_iter()
+        .any(has_records);
+    // A script has no housekeeping, so now and then it does a little here.
+    if is_empty || (is_due(site) && !site.is_long_lived.get()) {
+        carry_if_due(site, WaitBudget::Page)?;
+        site.store.set(slot::CARRY_AT, Clock::REAL.now() + BACK_OFF);
+    }
+    let item = Item {
+        kind: subject.kind,
+        record_key: subject.key.bytes.into(),
+        period: subject.limit.period,
+    };
+    let position = item.position(site);
+    let _turn = site
+        .store
+        .hold_named(&position.to_le_bytes(), MAX_WAIT_FOR_A_KEY);
+    if !is_carrying(site) || position <= site.store.get(slot::CARRIED_UP_TO) {
+        return Ok(());
+    }
+    for usage in item.usages(site)? {
+        carry(site, WaitBudget::Page, &usage)?;
+        if usage.tag() != Tag::Offender {
+            reset::remove_one(site, usage.kind, &usage.copy)?;
+        }
+    }
+    Ok(())
 }
 
 /// A kill between a swap and the note of it counts that one key's attempts twice.
@@ -65,21 +110,24 @@ pub fn carry_if_due(site: &Site, budget: WaitBudget) -> Result<()> {
         return Ok(());
     }
     let job_lock = store.hold(slot::CARRYING, Duration::ZERO);
-    if job_lock.is_none() || may_copy(site) {
+    if job_lock.is_none() || !is_carrying(site) {
         return Ok(());
     }
     let left = left_to_carry(site)?;
     let last_start = last_start(budget);
-    for (position, usage) in left {
+    for (position, item) in left {
         if last_start.passed() {
             return Ok(());
         }
-        match carry(site, budget, &usage) {
-            Ok(()) => {}
-            Err(foreign @ Error::Loss(_)) => site.fault(&foreign),
-            Err(error) => {
-                store.set(slot::CARRY_AT, Clock::REAL.now() + BACK_OFF);
-                return Err(error);
+        let _turn = store.hold_named(&position.to_le_bytes(), MAX_WAIT_FOR_A_KEY);
+        for usage in item.usages(site)? {
+            match carry(site, budget, &usage) {
+                Ok(()) => {}
+                Err(foreign @ Error::Loss(_)) => site.fault(&foreign),
+                Err(error) => {
+                    store.set(slot::CARRY_AT, Clock::REAL.now() + BACK_OFF);
+                    return Err(error);
+                }
             }
         }
         store.set(slot::CARRIED_UP_TO, position);
@@ -88,21 +136,42 @@ pub fn carry_if_due(site: &Site, budget: WaitBudget) -> Result<()> {
     Ok(())
 }
 
-/// In the order of their fingerprints, which any process can go on in.
-fn left_to_carry(site: &Site) -> Result<Vec<(u64, Usage)>> {
+fn left_to_carry(site: &Site) -> Result<BTreeMap<u64, Item>> {
     let done = site.store.get(slot::CARRIED_UP_TO);
-    let mut left = Vec::new();
+    let mut left = BTreeMap::new();
     inspect::each(site, &Selection::default(), |usage| {
-        let (kind, tag) = ([usage.kind.number()], usage.copy.tag.to_le_bytes());
-        let identity = [&kind[..], &tag, &usage.copy.key].concat();
-        let position = site.store.fingerprint(&identity);
-        if position > done && (!usage.admissions.is_empty() || ban_of(&usage).is_some()) {
-            left.push((position, usage));
+        if let Some(period) = usage.period.filter(|_| is_to_carry(&usage)) {
+            let item = Item {
+                kind: usage.kind,
+                record_key: usage.copy.key,
+                period,
+            };
+            left.insert(item.position(site), item);
         }
         Ok(())
     })?;
-    left.sort_unstable_by_key(|&(position, _)| position);
+    left.retain(|&position, _| position > done);
     Ok(left)
+}
+
+impl Item {
+    fn position(&self, site: &Site) -> u64 {
+        let (kind, period) = ([self.kind.number()], self.period.0.to_le_bytes());
+        site.store
+            .fingerprint(&[&kind[..], &period, &self.record_key].concat())
+    }
+
+    /// As they are now.
+    fn usages(&self, site: &Site) -> Result<Vec<Usage>> {
+        let mut usages = inspect::of_key(site, self.kind, &self.record_key)?;
+        usages.retain(|usage| usage.period == Some(self.period) && is_to_carry(usage));
+        Ok(usages)
+    }
+}
+
+fn is_to_carry(usage: &Usage) -> bool {
+    let is_own_window = usage.kind == FIXED && !fixed::record::is_shared(&usage.copy);
+    is_own_window || !usage.admissions.is_empty() || ban_of(usage).is_some()
 }
 
 fn ban_of(usage: &Usage) -> Option<Ban> {
@@ -120,40 +189,34 @@ fn carry(site: &Site, budget: WaitBudget, usage: &Usage) -> Result<()> {
     else {
         return Ok(());
     };
-    let may_have_some = back_end == BackEnd::Database && site.store.get(slot::WAS_SHARED_BEFORE);
     let (name, key) = usage.name_and_key();
+    if usage.kind == FIXED {
+        let name = name.unwrap_or_default();
+        return fixed::carry(site, back_end, &usage.copy.key, fixed::Label { name, key });
+    }
     let address = Address::new(usage.kind, &shared_key(name, key), period);
     back_end.update(site, budget, address, |value, now| {
         let ahead_by = now.since(site.clock().now_millis());
-        let mut ledger = decode(name, value)?;
-        add(&mut ledger, usage, may_have_some, (period, now, ahead_by));
+        let as_read = decode(name, value)?;
+        let mut ledger = as_read.clone();
+        if let Some(ban) = ban_of(usage) {
+            ledger.take_in_ban(Ban {
+                began_at: ban.began_at + ahead_by,
+                ends_at: ban.ends_at + ahead_by,
+                ..ban
+            });
+        }
+        let own = Vec::from_iter(usage.admissions.iter().map(|admission| Admission {
+            time: (admission.time + ahead_by).min(now),
+            cost: admission.cost,
+        }));
+        let copied_at = match back_end {
+            BackEnd::Database => site.store.get(slot::COPIED_AT),
+            BackEnd::Valkey => UnixMillis(0),
+        };
+        ledger.take_in(&own, copied_at + ahead_by, period, now);
         let expires_at = (expires_at.millis() + ahead_by).max(now + period.millis());
-        let change = Some((encode(name, &ledger), expires_at));
+        let change = (ledger != as_read).then(|| (encode(name, &ledger), expires_at));
         Ok(Decision { answer: (), change })
     })
-}
-
-/// `ahead_by` is how far `now`, the back end's time, is ahead of this host's.
-fn add(
-    ledger: &mut Ledger,
-    usage: &Usage,
-    may_have_some: bool,
-    (period, now, ahead_by): (Seconds, UnixMillis, Millis),
-) {
-    if let Some(ban) = ban_of(usage) {
-        return ledger.take_in_ban(Ban {
-            began_at: ban.began_at + ahead_by,
-            ends_at: ban.ends_at + ahead_by,
-            ..ban
-        });
-    }
-    let own = Vec::from_iter(usage.admissions.iter().map(|admission| Admission {
-        time: (admission.time + ahead_by).min(now),
-        cost: admission.cost,
-    }));
-    if may_have_some {
-        ledger.top_up(&own, period, now);
-    } else {
-        ledger.take_in(&own, period);
-    }
 }

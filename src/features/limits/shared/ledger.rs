@@ -204,24 +204,34 @@ impl Ledger {
         self.admitted.retain(|admission| admission.cost > 0);
     }
 
-    /// Adds what a host has allowed by itself, oldest first.
-    pub fn take_in(&mut self, own: &[Admission], period: Seconds) {
+    /// Adds what a host's log holds, oldest first. Those up to `copied_at` may be copies of this ledger's own, so of
+    /// them it adds only as many of the oldest as it lacks.
+    pub fn take_in(
+        &mut self,
+        own: &[Admission],
+        copied_at: UnixMillis,
+        period: Seconds,
+        now: UnixMillis,
+    ) {
+        self.drop_up_to(now - period.millis());
+        // A time bucket or a merge moves an admission forward, and so does the time that an answer takes.
+        let until = copied_at + Millis(period.millis().0 / MERGED_A_PERIOD * 2) + NODE_SKEW;
+        let cost_until = |admissions: &[Admission]| {
+            let early = admissions
+                .iter()
+                .filter(|admission| admission.time <= until);
+            early.fold(0, |sum: i64, admission| sum.saturating_add(admission.cost))
+        };
+        let mut lacking = (cost_until(own) - cost_until(&self.all())).max(0);
         for admission in own {
-            self.book(admission.time, admission.cost);
+            let mut cost = admission.cost;
+            if admission.time <= until {
+                cost = cost.min(lacking);
+                lacking -= cost;
+            }
+            self.book(admission.time, cost);
         }
         self.merge_if_long(period);
-    }
-
-    /// Like [`Self::take_in`], for a ledger that may have some of them already. It adds only as many of the oldest as
-    /// it lacks.
-    pub fn top_up(&mut self, own: &[Admission], period: Seconds, now: UnixMillis) {
-        let mut lacking = window::used(own.iter().copied(), period, now) - self.used(period, now);
-        let mut oldest = own.to_vec();
-        for admission in &mut oldest {
-            admission.cost = admission.cost.min(lacking).max(0);
-            lacking -= admission.cost;
-        }
-        self.take_in(&oldest, period);
     }
 
     /// The ban that ends later stands.

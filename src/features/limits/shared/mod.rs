@@ -17,7 +17,7 @@ use super::limit::Subject;
 use super::overflow::{self, Group};
 use super::verdict::Verdict;
 use super::window::Attempt;
-use super::{offender, on_host, outcome, used};
+use super::{offender, outcome, used};
 use crate::cluster::swap::{Address, Name, name_of};
 use crate::cluster::{BackEnd, Decision, admission};
 use crate::crash_point;
@@ -27,6 +27,10 @@ use crate::site::Site;
 use crate::store::Step;
 use crate::time::{Millis, Seconds, UnixMillis};
 use ledger::{Answer, Ledger, Request};
+use std::time::Duration;
+
+/// The worker that asks for it may have been stopped.
+const MAX_WAIT_FOR_A_LEASE: Duration = Duration::from_millis(100);
 
 /// What the store says before the back end is asked.
 enum Prepared {
@@ -37,12 +41,12 @@ enum Prepared {
 /// None if the back end did not answer.
 pub(super) fn attempt(subject: Subject, back_end: BackEnd, attempt: Attempt) -> Option<Verdict> {
     let site = subject.site;
-    if joining::is_under_way(site) {
-        let on_host = |attempt| on_host::attempt(subject, attempt, Mode::Verdict, || subject.now());
-        if on_host(attempt.as_peek()).is_ok_and(|verdict| !verdict.allowed) {
-            return on_host(attempt).ok();
-        }
-    }
+    // One worker asks for a lease. The others wait for that, and do not race it with their single attempts.
+    let ask_alone = || {
+        site.store
+            .hold_named(subject.key.bytes, MAX_WAIT_FOR_A_LEASE)
+    };
+    let _turn = (!subject.limit.is_exact()).then(ask_alone);
     let shard = subject.key.shard();
     // A lease is timed from before it is booked, so it ends here no later than it does there.
     let asked_at = subject.now();
@@ -119,7 +123,7 @@ fn remember<'a>(
         // The attempt that follows has to reach the back end, to begin that ban.
         return Ok(());
     }
-    let is_to_copy = verdict.allowed && !attempt.is_peek && joining::may_copy(subject.site);
+    let is_to_copy = verdict.allowed && !attempt.is_peek && joining::begin_a_copy(subject.site);
     overflow::within_share(subject.site, step, Group::of(subject), |step, share| {
         let may_keep = share.has_room() || cached_verdict::find(subject, step)?.is_some();
         // A refusal is kept only for a moment, and spares the back end.
@@ -187,14 +191,16 @@ fn with_ledger<T>(
     let Subject { site, limit, .. } = subject;
     let key = shared_key(limit.name, subject.callers_key());
     let address = Address::new(subject.kind, &key, limit.period);
-    let answer = back_end.update(site, WaitBudget::Page, address, |value, now| {
+    let rule = |value: &[u8], now| {
         let as_read = decode(limit.name, value)?;
         let mut ledger = as_read.clone();
         let answer = work(&mut ledger, now);
         let change = || (encode(limit.name, &ledger), ledger.expires_at(limit, now));
         let change = (ledger != as_read).then(change);
         Ok(Decision { answer, change })
-    });
+    };
+    let update = |()| back_end.update(site, WaitBudget::Page, address, rule);
+    let answer = joining::carry_first(subject).and_then(update);
     answer.inspect_err(|error| site.degrade(error)).ok()
 }
 

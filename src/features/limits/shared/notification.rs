@@ -13,17 +13,12 @@ use crate::features::limits::window::Attempt;
 use crate::site::Site;
 use crate::store::Step;
 
-/// A refusal of this very attempt that is recent enough to be repeated without asking the database.
+/// The first step of a decision. It gives a refusal of this very attempt that is recent enough to be repeated.
 pub fn cached_refusal(site: &Site, log: &Log) -> Result<Option<Verdict>> {
-    let is_joining = joining::is_under_way(site);
+    if let Err(error) = as_a_subject(site, log, joining::carry_first) {
+        site.fault(&error);
+    }
     in_a_step(site, log, |subject, step| {
-        if is_joining {
-            let attempt = log.attempt.as_peek();
-            let verdict = Log { attempt, ..*log }.admit(step, subject.now(), Mode::Verdict)?;
-            if !verdict.allowed {
-                return Ok(Some(verdict));
-            }
-        }
         let record = cached_verdict::find(subject, step)?;
         let now = subject.now();
         Ok(record.and_then(|record| cached_verdict::apply(step, record, log.attempt, now)))
@@ -46,7 +41,7 @@ pub fn admit(shared: &mut SharedLog, attempt: Attempt) -> Verdict {
 /// Keeps the cluster's verdict in this host's store. The verdict stands even if that fails.
 pub fn remember(site: &Site, log: &Log, verdict: Verdict) {
     let kept = in_a_step(site, log, |subject, step| {
-        if verdict.allowed && !joining::may_copy(site) {
+        if verdict.allowed && !joining::begin_a_copy(site) {
             return Ok(());
         }
         if verdict.allowed {
@@ -64,11 +59,16 @@ fn in_a_step<T>(
     log: &Log,
     work: impl Fn(Subject, &mut Step) -> Result<T>,
 ) -> Result<T> {
-    let subject = Subject {
+    as_a_subject(site, log, |subject| {
+        site.store.step(log.key.shard(), |step| work(subject, step))
+    })
+}
+
+fn as_a_subject<T>(site: &Site, log: &Log, work: impl FnOnce(Subject) -> T) -> T {
+    work(Subject {
         site,
         limit: &Limit::unnamed(log.attempt, None),
         kind: log.kind,
         key: log.key,
-    };
-    site.store.step(log.key.shard(), |step| work(subject, step))
+    })
 }

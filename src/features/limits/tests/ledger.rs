@@ -72,18 +72,17 @@ fn a_hosts_own_attempts_are_added_unless_the_ledger_may_have_them() {
         time: START - Millis(millis),
         cost,
     };
-    let own = [at(900, 2), at(500, 3)];
-    let shared = Ledger::of(vec![at(501, 4)]);
-
-    let mut added = shared.clone();
-    added.take_in(&own, period);
-    assert_eq!(added.used(period, START), 9);
-
-    let mut topped_up = shared;
-    for _ in 0..2 {
-        topped_up.top_up(&own, period, START);
-        assert_eq!(topped_up.admitted, [at(900, 1), at(501, 4)]);
-    }
+    let own = [at(50_900, 2), at(50_500, 3), at(100, 1)];
+    let taken_in = |copied_at| {
+        let mut ledger = Ledger::of(vec![at(70_000, 9), at(50_501, 4), at(200, 2)]);
+        ledger.take_in(&own, copied_at, period, START);
+        ledger
+    };
+    assert_eq!(taken_in(UnixMillis(0)).used(period, START), 12);
+    assert_eq!(
+        taken_in(START - Millis(50_500)).admitted,
+        [at(50_900, 1), at(50_501, 4), at(200, 2), at(100, 1)]
+    );
 }
 
 #[test]
