@@ -33,7 +33,9 @@ final class Settings
      */
     public function redis(Redis $redis, string $prefix, #[\SensitiveParameter] string $identity): void
     {
-        $id = substr(hash('sha256', "tally.prefix $identity"), 0, 12);
+        // A copy for staging may have the same secret, and another database.
+        $site = $this->settings['site'] ?? '';
+        $id = substr(hash('sha256', "tally.prefix $site $identity"), 0, 12);
         $this->settings['cluster_store'] = $redis->url("{$prefix}tally:$id:");
     }
 

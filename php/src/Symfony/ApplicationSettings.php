@@ -86,10 +86,17 @@ final class ApplicationSettings
         $sendsTheUser = version_compare((string) constant(self::VERSION), '6.4', '>=');
         $redis = RedisDsn::read((string) $connection['dsn'], $connection['options'], $sendsTheUser);
         if ($redis !== null) {
-            // The seed, which keeps Symfony's own keys apart, is by default the folder of one release.
-            $identity = (string) $this->parameter('kernel.secret') ?: (string) $this->parameter('cache.prefix.seed');
-            $settings->redis($redis, '', $identity);
+            $settings->redis($redis, '', $this->identity());
         }
+    }
+
+    /** The seed keeps Symfony's own keys apart. By default it has the folder of one release, and so is a last resort. */
+    private function identity(): string
+    {
+        $secret = (string) $this->parameter('kernel.secret');
+        $seed = (string) $this->parameter('cache.prefix.seed');
+        $isOfARelease = str_contains($seed, (string) $this->parameter('kernel.project_dir'));
+        return $secret !== '' && $isOfARelease ? $secret : "$secret $seed";
     }
 
     /** That of the default transport. Of a group such as `failover(…)`, the first that is SMTP. */
