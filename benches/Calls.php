@@ -151,7 +151,7 @@ final class Calls
         $site = Peers::site(self::SETTINGS);
         $given = [
             'pdoArguments' => Peers::pdoArguments($site),
-            'redisSocket' => (new RedisServer())->socket,
+            'redisSocket' => (new RedisServer(isRedis: true))->socket,
             'lockFolder' => $site->folder
         ];
         $setup = 'extract(' . var_export($given, true) . ');' . self::SETUP . self::SETUP_OF_PEERS;

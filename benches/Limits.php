@@ -83,7 +83,7 @@ final class Limits
             $host->extensions = RedisServer::EXTENSIONS;
             $host->run(static fn() => (new \Tally\Limit('warm', 9, 9))->attempt('k')->allowed);
         }
-        $socket = (new RedisServer())->socket;
+        $socket = (new RedisServer(isRedis: true))->socket;
         // Each returns how many it admitted, when it began and when it ended.
         $race = fn(string $way): array => Site::race($hosts, 1, static function () use ($way, $socket) {
             $limit = new \Tally\Limit($way, $way === 'blocks' ? 1_000_000 : 1000, 3600);

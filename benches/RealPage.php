@@ -127,7 +127,7 @@ final class RealPage
     /** Starts a Redis that has each key's total, and returns its socket. */
     private static function redisWith(Site $site, array $totals): string
     {
-        $socket = (new RedisServer())->socket;
+        $socket = (new RedisServer(isRedis: true))->socket;
         $site->run(static function () use ($socket, $totals) {
             $redis = new \Redis();
             $redis->connect($socket);

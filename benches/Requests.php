@@ -205,7 +205,7 @@ final class Requests
     {
         $site->database->pdo()->exec('CREATE TABLE counter (id INT PRIMARY KEY, hits INT)');
         [$dsn, $user, $password] = Peers::pdoArguments($site);
-        $redisSocket = (new RedisServer())->socket;
+        $redisSocket = (new RedisServer(isRedis: true))->socket;
         return [
             'no counter' => '',
             self::OURS => 'lazyRecordHit();',
