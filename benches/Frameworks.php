@@ -15,14 +15,23 @@ final class Frameworks
 {
     public static function run(): void
     {
+        self::onTheNewest(LaravelThrottle::onOneHost(...), self::wordPress(...));
+    }
+
+    public static function onThreeHosts(): void
+    {
+        self::onTheNewest(LaravelThrottle::onThreeHosts(...));
+    }
+
+    private static function onTheNewest(\Closure ...$benchmarks): void
+    {
         $newest = [
             'TALLY_FRAMEWORKS' => 'forky',
             'TALLY_PHP' => '/opt/tally-tests/php-8.4/php',
             'TALLY_EXTENSION' => Machine::ROOT . '/target/php-8.4/release/libtally.so',
         ];
         array_walk($newest, fn($value, $name) => putenv("$name=$value"));
-        LaravelThrottle::run();
-        self::wordPress();
+        array_map(call_user_func(...), $benchmarks);
         array_map(putenv(...), array_keys($newest));
     }
 

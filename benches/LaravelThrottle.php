@@ -26,13 +26,7 @@ final class LaravelThrottle
     private const FLOOR = 'App\FindsTheKey';
     private const ON_REDIS = "Laravel's own on Redis";
 
-    public static function run(): void
-    {
-        self::onOneHost();
-        self::onThreeHosts();
-    }
-
-    private static function onOneHost(): void
+    public static function onOneHost(): void
     {
         $added = self::addedTimes([
             'theirs' => self::serve('redis', throttle: false),

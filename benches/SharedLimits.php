@@ -27,10 +27,10 @@ final class SharedLimits
     /**
      * Each kind of work: the code for its key, its limit in a minute, its answer, and the decisions in a page by Tally
      * and by Lua, which makes fewer so that its pages end well within a round.
-     * Most of the many keys come back during the run, on another host as often as not.
+     * Each of the many keys comes back many times during the run, and mostly on another host.
      */
     private const WORK = [
-        'many' => ['"k" . mt_rand(1, 20_000)', 100, true, 1, 1],
+        'many' => ['"k" . mt_rand(1, 3_000)', 100, true, 1, 1],
         'flood' => ['"flood"', 5, false, 1000, 100],
         'busy' => ['"busy"', 2_000_000_000, true, 1000, 100]
     ];

@@ -46,6 +46,7 @@ $benchmarks = [
     'limits' => ['Limits' => Limits::run(...)],
     'notify' => ['Notifications' => Notifications::run(...)],
     'frameworks' => ['Frameworks' => Frameworks::run(...)],
+    'throttle' => ['Laravel on three hosts' => Frameworks::onThreeHosts(...)],
     'flush' => ['Flush' => Flushes::throughput(...)] + $onPostgres['flush'],
     'latency' => ['Latency' => Flushes::latency(...)],
     'sessions' => ['Sessions' => Sweeps::sessions(...)],
