@@ -1,13 +1,11 @@
 //! Where shared limits are kept. A back end stores values, and knows no rule.
 
-use super::swap::{Address, Entry, Name, Reply, Swap};
-use super::{pool, shared_row, slot, valkey};
-use crate::db::{Db, Dialect, WaitBudget};
+use super::value::{Address, Entry, Name, Operation};
+use super::{shared_row, update, valkey};
+use crate::db::{Db, WaitBudget};
 use crate::error::Result;
 use crate::site::Site;
-use crate::store::{BackOffScope, Kind, Slot};
-use crate::time::Millis;
-use std::time::Duration;
+use crate::store::{BackOffScope, Kind};
 
 const NAMES_A_TRANSACTION: usize = 500;
 
@@ -20,47 +18,17 @@ pub enum BackEnd {
 }
 
 impl BackEnd {
-    /// Makes a swap, or without one reads the value.
-    pub(super) fn exchange(
+    /// Applies an operation to a value, as one step for all hosts.
+    pub fn apply<O: Operation>(
         self,
         site: &Site,
         budget: WaitBudget,
         address: Address,
-        swap: Option<&Swap>,
-    ) -> Result<Reply> {
-        if self == Self::Valkey {
-            return valkey::exchange(site, budget, address, swap);
-        }
-        site.store.set(slot::IS_USED, true);
-        site.with_back_off(BackOffScope::Decisions, budget, || {
-            site.reaching_database(budget, |database, wait| {
-                if budget == WaitBudget::Page
-                    && let Some(reply) = pool::exchange(site, database, wait, address, swap)
-                {
-                    return reply;
-                }
-                site.on_a_connection(database, wait, |db| shared_row::exchange(db, address, swap))
-            })
-        })
-    }
-
-    /// Whether a swap that fails tells what is there. MySQL takes a second statement for that.
-    pub(super) fn answers_a_failed_swap(self, site: &Site) -> bool {
-        let dialect = Dialect::of_the_server(site.settings.database.as_ref().ok());
-        self == Self::Valkey || dialect == Dialect::Postgres
-    }
-
-    pub(super) fn timeout(self, site: &Site) -> Duration {
-        match (self, &site.settings.cluster_store) {
-            (Self::Valkey, Ok(Some(store))) => store.options.timeout,
-            _ => site.timeout(),
-        }
-    }
-
-    pub(super) fn clock_offset(self) -> Slot<Millis> {
+        operation: &O,
+    ) -> Result<O::Answer> {
         match self {
-            Self::Database => slot::DATABASE_AHEAD_BY,
-            Self::Valkey => slot::VALKEY_AHEAD_BY,
+            Self::Database => update::apply(site, budget, address, operation),
+            Self::Valkey => valkey::apply(site, budget, address, operation),
         }
     }
 
@@ -72,21 +40,26 @@ impl BackEnd {
         }
     }
 
-    /// The values of one key, of any kind and period.
-    pub fn read_all(self, site: &Site, name: Name) -> Result<Vec<Entry>> {
+    /// The values of one key, of any period. `O` is what changes them.
+    pub fn read_all<O: Operation>(self, site: &Site, name: Name) -> Result<Vec<Entry>> {
         let budget = WaitBudget::Housekeeping;
         match self {
             Self::Database => site.database(budget, |db| shared_row::read_all(db, name)),
-            Self::Valkey => valkey::read_all(site, budget, name),
+            Self::Valkey => valkey::read_all::<O>(site, budget, name),
         }
     }
 
     /// The values of a kind without a period that hold each of these parts. It goes through all that there are.
-    pub fn search(self, site: &Site, kind: Kind, parts: &[&[u8]]) -> Result<Vec<Entry>> {
+    pub fn search<O: Operation>(
+        self,
+        site: &Site,
+        kind: Kind,
+        parts: &[&[u8]],
+    ) -> Result<Vec<Entry>> {
         let budget = WaitBudget::Housekeeping;
         match self {
             Self::Database => site.database(budget, |db| shared_row::search(db, kind, parts)),
-            Self::Valkey => valkey::search(site, budget, kind, parts),
+            Self::Valkey => valkey::search::<O>(site, budget, kind, parts),
         }
     }
 

@@ -5,7 +5,7 @@
 //! least, since an idle host runs no code. A host that stops takes its own back, unless it has shared something.
 
 use super::shared_row::{self, HAS_PRIMARY_KEY, TABLE, now_in_sql, primary_key};
-use super::swap::{Address, Name};
+use super::value::{Address, Name};
 use super::{begin_carrying, slot};
 use crate::db::{Db, Value, WaitBudget};
 use crate::declaration::Task;

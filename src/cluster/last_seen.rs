@@ -2,7 +2,7 @@
 //!
 //! They are only guesses, so a key simply takes the place of another that has the same hash.
 
-use super::swap::{Address, GRACE};
+use super::value::{Address, GRACE};
 use crate::site::Site;
 use crate::store::{Kind, KindInfo, Lifetime, Priority};
 use crate::sys::clock::precise_now;

@@ -1,6 +1,6 @@
 //! What hosts share: limits, in a [`BackEnd`], and notifications and counted events, in the database.
 //!
-//! A limit asks [`back_end`] where its keys are, and changes one by compare-and-swap, with [`BackEnd::update`].
+//! A limit asks [`back_end`] where its keys are, and has [`BackEnd::apply`] run an [`Operation`] on one.
 //! A notification or an event asks [`applies`], and runs a transaction with [`decide`], since it changes several rows.
 //! If there is no answer, the feature decides on this host alone, and is degraded.
 
@@ -17,12 +17,13 @@ pub mod slot;
 pub mod swap;
 mod update;
 pub mod valkey;
+pub mod value;
 
 pub use admission::Admission;
 pub use back_end::BackEnd;
 pub use last_seen::KINDS;
 pub use shared_log::SharedLog;
-pub use update::Decision;
+pub use value::{Decision, Operation};
 
 use crate::db::{Db, Table, WaitBudget};
 use crate::error::Result;
@@ -179,7 +180,7 @@ fn in_a_transaction<T>(
 }
 
 /// Deletes the rows of a key's limits, and of its notifications.
-fn delete_key(db: &mut Db, name: swap::Name) -> Result<()> {
+fn delete_key(db: &mut Db, name: value::Name) -> Result<()> {
     shared_row::delete(db, name)?;
     shared_digest::delete(db, name)
 }

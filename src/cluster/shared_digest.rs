@@ -4,7 +4,7 @@
 //! so a hand-over can be repeated after a kill, or made by two processes at once, and counts each call once.
 
 use super::shared_log::SUPPRESSED_KEPT;
-use super::swap::{Name, name_of};
+use super::value::{Name, name_of};
 use crate::db::{ColumnType, Db, Table, TableName, Value, cells};
 use crate::error::{Error, Failure, Result};
 use crate::flush::Pruning;

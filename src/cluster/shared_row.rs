@@ -3,7 +3,8 @@
 //! A limit swaps its row in one statement. A notification locks its own, in the transaction that queues its message.
 //! Either way an admission rewrites the row, which is what makes two Galera nodes that admit at once conflict.
 
-use super::swap::{Address, Entry, GRACE, Name, Reply, Swap};
+use super::swap::{Reply, Swap};
+use super::value::{Address, Entry, GRACE, Name};
 use crate::db::{ColumnType, Db, Dialect, Table, TableName, Value, cells, unless_missing};
 use crate::error::{Error, Failure, Result};
 use crate::flush::Pruning;
@@ -34,6 +35,7 @@ pub(super) fn primary_key(address: Address) -> Vec<Value> {
 /// Makes a swap, or without one reads the value.
 pub(super) fn exchange(db: &mut Db, address: Address, swap: Option<&Swap>) -> Result<Reply> {
     db.require_writable()?;
+    crash_point!("cluster-row-asked");
     db.with_tables(
         || vec![table()],
         |db| {
@@ -64,7 +66,14 @@ fn read(db: &mut Db, address: Address) -> Result<Reply> {
         // The lock ends with the statement. It has a proxy ask the primary, and waits out a swap that is under way.
         _ => format!("SELECT {now}, MAX(`log`) {row} FOR UPDATE"),
     };
-    let rows = db.query_bare(&select, primary_key(address))?;
+    let deadline = db.wait.deadline();
+    let rows = loop {
+        match db.query_bare(&select, primary_key(address)) {
+            // Galera aborts a locking read that is in the way of another node's commit.
+            Err(error) if has_lost_a_race(&error) && !deadline.passed() => {}
+            rows => break rows?,
+        }
+    };
     let [now, log] = cells(rows.concat());
     Ok(found(&now, &log))
 }

@@ -24,9 +24,8 @@ crate::slots! {
     /// The fingerprint of the last record that has been carried.
     CARRIED_UP_TO: u64 = 115;
     CARRY_AT: UnixTime = 116;
-    /// How far each back end's clock is ahead of this host's.
+    /// How far the database's clock is ahead of this host's.
     DATABASE_AHEAD_BY: Millis = 117;
-    VALKEY_AHEAD_BY: Millis = 118;
     /// Part of the name of the pool's socket. It changes when a pool does not answer.
     POOL_GENERATION: u64 = 119;
     HAS_USED_VALKEY: bool = 120;
@@ -37,7 +36,7 @@ crate::slots! {
     VALKEY_KEEPERS: u64 = 123;
     VALKEY_KEEPERS_UNTIL: UnixTime = 124;
     /// Like `IS_CARRYING`, for counted events.
-    HAS_EVENTS_TO_CARRY: bool = 125;
+    HAS_EVENTS_TO_CARRY: bool = 118;
 }
 
 pub const FETCHING: JobLock = JobLock::numbered(4);

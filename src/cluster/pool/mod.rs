@@ -7,7 +7,8 @@
 mod server;
 
 use super::slot;
-use super::swap::{Address, Reply, Swap};
+use super::swap::{Reply, Swap};
+use super::value::Address;
 use crate::db::Wait;
 use crate::error::{Error, Failure, Result};
 use crate::net::{self, Socket};

@@ -17,9 +17,6 @@ use std::sync::LazyLock;
 
 const SOURCE: &str = include_str!("values.lua");
 static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(SOURCE));
-/// What the script puts before a value, and how many bytes that takes with the expiry.
-const MARK: &[u8] = b"tally1:";
-const HEADER_BYTES: usize = 22;
 /// Redirections, and sending the script to a node that lacks it.
 const MAX_STEPS: usize = 6;
 const KEYS_A_SCAN: usize = 1000;
@@ -118,10 +115,8 @@ impl Client {
             let gets = Vec::from_iter(keys.iter().map(get));
             let values = self.ask(store, node, &gets, wait.deadline())?;
             for (key, value) in keys.iter().zip(values) {
-                if let Value::BulkString(stored) = value
-                    && stored.starts_with(MARK)
-                {
-                    visit(key, stored.get(HEADER_BYTES..).unwrap_or_default());
+                if let Value::BulkString(stored) = value {
+                    visit(key, &stored);
                 }
             }
             cursor = next;

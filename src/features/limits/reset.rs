@@ -4,7 +4,7 @@ use super::algorithms::log;
 use super::key::stored_key;
 use super::kind;
 use super::tag::Tag;
-use crate::cluster::{self, BackEnd, swap::name_of};
+use crate::cluster::{self, BackEnd, value::name_of};
 use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::outbox::digest;

@@ -3,6 +3,7 @@
 use super::verdict::Verdict;
 use crate::cluster::Admission;
 use crate::time::{Millis, Seconds, UnixMillis};
+use serde::{Deserialize, Serialize};
 
 /// Of these admissions, the cost that still counts at `now`.
 pub fn used(admitted: impl Iterator<Item = Admission>, period: Seconds, now: UnixMillis) -> i64 {
@@ -12,7 +13,7 @@ pub fn used(admitted: impl Iterator<Item = Admission>, period: Seconds, now: Uni
 }
 
 /// One attempt, on a limit of any size.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Attempt {
     pub limit: i64,
     pub period: Seconds,

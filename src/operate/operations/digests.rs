@@ -61,7 +61,7 @@ impl Held {
     pub fn discard(&self, site: &Site) -> Result<()> {
         if self.digest.is_shared && cluster::is_possible(site) {
             site.database(WaitBudget::Housekeeping, |db| {
-                shared_digest::delete(db, cluster::swap::name_of(&self.key))
+                shared_digest::delete(db, cluster::value::name_of(&self.key))
             })?;
         }
         let key = site.store.key(&self.key);

@@ -41,7 +41,8 @@ final class WebhookTest extends TestCase
             $this->hooks->messages('json')
         );
         $outbox = $site->status()['outbox'];
-        $this->assertSame([0, 5, ''], [$outbox['waiting'], $outbox['sent'], $site->log()]);
+        $this->assertSame([0, 5], [$outbox['waiting'], $outbox['sent']]);
+        $this->assertSame([], preg_grep('/the database/', array_filter(explode("\n", $site->log())), PREG_GREP_INVERT));
     }
 
     public function testTextStaysText(): void

@@ -65,8 +65,8 @@ final class ClockRecoveryTest extends TestCase
 
     public function testAHostThatIsBehindRemovesNoTimeOfAnother(): void
     {
-        $right = $this->site('server');
-        $behind = new Site([], $right->database);
+        $right = $this->site('server', ['cluster' => 0]);
+        $behind = new Site(['cluster' => 0], $right->database);
         $now = time();
         $right->run(static function () use ($now) {
             tally_freeze_time($now);

@@ -66,7 +66,7 @@ final class DegradedTest extends TestCase
     public function testAPanicInAClusterDecisionFallsBackOnThisHostsLog(): void
     {
         $site = $this->site('server', ['cluster' => 1]);
-        $allowed = $site->crashingAt('cluster-row-locked:1:panic')->run(static fn() => [
+        $allowed = $site->crashingAt('cluster-row-asked:1:panic')->run(static fn() => [
             ...times(2, fn() => tally_allow('k', 1, 99)),
             tally_degraded()
         ]);

@@ -97,8 +97,8 @@ final class EventTest extends TestCase
 
     public function testHostsMergeTheirShiftsAndSeeHandEditsWithinAMinute(): void
     {
-        $one = $this->site('server');
-        $other = new Site([], $one->database);
+        $one = $this->site('server', ['cluster' => 0]);
+        $other = new Site(['cluster' => 0], $one->database);
         $now = self::NOON;
         foreach ([[$one, 0], [$other, 0], [$other, 9], [$one, 4]] as [$host, $later]) {
             $host->run(

@@ -134,7 +134,7 @@ final class GaleraTest extends TestCase
 
     private function assertARaceGetsExactlyTheLimit(array $hosts, array $nodes): void
     {
-        // Each attempt has a connection of its own, as a page has, and so prepares its statements amid the conflicts.
+        // With its ticks, a script uses its host's pool, as a page does.
         $shares = Site::race($hosts, 8, static fn() => [
             'allowed' => array_sum(times(40, fn() => tally_tick() ?? tally_allow('k', 1000, 3600))),
             'mails' => tally_notify('n', 2, 3600, 'a@example.org', 'Race')

@@ -165,15 +165,16 @@ final class FpmTest extends TestCase
                 INSERT INTO members VALUES ('alice', 0, 5)"
         );
         $web = WebServer::fpm($site);
-        $updates = $server->count('Com_update');
         $web->body('/login.php?name=alice&password=secret');
+        $updates = $server->count('Com_update');
         for ($visit = 0; $visit < 300; $visit++) {
             $web->body("/$page");
         }
         $this->assertHas('Goodbye', $web->body('/logout.php'));
         $this->assertHas('<p>alice', $web->body('/online.php'));
         $site->flush();
-        $this->assertSame([305, $updates + 1], [
+        // The other is the flush's heartbeat.
+        $this->assertSame([305, $updates + 2], [
             $site->database->number('SELECT hits FROM members'),
             $server->count('Com_update')
         ]);

@@ -5,14 +5,16 @@
 
 mod in_cluster;
 pub mod label;
+mod operation;
 pub mod record;
 mod rule;
+mod terms;
 #[cfg(test)]
 mod tests;
 
-pub use in_cluster::Terms;
 pub use label::Label;
 pub use rule::{Answer, Doubt, Hit};
+pub use terms::Terms;
 
 use super::kind::FIXED;
 use super::reset::remove_all;

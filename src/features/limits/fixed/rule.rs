@@ -1,6 +1,7 @@
 //! The rule of a fixed window.
 
 use crate::time::{Millis, Seconds, UnixMillis};
+use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Window {
@@ -8,7 +9,7 @@ pub struct Window {
     pub ends_at: UnixMillis,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Hit {
     /// 0 only reads, and less takes hits back.
     pub by: i64,
@@ -20,7 +21,7 @@ pub struct Hit {
 }
 
 /// Whether the caller may have counted the key by itself. If so nothing is added, and the answer is unsure.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Doubt {
     /// The caller has already looked for a count of its own.
     None,

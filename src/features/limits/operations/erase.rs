@@ -2,7 +2,7 @@
 //! store's file.
 
 use super::selection::{Selection, listed_key, name_and_key};
-use crate::cluster::{self, swap::name_of};
+use crate::cluster::{self, value::name_of};
 use crate::db::WaitBudget;
 use crate::declaration::MAX_ARGUMENT_BYTES;
 use crate::error::{Result, require};

@@ -4,18 +4,20 @@
 //! at once, and its log is removed, so that its turn finds nothing. Until all are done the host copies no shared attempt
 //! into its logs, which so hold only what the ledgers lack.
 
-use super::{decode, encode, shared_key};
-use crate::cluster::swap::Address;
-use crate::cluster::{self, Admission, BackEnd, Decision, slot};
+use super::operation::{Action, OnLedger, Own};
+use super::shared_key;
+use crate::cluster::value::Address;
+use crate::cluster::{self, BackEnd, slot};
 use crate::db::WaitBudget;
 use crate::declaration::Task;
 use crate::error::{Error, Result};
 use crate::features::limits::bans::Ban;
 use crate::features::limits::kind::{FIXED, LIMIT, NAMED, NOTIFICATION};
-use crate::features::limits::limit::Subject;
+use crate::features::limits::limit::{Limit, Subject};
 use crate::features::limits::operations::inspect::{self, Usage};
 use crate::features::limits::operations::selection::Selection;
 use crate::features::limits::tag::Tag;
+use crate::features::limits::window::Attempt;
 use crate::features::limits::{fixed, offender, reset};
 use crate::site::{BACK_OFF, Site, last_start};
 use crate::store::{Kind, Lifetime};
@@ -195,28 +197,20 @@ fn carry(site: &Site, budget: WaitBudget, usage: &Usage) -> Result<()> {
         return fixed::carry(site, back_end, &usage.copy.key, fixed::Label { name, key });
     }
     let address = Address::new(usage.kind, &shared_key(name, key), period);
-    back_end.update(site, budget, address, |value, now| {
-        let ahead_by = now.since(site.clock().now_millis());
-        let as_read = decode(name, value)?;
-        let mut ledger = as_read.clone();
-        if let Some(ban) = ban_of(usage) {
-            ledger.take_in_ban(Ban {
-                began_at: ban.began_at + ahead_by,
-                ends_at: ban.ends_at + ahead_by,
-                ..ban
-            });
-        }
-        let own = Vec::from_iter(usage.admissions.iter().map(|admission| Admission {
-            time: (admission.time + ahead_by).min(now),
-            cost: admission.cost,
-        }));
-        let copied_at = match back_end {
+    let own = Own {
+        sent_at: site.clock().now_millis(),
+        admissions: usage.admissions.clone(),
+        copied_at: match back_end {
             BackEnd::Database => site.store.get(slot::COPIED_AT),
             BackEnd::Valkey => UnixMillis(0),
-        };
-        ledger.take_in(&own, copied_at + ahead_by, period, now);
-        let expires_at = (expires_at.millis() + ahead_by).max(now + period.millis());
-        let change = (ledger != as_read).then(|| (encode(name, &ledger), expires_at));
-        Ok(Decision { answer: (), change })
-    })
+        },
+        ban: ban_of(usage),
+        expires_at: expires_at.millis(),
+    };
+    let limit = Limit {
+        name,
+        ..Limit::unnamed(Attempt::new(0, period, 0), None)
+    };
+    let operation = OnLedger::new(&limit, Action::TakeIn(own));
+    back_end.apply(site, budget, address, &operation).map(drop)
 }

@@ -48,12 +48,13 @@ pub struct Lease {
 }
 
 /// What a host sends along with an attempt.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Request {
     /// What is left of its last lease.
     pub unused: Option<Lease>,
-    /// The size of the lease that it would like.
+    /// The size of the lease that it would like, and a random id for it.
     pub wanted: i64,
+    pub lease_id: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -150,7 +151,7 @@ impl Ledger {
             }
             let most = (limit.limit / PART_OF_THE_LIMIT)
                 .min(outcome.verdict.remaining / PART_OF_WHAT_IS_LEFT);
-            lease = self.open(lease_booked_at, request.wanted.min(most));
+            lease = self.open(lease_booked_at, request.lease_id, request.wanted.min(most));
         }
         Answer { outcome, lease }
     }
@@ -279,7 +280,7 @@ impl Ledger {
         }
     }
 
-    fn open(&mut self, time: UnixMillis, size: i64) -> Lease {
+    fn open(&mut self, time: UnixMillis, id: u64, size: i64) -> Lease {
         if size <= 0 {
             return Lease::default();
         }
@@ -287,10 +288,7 @@ impl Ledger {
             let (time, oldest) = self.open_leases.remove(0);
             self.book(time, oldest.size);
         }
-        let lease = Lease {
-            id: crate::sys::random(),
-            size,
-        };
+        let lease = Lease { id, size };
         self.open_leases.push((time, lease));
         lease
     }

@@ -1,6 +1,6 @@
 //! Attempts on a limit that all hosts share.
 //!
-//! A back end keeps a `ledger` for each key. The host decides on it, and swaps in the result. It keeps the answer for a
+//! A back end keeps a `ledger` for each key. The host applies an `operation` to it, and keeps the answer for a
 //! moment, as a `cached_verdict`. That is a refusal, so that a flood does not reach the back end, or for a large limit
 //! a *lease* of the limit to admit from. The host also counts what it was allowed in its own store, so that it can go
 //! on alone if the back end goes away. `joining` is for a host that has decided alone until now.
@@ -9,6 +9,7 @@ pub mod cached_verdict;
 pub mod joining;
 pub mod ledger;
 pub mod notification;
+pub mod operation;
 
 use super::algorithms::Mode;
 use super::bans::Outcome;
@@ -18,15 +19,16 @@ use super::overflow::{self, Group};
 use super::verdict::Verdict;
 use super::window::Attempt;
 use super::{offender, outcome, used};
-use crate::cluster::swap::{Address, Name, name_of};
-use crate::cluster::{BackEnd, Decision, admission};
+use crate::cluster::BackEnd;
+use crate::cluster::value::{Address, Name, name_of};
 use crate::crash_point;
 use crate::db::WaitBudget;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::site::Site;
 use crate::store::Step;
 use crate::time::{Millis, Seconds, UnixMillis};
-use ledger::{Answer, Ledger, Request};
+use ledger::{Answer, Request};
+use operation::{Action, Done, OnLedger};
 use std::time::Duration;
 
 /// The worker that asks for it may have been stopped.
@@ -59,9 +61,9 @@ pub(super) fn attempt(subject: Subject, back_end: BackEnd, attempt: Attempt) -> 
         // The ledger can decide without the store.
         Err(_) => Request::default(),
     };
-    let answer = with_ledger(subject, back_end, |ledger, now| {
-        ledger.attempt(subject.limit, attempt, request, now)
-    })?;
+    let Done::Attempt(answer) = apply(subject, back_end, Action::Attempt(attempt, request))? else {
+        return None;
+    };
     crash_point!("named-limit-decided");
     if let Err(error) = site.store.step(shard, |step| {
         remember(subject, step, attempt, answer, asked_at)
@@ -83,7 +85,11 @@ fn prepare<'a>(
     let Some(verdict) = cached_verdict::apply(step, record, attempt, now) else {
         let wanted = cached_verdict::lease_to_ask_for(subject, record, attempt, now);
         let unused = give_up_the_lease(subject, step)?;
-        return Ok(Prepared::ToAsk(Request { unused, wanted }));
+        return Ok(Prepared::ToAsk(Request {
+            unused,
+            wanted,
+            lease_id: crate::sys::random(),
+        }));
     };
     if attempt.is_peek {
         return Ok(Prepared::Decided(verdict));
@@ -153,15 +159,15 @@ pub(super) fn reserve(
     attempt: Attempt,
     max_wait: Millis,
 ) -> Option<Option<UnixMillis>> {
-    let site = subject.site;
     let asked_at = subject.now();
-    let unused = site
-        .store
-        .step(subject.key.shard(), |step| give_up_the_lease(subject, step));
-    let (turn, decided_at) = with_ledger(subject, back_end, |ledger, now| {
-        ledger.book_lease_use(unused.clone().ok().flatten());
-        (ledger.reserve(subject.limit, attempt, max_wait, now), now)
-    })?;
+    let action = Action::Reserve {
+        attempt,
+        max_wait,
+        unused: unused_lease(subject),
+    };
+    let Done::Reserve(turn, decided_at) = apply(subject, back_end, action)? else {
+        return None;
+    };
     // It was decided between the question and the answer, whatever the back end's clock showed.
     let answered_at = subject.now() + cached_verdict::CLOCK_TICK;
     let decided_here_at = decided_at.max(asked_at).min(answered_at);
@@ -170,38 +176,29 @@ pub(super) fn reserve(
 
 /// If the back end is away, the refund is lost, and the attempts go on counting there.
 pub(super) fn refund(subject: Subject, back_end: BackEnd, cost: i64) {
-    let store = &subject.site.store;
-    let unused = store.step(subject.key.shard(), |step| give_up_the_lease(subject, step));
-    // After a swap whose answer was lost, it may be run again, and must not refund twice.
-    let id = crate::sys::random();
-    with_ledger(subject, back_end, |ledger, now| {
-        ledger.book_lease_use(unused.clone().ok().flatten());
-        if !ledger.is_held(now) {
-            ledger.refund(cost, id);
-        }
-    });
+    let action = Action::Refund {
+        cost,
+        id: crate::sys::random(),
+        unused: unused_lease(subject),
+    };
+    apply(subject, back_end, action);
 }
 
-/// Runs `work` on the key's ledger, with the back end's time. None if that did not answer, which is counted and logged.
-fn with_ledger<T>(
-    subject: Subject,
-    back_end: BackEnd,
-    work: impl Fn(&mut Ledger, UnixMillis) -> T,
-) -> Option<T> {
+fn unused_lease(subject: Subject) -> Option<ledger::Lease> {
+    let store = &subject.site.store;
+    let unused = store.step(subject.key.shard(), |step| give_up_the_lease(subject, step));
+    unused.ok().flatten()
+}
+
+/// None if the back end did not answer, which is counted and logged.
+fn apply(subject: Subject, back_end: BackEnd, action: Action) -> Option<Done> {
     let Subject { site, limit, .. } = subject;
     let key = shared_key(limit.name, subject.callers_key());
     let address = Address::new(subject.kind, &key, limit.period);
-    let rule = |value: &[u8], now| {
-        let as_read = decode(limit.name, value)?;
-        let mut ledger = as_read.clone();
-        let answer = work(&mut ledger, now);
-        let change = || (encode(limit.name, &ledger), ledger.expires_at(limit, now));
-        let change = (ledger != as_read).then(change);
-        Ok(Decision { answer, change })
-    };
-    let update = |()| back_end.update(site, WaitBudget::Page, address, rule);
-    let answer = joining::carry_first(subject).and_then(update);
-    answer.inspect_err(|error| site.degrade(error)).ok()
+    let operation = OnLedger::new(limit, action);
+    let apply = |()| back_end.apply(site, WaitBudget::Page, address, &operation);
+    let done = joining::carry_first(subject).and_then(apply);
+    done.inspect_err(|error| site.degrade(error)).ok()
 }
 
 /// A named limit's is longer than any key of a limit without a name, so the two cannot be the same.
@@ -212,31 +209,9 @@ fn shared_key(name: Option<&[u8]>, stored_key: &[u8]) -> Vec<u8> {
     }
 }
 
-/// The value of a limit without a name holds only admissions, as a notification's does.
-fn decode(name: Option<&[u8]>, value: &[u8]) -> Result<Ledger> {
-    let ledger = match name {
-        Some(_) => Ledger::decode(value),
-        None => admission::is_valid(value).then(|| Ledger::of(admission::decode(value))),
-    };
-    ledger.ok_or_else(foreign_value)
-}
-
-pub(super) fn foreign_value() -> Error {
-    let message = "a shared limit has a value that Tally did not write, so each host decides that key alone; \
-                   `tally limits reset` removes it";
-    Error::Loss(message.into())
-}
-
-fn encode(name: Option<&[u8]>, ledger: &Ledger) -> Vec<u8> {
-    match name {
-        Some(_) => ledger.encode(),
-        None => admission::encode(&ledger.admitted),
-    }
-}
-
 /// If the back end is away, the key stays as it is there.
 pub(super) fn reset(subject: Subject, back_end: BackEnd) {
-    with_ledger(subject, back_end, |ledger, _| *ledger = Ledger::default());
+    apply(subject, back_end, Action::Reset);
 }
 
 /// What a back end knows a key by, whatever its period. Without a limit's name, that includes its notifications.
@@ -252,8 +227,8 @@ pub fn usage(
     stored_key: &[u8],
 ) -> Result<Vec<(Seconds, i64)>> {
     let mut usages = Vec::new();
-    for entry in back_end.read_all(site, shared_name(name, stored_key))? {
-        let used = decode(name, &entry.value)?.used(entry.period, entry.now);
+    for entry in back_end.read_all::<OnLedger>(site, shared_name(name, stored_key))? {
+        let used = operation::decode(name.is_some(), &entry.value)?.used(entry.period, entry.now);
         usages.push((entry.period, used));
     }
     usages.sort();

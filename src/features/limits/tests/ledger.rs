@@ -111,6 +111,7 @@ fn hosts_that_take_leases_and_die_with_them_never_exceed_the_limit() {
                     let request = Request {
                         unused: host.take().map(|(lease, _)| lease),
                         wanted: rng.i64(0..1000),
+                        lease_id: rng.u64(1..),
                     };
                     // As when an answer is lost, and the transaction is run again.
                     ledger.book_lease_use(request.unused);
