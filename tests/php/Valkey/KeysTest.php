@@ -44,6 +44,20 @@ final class KeysTest extends TestCase
         $this->assertFalse($siteWith('shop')->run($passes));
     }
 
+    public function testAnAttemptTakesOneRoundTripFromAnyHostAndItsJournalStaysShort(): void
+    {
+        $server = new RedisServer();
+        $hosts = SharedStore::hostsOn($server->url(), 3);
+        $hosts[0]->run(static fn() => tally_allow('k', 1000, 600));
+        $server->client()->rawCommand('CONFIG', 'RESETSTAT');
+
+        $allowed = Site::race($hosts, 2, static fn() => array_sum(times(200, fn() => tally_allow('k', 1000, 600))));
+        $this->assertSame(999, array_sum($allowed));
+        preg_match('/calls=(\d+)/', $server->client()->info('commandstats')['cmdstat_evalsha'], $calls);
+        $this->assertBetween(999, 1150, (int) $calls[1]);
+        $this->assertLessThan(2500, strlen(implode($server->client()->hGetAll($server->keys()[0]))));
+    }
+
     public function testEveryKeyIsAHashThatExpiresOnceItNoLongerCounts(): void
     {
         $server = new RedisServer();
