@@ -23,7 +23,7 @@ pub use admission::Admission;
 pub use back_end::BackEnd;
 pub use last_seen::KINDS;
 pub use shared_log::SharedLog;
-pub use value::{Decision, Operation};
+pub use value::{Applied, Operation};
 
 use crate::db::{Db, Table, WaitBudget};
 use crate::error::Result;

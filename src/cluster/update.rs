@@ -2,7 +2,7 @@
 
 use super::last_seen::{self, Seen};
 use super::swap::{Reply, Swap, VERSION_BYTES};
-use super::value::{Address, Decision, GRACE, Operation};
+use super::value::{Address, GRACE, Operation};
 use super::{pool, shared_row, slot};
 use crate::db::{Dialect, WaitBudget};
 use crate::error::{Error, Failure, Result};
@@ -22,6 +22,13 @@ const LIKELY_UNCHANGED_FOR: Millis = Millis(20);
 const RACES_BEFORE_TURNS: u32 = 2;
 /// The worker whose turn it is may have been stopped.
 const MAX_WAIT_FOR_A_TURN: Duration = Duration::from_millis(100);
+
+/// What an operation makes of a value.
+struct Decision<T> {
+    answer: T,
+    /// The new value, and when nothing in it matters any more. None if it stays as it is.
+    change: Option<(Vec<u8>, UnixMillis)>,
+}
 
 pub fn apply<O: Operation>(
     site: &Site,
@@ -45,7 +52,7 @@ pub fn apply<O: Operation>(
     };
     loop {
         let now = precise_now() + site.store.get(slot::DATABASE_AHEAD_BY);
-        let (answer, change) = match operation.apply(value.as_deref().unwrap_or_default(), now) {
+        let (answer, change) = match decide(operation, value.as_deref(), now) {
             Ok(Decision {
                 answer,
                 change: Some(change),
@@ -80,6 +87,20 @@ pub fn apply<O: Operation>(
             value = row.read()?;
         }
     }
+}
+
+fn decide<O: Operation>(
+    operation: &O,
+    value: Option<&[u8]>,
+    now: UnixMillis,
+) -> Result<Decision<O::Answer>> {
+    let as_read = operation.decode(value.unwrap_or_default())?;
+    let mut state = as_read.clone();
+    let applied = operation.apply(&mut state, now);
+    Ok(Decision {
+        answer: applied.answer,
+        change: (state != as_read).then(|| (operation.encode(&state), applied.expires_at)),
+    })
 }
 
 /// Whether to begin with what was seen, or with no value if nothing was, and not with a read. A swap that fails tells

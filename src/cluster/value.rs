@@ -40,20 +40,26 @@ impl Address {
 ///
 /// Valkey holds operations in postcard's format, so fields and variants are never changed, and only variants added.
 pub trait Operation: Serialize + DeserializeOwned {
+    /// What a value's bytes mean.
+    type State: Clone + PartialEq;
     type Answer;
 
-    /// `value` is empty if there is none, and may end in up to 7 bytes that are no part of it. `now` is the back end's.
-    fn apply(&self, value: &[u8], now: UnixMillis) -> Result<Decision<Self::Answer>>;
+    /// `value` is empty if there is none, and may end in up to 7 bytes that are no part of it.
+    fn decode(&self, value: &[u8]) -> Result<Self::State>;
+
+    fn encode(&self, state: &Self::State) -> Vec<u8>;
+
+    /// `now` is the back end's time.
+    fn apply(&self, state: &mut Self::State, now: UnixMillis) -> Applied<Self::Answer>;
 
     /// How long its change usually matters. None if it only reads.
     fn lasts(&self) -> Option<Seconds>;
 }
 
-/// What an operation makes of a value.
-pub struct Decision<T> {
+pub struct Applied<T> {
     pub answer: T,
-    /// The new value, and when nothing in it matters any more. None if it stays as it is.
-    pub change: Option<(Vec<u8>, UnixMillis)>,
+    /// When nothing in the state matters any more.
+    pub expires_at: UnixMillis,
 }
 
 /// A value that an operator's search has found.

@@ -57,7 +57,10 @@ impl Client {
         arguments: impl ToRedisArgs,
         deadline: Deadline,
     ) -> Result<T> {
-        let owner = self.owners.get(&Slot::for_key(key));
+        let is_a_cluster = !self.owners.is_empty();
+        let owner = is_a_cluster
+            .then(|| self.owners.get(&Slot::for_key(key)))
+            .flatten();
         let owner = owner.map(|&index| self.primaries[index].clone());
         let outcome = self.on_any_node(store, owner, deadline, |client, node, deadline| {
             client.follow(store, node, key, &arguments, deadline)

@@ -8,8 +8,10 @@ use crate::error::{Error, Result};
 use crate::time::UnixMillis;
 use serde::{Deserialize, Serialize};
 
-/// The server puts its time before each entry, in this many digits.
-const TIME_BYTES: usize = 15;
+/// A field begins with a mark and its expiry, which are the script's.
+const HEADER_BYTES: usize = 22;
+/// The server puts its time before each entry, as seconds and microseconds that each end in this.
+const END_OF_A_NUMBER: u8 = b' ';
 
 #[derive(Serialize, Deserialize)]
 pub enum Entry<'a> {
@@ -26,56 +28,74 @@ impl Entry<'_> {
 }
 
 /// What a journal comes to.
-pub struct Replay<T> {
-    pub value: Vec<u8>,
+pub struct Replay<'a, O: Operation> {
+    /// The value that the journal begins with.
+    start: &'a [u8],
+    /// The last operation, and the state after it.
+    last: Option<(O, O::State)>,
     /// When nothing that the operations have changed matters any more.
     pub expires_at: UnixMillis,
     pub operations: usize,
     /// That of the operation with the id that was asked for.
-    pub answer: Option<T>,
+    pub answer: Option<O::Answer>,
 }
 
-pub fn replay<O: Operation>(mut journal: &[u8], id: Option<u64>) -> Result<Replay<O::Answer>> {
-    let mut replay = Replay {
-        value: Vec::new(),
+impl<O: Operation> Replay<'_, O> {
+    pub fn value(&self) -> Vec<u8> {
+        match &self.last {
+            Some((operation, state)) => operation.encode(state),
+            None => self.start.into(),
+        }
+    }
+}
+
+/// `field` is empty if there is none.
+pub fn replay<O: Operation>(field: &[u8], id: Option<u64>) -> Result<Replay<'_, O>> {
+    let mut replay = Replay::<O> {
+        start: &[],
+        last: None,
         expires_at: UnixMillis(0),
         operations: 0,
         answer: None,
     };
-    let mut applied = Vec::new();
+    let mut journal = field.get(HEADER_BYTES..).unwrap_or_default();
+    let mut applied_ids = Vec::new();
     while !journal.is_empty() {
         let (time, entry, rest) = first_entry(journal).ok_or_else(unreadable)?;
         journal = rest;
         let (operation, own_id) = match entry {
             Entry::Value(value) => {
-                replay.value = value.into();
+                replay.start = value;
                 continue;
             }
             Entry::Operation(operation, own_id) => (operation, own_id),
         };
         replay.operations += 1;
-        if applied.contains(&own_id) {
+        if applied_ids.contains(&own_id) {
             continue;
         }
-        applied.push(own_id);
+        applied_ids.push(own_id);
         let operation: O = postcard::from_bytes(operation).map_err(|_| unreadable())?;
-        let decision = operation.apply(&replay.value, time)?;
-        if let Some((value, expires_at)) = decision.change {
-            replay.value = value;
-            replay.expires_at = replay.expires_at.max(expires_at);
-        }
+        let mut state = match replay.last.take() {
+            Some((_, state)) => state,
+            None => operation.decode(replay.start).map_err(|_| unreadable())?,
+        };
+        let applied = operation.apply(&mut state, time);
+        replay.last = Some((operation, state));
+        replay.expires_at = replay.expires_at.max(applied.expires_at);
         if id == Some(own_id) {
-            replay.answer = Some(decision.answer);
+            replay.answer = Some(applied.answer);
         }
     }
     Ok(replay)
 }
 
 fn first_entry(journal: &[u8]) -> Option<(UnixMillis, Entry<'_>, &[u8])> {
-    let (digits, rest) = journal.split_at_checked(TIME_BYTES)?;
-    let time = str::from_utf8(digits).ok()?.parse().ok()?;
-    let (entry, rest) = postcard::take_from_bytes(rest).ok()?;
-    Some((UnixMillis(time), entry, rest))
+    let mut parts = journal.splitn(3, |&byte| byte == END_OF_A_NUMBER);
+    let mut number = || str::from_utf8(parts.next()?).ok()?.parse::<u32>().ok();
+    let (seconds, micros) = (i64::from(number()?), i64::from(number()?));
+    let (entry, rest) = postcard::take_from_bytes(parts.next()?).ok()?;
+    Some((UnixMillis(seconds * 1000 + micros / 1000), entry, rest))
 }
 
 pub fn unreadable() -> Error {
@@ -86,7 +106,7 @@ pub fn unreadable() -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cluster::Decision;
+    use crate::cluster::Applied;
     use crate::time::Seconds;
 
     /// Adds its letter to a text, and answers with the length.
@@ -94,13 +114,21 @@ mod tests {
     struct Add(u8);
 
     impl Operation for Add {
+        type State = Vec<u8>;
         type Answer = usize;
 
-        fn apply(&self, value: &[u8], now: UnixMillis) -> Result<Decision<usize>> {
-            Ok(Decision {
-                answer: value.len() + 1,
-                change: Some(([value, &[self.0]].concat(), now)),
-            })
+        fn decode(&self, value: &[u8]) -> Result<Vec<u8>> {
+            Ok(value.into())
+        }
+
+        fn encode(&self, text: &Vec<u8>) -> Vec<u8> {
+            text.clone()
+        }
+
+        fn apply(&self, text: &mut Vec<u8>, expires_at: UnixMillis) -> Applied<usize> {
+            text.push(self.0);
+            let answer = text.len();
+            Applied { answer, expires_at }
         }
 
         fn lasts(&self) -> Option<Seconds> {
@@ -116,12 +144,13 @@ mod tests {
             Entry::Operation(b"d", 8),
             Entry::Operation(b"c", 7),
         ];
-        let stamped = |(time, entry): (i64, &Entry)| {
-            [format!("{time:015}").into_bytes(), entry.encode()].concat()
-        };
-        let journal = Vec::from_iter((1..).zip(&entries).flat_map(stamped));
+        let mut journal = vec![0; HEADER_BYTES];
+        for (millis, entry) in (1..).zip(entries) {
+            journal.extend(format!("0 {millis}999 ").bytes());
+            journal.extend(entry.encode());
+        }
         let replayed = replay::<Add>(&journal, Some(7)).unwrap();
-        assert_eq!(replayed.value, b"abcd");
+        assert_eq!(replayed.value(), b"abcd");
         assert_eq!(
             (replayed.answer, replayed.expires_at),
             (Some(3), UnixMillis(3))

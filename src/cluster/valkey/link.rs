@@ -114,7 +114,7 @@ fn exchange(
     parser: &mut Parser,
     commands: &[Cmd],
 ) -> RedisResult<Vec<Value>> {
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(512);
     for command in commands {
         command.write_packed_command(&mut bytes);
     }

@@ -27,7 +27,7 @@ use session::Session;
 const OPERATIONS_A_JOURNAL: usize = 16;
 const MAX_JOURNAL_BYTES: usize = 8 << 10;
 
-/// The server's time, a field's journal, and when the field expires.
+/// The server's time, a field, and when the field expires.
 type Field = (i64, Vec<u8>, i64);
 
 pub(super) fn apply<O: Operation>(
@@ -39,7 +39,8 @@ pub(super) fn apply<O: Operation>(
     let field = field_of(address.kind, address.period);
     let Some(lasts) = operation.lasts() else {
         let entry = with_back_off(site, budget, |session| read::<O>(session, address))?;
-        return Ok(operation.apply(&entry.value, entry.now)?.answer);
+        let mut state = operation.decode(&entry.value)?;
+        return Ok(operation.apply(&mut state, entry.now).answer);
     };
     let id = crate::sys::random();
     let encoded = postcard::to_stdvec(operation).unwrap_or_default();
@@ -54,7 +55,7 @@ pub(super) fn apply<O: Operation>(
     // A ban or a reservation lasts longer than its operation has said.
     if is_long || replay.expires_at > UnixMillis(kept_until) {
         let left = replay.expires_at.since(UnixMillis(now)).0.max(0);
-        let value = journal::Entry::Value(&replay.value).encode();
+        let value = journal::Entry::Value(&replay.value()).encode();
         let ending = &entry[entry.len().saturating_sub(size_of::<u64>())..];
         let swap = (
             "swap",
@@ -131,7 +132,7 @@ fn entry_of<O: Operation>(name: Name, period: Seconds, journal: &[u8], now: i64)
     Ok(Entry {
         name,
         period,
-        value: journal::replay::<O>(journal, None)?.value,
+        value: journal::replay::<O>(journal, None)?.value(),
         now: UnixMillis(now),
     })
 }

@@ -1,65 +1,66 @@
 -- Stores Tally's journals in the hash KEYS[1], and reads nothing in them. ARGV[1] names the operation.
--- A field holds MARK, the field's expiry and then the journal. Times are Unix milliseconds, in 15 digits.
+-- A field holds MARK, its expiry as 15 digits of Unix milliseconds, and then the journal.
 
 local MARK = 'tally1:'
 local HEADER_BYTES = 22
+-- An expiry is put off by this much more than is needed, so that most appends leave it as it is.
+local SPARE_MILLIS = 30000
 
 local key, operation, field = KEYS[1], ARGV[1], ARGV[2]
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
-local function digits(millis)
-    return string.format('%015.0f', millis)
-end
-
--- Gives the journal and its expiry.
-local function parts_of(stored)
+local function expiry_of(stored)
     local expiry = string.sub(stored, 1, #MARK) == MARK and tonumber(string.sub(stored, #MARK + 1, HEADER_BYTES))
-    return string.sub(stored, HEADER_BYTES + 1), expiry or error('WRONGTYPE')
+    return expiry or error('WRONGTYPE')
 end
 
 if operation == 'read_all' or operation == 'delete' then
     local all = redis.call('HGETALL', key)
     for index = 2, #all, 2 do
-        all[index] = parts_of(all[index])
+        expiry_of(all[index])
     end
     return operation == 'delete' and redis.call('DEL', key) or {now, all}
 end
 
 local stored = redis.call('HGET', key, field)
-local journal, expiry = '', 0
-if stored then
-    journal, expiry = parts_of(stored)
+local expiry = stored and expiry_of(stored) or 0
+if operation == 'read' then
+    return {now, stored or '', expiry}
 end
 
 -- The hash lasts as long as its latest field, so a new field clears out those that have expired.
-local function keep(for_millis)
-    local others = stored and {} or redis.call('HGETALL', key)
+if not stored then
+    local others, expired = redis.call('HGETALL', key), {}
     for index = 2, #others, 2 do
-        others[index] = select(2, parts_of(others[index]))
-    end
-    expiry = math.max(expiry, now + for_millis)
-    redis.call('HSET', key, field, MARK .. digits(expiry) .. journal)
-    for index = 2, #others, 2 do
-        if others[index] < now then
-            redis.call('HDEL', key, others[index - 1])
+        if expiry_of(others[index]) < now then
+            table.insert(expired, others[index - 1])
         end
     end
-    if redis.call('PTTL', key) < expiry - now then
-        redis.call('PEXPIRE', key, string.format('%.0f', expiry - now))
+    for _, other in ipairs(expired) do
+        redis.call('HDEL', key, other)
+    end
+    stored = string.rep(' ', HEADER_BYTES)
+end
+
+local kept_for, entry = tonumber(ARGV[3]), time[1] .. ' ' .. time[2] .. ' ' .. ARGV[4]
+if operation == 'append' then
+    stored = stored .. entry
+else
+    -- A swap replaces the journal up to the field's byte `last`, if that still ends as it did.
+    local last, ending = tonumber(ARGV[5]), ARGV[6]
+    if string.sub(stored, last - #ending + 1, last) == ending then
+        stored = string.sub(stored, 1, HEADER_BYTES) .. entry .. string.sub(stored, last + 1)
     end
 end
 
-if operation == 'append' then
-    journal = journal .. digits(now) .. ARGV[4]
-    keep(tonumber(ARGV[3]))
-elseif operation == 'swap' then
-    -- The journal's first `length` bytes are replaced, if they still end as they did.
-    local entry, length, ending = ARGV[4], tonumber(ARGV[5]), ARGV[6]
-    if string.sub(journal, length - #ending + 1, length) == ending then
-        journal = digits(now) .. entry .. string.sub(journal, length + 1)
-    end
-    keep(tonumber(ARGV[3]))
-    return true
+local is_to_extend = expiry < now + kept_for
+if is_to_extend then
+    expiry = now + kept_for + SPARE_MILLIS
+    stored = MARK .. string.format('%015.0f', expiry) .. string.sub(stored, HEADER_BYTES + 1)
 end
-return {now, journal, expiry}
+redis.call('HSET', key, field, stored)
+if is_to_extend and redis.call('PTTL', key) < expiry - now then
+    redis.call('PEXPIRE', key, string.format('%.0f', expiry - now))
+end
+return operation == 'append' and {now, stored, expiry}

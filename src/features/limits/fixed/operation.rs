@@ -5,7 +5,7 @@
 use super::rule::{Answer, Hit, Window};
 use super::{DIGEST_BYTES, ShortDigest};
 use crate::cluster::swap::VERSION_BYTES;
-use crate::cluster::{Decision, Operation};
+use crate::cluster::{Applied, Operation};
 use crate::error::Result;
 use crate::features::limits::shared::operation::foreign_value;
 use crate::time::{Millis, Seconds, UnixMillis};
@@ -32,19 +32,49 @@ pub struct SharedHit {
     pub frozen_at: Option<UnixMillis>,
 }
 
+#[derive(Clone, PartialEq)]
+pub struct SharedWindow {
+    window: Window,
+    terms: Vec<ShortDigest>,
+}
+
 impl Operation for OnWindow {
+    type State = SharedWindow;
     /// None after a clearing.
     type Answer = Option<Answer>;
 
-    fn apply(&self, value: &[u8], now: UnixMillis) -> Result<Decision<Option<Answer>>> {
-        let (window, terms) = parts_of(value)?;
-        Ok(match self {
-            Self::Hit(hit) => hit.apply(window, terms, now),
-            Self::Clear => Decision {
-                answer: None,
-                change: (window != Window::NONE).then(|| (Vec::new(), now)),
-            },
+    fn decode(&self, value: &[u8]) -> Result<SharedWindow> {
+        if ![0, VERSION_BYTES].contains(&(value.len() % DIGEST_BYTES)) {
+            return Err(foreign_value());
+        }
+        let (terms, _version) = value.get(WINDOW_BYTES..).unwrap_or_default().as_chunks();
+        Ok(SharedWindow {
+            window: window_in(value),
+            terms: terms.into(),
         })
+    }
+
+    fn encode(&self, shared: &SharedWindow) -> Vec<u8> {
+        let Window { count, ends_at } = shared.window;
+        [
+            &count.to_le_bytes(),
+            &ends_at.0.to_le_bytes(),
+            shared.terms.as_flattened(),
+        ]
+        .concat()
+    }
+
+    fn apply(&self, shared: &mut SharedWindow, now: UnixMillis) -> Applied<Option<Answer>> {
+        let answer = match self {
+            Self::Hit(hit) => Some(hit.apply(shared, hit.frozen_at.unwrap_or(now))),
+            Self::Clear => {
+                shared.window = Window::NONE;
+                shared.terms.clear();
+                None
+            }
+        };
+        let expires_at = now + answer.map_or(Millis::ZERO, Answer::time_left);
+        Applied { answer, expires_at }
     }
 
     fn lasts(&self) -> Option<Seconds> {
@@ -57,50 +87,21 @@ impl Operation for OnWindow {
 }
 
 impl SharedHit {
-    fn apply(
-        &self,
-        before: Window,
-        terms_before: &[ShortDigest],
-        back_ends_time: UnixMillis,
-    ) -> Decision<Option<Answer>> {
-        let now = self.frozen_at.unwrap_or(back_ends_time);
+    fn apply(&self, shared: &mut SharedWindow, now: UnixMillis) -> Answer {
         let own = Window {
             count: self.own_count,
             ends_at: now + self.own_time_left,
         };
-        let answer = before.joined_with(own, now).hit(self.hit, now);
-        let terms = if before.is_open(now) && !self.has_name {
-            terms_before
-        } else {
-            &self.terms
-        };
-        let is_changed = answer.window != before || terms != terms_before;
-        let matters = before.is_open(now) || answer.window.is_open(now);
-        let change = || {
-            (
-                value_of(answer.window, terms),
-                back_ends_time + answer.time_left(),
-            )
-        };
-        Decision {
-            answer: Some(answer),
-            change: (is_changed && matters).then(change),
+        let was_open = shared.window.is_open(now);
+        let answer = shared.window.joined_with(own, now).hit(self.hit, now);
+        if was_open || answer.window.is_open(now) {
+            shared.window = answer.window;
+            if self.has_name || !was_open {
+                shared.terms.clone_from(&self.terms);
+            }
         }
+        answer
     }
-}
-
-fn value_of(window: Window, terms: &[ShortDigest]) -> Vec<u8> {
-    let (count, ends_at) = (window.count.to_le_bytes(), window.ends_at.0.to_le_bytes());
-    [&count, &ends_at, terms.as_flattened()].concat()
-}
-
-/// A value's window, and its terms.
-fn parts_of(value: &[u8]) -> Result<(Window, &[ShortDigest])> {
-    if ![0, VERSION_BYTES].contains(&(value.len() % DIGEST_BYTES)) {
-        return Err(foreign_value());
-    }
-    let (terms, _version) = value.get(WINDOW_BYTES..).unwrap_or_default().as_chunks();
-    Ok((window_in(value), terms))
 }
 
 pub fn window_in(value: &[u8]) -> Window {

@@ -12,6 +12,7 @@ use crate::features::limits::reservation;
 use crate::features::limits::window::{self, Attempt};
 use crate::time::{Millis, Seconds, UnixMillis};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::convert::Infallible;
 
 /// The clocks of the database's nodes may differ by this much. More shows that a clock has stepped back.
@@ -109,7 +110,7 @@ impl Ledger {
     }
 
     pub fn used(&self, period: Seconds, now: UnixMillis) -> i64 {
-        window::used(self.all().into_iter(), period, now)
+        window::used(self.all().iter().copied(), period, now)
     }
 
     pub fn attempt(
@@ -130,7 +131,7 @@ impl Ledger {
         self.undo_any_step_back(lease_booked_at + NODE_SKEW, booked_at);
 
         let by_the_window = |attempt: Attempt, time| {
-            let mut verdict = attempt.decide(self.all().into_iter(), time, booked_at);
+            let mut verdict = attempt.decide(self.all().iter().copied(), time, booked_at);
             if limit.is_exact() {
                 // A node whose clock is a little ahead may have booked an admission later than `time`.
                 verdict.wait = verdict.wait.min(limit.period.millis());
@@ -259,14 +260,17 @@ impl Ledger {
     }
 
     /// All that counts against the limit, oldest first.
-    fn all(&self) -> Vec<Admission> {
+    fn all(&self) -> Cow<'_, [Admission]> {
+        if self.open_leases.is_empty() {
+            return Cow::Borrowed(&self.admitted);
+        }
         let mut all = self.admitted.clone();
         all.extend(self.open_leases.iter().map(|&(time, lease)| Admission {
             time,
             cost: lease.size,
         }));
         all.sort();
-        all
+        all.into()
     }
 
     fn book(&mut self, time: UnixMillis, cost: i64) {

@@ -1,7 +1,7 @@
 //! All that a host can do to a key's ledger, as data that any host can apply.
 
 use super::ledger::{Answer, Lease, Ledger, Request};
-use crate::cluster::{Admission, Decision, Operation, admission};
+use crate::cluster::{Admission, Applied, Operation, admission};
 use crate::error::{Error, Result};
 use crate::features::limits::bans::Ban;
 use crate::features::limits::limit::Limit;
@@ -92,22 +92,31 @@ impl OnLedger {
 }
 
 impl Operation for OnLedger {
+    type State = Ledger;
     type Answer = Done;
 
-    fn apply(&self, value: &[u8], now: UnixMillis) -> Result<Decision<Done>> {
+    fn decode(&self, value: &[u8]) -> Result<Ledger> {
+        decode(self.is_named, value)
+    }
+
+    fn encode(&self, ledger: &Ledger) -> Vec<u8> {
+        match self.is_named {
+            true => ledger.encode(),
+            false => admission::encode(&ledger.admitted),
+        }
+    }
+
+    fn apply(&self, ledger: &mut Ledger, now: UnixMillis) -> Applied<Done> {
         let limit = Limit {
             bans: &self.bans,
             ..Limit::unnamed(Attempt::new(self.limit, self.period, 0), None)
         };
-        let as_read = decode(self.is_named, value)?;
-        let mut ledger = as_read.clone();
-        let answer = self.change(&mut ledger, &limit, now);
+        let answer = self.change(ledger, &limit, now);
         let mut expires_at = ledger.expires_at(&limit, now);
         if let Action::TakeIn(own) = &self.action {
             expires_at = expires_at.max(now + own.expires_at.since(own.sent_at));
         }
-        let change = (ledger != as_read).then(|| (encode(self.is_named, &ledger), expires_at));
-        Ok(Decision { answer, change })
+        Applied { answer, expires_at }
     }
 
     fn lasts(&self) -> Option<Seconds> {
@@ -146,13 +155,6 @@ pub fn decode(is_named: bool, value: &[u8]) -> Result<Ledger> {
         false => admission::is_valid(value).then(|| Ledger::of(admission::decode(value))),
     };
     ledger.ok_or_else(foreign_value)
-}
-
-fn encode(is_named: bool, ledger: &Ledger) -> Vec<u8> {
-    match is_named {
-        true => ledger.encode(),
-        false => admission::encode(&ledger.admitted),
-    }
 }
 
 pub fn foreign_value() -> Error {
