@@ -17,7 +17,7 @@ const END_OF_A_NUMBER: u8 = b' ';
 pub enum Entry<'a> {
     /// What the operations that it has replaced came to.
     Value(#[serde(with = "serde_bytes")] &'a [u8]),
-    /// The id is random. An operation whose answer was lost is sent again, and counts once.
+    /// It ends in a random number, by which a swap knows it again.
     Operation(#[serde(with = "serde_bytes")] &'a [u8], u64),
 }
 
@@ -36,7 +36,7 @@ pub struct Replay<'a, O: Operation> {
     /// When nothing that the operations have changed matters any more.
     pub expires_at: UnixMillis,
     pub operations: usize,
-    /// That of the operation with the id that was asked for.
+    /// That of the last operation.
     pub answer: Option<O::Answer>,
 }
 
@@ -50,7 +50,7 @@ impl<O: Operation> Replay<'_, O> {
 }
 
 /// `field` is empty if there is none.
-pub fn replay<O: Operation>(field: &[u8], id: Option<u64>) -> Result<Replay<'_, O>> {
+pub fn replay<O: Operation>(field: &[u8]) -> Result<Replay<'_, O>> {
     let mut replay = Replay::<O> {
         start: &[],
         last: None,
@@ -59,22 +59,17 @@ pub fn replay<O: Operation>(field: &[u8], id: Option<u64>) -> Result<Replay<'_, 
         answer: None,
     };
     let mut journal = field.get(HEADER_BYTES..).unwrap_or_default();
-    let mut applied_ids = Vec::new();
     while !journal.is_empty() {
         let (time, entry, rest) = first_entry(journal).ok_or_else(unreadable)?;
         journal = rest;
-        let (operation, own_id) = match entry {
+        let operation = match entry {
             Entry::Value(value) => {
                 replay.start = value;
                 continue;
             }
-            Entry::Operation(operation, own_id) => (operation, own_id),
+            Entry::Operation(operation, _) => operation,
         };
         replay.operations += 1;
-        if applied_ids.contains(&own_id) {
-            continue;
-        }
-        applied_ids.push(own_id);
         let operation: O = postcard::from_bytes(operation).map_err(|_| unreadable())?;
         let mut state = match replay.last.take() {
             Some((_, state)) => state,
@@ -83,9 +78,7 @@ pub fn replay<O: Operation>(field: &[u8], id: Option<u64>) -> Result<Replay<'_, 
         let applied = operation.apply(&mut state, time);
         replay.last = Some((operation, state));
         replay.expires_at = replay.expires_at.max(applied.expires_at);
-        if id == Some(own_id) {
-            replay.answer = Some(applied.answer);
-        }
+        replay.answer = Some(applied.answer);
     }
     Ok(replay)
 }
@@ -137,24 +130,23 @@ mod tests {
     }
 
     #[test]
-    fn operations_follow_the_value_in_order_and_one_that_was_sent_twice_counts_once() {
+    fn operations_follow_the_value_in_order() {
         let entries = [
             Entry::Value(b"ab"),
             Entry::Operation(b"c", 7),
             Entry::Operation(b"d", 8),
-            Entry::Operation(b"c", 7),
         ];
         let mut journal = vec![0; HEADER_BYTES];
         for (millis, entry) in (1..).zip(entries) {
             journal.extend(format!("0 {millis}999 ").bytes());
             journal.extend(entry.encode());
         }
-        let replayed = replay::<Add>(&journal, Some(7)).unwrap();
+        let replayed = replay::<Add>(&journal).unwrap();
         assert_eq!(replayed.value(), b"abcd");
         assert_eq!(
             (replayed.answer, replayed.expires_at),
-            (Some(3), UnixMillis(3))
+            (Some(4), UnixMillis(3))
         );
-        assert!(replay::<Add>(&journal[..journal.len() - 1], None).is_err());
+        assert!(replay::<Add>(&journal[..journal.len() - 1]).is_err());
     }
 }

@@ -42,14 +42,13 @@ pub(super) fn apply<O: Operation>(
         let mut state = operation.decode(&entry.value)?;
         return Ok(operation.apply(&mut state, entry.now).answer);
     };
-    let id = crate::sys::random();
     let encoded = postcard::to_stdvec(operation).unwrap_or_default();
-    let entry = journal::Entry::Operation(&encoded, id).encode();
+    let entry = journal::Entry::Operation(&encoded, crate::sys::random()).encode();
     let append = ("append", &field, (lasts + GRACE).millis().0, &entry[..]);
     let (now, journal, kept_until): Field =
         with_back_off(site, budget, |session| session.run(address.name, append))?;
 
-    let replay = journal::replay::<O>(&journal, Some(id))?;
+    let replay = journal::replay::<O>(&journal)?;
     let is_long =
         replay.operations % OPERATIONS_A_JOURNAL == 0 || journal.len() > MAX_JOURNAL_BYTES;
     // A ban or a reservation lasts longer than its operation has said.
@@ -132,7 +131,7 @@ fn entry_of<O: Operation>(name: Name, period: Seconds, journal: &[u8], now: i64)
     Ok(Entry {
         name,
         period,
-        value: journal::replay::<O>(journal, None)?.value(),
+        value: journal::replay::<O>(journal)?.value(),
         now: UnixMillis(now),
     })
 }

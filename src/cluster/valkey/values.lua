@@ -5,6 +5,8 @@ local MARK = 'tally1:'
 local HEADER_BYTES = 22
 -- An expiry is put off by this much more than is needed, so that most appends leave it as it is.
 local SPARE_MILLIS = 30000
+-- Hosts shorten a journal long before this, unless none can read it.
+local MAX_BYTES = 262144
 
 local key, operation, field = KEYS[1], ARGV[1], ARGV[2]
 local time = redis.call('TIME')
@@ -45,6 +47,7 @@ end
 
 local kept_for, entry = tonumber(ARGV[3]), time[1] .. ' ' .. time[2] .. ' ' .. ARGV[4]
 if operation == 'append' then
+    assert(#stored < MAX_BYTES, 'WRONGTYPE')
     stored = stored .. entry
 else
     -- A swap replaces the journal up to the field's byte `last`, if that still ends as it did.
