@@ -6,7 +6,7 @@
 
 use super::shared_row::{self, HAS_PRIMARY_KEY, TABLE, now_in_sql, primary_key};
 use super::value::{Address, Name};
-use super::{begin_carrying, slot};
+use super::{begin_carrying, note_earlier_copies, slot};
 use crate::db::{Db, Value, WaitBudget};
 use crate::declaration::Task;
 use crate::error::{Error, Failure, Result};
@@ -14,7 +14,7 @@ use crate::settings::Sharing;
 use crate::site::Site;
 use crate::store::BackOffScope;
 use crate::sys::clock::Clock;
-use crate::time::{Millis, Seconds, UnixMillis, UnixTime};
+use crate::time::{Millis, Seconds, UnixTime};
 use crate::values;
 
 /// No key has this hash. The row's `period` is the host's id, and its `suppressed` is when it beat.
@@ -42,6 +42,11 @@ pub fn is_alone(site: &Site, span: impl FnOnce() -> Seconds) -> bool {
 /// Goes by the last heartbeat, and asks nobody.
 pub fn has_company(site: &Site) -> bool {
     site.store.get(slot::COMPANY_AT) != NOT_ASKED && !is_alone(site, || Seconds::ZERO)
+}
+
+/// Even a host that is long gone may have left attempts that still count.
+pub fn has_met_another(site: &Site) -> bool {
+    site.settings.cluster == Sharing::Auto && site.store.get(slot::COMPANY_AT) > NEVER
 }
 
 /// For a decision. A new store asks first, and so does a script whose heartbeat is due, since it has no housekeeping.
@@ -74,10 +79,7 @@ fn ask_before_deciding(site: &Site) {
     if !is_new() {
         return;
     }
-    // An earlier release did not note when it copied a shared attempt.
-    if site.store.get(slot::IS_USED) && site.store.get(slot::COPIED_AT) == UnixMillis(0) {
-        site.store.set(slot::COPIED_AT, site.clock().now_millis());
-    }
+    note_earlier_copies(site);
     let asked = beat(site, budget).inspect_err(|error| site.degrade(error));
     let may_pass = asked.is_err_and(|error| error.failure().is_some_and(Failure::passes));
     if is_new() && !may_pass {
@@ -136,7 +138,8 @@ fn beat(site: &Site, budget: WaitBudget) -> Result<()> {
     };
     // The other host may have gone on deciding for an interval after its heartbeat.
     let seen_at = site.now() - age.seconds_rounded_up() + site.settings.flush_interval();
-    if !has_company(site) && site.now() <= seen_at + STANDS_FOR {
+    let is_news = seen_at > store.get(slot::COMPANY_AT) + Seconds::MINUTE;
+    if is_news && !has_company(site) {
         begin_carrying(site);
     }
     store.set(slot::COMPANY_AT, seen_at.max(store.get(slot::COMPANY_AT)));

@@ -32,7 +32,7 @@ use crate::outbox::Channel;
 use crate::settings::{Database, Sharing};
 use crate::site::Site;
 use crate::store::BackOffScope;
-use crate::time::Seconds;
+use crate::time::{Seconds, UnixMillis};
 
 /// How long a refusal is repeated without asking, and so how long a reset takes to show on other hosts.
 pub const REFUSAL_STANDS_FOR: Seconds = Seconds(4);
@@ -62,6 +62,7 @@ pub fn back_end(site: &Site, choice: Option<bool>, span: impl Fn() -> Seconds) -
     let back_end = possible_back_end(site)?;
     if back_end == BackEnd::Valkey && !site.store.get(slot::HAS_USED_VALKEY) {
         if is_sharing(site) {
+            note_earlier_copies(site);
             begin_carrying(site);
         }
         site.store.set(slot::HAS_USED_VALKEY, true);
@@ -122,6 +123,14 @@ pub fn back_ends_in_use(site: &Site) -> Vec<BackEnd> {
         back_ends.push(BackEnd::Valkey);
     }
     back_ends
+}
+
+/// An earlier release did not note when it copied a shared attempt into this host's logs.
+#[cold]
+fn note_earlier_copies(site: &Site) {
+    if site.store.get(slot::IS_USED) && site.store.get(slot::COPIED_AT) == UnixMillis(0) {
+        site.store.set(slot::COPIED_AT, site.clock().now_millis());
+    }
 }
 
 /// Has the limits and the events carry what this host has decided alone to where all hosts see it.

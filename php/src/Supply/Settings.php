@@ -33,7 +33,7 @@ final class Settings
      */
     public function redis(Redis $redis, string $prefix, #[\SensitiveParameter] string $identity): void
     {
-        // A copy for staging may have the same secret, and another database.
+        // A copy for staging may have the same secret. Symfony's site is named after its database.
         $site = $this->settings['site'] ?? '';
         $id = substr(hash('sha256', "tally.prefix $site $identity"), 0, 12);
         $this->settings['cluster_store'] = $redis->url("{$prefix}tally:$id:");

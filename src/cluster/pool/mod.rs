@@ -106,7 +106,10 @@ fn hand_in(
 ) -> io::Result<Socket<OwnedFd>> {
     let address = SocketAddrUnix::new_abstract_name(name.as_bytes())?;
     let deadline = Deadline::after(MAX_WAIT_FOR_A_GREETING.min(request.time_left / 2));
-    let stream = net::connect_locally(&address, deadline).or_else(|_| {
+    let stream = net::connect_locally(&address, deadline).or_else(|cause| {
+        if cause.kind() == io::ErrorKind::TimedOut {
+            return Err(cause);
+        }
         // If it cannot start one, another worker may have been quicker.
         let started = server::start(name, server, &site.settings.table_prefix);
         net::connect_locally(&address, deadline).map_err(|cause| started.err().unwrap_or(cause))

@@ -49,7 +49,7 @@ pub use key::{is_kept_whole, stored_key};
 pub use limit::Limit;
 pub use reset::reset;
 pub use rule::{MAX_PERIOD, Rule};
-pub use shared::joining::carry_if_due as carry_into_the_cluster;
+pub use shared::joining::carry_all as carry_into_the_cluster;
 pub use shared::notification;
 pub use verdict::Verdict;
 

@@ -51,7 +51,7 @@ pub fn drain(site: &Site, features: &Features, ending: Ending, deadline: Deadlin
     // A heartbeat that stays costs only speed, so no more time goes on a database that has failed.
     if is_leaving
         && saved.is_ok()
-        && let Err(error) = leave_the_cluster(site)
+        && let Err(error) = leave_the_cluster(site, deadline)
     {
         site.fault(&error);
     }
@@ -78,9 +78,9 @@ fn flush(site: &Site, features: &Features, deadline: Deadline) -> Result<()> {
 }
 
 /// The host that takes this one's place may have started already, and gets what this one has allowed alone.
-fn leave_the_cluster(site: &Site) -> Result<()> {
+fn leave_the_cluster(site: &Site, deadline: Deadline) -> Result<()> {
     if cluster::hosts::leave(site)? {
-        limits::carry_into_the_cluster(site, WaitBudget::Housekeeping)?;
+        limits::carry_into_the_cluster(site, deadline)?;
     }
     Ok(())
 }

@@ -80,7 +80,12 @@ impl Operation for OnWindow {
     fn lasts(&self) -> Option<Seconds> {
         match self {
             Self::Hit(shared) if shared.hit.by == 0 && shared.own_count == 0 => None,
-            Self::Hit(shared) => Some(shared.hit.period),
+            Self::Hit(shared) => Some(
+                shared
+                    .own_time_left
+                    .seconds_rounded_up()
+                    .max(shared.hit.period),
+            ),
             Self::Clear => Some(Seconds::ZERO),
         }
     }

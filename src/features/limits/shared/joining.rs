@@ -21,7 +21,8 @@ use crate::features::limits::window::Attempt;
 use crate::features::limits::{fixed, offender, reset};
 use crate::site::{BACK_OFF, Site, last_start};
 use crate::store::{Kind, Lifetime};
-use crate::sys::clock::Clock;
+use crate::sys::clock::{Clock, Deadline};
+use crate::sys::lock::Held;
 use crate::time::{Seconds, UnixMillis};
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -81,7 +82,7 @@ fn carry_out_of_turn(subject: Subject) -> Result<()> {
         .any(has_records);
     // A script has no housekeeping, so now and then it does a little here.
     if is_empty || (is_due(site) && !site.is_long_lived.get()) {
-        carry_if_due(site, WaitBudget::Page)?;
+        carry_if_due(site, WaitBudget::Page).unwrap_or_else(|error| site.fault(&error));
         site.store.set(slot::CARRY_AT, Clock::REAL.now() + BACK_OFF);
     }
     let item = Item {
@@ -90,10 +91,12 @@ fn carry_out_of_turn(subject: Subject) -> Result<()> {
         period: subject.limit.period,
     };
     let position = item.position(site);
-    let _turn = site
-        .store
-        .hold_named(&position.to_le_bytes(), MAX_WAIT_FOR_A_KEY);
-    if !is_carrying(site) || position <= site.store.get(slot::CARRIED_UP_TO) {
+    let is_done = || !is_carrying(site) || position <= site.store.get(slot::CARRIED_UP_TO);
+    if is_done() {
+        return Ok(());
+    }
+    let _turn = take_turn(site, position)?;
+    if is_done() {
         return Ok(());
     }
     for usage in item.usages(site)? {
@@ -105,10 +108,35 @@ fn carry_out_of_turn(subject: Subject) -> Result<()> {
     Ok(())
 }
 
+/// Two processes that carried one key at once would count it twice.
+fn take_turn(site: &Site, position: u64) -> Result<Held<'_>> {
+    let turn = site
+        .store
+        .hold_named(&position.to_le_bytes(), MAX_WAIT_FOR_A_KEY);
+    turn.ok_or(Error::Busy("sharing a key's limit"))
+}
+
+/// For a host that stops.
+pub fn carry_all(site: &Site, deadline: Deadline) -> Result<()> {
+    while is_carrying(site) {
+        if deadline.passed() {
+            return Err(Error::Loss(
+                "time ran out before all limits were handed to the other hosts".into(),
+            ));
+        }
+        site.store.make_due(slot::CARRY_AT);
+        carry_if_due(site, WaitBudget::Housekeeping)?;
+        // Another process may be at it.
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    Ok(())
+}
+
 /// A kill between a swap and the note of it counts that one key's attempts twice.
 pub fn carry_if_due(site: &Site, budget: WaitBudget) -> Result<()> {
     let store = &site.store;
-    if !is_due(site) || !cluster::is_sharing(site) {
+    let has_others = cluster::is_sharing(site) || cluster::hosts::has_met_another(site);
+    if !is_due(site) || !has_others {
         return Ok(());
     }
     let job_lock = store.hold(slot::CARRYING, Duration::ZERO);
@@ -121,11 +149,15 @@ pub fn carry_if_due(site: &Site, budget: WaitBudget) -> Result<()> {
         if last_start.passed() {
             return Ok(());
         }
-        let _turn = store.hold_named(&position.to_le_bytes(), MAX_WAIT_FOR_A_KEY);
+        let Ok(_turn) = take_turn(site, position) else {
+            return Ok(());
+        };
         for usage in item.usages(site)? {
             match carry(site, budget, &usage) {
                 Ok(()) => {}
                 Err(foreign @ Error::Loss(_)) => site.fault(&foreign),
+                // The database's trouble must not hold up limits that are kept in Valkey.
+                Err(error) if usage.kind == NOTIFICATION => site.fault(&error),
                 Err(error) => {
                     store.set(slot::CARRY_AT, Clock::REAL.now() + BACK_OFF);
                     return Err(error);

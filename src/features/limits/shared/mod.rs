@@ -26,10 +26,11 @@ use crate::db::WaitBudget;
 use crate::error::Result;
 use crate::site::Site;
 use crate::store::Step;
+use crate::sys::lock::Held;
 use crate::time::{Millis, Seconds, UnixMillis};
 use ledger::{Answer, Request};
 use operation::{Action, Done, OnLedger};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// The worker that asks for it may have been stopped.
 const MAX_WAIT_FOR_A_LEASE: Duration = Duration::from_millis(100);
@@ -43,12 +44,7 @@ enum Prepared {
 /// None if the back end did not answer.
 pub(super) fn attempt(subject: Subject, back_end: BackEnd, attempt: Attempt) -> Option<Verdict> {
     let site = subject.site;
-    // One worker asks for a lease. The others wait for that, and do not race it with their single attempts.
-    let ask_alone = || {
-        site.store
-            .hold_named(subject.key.bytes, MAX_WAIT_FOR_A_LEASE)
-    };
-    let _turn = (!subject.limit.is_exact()).then(ask_alone);
+    let _turn = turn_to_ask_for_a_lease(subject);
     let shard = subject.key.shard();
     // A lease is timed from before it is booked, so it ends here no later than it does there.
     let asked_at = subject.now();
@@ -71,6 +67,20 @@ pub(super) fn attempt(subject: Subject, back_end: BackEnd, attempt: Attempt) -> 
         site.fault(&error);
     }
     Some(answer.outcome.verdict)
+}
+
+/// One worker asks for a lease. The others wait for that, and do not race it with their single attempts.
+fn turn_to_ask_for_a_lease(subject: Subject<'_>) -> Option<Held<'_>> {
+    let Subject { site, limit, .. } = subject;
+    if limit.is_exact() || ledger::lease_length(limit.period) <= cached_verdict::CLOCK_TICK {
+        return None;
+    }
+    let started = Instant::now();
+    let turn = site
+        .store
+        .hold_named(subject.key.bytes, MAX_WAIT_FOR_A_LEASE);
+    site.spend(WaitBudget::Page, started.elapsed());
+    turn
 }
 
 fn prepare<'a>(

@@ -124,6 +124,10 @@ impl Operation for OnLedger {
             Action::Attempt(attempt, request) if attempt.is_peek && request.unused.is_none() => {
                 None
             }
+            Action::TakeIn(ref own) => {
+                let left = own.expires_at.since(own.sent_at).seconds_rounded_up();
+                Some(left.max(self.period))
+            }
             // A large limit books up to a sixtieth of the period ahead.
             _ => Some(self.period + Seconds(self.period.0 / 60)),
         }
