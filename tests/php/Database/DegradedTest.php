@@ -41,8 +41,9 @@ final class DegradedTest extends TestCase
                 'event' => fn() => InitCEvent(1, 'e', 1, 9),
                 'event, from the copy' => fn() => CEventLimitReached(1, 'e'),
                 'long key' => fn() => tally_hit(str_repeat('k', 513)),
+                'limit, on a host that could not look for others' => fn() => tally_allow('k', 1, 9),
                 'hit' => fn() => tally_hit('k'),
-                'local limit' => fn() => tally_allow('k', 1, 9)
+                'local limit' => fn() => tally_allow('k', 1, 9, cluster: false)
             ];
             return array_map(function ($call) {
                 tally_tick();
